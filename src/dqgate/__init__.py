@@ -1,0 +1,43 @@
+"""A data quality gate: check each batch against a YAML suite, and stop failed data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dqgate.errors import Blocked, DqgateError, RunError, SuiteError, UsageError
+from dqgate.version import __version__
+
+if TYPE_CHECKING:
+    from dqgate.api import check
+    from dqgate.reports.model import CheckResult, Report
+    from dqgate.suite.model import Suite
+
+__all__ = [
+    "Blocked",
+    "CheckResult",
+    "DqgateError",
+    "Report",
+    "RunError",
+    "Suite",
+    "SuiteError",
+    "UsageError",
+    "__version__",
+    "check",
+]
+
+# Loaded on first use, so that importing dqgate costs a DAG file next to nothing.
+_HOMES = {
+    "check": "dqgate.api",
+    "CheckResult": "dqgate.reports.model",
+    "Report": "dqgate.reports.model",
+    "Suite": "dqgate.suite.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dqgate' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from dqgate.cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""Which days a market is open."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cache
+from typing import TYPE_CHECKING
+
+from dqgate.wording import closest
+
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
+_PLAIN = ("daily", "weekdays")
+DAY = timedelta(days=1)
+
+
+class UnknownDays(ValueError):
+    """The calendar does not reach that far, and guessing would give a wrong verdict."""
+
+
+@cache
+def _exchange(name: str) -> "HolidayBase":
+    import holidays
+
+    return holidays.financial_holidays(name)
+
+
+def known_calendar(name: str) -> str:
+    """The calendar's proper name, in whichever letter case it was typed."""
+    if name.lower() in _PLAIN:
+        return name.lower()
+    from holidays.registry import EntityLoader
+
+    exchanges = list(EntityLoader.get_financial_codes())
+    if name.upper() not in exchanges:
+        raise ValueError(f"unknown calendar {name!r}. {closest(name, [*_PLAIN, *exchanges])}")
+    return name.upper()
+
+
+@dataclass(frozen=True)
+class Calendar:
+    name: str = "daily"
+
+    def is_open(self, day: date) -> bool:
+        if self.name in _PLAIN:
+            return self.name == "daily" or day.weekday() < 5
+        exchange = _exchange(self.name)
+        if not exchange.start_year <= day.year <= exchange.end_year:
+            raise UnknownDays(
+                f"calendar {self.name} covers {exchange.start_year} to {exchange.end_year}, "
+                f"not {day}; narrow the check with `where`, or use `calendar: weekdays`"
+            )
+        return exchange.is_working_day(day)
+
+    def open_days(self, first: date, last: date) -> Iterator[date]:
+        """The open days from `first` to `last`, both included."""
+        days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
+        return filter(self.is_open, days)
+
+    def lag(self, earlier: date, later: date) -> int:
+        """How many open days came after `earlier`, up to and including `later`."""
+        return sum(1 for _ in self.open_days(earlier + DAY, later)) if earlier < later else 0
+
+    def earliest_within(self, lag: int, day: date) -> date:
+        """The first date that lies at most `lag` open days before `day`."""
+        while not (self.is_open(day) and (lag := lag - 1) < 0):
+            day -= DAY
+        return day

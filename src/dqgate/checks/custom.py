@@ -1,0 +1,127 @@
+"""Checks written in SQL."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from pydantic import Field, field_validator
+
+from dqgate.checks.base import Check, Context, RowCheck, Skip, Verdict
+from dqgate.checks.bounds import Bounds
+from dqgate.checks.measures import Aggregate, Counts, Measure, Query, Rows
+from dqgate.checks.params import Name
+from dqgate.columns import Need, all_readable
+from dqgate.sql import INTERNAL, only_if
+from dqgate.suite_sql import Shape, SuiteSql, parse
+from dqgate.wording import clipped, counted
+
+
+class SqlCheck(Check):
+    shape: ClassVar[Shape]
+
+    sql: Name
+
+    @field_validator("sql")
+    @classmethod
+    def _confined(cls, sql: str) -> str:
+        parse(sql, cls.shape)
+        return sql
+
+    @property
+    def parsed(self) -> SuiteSql:
+        return parse(self.sql, self.shape)
+
+    @property
+    def short(self) -> str:
+        return clipped(" ".join(self.sql.split()), 80)
+
+    def needs(self) -> Mapping[str, Need]:
+        return self.parsed.needs
+
+    def mentions(self) -> Mapping[str, Need]:
+        return self.parsed.mentions
+
+    def refs(self) -> Mapping[str, Mapping[str, Need]]:
+        return dict.fromkeys(self.parsed.tables, self.parsed.mentions)
+
+    def reveals(self, context: Context) -> bool:
+        tables = [context.batch, *(context.refs[name] for name in self.parsed.tables)]
+        found = (table.columns.get(name) for table in tables for name in self.parsed.exposed)
+        return any(column and column.sensitive for column in found)
+
+
+class Condition(RowCheck, SqlCheck):
+    """An expression is true of each row.
+
+    A row is passed over where the expression is NULL, or reads an unreadable value. Division by
+    zero is NULL.
+    """
+
+    type = "condition"
+    dimension = "consistency"
+    shape = "condition"
+
+    sql: Name = Field(description="The expression, such as `high >= low`.")
+
+    def holds(self, context: Context) -> Rows:
+        readable = all_readable(context[name] for name in self.needs())
+        sql = context.render(self.parsed)
+        if self.parsed.windowed:
+            helper = f"{INTERNAL}holds"
+            return Rows(only_if(readable, helper), helpers=((helper, sql),))
+        return Rows(only_if(readable, sql))
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        counts = values["rows"]
+        verb = "breaks" if counts.violations == 1 else "break"
+        return Verdict.counted(counts, f"{counted(counts.violations, 'row')} {verb} {self.short}")
+
+
+class Metric(SqlCheck, Bounds):
+    """An aggregate lies within the bounds.
+
+    NULL, NaN and infinity fail. A result of 0 is a value like any other. With no rows in scope,
+    a count is judged, and an aggregate that is NULL is skipped.
+    """
+
+    type = "metric"
+    shape = "aggregate"
+    judges_no_rows = True
+
+    sql: Name = Field(description="The aggregate, such as `avg(close)`.")
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        return {"value": Aggregate(context.render(self.parsed))}
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        value = values["value"]
+        if value is None and not context.rows:
+            raise Skip("no rows in scope")
+        known = value is not None and not (isinstance(value, float) and not math.isfinite(value))
+        passed = known and self.hold(value, context.now.tzinfo)
+        shown = "NULL" if value is None else value
+        message = "" if passed else f"{self.short} is {shown}, must be {self.expected()}"
+        return Verdict(passed, message, {"value": value})
+
+
+class QueryCheck(SqlCheck):
+    """A query returns no rows.
+
+    Each row that it returns is a violation, and a share is of the rows in scope. With `where`,
+    the table `data` holds only those rows.
+    """
+
+    type = "query"
+    dimension = "consistency"
+    shape = "query"
+    options = frozenset({"where", "tolerance", "critical_above"})
+    judges_no_rows = True
+
+    sql: Name = Field(description="A SELECT on `data` and the `--ref` tables.")
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        return {"bad": Query(context.render(self.parsed))}
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        counts = Counts(values["bad"].violations, context.rows)
+        return Verdict.counted(counts, f"the query returns {counted(counts.violations, 'row')}")

@@ -1,0 +1,72 @@
+"""The four checks that are part of every suite."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dqgate.checks.base import Check, Context, Verdict
+from dqgate.checks.measures import Counts, Measure, Rows
+from dqgate.wording import counted, some
+
+_A_VALUE_OF = {"integer": "an integer", "boolean": "true or false"}
+
+
+class Readable(Check):
+    """The data parses, has no ragged row, and is not ambiguous.
+
+    The message names the `read` option that settles it. It cannot be retuned or disabled.
+    """
+
+    type = "readable"
+    options = frozenset()
+
+
+class NotEmpty(Check):
+    """The batch has rows.
+
+    An empty batch on a closed day of the suite's `calendar` skips every check instead.
+    """
+
+    type = "not_empty"
+    dimension = "completeness"
+    options = frozenset()
+    judges_no_rows = True
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        rows = context.rows
+        return Verdict(rows > 0, "" if rows else "the batch has no rows", {"value": rows})
+
+
+class ValidValues(Check):
+    """Each value is of its column's type, in the columns that the suite declares or reads.
+
+    Violations are values, shown as written; a share is of the rows. Other checks pass over them.
+    """
+
+    type = "valid_values"
+    options = frozenset({"where", "by", "tolerance", "critical_above"})
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        typed = (column for column in context.batch.layout if column.unreadable != "FALSE")
+        return {column.name: Rows(column.readable) for column in typed}
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        found = {name: counts.violations for name, counts in values.items() if counts.violations}
+        total = sum(found.values())
+        types = {column.name: column.type for column in context.batch.layout}
+        places = [
+            f"{count:,} in {name} (not {_A_VALUE_OF.get(types[name], f'a {types[name]}')})"
+            for name, count in found.items()
+        ]
+        message = f"{counted(total, 'unreadable value')}: {some(places)}"
+        return Verdict.counted(Counts(total, context.rows), message, columns=found)
+
+
+class AllChecksRan(Check):
+    """No check ended in `error`, whatever its severity. It cannot be retuned or disabled."""
+
+    type = "all_checks_ran"
+    options = frozenset()
+
+
+GUARDS = (Readable, NotEmpty, ValidValues, AllChecksRan)
+FIXED_GUARDS = (Readable, AllChecksRan)  # judged by the run itself

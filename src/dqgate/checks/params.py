@@ -1,0 +1,124 @@
+"""Kinds of parameter that several check types share, and how each is spelled."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
+
+from dqgate.sql import literal
+
+_SHARE = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?%")
+
+
+def _text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | Decimal | date) else value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _not_empty(values: tuple[str, ...]) -> tuple[str, ...]:
+    if not values:
+        raise ValueError("name at least one")
+    return values
+
+
+def as_number(value: object) -> Decimal | None:
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() and abs(number.adjusted()) < 308 else None
+
+
+def as_moment(value: object) -> date | None:
+    text = str(value)
+    try:
+        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    except ValueError:
+        return None
+
+
+def _bound(value: object) -> Decimal | date:
+    if (number := as_number(value)) is not None:
+        return number
+    if moment := as_moment(value):
+        return moment
+    raise ValueError(f"{value!r} is neither a number nor a date such as 2026-02-12")
+
+
+def _share(value: object) -> str:
+    if not (found := _SHARE.fullmatch(str(value))):
+        raise ValueError(f"write a share with %, such as 10%, not {value}")
+    return f"{found[1]}%"
+
+
+def _part(value: object) -> str:
+    if fraction(share := _share(value)) > 1:
+        raise ValueError(f"{share} is more than everything")
+    return share
+
+
+def _allowance(value: object) -> int | str:
+    if str(value).isdecimal():
+        return int(str(value))
+    if str(value).endswith("%"):
+        return _part(value)
+    raise ValueError(f"write a whole count, such as 3, or a share, such as 0.1%, not {value}")
+
+
+def _distance(value: object) -> str:
+    if str(value).endswith("%"):
+        return _share(value)
+    if (number := as_number(value)) is None or number < 0:
+        raise ValueError(f"write an amount, such as 0.01, or a share, such as 5%, not {value}")
+    return str(number)
+
+
+Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float | bool)]
+Name = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Texts = Annotated[
+    tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=Text | list[Text])
+]
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+    AfterValidator(_not_empty),
+]
+Bound = Annotated[
+    Any, PlainValidator(_bound, json_schema_input_type=float | str), PlainSerializer(str)
+]
+Share = Annotated[str, BeforeValidator(_share)]
+Part = Annotated[str, BeforeValidator(_part)]  # a share of at most 100%
+Allowance = Annotated[int | str, BeforeValidator(_allowance)]  # a count or a share
+Distance = Annotated[str, BeforeValidator(_distance, json_schema_input_type=float | str)]
+
+
+def fraction(share: str) -> Fraction:
+    return Fraction(share.removesuffix("%")) / 100
+
+
+def exceeds(violations: int, evaluated: int, allowance: int | str) -> bool:
+    return violations > (
+        allowance if isinstance(allowance, int) else fraction(allowance) * evaluated
+    )
+
+
+def is_within(value: str, base: str, distance: str) -> str:
+    """SQL: whether a number lies at most `distance` from `base`. A share is of `base`."""
+    if not Decimal(distance.removesuffix("%")):
+        return f"{value} = {base}"
+    value, base = f"CAST({value} AS DOUBLE)", f"CAST({base} AS DOUBLE)"
+    if distance.endswith("%"):
+        limit = f"{literal(float(fraction(distance)))} * abs({base})"
+    else:
+        limit = literal(float(distance))
+    # In doubles 1.1 - 1.0 is above 0.1. A value at its limit must pass, so allow for rounding.
+    rounding = f"4.5e-16 * (abs({value}) + abs({base}))"
+    return f"abs({value} - {base}) <= {limit} + {rounding}"

@@ -1,0 +1,134 @@
+"""Checks against another table."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from dqgate.checks.base import COUNTED, Check, Context, RowCheck, Verdict
+from dqgate.checks.measures import Counts, Measure, Query, Rows
+from dqgate.checks.params import Distance, Name, Names, is_within
+from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation, all_present, all_readable
+from dqgate.sql import INTERNAL, all_of, only_if, quote, same
+from dqgate.wording import counted, some
+
+_OURS, _THEIRS = "data", f"{INTERNAL}other"
+
+
+def _paired(
+    context: Context, ours: Sequence[str], to: str, theirs: Sequence[str]
+) -> list[tuple[str, str]]:
+    """SQL for each pair of columns, in a type that both have."""
+    other = context.refs[to.lower()]
+    if absent := [name for name in theirs if name not in other.columns]:
+        raise LookupError(f"{to} has no column {some(absent)}; it has {some([*other.headers], 10)}")
+    pairs = [_alike(context[a], other.columns[b]) for a, b in zip(ours, theirs, strict=True)]
+    return [(f"{_OURS}.{a}", f"{_THEIRS}.{b}") for a, b in pairs]
+
+
+def _alike(ours: Column, theirs: Column) -> tuple[str, str]:
+    types = {ours.type, theirs.type}
+    if len(types) == 1 or types <= set(NUMERIC):
+        return ours.sql, theirs.sql
+    return (ours.day, theirs.day) if types <= set(TEMPORAL) else (ours.text, theirs.text)
+
+
+def _exists(table: Relation, condition: str, alias: str = _THEIRS) -> str:
+    return f"EXISTS (SELECT 1 FROM {table.name} AS {alias} WHERE {condition})"
+
+
+class Reference(RowCheck):
+    """Each value is found in a column of another table.
+
+    A row with a missing part is passed over. Numbers and dates are compared by value where both
+    sides have them, and everything else as written.
+    """
+
+    type = "reference"
+    dimension = "consistency"
+
+    column: Names = Field(description="One column, or several.")
+    to: Name = Field(description="The name of a `--ref`.")
+    to_column: Names | None = Field(None, description="Its columns; by default, the same names.")
+
+    @model_validator(mode="after")
+    def _equally_many(self) -> Self:
+        if self.to_column and len(self.to_column) != len(self.column):
+            raise ValueError("column and to_column must name equally many columns")
+        return self
+
+    def needs(self) -> Mapping[str, Need]:
+        return dict.fromkeys(self.column, Need.ANY)
+
+    def refs(self) -> Mapping[str, Mapping[str, Need]]:
+        return {self.to.lower(): dict.fromkeys(self.to_column or self.column, Need.ANY)}
+
+    def holds(self, context: Context) -> str:
+        pairs = _paired(context, self.column, self.to, self.to_column or self.column)
+        found = _exists(context.refs[self.to.lower()], all_of(f"{a} = {b}" for a, b in pairs))
+        return only_if(all_present(context[name] for name in self.column), found)
+
+    def fault(self, context: Context) -> str:
+        return f"{', '.join(self.column)} not found in {self.to}"
+
+
+class Reconcile(Check):
+    """The batch has the same rows as a source of truth.
+
+    Violations are the rows that are missing, extra or different; a share is of the batch's rows
+    plus the missing ones. A value that only one side has is a difference. `where` narrows which
+    rows can be extra or different; a row is missing if the whole batch lacks it.
+    """
+
+    type = "reconcile"
+    dimension = "accuracy"
+    options = COUNTED - {"by"}
+    judges_no_rows = True
+
+    to: Name = Field(description="The name of a `--ref`.")
+    key: Names = Field(description="The columns that pair the rows.")
+    columns: Names | None = Field(None, description="The columns that must agree.")
+    within: Distance = Field(
+        "0", description="How far numbers may differ: an amount, or a share of the true value."
+    )
+
+    def needs(self) -> Mapping[str, Need]:
+        compared = Need.ANY if self.within == "0" else Need.ORDERED
+        return dict.fromkeys(self.key, Need.ANY) | dict.fromkeys(self.columns or (), compared)
+
+    def refs(self) -> Mapping[str, Mapping[str, Need]]:
+        return {self.to.lower(): self.needs()}
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        truth = context.refs[self.to.lower()]
+        paired = all_of(same(*pair) for pair in _paired(context, self.key, self.to, self.key))
+        agree = all_of(self._agrees(name, context) for name in self.columns or ())
+        readable = all_readable(context[name] for name in self.key)
+        shown = ", ".join(f"{truth.columns[name].sql} AS {quote(name)}" for name in self.key)
+        lost = f"SELECT {shown} FROM {truth.name} AS {_THEIRS} WHERE NOT "
+        differs = _exists(truth, f"{paired} AND NOT coalesce({agree}, FALSE)")
+        return {
+            "different": Rows(only_if(readable, f"NOT {differs}")),
+            "extra": Rows(only_if(readable, _exists(truth, paired))),
+            "missing": Query(lost + _exists(context.batch, paired, _OURS), of_batch=False),
+        }
+
+    def _agrees(self, name: str, context: Context) -> str:
+        [(ours, theirs)] = _paired(context, [name], self.to, [name])
+        column, true = context[name], context.refs[self.to.lower()].columns[name]
+        agrees = same(ours, theirs)
+        if {column.type, true.type} <= set(NUMERIC):
+            agrees += f" OR {is_within(ours, theirs, self.within)}"
+        return (
+            agrees if column.unreadable == "FALSE" else f"{_OURS}.{column.unreadable} OR {agrees}"
+        )
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        found = {kind: values[kind].violations for kind in ("missing", "extra", "different")}
+        counts = Counts(sum(found.values()), values["extra"].evaluated + found["missing"])
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in found.items() if count)
+        message = f"{counted(counts.violations, 'row')} at odds with {self.to}: {kinds}"
+        return Verdict.counted(counts, message, **found)
+
+    def reveals(self, context: Context) -> bool:
+        return False

@@ -1,0 +1,170 @@
+"""Checks of when the data is from."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, field_validator
+
+from dqgate.calendars import DAY
+from dqgate.checks.base import COUNTED, Check, Context, Dimension, RowCheck, Skip, Verdict
+from dqgate.checks.measures import Aggregate, Counts, Measure, Rows, Values
+from dqgate.checks.params import Name, as_moment
+from dqgate.columns import Need
+from dqgate.sql import literal, only_if
+from dqgate.wording import counted, rows_have, some
+
+_AGE = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|m|min|minutes?|h|hours?|d|days?|w|weeks?|open days?)")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+class DateCheck(Check):
+    dimension: ClassVar[Dimension] = "timeliness"
+
+    column: Name = Field("date", description="A date or timestamp.")
+
+    def needs(self) -> Mapping[str, Need]:
+        return {self.column: Need.TEMPORAL}
+
+
+class NotInFuture(DateCheck, RowCheck):
+    """No date lies after the as-of date or, without one, after today.
+
+    Today is the date in the suite's `timezone`.
+    """
+
+    type = "not_in_future"
+
+    def holds(self, context: Context) -> str:
+        return f"{context[self.column].day} <= {literal(context.as_of or context.now.date())}"
+
+    def fault(self, context: Context) -> str:
+        return f"{self.column} after {context.as_of or f'today, {context.now.date()}'}"
+
+
+class PartitionMatches(DateCheck):
+    """The batch is of the as-of date, and so is any `as_of_date=` folder in its path.
+
+    It is skipped where there is no as-of date.
+    """
+
+    type = "partition_matches"
+    options = COUNTED
+
+    rows: Literal["all", "newest"] = Field(
+        "all", description="Whether each row must be of that date, or only the newest."
+    )
+    max_lag: int | None = Field(
+        None, ge=0, le=10_000, description="How many open days earlier the date may be."
+    )
+
+    def _span(self, context: Context) -> tuple[date, date]:
+        as_of = context.require_as_of()
+        if self.max_lag is None:
+            return as_of, as_of
+        return context.calendar.earliest_within(self.max_lag, as_of), as_of
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        day = context[self.column].day
+        first, last = self._span(context)
+        if self.rows == "newest":
+            return {"newest": Aggregate(f"max({day})")}
+        return {"rows": Rows(f"{day} BETWEEN {literal(first)} AND {literal(last)}")}
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        first, last = self._span(context)
+        expected = f"{last}" if first == last else f"{first} to {last}"
+        if self.rows == "all":
+            counts = values["rows"]
+            message = f"{rows_have(counts.violations)} {self.column} other than {expected}"
+            verdict = Verdict.counted(counts, message)
+        elif (newest := values["newest"]) and first <= newest <= last:
+            verdict = Verdict(True, "", {"value": newest})
+        else:
+            message = f"the newest {self.column} is {newest or 'missing'}, must be {expected}"
+            verdict = Verdict(False, message, {"value": newest})
+        if wrong := [text for text in context.batch.folder_dates if as_moment(text) != last]:
+            folder = f"the path says as_of_date={some(wrong)}, but the as-of date is {last}"
+            counted_too = verdict.counts._asdict() if verdict.counts else {}
+            message = "; ".join(filter(None, [folder, verdict.message]))
+            return Verdict(
+                False, message, {**counted_too, **verdict.details, "folders": wrong[:10]}
+            )
+        return verdict
+
+
+class Freshness(DateCheck):
+    """The newest value is at most `max_age` old.
+
+    A date lasts until its day ends in the suite's `timezone`. Values after tomorrow are left
+    out, so that one wrong date cannot make stale data look fresh. No value at all fails.
+    """
+
+    type = "freshness"
+
+    max_age: Name = Field(description="Such as `30m`, `24h`, `2d`, `1w` or `1 open day`.")
+
+    @field_validator("max_age")
+    @classmethod
+    def _an_age(cls, age: str) -> str:
+        if not (found := _AGE.fullmatch(age)) or ("open" in age and not found[1].isdecimal()):
+            raise ValueError(f"write an age such as 24h, 2d or 1 open day, not {age!r}")
+        return age
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        column = context[self.column]
+        plausible = f"{column.day} <= {literal(context.now.date() + DAY)}"
+        return {
+            "newest": Aggregate(f"max({only_if(plausible, column.sql)})"),
+            "day": Aggregate(f"max({only_if(plausible, column.day)})"),
+        }
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        newest, now = values["newest"], context.now
+        if newest is None:
+            return Verdict(False, f"no {self.column} lies at or before {now:%Y-%m-%d %H:%M %Z}")
+        ended = newest
+        if not isinstance(newest, datetime):
+            ended = datetime.combine(newest + DAY, time())
+        ended = ended.replace(tzinfo=ended.tzinfo or now.tzinfo)
+        age = max(now.astimezone(UTC) - ended.astimezone(UTC), timedelta())
+        hours = age / timedelta(hours=1)
+        amount, unit = _AGE.findall(self.max_age)[0]
+        if unit.startswith("open"):
+            value: float = context.calendar.lag(values["day"], now.date())
+            passed, shown = value <= int(amount), counted(int(value), "open day")
+        else:
+            passed = age <= timedelta(seconds=float(amount) * _SECONDS[unit[0]])
+            value, shown = hours, f"{hours:,.1f} hours"
+        message = f"the newest {self.column}, {newest}, is {shown} old; the limit is {self.max_age}"
+        details = {"value": value, "age_hours": hours, "newest": newest}
+        return Verdict(passed, "" if passed else message, details)
+
+
+class NoGaps(DateCheck):
+    """No open day is missing between the first date and the last.
+
+    Violations are days, and a share is of the open days in that span. Without a `calendar`,
+    every day is open.
+    """
+
+    type = "no_gaps"
+    severity = "WARNING"
+    dimension = "completeness"
+    options = COUNTED
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        return {"days": Values(context[self.column].day)}
+
+    def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
+        if (days := values["days"]) is None:
+            raise ValueError("there are too many dates over all groups; narrow it with `where`")
+        if not days:
+            return Verdict.counted(Counts(0, 0), "")
+        expected = set(context.calendar.open_days(days[0], days[-1]))
+        if not expected:
+            raise Skip("no open day in the data's span")
+        gaps = sorted(expected.difference(days))
+        message = f"{counted(len(gaps), 'open day')} missing: {some(gaps)}"
+        return Verdict.counted(Counts(len(gaps), len(expected)), message, missing=gaps[:20])

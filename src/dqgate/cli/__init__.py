@@ -1,0 +1,52 @@
+"""The command line: it parses, calls and prints."""
+
+import gc
+import os
+import sys
+
+from dqgate.errors import DqgateError
+from dqgate.wording import printable
+
+INTERRUPTED = 130
+
+
+def run(arguments: list[str]) -> int:
+    """The exit code. Whatever goes wrong, it is never that of a verdict."""
+    from dqgate.cli.app import app
+
+    try:
+        app(arguments, prog_name="dqgate")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except DqgateError as error:
+        _complain(str(error))
+        return error.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        if os.environ.get("DQGATE_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        if isinstance(error, OSError) and error.strerror:
+            _complain(f"{error.filename or 'could not run'}: {error.strerror}")
+        else:  # its message may hold data or a password
+            _complain(
+                f"a bug in dqgate ({type(error).__name__}), so there is no verdict. "
+                "Set DQGATE_DEBUG=1 for a traceback to report"
+            )
+        return DqgateError.exit_code
+    return 0
+
+
+def _complain(message: str) -> None:
+    for line in message.split("\n"):
+        print(f"error: {printable(line)}", file=sys.stderr)
+
+
+def main() -> None:
+    # Imports are most of a small run, and make many objects but no garbage.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,89 @@
+"""Standard output for results, and standard error for progress."""
+
+import io
+import json
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO
+
+from dqgate.wording import printable
+
+_PATIENCE = 1.0  # seconds before the progress bar shows
+
+
+def in_colour() -> bool:
+    return (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+def width() -> int:
+    """A log has no right edge, and a message that stays on one line can be searched for."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+
+
+def show(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # `| head` has seen enough, and the exit code still holds
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def show_json(document: Any) -> None:
+    show(json.dumps(document, indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A function to tell of progress. Only long work on a terminal shows it."""
+    latest: list[tuple[str, int, int]] = [("starting", 0, 1)]
+    finished = threading.Event()
+
+    def draw() -> None:
+        if finished.wait(_PATIENCE) or not sys.stderr.isatty():
+            return
+        from rich import progress
+        from rich.console import Console
+
+        columns = (
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        console = Console(stderr=True)
+        with progress.Progress(
+            *columns, console=console, transient=True, redirect_stdout=False
+        ) as bar:
+            task = bar.add_task(latest[0][0])
+            while not finished.wait(0.1):
+                step, done, total = latest[0]
+                bar.update(task, description=step, completed=done, total=total)
+
+    def tell(step: str, done: int, total: int) -> None:
+        latest[0] = (step, done, total)
+
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
+    try:
+        yield tell
+    finally:
+        finished.set()
+        drawer.join()
+
+
+@contextmanager
+def row_stream() -> Iterator[BinaryIO]:
+    """Standard output for data, which on a terminal must not be able to steer it."""
+    if not sys.stdout.isatty():
+        with suppress(BrokenPipeError):
+            yield sys.stdout.buffer
+            sys.stdout.flush()
+        return
+    yield (held := io.BytesIO())
+    show("\n".join(map(printable, held.getvalue().decode().rstrip("\n").split("\n"))))

@@ -1,0 +1,63 @@
+"""`dqgate lint` and `dqgate schema`."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from dqgate.cli import options, screen
+from dqgate.errors import UsageError
+from dqgate.wording import counted, printable
+
+
+def lint(
+    suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Names or paths.")],
+    json: options.Json = False,
+) -> None:
+    """Check suites without reading any data.
+
+    Example: dqgate lint dq/suites/*.yaml
+    """
+    results = list(map(_linted, suites))
+    if json:
+        screen.show_json(results)
+    for found in () if json else results:
+        if found["ok"]:
+            facts = f"version {found['suite_version']}, {counted(found['checks'], 'check')}"
+            screen.show(printable(f"ok  {found['suite']}: {facts}"))
+        for line in found.get("errors", ()):
+            print(f"error: {printable(line)}", file=sys.stderr)
+    raise typer.Exit(0 if all(found["ok"] for found in results) else UsageError.exit_code)
+
+
+def _linted(name: str) -> dict[str, Any]:
+    from dqgate.suite.model import Suite
+
+    try:
+        suite = Suite.load(name)
+    except UsageError as error:
+        return {"suite": name, "ok": False, "errors": str(error).split("\n")}
+    return {
+        "suite": suite.origin,
+        "ok": True,
+        "suite_version": suite.suite_version,
+        "suite_hash": suite.hash,
+        "checks": sum(check.enabled for check in suite.checks),
+    }
+
+
+class Document(StrEnum):
+    suite = "suite"
+    report = "report"
+
+
+def schema(of: Annotated[Document, typer.Argument()] = Document.suite) -> None:
+    """Print the JSON Schema of a suite, for editors, or of a report.
+
+    Example: dqgate schema suite > dq/suite.schema.json
+    """
+    from dqgate.reports.model import report_schema
+    from dqgate.suite.schema import suite_schema
+
+    screen.show_json(suite_schema() if of is Document.suite else report_schema())

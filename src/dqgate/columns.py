@@ -1,0 +1,71 @@
+"""Columns as checks see them: a type, and SQL for each view of the value."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal
+
+from dqgate.sql import all_of
+
+ColumnType = Literal["text", "integer", "number", "boolean", "date", "timestamp"]
+NUMERIC = ("integer", "number")
+TEMPORAL = ("date", "timestamp")
+
+
+class Need(IntEnum):
+    """What a check asks of a column that the suite does not declare. The highest wins."""
+
+    NAME = -1  # only whether it is there
+    ANY = 0  # the type that all its values have
+    TEXT = 1  # text stays text, however much it looks like a number
+    ORDERED = 2  # the type that most of its values have
+    TEMPORAL = 3  # a date or a timestamp
+    NUMBER = 4
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType | Literal["other"]
+    sql: str  # the typed value; NULL where it is missing or unreadable
+    text: str  # the same value as it is written
+    day: str  # the date of a date or timestamp
+    unreadable: str  # true where there is a value that is not of the type; never NULL
+    written: str  # the source's own value, whatever it is
+    sensitive: bool = False
+    absent_from: tuple[str, ...] = ()  # the files of the batch that lack the column
+    stand_in: bool = False  # an `optional` column that no file has
+    void: bool = False  # it has no value from which to tell its type
+
+    @property
+    def readable(self) -> str:
+        return "TRUE" if self.unreadable == "FALSE" else f"NOT {self.unreadable}"
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A typed table on an engine: the batch, a baseline, or a `--ref`."""
+
+    name: str  # in SQL, with every view of every column
+    public: str  # the SELECT list of what a suite's SQL sees: the typed values alone
+    columns: Mapping[str, Column]  # by each spelling that the suite uses
+    layout: tuple[Column, ...]  # every column, in the source's order
+    headers: Mapping[str, str]  # the source's name of each of its columns, to the column's name
+    declared: frozenset[str] = frozenset()  # the names under the suite's `columns`
+    shadowed: frozenset[str] = frozenset()  # spellings that SQL would take for another column
+    folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
+    notes: tuple[str, ...] = field(default=(), compare=False)
+
+
+def loose(name: str) -> str:
+    """A name without what does not tell columns apart: case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def all_present(columns: Iterable[Column]) -> str:
+    return all_of(f"{column.sql} IS NOT NULL" for column in columns)
+
+
+def all_readable(columns: Iterable[Column]) -> str:
+    return all_of(column.readable for column in columns)

@@ -1,0 +1,48 @@
+"""The boundary between dqgate and whatever runs its SQL.
+
+All SQL arrives in DuckDB's dialect, and only reads. Another engine translates it in `fetch`, and
+must refuse what it cannot run with the same meaning. The functions on which engines differ are
+few, and are written in two places: `sources/casts.py` (TRY_CAST, isfinite, try_strptime,
+regexp_*) and the check types (regexp_full_match, windows, date parts).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from dqgate.columns import Column
+
+
+class QueryError(Exception):
+    """The engine could not evaluate this SQL. It ends as the `error` of a check.
+
+    Trouble that says nothing about the data or the suite is a `RunError` instead.
+    """
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+
+class Buckets(NamedTuple):
+    group_by: list[str]  # equal keys share a bucket
+    distinct: str  # an aggregate: how many keys a bucket holds
+
+
+class Engine(ABC):
+    @abstractmethod
+    def define(self, name: str, select: str) -> None:
+        """Lets later queries read `select` by this quoted name: as a view, or as a CTE."""
+
+    @abstractmethod
+    def fetch(self, select: str) -> Table:
+        """Runs one query. Raises `QueryError` or `RunError`."""
+
+    def has_few_values(self, table: str, column: str) -> bool:
+        """Whether a rule is faster judged once per distinct value. It never changes a count."""
+        return False
+
+    def buckets(self, key: Sequence[Column]) -> Buckets:
+        """How to count distinct keys. An engine may know a faster way that is as exact."""
+        return Buckets([column.sql for column in key], "1")

@@ -1,0 +1,106 @@
+"""Embedded DuckDB: the engine for files and frames."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+
+from dqgate.columns import Column
+from dqgate.engines.base import Buckets, Engine, QueryError, Table
+from dqgate.errors import RunError
+from dqgate.sql import INTERNAL, literal, literals
+
+_PEEK = 100_000  # rows, to see whether a column has few values
+
+
+class DuckEngine(Engine):
+    """One private in-memory database, and a scratch folder that goes with it."""
+
+    def __init__(self, timezone: str) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
+        self._serial = count()
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "allow_community_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": self._scratch.name,
+            }
+        )
+        # Left alone, the zone and the calendar would be the host's.
+        self.execute(f"SET TimeZone = {literal(timezone)}; SET Calendar = 'gregorian'")
+        self.execute("SET enable_progress_bar = false")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+        self._scratch.cleanup()
+
+    def new_name(self) -> str:
+        return f"{INTERNAL}table{next(self._serial)}"
+
+    def new_file(self, suffix: str = "") -> Path:
+        return Path(self._scratch.name, f"file{next(self._serial)}{suffix}")
+
+    def register(self, frame: Any) -> str:
+        name = self.new_name()
+        try:
+            self._connection.register(name, frame)
+        except duckdb.Error as error:
+            raise _translated(error) from None
+        return name
+
+    def confine(self, paths: Iterable[str]) -> None:
+        """From here on, SQL reaches no file but these and no setting. Call it before a suite's."""
+        self.execute(f"SET allowed_paths = [{literals(paths)}]")
+        self.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def execute(self, statement: str) -> Table:
+        try:
+            result = self._connection.execute(statement)
+            return Table([column[0] for column in result.description or ()], result.fetchall())
+        except duckdb.Error as error:
+            raise _translated(error) from None
+        except RuntimeError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                self._connection.interrupt()
+                raise KeyboardInterrupt from None
+            raise
+
+    def define(self, name: str, select: str) -> None:
+        self.execute(f"CREATE OR REPLACE VIEW {name} AS {select}")
+
+    def fetch(self, select: str) -> Table:
+        return self.execute(select)
+
+    def has_few_values(self, table: str, column: str) -> bool:
+        head = f"(SELECT {column} FROM {table} LIMIT {_PEEK})"
+        [(rows, values)] = self.fetch(f"SELECT count(*), count(DISTINCT {column}) FROM {head}").rows
+        return bool(rows == _PEEK and values < rows / 4)
+
+    def buckets(self, key: Sequence[Column]) -> Buckets:
+        """64 neighbouring days or integers share a bucket, and take one bit of it each."""
+        dense = [c for c in key if c.type == "date"] or [c for c in key if c.type == "integer"]
+        if not dense:
+            return super().buckets(key)
+        part = dense[-1]
+        number = f"({part.sql} - DATE '1970-01-01')" if part.type == "date" else part.sql
+        bits = f"bit_or(CAST(1 AS UBIGINT) << CAST({number} & 63 AS UBIGINT))"
+        others = [column.sql for column in key if column is not part]
+        return Buckets([f"{number} >> 6", *others], f"coalesce(bit_count({bits}), 1)")
+
+
+def _translated(error: duckdb.Error) -> Exception:
+    text = str(error).strip()
+    first = text.partition("\n")[0]
+    if isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException) or any(
+        trouble in first for trouble in ("No space left", "Too many open files", "Input/output")
+    ):
+        return RunError(first)
+    return QueryError(first.partition("Error: ")[2] or first)

@@ -1,0 +1,59 @@
+"""What can go wrong, and the exit code of each."""
+
+from typing import Any, NamedTuple
+
+
+class DqgateError(Exception):
+    """The base of every error that dqgate raises on purpose."""
+
+    exit_code = 3
+
+
+class Blocked(DqgateError):
+    """The data may not flow. `report` is the verdict, where there is one."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, report: Any = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+class UsageError(DqgateError):
+    """A wrong call or setting. Trying again will not help."""
+
+    exit_code = 2
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class SuiteError(UsageError):
+    """A suite that cannot be used. `file`, `line` and `column` locate its first fault."""
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        super().__init__(f"{place}: {message}" if place else message)
+        self.file = place.file if place else None
+        self.line = place.line if place else None
+        self.column = place.column if place else None
+
+
+class RunError(DqgateError):
+    """The run could not finish, so there is no verdict. Trying again may help."""
+
+
+class Unreadable(Exception):
+    """The data does not parse or is ambiguous. It ends as a failed `readable` guard.
+
+    `excerpt` quotes the data, and is left out where the suite has sensitive columns.
+    """
+
+    def __init__(self, message: str, excerpt: str = "") -> None:
+        super().__init__(message)
+        self.excerpt = excerpt

@@ -1,0 +1,141 @@
+"""Parts a batch into its bad rows, each with the checks it broke, and its good rows."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from dqgate.checks.measures import Offences, Query, Repeats
+from dqgate.columns import all_readable
+from dqgate.engines.base import QueryError
+from dqgate.engines.duck import DuckEngine
+from dqgate.errors import RunError
+from dqgate.evaluation.evaluate import Evaluation
+from dqgate.evaluation.measuring import Measurer
+from dqgate.evaluation.planning import Plan
+from dqgate.sources import spellings
+from dqgate.sql import INTERNAL, all_of, literal, matches, only_if, quote, same
+
+REASONS = "dq_failed_checks"
+FORMATS = {
+    ".csv": "FORMAT csv",
+    ".parquet": "FORMAT parquet",
+    ".json": "FORMAT json, ARRAY true",
+    ".jsonl": "FORMAT json",
+}
+_ROW, _NUMBERED, _BAD = (INTERNAL + name for name in ("row", "numbered", "bad"))
+_FORMULA = r"(?s)[\t\r].*|\s*[=+\-@].+"
+_NUMBER = f"{spellings.number('.', ',')}|{spellings.number(',', '.')}"
+
+
+@dataclass
+class Parting:
+    engine: DuckEngine
+    columns: dict[str, str]  # the name in the export, and its SQL
+    bad: int
+    good: int
+    unplaced: list[str]  # failed checks that point at no row of the batch
+
+    def write(self, target: BinaryIO, suffix: str, good: bool) -> None:
+        columns = dict(self.columns)
+        if not good:
+            name = REASONS
+            while name in columns:  # a file of bad rows may be checked again
+                name += "_"
+            columns[name] = f"{INTERNAL}reasons"
+        if suffix == ".csv":
+            columns = {_defused_name(name): _defused(sql) for name, sql in columns.items()}
+        chosen = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
+        rows = f"{_NUMBERED} {'ANTI' if good else 'INNER'} JOIN {_BAD} USING ({_ROW})"
+        scratch: Path = self.engine.new_file()
+        select = f"SELECT {chosen or 'NULL AS column0'} FROM {rows} ORDER BY {_ROW}"
+        try:
+            self.engine.execute(f"COPY ({select}) TO {literal(str(scratch))} ({FORMATS[suffix]})")
+        except QueryError as error:
+            raise RunError(f"cannot write the rows: {error}") from None
+        with scratch.open("rb") as written:
+            shutil.copyfileobj(written, target)
+
+
+def _defused(sql: str) -> str:
+    """A spreadsheet runs a cell that starts with = + - or @, unless an apostrophe comes first."""
+    text = f"CAST({sql} AS VARCHAR)"
+    risky = f"{matches(text, _FORMULA)} AND NOT {matches(f'trim({text})', _NUMBER)}"
+    return f"CASE WHEN {risky} THEN '''' || {text} ELSE {text} END"
+
+
+def _defused_name(name: str) -> str:
+    return f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name
+
+
+def part(evaluation: Evaluation) -> Parting:
+    measurer = evaluation.measurer
+    assert measurer and isinstance(measurer.engine, DuckEngine)
+    engine, batch = measurer.engine, measurer.table
+    outcomes = {check.name: check.outcome for check in evaluation.report.checks}
+    try:
+        engine.execute(
+            f"CREATE TABLE {_NUMBERED} AS"
+            f" SELECT row_number() OVER () AS {_ROW}, * FROM {batch.name}"
+        )
+        numbered = Measurer(engine, replace(batch, name=_NUMBERED))
+        selects, unplaced = [f"SELECT 0 AS {_ROW}, 0 AS position, '' AS name WHERE FALSE"], []
+        for position, plan in enumerate(evaluation.plans):
+            outcome = outcomes.get(plan.spec.name, "passed")
+            found = (
+                list(_offenders(plan, measurer, numbered))
+                if outcome in ("passed", "failed")
+                else []
+            )
+            named = f"{position}, {literal(plan.spec.name)}"
+            selects += [f"SELECT {_ROW}, {named} FROM ({rows}) AS offenders" for rows in found]
+            unplaced += [plan.spec.name] * (outcome == "failed" and not found)
+        engine.execute(
+            f"CREATE TABLE {_BAD} AS SELECT {_ROW},"
+            f" string_agg(name, '; ' ORDER BY position) AS {INTERNAL}reasons"
+            f" FROM (SELECT DISTINCT * FROM ({' UNION ALL '.join(selects)})) GROUP BY 1"
+        )
+    except QueryError as error:
+        raise RunError(f"cannot part the rows: {error}") from None
+    [(bad,)] = engine.fetch(f"SELECT count(*) FROM {_BAD}").rows
+    headers = {name: header for header, name in batch.headers.items()}
+    columns: dict[str, str] = {}
+    for column in batch.layout:
+        if not column.stand_in:
+            name = headers.get(column.name, column.name)
+            columns[column.name if name in columns else name] = column.written
+    return Parting(engine, columns, bad, (evaluation.report.summary.row_count or 0) - bad, unplaced)
+
+
+def _offenders(plan: Plan, measurer: Measurer, numbered: Measurer) -> Iterator[str]:
+    """SELECTs of the numbers of the rows that break the check, tolerated or not."""
+    where = plan.scope.where
+    for measure in plan.measures.values():
+        if not isinstance(measure, Offences):
+            continue
+        if not any(counts.violations for counts in measurer[measure, plan.scope].values()):
+            continue
+        if isinstance(measure, Repeats):
+            key = ", ".join([*plan.scope.keys, *(column.sql for column in measure.key)])
+            rows = numbered.rows(all_of([where, all_readable(measure.key)]))
+            yield f"SELECT {_ROW} {rows} QUALIFY count(*) OVER (PARTITION BY {key}) > 1"
+        elif isinstance(measure, Query):
+            if measure.of_batch:
+                query = measurer.scoped_query(measure, plan.scope)
+                yield from _returned_rows(query, where, numbered)
+        elif measure.helpers:
+            rows = numbered.rows(where, measure.helpers)
+            yield f"SELECT {_ROW} {rows} WHERE NOT ({measure.holds})"
+        else:
+            yield f"SELECT {_ROW} {numbered.rows(only_if(where, f'NOT ({measure.holds})'))}"
+
+
+def _returned_rows(query: str, where: str, numbered: Measurer) -> Iterator[str]:
+    """A query's rows stand for those of the batch that agree with them in the shared columns."""
+    returned = {name.lower() for name in numbered.engine.fetch(f"{query} LIMIT 0").columns}
+    shared = [column.sql for column in numbered.table.layout if column.name.lower() in returned]
+    if shared:
+        agree = all_of(same(f"returned.{sql}", f"data.{sql}") for sql in shared)
+        exists = f"EXISTS (SELECT 1 FROM ({query}) AS returned WHERE {agree})"
+        yield f"SELECT {_ROW} {numbered.rows(all_of([where, exists]))}"

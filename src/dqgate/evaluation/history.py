@@ -1,0 +1,44 @@
+"""What is kept of a batch so that later ones can be held against it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from dqgate.checks.base import HistoryCheck
+from dqgate.evaluation.measuring import Group, Measurer
+from dqgate.evaluation.planning import Plan
+from dqgate.reports.model import plain
+from dqgate.suite.model import CheckSpec
+
+Memory = dict[str, Any]  # one check's summary of each group, under the group as JSON
+
+
+@dataclass(frozen=True)
+class Baseline:
+    memory: Memory
+    label: str  # ends a sentence: "on 2026-02-10"
+    facts: dict[str, Any] = field(default_factory=dict)  # for the report
+
+
+class History(Protocol):
+    def baseline_for(self, check: CheckSpec) -> Baseline | None: ...
+
+
+def memory_key(check: CheckSpec) -> str:
+    """Stays the same while a check is renamed or retuned, and changes with what it measures."""
+    assert isinstance(check.params, HistoryCheck)
+    content = json.dumps([check.type, check.params.subject(), check.where, check.by])
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def remember(plan: Plan, measurer: Measurer) -> Memory:
+    check = plan.spec.params
+    assert isinstance(check, HistoryCheck)
+    if any(column.sensitive for column in plan.scope.by):
+        raise LookupError("history cannot be kept by a sensitive column")
+    groups: list[Group] = list(plan.groups(measurer)) if plan.scope.by else [()]
+    return {
+        json.dumps(plain(group)): plain(check.remember(plan.values(measurer, group), plan.context))
+        for group in groups
+    }

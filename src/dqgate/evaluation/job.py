@@ -1,0 +1,180 @@
+"""Everything that a verdict depends on, checked before any data is read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from dqgate.checks.guards import GUARDS
+from dqgate.columns import Need, loose
+from dqgate.errors import UsageError
+from dqgate.sources.opening import Data
+from dqgate.suite.model import CheckSpec, Suite, SuiteLike, strongest
+from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
+from dqgate.suite_sql import SuiteSql, parse
+
+Progress = Callable[[str, int, int], None]  # what is being done, steps done, steps in all
+
+
+def quiet(step: str, done: int, total: int) -> None:
+    """Shows no progress."""
+
+
+def parse_date(value: date | str, flag: str = "--as-of") -> date:
+    try:
+        moment = value if isinstance(value, date) else datetime.fromisoformat(str(value))
+    except ValueError:
+        raise UsageError(f"{flag} takes a date such as 2026-02-12, not {value!r}") from None
+    return moment.date() if isinstance(moment, datetime) else moment
+
+
+@dataclass(frozen=True)
+class Job:
+    suite: Suite
+    data: Data
+    reading: Reading  # the suite's, with the call's columns and constants
+    as_of: date | None
+    now: datetime
+    refs: Mapping[str, Data]
+    baseline: Data | None
+    where: SuiteSql | None
+    options: dict[str, Any]  # what the call changed, for the report
+    progress: Progress = field(default=quiet, compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        data: Any,
+        suite: SuiteLike,
+        *,
+        as_of: date | str | None = None,
+        ref: Mapping[str, Any] | None = None,
+        baseline: Any = None,
+        column: Mapping[str, str] | None = None,
+        constant: Mapping[str, Any] | None = None,
+        now: datetime | str | None = None,
+        where: str | None = None,
+        progress: Progress = quiet,
+    ) -> Self:
+        suite = Suite.load(suite)
+        # In this order, so that a wrong call is reported as such even where a file is missing.
+        day = None if as_of is None else parse_date(as_of)
+        clock, only = _clock(now, suite), _filter(where)
+        reading = _with_overrides(suite, column or {}, constant or {})
+        refs = _named_refs(suite, ref or {})
+        found = Data.find(data)
+        references = {name: Data.find(given) for name, given in refs.items()}
+        earlier = None if baseline is None else Data.find(baseline)
+        secret = {loose(name) for name, spec in reading.columns.items() if spec.sensitive}
+        options = {
+            "column": dict(column or {}),
+            "constant": {k: str(v) for k, v in (constant or {}).items() if loose(k) not in secret},
+            "ref": {name: given.label for name, given in references.items()},
+            "baseline": earlier and earlier.label,
+            "where": where,
+            "now": now and clock.isoformat(),
+        }
+        given = {name: value for name, value in options.items() if value}
+        return cls(suite, found, reading, day, clock, references, earlier, only, given, progress)
+
+    @property
+    def checks(self) -> list[CheckSpec]:
+        """The suite's enabled checks, after the guards that it does not list."""
+        listed = {check.type for check in self.suite.checks}
+        guards = [
+            CheckSpec.model_construct(
+                name=guard.type, type=guard.type, params=guard.model_construct()
+            )
+            for guard in GUARDS
+            if guard.type not in listed
+        ]
+        return guards + [check for check in self.suite.checks if check.enabled]
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that the job reads as data."""
+        inputs = [self.data, *self.refs.values(), *filter(None, [self.baseline])]
+        return [file for data in inputs for file in data.files]
+
+    @property
+    def has_secrets(self) -> bool:
+        readings = (self.reading, *self.suite.refs.values())
+        return any(spec.sensitive for reading in readings for spec in reading.columns.values())
+
+    def needs(self, checks: list[CheckSpec]) -> dict[str, Need]:
+        own = (needs for check in checks for needs in (check.needs(), check.mentions()))
+        return strongest(*own, self.where.needs if self.where else {})
+
+    def ref_needs(self, name: str) -> dict[str, Need]:
+        return strongest(*(check.refs().get(name, {}) for check in self.checks))
+
+    def ref_reading(self, name: str) -> Reading:
+        """A ref is another file, so it shares the meaning of the suite's columns and no more."""
+        wanted = set(map(loose, self.ref_needs(name)))
+        columns = {
+            column: ColumnSpec.model_construct(
+                type=spec.type if loose(column) in wanted else None,
+                sources=(column, *(spec.sources or ())),
+                sensitive=spec.sensitive,
+            )
+            for column, spec in self.reading.columns.items()
+            if loose(column) in wanted or spec.sensitive
+        }
+        own = {key.lower(): value for key, value in self.suite.refs.items()}.get(name)
+        options = (
+            own.read if own else ReadOptions.model_construct(missing=self.reading.read.missing)
+        )
+        return Reading.model_construct(read=options, columns=columns | (own.columns if own else {}))
+
+
+def _clock(now: datetime | str | None, suite: Suite) -> datetime:
+    if now is None:
+        return datetime.now(suite.zone)
+    try:
+        moment = datetime.fromisoformat(str(now))
+    except ValueError:
+        raise UsageError(f"--now takes a time such as 2026-02-12T21:00Z, not {now!r}") from None
+    return moment.astimezone(suite.zone) if moment.tzinfo else moment.replace(tzinfo=suite.zone)
+
+
+def _filter(where: str | None) -> SuiteSql | None:
+    try:
+        parsed = None if where is None else parse(where, "condition")
+    except ValueError as error:
+        raise UsageError(f"--where: {error}") from None
+    if parsed and (parsed.windowed or parsed.has_subquery):
+        raise UsageError("--where is a condition on one row, without a subquery or a window")
+    return parsed
+
+
+def _with_overrides(
+    suite: Suite, column: Mapping[str, str], constant: Mapping[str, Any]
+) -> Reading:
+    if both := column.keys() & constant.keys():
+        raise UsageError(f"{min(both)} is given both as a column and as a constant")
+    changes: dict[str, dict[str, Any]] = {
+        name: {"sources": (source,), "value": None, "from_path": None, "optional": False}
+        for name, source in column.items()
+    }
+    changes |= {
+        name: {"value": "" if value is None else str(value)} for name, value in constant.items()
+    }
+    columns = dict(suite.columns)
+    for name, change in changes.items():
+        alike = (declared for declared in columns if loose(declared) == loose(name))
+        name = name if name in columns else next(alike, name)
+        columns[name] = columns.get(name, ColumnSpec.model_construct()).model_copy(update=change)
+    return Reading.model_construct(read=suite.read, columns=columns)
+
+
+def _named_refs(suite: Suite, ref: Mapping[str, Any]) -> dict[str, Any]:
+    refs = {name.lower(): data for name, data in ref.items()}
+    for name in refs:
+        if name == "data" or name.startswith("_"):
+            raise UsageError(f"--ref cannot be named {name!r}")
+    for check in suite.checks:
+        for name in check.refs() if check.enabled else ():
+            if name not in refs:
+                raise UsageError(f"check {check.name!r} reads {name}: give --ref {name}=DATA")
+    return refs

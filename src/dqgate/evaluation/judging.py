@@ -1,0 +1,202 @@
+"""From a check's measures to its result: groups, tolerance, and what nothing to judge means."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from dqgate.checks.base import HistoryCheck, Skip, Verdict
+from dqgate.checks.measures import EVERY_ROW, Counts, Repeats, Rows, of_nothing
+from dqgate.checks.params import exceeds
+from dqgate.evaluation.history import Baseline, Memory
+from dqgate.evaluation.measuring import Group, Measurer, Scope
+from dqgate.evaluation.planning import Plan
+from dqgate.reports.model import CheckResult, Outcome, plain
+from dqgate.reports.phrases import HIDDEN, row_text
+from dqgate.suite.model import CheckSpec
+from dqgate.wording import counted, percent
+
+_MOST_GROUPS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A verdict on one group, with the suite's tolerance applied."""
+
+    verdict: Verdict
+    critical: bool = False
+
+
+@dataclass(frozen=True)
+class Judged:
+    result: CheckResult
+    failing: tuple[Group, ...] = ()
+
+
+def result(
+    spec: CheckSpec, outcome: Outcome, message: str = "", details: Mapping[str, Any] | None = None
+) -> CheckResult:
+    return CheckResult(
+        name=spec.name,
+        type=spec.type,
+        severity=spec.severity or spec.params.severity,
+        passed=outcome in ("passed", "skipped"),
+        outcome=outcome,
+        message=message,
+        details=plain(details or {}),
+        dimension=spec.dimension or spec.params.dimension,
+        description=spec.description,
+    )
+
+
+def skip_if_absent(plan: Plan, measurer: Measurer) -> None:
+    if plan.obstacle:
+        raise plan.obstacle
+    for name, request in plan.presence().items():
+        if not measurer[request][()].violations:
+            raise Skip(f"no value of {name}")
+
+
+def judge(plan: Plan, measurer: Measurer, spokesman: str | None) -> Judged:
+    """Raises `Skip`. `spokesman` is a check that already reports this one's missing values."""
+    sizes, check = plan.groups(measurer), plan.spec.params
+    nothing = "no rows in scope" if measurer[EVERY_ROW, Scope()][()].evaluated else "no rows"
+    if not sizes and not check.judges_no_rows:
+        raise Skip(nothing)
+
+    def rule(group: Group) -> Ruling:
+        rows = sizes.get(group, 0)
+        verdict = check.judge(plan.values(measurer, group), replace(plan.context, rows=rows))
+        if verdict.counts != (0, 0) or not verdict.passed:
+            return _tolerating(plan.spec, verdict)
+        if not rows:
+            raise Skip(nothing)
+        if spokesman:
+            raise Skip(f"no row to evaluate; see {spokesman}")
+        message = f"none of {counted(rows, 'row')} could be evaluated: values are missing"
+        return Ruling(replace(verdict, passed=False, message=message))
+
+    groups = list(sizes) or [(None,) * len(plan.scope.by)]
+    judged = _combined(plan, dict(_rulings(groups, rule)))
+    details = judged.result.details
+    if "evaluated" in details and _counts_rows(plan):
+        details["passed_over"] = max(sum(sizes.values()) - details["evaluated"], 0)
+    return judged
+
+
+def judge_history(plan: Plan, current: Memory, baseline: Baseline | None) -> Judged:
+    check, spec = plan.spec.params, plan.spec
+    assert isinstance(check, HistoryCheck)
+    if baseline is None:
+        raise Skip("no baseline")
+    empty = {name: of_nothing(measure) for name, measure in plan.measures.items()}
+    keys = {tuple(json.loads(key)): key for key in baseline.memory}
+
+    def rule(group: Group) -> Ruling:
+        now = current.get(keys[group]) or plain(check.remember(empty, plan.context))
+        verdict = check.compare(now, baseline.memory[keys[group]], baseline.label)
+        critical = _is_critical(spec, verdict.counts)
+        passed = verdict.passed and not critical
+        return Ruling(Verdict(passed, "" if passed else verdict.message, verdict.details), critical)
+
+    judged = _combined(plan, dict(_rulings(list(keys), rule)))
+    judged.result.details["baseline"] = baseline.facts
+    return judged
+
+
+def _counts_rows(plan: Plan) -> bool:
+    return (
+        isinstance(plan.measures.get("rows"), Rows | Repeats) and plan.spec.type != "valid_values"
+    )
+
+
+def _rulings(
+    groups: list[Group], rule: Callable[[Group], Ruling]
+) -> Iterator[tuple[Group, Ruling]]:
+    """A check is skipped only where each of its groups is."""
+    skips = []
+    for group in groups:
+        try:
+            yield group, rule(group)
+        except Skip as skip:
+            skips.append(skip)
+    if len(skips) == len(groups):
+        raise skips[0] if skips else Skip("no baseline")
+
+
+def _is_critical(spec: CheckSpec, counts: Counts | None) -> bool:
+    limit = spec.critical_above
+    return counts is not None and limit is not None and exceeds(*counts, limit)
+
+
+def _tolerating(spec: CheckSpec, verdict: Verdict) -> Ruling:
+    if (counts := verdict.counts) is None or not counts.violations:
+        return Ruling(verdict)
+    critical = _is_critical(spec, counts)
+    facts = []
+    if counts.violations <= counts.evaluated:
+        facts.append(f"{percent(Fraction(*counts))} of {counts.evaluated:,}")
+    if critical:
+        facts.append(f"critical above {spec.critical_above}")
+    elif spec.tolerance is not None:
+        facts.append(f"tolerance {spec.tolerance}")
+    message = f"{verdict.message} ({'; '.join(facts)})" if facts else verdict.message
+    passed = not critical and not exceeds(*counts, spec.tolerance or 0)
+    return Ruling(replace(verdict, passed=passed, message=message), critical)
+
+
+def _details(verdict: Verdict) -> dict[str, Any]:
+    return {**(verdict.counts._asdict() if verdict.counts else {}), **verdict.details}
+
+
+def _combined(plan: Plan, rulings: dict[Group, Ruling]) -> Judged:
+    if plan.spec.params.reveals(plan.context):
+        rulings = {group: _discreet(ruling) for group, ruling in rulings.items()}
+    failing = [group for group, ruling in rulings.items() if not ruling.verdict.passed]
+    failing.sort(key=lambda group: not rulings[group].critical)
+    if plan.scope.by:
+        message, details = _over_groups(plan, rulings, failing)
+    else:
+        message, details = rulings[()].verdict.message, _details(rulings[()].verdict)
+    made = result(plan.spec, "failed" if failing else "passed", message, details)
+    if any(ruling.critical for ruling in rulings.values()):
+        made = replace(made, severity="CRITICAL")
+    return Judged(made, tuple(failing))
+
+
+def _discreet(ruling: Ruling) -> Ruling:
+    verdict = ruling.verdict
+    message = "" if verdict.passed else "failed; what it found is of a sensitive column"
+    return replace(ruling, verdict=Verdict(verdict.passed, message, {}, verdict.counts))
+
+
+def _over_groups(
+    plan: Plan, rulings: dict[Group, Ruling], failing: list[Group]
+) -> tuple[str, dict[str, Any]]:
+    details: dict[str, Any] = {}
+    if counts := [r.verdict.counts for r in rulings.values() if r.verdict.counts]:
+        details |= Counts(*map(sum, zip(*counts, strict=True)))._asdict()
+    details |= {"groups_total": len(rulings), "groups_failed": len(failing)}
+    if not failing:
+        tolerated = details.get("violations")
+        return (
+            f"{counted(tolerated, 'violation')} within the tolerance" if tolerated else "",
+            details,
+        )
+    details["groups"] = [
+        {
+            "group": {
+                column.name: HIDDEN if column.sensitive else plain(value)
+                for column, value in zip(plan.scope.by, group, strict=True)
+            },
+            "message": rulings[group].verdict.message,
+            **_details(rulings[group].verdict),
+        }
+        for group in failing[:_MOST_GROUPS_SHOWN]
+    ]
+    first = details["groups"][0]
+    if "value" in first:
+        details["value"] = first["value"]
+    share = f"{len(failing):,} of {counted(len(rulings), 'group')}"
+    return f"in {share}; {row_text(first['group'])}: {first['message']}", details

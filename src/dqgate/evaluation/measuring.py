@@ -1,0 +1,208 @@
+"""Takes every measure that the checks ask for, in as few scans as it can."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dqgate.checks.measures import Aggregate, Counts, Measure, Query, Repeats, Rows, Values
+from dqgate.columns import Column, Relation, all_readable
+from dqgate.engines.base import Engine, QueryError
+from dqgate.evaluation.job import Progress, quiet
+from dqgate.sql import INTERNAL, all_of, only_if
+
+MOST_GROUPS = 1_000_000
+_EXAMPLE_BUCKETS = 2  # per group
+Group = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Scope:
+    where: str = "TRUE"
+    by: tuple[Column, ...] = ()
+
+    @property
+    def keys(self) -> list[str]:
+        return [column.sql for column in self.by]
+
+
+Request = tuple[Measure, Scope]
+Found = dict[Group, Any]
+
+
+@dataclass
+class Measurer:
+    engine: Engine
+    table: Relation
+    found: dict[Request, Found | QueryError] = field(default_factory=dict)
+    # Buckets that hold a repeated key, as (size, *bucket), so that samples need no second count.
+    repeated: dict[Request, Found] = field(default_factory=dict)
+
+    def measure(self, requests: Iterable[Request], progress: Progress = quiet) -> None:
+        wanted = dict.fromkeys(
+            r for request in requests for r in (*_prerequisites(request), request)
+        )
+        scans = defaultdict(list)
+        for request in wanted:
+            if request not in self.found:
+                scans[self._scan_of(request)].append(request)
+        ordered = sorted(scans.items(), key=lambda scan: scan[0][0] == self._repeats)
+        for done, ((run, *_), together) in enumerate(ordered):
+            progress("checking", done, len(ordered))
+            self._attempt(run, together)
+
+    def __getitem__(self, request: Request) -> Found:
+        if isinstance(found := self.found[request], QueryError):
+            raise found
+        return found
+
+    def rows(self, where: str, helpers: Sequence[tuple[str, str]] = ()) -> str:
+        """FROM and WHERE for the rows in scope, with a rule's helper columns."""
+        rows = f"FROM {self.table.name} AS data WHERE {where}"
+        for name, sql in helpers:
+            rows = f"FROM (SELECT *, {sql} AS {name} {rows}) AS data"
+        return rows
+
+    def scoped_query(self, query: Query, scope: Scope) -> str:
+        select = f"SELECT * FROM ({query.sql}) AS bad"
+        if scope.where == "TRUE":
+            return select
+        return f"WITH data AS (SELECT {self.table.public} {self.rows(scope.where)}) {select}"
+
+    def _scan_of(self, request: Request) -> tuple[Any, ...]:
+        """The method that takes this measure, and what its companions have in common."""
+        measure, scope = request
+        match measure:
+            case Rows(helpers=()) if self._is_per_value(measure, scope):
+                return self._per_value, measure.only
+            case Rows(helpers=()):
+                return self._counts, scope.by
+            case Aggregate():
+                return self._aggregates, scope
+        alone = {
+            Rows: self._counts,
+            Repeats: self._repeats,
+            Values: self._values,
+            Query: self._query,
+        }
+        return alone[type(measure)], request
+
+    def _is_per_value(self, rule: Rows, scope: Scope) -> bool:
+        try:
+            return bool(
+                rule.only
+                and scope == Scope()
+                and self.engine.has_few_values(self.table.name, rule.only)
+            )
+        except QueryError:
+            return False
+
+    def _attempt(self, run: Callable[[list[Any]], list[Found]], together: list[Request]) -> None:
+        """One broken expression fails a whole scan, so halve it until the culprit is alone."""
+        try:
+            self.found.update(zip(together, run(together), strict=True))
+        except QueryError as error:
+            if len(together) == 1:
+                self.found[together[0]] = error
+            else:
+                self._attempt(run, together[: len(together) // 2])
+                self._attempt(run, together[len(together) // 2 :])
+
+    def _grouped(self, keys: list[str], aggregates: list[str], rows: str) -> dict[Group, Group]:
+        select = f"SELECT {', '.join([*keys, *aggregates])} {rows}"
+        if keys:
+            select += f" GROUP BY {', '.join(keys)} LIMIT {MOST_GROUPS + 1}"
+        found = self.engine.fetch(select).rows
+        if len(found) > MOST_GROUPS:
+            raise QueryError(f"`by` makes more than {MOST_GROUPS:,} groups")
+        return {row[: len(keys)]: row[len(keys) :] for row in found}
+
+    def _counts(self, requests: list[tuple[Rows, Scope]]) -> list[Found]:
+        first, scope = requests[0]
+        rows = self.rows(scope.where, first.helpers) if first.helpers else self.rows("TRUE")
+        rules = [r.holds if r.helpers else only_if(s.where, r.holds) for r, s in requests]
+        names = [f"{INTERNAL}rule{index}" for index in range(len(rules))]
+        judged = [f"{rule} AS {name}" for rule, name in zip(rules, names, strict=True)]
+        counts = [sql for name in names for sql in (f"count_if(NOT {name})", f"count({name})")]
+        inner = f"FROM (SELECT {', '.join([*dict.fromkeys(scope.keys), *judged])} {rows}) AS judged"
+        return _as_counts(self._grouped(scope.keys, counts, inner), len(rules))
+
+    def _per_value(self, requests: list[tuple[Rows, Scope]]) -> list[Found]:
+        column, weight = requests[0][0].only, f"{INTERNAL}rows"
+        counts = [
+            f"sum({only_if(test, weight)})"
+            for rule, _ in requests
+            for test in (f"NOT ({rule.holds})", f"({rule.holds}) IS NOT NULL")
+        ]
+        values = f"SELECT {column}, count(*) AS {weight} {self.rows('TRUE')} GROUP BY 1"
+        return _as_counts(self._grouped([], counts, f"FROM ({values}) AS data"), len(requests))
+
+    def _aggregates(self, requests: list[tuple[Aggregate, Scope]]) -> list[Found]:
+        scope = requests[0][1]
+        # With count(*) beside it, an expression that is no aggregate is an error.
+        wanted = [*(aggregate.sql for aggregate, _ in requests), "count(*)"]
+        found = self._grouped(scope.keys, wanted, self.rows(scope.where))
+        return [{g: values[index] for g, values in found.items()} for index in range(len(requests))]
+
+    def _values(self, requests: list[tuple[Values, Scope]]) -> list[Found]:
+        [(values, scope)] = requests
+        name = f"{INTERNAL}value"
+        chosen = ", ".join([*scope.keys, f"{values.sql} AS {name}"])
+        rows = self.engine.fetch(
+            f"SELECT * FROM (SELECT DISTINCT {chosen} {self.rows(scope.where)}) AS data"
+            f" WHERE {name} IS NOT NULL ORDER BY {name} LIMIT {values.most + 1}"
+        ).rows
+        if len(rows) > values.most:
+            return [dict.fromkeys(self._grouped(scope.keys, ["count(*)"], self.rows(scope.where)))]
+        found = defaultdict(list)
+        for *group, value in rows:
+            found[tuple(group)].append(value)
+        return [dict(found)]
+
+    def _query(self, requests: list[tuple[Query, Scope]]) -> list[Found]:
+        select = f"SELECT count(*) FROM ({self.scoped_query(*requests[0])}) AS counted"
+        return [{(): Counts(self.engine.fetch(select).rows[0][0], 0)}]
+
+    def _repeats(self, requests: list[tuple[Repeats, Scope]]) -> list[Found]:
+        [request] = requests
+        repeats, scope = request
+        buckets = self.engine.buckets(repeats.key)
+        parts = [*scope.keys, *buckets.group_by]
+        names = [f"{INTERNAL}part{index}" for index in range(len(parts))]
+        groups = names[: len(scope.keys)]
+        within = f"PARTITION BY {', '.join(groups)}" if groups else ""
+        chosen = ", ".join(f"{part} AS {name}" for part, name in zip(parts, names, strict=True))
+        crowded = (
+            f"SELECT {chosen}, count(*) AS size, count(*) - {buckets.distinct} AS extra"
+            f" {self.rows(all_of([scope.where, all_readable(repeats.key)]))}"
+            f" GROUP BY {', '.join(names)} HAVING count(*) > {buckets.distinct}"
+        )
+        extra, examples = {}, defaultdict(list)
+        for total, size, *values in self.engine.fetch(
+            f"SELECT sum(extra) OVER ({within}), size, {', '.join(names)} FROM ({crowded}) AS b"
+            f" QUALIFY row_number() OVER ({within} ORDER BY {', '.join(names)})"
+            f" <= {_EXAMPLE_BUCKETS}"
+        ).rows:
+            group = tuple(values[: len(groups)])
+            extra[group] = int(total)
+            examples[group].append((size, *values[len(groups) :]))
+        self.repeated[request] = examples
+        evaluated = self[_prerequisites(request)[0]]
+        return [{g: Counts(extra.get(g, 0), counts.evaluated) for g, counts in evaluated.items()}]
+
+
+def _prerequisites(request: Request) -> list[Request]:
+    measure, scope = request
+    if isinstance(measure, Repeats):
+        return [(Rows(only_if(all_readable(measure.key), "TRUE")), scope)]
+    return []
+
+
+def _as_counts(found: dict[Group, Group], rules: int) -> list[Found]:
+    return [
+        {
+            group: Counts(int(row[2 * i] or 0), int(row[2 * i + 1] or 0))
+            for group, row in found.items()
+        }
+        for i in range(rules)
+    ]

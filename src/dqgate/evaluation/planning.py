@@ -1,0 +1,87 @@
+"""Binds each check to the batch, and collects the measures that it asks for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dqgate.checks.base import Context, Skip
+from dqgate.checks.measures import EVERY_ROW, Measure, Rows, of_nothing
+from dqgate.columns import NUMERIC, TEMPORAL, Column, Need
+from dqgate.errors import RunError
+from dqgate.evaluation.measuring import Group, Measurer, Request, Scope
+from dqgate.sql import any_of
+from dqgate.suite.model import CheckSpec
+from dqgate.wording import closest, some
+
+_FITTING = {Need.NUMBER: NUMERIC, Need.TEMPORAL: TEMPORAL}
+
+
+@dataclass
+class Plan:
+    spec: CheckSpec
+    context: Context
+    scope: Scope = field(default_factory=Scope)
+    measures: Mapping[str, Measure] = field(default_factory=dict)
+    obstacle: Exception | None = None  # a Skip, or why it cannot be evaluated
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that the check reads, apart from its `where` and `by`."""
+        found, params = self.context.batch.columns, self.spec.params
+        read = [*params.needs(), *(n for n, need in params.mentions().items() if need > Need.NAME)]
+        return list(dict.fromkeys(found[name] for name in read if name in found))
+
+    def presence(self) -> dict[str, Request]:
+        """For `if_present`: per column, a rule that the rows with a value break."""
+        names = self.spec.params.needs() if self.spec.if_present and not self.obstacle else ()
+        columns = {name: self.context[name] for name in names}
+        return {
+            name: (Rows(f"NOT ({any_of([f'{c.sql} IS NOT NULL', c.unreadable])})"), Scope())
+            for name, c in columns.items()
+        }
+
+    def requests(self) -> Iterator[Request]:
+        if not self.obstacle:
+            yield from ((measure, self.scope) for measure in (EVERY_ROW, *self.measures.values()))
+            yield from self.presence().values()
+
+    def groups(self, measurer: Measurer) -> dict[Group, int]:
+        """The groups that have rows in scope, in order, each with how many."""
+        sizes = {g: counts.evaluated for g, counts in measurer[EVERY_ROW, self.scope].items()}
+        order = sorted(sizes, key=lambda group: [(value is None, value) for value in group])
+        return {group: sizes[group] for group in order if sizes[group]}
+
+    def values(self, measurer: Measurer, group: Group) -> dict[str, Any]:
+        return {
+            name: measurer[measure, self.scope].get(group, of_nothing(measure))
+            for name, measure in self.measures.items()
+        }
+
+
+def plan(spec: CheckSpec, context: Context, faults: Mapping[str, str]) -> Plan:
+    try:
+        _require_columns(spec, context)
+        for name in spec.refs():
+            if name in faults:
+                raise LookupError(faults[name])
+        context = replace(context, by=tuple(context[name] for name in spec.by or ()))
+        scope = Scope(context.render(spec.filter) if spec.filter else "TRUE", context.by)
+        return Plan(spec, context, scope, spec.params.measures(context))
+    except RunError:
+        raise
+    except Exception as obstacle:  # a plugin's bug too takes down its own check alone
+        return Plan(spec, context, obstacle=obstacle)
+
+
+def _require_columns(spec: CheckSpec, context: Context) -> None:
+    batch = context.batch
+    if absent := [name for name in spec.needs() if name not in batch.columns]:
+        if spec.if_present:
+            raise Skip(f"no column {some(absent)}")
+        free = [header for header, name in batch.headers.items() if name not in batch.declared]
+        hint = closest(absent[0], free)
+        raise LookupError(f"no column {some(absent)}" + (f". {hint}" if hint.endswith("?") else ""))
+    for name, need in spec.params.needs().items():
+        if need in _FITTING and context[name].type not in _FITTING[need]:
+            wanted = "a number" if need is Need.NUMBER else "a date"
+            raise LookupError(f"{spec.type} needs {name} to be {wanted}, not {context[name].type}")

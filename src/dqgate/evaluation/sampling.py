@@ -1,0 +1,132 @@
+"""A few of the rows that a failed check objects to. They are fetched only for failures."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+from dqgate.checks.guards import ValidValues
+from dqgate.checks.measures import Offences, Query, Repeats, Rows
+from dqgate.checks.uniqueness import UniqueKey
+from dqgate.columns import Column, Relation, all_readable
+from dqgate.evaluation.measuring import Group, Measurer
+from dqgate.evaluation.planning import Plan
+from dqgate.reports.model import plain
+from dqgate.reports.phrases import HIDDEN
+from dqgate.sql import INTERNAL, all_of, any_of, literal, only_if, same
+from dqgate.wording import clipped
+
+SAMPLES = 5
+_MOST_COLUMNS = 12
+Row = dict[str, Any]
+
+
+def identity(plans: Iterable[Plan], batch: Relation) -> list[Column]:
+    """The columns by which a person finds a row: its key, else the first few."""
+    for plan in plans:
+        if isinstance(plan.spec.params, UniqueKey) and not plan.obstacle:
+            return [column for column in plan.columns if not column.stand_in]
+    own = [column for column in batch.layout if not column.stand_in]
+    return list(dict.fromkeys(own[:1] + [c for c in own if c.type == "text"][:2]))[:2]
+
+
+def samples(
+    plan: Plan, measurer: Measurer, failing: Sequence[Group], key: list[Column]
+) -> list[Row]:
+    found = []
+    for name, measure in plan.measures.items():
+        if not isinstance(measure, Offences):
+            continue
+        counts = measurer[measure, plan.scope]
+        groups = [g for g in failing if g in counts and counts[g].violations][:SAMPLES]
+        if not groups:
+            continue
+        read = plan.columns
+        if isinstance(plan.spec.params, ValidValues):
+            read = [column for column in measurer.table.layout if column.name == name]
+        shown = [column for column in (*key, *plan.scope.by, *read) if not column.stand_in]
+        if isinstance(measure, Query):
+            found.append(_returned(plan, measurer, measure))
+        elif isinstance(measure, Repeats):
+            found.append(_repeated(plan, measurer, measure, groups[0], read))
+        else:
+            most = min(SAMPLES, sum(counts[group].violations for group in groups))
+            found.append(_breaking(plan, measurer, measure, groups, shown, most))
+    mixed = (row for row in chain(*zip_longest(*found)) if row is not None)
+    return list(mixed)[:SAMPLES]
+
+
+def _equal(expressions: Sequence[str], values: Sequence[Any]) -> str:
+    return all_of(same(sql, literal(value)) for sql, value in zip(expressions, values, strict=True))
+
+
+def _fetch(measurer: Measurer, columns: list[Column], rest: str) -> list[Row]:
+    columns = list(dict.fromkeys(columns))[:_MOST_COLUMNS]
+    pairs = (f"{c.sql}, {only_if(c.unreadable, f'CAST({c.written} AS VARCHAR)')}" for c in columns)
+    rows = measurer.engine.fetch(f"SELECT {', '.join(pairs) or '1'} {rest}").rows
+    return [
+        {
+            column.name: _shown(row[2 * i + (row[2 * i] is None)], column.sensitive)
+            for i, column in enumerate(columns)
+        }
+        for row in rows
+    ]
+
+
+def _shown(value: Any, sensitive: bool) -> Any:
+    if sensitive and value is not None:
+        return HIDDEN
+    value = plain(value)
+    return clipped(str(value), 200) if isinstance(value, str | list | dict) else value
+
+
+def _breaking(
+    plan: Plan, measurer: Measurer, rule: Rows, groups: list[Group], shown: list[Column], most: int
+) -> list[Row]:
+    chosen = any_of(_equal(plan.scope.keys, group) for group in groups)
+    if rule.helpers:
+        rows = measurer.rows(plan.scope.where, rule.helpers)
+        order = f" ORDER BY {', '.join(column.sql for column in shown)}" if shown else ""
+        return _fetch(
+            measurer, shown, f"{rows} WHERE NOT ({rule.holds}) AND ({chosen}){order} LIMIT {most}"
+        )
+    broken = only_if(all_of([plan.scope.where, chosen]), f"NOT ({rule.holds})")
+    return _fetch(measurer, shown, f"{measurer.rows(broken)} LIMIT {most}")
+
+
+def _repeated(
+    plan: Plan, measurer: Measurer, repeats: Repeats, group: Group, key: list[Column]
+) -> list[Row]:
+    """The count already named buckets with a repeat and their size, so the scan ends early."""
+    examples = measurer.repeated[repeats, plan.scope][group]
+    bucket = measurer.engine.buckets(repeats.key).group_by
+    inside = any_of(_equal(bucket, values) for _, *values in examples)
+    where = all_of([plan.scope.where, all_readable(key), _equal(plan.scope.keys, group), inside])
+    few = f"SELECT * {measurer.rows(where)} LIMIT {sum(size for size, *_ in examples)}"
+    parts, copies = ", ".join(column.sql for column in repeats.key), f"{INTERNAL}copies"
+    counted = f"SELECT *, count(*) OVER (PARTITION BY {parts}) AS {copies} FROM ({few}) AS data"
+    others = [column for column in measurer.table.layout if column not in key][:2]
+    shown = [column for column in (*key, *plan.scope.by, *others) if not column.stand_in]
+    order = ", ".join(column.sql for column in (*key, *shown))
+    return _fetch(
+        measurer,
+        shown,
+        f"FROM ({counted}) AS data WHERE {copies} > 1 ORDER BY {order} LIMIT {SAMPLES}",
+    )
+
+
+def _returned(plan: Plan, measurer: Measurer, query: Query) -> list[Row]:
+    tables = (plan.context.batch, *plan.context.refs.values())
+    columns = [column for table in tables for column in table.layout]
+    secret = {column.name.lower() for column in columns if column.sensitive}
+    # A query can rename anything, so beside a sensitive column only the known are shown.
+    safe = {column.name.lower() for column in columns} - secret
+    if plan.spec.params.reveals(plan.context):
+        safe = set()
+    found = measurer.engine.fetch(f"{measurer.scoped_query(query, plan.scope)} LIMIT {SAMPLES}")
+    return [
+        {
+            name: _shown(value, bool(secret) and name.lower() not in safe)
+            for name, value in zip(found.columns[:_MOST_COLUMNS], row, strict=False)
+        }
+        for row in found.rows
+    ]

@@ -1,0 +1,115 @@
+"""Puts a job's batch, refs and baseline on an engine."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from dqgate.checks.base import HistoryCheck
+from dqgate.columns import Relation
+from dqgate.engines.base import Engine, QueryError
+from dqgate.engines.duck import DuckEngine
+from dqgate.errors import Unreadable, UsageError
+from dqgate.evaluation.job import Job
+from dqgate.sources.model import Source
+from dqgate.sources.typed import define
+from dqgate.sql import any_of, quote
+from dqgate.wording import clipped, some
+
+
+@dataclass
+class Tables:
+    batch: Relation
+    refs: dict[str, Relation] = field(default_factory=dict)
+    baseline: Relation | None = None
+    # Why a ref, or the baseline (under ""), cannot be used. Only its checks end in an error.
+    faults: dict[str, str] = field(default_factory=dict)
+
+
+def described(error: Unreadable, job: Job) -> str:
+    if error.excerpt and not job.has_secrets:
+        return f"{error}. Seen: {clipped(error.excerpt, 300)}"
+    return str(error)
+
+
+def load(job: Job, engine: DuckEngine) -> Tables:
+    """Raises `Unreadable` where the batch itself cannot be read."""
+    needs, zone = job.needs(job.checks), job.suite.zone
+    source = job.data.read(
+        engine,
+        job.reading,
+        needs,
+        zone,
+        lambda done: job.progress("reading", done, len(job.data.files)),
+    )
+    others = {
+        name: (data, job.ref_reading(name), job.ref_needs(name)) for name, data in job.refs.items()
+    }
+    if job.baseline:
+        history = [check for check in job.checks if isinstance(check.params, HistoryCheck)]
+        others[""] = (job.baseline, job.reading, job.needs(history))
+    sources: dict[str, Source] = {}
+    faults: dict[str, Unreadable] = {}
+    for name, (data, reading, wanted) in others.items():
+        try:
+            sources[name] = data.read(engine, reading, wanted if name else needs, zone)
+        except Unreadable as error:
+            faults[name] = error
+    engine.confine(path for read in (source, *sources.values()) for path in read.scanned)
+
+    job.progress("typing the columns", 0, 1)
+    try:
+        tables = Tables(_narrowed(engine, define(engine, "batch", source, job.reading, needs), job))
+    except QueryError as error:
+        raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
+    show_as(engine, "data", tables.batch)
+    for index, (name, other) in enumerate(sources.items()):
+        try:
+            relation = define(engine, f"other{index}", other, *others[name][1:])
+            if name:
+                _refuse_unreadable_values(engine, relation)
+                show_as(engine, name, relation)
+                tables.refs[name] = relation
+            else:
+                tables.baseline = _narrowed(engine, relation, job)
+        except Unreadable as error:
+            faults[name] = error
+        except QueryError as error:
+            faults[name] = Unreadable("it does not decode", str(error))
+    for name, fault in faults.items():
+        subject = f"{name} (its options go under refs.{name})" if name else "the baseline"
+        tables.faults[name] = f"cannot read {subject}: {described(fault, job)}"
+    return tables
+
+
+def show_as(engine: Engine, name: str, relation: Relation) -> None:
+    """Lets a suite's SQL read the relation by this name."""
+    engine.define(quote(name), f"SELECT {relation.public} FROM {relation.name}")
+
+
+def _refuse_unreadable_values(engine: Engine, relation: Relation) -> None:
+    """No guard watches a ref, so a NULL in place of such a value would go unnoticed."""
+    for column in relation.layout:
+        if column.unreadable != "FALSE":
+            select = f"SELECT {column.written} FROM {relation.name} WHERE {column.unreadable}"
+            for (value,) in engine.fetch(f"{select} LIMIT 1").rows:
+                raise Unreadable(
+                    f"a value of {column.name} is not of type {column.type}", str(value)
+                )
+
+
+def _narrowed(engine: Engine, relation: Relation, job: Job) -> Relation:
+    if job.where is None:
+        return relation
+    if absent := [name for name in job.where.needs if name not in relation.columns]:
+        raise UsageError(f"--where: the data has no column {some(absent)}")
+    if job.where.uses_as_of and job.as_of is None:
+        raise UsageError("--where uses $as_of: give --as-of")
+    columns = {name: relation.columns[name] for name in job.where.needs}
+    condition = job.where.render(job.as_of or date.min, [n for n, c in columns.items() if c.void])
+    # A row that cannot be placed stays, so that `valid_values` sees it.
+    kept = any_of([condition, *(column.unreadable for column in columns.values())])
+    name = f"{relation.name}_narrowed"
+    try:
+        engine.define(name, f"SELECT * FROM {relation.name} AS data WHERE {kept}")
+    except QueryError as error:
+        raise UsageError(f"--where: {error}") from None
+    return replace(relation, name=name)

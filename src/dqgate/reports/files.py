@@ -1,0 +1,54 @@
+"""Writes a report to a file, in the format that its suffix names."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from dqgate.errors import RunError, UsageError
+from dqgate.reports.model import Report
+
+_RENDERERS = {".md": "markdown", ".xml": "junit"}
+
+
+def output_path(
+    name: str | os.PathLike[str], suffixes: Iterable[str], inputs: Iterable[Path] = ()
+) -> Path:
+    """Refuses a wrong name before any work is done."""
+    path = Path(name)
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f"{path}: the name must end in one of {', '.join(suffixes)}")
+    if path.exists() and any(path.samefile(other) for other in inputs):
+        raise UsageError(f"{path} is an input; writing there would destroy it")
+    return path
+
+
+def report_path(name: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+    return output_path(name, [".json", *_RENDERERS], inputs)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the path's place only once it is whole."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_report(report: Report, path: Path) -> None:
+    renderer = _RENDERERS.get(path.suffix.lower())
+    text = (
+        import_module(f"dqgate.reports.{renderer}").render(report)
+        if renderer
+        else report.to_json() + "\n"
+    )
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

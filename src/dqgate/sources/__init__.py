@@ -1,0 +1,1 @@
+"""Files and frames, each to one typed relation."""

@@ -1,0 +1,149 @@
+"""Matches the columns that a suite names to those that the source has."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dqgate.columns import Need, loose
+from dqgate.errors import Unreadable
+from dqgate.sources.model import TEXTUAL, Field, Part, Source, Stored
+from dqgate.sql import literal
+from dqgate.suite.reading import ColumnSpec
+from dqgate.wording import some
+
+_UNDECLARED = ColumnSpec.model_construct()
+_NUMBERS: tuple[Stored, ...] = ("float", "decimal", "integer")  # the widest first
+
+
+@dataclass
+class Slot:
+    """One column of the batch, and its field in each part of the source."""
+
+    spellings: list[str]
+    fields: list[Field | None]
+    spec: ColumnSpec = _UNDECLARED
+    need: Need = Need.NAME
+    sensitive: bool = False
+    header: str | None = field(default=None)  # the source's name, where it is the source's own
+
+    @property
+    def name(self) -> str:
+        return self.spellings[0]
+
+    @property
+    def stored(self) -> Stored:
+        """Where the files disagree, text loses nothing."""
+        kinds = {found.stored for found in self.fields if found}
+        if kinds and kinds <= set(_NUMBERS):
+            return next(kind for kind in _NUMBERS if kind in kinds)
+        return kinds.pop() if len(kinds) == 1 else "untyped"
+
+    def sql_in(self, part: int) -> str:
+        found, as_text = self.fields[part], self.stored in TEXTUAL
+        if found is None:
+            return "CAST(NULL AS VARCHAR)" if as_text else "NULL"
+        return (
+            f"CAST({found.sql} AS VARCHAR)"
+            if as_text and found.stored not in TEXTUAL
+            else found.sql
+        )
+
+
+def names_sought(columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]) -> frozenset[str]:
+    aliases = (alias for spec in columns.values() for alias in spec.sources or ())
+    return frozenset(map(loose, [*columns, *needs, *aliases]))
+
+
+def bind(
+    source: Source, columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]
+) -> list[Slot]:
+    """A slot for each column that the suite names and finds, then for each of the rest."""
+    parts, slots = source.parts, []
+    if not any(not found.spare for part in parts for found in part.fields):
+        # `[]` and an empty file name no column, so none of them is wrong: they are all empty.
+        named = (name for name in needs if loose(name) not in map(loose, columns))
+        specs = {**dict.fromkeys(named, _UNDECLARED), **columns}
+        columns = {name: spec.model_copy(update={"optional": True}) for name, spec in specs.items()}
+    for name, spec in columns.items():
+        fields = [_declared_field(name, spec, part) for part in parts]
+        if any(fields) or spec.optional:
+            slots.append(Slot([name], fields, spec))
+        if spec.value is not None and any(_find([name], part) for part in parts):
+            source.notes.append(f"the constant stands in for the data's own column {name}")
+    for name, need in needs.items():
+        if slot := _slot_for(name, slots, columns, parts):
+            slot.spellings += [name] * (name not in slot.spellings)
+            slot.need = max(slot.need, need)
+    slots += _unclaimed(parts, slots)
+    _label(slots, parts, columns)
+    return slots
+
+
+def _find(names: Sequence[str], part: Part) -> Field | None:
+    """The records' own columns come before the values around them."""
+    for spare in (False, True):
+        fields = [found for found in part.fields if found.spare == spare]
+        for name in names:
+            exact = [found for found in fields if found.name == name]
+            alike = exact or [found for found in fields if loose(found.name) == loose(name)]
+            if len(alike) > 1:
+                which = some([repr(found.name) for found in alike])
+                fix = "Rename one" if exact else f"Say which with --column {name}=NAME"
+                raise Unreadable(f"the column {name} could be any of {which}. {fix}")
+            if alike:
+                return alike[0]
+    return None
+
+
+def _declared_field(name: str, spec: ColumnSpec, part: Part) -> Field | None:
+    if spec.value is not None:
+        return Field(name, f"CAST({literal(spec.value)} AS VARCHAR)", "untyped", spare=True)
+    if spec.from_path and part.files:
+        values = [_from_path(name, spec.from_path, file) for file in part.files]
+        return Field(name, part.per_file(values), "untyped", spare=True)
+    return _find(spec.sources or [name], part)
+
+
+def _from_path(name: str, regex: str, file: Path) -> str:
+    # The name first, so that the verdict does not hang on where the file was given from.
+    found = re.search(regex, file.name) or re.search(regex, file.absolute().as_posix())
+    if not found:
+        raise Unreadable(f"{file}: from_path of the column {name} does not match this path")
+    return found[1]
+
+
+def _slot_for(
+    name: str, slots: list[Slot], columns: Mapping[str, ColumnSpec], parts: list[Part]
+) -> Slot | None:
+    declared = [name] if name in columns else [c for c in columns if loose(c) == loose(name)]
+    if len(declared) == 1:
+        return next((slot for slot in slots if slot.name == declared[0]), None)
+    fields = [_find([name], part) for part in parts]
+    if not any(fields):
+        return None
+    if not (slot := next((slot for slot in slots if slot.fields == fields), None)):
+        slots.append(slot := Slot([name], fields))
+    return slot
+
+
+def _unclaimed(parts: list[Part], slots: list[Slot]) -> list[Slot]:
+    others: dict[tuple[str, int], Slot] = {}
+    for index, part in enumerate(parts):
+        claimed = {slot.fields[index] for slot in slots}
+        for found in part.fields:
+            if found.spare or found in claimed:
+                continue
+            key = (loose(found.name), 0)
+            while key in others and others[key].fields[index]:
+                key = (key[0], key[1] + 1)
+            others.setdefault(key, Slot([found.name], [None] * len(parts))).fields[index] = found
+    return list(others.values())
+
+
+def _label(slots: list[Slot], parts: list[Part], columns: Mapping[str, ColumnSpec]) -> None:
+    secret = names_sought({name: spec for name, spec in columns.items() if spec.sensitive}, {})
+    for slot in slots:
+        fields = list(filter(None, slot.fields))
+        slot.header = next((found.name for found in fields if not found.spare), None)
+        slot.sensitive = slot.spec.sensitive or any(loose(f.name) in secret for f in fields)

@@ -1,0 +1,102 @@
+"""Reads each file by its format."""
+
+import gzip
+import shutil
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from dqgate.columns import loose
+from dqgate.engines.base import QueryError
+from dqgate.errors import RunError, Unreadable
+from dqgate.sources.delimited import DelimitedFiles
+from dqgate.sources.json_records import read_json
+from dqgate.sources.locate import folder_values
+from dqgate.sources.model import Field, Reader, Source
+from dqgate.sources.parquet import read_parquet
+from dqgate.sources.text import TextFile
+from dqgate.sources.workbook import read_workbook
+
+_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_SUFFIXES = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".xlsx": "xlsx",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+}
+
+
+def read_files(files: list[Path], reader: Reader, on_file: Callable[[int], None]) -> Source:
+    delimited, parquet = DelimitedFiles(reader), {}
+    for done, file in enumerate(files):
+        on_file(done)
+        try:
+            plain = _unpacked(file, reader)
+            if not plain.stat().st_size:
+                if len(files) > 1:
+                    raise Unreadable("the file is empty, without even a header")
+                continue
+            form = reader.options.format or _format_of(file, plain)
+            if form == "parquet":
+                parquet[file] = plain
+            elif form == "xlsx":
+                read_workbook(file, plain, reader)
+            else:
+                text = TextFile.open(plain, reader)
+                if form in ("json", "jsonl") or (form is None and text.looks_like_json()):
+                    read_json(file, text, reader)
+                else:
+                    delimited.add(file, text)
+        except Unreadable as error:
+            raise Unreadable(f"{file}: {error}", error.excerpt) from None
+        except UnicodeError as error:
+            encoding = getattr(error, "encoding", "one encoding")
+            raise Unreadable(f"{file}: it is not all {encoding}; set read.encoding") from None
+        except QueryError as error:
+            raise Unreadable(f"{file}: it does not parse", str(error)) from None
+        except OSError as error:
+            raise RunError(f"cannot read {file}: {error.strerror}") from None
+    delimited.finish()
+    read_parquet(parquet, reader)
+    _add_folder_values(reader.source, files)
+    return reader.source
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(8)
+
+
+def _unpacked(file: Path, reader: Reader) -> Path:
+    if not _head(file).startswith(b"\x1f\x8b"):
+        return file
+    plain = reader.engine.new_file()
+    try:
+        with gzip.open(file) as packed, plain.open("wb") as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise Unreadable("the gzip stream is cut short or damaged; fetch it again") from None
+    return plain
+
+
+def _format_of(file: Path, plain: Path) -> str | None:
+    head = _head(plain)
+    if not head.decode("latin-1").isprintable() and head[:4] in _MAGIC:
+        return _MAGIC[head[:4]]
+    return _SUFFIXES.get(Path(file.name.lower().removesuffix(".gz")).suffix)
+
+
+def _add_folder_values(source: Source, files: list[Path]) -> None:
+    """Hive partitions become columns, but never replace a file's own."""
+    values = {file: folder_values(file) for file in files}
+    dates = {v for found in values.values() for key, v in found.items() if loose(key) == "asofdate"}
+    source.folder_dates = tuple(sorted(map(str, dates)))
+    for part in source.parts:
+        own = {loose(field.name) for field in part.fields}
+        for key in dict.fromkeys(key for file in part.files for key in values[file]):
+            if loose(key) not in own:
+                varies = len({found.get(key) for found in values.values()}) > 1
+                sql = part.per_file([values[file].get(key) for file in part.files])
+                part.fields.append(Field(key, sql, "untyped", spare=not varies))

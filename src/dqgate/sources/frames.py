@@ -1,0 +1,100 @@
+"""pandas, Polars, Arrow and `list[dict]`. None of those libraries is imported here."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from dqgate.engines.base import QueryError
+from dqgate.errors import Unreadable, UsageError
+from dqgate.sources.cells import cell_text, load_records
+from dqgate.sources.model import Part, Reader, Source
+from dqgate.sources.native import by_position, native_fields
+
+
+def library_of(data: object) -> str | None:
+    homes = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return next((name for name in ("pandas", "polars", "pyarrow") if name in homes), None)
+
+
+def read_frame(data: Any, reader: Reader) -> Source:
+    library = library_of(data)
+    try:
+        if isinstance(data, list | tuple):
+            part = load_records(data, reader)
+        elif library == "pandas" and hasattr(data, "columns"):
+            part = _pandas(data, reader)
+        elif library == "polars" and hasattr(data, "lazy"):
+            part = _polars(data, reader)
+        elif library == "pyarrow" and hasattr(data, "rename_columns"):
+            positions = [f"c{index}" for index in range(data.num_columns)]
+            part = _registered(data.rename_columns(positions), data.schema.names, reader)
+        elif library == "pyarrow" and hasattr(data, "to_table"):
+            return read_frame(data.to_table(), reader)
+        elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+            part = _read_once(data, reader)
+        else:
+            hint = "; put one record in a list" if isinstance(data, Mapping) else ""
+            raise UsageError(
+                f"cannot check a {type(data).__name__}: give a path, a pandas, Polars or Arrow "
+                f"frame, or a list of dicts{hint}"
+            )
+    except (QueryError, UnicodeError) as error:
+        raise Unreadable("the frame cannot be read", str(error)) from None
+    reader.source.parts.append(part)
+    return reader.source
+
+
+def _registered(frame: Any, names: list[str], reader: Reader) -> Part:
+    if not names:
+        return load_records([], reader)
+    table = reader.engine.register(frame)
+    return Part(by_position(table, len(names)), native_fields(reader.engine, table, names))
+
+
+def _read_once(stream: Any, reader: Reader) -> Part:
+    table = reader.engine.new_name()
+    reader.engine.execute(f"CREATE TABLE {table} AS FROM {reader.engine.register(stream)}")
+    names = reader.engine.fetch(f"FROM {table} LIMIT 0").columns
+    return Part(by_position(table, len(names)), native_fields(reader.engine, table, names))
+
+
+class _ArrowStream:
+    """Shows a Polars frame as plain Arrow, so that DuckDB does not ask for pyarrow."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__()
+
+
+def _polars(frame: Any, reader: Reader) -> Part:
+    frame = frame.collect() if hasattr(frame, "collect") else frame
+    as_text = {
+        name: str for name, dtype in frame.schema.items() if str(dtype) in ("Null", "Int128")
+    }
+    return _registered(_ArrowStream(frame.cast(as_text)), frame.columns, reader)
+
+
+def _pandas(frame: Any, reader: Reader) -> Part:
+    from pandas import DataFrame
+    from pandas.api.types import infer_dtype
+
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    columns, mixed = {}, set()
+    for index in range(frame.shape[1]):
+        series = frame.iloc[:, index].reset_index(drop=True)
+        kind = infer_dtype(series, skipna=True)
+        # DuckDB would type such a column from a sample of it, or not at all.
+        if (series.dtype == object and kind != "string") or kind in ("period", "interval"):
+            texts = [cell_text(value, reader) for value in series]
+            series = type(series)(texts, dtype=object)
+            mixed.add(index)
+        columns[f"c{index}"] = series
+    names = [" ".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in frame]
+    part = _registered(DataFrame(columns, copy=False), names, reader)
+    for index in mixed:
+        field = part.fields[index]
+        part.fields[index] = replace(field, sql=f"CAST(c{index} AS VARCHAR)", stored="untyped")
+    return part

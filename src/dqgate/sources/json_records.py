@@ -1,0 +1,166 @@
+"""JSON and JSON Lines: a list of objects or an object of equally long arrays, wherever it is."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from dqgate.columns import loose
+from dqgate.errors import Unreadable
+from dqgate.sources.cells import Number, cell_text, load_records
+from dqgate.sources.model import Field, Reader
+from dqgate.sources.text import TextFile
+from dqgate.sql import literal
+from dqgate.wording import closest, some
+
+Route = tuple[str, ...]
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(built := dict(pairs)) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise Unreadable("an object has the same key twice", max(keys, key=keys.count))
+    return built
+
+
+_DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, object_pairs_hook=_object)
+
+
+def read_json(file: Path, text: TextFile, reader: Reader) -> None:
+    try:
+        with text.stream() as stream:
+            documents = _documents(stream)
+            first: Any = next(documents, [])
+            second = next(documents, None)
+            if second is not None:
+                part = load_records(chain([first, second], documents), reader)
+            else:
+                route = _route(first, reader, text)
+                part = load_records(*_records(first, route, reader))
+                part.fields += _outer_scalars(first, route, part.fields, reader)
+    except RecursionError:
+        raise Unreadable("the JSON is nested too deeply") from None
+    part.files.append(file)
+    reader.source.parts.append(part)
+
+
+def _documents(stream: Any) -> Iterator[Any]:
+    """One document a line, or else one in the whole file."""
+    started = False
+    for number, line in enumerate(stream, 1):
+        if not line.strip():
+            continue
+        try:
+            document = _DECODER.decode(line)
+        except json.JSONDecodeError as error:
+            if started:
+                raise _invalid(error, number) from None
+            try:
+                document = _DECODER.decode(line + stream.read())
+            except json.JSONDecodeError as whole:
+                raise _invalid(whole, number) from None
+        started = True
+        yield {} if document is None else document
+
+
+def _invalid(error: json.JSONDecodeError, first_line: int) -> Unreadable:
+    if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+        line = first_line + error.doc.rstrip().count("\n")
+        return Unreadable(f"the JSON is cut short on line {line}; fetch the file again")
+    place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+    near = " ".join(error.doc[max(error.pos - 20, 0) : error.pos + 80].split())
+    return Unreadable(f"not valid JSON at {place}: {error.msg.lower()}", near)
+
+
+def _is_columnar(node: Any) -> bool:
+    """Arrays of single values, with nothing beside them but single values."""
+    if not isinstance(node, dict) or any(isinstance(value, dict) for value in node.values()):
+        return False
+    arrays = [value for value in node.values() if isinstance(value, list)]
+    if any(array and isinstance(array[0], dict) for array in arrays):
+        return False
+    return len(arrays) > 1 or any(arrays)
+
+
+def _names(node: Any) -> Iterable[str]:
+    if isinstance(node, dict):
+        return [key for key, value in node.items() if isinstance(value, list)]
+    return {key for record in node[:100] if isinstance(record, dict) for key in record}
+
+
+def _candidates(node: Any, route: Route = ()) -> Iterator[tuple[Route, Any]]:
+    if _is_columnar(node) or (
+        isinstance(node, list) and all(isinstance(i, dict) for i in node[:1])
+    ):
+        yield route, node
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            yield from _candidates(value, (*route, key))
+
+
+def _route(document: Any, reader: Reader, text: TextFile) -> Route | None:
+    """The path to the records; None where the document is itself the one record."""
+    body = " ".join(text.head(1000).split())
+    if reader.options.records:
+        route, node = tuple(reader.options.records.split(".")), document
+        for key in route:
+            if not isinstance(node, dict) or key not in node:
+                hint = closest(key, node) if isinstance(node, dict) and node else ""
+                raise Unreadable(f"read.records: there is no {key!r}. {hint}".strip(), body)
+            node = node[key]
+        if not (isinstance(node, list) or _is_columnar(node)):
+            raise Unreadable("read.records leads to no records", body)
+        return route
+    if isinstance(document, list) or document == {}:
+        return ()
+    found = dict(_candidates(document))
+    likely = [route for route, node in found.items() if reader.known(_names(node))]
+    if not likely and isinstance(document, dict):
+        own = reader.known(key for key, v in document.items() if not isinstance(v, list | dict))
+        if own > bool(found):  # `{"symbol": "A", "historical": []}` is an envelope, not a record
+            return None
+    if len(routes := likely or list(found)) > 1:
+        choices = some([".".join(route) for route in routes], 5)
+        raise Unreadable(f"the records could be any of {choices}; set read.records")
+    if not routes or (not likely and reader.wanted and found[routes[0]] and len(body) < 500):
+        raise Unreadable("it holds no records", body)
+    return routes[0]
+
+
+def _records(document: Any, route: Route | None, reader: Reader) -> tuple[Any, Reader, list[str]]:
+    if route is None:
+        return [document], reader, []
+    node = document
+    for key in route:
+        node = node[key]
+    if isinstance(node, list) or not node:
+        return node, reader, []
+    names = list(_names(node))
+    if len({len(node[name]) for name in names}) > 1:
+        lengths = some([f"{name} {len(node[name]):,}" for name in names], 8)
+        raise Unreadable(f"the arrays differ in length: {lengths}")
+    rows = zip(*(node[name] for name in names), strict=True)
+    return (dict(zip(names, row, strict=True)) for row in rows), reader, names
+
+
+def _outer_scalars(
+    document: Any, route: Route | None, own: list[Field], reader: Reader
+) -> list[Field]:
+    scalars: dict[str, Any] = {}
+    node = document
+    for key in () if route is None else (*route, None):
+        if isinstance(node, dict):
+            scalars |= {k: v for k, v in node.items() if not isinstance(v, list | dict)}
+            node = node.get(key)
+    taken = {loose(field.name) for field in own}
+    return [
+        Field(
+            key,
+            f"CAST({literal(cell_text(value, reader))} AS VARCHAR)",
+            "text" if type(value) is str else "untyped",
+            spare=True,
+        )
+        for key, value in scalars.items()
+        if loose(key) not in taken
+    ]

@@ -1,0 +1,79 @@
+"""Data as a reader finds it, before the suite gives its columns names and types."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from dqgate.columns import loose
+from dqgate.engines.duck import DuckEngine
+from dqgate.sql import literal, literals
+from dqgate.suite.reading import ReadOptions
+
+# "untyped" is text from a format that has no types. An "instant" is a timestamp with a zone.
+Stored = Literal[
+    "untyped",
+    "text",
+    "integer",
+    "decimal",
+    "float",
+    "boolean",
+    "date",
+    "timestamp",
+    "instant",
+    "other",
+]
+TEXTUAL = ("untyped", "text")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    sql: str
+    stored: Stored
+    spare: bool = False  # from around the records, and a column only where a suite asks for it
+
+
+@dataclass
+class Part:
+    """Files that have the same columns, as one relation."""
+
+    relation: str  # what follows FROM
+    fields: list[Field]
+    files: list[Path] = field(default_factory=list)
+    file_index: str = "0"  # SQL: the position in `files` of a row's file
+
+    def per_file(self, values: Sequence[str | None]) -> str:
+        """SQL that gives each row the value of its file."""
+        if len(set(values)) <= 1:
+            return f"CAST({literal(values[0] if values else None)} AS VARCHAR)"
+        return f"[{literals(values)}][CAST({self.file_index} AS INTEGER) + 1]"
+
+
+@dataclass
+class Source:
+    parts: list[Part]
+    notes: list[str] = field(default_factory=list)  # what was worked out or left out
+    delimiters: set[str] = field(default_factory=set)  # of its delimited files
+    scanned: list[str] = field(default_factory=list)  # the paths that queries still read
+    folder_dates: tuple[str, ...] = ()
+
+
+@dataclass
+class Reader:
+    """What each format's reader is given, and the source that it adds to."""
+
+    engine: DuckEngine
+    options: ReadOptions
+    zone: ZoneInfo
+    wanted: frozenset[str]  # the loose names of the columns that the suite looks for
+    source: Source = field(default_factory=lambda: Source([]))
+
+    def known(self, names: Iterable[object]) -> int:
+        """How many of these names the suite looks for."""
+        return len({loose(str(name)) for name in names} & self.wanted)
+
+    def note(self, text: str) -> None:
+        if text not in self.source.notes:
+            self.source.notes.append(text)

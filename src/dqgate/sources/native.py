@@ -1,0 +1,40 @@
+"""DuckDB's column types, in the few kinds that dqgate tells apart."""
+
+from dqgate.engines.duck import DuckEngine
+from dqgate.sources.model import Field, Stored
+
+_AS_THEY_ARE: dict[str, Stored] = {
+    "VARCHAR": "text",
+    **dict.fromkeys(["BIGINT", "UBIGINT", "HUGEINT", "UHUGEINT"], "integer"),
+    "DECIMAL": "decimal",
+    **dict.fromkeys(["FLOAT", "DOUBLE"], "float"),
+    "BOOLEAN": "boolean",
+    "DATE": "date",
+    **dict.fromkeys(["TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "timestamp"),
+    **dict.fromkeys(["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"], "instant"),
+}
+_NARROW_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
+
+
+def by_position(relation: str, width: int) -> str:
+    """The relation with columns c0, c1, ..., since SQL cannot tell `a` from `A`."""
+    return f"{relation} AS source({', '.join(f'c{index}' for index in range(width))})"
+
+
+def native_fields(engine: DuckEngine, relation: str, names: list[str]) -> list[Field]:
+    types = [row[1] for row in engine.execute(f"DESCRIBE FROM {relation}").rows]
+    pairs = enumerate(zip(names, types, strict=True))
+    return [_field(name or f"column{i}", f"c{i}", native) for i, (name, native) in pairs]
+
+
+def _field(name: str, sql: str, native: str) -> Field:
+    kind = "LIST" if native.endswith("]") else native.partition("(")[0]
+    if kind in _AS_THEY_ARE:
+        return Field(name, sql, _AS_THEY_ARE[kind])
+    if kind in _NARROW_INTEGERS:  # or a suite's `a * b` would overflow
+        return Field(name, f"CAST({sql} AS BIGINT)", "integer")
+    if kind == "BLOB":  # old writers store text so
+        return Field(name, f"coalesce(TRY(decode({sql})), CAST({sql} AS VARCHAR))", "text")
+    if kind in ("ENUM", "UUID", "JSON", '"NULL"'):
+        return Field(name, f"CAST({sql} AS VARCHAR)", "text")
+    return Field(name, sql, "other")

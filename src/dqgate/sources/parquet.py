@@ -1,0 +1,72 @@
+"""Parquet files, which are scanned where they lie."""
+
+import re
+import shutil
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from dqgate.engines.base import QueryError
+from dqgate.errors import Unreadable
+from dqgate.sources.model import Part, Reader
+from dqgate.sources.native import by_position, native_fields
+from dqgate.sql import literals
+
+DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
+
+
+def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
+    """`files` gives each file's unpacked form. Those with the same schema become one part."""
+    paths = {_scannable(plain, reader): file for file, plain in files.items()}
+    alike = defaultdict(list)
+    for path, schema in _schemas(paths, reader).items():
+        alike[tuple(schema)].append(path)
+    for layout, group in alike.items():
+        names = _top_level(layout)
+        scan = f"read_parquet([{literals(group)}], hive_partitioning = false)"
+        try:
+            fields = native_fields(reader.engine, scan, names)
+        except QueryError as error:
+            raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
+        members = [paths[path] for path in group]
+        reader.source.parts.append(
+            Part(by_position(scan, len(names)), fields, members, "file_index")
+        )
+    reader.source.scanned += paths
+
+
+def _scannable(path: Path, reader: Reader) -> str:
+    name = str(path.resolve())
+    if re.search(r"[*?[]", name):  # DuckDB would take it for a glob
+        return str(shutil.copyfile(path, reader.engine.new_file()))
+    return name
+
+
+def _schemas(paths: dict[str, Path], reader: Reader) -> dict[str, list[tuple[Any, ...]]]:
+    schemas: dict[str, list[tuple[Any, ...]]] = {path: [] for path in paths}
+    if not paths:
+        return schemas
+    try:
+        nodes = reader.engine.fetch(
+            "SELECT file_name, name, num_children, type, converted_type, logical_type, scale,"
+            f" precision FROM parquet_schema([{literals(paths)}])"
+        )
+    except QueryError:
+        if len(paths) == 1:
+            raise Unreadable(f"{next(iter(paths.values()))}: {DAMAGED}") from None
+        return {path: _schemas({path: file}, reader)[path] for path, file in paths.items()}
+    for path, *node in nodes.rows:
+        schemas[path].append(tuple(node))
+    return schemas
+
+
+def _top_level(schema: tuple[tuple[Any, ...], ...]) -> list[str]:
+    """The columns' own names, from the schema's tree, which is listed depth first."""
+    names, nested = [], 0
+    for name, children, *_ in schema[1:]:
+        if nested:
+            nested -= 1
+        else:
+            names.append(name)
+        nested += children or 0
+    return names

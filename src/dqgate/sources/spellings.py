@@ -1,0 +1,59 @@
+"""How numbers and dates are written in text, as patterns that RE2 and Python both take."""
+
+_SIGN, _EXPONENT, _LEAD = r"[+-]?", r"(?:[eE][+-]?\d{1,3})?", r"[1-9]\d{0,2}"
+SPACES = " '\u00a0\u202f\u2019"  # marks that can only be between groups of digits
+MISSING_TOKENS = ("null", "nan", "na", "n/a", "#n/a", "none")
+
+
+def number(decimal: str = ".", thousands: str = "") -> str:
+    whole = rf"(?:\d+|{_LEAD}(?:[{thousands}]\d{{3}})+)" if thousands else r"\d+"
+    return rf"{_SIGN}(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}"
+
+
+YEAR = r"(?:[1-9]\d{3}|0001)"
+_LAST_YEAR, _SMALL, _BIG = r"(?:[1-9]\d{3}|\d\d)", r"(?:0?[1-9]|1[0-2])", r"(?:1[3-9]|2\d|3[01])"
+_MONTH = (
+    r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+CLOCK = r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d{1,9})?))? ?([AaPp][Mm])?"
+ZONE = r"(?:Z|UTC|GMT|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)"
+TIME = rf"(?:T|,? +){CLOCK} ?{ZONE}?"
+
+ISO_DATE = rf"{YEAR}-\d\d-\d\d"
+YEAR_FIRST = rf"{YEAR}[-/.]\d\d?[-/.]\d\d?"
+COMPACT = r"[12]\d{7}"
+DAY_MONTH_NAME = rf"\d\d?[-/. ]+{_MONTH}[-/., ]+{_LAST_YEAR}"
+MONTH_NAME_DAY = rf"{_MONTH}[-/. ]+\d\d?[-/., ]+{_LAST_YEAR}"
+
+
+def year_last(first: str = r"\d\d?", second: str = r"\d\d?") -> str:
+    # With dashes, two digits at the end are as often the day: 26-02-12.
+    return rf"(?:{first}[/.]{second}[/.]{_LAST_YEAR}|{first}-{second}-[1-9]\d{{3}})"
+
+
+def _dated(pattern: str) -> str:
+    return rf"(?:{pattern})(?:{TIME})?"
+
+
+# A value is of the first kind that it matches. "point3" and "comma3" fit either decimal mark.
+NUMBER_KINDS = {
+    "integer": rf"{_SIGN}(?:0|[1-9]\d{{0,17}})",
+    "digits": rf"{_SIGN}\d+",  # leading zeros, or too long: an identifier, unless asked for
+    "point3": rf"{_SIGN}{_LEAD}\.\d{{3}}",
+    "point": number("."),
+    "comma3": rf"{_SIGN}{_LEAD},\d{{3}}",
+    "spaced": rf"{_SIGN}{_LEAD}(?:[{SPACES}]\d{{3}})+",
+    "grouped point": number(".", "," + SPACES),
+    "comma": number(",", "." + SPACES),
+}
+DATE_KINDS = {
+    "year first": _dated(YEAR_FIRST),
+    "day first": _dated(year_last(_BIG, _SMALL)),
+    "month first": _dated(year_last(_SMALL, _BIG)),
+    "day is month": _dated("|".join(year_last(f"0?{n}", f"0?{n}") for n in range(1, 13))),
+    "dotted": _dated(rf"{_SMALL}\.{_SMALL}\.{_LAST_YEAR}"),
+    "either first": _dated(year_last(_SMALL, _SMALL)),
+    "named month": _dated(f"{DAY_MONTH_NAME}|{MONTH_NAME_DAY}"),
+}
+BOOLEAN = r"(?i:true|false)"

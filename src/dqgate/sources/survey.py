@@ -1,0 +1,152 @@
+"""Decides the types of text columns, and how their numbers and dates are written.
+
+It counts the kinds of value in every row. Where the counts leave two readings, it refuses.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need
+from dqgate.engines.base import Engine
+from dqgate.errors import Unreadable
+from dqgate.sources import casts, spellings
+from dqgate.sources.binding import Slot
+from dqgate.sources.casts import Style
+from dqgate.sql import only_if
+from dqgate.suite.reading import ReadOptions
+
+_NUMBERS = tuple(spellings.NUMBER_KINDS)
+_PLAIN_NUMBERS = ("integer", "digits", "point3", "point")
+_DATES = (*spellings.DATE_KINDS, "formatted")
+# Reading 1,234 as a thousand and more takes at least one clear value for this many such values.
+_UNCLEAR_PER_CLEAR = 20
+
+
+@dataclass
+class Census:
+    """The values of one column that are not missing."""
+
+    kinds: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+    timed: bool = False
+    zoned: bool = False
+
+    def count(self, *kinds: str) -> int:
+        return sum(self.kinds[kind] for kind in kinds)
+
+
+def take_census(engine: Engine, table: str, text: str, style: Style) -> Census:
+    patterns = spellings.NUMBER_KINDS | spellings.DATE_KINDS
+    tests = {kind: casts.padded(text, pattern) for kind, pattern in patterns.items()}
+    likely = ["year first", *_PLAIN_NUMBERS]  # first, for speed: most values end here
+    branches = [(tests.pop(kind), kind) for kind in likely]
+    branches.append((casts.is_missing(text, style), "missing"))
+    branches.append((casts.padded(text, spellings.BOOLEAN), "boolean"))
+    branches.append((f"NOT regexp_matches({text}, '[0-9]')", "text"))
+    if style.date_format:
+        branches.append((f"{casts.to_date(text, style)} IS NOT NULL", "formatted"))
+    branches += [(test, kind) for kind, test in tests.items()]
+    kind_of = (
+        f"CASE {' '.join(f'WHEN {test} THEN {kind!r}' for test, kind in branches)} ELSE 'text' END"
+    )
+    clock = only_if(f"contains({text}, ':')", casts.has_zone(text))
+    census = Census()
+    for kind, zoned, count, example in engine.fetch(
+        f"SELECT {kind_of}, {clock}, count(*), min({text}) FROM {table} GROUP BY 1, 2"
+    ).rows:
+        if kind != "missing":
+            census.kinds[kind] += count
+            census.examples[kind] = example
+            census.timed |= kind in _DATES and zoned is not None
+            census.zoned |= kind in _DATES and bool(zoned)
+    return census
+
+
+def text_type(slot: Slot, census: Census, numbers_vary: bool) -> ColumnType:
+    """The type of an undeclared column. `numbers_vary`: whether 1,5 can be a number in it."""
+    total = census.kinds.total()
+    numbers = census.count(*(_NUMBERS if numbers_vary else _PLAIN_NUMBERS))
+    number: ColumnType = "integer" if census.count("integer") == numbers > 0 else "number"
+    moment: ColumnType = "timestamp" if census.timed else "date"
+    if slot.need is Need.NUMBER or (not total and slot.need is not Need.TEMPORAL):
+        return number
+    if slot.need is Need.TEMPORAL:
+        return moment
+    votes = {number: numbers, moment: census.count(*_DATES), "boolean": census.count("boolean")}
+    best = max(votes, key=lambda kind: votes[kind])
+    if slot.need is Need.ORDERED:
+        return best if votes[best] >= total - sum(votes.values()) else "text"
+    return best if votes[best] == total and not census.count("digits") else "text"
+
+
+@dataclass
+class Survey:
+    """The text columns of one source that are to be read as something else."""
+
+    censuses: Mapping[str, Census]
+    types: dict[str, ColumnType]
+    lenient: Collection[str]  # those that can as well stay text
+    notes: list[str]
+
+    def _pooled(self, types: Collection[str], *kinds: str) -> int:
+        return sum(c.count(*kinds) for n, c in self.censuses.items() if self.types[n] in types)
+
+    def _ambiguous(self, types: Collection[str], kinds: Collection[str], message: str) -> None:
+        for name, census in self.censuses.items():
+            examples = [census.examples[kind] for kind in kinds if census.count(kind)]
+            if examples and self.types[name] in types:
+                if name not in self.lenient:
+                    raise Unreadable(f"column {name}: {message}", examples[0].strip())
+                self.types[name] = "text"
+
+    def with_numbers(self, style: Style, options: ReadOptions, delimiters: set[str]) -> Style:
+        if not (options.decimal or options.thousands or delimiters):
+            return style  # only delimited text comes in a locale's spelling
+        implied = {".": ",", ",": "."}.get(options.thousands or "")
+        decimal = options.decimal or implied or self._decimal_mark(";" in delimiters)
+        if options.thousands is not None:
+            marks = spellings.SPACES if options.thousands in (" ", "'") else options.thousands
+        elif decimal == ",":
+            marks = "." + spellings.SPACES
+        elif self._pooled(NUMERIC, "comma3", "grouped point", "spaced"):
+            marks = "," + spellings.SPACES
+            self.notes.append("read with marks between thousands")
+        else:
+            marks = ""
+        return replace(style, decimal=decimal, thousands=marks)
+
+    def _decimal_mark(self, semicolons: bool) -> str:
+        def count(*kinds: str) -> int:
+            return self._pooled(NUMERIC, *kinds)
+
+        points, commas = count("point", "grouped point"), count("comma")
+        if commas > points:
+            doubted = ["point3"] if count("point3") > _UNCLEAR_PER_CLEAR * commas else []
+            self.notes.append("read with a decimal comma")
+        elif semicolons and not points:
+            doubted = ["point3", "comma3"]
+        else:
+            clear = points + count("point3")
+            doubted = ["comma3"] if count("comma3") > _UNCLEAR_PER_CLEAR * clear else []
+        cause = "its numbers are ambiguous: the mark could be for decimals or for thousands"
+        self._ambiguous(NUMERIC, doubted, f'{cause}. Set read.decimal to "." or ","')
+        return "," if commas > points else "."
+
+    def with_dates(self, style: Style) -> Style:
+        def count(*kinds: str) -> int:
+            return self._pooled(TEMPORAL, *kinds)
+
+        either = ("either first", "dotted", "day first", "month first")
+        days, months = count("day first"), count("month first")
+        if style.date_format or not count(*either):
+            return style
+        # With dots the day comes first, unless the data says otherwise.
+        if bool(days) != bool(months) or not (days or count("either first")):
+            self.notes.append(f"read dates with the {'month' if months else 'day'} first")
+            return replace(style, day_first=not months)
+        if count(*either) >= count("year first", "named month", "integer"):  # else: strays
+            cause = "some have the day first, others the month" if days else "no day is above 12"
+            fix = 'Set read.date_format, such as "%d/%m/%Y" or "%m/%d/%Y"'
+            self._ambiguous(TEMPORAL, either, f"its dates are ambiguous: {cause}. {fix}")
+        return style

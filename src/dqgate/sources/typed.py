@@ -1,0 +1,208 @@
+"""Defines a source on the engine as one typed relation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from dqgate.columns import TEMPORAL, Column, ColumnType, Need, Relation
+from dqgate.engines.base import Engine
+from dqgate.sources import casts
+from dqgate.sources.binding import Slot, bind
+from dqgate.sources.casts import Cast, Style
+from dqgate.sources.model import TEXTUAL, Source, Stored
+from dqgate.sources.survey import Census, Survey, take_census, text_type
+from dqgate.sql import INTERNAL, only_if, quote
+from dqgate.suite.reading import Reading
+
+FILE = f"{INTERNAL}file"  # the column that says which file a row is from
+_OWN_TYPE: dict[Stored, ColumnType | Literal["other"]] = {
+    "other": "other",
+    "untyped": "text",
+    "text": "text",
+    "integer": "integer",
+    "decimal": "number",
+    "float": "number",
+    "boolean": "boolean",
+    "date": "date",
+    "timestamp": "timestamp",
+    "instant": "timestamp",
+}
+
+
+@dataclass
+class _Typed:
+    slot: Slot
+    index: int
+    name: str = ""
+    type: ColumnType | Literal["other"] = "other"
+    census: Census | None = None
+
+    def hidden(self, role: str) -> str:
+        return f"{INTERNAL}{role}{self.index}"
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self.slot.spec.type) or self.slot.need > Need.NAME
+
+
+def define(
+    engine: Engine, label: str, source: Source, reading: Reading, needs: Mapping[str, Need]
+) -> Relation:
+    """Raises `Unreadable` where the data could be read in two ways."""
+    slots = bind(source, reading.columns, needs)
+    columns = [_Typed(slot, index) for index, slot in enumerate(slots)]
+    raw, full = f"{INTERNAL}{label}_raw", f"{INTERNAL}{label}"
+    engine.define(raw, _union(source, columns))
+    style = _decide_types(engine, raw, source, reading, columns)
+    aliases, shadowed = _give_names(columns)
+
+    inner, outer, made = ["*"], [FILE], {}
+    for column in columns:
+        made[column.index] = _column(column, source, style, inner, outer)
+    visible = sorted(columns, key=lambda column: _position(column.slot, source))
+    spelled = [f"{quote(name)} AS {quote(alias)}" for alias, name in aliases.items()]
+    typed = f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {raw}) AS parsed"
+    engine.define(full, f"SELECT {', '.join(['*', *spelled])} FROM ({typed}) AS typed")
+    names = [quote(name) for name in (*(column.name for column in visible), *aliases)]
+    return Relation(
+        name=full,
+        public=", ".join(names) or FILE,
+        columns={name: made[c.index] for c in reversed(columns) for name in c.slot.spellings},
+        layout=tuple(made[column.index] for column in visible),
+        headers={c.slot.header: c.name for c in visible if c.slot.header},
+        declared=frozenset(reading.columns),
+        shadowed=shadowed,
+        folder_dates=source.folder_dates,
+        notes=tuple(source.notes),
+    )
+
+
+def _union(source: Source, columns: list[_Typed]) -> str:
+    selects = []
+    for index, part in enumerate(source.parts):
+        values = [f"{c.slot.sql_in(index)} AS {c.hidden('written')}" for c in columns]
+        file = f"{part.per_file([str(file) for file in part.files])} AS {FILE}"
+        selects.append(f"SELECT {', '.join([file, *values])} FROM {part.relation}")
+    nothing = [
+        f"CAST(NULL AS VARCHAR) AS {n}" for n in (FILE, *(c.hidden("written") for c in columns))
+    ]
+    return _balanced(selects) if selects else f"SELECT {', '.join(nothing)} WHERE FALSE"
+
+
+def _balanced(selects: list[str]) -> str:
+    """A chain of a thousand unions would pass the parser's limit on depth."""
+    if len(selects) == 1:
+        return selects[0]
+    half = len(selects) // 2
+    return f"({_balanced(selects[:half])}) UNION ALL ({_balanced(selects[half:])})"
+
+
+def _position(slot: Slot, source: Source) -> tuple[int, int]:
+    """The source's order, after any constants."""
+    for index, (found, part) in enumerate(zip(slot.fields, source.parts, strict=True)):
+        if found and not found.spare:
+            return index, part.fields.index(found)
+    return (-1, 0) if any(slot.fields) else (len(source.parts), 0)
+
+
+def _decide_types(
+    engine: Engine, raw: str, source: Source, reading: Reading, columns: list[_Typed]
+) -> Style:
+    options = reading.read
+    style = Style(date_format=options.date_format, missing=options.missing)
+    numbers_vary = bool(source.delimiters or options.decimal or options.thousands)
+    for column in columns:
+        slot = column.slot
+        column.type = slot.spec.type or _stored_type(slot)
+        if slot.stored in TEXTUAL and _may_be_more_than_text(slot):
+            column.census = take_census(engine, raw, column.hidden("written"), style)
+            column.type = slot.spec.type or text_type(slot, column.census, numbers_vary)
+    surveyed = {column.slot.name: column for column in columns if column.census}
+    survey = Survey(
+        censuses={name: c.census for name, c in surveyed.items() if c.census},
+        types={name: c.type for name, c in surveyed.items() if c.type != "other"},
+        lenient=[
+            n for n, c in surveyed.items() if not c.slot.spec.type and c.slot.need is Need.ANY
+        ],
+        notes=source.notes,
+    )
+    style = survey.with_dates(survey.with_numbers(style, options, source.delimiters))
+    for name, column in surveyed.items():
+        column.type = survey.types[name]
+    return style
+
+
+def _may_be_more_than_text(slot: Slot) -> bool:
+    if slot.spec.type:
+        return slot.spec.type not in ("text", "boolean")
+    return slot.need > Need.TEXT or (slot.need is Need.ANY and slot.stored == "untyped")
+
+
+def _stored_type(slot: Slot) -> ColumnType | Literal["other"]:
+    own = _OWN_TYPE[slot.stored]
+    if slot.need is Need.NUMBER and own != "integer":
+        return "number"
+    return "date" if slot.need is Need.TEMPORAL and own not in TEMPORAL else own
+
+
+def _give_names(columns: list[_Typed]) -> tuple[dict[str, str], frozenset[str]]:
+    """Names that differ by more than case, the suite's first; then its other spellings."""
+    owners: dict[str, _Typed] = {}
+    for column in columns:
+        base = column.slot.name.replace("\0", " ")
+        name = base = f"x{base}" if base.lower().startswith(INTERNAL) else base
+        copies = 1
+        while name.lower() in owners:
+            name = f"{base}_{(copies := copies + 1)}"
+        column.name, owners[name.lower()] = name, column
+    aliases, shadowed = {}, set()
+    for column in columns:
+        for spelling in column.slot.spellings if column.is_read else ():
+            if spelling.lower() not in owners:
+                aliases[spelling], owners[spelling.lower()] = column.name, column
+            elif owners[spelling.lower()] is not column:
+                shadowed.add(spelling)
+    return aliases, frozenset(shadowed)
+
+
+def _column(
+    column: _Typed, source: Source, style: Style, inner: list[str], outer: list[str]
+) -> Column:
+    """The Column, after adding its views to the two layers of the relation's SELECT."""
+    slot, sql, written = column.slot, quote(column.name), column.hidden("written")
+    cast = Cast(written, "TRUE", may_fail=False)
+    if column.type != "other" and column.is_read:
+        zoned = bool(column.census and column.census.zoned)
+        cast = casts.cast(written, slot.stored, column.type, style, zoned)
+    value = column.hidden("value")
+    inner.append(f"{cast.value} AS {value}")
+    outer += [written, f"{value} AS {sql}"]
+
+    def view(role: str, expression: str) -> str:
+        outer.append(f"{expression} AS {column.hidden(role)}")
+        return column.hidden(role)
+
+    present = f"{value} IS NOT NULL"
+    text, day, unreadable = sql, sql, "FALSE"
+    if column.type != "text":
+        text = view("text", only_if(present, casts.as_written(written, slot.stored)))
+    if column.type == "timestamp":
+        day = view("day", only_if(present, cast.day or f"CAST({value} AS DATE)"))
+    if cast.may_fail:
+        unreadable = view(
+            "unreadable", f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"
+        )
+    lacking = (part for found, part in zip(slot.fields, source.parts, strict=True) if not found)
+    return Column(
+        name=column.name,
+        type=column.type,
+        sql=sql,
+        text=text,
+        day=day,
+        unreadable=unreadable,
+        written=written,
+        sensitive=slot.sensitive,
+        absent_from=tuple(str(file) for part in lacking if part.fields for file in part.files),
+        stand_in=not any(slot.fields),
+        void=not slot.spec.type and bool(column.census and not column.census.kinds),
+    )

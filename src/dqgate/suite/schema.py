@@ -1,0 +1,43 @@
+"""The JSON Schema of a suite file, for editors."""
+
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from dqgate.checks.base import Model
+from dqgate.checks.registry import check_type, type_names
+from dqgate.suite.model import Suite
+
+
+def suite_schema() -> dict[str, Any]:
+    types = {name: check_type(name) for name in type_names()}
+    models: list[type[Model]] = [Suite, *types.values()]
+    keys, schema = models_json_schema([(model, "validation") for model in models])
+    definitions = schema["$defs"]
+    suite, entry = definitions.pop("Suite"), definitions["CheckSpec"]
+    definitions.pop("Check", None)
+
+    # A suite that extends another may leave out whatever it inherits.
+    suite["properties"]["extends"] = {"type": "string", "description": "A suite's name or path."}
+    suite["properties"]["suite_version"]["type"] = ["string", "number"]
+    suite["required"] = ["suite_version"]
+    suite["anyOf"] = [{"required": ["checks"]}, {"required": ["extends"]}]
+    entry["required"] = ["name"]
+    entry["properties"]["params"] = {"type": "object", "description": "What the type takes."}
+    entry["properties"]["type"]["enum"] = list(types)
+    entry["allOf"] = []
+    for name, model in types.items():
+        params = keys[model, "validation"]
+        definitions[params["$ref"].rpartition("/")[2]].pop("required", None)
+        typed = {"properties": {"type": {"const": name}}, "required": ["type"]}
+        named = {"properties": {"name": {"const": name}}, "not": {"required": ["type"]}}
+        entry["allOf"].append(
+            {"if": {"anyOf": [typed, named]}, "then": {"properties": {"params": params}}}
+        )
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **suite,
+        "title": "dqgate suite",
+        "description": "Checks, and how to read the data for them.",
+        "$defs": definitions,
+    }

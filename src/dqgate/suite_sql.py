@@ -1,0 +1,204 @@
+"""SQL that users write in a suite: parsed, confined, and asked which columns it reads."""
+
+import logging
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from typing import Any, Literal
+
+import sqlglot
+from sqlglot import exp
+
+from dqgate.columns import Need
+from dqgate.sql import INTERNAL, literal
+
+Shape = Literal["condition", "aggregate", "query"]
+
+_WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Drop, exp.Alter, exp.Set, exp.Pragma)
+_TABLE_FUNCTIONS = {"unnest", "explode", "range", "generate_series"}
+# These read the clock, chance or the host, so the same data could get two verdicts.
+_UNSTEADY = re.compile(
+    r"now|today|(get_)?current_\w+|local(time|timestamp)|transaction_timestamp|ago"
+    r"|rand(om)?|setseed|(gen_random_)?uuid(v\d)?|getenv|getvariable|nextval|currval|sleep_ms"
+)
+_MANY_ROWS = re.compile(r"explode|unnest|unlist|regexp_split_to_table|generate_subscripts")
+_READ_AS_TEXT = (
+    *(exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.RegexpExtract, exp.RegexpReplace),
+    *(exp.Length, exp.Upper, exp.Lower, exp.Trim, exp.Substring, exp.Left, exp.Right),
+    *(exp.DPipe, exp.Concat, exp.StartsWith, exp.Contains, exp.SplitPart, exp.StrToTime),
+)
+_TEXT_FUNCTIONS = re.compile(r"regexp_\w+|(try_)?strptime|ends_with|replace|strlen|[lr]pad")
+_EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
+_PASS_THROUGH = (exp.Paren, exp.Coalesce, exp.Nullif)
+_INDIFFERENT = (exp.Is, exp.Count, exp.Distinct, exp.Cast, exp.Select, exp.Alias, exp.Group)
+
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class SuiteSql:
+    tree: Any
+    needs: dict[str, Need]  # columns that the batch must have
+    mentions: dict[str, Need]  # names in subqueries, which may belong to any table
+    tables: frozenset[str]  # other than `data`, in lower case
+    exposed: frozenset[str]  # columns whose values, and not just their count, can come out
+    uses_as_of: bool
+    windowed: bool
+    has_subquery: bool
+
+    def render(self, as_of: date | None, void: Collection[str] = ()) -> str:
+        """`void` columns have no value and so no type. A bare NULL fits whatever it meets."""
+        tree = exp.Paren(this=self.tree.copy())
+        for column in list(tree.find_all(exp.Column)):
+            if column.name in void and _is_own(column):
+                column.replace(exp.Null())
+        for placeholder in list(tree.find_all(exp.Placeholder)):
+            placeholder.replace(sqlglot.parse_one(literal(as_of), read="duckdb"))
+        # Engines disagree on x / 0: infinity, an error or NULL. Here it is always NULL.
+        for division in list(tree.find_all(exp.Div, exp.IntDiv, exp.Mod)):
+            divisor = exp.Nullif(this=division.expression, expression=exp.Literal.number(0))
+            division.set("expression", divisor)
+        return str(tree.sql(dialect="duckdb", comments=False))
+
+
+@cache
+def parse(text: str, shape: Shape) -> SuiteSql:
+    """Raises ValueError unless the text is one expression or query that only reads."""
+    tree = _one_statement(text)
+    _check_shape(tree, shape)
+    for node in tree.walk():
+        _confine(node)
+    needs: dict[str, Need] = {}
+    mentions: dict[str, Need] = {}
+    exposed = set()
+    for column in tree.find_all(exp.Column):
+        if column.is_star:
+            continue
+        found = needs if _is_own(column) else mentions
+        found[column.name] = max(found.get(column.name, Need.ANY), _need(column))
+        if column.table:  # it may be a struct column
+            mentions.setdefault(column.table, Need.ANY)
+        if not column.find_ancestor(exp.Count, exp.CountIf, exp.Where, exp.Join):
+            exposed.update([column.name, column.table or column.name])
+    for join in tree.find_all(exp.Join):
+        for shared in join.args.get("using") or ():
+            mentions.setdefault(shared.name, Need.ANY)
+    ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    named = (t for t in tree.find_all(exp.Table) if isinstance(t.this, exp.Identifier))
+    return SuiteSql(
+        tree=tree,
+        needs=needs,
+        mentions=mentions,
+        tables=frozenset({table.name.lower() for table in named} - ctes - {"data"}),
+        exposed=frozenset(exposed),
+        has_subquery=tree.find(exp.Query) is not None,
+        uses_as_of=tree.find(exp.Placeholder) is not None,
+        windowed=any(not w.find_ancestor(exp.Query) for w in tree.find_all(exp.Window)),
+    )
+
+
+def _is_own(column: Any) -> bool:
+    return column.find_ancestor(exp.Query) is None and column.table.lower() in ("", "data")
+
+
+def _one_statement(text: str) -> Any:
+    try:
+        parsed = sqlglot.parse(text, read="duckdb")
+    except sqlglot.errors.ParseError as error:
+        near = error.errors[0]["highlight"] if error.errors else text
+        raise ValueError(
+            f"the SQL does not parse near {near!r}. Put a column name that is a keyword or has "
+            "spaces in double quotes"
+        ) from None
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        raise ValueError("the SQL does not parse: check its quotes and brackets") from None
+    statements = [tree for tree in parsed if tree and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1:
+        raise ValueError(f"the SQL must be one statement, not {len(statements)}")
+    return statements[0]
+
+
+def _check_shape(tree: Any, shape: Shape) -> None:
+    if shape == "query":
+        if not isinstance(tree, exp.Query):
+            raise ValueError("the SQL must be a SELECT that returns the bad rows")
+    elif not isinstance(tree, exp.Condition | exp.Subquery | exp.Filter | exp.WithinGroup):
+        example = "high >= low" if shape == "condition" else "avg(close)"
+        raise ValueError(f"the SQL must be one expression that only reads, such as `{example}`")
+    for node in tree.walk(prune=lambda node: isinstance(node, exp.Query)):
+        if isinstance(node, exp.Columns) or (
+            isinstance(node, exp.Func) and _MANY_ROWS.fullmatch(_function_name(node))
+        ):
+            raise ValueError(f"`{node.sql('duckdb')}` gives many values; use `type: query`")
+        whole = isinstance(node, exp.AggFunc) and not node.find_ancestor(exp.Window)
+        if whole and shape == "condition":
+            raise ValueError(f"`{node.sql('duckdb')}` is of many rows; use `type: metric`")
+
+
+def _function_name(node: Any) -> str:
+    return str(node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
+
+
+def _confine(node: Any) -> None:
+    if isinstance(node, _WRITES):
+        raise ValueError("a suite's SQL may only read")
+    if isinstance(node, exp.Identifier) and node.name.lower().startswith(INTERNAL):
+        raise ValueError(f"names that start with {INTERNAL} are reserved")
+    if isinstance(node, exp.Placeholder | exp.Parameter) and node.name != "as_of":
+        raise ValueError("the only parameter in a suite's SQL is $as_of")
+    if isinstance(node, exp.TableSample) or (
+        isinstance(node, exp.Func) and _UNSTEADY.fullmatch(_function_name(node))
+    ):
+        raise ValueError(
+            f"`{node.sql('duckdb').strip()}` would give the same data different verdicts. "
+            "For the batch's date, use $as_of"
+        )
+    if isinstance(node, exp.Table | exp.Lateral) and not _is_own_table(node):
+        raise ValueError(
+            f"a suite's SQL reads only `data` and tables named with --ref, not {node.sql('duckdb')}"
+        )
+
+
+def _is_own_table(node: Any) -> bool:
+    source = node.this
+    if isinstance(source, exp.Identifier):
+        return not node.args.get("db") and source.name.isidentifier()
+    if isinstance(source, exp.Func):
+        return _function_name(source) in _TABLE_FUNCTIONS
+    return isinstance(source, exp.Subquery)
+
+
+def _need(column: Any) -> Need:
+    """What the expression around a column says about its type."""
+    node = column
+    while isinstance(node.parent, _PASS_THROUGH):
+        node = node.parent
+    parent = node.parent
+    if isinstance(parent, _INDIFFERENT):
+        return Need.ANY
+    if isinstance(parent, _READ_AS_TEXT) or (
+        isinstance(parent, exp.Func) and _TEXT_FUNCTIONS.fullmatch(_function_name(parent))
+    ):
+        return Need.TEXT
+    if not isinstance(parent, exp.Predicate):
+        return Need.ORDERED
+    others = [other for other in parent.iter_expressions() if other is not node]
+    if any(map(_is_date, others)):
+        return Need.TEMPORAL
+    if isinstance(parent, _EQUALITIES):
+        if any(other.is_string and not _ISO_DATE.match(other.name) for other in others):
+            return Need.TEXT
+        if all(isinstance(other, exp.Column | exp.Query) for other in others):
+            return Need.ANY
+    return Need.ORDERED
+
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def _is_date(node: Any) -> bool:
+    if isinstance(node, exp.Cast):
+        return bool(node.to.is_type("date", "timestamp", "timestampntz", "timestamptz"))
+    return isinstance(node, exp.Placeholder)
