@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dqgate.sql import all_of
 
@@ -43,6 +43,14 @@ class Column:
         return "TRUE" if self.unreadable == "FALSE" else f"NOT {self.unreadable}"
 
 
+class Shortcut(NamedTuple):
+    """A faster definition of a relation, which takes stored numbers and dates to be finite."""
+
+    hopeful: str
+    proof: str  # an aggregate over it: false where the hope was wrong
+    exact: str
+
+
 @dataclass(frozen=True)
 class Relation:
     """A typed table on an engine: the batch, a baseline, or a `--ref`."""
@@ -54,6 +62,7 @@ class Relation:
     headers: Mapping[str, str]  # the source's name of each of its columns, to the column's name
     declared: frozenset[str] = frozenset()  # the names under the suite's `columns`
     shadowed: frozenset[str] = frozenset()  # spellings that SQL would take for another column
+    shortcut: Shortcut | None = None
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     notes: tuple[str, ...] = field(default=(), compare=False)
 

@@ -13,7 +13,7 @@ from dqgate.engines.base import Buckets, Engine, QueryError, Table
 from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals
 
-_PEEK = 100_000  # rows, to see whether a column has few values
+_PEEK = 40_000  # rows, to see whether a column has few values
 
 
 class DuckEngine(Engine):
@@ -80,9 +80,10 @@ class DuckEngine(Engine):
         return self.execute(select)
 
     def has_few_values(self, table: str, column: str) -> bool:
-        head = f"(SELECT {column} FROM {table} LIMIT {_PEEK})"
-        [(rows, values)] = self.fetch(f"SELECT count(*), count(DISTINCT {column}) FROM {head}").rows
-        return bool(rows == _PEEK and values < rows / 4)
+        first = f"SELECT {column} FROM {table} LIMIT {_PEEK}"
+        head = f"SELECT count(*) AS n FROM ({first}) GROUP BY {column}"
+        [(rows, values)] = self.fetch(f"SELECT sum(n), count(*) FROM ({head})").rows
+        return bool(rows == _PEEK and values < _PEEK / 2)
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
         """64 neighbouring days or integers share a bucket, and take one bit of it each."""

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from dqgate.checks.measures import Aggregate, Counts, Measure, Query, Repeats, Rows, Values
-from dqgate.columns import Column, Relation, all_readable
+from dqgate.columns import Column, Relation, Shortcut, all_readable
 from dqgate.engines.base import Engine, QueryError
 from dqgate.evaluation.job import Progress, quiet
 from dqgate.sql import INTERNAL, all_of, only_if
 
 MOST_GROUPS = 1_000_000
-_EXAMPLE_BUCKETS = 2  # per group
+_EXAMPLE_BUCKETS = 3  # per group
 Group = tuple[Any, ...]
 
 
@@ -30,7 +31,7 @@ Request = tuple[Measure, Scope]
 Found = dict[Group, Any]
 
 
-@dataclass
+@dataclass(eq=False)
 class Measurer:
     engine: Engine
     table: Relation
@@ -42,14 +43,28 @@ class Measurer:
         wanted = dict.fromkeys(
             r for request in requests for r in (*_prerequisites(request), request)
         )
+        progress("checking", 0, 1)
         scans = defaultdict(list)
         for request in wanted:
-            if request not in self.found:
-                scans[self._scan_of(request)].append(request)
+            scans[self._scan_of(request)].append(request)
+        shortcut, shared = self.table.shortcut, scans.get((self._shared, ()))
+        if shortcut and shared and self._try_shortcut(shortcut, shared):
+            del scans[self._shared, ()]
         ordered = sorted(scans.items(), key=lambda scan: scan[0][0] == self._repeats)
-        for done, ((run, *_), together) in enumerate(ordered):
-            progress("checking", done, len(ordered))
+        for done, ((run, *_), together) in enumerate(ordered, 1):
+            progress("checking", done, len(ordered) + 1)
             self._attempt(run, together)
+
+    def _try_shortcut(self, shortcut: Shortcut, requests: list[Request]) -> bool:
+        """Takes the shared scan on the hopeful relation, and keeps both only if the proof holds."""
+        self.engine.define(self.table.name, shortcut.hopeful)
+        with suppress(QueryError):
+            *found, proof = self._shared([*requests, (Aggregate(shortcut.proof), Scope())])
+            if proof[()]:
+                self.found.update(zip(requests, found, strict=True))
+                return True
+        self.engine.define(self.table.name, shortcut.exact)
+        return False
 
     def __getitem__(self, request: Request) -> Found:
         if isinstance(found := self.found[request], QueryError):
@@ -76,11 +91,11 @@ class Measurer:
             case Rows(helpers=()) if self._is_per_value(measure, scope):
                 return self._per_value, measure.only
             case Rows(helpers=()):
-                return self._counts, scope.by
+                return self._shared, scope.by
             case Aggregate():
-                return self._aggregates, scope
+                return self._shared, scope.by if scope.where == "TRUE" else scope
         alone = {
-            Rows: self._counts,
+            Rows: self._shared,
             Repeats: self._repeats,
             Values: self._values,
             Query: self._query,
@@ -117,15 +132,21 @@ class Measurer:
             raise QueryError(f"`by` makes more than {MOST_GROUPS:,} groups")
         return {row[: len(keys)]: row[len(keys) :] for row in found}
 
-    def _counts(self, requests: list[tuple[Rows, Scope]]) -> list[Found]:
-        first, scope = requests[0]
-        rows = self.rows(scope.where, first.helpers) if first.helpers else self.rows("TRUE")
-        rules = [r.holds if r.helpers else only_if(s.where, r.holds) for r, s in requests]
-        names = [f"{INTERNAL}rule{index}" for index in range(len(rules))]
-        judged = [f"{rule} AS {name}" for rule, name in zip(rules, names, strict=True)]
-        counts = [sql for name in names for sql in (f"count_if(NOT {name})", f"count({name})")]
-        inner = f"FROM (SELECT {', '.join([*dict.fromkeys(scope.keys), *judged])} {rows}) AS judged"
-        return _as_counts(self._grouped(scope.keys, counts, inner), len(rules))
+    def _shared(self, requests: list[Request]) -> list[Found]:
+        """Row rules and aggregates in one scan. Rules apply their own `where`, and so can mix."""
+        judged, wanted, rows = ["*"], [], self.rows("TRUE")
+        for index, (measure, scope) in enumerate(requests):
+            if isinstance(measure, Rows):
+                name = f"{INTERNAL}rule{index}"
+                judged.append(f"{only_if(scope.where, measure.holds)} AS {name}")
+                wanted += [f"count_if(NOT {name})", f"count({name})"]
+                rows = self.rows(scope.where, measure.helpers) if measure.helpers else rows
+            elif isinstance(measure, Aggregate):
+                wanted.append(measure.sql)
+                rows = self.rows(scope.where)
+        # With count(*) beside it, an expression that is no aggregate is an error.
+        inner = f"FROM (SELECT {', '.join(judged)} {rows}) AS data"
+        return _unpacked(self._grouped(scope.keys, [*wanted, "count(*)"], inner), requests)
 
     def _per_value(self, requests: list[tuple[Rows, Scope]]) -> list[Found]:
         column, weight = requests[0][0].only, f"{INTERNAL}rows"
@@ -135,14 +156,7 @@ class Measurer:
             for test in (f"NOT ({rule.holds})", f"({rule.holds}) IS NOT NULL")
         ]
         values = f"SELECT {column}, count(*) AS {weight} {self.rows('TRUE')} GROUP BY 1"
-        return _as_counts(self._grouped([], counts, f"FROM ({values}) AS data"), len(requests))
-
-    def _aggregates(self, requests: list[tuple[Aggregate, Scope]]) -> list[Found]:
-        scope = requests[0][1]
-        # With count(*) beside it, an expression that is no aggregate is an error.
-        wanted = [*(aggregate.sql for aggregate, _ in requests), "count(*)"]
-        found = self._grouped(scope.keys, wanted, self.rows(scope.where))
-        return [{g: values[index] for g, values in found.items()} for index in range(len(requests))]
+        return _unpacked(self._grouped([], counts, f"FROM ({values}) AS data"), requests)
 
     def _values(self, requests: list[tuple[Values, Scope]]) -> list[Found]:
         [(values, scope)] = requests
@@ -198,11 +212,14 @@ def _prerequisites(request: Request) -> list[Request]:
     return []
 
 
-def _as_counts(found: dict[Group, Group], rules: int) -> list[Found]:
-    return [
-        {
-            group: Counts(int(row[2 * i] or 0), int(row[2 * i + 1] or 0))
-            for group, row in found.items()
-        }
-        for i in range(rules)
-    ]
+def _unpacked(rows: dict[Group, Group], requests: Sequence[Request]) -> list[Found]:
+    """A rule took two columns of each row, and an aggregate one."""
+    found: list[Found] = [{} for _ in requests]
+    for group, row in rows.items():
+        cells = iter(row)
+        for values, (measure, _) in zip(found, requests, strict=True):
+            if isinstance(measure, Rows):
+                values[group] = Counts(int(next(cells) or 0), int(next(cells) or 0))
+            else:
+                values[group] = next(cells)
+    return found

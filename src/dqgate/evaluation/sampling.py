@@ -101,12 +101,15 @@ def _repeated(
     bucket = measurer.engine.buckets(repeats.key).group_by
     inside = any_of(_equal(bucket, values) for _, *values in examples)
     where = all_of([plan.scope.where, all_readable(key), _equal(plan.scope.keys, group), inside])
-    few = f"SELECT * {measurer.rows(where)} LIMIT {sum(size for size, *_ in examples)}"
+    position = f"{INTERNAL}position"
+    # The row number keeps the scan to one thread, which alone can stop at the limit.
+    numbered = f"SELECT *, row_number() OVER () AS {position} {measurer.rows(where)}"
+    few = f"{numbered} LIMIT {sum(size for size, *_ in examples)}"
     parts, copies = ", ".join(column.sql for column in repeats.key), f"{INTERNAL}copies"
     counted = f"SELECT *, count(*) OVER (PARTITION BY {parts}) AS {copies} FROM ({few}) AS data"
     others = [column for column in measurer.table.layout if column not in key][:2]
     shown = [column for column in (*key, *plan.scope.by, *others) if not column.stand_in]
-    order = ", ".join(column.sql for column in (*key, *shown))
+    order = f"{parts}, {position}"
     return _fetch(
         measurer,
         shown,

@@ -112,4 +112,4 @@ def _narrowed(engine: Engine, relation: Relation, job: Job) -> Relation:
         engine.define(name, f"SELECT * FROM {relation.name} AS data WHERE {kept}")
     except QueryError as error:
         raise UsageError(f"--where: {error}") from None
-    return replace(relation, name=name)
+    return replace(relation, name=name, shortcut=None)

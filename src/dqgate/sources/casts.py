@@ -24,6 +24,7 @@ class Style:
 
     decimal: str = "."
     thousands: str = ""  # any one of these characters
+    other_minus: bool = False  # whether a negative number may be (5) or 5-
     day_first: bool | None = None  # None: a date such as 01/02/2026 cannot be read
     date_format: str | None = None
     missing: tuple[str, ...] = ()
@@ -34,6 +35,7 @@ class Cast(NamedTuple):
     missing: str  # true where a NULL `value` is missing and not unreadable; never NULL
     day: str | None = None  # where that is not just the date of `value`
     may_fail: bool = True
+    needless: str | None = None  # an aggregate: true where `value` is the stored value throughout
 
 
 def padded(text: str, pattern: str) -> str:
@@ -81,7 +83,7 @@ def cast(sql: str, stored: Stored, to: ColumnType, style: Style, zoned: bool = F
         return result
     kept = f"({tokens}) IS NOT TRUE"
     missing = f"{result.missing} OR NOT {kept}"
-    return result._replace(value=only_if(kept, result.value), missing=missing)
+    return result._replace(value=only_if(kept, result.value), missing=missing, needless=None)
 
 
 def _tokens(sql: str, stored: Stored, to: ColumnType, value: str, style: Style) -> str:
@@ -102,18 +104,19 @@ def _native(sql: str, stored: Stored, to: ColumnType) -> Cast | None:
         ("decimal", "number"),
     ):
         return Cast(sql, absent, may_fail=False)
-    if stored in ("float", "decimal") and to in NUMERIC:
-        whole = only_if(f"{sql} = trunc({sql})", f"TRY_CAST({sql} AS BIGINT)")
-        missing = f"{absent} OR isnan({sql})" if stored == "float" else absent
-        return Cast(only_if(finite, sql) if to == "number" else whole, missing)
-    if stored in ("date", "timestamp", "instant") and to in TEMPORAL:
-        if to == "date":
-            return Cast(
-                only_if(finite, sql if stored == "date" else f"CAST({sql} AS DATE)"), absent
-            )
+    if stored == "float" and to == "number":
+        # One NaN or infinity shows in the sum.
         return Cast(
-            only_if(finite, f"CAST({sql} AS TIMESTAMP)" if stored == "date" else sql), absent
+            only_if(finite, sql), f"{absent} OR isnan({sql})", needless=f"isfinite(sum({sql}))"
         )
+    if stored in ("float", "decimal") and to == "integer":
+        whole = only_if(f"{sql} = trunc({sql})", f"TRY_CAST({sql} AS BIGINT)")
+        return Cast(whole, f"{absent} OR isnan({sql})" if stored == "float" else absent)
+    if stored in ("date", "timestamp", "instant") and to in TEMPORAL:
+        if (stored == "date") != (to == "date"):
+            return Cast(only_if(finite, f"CAST({sql} AS {to.upper()})"), absent)
+        needless = f"isfinite(min({sql})) AND isfinite(max({sql}))"
+        return Cast(only_if(finite, sql), absent, needless=needless)
     return None
 
 
@@ -136,7 +139,12 @@ def _from_text(text: str, to: ColumnType, style: Style, zoned: bool) -> Cast:
     )
 
 
+def with_plain_minus(text: str) -> str:
+    return _replaced(text, f"^{_PAD}(?:{spellings.OTHER_MINUS}){_PAD}$", r"-\1\2\3")
+
+
 def _number(text: str, to: ColumnType, style: Style) -> str:
+    text = with_plain_minus(text) if style.other_minus else text
     plain = _replaced(text, f"[{style.thousands}\\s\u00a0]") if style.thousands else text
     plain = f"replace({plain}, ',', '.')" if style.decimal == "," else plain
     double = f"TRY_CAST({plain} AS DOUBLE)"

@@ -51,6 +51,7 @@ class DelimitedFiles:
             return
         if layout.above and reader.options.skip is None:
             reader.note(f"header found on line {layout.above + 1}")
+        reader.source.localised = True
         reader.source.delimiters.add(layout.delimiter)
         part = self._part(layout.names)
         if text.is_plain and layout.data_starts == 1:

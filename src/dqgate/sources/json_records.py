@@ -41,6 +41,7 @@ def read_json(file: Path, text: TextFile, reader: Reader) -> None:
                 part.fields += _outer_scalars(first, route, part.fields, reader)
     except RecursionError:
         raise Unreadable("the JSON is nested too deeply") from None
+    reader.source.decimal = "."
     part.files.append(file)
     reader.source.parts.append(part)
 

@@ -55,6 +55,8 @@ class Part:
 class Source:
     parts: list[Part]
     notes: list[str] = field(default_factory=list)  # what was worked out or left out
+    localised: bool = False  # whether people, and their spreadsheets, spelled its numbers
+    decimal: str | None = None  # the decimal mark, where the format has settled it
     delimiters: set[str] = field(default_factory=set)  # of its delimited files
     scanned: list[str] = field(default_factory=list)  # the paths that queries still read
     folder_dates: tuple[str, ...] = ()

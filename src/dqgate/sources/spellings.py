@@ -56,4 +56,7 @@ DATE_KINDS = {
     "either first": _dated(year_last(_SMALL, _SMALL)),
     "named month": _dated(f"{DAY_MONTH_NAME}|{MONTH_NAME_DAY}"),
 }
+_MINUS = "\N{MINUS SIGN}"
+_AMOUNT = rf"\d[\d.,{SPACES}]*"
+OTHER_MINUS = rf"\(({_AMOUNT})\)|{_MINUS}({_AMOUNT})|({_AMOUNT})-"  # as in accounts
 BOOLEAN = r"(?i:true|false)"

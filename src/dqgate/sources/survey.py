@@ -13,6 +13,7 @@ from dqgate.errors import Unreadable
 from dqgate.sources import casts, spellings
 from dqgate.sources.binding import Slot
 from dqgate.sources.casts import Style
+from dqgate.sources.model import Source
 from dqgate.sql import only_if
 from dqgate.suite.reading import ReadOptions
 
@@ -31,13 +32,23 @@ class Census:
     examples: dict[str, str] = field(default_factory=dict)
     timed: bool = False
     zoned: bool = False
+    other_minus: bool = False
 
     def count(self, *kinds: str) -> int:
         return sum(self.kinds[kind] for kind in kinds)
 
 
-def take_census(engine: Engine, table: str, text: str, style: Style) -> Census:
+def take_census(engine: Engine, table: str, text: str, style: Style, localised: bool) -> Census:
+    census = _count_kinds(engine, table, text, style)
+    if localised and census.count("other minus"):
+        census = _count_kinds(engine, table, casts.with_plain_minus(text), style)
+        census.other_minus = True
+    return census
+
+
+def _count_kinds(engine: Engine, table: str, text: str, style: Style) -> Census:
     patterns = spellings.NUMBER_KINDS | spellings.DATE_KINDS
+    patterns["other minus"] = spellings.OTHER_MINUS
     tests = {kind: casts.padded(text, pattern) for kind, pattern in patterns.items()}
     likely = ["year first", *_PLAIN_NUMBERS]  # first, for speed: most values end here
     branches = [(tests.pop(kind), kind) for kind in likely]
@@ -63,10 +74,10 @@ def take_census(engine: Engine, table: str, text: str, style: Style) -> Census:
     return census
 
 
-def text_type(slot: Slot, census: Census, numbers_vary: bool) -> ColumnType:
-    """The type of an undeclared column. `numbers_vary`: whether 1,5 can be a number in it."""
+def text_type(slot: Slot, census: Census, localised: bool) -> ColumnType:
+    """The type of an undeclared column. `localised`: whether 1,5 can be a number in it."""
     total = census.kinds.total()
-    numbers = census.count(*(_NUMBERS if numbers_vary else _PLAIN_NUMBERS))
+    numbers = census.count(*(_NUMBERS if localised else _PLAIN_NUMBERS))
     number: ColumnType = "integer" if census.count("integer") == numbers > 0 else "number"
     moment: ColumnType = "timestamp" if census.timed else "date"
     if slot.need is Need.NUMBER or (not total and slot.need is not Need.TEMPORAL):
@@ -100,11 +111,12 @@ class Survey:
                     raise Unreadable(f"column {name}: {message}", examples[0].strip())
                 self.types[name] = "text"
 
-    def with_numbers(self, style: Style, options: ReadOptions, delimiters: set[str]) -> Style:
-        if not (options.decimal or options.thousands or delimiters):
-            return style  # only delimited text comes in a locale's spelling
-        implied = {".": ",", ",": "."}.get(options.thousands or "")
-        decimal = options.decimal or implied or self._decimal_mark(";" in delimiters)
+    def with_numbers(self, style: Style, options: ReadOptions, source: Source) -> Style:
+        if any(c.other_minus and self.types[n] in NUMERIC for n, c in self.censuses.items()):
+            self.notes.append("read numbers such as (5) and 5- as negative")
+            style = replace(style, other_minus=True)
+        implied = {".": ",", ",": "."}.get(options.thousands or "") or source.decimal
+        decimal = options.decimal or implied or self._decimal_mark(";" in source.delimiters)
         if options.thousands is not None:
             marks = spellings.SPACES if options.thousands in (" ", "'") else options.thousands
         elif decimal == ",":

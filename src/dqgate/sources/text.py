@@ -75,10 +75,9 @@ def _encoding_of(sample: bytes) -> str:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    candidates = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    best = from_bytes(
-        sample, cp_isolation=candidates, threshold=10, preemptive_behaviour=False
-    ).best()
-    if best is None:
+    # In this order: bytes that are valid UTF-8 are UTF-8, however odd the text looks.
+    usual = ["utf_8", "utf_32", "utf_16", "cp1252"]
+    fits = from_bytes(sample, cp_isolation=usual, threshold=1e6, preemptive_behaviour=False)
+    if not fits:
         raise Unreadable(_BINARY)
-    return best.encoding
+    return min((name for fit in fits for name in fit.could_be_from_charset), key=usual.index)

@@ -1,17 +1,17 @@
 """Defines a source on the engine as one typed relation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from dqgate.columns import TEMPORAL, Column, ColumnType, Need, Relation
+from dqgate.columns import TEMPORAL, Column, ColumnType, Need, Relation, Shortcut
 from dqgate.engines.base import Engine
 from dqgate.sources import casts
 from dqgate.sources.binding import Slot, bind
 from dqgate.sources.casts import Cast, Style
 from dqgate.sources.model import TEXTUAL, Source, Stored
 from dqgate.sources.survey import Census, Survey, take_census, text_type
-from dqgate.sql import INTERNAL, only_if, quote
+from dqgate.sql import INTERNAL, all_of, only_if, quote
 from dqgate.suite.reading import Reading
 
 FILE = f"{INTERNAL}file"  # the column that says which file a row is from
@@ -36,6 +36,7 @@ class _Typed:
     name: str = ""
     type: ColumnType | Literal["other"] = "other"
     census: Census | None = None
+    cast: Cast = field(init=False)
 
     def hidden(self, role: str) -> str:
         return f"{INTERNAL}{role}{self.index}"
@@ -56,13 +57,13 @@ def define(
     style = _decide_types(engine, raw, source, reading, columns)
     aliases, shadowed = _give_names(columns)
 
-    inner, outer, made = ["*"], [FILE], {}
     for column in columns:
-        made[column.index] = _column(column, source, style, inner, outer)
+        column.cast = _cast(column, style)
+    engine.define(full, exact := _select(raw, columns, aliases, hopeful=False))
+    proofs = [f"({c.cast.needless}) IS NOT FALSE" for c in columns if c.cast.needless]
+    shortcut = Shortcut(_select(raw, columns, aliases, hopeful=True), all_of(proofs), exact)
+    made = [_column(column, source) for column in columns]
     visible = sorted(columns, key=lambda column: _position(column.slot, source))
-    spelled = [f"{quote(name)} AS {quote(alias)}" for alias, name in aliases.items()]
-    typed = f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {raw}) AS parsed"
-    engine.define(full, f"SELECT {', '.join(['*', *spelled])} FROM ({typed}) AS typed")
     names = [quote(name) for name in (*(column.name for column in visible), *aliases)]
     return Relation(
         name=full,
@@ -72,6 +73,7 @@ def define(
         headers={c.slot.header: c.name for c in visible if c.slot.header},
         declared=frozenset(reading.columns),
         shadowed=shadowed,
+        shortcut=shortcut if proofs else None,
         folder_dates=source.folder_dates,
         notes=tuple(source.notes),
     )
@@ -110,13 +112,13 @@ def _decide_types(
 ) -> Style:
     options = reading.read
     style = Style(date_format=options.date_format, missing=options.missing)
-    numbers_vary = bool(source.delimiters or options.decimal or options.thousands)
+    localised = bool(source.localised or options.decimal or options.thousands)
     for column in columns:
         slot = column.slot
         column.type = slot.spec.type or _stored_type(slot)
         if slot.stored in TEXTUAL and _may_be_more_than_text(slot):
-            column.census = take_census(engine, raw, column.hidden("written"), style)
-            column.type = slot.spec.type or text_type(slot, column.census, numbers_vary)
+            column.census = take_census(engine, raw, column.hidden("written"), style, localised)
+            column.type = slot.spec.type or text_type(slot, column.census, localised)
     surveyed = {column.slot.name: column for column in columns if column.census}
     survey = Survey(
         censuses={name: c.census for name, c in surveyed.items() if c.census},
@@ -126,7 +128,7 @@ def _decide_types(
         ],
         notes=source.notes,
     )
-    style = survey.with_dates(survey.with_numbers(style, options, source.delimiters))
+    style = survey.with_dates(survey.with_numbers(style, options, source) if localised else style)
     for name, column in surveyed.items():
         column.type = survey.types[name]
     return style
@@ -165,42 +167,46 @@ def _give_names(columns: list[_Typed]) -> tuple[dict[str, str], frozenset[str]]:
     return aliases, frozenset(shadowed)
 
 
-def _column(
-    column: _Typed, source: Source, style: Style, inner: list[str], outer: list[str]
-) -> Column:
-    """The Column, after adding its views to the two layers of the relation's SELECT."""
-    slot, sql, written = column.slot, quote(column.name), column.hidden("written")
-    cast = Cast(written, "TRUE", may_fail=False)
-    if column.type != "other" and column.is_read:
-        zoned = bool(column.census and column.census.zoned)
-        cast = casts.cast(written, slot.stored, column.type, style, zoned)
-    value = column.hidden("value")
-    inner.append(f"{cast.value} AS {value}")
-    outer += [written, f"{value} AS {sql}"]
+def _cast(column: _Typed, style: Style) -> Cast:
+    written = column.hidden("written")
+    if column.type == "other" or not column.is_read:
+        return Cast(written, "TRUE", may_fail=False)
+    zoned = bool(column.census and column.census.zoned)
+    return casts.cast(written, column.slot.stored, column.type, style, zoned)
 
-    def view(role: str, expression: str) -> str:
-        outer.append(f"{expression} AS {column.hidden(role)}")
-        return column.hidden(role)
 
-    present = f"{value} IS NOT NULL"
-    text, day, unreadable = sql, sql, "FALSE"
-    if column.type != "text":
-        text = view("text", only_if(present, casts.as_written(written, slot.stored)))
-    if column.type == "timestamp":
-        day = view("day", only_if(present, cast.day or f"CAST({value} AS DATE)"))
-    if cast.may_fail:
-        unreadable = view(
-            "unreadable", f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"
-        )
+def _select(raw: str, columns: list[_Typed], aliases: dict[str, str], hopeful: bool) -> str:
+    """Each value is parsed once, in the inner query. Views that no query reads cost nothing."""
+    parsed, views = ["*"], [FILE]
+    for column in columns:
+        cast, written, value = column.cast, column.hidden("written"), column.hidden("value")
+        trusted, present = hopeful and cast.needless, f"{value} IS NOT NULL"
+        parsed.append(f"{written if trusted else cast.value} AS {value}")
+        roles = {}
+        if column.type != "text":
+            roles["text"] = only_if(present, casts.as_written(written, column.slot.stored))
+        if column.type == "timestamp":
+            roles["day"] = only_if(present, cast.day or f"CAST({value} AS DATE)")
+        if cast.may_fail:
+            unreadable = f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"
+            roles["unreadable"] = "FALSE" if trusted else unreadable
+        names = [column.name, *(alias for alias, name in aliases.items() if name == column.name)]
+        views += [written, *(f"{value} AS {quote(name)}" for name in names)]
+        views += [f"{sql} AS {column.hidden(role)}" for role, sql in roles.items()]
+    return f"SELECT {', '.join(views)} FROM (SELECT {', '.join(parsed)} FROM {raw}) AS parsed"
+
+
+def _column(column: _Typed, source: Source) -> Column:
+    slot, sql = column.slot, quote(column.name)
     lacking = (part for found, part in zip(slot.fields, source.parts, strict=True) if not found)
     return Column(
         name=column.name,
         type=column.type,
         sql=sql,
-        text=text,
-        day=day,
-        unreadable=unreadable,
-        written=written,
+        text=sql if column.type == "text" else column.hidden("text"),
+        day=column.hidden("day") if column.type == "timestamp" else sql,
+        unreadable=column.hidden("unreadable") if column.cast.may_fail else "FALSE",
+        written=column.hidden("written"),
         sensitive=slot.sensitive,
         absent_from=tuple(str(file) for part in lacking if part.fields for file in part.files),
         stand_in=not any(slot.fields),

@@ -38,6 +38,9 @@ def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
 
 def _cells(workbook: Any, sheet: str, reader: Reader, most: int | None = None) -> list[list[str]]:
     rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=most)
+    reader.source.localised = True
+    if most is None and any(type(c) is float and not c.is_integer() for row in rows for c in row):
+        reader.source.decimal = "."  # as `cell_text` spells them, whatever the text cells do
     return [[cell_text(cell, reader) or "" for cell in row] for row in rows]
 
 

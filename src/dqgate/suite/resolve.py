@@ -106,9 +106,9 @@ def _resolved(content: Mapping[str, Any], chain: list[Found]) -> Mapping[str, An
         raise SuiteError(f"extends goes more than {MOST_EXTENDS} suites deep", place)
     merged = _merged(_read(parent, chain), content, ())
     del merged["extends"]
+    merged.places.pop("extends", None)
     if "suite_version" not in content:  # a changed suite must not pass for its parent
-        merged.pop("suite_version", None)
-        merged.places["suite_version"] = place
+        raise SuiteError("suite_version is missing: a suite does not inherit it", place)
     return merged  # type: ignore[no-any-return]
 
 
@@ -143,6 +143,7 @@ def _merged(parent: Any, child: Any, path: tuple[str, ...]) -> Any:
             merged[key] = value
         elif value is None:  # `max: null` takes back what the parent set
             del merged[key]
+            merged.places.pop(key, None)
         else:
             merged[key] = _merged(parent[key], value, (*path, key))
     return merged

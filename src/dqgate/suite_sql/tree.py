@@ -1,20 +1,18 @@
-"""SQL that users write in a suite: parsed, confined, and asked which columns it reads."""
+"""A suite's SQL as a syntax tree. Only SQL that is printed back from the tree is ever run."""
 
 import logging
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import date
-from functools import cache
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
 from dqgate.columns import Need
 from dqgate.sql import INTERNAL, literal
-
-Shape = Literal["condition", "aggregate", "query"]
+from dqgate.suite_sql.model import Shape, SuiteSql
 
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Drop, exp.Alter, exp.Set, exp.Pragma)
 _TABLE_FUNCTIONS = {"unnest", "explode", "range", "generate_series"}
@@ -37,35 +35,21 @@ _INDIFFERENT = (exp.Is, exp.Count, exp.Distinct, exp.Cast, exp.Select, exp.Alias
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
-@dataclass(frozen=True)
-class SuiteSql:
-    tree: Any
-    needs: dict[str, Need]  # columns that the batch must have
-    mentions: dict[str, Need]  # names in subqueries, which may belong to any table
-    tables: frozenset[str]  # other than `data`, in lower case
-    exposed: frozenset[str]  # columns whose values, and not just their count, can come out
-    uses_as_of: bool
-    windowed: bool
-    has_subquery: bool
-
-    def render(self, as_of: date | None, void: Collection[str] = ()) -> str:
-        """`void` columns have no value and so no type. A bare NULL fits whatever it meets."""
-        tree = exp.Paren(this=self.tree.copy())
-        for column in list(tree.find_all(exp.Column)):
-            if column.name in void and _is_own(column):
-                column.replace(exp.Null())
-        for placeholder in list(tree.find_all(exp.Placeholder)):
-            placeholder.replace(sqlglot.parse_one(literal(as_of), read="duckdb"))
-        # Engines disagree on x / 0: infinity, an error or NULL. Here it is always NULL.
-        for division in list(tree.find_all(exp.Div, exp.IntDiv, exp.Mod)):
-            divisor = exp.Nullif(this=division.expression, expression=exp.Literal.number(0))
-            division.set("expression", divisor)
-        return str(tree.sql(dialect="duckdb", comments=False))
+def _render(parsed: Any, as_of: date | None, void: Collection[str]) -> str:
+    tree = exp.Paren(this=parsed.copy())
+    for column in list(tree.find_all(exp.Column)):
+        if column.name in void and _is_own(column):
+            column.replace(exp.Null())
+    for placeholder in list(tree.find_all(exp.Placeholder)):
+        placeholder.replace(sqlglot.parse_one(literal(as_of), read="duckdb"))
+    # Engines disagree on x / 0: infinity, an error or NULL. Here it is always NULL.
+    for division in list(tree.find_all(exp.Div, exp.IntDiv, exp.Mod)):
+        divisor = exp.Nullif(this=division.expression, expression=exp.Literal.number(0))
+        division.set("expression", divisor)
+    return str(tree.sql(dialect="duckdb", comments=False))
 
 
-@cache
-def parse(text: str, shape: Shape) -> SuiteSql:
-    """Raises ValueError unless the text is one expression or query that only reads."""
+def analyse(text: str, shape: Shape) -> SuiteSql:
     tree = _one_statement(text)
     _check_shape(tree, shape)
     for node in tree.walk():
@@ -88,7 +72,7 @@ def parse(text: str, shape: Shape) -> SuiteSql:
     ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     named = (t for t in tree.find_all(exp.Table) if isinstance(t.this, exp.Identifier))
     return SuiteSql(
-        tree=tree,
+        render=partial(_render, tree),
         needs=needs,
         mentions=mentions,
         tables=frozenset({table.name.lower() for table in named} - ctes - {"data"}),
