@@ -1,0 +1,64 @@
+"""The manual's examples run, and its generated pages are current."""
+
+import doctest
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import dqgate
+from support import ROOT, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_session(text):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+        command, _, expected = step.partition("\n")
+        done = subprocess.run(
+            command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
+        )
+        assert done.returncode in (0, 1), done.stderr
+        assert doctest.OutputChecker().check_output(expected, done.stdout, FLAGS), done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if "```" in p.read_text()], ids=lambda p: p.name)
+def test_examples_run(page):
+    shutil.copytree(ROOT / "examples", "examples")
+    names = {"__name__": "example"}
+    for language, text in BLOCK.findall(page.read_text()):
+        if language == "yaml":
+            path = write(text.partition("\n")[0].removeprefix("# "), text)
+            if "suite_version" in text:
+                dqgate.Suite.load(path)
+        elif language == "python":
+            exec(text, names)
+        elif language == "console":
+            run_session(text)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow  # and so not at the floors, where pydantic words a schema otherwise
+def test_generated_pages_are_current():
+    for name, text in runpy.run_path(ROOT / "scripts/generate_docs.py")["pages"]().items():
+        assert (ROOT / "docs" / name).read_text() == text, f"{name}: run `make docs`"
+
+
+def test_the_public_names_are_listed():
+    page = (ROOT / "docs/interface.md").read_text()
+    assert [name for name in dqgate.__all__ if f"`{name}" not in page] == ["__version__"]
+    assert all(getattr(dqgate, name) for name in dqgate.__all__)
