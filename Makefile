@@ -1,0 +1,53 @@
+# Each target sets up what it needs in this folder, uv included.
+UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
+BIN := $(CURDIR)/.venv/bin
+PYTHON ?= >=3.11
+BENCH_DIR ?= .bench
+INSTALL := $(UV) pip install --quiet --compile-bytecode
+export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
+
+.PHONY: demo test quick lint test-floors bench docs constraints
+
+demo: .venv/.core
+	@sh examples/demo.sh
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto
+
+quick: .venv/.dev
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The oldest version of each dependency that pyproject.toml admits.
+test-floors: | $(UV)
+	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
+	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
+	.venv-floors/bin/pytest -q -n auto -m "not slow"
+
+bench: .venv/.core
+	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
+
+docs: .venv/.core
+	$(BIN)/python scripts/generate_docs.py
+
+constraints: | $(UV)
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+		--no-annotate pyproject.toml --all-extras --group test --group lint -o constraints.txt
+
+.venv/.core: pyproject.toml constraints.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv
+	$(INSTALL) --python .venv -c constraints.txt -e .
+	@touch $@
+
+.venv/.dev: .venv/.core
+	$(INSTALL) --python .venv -c constraints.txt -e . --group test --group lint
+	@touch $@
+
+.tools/bin/uv:
+	python3 -m pip install --quiet --target .tools uv \
+		|| { python3 -m venv .tools && .tools/bin/pip install --quiet uv; }
