@@ -49,6 +49,8 @@ def test_the_verdict_is_the_exit_code(cli, rows, flags, word, code):
         (["data.csv", *EOD, "--now", "noon"], 2, "--now takes"),
         (["data.csv", *EOD, "--constant", "symbol"], 2, "NAME=VALUE"),
         (["data.csv", *EOD, "--where", "nope > 1"], 2, "no column nope"),
+        (["data.csv", *EOD, "--where", "symbol = 1"], 2, "--where"),
+        (["~nobody-here/data.csv", *EOD], 3, "no such file"),
         (["data.csv", *EOD, "--report", "r.pdf"], 2, "must end in"),
         (["data.csv", *EOD, "--report", "data.csv/r.json"], 3, "cannot write"),
         (["data.csv", *EOD, "--baseline", "nope.csv"], 3, "no such file"),

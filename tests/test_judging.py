@@ -137,6 +137,7 @@ def test_sensitive_values_reach_no_report():
         rule("query", "star", sql="SELECT * FROM data"),
         rule("query", "renamed", sql="SELECT upper(email) AS id FROM data"),
         rule("query", "whole_row", sql="SELECT to_json(data) AS everything FROM data"),
+        rule("query", "by_position", sql="SELECT CAST(#2 AS INTEGER) FROM data WHERE #2::INT > 0"),
         rule("coverage_drop", column="email"),
         rule("freshness", column="born", max_age="1d"),
     ]

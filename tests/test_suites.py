@@ -79,6 +79,7 @@ def test_a_suite_with_every_option_runs():
         ("{name: readable, enabled: false}", "cannot be disabled"),
         ("{name: all_checks_ran, severity: WARNING}", "cannot be disabled"),
         ("{name: valid_values, type: row_count, params: {min: 0}}", "belongs to a guard"),
+        ("{name: condition, params: {sql: a - b}}", "true or false"),
         ("{name: condition, params: {sql: 'a >'}}", "does not parse"),
         ("{name: condition, params: {sql: 'avg(a) > 1'}}", "type: metric"),
         ("{name: condition, params: {sql: 'unnest(a) > 1'}}", "type: query"),

@@ -191,3 +191,88 @@ def test_bad_rows_do_not_vanish(cli):
     assert Path("good.csv").read_text() == "id,close\n1,10\n"
     bad = "id,close,dq_failed_checks\n2,-1,close_positive\n3,NULL,not_null\n"
     assert Path("bad.csv").read_text() == bad
+
+
+HEAD = "symbol,date,open,high,low,close"
+GOOD, NEGATIVE = "A,2026-02-12,1,2,1,2", "B,2026-02-12,1,2,1,-5"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"{HEAD} / {NEGATIVE} / {HEAD},volume / {GOOD},100",
+        f"{HEAD} / {NEGATIVE} /  / {HEAD},volume / {GOOD},100",
+        f"B,2026-02-12,-5 / {HEAD} / {GOOD}",
+    ],
+)
+def test_data_is_not_taken_for_a_title(rows):
+    assert dqgate.check(csv(rows), "eod_prices", as_of="2026-02-12").status == "FAIL"
+
+
+def test_one_files_decimal_mark_does_not_rescale_anothers():
+    csv("a;close / x;1,5 / y;2,5", "in/de.csv"), csv("a,close / z,1.234", "in/us.csv")
+    stray = csv("a,close / x,1.234 / y,1.235 / " + 'z,"3,5"')
+    for data in ("in", stray):
+        assert "read.decimal" in dqgate.check(data, suite(POSITIVE))["readable"].message
+
+
+@pytest.mark.parametrize(
+    ("rows", "check"),
+    [
+        ("high,low / $9,$10", ORDERED),
+        (
+            "high,low / 9,10 / abc,- / 12,11",
+            rule("query", sql="FROM (SELECT high AS h, low AS l FROM data) WHERE h < l"),
+        ),
+        ("x / -1", rule("condition", sql="sqrt(x) > 0")),
+        ("x / -1 / 3", rule("condition", sql="x")),
+        ("date / 2020-01-01 00:00 / 2026-02-13 23:00", rule("freshness", max_age="1h")),
+    ],
+)
+def test_what_only_looks_true(rows, check):
+    assert dqgate.check(csv(rows), suite(check), now="2026-02-12T01:00Z").status == "FAIL"
+
+
+@pytest.mark.parametrize(
+    "body", ["Too Many Requests", '{"error": "Limit reached", "data": []}', NEGATIVE, "null"]
+)
+def test_an_error_is_no_empty_batch(body):
+    assert dqgate.check(write("a.txt", body), "eod_prices", as_of="2026-02-14").status == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("b.csv", "Too Many Requests"),
+        ("b.csv", "\n"),
+        ("b.csv", "id,price\n1,-1\n"),
+        ("_GSPC.csv", "close\n-1\n"),
+        ("b.jsonl", '{"close": 1}\n{"Error Message": "Limit"}\n'),
+    ],
+)
+def test_one_broken_file_among_good_ones(name, content):
+    csv("id,close / 1,1", "in/a.csv"), write(f"in/{name}", content)
+    assert dqgate.check("in", suite(POSITIVE)).status == "FAIL"
+
+
+def test_a_spokesman_must_speak_for_every_row():
+    tolerant = rule("not_null", column="high", options={"tolerance": 1})
+    assert dqgate.check(csv("id,high,low / 1,, / 2,5,"), suite(ORDERED, tolerant)).status == "FAIL"
+
+
+def test_a_mistyped_column_does_not_switch_a_check_off():
+    data = csv(f"{HEAD},Vol / {GOOD},-100")
+    report = dqgate.check(data, "eod_prices", as_of="2026-02-12", column={"volume": "Voll"})
+    assert (report.status, "Did you mean 'Vol'" in str(report)) == ("FAIL", True)
+
+
+@pytest.mark.parametrize(("ours", "theirs", "expected"), [(3, 1, [0, 2]), (1, 2, [1, 0])])
+def test_a_double_load_does_not_reconcile(ours, theirs, expected):
+    row, check = {"k": 1, "v": 1}, rule("reconcile", to="truth", key="k", columns="v")
+    details = judge([row] * ours, check, ref={"truth": [row] * theirs}).details
+    assert [details["missing"], details["extra"]] == expected
+
+
+def test_a_skipped_check_still_reads_the_folder():
+    data = csv("series_id,date,value,as_of_date / X,2026-01-01,1,", "as_of_date=2026-02-10/a.csv")
+    assert dqgate.check(data, "macro", as_of="2026-02-12").status == "FAIL"

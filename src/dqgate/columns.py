@@ -20,8 +20,9 @@ class Need(IntEnum):
     ANY = 0  # the type that all its values have
     TEXT = 1  # text stays text, however much it looks like a number
     ORDERED = 2  # the type that most of its values have
-    TEMPORAL = 3  # a date or a timestamp
-    NUMBER = 4
+    BOOLEAN = 3
+    TEMPORAL = 4  # a date or a timestamp
+    NUMBER = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Column:
     written: str  # the source's own value, whatever it is
     sensitive: bool = False
     absent_from: tuple[str, ...] = ()  # the files of the batch that lack the column
+    optional: bool = False
     stand_in: bool = False  # an `optional` column that no file has
     void: bool = False  # it has no value from which to tell its type
 
@@ -62,6 +64,8 @@ class Relation:
     headers: Mapping[str, str]  # the source's name of each of its columns, to the column's name
     declared: frozenset[str] = frozenset()  # the names under the suite's `columns`
     shadowed: frozenset[str] = frozenset()  # spellings that SQL would take for another column
+    unfound: Mapping[str, str] = field(default_factory=dict)  # loose names that `--column` missed
+    has_secrets: bool = False
     shortcut: Shortcut | None = None
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     notes: tuple[str, ...] = field(default=(), compare=False)

@@ -41,7 +41,11 @@ def closest(word: str, known: Iterable[str]) -> str:
     by_case = {option.casefold(): option for option in known}
     if near := get_close_matches(word.casefold(), by_case, n=1, cutoff=0.6):
         return f"Did you mean {by_case[near[0]]!r}?"
-    return f"Choose from: {some(list(by_case.values()), 30)}." if by_case else "It takes none."
+    return (
+        f"Choose from: {some([w if w.isidentifier() else repr(w) for w in by_case.values()], 30)}."
+        if by_case
+        else "It takes none."
+    )
 
 
 def clipped(text: str, width: int) -> str:

@@ -100,6 +100,10 @@ class Check(Model):
         """The verdict on one group, given the value of each of `measures`."""
         raise NotImplementedError
 
+    def objection(self, context: Context) -> str | None:
+        """A failure that needs no row, and so stands even where the check is skipped."""
+        return None
+
     def reveals(self, context: Context) -> bool:
         """Whether its message or details could hold a value of a sensitive column."""
         return any(context[name].sensitive for name in self.needs())

@@ -19,7 +19,7 @@ from dqgate.wording import closest, some
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _ESCAPE_OR_SET = r"\\[^1-9]|\[(?:\\.|[^\]])+\]"
-_BACKTRACKING = re.compile(r"\(\?<?[=!]|\(\?P=|\\[1-9]")
+_BACKTRACKING = re.compile(r"\(\?<?[=!]|\(\?P=|\\[1-9]|[*+?}]\+")
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -153,7 +153,7 @@ class Pattern(RowCheck):
     @classmethod
     def _sound_regex(cls, regex: str) -> str:
         if _BACKTRACKING.search(re.sub(_ESCAPE_OR_SET, "x", regex)):
-            raise ValueError("a pattern cannot use lookaround or a backreference")
+            raise ValueError("a pattern cannot use lookaround, a backreference or ++")
         try:
             with warnings.catch_warnings(action="ignore"):
                 re.compile(re.sub(r"\\[pPx]\{\w+\}|\\[pzQE]", "x", regex))  # RE2's own escapes

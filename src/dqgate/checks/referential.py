@@ -12,7 +12,7 @@ from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation, all_presen
 from dqgate.sql import INTERNAL, all_of, only_if, quote, same
 from dqgate.wording import counted, some
 
-_OURS, _THEIRS = "data", f"{INTERNAL}other"
+_OURS, _THEIRS, _COPY = "data", f"{INTERNAL}other", f"{INTERNAL}copy"
 
 
 def _paired(
@@ -33,8 +33,18 @@ def _alike(ours: Column, theirs: Column) -> tuple[str, str]:
     return (ours.day, theirs.day) if types <= set(TEMPORAL) else (ours.text, theirs.text)
 
 
-def _exists(table: Relation, condition: str, alias: str = _THEIRS) -> str:
-    return f"EXISTS (SELECT 1 FROM {table.name} AS {alias} WHERE {condition})"
+def _exists(table: Relation, condition: str) -> str:
+    return f"EXISTS (SELECT 1 FROM {table.name} AS {_THEIRS} WHERE {condition})"
+
+
+def _matching(table: Relation, condition: str, alias: str) -> str:
+    return f"(SELECT count(*) FROM {table.name} AS {alias} WHERE {condition})"
+
+
+def _copy_number(table: Relation, key: Sequence[str], others: Sequence[str]) -> str:
+    parts = ", ".join(table.columns[name].sql for name in key)
+    order = ", ".join(table.columns[name].sql for name in (*key, *others))
+    return f"row_number() OVER (PARTITION BY {parts} ORDER BY {order})"
 
 
 class Reference(RowCheck):
@@ -76,8 +86,9 @@ class Reconcile(Check):
     """The batch has the same rows as a source of truth.
 
     Violations are the rows that are missing, extra or different; a share is of the batch's rows
-    plus the missing ones. A value that only one side has is a difference. `where` narrows which
-    rows can be extra or different; a row is missing if the whole batch lacks it.
+    plus the missing ones. A second copy of a row is extra, and a value that only one side has is
+    a difference. `where` narrows which rows can be extra or different; a row is missing if the
+    whole batch lacks it.
     """
 
     type = "reconcile"
@@ -104,13 +115,19 @@ class Reconcile(Check):
         paired = all_of(same(*pair) for pair in _paired(context, self.key, self.to, self.key))
         agree = all_of(self._agrees(name, context) for name in self.columns or ())
         readable = all_readable(context[name] for name in self.key)
-        shown = ", ".join(f"{truth.columns[name].sql} AS {quote(name)}" for name in self.key)
-        lost = f"SELECT {shown} FROM {truth.name} AS {_THEIRS} WHERE NOT "
         differs = _exists(truth, f"{paired} AND NOT coalesce({agree}, FALSE)")
+        # A key's third row is extra, or missing, where the other side has it only twice.
+        numbered = ((_COPY, _copy_number(context.batch, self.key, self.columns or ())),)
+        has_partner = f"{_OURS}.{_COPY} <= {_matching(truth, paired, _THEIRS)}"
+        shown = ", ".join(f"{truth.columns[name].sql} AS {quote(name)}" for name in self.key)
+        true_rows = f"SELECT *, {_copy_number(truth, self.key, ())} AS {_COPY} FROM {truth.name}"
+        lost = f"{_COPY} > {_matching(context.batch, paired, _OURS)}"
         return {
-            "different": Rows(only_if(readable, f"NOT {differs}")),
-            "extra": Rows(only_if(readable, _exists(truth, paired))),
-            "missing": Query(lost + _exists(context.batch, paired, _OURS), of_batch=False),
+            "different": Rows(only_if(readable, f"NOT ({has_partner} AND {differs})"), numbered),
+            "extra": Rows(only_if(readable, has_partner), numbered),
+            "missing": Query(
+                f"SELECT {shown} FROM ({true_rows}) AS {_THEIRS} WHERE {lost}", of_batch=False
+            ),
         }
 
     def _agrees(self, name: str, context: Context) -> str:

@@ -52,7 +52,7 @@ class RequiredColumns(Check):
             details["extra"] = [h for h, name in batch.headers.items() if name not in known]
             if details["extra"]:
                 messages.append(f"unexpected column {some(details['extra'], 8)}")
-        if absent and not any(column.sensitive for column in batch.layout):
+        if absent and not batch.has_secrets:
             details["columns"] = list(batch.headers)[:50]
             messages.append(f"the data has {some(list(batch.headers), 10)}")
         violations = len(details["missing"]) + len(details.get("extra", ()))

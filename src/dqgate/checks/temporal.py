@@ -78,27 +78,25 @@ class PartitionMatches(DateCheck):
         if self.rows == "all":
             counts = values["rows"]
             message = f"{rows_have(counts.violations)} {self.column} other than {expected}"
-            verdict = Verdict.counted(counts, message)
-        elif (newest := values["newest"]) and first <= newest <= last:
-            verdict = Verdict(True, "", {"value": newest})
-        else:
-            message = f"the newest {self.column} is {newest or 'missing'}, must be {expected}"
-            verdict = Verdict(False, message, {"value": newest})
-        if wrong := [text for text in context.batch.folder_dates if as_moment(text) != last]:
-            folder = f"the path says as_of_date={some(wrong)}, but the as-of date is {last}"
-            counted_too = verdict.counts._asdict() if verdict.counts else {}
-            message = "; ".join(filter(None, [folder, verdict.message]))
-            return Verdict(
-                False, message, {**counted_too, **verdict.details, "folders": wrong[:10]}
-            )
-        return verdict
+            return Verdict.counted(counts, message)
+        newest = values["newest"]
+        passed = newest is not None and first <= newest <= last
+        message = f"the newest {self.column} is {newest or 'missing'}, must be {expected}"
+        return Verdict(passed, "" if passed else message, {"value": newest})
+
+    def objection(self, context: Context) -> str | None:
+        wrong = [text for text in context.batch.folder_dates if as_moment(text) != context.as_of]
+        if wrong and context.as_of:
+            return f"the path says as_of_date={some(wrong)}, but the as-of date is {context.as_of}"
+        return None
 
 
 class Freshness(DateCheck):
     """The newest value is at most `max_age` old.
 
-    A date lasts until its day ends in the suite's `timezone`. Values after tomorrow are left
-    out, so that one wrong date cannot make stale data look fresh. No value at all fails.
+    A date lasts until its day ends in the suite's `timezone`. Dates after tomorrow, and
+    timestamps more than five minutes ahead, are left out, so that one wrong value cannot make
+    stale data look fresh. No value at all fails.
     """
 
     type = "freshness"
@@ -115,6 +113,8 @@ class Freshness(DateCheck):
     def measures(self, context: Context) -> Mapping[str, Measure]:
         column = context[self.column]
         plausible = f"{column.day} <= {literal(context.now.date() + DAY)}"
+        if column.type == "timestamp":
+            plausible = f"{column.sql} <= {literal(context.now + timedelta(minutes=5))}"
         return {
             "newest": Aggregate(f"max({only_if(plausible, column.sql)})"),
             "day": Aggregate(f"max({only_if(plausible, column.day)})"),

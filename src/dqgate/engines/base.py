@@ -19,6 +19,10 @@ class QueryError(Exception):
     Trouble that says nothing about the data or the suite is a `RunError` instead.
     """
 
+    def __init__(self, message: str, may_quote_data: bool = True) -> None:
+        super().__init__(message)
+        self.may_quote_data = may_quote_data
+
 
 class Table(NamedTuple):
     columns: list[str]

@@ -104,4 +104,5 @@ def _translated(error: duckdb.Error) -> Exception:
         trouble in first for trouble in ("No space left", "Too many open files", "Input/output")
     ):
         return RunError(first)
-    return QueryError(first.partition("Error: ")[2] or first)
+    unrun = duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException
+    return QueryError(first.partition("Error: ")[2] or first, not isinstance(error, unrun))

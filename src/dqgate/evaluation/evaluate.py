@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from dqgate.calendars import Calendar, UnknownDays
 from dqgate.checks.base import Context, HistoryCheck, Skip
 from dqgate.checks.completeness import NotNull
 from dqgate.checks.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValues
-from dqgate.checks.measures import EVERY_ROW
+from dqgate.checks.measures import EVERY_ROW, Rows
 from dqgate.checks.params import as_moment
 from dqgate.engines.base import QueryError
 from dqgate.engines.duck import DuckEngine
@@ -18,15 +19,16 @@ from dqgate.errors import RunError, Unreadable
 from dqgate.evaluation.history import Baseline, History, Memory, memory_key, remember
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
-from dqgate.evaluation.measuring import Measurer, Scope
+from dqgate.evaluation.measuring import Group, Measurer, Scope
 from dqgate.evaluation.planning import Plan, plan
 from dqgate.evaluation.sampling import identity, samples
-from dqgate.evaluation.tables import Tables, described, load, show_as
+from dqgate.evaluation.tables import Tables, cause_of, described, load, require_decodable, show_as
 from dqgate.reports.model import CheckResult, Report, Summary
+from dqgate.sql import all_of, any_of
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.provenance import git_commit
 from dqgate.version import __version__
-from dqgate.wording import clipped, counted, some
+from dqgate.wording import counted, some
 
 
 @dataclass
@@ -70,7 +72,7 @@ class _Run:
         requests = [everything, *(request for one in self.plans for request in one.requests())]
         self.measurer.measure(requests, self.job.progress)
         if any(isinstance(found, QueryError) for found in self.measurer.found.values()):
-            self._require_decodable()
+            require_decodable(self.measurer.engine, self.tables.batch, self.job)
         rows = self.measurer[everything][()].evaluated
         closed = not rows and self._is_closed_day()
         results = {}
@@ -81,24 +83,19 @@ class _Run:
         report = _report(self.job, results, rows, list(self.tables.batch.notes), closed)
         return Evaluation(report, self.plans, self.measurer, self.memories)
 
-    def _require_decodable(self) -> None:
-        """Tells damaged data from a broken check."""
-        batch = self.tables.batch
-        values = [
-            "count(*)",
-            *(f"max(hash({column.written}))" for column in batch.columns.values()),
-        ]
-        try:
-            self.measurer.engine.fetch(f"SELECT {', '.join(values)} FROM {batch.name}")
-        except QueryError as error:
-            raise Unreadable(f"{self.job.data.label} does not decode", str(error)) from None
-
     def _is_closed_day(self) -> bool:
         with suppress(UnknownDays):
             return self.job.as_of is not None and not self.context.calendar.is_open(self.job.as_of)
         return False
 
     def _result(self, one: Plan) -> CheckResult:
+        made = self._measured_result(one)
+        if made.outcome != "error" and (objection := one.spec.params.objection(self.context)):
+            message = objection if made.passed else f"{objection}; {made.message}"
+            return replace(made, passed=False, outcome="failed", message=message)
+        return made
+
+    def _measured_result(self, one: Plan) -> CheckResult:
         try:
             skip_if_absent(one, self.measurer)
             judged = self._judged(one)
@@ -112,44 +109,34 @@ class _Run:
         except RunError:
             raise
         except Exception as error:  # whatever it is, it is never a pass
-            return result(one.spec, "error", self._cause(one, error))
+            ours = type(error) in (LookupError, UnknownDays)
+            return result(one.spec, "error", str(error) if ours else cause_of(error, self.job))
 
     def _judged(self, one: Plan) -> Judged:
         if not isinstance(one.spec.params, HistoryCheck):
-            return judge(one, self.measurer, self._spokesman(one))
+            return judge(one, self.measurer, partial(self._spokesman, one))
         memory = self.memories[memory_key(one.spec)] = remember(one, self.measurer)
         baseline = self.history.baseline_for(one.spec) if self.history else None
         return judge_history(one, memory, baseline)
 
-    def _spokesman(self, one: Plan) -> str | None:
-        """A check that has found missing or unreadable values in the columns of this one."""
-        names = {column.name for column in one.columns}
+    def _spokesman(self, one: Plan, group: Group) -> str | None:
+        """Who already reports the group's rows, if each has a missing or unreadable value."""
+        read, reported = one.columns, {}
         for other in self.plans:
             check = other.spec.params
-            if not isinstance(check, NotNull | ValidValues) or other.obstacle:
+            if other.obstacle or not isinstance(check, NotNull | ValidValues):
                 continue
-            if other.scope.where not in ("TRUE", one.scope.where):
-                continue
-            for name, measure in other.measures.items():
+            for name, rule in other.measures.items():
                 column = other.context[check.column].name if isinstance(check, NotNull) else name
-                found = self.measurer.found[measure, other.scope]
-                counts = () if isinstance(found, QueryError) else found.values()
-                if column in names and any(group.violations for group in counts):
-                    return other.spec.name
-        return None
-
-    def _cause(self, one: Plan, error: Exception) -> str:
-        if type(error) in (LookupError, UnknownDays):  # our own words
-            return str(error)
-        names = [*one.spec.needs(), *one.spec.mentions()]
-        tables = (self.tables.batch, *self.tables.refs.values())
-        read = (table.columns.get(name) for table in tables for name in names)
-        if any(column and column.sensitive for column in read):
-            return (
-                "it could not be evaluated; the cause is withheld, as it reads a sensitive column"
-            )
-        known = isinstance(error, QueryError | ValueError | TypeError)
-        return clipped(str(error) if known else f"{type(error).__name__}: {error}", 300)
+                if isinstance(rule, Rows) and column in (c.name for c in read):
+                    broken = all_of([other.scope.where, f"NOT ({rule.holds})"])
+                    reported[Rows(f"({broken}) IS NOT TRUE"), one.scope] = other.spec.name, broken
+        spoken = Rows(f"({any_of(broken for _, broken in reported.values())}) IS TRUE"), one.scope
+        if spoken not in self.measurer.found:
+            self.measurer.measure([spoken, *reported])
+        if self.measurer[spoken][group].violations:
+            return None
+        return next(name for r, (name, _) in reported.items() if self.measurer[r][group].violations)
 
 
 @dataclass

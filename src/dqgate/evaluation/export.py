@@ -75,10 +75,8 @@ def part(evaluation: Evaluation) -> Parting:
     engine, batch = measurer.engine, measurer.table
     outcomes = {check.name: check.outcome for check in evaluation.report.checks}
     try:
-        engine.execute(
-            f"CREATE TABLE {_NUMBERED} AS"
-            f" SELECT row_number() OVER () AS {_ROW}, * FROM {batch.name}"
-        )
+        # A scan keeps the rows' order, so a view numbers them alike each time, in no memory.
+        engine.define(_NUMBERED, f"SELECT row_number() OVER () AS {_ROW}, * FROM {batch.name}")
         numbered = Measurer(engine, replace(batch, name=_NUMBERED))
         selects, unplaced = [f"SELECT 0 AS {_ROW}, 0 AS position, '' AS name WHERE FALSE"], []
         for position, plan in enumerate(evaluation.plans):

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from pathlib import Path
 from typing import Any, Self
 
 from dqgate.checks.guards import GUARDS
 from dqgate.columns import Need, loose
 from dqgate.errors import UsageError
+from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.opening import Data
 from dqgate.suite.model import CheckSpec, Suite, SuiteLike, strongest
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
@@ -60,7 +61,7 @@ class Job:
         suite = Suite.load(suite)
         # In this order, so that a wrong call is reported as such even where a file is missing.
         day = None if as_of is None else parse_date(as_of)
-        clock, only = _clock(now, suite), _filter(where)
+        clock, only = parse_clock(now, suite.zone), _filter(where)
         reading = _with_overrides(suite, column or {}, constant or {})
         refs = _named_refs(suite, ref or {})
         found = Data.find(data)
@@ -72,7 +73,7 @@ class Job:
             "constant": {k: str(v) for k, v in (constant or {}).items() if loose(k) not in secret},
             "ref": {name: given.label for name, given in references.items()},
             "baseline": earlier and earlier.label,
-            "where": where,
+            "where": HIDDEN if only and secret & set(map(loose, only.needs)) else where,
             "now": now and clock.isoformat(),
         }
         given = {name: value for name, value in options.items() if value}
@@ -128,14 +129,14 @@ class Job:
         return Reading.model_construct(read=options, columns=columns | (own.columns if own else {}))
 
 
-def _clock(now: datetime | str | None, suite: Suite) -> datetime:
+def parse_clock(now: datetime | str | None, zone: tzinfo) -> datetime:
     if now is None:
-        return datetime.now(suite.zone)
+        return datetime.now(zone)
     try:
         moment = datetime.fromisoformat(str(now))
-    except ValueError:
+        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    except (ValueError, OverflowError):
         raise UsageError(f"--now takes a time such as 2026-02-12T21:00Z, not {now!r}") from None
-    return moment.astimezone(suite.zone) if moment.tzinfo else moment.replace(tzinfo=suite.zone)
 
 
 def _filter(where: str | None) -> SuiteSql | None:

@@ -58,8 +58,8 @@ def skip_if_absent(plan: Plan, measurer: Measurer) -> None:
             raise Skip(f"no value of {name}")
 
 
-def judge(plan: Plan, measurer: Measurer, spokesman: str | None) -> Judged:
-    """Raises `Skip`. `spokesman` is a check that already reports this one's missing values."""
+def judge(plan: Plan, measurer: Measurer, spokesman_of: Callable[[Group], str | None]) -> Judged:
+    """Raises `Skip`. A spokesman is a check that already reports all of a group's rows."""
     sizes, check = plan.groups(measurer), plan.spec.params
     nothing = "no rows in scope" if measurer[EVERY_ROW, Scope()][()].evaluated else "no rows"
     if not sizes and not check.judges_no_rows:
@@ -72,9 +72,9 @@ def judge(plan: Plan, measurer: Measurer, spokesman: str | None) -> Judged:
             return _tolerating(plan.spec, verdict)
         if not rows:
             raise Skip(nothing)
-        if spokesman:
+        if spokesman := spokesman_of(group):
             raise Skip(f"no row to evaluate; see {spokesman}")
-        message = f"none of {counted(rows, 'row')} could be evaluated: values are missing"
+        message = f"none of {counted(rows, 'row')} could be evaluated: each lacks a readable value"
         return Ruling(replace(verdict, passed=False, message=message))
 
     groups = list(sizes) or [(None,) * len(plan.scope.by)]

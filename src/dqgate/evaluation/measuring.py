@@ -48,7 +48,7 @@ class Measurer:
         for request in wanted:
             scans[self._scan_of(request)].append(request)
         shortcut, shared = self.table.shortcut, scans.get((self._shared, ()))
-        if shortcut and shared and self._try_shortcut(shortcut, shared):
+        if shortcut and shared and not self.found and self._try_shortcut(shortcut, shared):
             del scans[self._shared, ()]
         ordered = sorted(scans.items(), key=lambda scan: scan[0][0] == self._repeats)
         for done, ((run, *_), together) in enumerate(ordered, 1):

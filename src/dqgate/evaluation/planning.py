@@ -6,14 +6,18 @@ from typing import Any
 
 from dqgate.checks.base import Context, Skip
 from dqgate.checks.measures import EVERY_ROW, Measure, Rows, of_nothing
-from dqgate.columns import NUMERIC, TEMPORAL, Column, Need
+from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, loose
 from dqgate.errors import RunError
 from dqgate.evaluation.measuring import Group, Measurer, Request, Scope
 from dqgate.sql import any_of
 from dqgate.suite.model import CheckSpec
 from dqgate.wording import closest, some
 
-_FITTING = {Need.NUMBER: NUMERIC, Need.TEMPORAL: TEMPORAL}
+_FITTING = {
+    Need.NUMBER: ("a number", NUMERIC),
+    Need.TEMPORAL: ("a date", TEMPORAL),
+    Need.BOOLEAN: ("true or false", ("boolean",)),
+}
 
 
 @dataclass
@@ -75,13 +79,17 @@ def plan(spec: CheckSpec, context: Context, faults: Mapping[str, str]) -> Plan:
 
 def _require_columns(spec: CheckSpec, context: Context) -> None:
     batch = context.batch
+    if named := [name for name in spec.needs() if loose(name) in batch.unfound]:
+        raise LookupError(batch.unfound[loose(named[0])])
     if absent := [name for name in spec.needs() if name not in batch.columns]:
         if spec.if_present:
             raise Skip(f"no column {some(absent)}")
         free = [header for header, name in batch.headers.items() if name not in batch.declared]
         hint = closest(absent[0], free)
         raise LookupError(f"no column {some(absent)}" + (f". {hint}" if hint.endswith("?") else ""))
-    for name, need in spec.params.needs().items():
-        if need in _FITTING and context[name].type not in _FITTING[need]:
-            wanted = "a number" if need is Need.NUMBER else "a date"
-            raise LookupError(f"{spec.type} needs {name} to be {wanted}, not {context[name].type}")
+    for name, need in spec.needs().items():
+        column = context[name]
+        if need in _FITTING and column.type not in _FITTING[need][1]:
+            raise LookupError(f"{name} is used as {_FITTING[need][0]}, but is {column.type}")
+        if column.absent_from and not (spec.if_present or column.optional):
+            raise LookupError(f"no column {name} in {some(column.absent_from, 2)}")

@@ -1,10 +1,11 @@
 """Puts a job's batch, refs and baseline on an engine."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 
 from dqgate.checks.base import HistoryCheck
-from dqgate.columns import Relation
+from dqgate.columns import Need, Relation, loose
 from dqgate.engines.base import Engine, QueryError
 from dqgate.engines.duck import DuckEngine
 from dqgate.errors import Unreadable, UsageError
@@ -12,7 +13,7 @@ from dqgate.evaluation.job import Job
 from dqgate.sources.model import Source
 from dqgate.sources.typed import define
 from dqgate.sql import any_of, quote
-from dqgate.wording import clipped, some
+from dqgate.wording import clipped, closest, some
 
 
 @dataclass
@@ -28,6 +29,22 @@ def described(error: Unreadable, job: Job) -> str:
     if error.excerpt and not job.has_secrets:
         return f"{error}. Seen: {clipped(error.excerpt, 300)}"
     return str(error)
+
+
+def cause_of(error: Exception, job: Job) -> str:
+    if job.has_secrets and getattr(error, "may_quote_data", True):
+        return "it could not be evaluated; the cause is withheld, as it may hold sensitive data"
+    known = isinstance(error, QueryError | ValueError | TypeError)
+    return clipped(str(error) if known else f"{type(error).__name__}: {error}", 300)
+
+
+def require_decodable(engine: Engine, table: Relation, job: Job) -> None:
+    """Tells damaged data from broken SQL."""
+    values = ["count(*)", *(f"max(hash({column.written}))" for column in table.columns.values())]
+    try:
+        engine.fetch(f"SELECT {', '.join(values)} FROM {table.name}")
+    except QueryError as error:
+        raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
 
 
 def load(job: Job, engine: DuckEngine) -> Tables:
@@ -60,6 +77,7 @@ def load(job: Job, engine: DuckEngine) -> Tables:
         tables = Tables(_narrowed(engine, define(engine, "batch", source, job.reading, needs), job))
     except QueryError as error:
         raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
+    tables.batch = _with_typos_named(tables.batch, job, needs)
     show_as(engine, "data", tables.batch)
     for index, (name, other) in enumerate(sources.items()):
         try:
@@ -78,6 +96,22 @@ def load(job: Job, engine: DuckEngine) -> Tables:
         subject = f"{name} (its options go under refs.{name})" if name else "the baseline"
         tables.faults[name] = f"cannot read {subject}: {described(fault, job)}"
     return tables
+
+
+def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> Relation:
+    """A mistyped name must not quietly switch a check or a mask off."""
+    found, used = set(map(loose, batch.columns)), [*needs, *job.suite.columns]
+    unfound, notes = {}, list(batch.notes)
+    for name, source in job.options.get("column", {}).items():
+        if loose(name) not in map(loose, used):
+            notes.append(f"--column {name} is no column of the suite. {closest(name, used)}")
+        elif loose(name) not in found:
+            hint = "" if batch.has_secrets else closest(source, batch.headers)
+            unfound[loose(name)] = f"--column {name}: the data has no {source!r}. {hint}".strip()
+    for name, spec in job.reading.columns.items():
+        if spec.sensitive and loose(name) not in found:
+            notes.append(f"the sensitive column {name} is not in the data")
+    return replace(batch, unfound=unfound, notes=tuple(note.rstrip(".") for note in notes))
 
 
 def show_as(engine: Engine, name: str, relation: Relation) -> None:
@@ -110,6 +144,8 @@ def _narrowed(engine: Engine, relation: Relation, job: Job) -> Relation:
     name = f"{relation.name}_narrowed"
     try:
         engine.define(name, f"SELECT * FROM {relation.name} AS data WHERE {kept}")
+        engine.fetch(f"SELECT count(*) FROM {name}")
     except QueryError as error:
-        raise UsageError(f"--where: {error}") from None
+        require_decodable(engine, relation, job)
+        raise UsageError(f"--where: {cause_of(error, job)}") from None
     return replace(relation, name=name, shortcut=None)

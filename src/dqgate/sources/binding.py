@@ -69,6 +69,11 @@ def bind(
         fields = [_declared_field(name, spec, part) for part in parts]
         if any(fields) or spec.optional:
             slots.append(Slot([name], fields, spec))
+        for found in filter(None, fields):
+            if found.spare and loose(found.name) != loose(name):
+                source.notes += {f"{name} is the {found.name} from outside the records"} - {
+                    *source.notes
+                }
         if spec.value is not None and any(_find([name], part) for part in parts):
             source.notes.append(f"the constant stands in for the data's own column {name}")
     for name, need in needs.items():

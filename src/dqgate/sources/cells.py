@@ -9,8 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Unreadable
-from dqgate.sources.model import Field, Part, Reader
+from dqgate.sources.model import Field, Part, Reader, Stored
 from dqgate.sql import literal
+
+_KINDS = {str: "text", bool: "boolean", date: "date"}
+_NATIVE: list[tuple[set[str], Stored, str]] = [
+    ({"integer", "long"}, "integer", "BIGINT"),
+    ({"integer", "float"}, "float", "DOUBLE"),
+    ({"integer", "long", "decimal"}, "decimal", "DECIMAL(38, {})"),
+    ({"boolean"}, "boolean", "BOOLEAN"),
+    ({"date"}, "date", "DATE"),
+    ({"timestamp"}, "timestamp", "TIMESTAMP"),
+    ({"instant"}, "instant", "TIMESTAMPTZ"),
+]
 
 
 class Number(str):
@@ -20,14 +31,20 @@ class Number(str):
 def cell_text(value: Any, reader: Reader) -> str | None:
     if value is None or type(value) is str:
         return value
+    if type(value) is Number and reader.options.decimal != "," and not reader.options.thousands:
+        return value
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas
         return None
-    if hasattr(value, "tolist"):  # NumPy
+    if hasattr(value, "tolist") and hasattr(value, "dtype"):  # NumPy
         is_time = value.dtype.kind == "M"
         return cell_text((value.astype("datetime64[us]") if is_time else value).tolist(), reader)
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float | Decimal) and math.isnan(value):
+    if (
+        value.is_nan()
+        if isinstance(value, Decimal)
+        else isinstance(value, float) and math.isnan(value)
+    ):
         return None
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
@@ -42,10 +59,42 @@ def cell_text(value: Any, reader: Reader) -> str | None:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
+class Kinds:
+    """What a column of Python values holds. Where they are of one kind, the column keeps it."""
+
+    def __init__(self) -> None:
+        self.seen: set[str] = set()
+        self.scale = 0
+
+    def text(self, value: Any, reader: Reader) -> str | None:
+        if (text := cell_text(value, reader)) is not None:
+            self.seen.add(self._kind(value))
+        return text
+
+    def _kind(self, value: Any) -> str:
+        if isinstance(value, datetime):
+            return "instant" if value.tzinfo else "timestamp"
+        if type(value) is int:
+            return "integer" if abs(value) < 2**53 else "long" if abs(value) < 2**63 else "untyped"
+        if type(value) is Decimal and value.is_finite() and value.adjusted() < 20:
+            self.scale = max(self.scale, -int(value.as_tuple().exponent))
+            return "decimal" if self.scale <= 18 else "untyped"
+        return _KINDS.get(type(value), "float" if isinstance(value, float) else "untyped")
+
+    def field(self, name: str, sql: str) -> Field:
+        """For the column's text, which `sql` gives."""
+        if self.seen <= {"text"}:
+            return Field(name, sql, "text")
+        for kinds, stored, native in _NATIVE:
+            if self.seen <= kinds:
+                typed = f"CAST(replace({sql}, ',', '.') AS {native.format(self.scale)})"
+                return Field(name, typed, stored)
+        return Field(name, sql, "untyped")
+
+
 def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = ()) -> Part:
     """One part from mappings. Its columns are `names`, then every other key as it appears."""
-    columns = {name: f"c{index}" for index, name in enumerate(names)}
-    not_only_text = set()
+    columns = {name: (f"c{index}", Kinds()) for index, name in enumerate(names)}
     spool: Path = reader.engine.new_file(".jsonl")
     with spool.open("w", encoding="utf-8") as stream:
         for position, record in enumerate(records, 1):
@@ -53,16 +102,16 @@ def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = 
                 raise Unreadable(f"record {position:,} is not an object with named fields")
             row = {}
             for key, value in record.items():
-                column = columns.get(key) or columns.setdefault(key, f"c{len(columns)}")
-                if type(value) is not str and (value := cell_text(value, reader)) is not None:
-                    not_only_text.add(column)
-                row[column] = value
+                if key not in columns:
+                    columns[key] = f"c{len(columns)}", Kinds()
+                column, kinds = columns[key]
+                row[column] = kinds.text(value, reader)
             stream.write(json.dumps(row, ensure_ascii=False) + "\n")
     fields = [
-        Field(str(key), column, "untyped" if column in not_only_text else "text")
-        for key, column in columns.items()
+        kinds.field(str(key) or f"column{index}", column)
+        for index, (key, (column, kinds)) in enumerate(columns.items())
     ]
-    types = ", ".join(f"{column}: 'VARCHAR'" for column in columns.values()) or "c: 'VARCHAR'"
+    types = ", ".join(f"{column}: 'VARCHAR'" for column, _ in columns.values()) or "c: 'VARCHAR'"
     table = reader.engine.new_name()
     reader.engine.execute(
         f"CREATE TABLE {table} AS FROM read_json({literal(str(spool))}, columns = {{{types}}}, "

@@ -20,7 +20,7 @@ _RULE = re.compile(r"[-=+|,;\t ]*(-{3}|={3})[-=+|,;\t ]*")
 _FAULTS = {
     "MISSING COLUMNS": "has fewer fields than the header's {width}",
     "TOO MANY COLUMNS": "has more fields than the header's {width}",
-    "UNQUOTED VALUE": "has a quote that is not closed",
+    "UNQUOTED VALUE": "has a quote that is not closed, or text after one",
     "INVALID ENCODING": "is not UTF-8 (set read.encoding)",
     "INVALID UNICODE": "is not UTF-8 (set read.encoding)",
     "LINE SIZE OVER MAXIMUM": f"is longer than {LONGEST_LINE:,} bytes",
@@ -125,6 +125,12 @@ def _find_layout(text: TextFile, reader: Reader) -> Layout | None:
     layouts = [_layout(head, delimiter, reader) for delimiter in options.delimiter or _DELIMITERS]
     best = max(filter(None, layouts), key=lambda layout: layout.rank, default=None)
     unknown = best and not reader.known(best.names) and not options.delimiter
+    alone = best and not any(
+        line.strip() for line in head[best.data_starts - (options.skip or 0) :]
+    )
+    if best and alone and reader.wanted and not reader.known(best.names):
+        message = "it has no rows, and no header that names a column of the suite"
+        raise Unreadable(message, " ".join("".join(head).split()))
     if unknown and any(reader.known(re.split(r" {2,}", line.strip())) > 1 for line in head):
         raise Unreadable(
             "its columns are lined up with spaces (fixed width), which dqgate does not read. "
@@ -167,5 +173,5 @@ def _plain_copy(text: TextFile, layout: Layout, copy: Path) -> Path:
             writer.writerows(parser)
         except csv.Error:
             line = layout.data_starts + parser.line_num
-            raise Unreadable(f"a quote is not closed, at or before line {line}") from None
+            raise Unreadable(f"a quote is open or misplaced, at or before line {line}") from None
     return copy

@@ -35,8 +35,6 @@ def read_files(files: list[Path], reader: Reader, on_file: Callable[[int], None]
         try:
             plain = _unpacked(file, reader)
             if not plain.stat().st_size:
-                if len(files) > 1:
-                    raise Unreadable("the file is empty, without even a header")
                 continue
             form = reader.options.format or _format_of(file, plain)
             if form == "parquet":
@@ -51,6 +49,8 @@ def read_files(files: list[Path], reader: Reader, on_file: Callable[[int], None]
                     delimited.add(file, text)
         except Unreadable as error:
             raise Unreadable(f"{file}: {error}", error.excerpt) from None
+        except UnicodeEncodeError:
+            raise Unreadable(f"{file}: its text holds half of a character") from None
         except UnicodeError as error:
             encoding = getattr(error, "encoding", "one encoding")
             raise Unreadable(f"{file}: it is not all {encoding}; set read.encoding") from None
@@ -60,6 +60,9 @@ def read_files(files: list[Path], reader: Reader, on_file: Callable[[int], None]
             raise RunError(f"cannot read {file}: {error.strerror}") from None
     delimited.finish()
     read_parquet(parquet, reader)
+    read = {file for part in reader.source.parts for file in part.files}
+    if len(files) > 1 and (blank := [file for file in files if file not in read]):
+        raise Unreadable(f"{blank[0]}: the file is empty, without even a header")
     _add_folder_values(reader.source, files)
     return reader.source
 

@@ -1,12 +1,11 @@
 """pandas, Polars, Arrow and `list[dict]`. None of those libraries is imported here."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from dqgate.engines.base import QueryError
-from dqgate.errors import Unreadable, UsageError
-from dqgate.sources.cells import cell_text, load_records
+from dqgate.errors import RunError, Unreadable, UsageError
+from dqgate.sources.cells import Kinds, load_records
 from dqgate.sources.model import Part, Reader, Source
 from dqgate.sources.native import by_position, native_fields
 
@@ -38,7 +37,7 @@ def read_frame(data: Any, reader: Reader) -> Source:
                 f"cannot check a {type(data).__name__}: give a path, a pandas, Polars or Arrow "
                 f"frame, or a list of dicts{hint}"
             )
-    except (QueryError, UnicodeError) as error:
+    except (QueryError, UnicodeError, OverflowError) as error:
         raise Unreadable("the frame cannot be read", str(error)) from None
     reader.source.parts.append(part)
     return reader.source
@@ -69,7 +68,10 @@ class _ArrowStream:
 
 
 def _polars(frame: Any, reader: Reader) -> Part:
-    frame = frame.collect() if hasattr(frame, "collect") else frame
+    try:
+        frame = frame.collect() if hasattr(frame, "collect") else frame
+    except Exception as error:  # the caller's own query
+        raise RunError(f"the lazy frame could not be collected: {type(error).__name__}") from error
     as_text = {
         name: str for name, dtype in frame.schema.items() if str(dtype) in ("Null", "Int128")
     }
@@ -82,19 +84,22 @@ def _pandas(frame: Any, reader: Reader) -> Part:
 
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    columns, mixed = {}, set()
+    columns, mixed = {}, {}
     for index in range(frame.shape[1]):
         series = frame.iloc[:, index].reset_index(drop=True)
         kind = infer_dtype(series, skipna=True)
         # DuckDB would type such a column from a sample of it, or not at all.
-        if (series.dtype == object and kind != "string") or kind in ("period", "interval"):
-            texts = [cell_text(value, reader) for value in series]
+        if (series.dtype == object and kind != "string") or kind in (
+            "period",
+            "interval",
+            "complex",
+        ):
+            mixed[index] = Kinds()
+            texts = [mixed[index].text(value, reader) for value in series]
             series = type(series)(texts, dtype=object)
-            mixed.add(index)
         columns[f"c{index}"] = series
     names = [" ".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in frame]
     part = _registered(DataFrame(columns, copy=False), names, reader)
-    for index in mixed:
-        field = part.fields[index]
-        part.fields[index] = replace(field, sql=f"CAST(c{index} AS VARCHAR)", stored="untyped")
+    for index, kinds in mixed.items():
+        part.fields[index] = kinds.field(part.fields[index].name, f"CAST(c{index} AS VARCHAR)")
     return part

@@ -34,7 +34,9 @@ def read_json(file: Path, text: TextFile, reader: Reader) -> None:
             first: Any = next(documents, [])
             second = next(documents, None)
             if second is not None:
-                part = load_records(chain([first, second], documents), reader)
+                part = load_records(
+                    _without_errors(chain([first, second], documents), reader), reader
+                )
             else:
                 route = _route(first, reader, text)
                 part = load_records(*_records(first, route, reader))
@@ -62,7 +64,9 @@ def _documents(stream: Any) -> Iterator[Any]:
             except json.JSONDecodeError as whole:
                 raise _invalid(whole, number) from None
         started = True
-        yield {} if document is None else document
+        if document is None:
+            raise Unreadable(f"line {number} holds null, and no records")
+        yield document
 
 
 def _invalid(error: json.JSONDecodeError, first_line: int) -> Unreadable:
@@ -72,6 +76,21 @@ def _invalid(error: json.JSONDecodeError, first_line: int) -> Unreadable:
     place = f"line {first_line + error.lineno - 1}, column {error.colno}"
     near = " ".join(error.doc[max(error.pos - 20, 0) : error.pos + 80].split())
     return Unreadable(f"not valid JSON at {place}: {error.msg.lower()}", near)
+
+
+def _reports_an_error(node: Any) -> bool:
+    return isinstance(node, dict) and any(
+        "error" in k.lower() and v not in ("0", "") and v for k, v in node.items()
+    )
+
+
+def _without_errors(records: Iterable[Any], reader: Reader) -> Iterator[Any]:
+    """A paged download can end in an API's error, saved as if it were one more record."""
+    for position, record in enumerate(records, 1):
+        short = isinstance(record, dict) and len(record) < 4
+        if short and _reports_an_error(record) and reader.wanted and not reader.known(record):
+            raise Unreadable(f"record {position:,} is an error, not data", json.dumps(record))
+        yield record
 
 
 def _is_columnar(node: Any) -> bool:
@@ -135,8 +154,10 @@ def _records(document: Any, route: Route | None, reader: Reader) -> tuple[Any, R
     node = document
     for key in route:
         node = node[key]
+    if not node and _reports_an_error(document):
+        raise Unreadable("it holds an error, and no records", json.dumps(document))
     if isinstance(node, list) or not node:
-        return node, reader, []
+        return _without_errors(node, reader), reader, []
     names = list(_names(node))
     if len({len(node[name]) for name in names}) > 1:
         lengths = some([f"{name} {len(node[name]):,}" for name in names], 8)

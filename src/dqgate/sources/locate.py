@@ -13,6 +13,7 @@ from dqgate.errors import RunError, UsageError
 from dqgate.wording import closest
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".jsonl")
 _URL = re.compile(r"([a-zA-Z][\w+]+)://")
 _NOT_DATA = re.compile(r"[._].*|~\$.*|readme(\..*)?|.*\.md|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
@@ -30,13 +31,14 @@ def _files_of(name: str) -> list[Path]:
         raise UsageError(f"{url[0]} is not a source that dqgate reads; give a file or a folder")
     if not name:
         raise UsageError("the data's path is empty")
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     try:
         if path.exists() or not re.search(r"[*?[]", name):
             files = list(_under(path))
         else:
             found = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-            files = [file for match in found if _is_data(match) for file in _under(match)]
+            named = (m for m in found if _is_data(m) or (m.suffix and name.endswith(m.suffix)))
+            files = [file for match in named for file in _under(match)]
     except OSError as error:
         raise RunError(f"cannot read {error.filename or name}: {error.strerror}") from None
     if not files:
@@ -48,6 +50,7 @@ def _is_data(path: Path) -> bool:
     return (
         path.name == "_delta_log"
         or ("=" in path.name[1:] and path.is_dir())
+        or (path.name[0] == "_" and path.suffix.lower() in _TABLE_SUFFIXES)  # _GSPC.csv
         or not _NOT_DATA.fullmatch(path.name)
     )
 
@@ -74,6 +77,6 @@ def _no_such_file(path: Path) -> NoReturn:
 
 def folder_values(file: Path) -> dict[str, str | None]:
     """The `key=value` folders above a file."""
-    folders = Path(os.path.abspath(file)).parent.parts  # noqa: PTH100 (links keep their names)
+    folders = Path(os.path.abspath(file)).parent.parts
     pairs = (unquote(folder).partition("=") for folder in folders)
     return {key: None if value == _NO_VALUE else value for key, is_, value in pairs if key and is_}

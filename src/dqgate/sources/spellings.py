@@ -59,4 +59,5 @@ DATE_KINDS = {
 _MINUS = "\N{MINUS SIGN}"
 _AMOUNT = rf"\d[\d.,{SPACES}]*"
 OTHER_MINUS = rf"\(({_AMOUNT})\)|{_MINUS}({_AMOUNT})|({_AMOUNT})-"  # as in accounts
+WITH_UNIT = rf"-?[$€£¥] ?-?{_AMOUNT}|-?{_AMOUNT}[%$€£¥]"
 BOOLEAN = r"(?i:true|false)"

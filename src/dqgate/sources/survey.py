@@ -49,6 +49,7 @@ def take_census(engine: Engine, table: str, text: str, style: Style, localised: 
 def _count_kinds(engine: Engine, table: str, text: str, style: Style) -> Census:
     patterns = spellings.NUMBER_KINDS | spellings.DATE_KINDS
     patterns["other minus"] = spellings.OTHER_MINUS
+    patterns["amount"] = spellings.WITH_UNIT
     tests = {kind: casts.padded(text, pattern) for kind, pattern in patterns.items()}
     likely = ["year first", *_PLAIN_NUMBERS]  # first, for speed: most values end here
     branches = [(tests.pop(kind), kind) for kind in likely]
@@ -78,6 +79,8 @@ def text_type(slot: Slot, census: Census, localised: bool) -> ColumnType:
     """The type of an undeclared column. `localised`: whether 1,5 can be a number in it."""
     total = census.kinds.total()
     numbers = census.count(*(_NUMBERS if localised else _PLAIN_NUMBERS))
+    if slot.need is Need.ORDERED:  # better unreadable than "$9" above "$10"
+        numbers = census.count(*_NUMBERS, "other minus", "amount")
     number: ColumnType = "integer" if census.count("integer") == numbers > 0 else "number"
     moment: ColumnType = "timestamp" if census.timed else "date"
     if slot.need is Need.NUMBER or (not total and slot.need is not Need.TEMPORAL):
@@ -116,7 +119,7 @@ class Survey:
             self.notes.append("read numbers such as (5) and 5- as negative")
             style = replace(style, other_minus=True)
         implied = {".": ",", ",": "."}.get(options.thousands or "") or source.decimal
-        decimal = options.decimal or implied or self._decimal_mark(";" in source.delimiters)
+        decimal = options.decimal or implied or self._decimal_mark(source.delimiters)
         if options.thousands is not None:
             marks = spellings.SPACES if options.thousands in (" ", "'") else options.thousands
         elif decimal == ",":
@@ -128,15 +131,17 @@ class Survey:
             marks = ""
         return replace(style, decimal=decimal, thousands=marks)
 
-    def _decimal_mark(self, semicolons: bool) -> str:
+    def _decimal_mark(self, delimiters: set[str]) -> str:
         def count(*kinds: str) -> int:
             return self._pooled(NUMERIC, *kinds)
 
         points, commas = count("point", "grouped point"), count("comma")
         if commas > points:
-            doubted = ["point3"] if count("point3") > _UNCLEAR_PER_CLEAR * commas else []
+            # Between commas, or beside another kind of file, 1.234 is likely just that.
+            most = 0 if len(delimiters) > 1 else 1 if "," in delimiters else _UNCLEAR_PER_CLEAR
+            doubted = ["point3"] if count("point3") > most * commas else []
             self.notes.append("read with a decimal comma")
-        elif semicolons and not points:
+        elif ";" in delimiters and not points:
             doubted = ["point3", "comma3"]
         else:
             clear = points + count("point3")

@@ -73,6 +73,7 @@ def define(
         headers={c.slot.header: c.name for c in visible if c.slot.header},
         declared=frozenset(reading.columns),
         shadowed=shadowed,
+        has_secrets=any(spec.sensitive for spec in reading.columns.values()),
         shortcut=shortcut if proofs else None,
         folder_dates=source.folder_dates,
         notes=tuple(source.notes),
@@ -137,11 +138,15 @@ def _decide_types(
 def _may_be_more_than_text(slot: Slot) -> bool:
     if slot.spec.type:
         return slot.spec.type not in ("text", "boolean")
+    if slot.need is Need.BOOLEAN:
+        return False
     return slot.need > Need.TEXT or (slot.need is Need.ANY and slot.stored == "untyped")
 
 
 def _stored_type(slot: Slot) -> ColumnType | Literal["other"]:
     own = _OWN_TYPE[slot.stored]
+    if slot.need is Need.BOOLEAN:
+        return "boolean"
     if slot.need is Need.NUMBER and own != "integer":
         return "number"
     return "date" if slot.need is Need.TEMPORAL and own not in TEMPORAL else own
@@ -209,6 +214,7 @@ def _column(column: _Typed, source: Source) -> Column:
         written=column.hidden("written"),
         sensitive=slot.sensitive,
         absent_from=tuple(str(file) for part in lacking if part.fields for file in part.files),
+        optional=slot.spec.optional,
         stand_in=not any(slot.fields),
         void=not slot.spec.type and bool(column.census and not column.census.kinds),
     )

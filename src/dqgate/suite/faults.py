@@ -1,8 +1,8 @@
 """Turns pydantic's errors into messages with the file, the line and the closest word."""
 
-import re
-from collections.abc import Mapping
-from typing import Any
+from ast import literal_eval
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,7 +10,6 @@ from dqgate.checks.registry import check_type, type_names
 from dqgate.errors import SuiteError
 from dqgate.suite.document import place_of
 from dqgate.suite.model import CheckSpec, Suite
-from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 from dqgate.wording import closest
 
 _MOST_SHOWN = 10
@@ -25,9 +24,13 @@ _SHAPES = {
 }
 
 
-def explain(error: ValidationError, content: Any) -> SuiteError:
+def explain(
+    error: ValidationError, content: Any, model: type[BaseModel] = Suite, placed: bool = True
+) -> SuiteError:
+    """`placed` is false for content that comes from code, whose only lines are a parent's."""
     faults = _causes(error.errors(include_url=False))
-    return listed([(_message(f, content), place_of(content, f["loc"])) for f in faults])
+    places = (place_of(content, fault["loc"]) if placed else None for fault in faults)
+    return listed([(_message(f, content, model), at) for f, at in zip(faults, places, strict=True)])
 
 
 def listed(faults: list[tuple[str, Any]]) -> SuiteError:
@@ -55,23 +58,24 @@ def _causes(faults: list[Any]) -> list[Any]:
     return [fault for fault in faults if not follows(fault)] or faults
 
 
-def _message(fault: Any, content: Any) -> str:
+def _message(fault: Any, content: Any, model: type[BaseModel]) -> str:
     loc, kind = fault["loc"], fault["type"]
-    check = content["checks"][loc[1]] if loc[:1] == ("checks",) and len(loc) > 1 else None
-    key = next((step for step in reversed(loc) if isinstance(step, str)), "suite")
+    checks = content["checks"] if loc[:1] == ("checks",) and len(loc) > 1 else ()
+    check = list(checks)[loc[1]] if checks else None
+    key = next((step for step in reversed(loc) if isinstance(step, str)), "it")
     if kind == "extra_forbidden":
         word = "parameter" if loc[-2:-1] == ("params",) else "key"
-        text = f"unknown {word} {key!r}. {_other_key(key, loc, check)}"
+        text = f"unknown {word} {key!r}. {_other_key(key, loc, check, model)}"
     elif kind == "missing":
         text = f"params needs {key}" if "params" in loc else f"{key} is missing"
     elif kind == "literal_error":
-        options = re.findall(r"'(.*?)'(?:,| or|$)", fault["ctx"]["expected"])
+        options = literal_eval(f"[{fault['ctx']['expected'].replace(' or ', ', ')}]")
         text = f"{key} cannot be {fault['input']!r}. {closest(str(fault['input']), options)}"
     elif kind == "value_error":
         text = str(fault["ctx"]["error"])
         if key == "type" and isinstance(check, Mapping) and "type" not in check:
-            text = f"it has no `type:`, and its name is none. {_meant(check, content)}"
-        elif key not in ("params", "checks") and key not in text:
+            text = f"its name is not a check type, so it needs a `type:`. {_meant(check, content)}"
+        elif key not in ("params", "checks", "it", "[key]") and key not in text:
             text = f"{key}: {text}"
     elif kind in _SHAPES:
         text = f"{'each check' if len(loc) == 2 and check else key} must be {_SHAPES[kind]}"
@@ -92,7 +96,7 @@ def _keys(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _other_key(key: str, loc: tuple[Any, ...], check: Any) -> str:
+def _other_key(key: str, loc: tuple[Any, ...], check: Any, model: Any) -> str:
     if check is not None:
         try:
             params = _keys(check_type(str(check.get("type") or check.get("name"))))
@@ -101,8 +105,19 @@ def _other_key(key: str, loc: tuple[Any, ...], check: Any) -> str:
         if len(loc) == 3:
             return "Put it under `params`." if key in params else closest(key, _keys(CheckSpec))
         return "Put it beside `params`." if key in _keys(CheckSpec) else closest(key, params)
-    if len(loc) == 1:
+    if model is Suite and len(loc) == 1:
         return closest(key, [*_keys(Suite), "extends"])
-    within = loc[2:] if loc[0] == "refs" else loc
-    models: dict[int, type[BaseModel]] = {1: Reading, 2: ReadOptions}
-    return closest(key, _keys(models.get(len(within), ColumnSpec)))
+    steps = iter(loc[:-1])
+    for step in steps:
+        annotation = model.model_fields[step].annotation
+        if get_origin(annotation) is dict:
+            next(steps)  # the user's own name
+        model = next(_models_in(annotation))
+    return closest(key, _keys(model))
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

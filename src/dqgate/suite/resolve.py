@@ -42,14 +42,14 @@ def find(name: str, extended_by: Found | None = None, place: Place | None = None
         folder = extended_by.path.parent if extended_by else Path()
         beside = [folder / f"{name}.yaml"] if extended_by else []
         for path in (
-            folder / Path(name).expanduser(),
+            folder / os.path.expanduser(name),
             *beside,
             own / f"{name}.yaml",
             own / f"{name}.yml",
         ):
             # dq/suites/eod_prices.yaml may extend `eod_prices`, and then means the built-in one.
             is_itself = extended_by and path.resolve() == extended_by.path.resolve()
-            if os.path.isfile(path) and not (is_itself and name in built_in_names()):  # noqa: PTH113
+            if os.path.isfile(path) and not (is_itself and name in built_in_names()):
                 return Found(path, name if path == Path(name) else os.path.relpath(path))
     short = name.removeprefix(_PREFIX)
     if short in built_in_names():
@@ -75,7 +75,7 @@ def load(suite: SuiteLike) -> Suite:
     try:
         loaded = Suite.model_validate(content)
     except ValidationError as error:
-        raise explain(error, content) from None
+        raise explain(error, content, placed=not isinstance(suite, Mapping)) from None
     if not isinstance(suite, Mapping):
         loaded._origin = chain[0].label
         loaded._files = tuple(f.path.resolve() for f in chain if f.path.parent != _BUILT_IN)

@@ -28,6 +28,9 @@ _READ_AS_TEXT = (
     *(exp.DPipe, exp.Concat, exp.StartsWith, exp.Contains, exp.SplitPart, exp.StrToTime),
 )
 _TEXT_FUNCTIONS = re.compile(r"regexp_\w+|(try_)?strptime|ends_with|replace|strlen|[lr]pad")
+_MAY_GIVE_NAN = (exp.Sqrt, exp.Pow, exp.Ln, exp.Log)
+_NAN = exp.cast(exp.Literal.string("nan"), "double")
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, exp.Literal)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
 _PASS_THROUGH = (exp.Paren, exp.Coalesce, exp.Nullif)
 _INDIFFERENT = (exp.Is, exp.Count, exp.Distinct, exp.Cast, exp.Select, exp.Alias, exp.Group)
@@ -46,6 +49,10 @@ def _render(parsed: Any, as_of: date | None, void: Collection[str]) -> str:
     for division in list(tree.find_all(exp.Div, exp.IntDiv, exp.Mod)):
         divisor = exp.Nullif(this=division.expression, expression=exp.Literal.number(0))
         division.set("expression", divisor)
+    # NaN would rank above every number.
+    for partial_function in list(tree.find_all(*_MAY_GIVE_NAN)):
+        guard = partial_function.replace(exp.Nullif(expression=_NAN.copy()))
+        guard.set("this", partial_function)
     return str(tree.sql(dialect="duckdb", comments=False))
 
 
@@ -66,6 +73,11 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
             mentions.setdefault(column.table, Need.ANY)
         if not column.find_ancestor(exp.Count, exp.CountIf, exp.Where, exp.Join):
             exposed.update([column.name, column.table or column.name])
+    # `SELECT high AS h ... WHERE h < l` orders high. The outermost query comes first.
+    for alias in tree.find_all(exp.Alias):
+        if isinstance(alias.this, exp.Column) and alias.this.name in mentions:
+            name = alias.this.name
+            mentions[name] = max(mentions[name], mentions.get(alias.alias, Need.ANY))
     for join in tree.find_all(exp.Join):
         for shared in join.args.get("using") or ():
             mentions.setdefault(shared.name, Need.ANY)
@@ -111,6 +123,8 @@ def _check_shape(tree: Any, shape: Shape) -> None:
     elif not isinstance(tree, exp.Condition | exp.Subquery | exp.Filter | exp.WithinGroup):
         example = "high >= low" if shape == "condition" else "avg(close)"
         raise ValueError(f"the SQL must be one expression that only reads, such as `{example}`")
+    if shape == "condition" and isinstance(tree.unnest(), _ARITHMETIC):
+        raise ValueError("the SQL must be true or false of a row, such as `high - low >= 0`")
     for node in tree.walk(prune=lambda node: isinstance(node, exp.Query)):
         if isinstance(node, exp.Columns) or (
             isinstance(node, exp.Func) and _MANY_ROWS.fullmatch(_function_name(node))
@@ -160,6 +174,8 @@ def _need(column: Any) -> Need:
     while isinstance(node.parent, _PASS_THROUGH):
         node = node.parent
     parent = node.parent
+    if parent is None or isinstance(parent, exp.Not | exp.And | exp.Or | exp.Where):
+        return Need.BOOLEAN
     if isinstance(parent, _INDIFFERENT):
         return Need.ANY
     if isinstance(parent, _READ_AS_TEXT) or (
