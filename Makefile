@@ -31,13 +31,15 @@ test-floors: | $(UV)
 
 bench: .venv/.core
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/ledger.py
 
 docs: .venv/.core
 	$(BIN)/python scripts/generate_docs.py
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
-		--no-annotate pyproject.toml --all-extras --group test --group lint -o constraints.txt
+		--no-annotate pyproject.toml --all-extras --group test --group services --group lint \
+		-o constraints.txt
 
 .venv/.core: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv
@@ -45,7 +47,8 @@ constraints: | $(UV)
 	@touch $@
 
 .venv/.dev: .venv/.core
-	$(INSTALL) --python .venv -c constraints.txt -e . --group test --group lint
+	$(INSTALL) --python .venv -c constraints.txt -e '.[apprise,postgres,s3]' \
+		--group test --group services --group lint
 	@touch $@
 
 .tools/bin/uv:

@@ -8,14 +8,21 @@ from dqgate.version import __version__
 
 if TYPE_CHECKING:
     from dqgate.api import check
+    from dqgate.gate.gate import Gate, Run
+    from dqgate.gate.ledger.records import Decision
+    from dqgate.gate.status import PartitionStatus
     from dqgate.reports.model import CheckResult, Report
     from dqgate.suite.model import Suite
 
 __all__ = [
     "Blocked",
     "CheckResult",
+    "Decision",
     "DqgateError",
+    "Gate",
+    "PartitionStatus",
     "Report",
+    "Run",
     "RunError",
     "Suite",
     "SuiteError",
@@ -27,6 +34,10 @@ __all__ = [
 # Loaded on first use, so that importing dqgate costs a DAG file next to nothing.
 _HOMES = {
     "check": "dqgate.api",
+    "Gate": "dqgate.gate.gate",
+    "Run": "dqgate.gate.gate",
+    "Decision": "dqgate.gate.ledger.records",
+    "PartitionStatus": "dqgate.gate.status",
     "CheckResult": "dqgate.reports.model",
     "Report": "dqgate.reports.model",
     "Suite": "dqgate.suite.model",

@@ -1,21 +1,26 @@
 """`dqgate.check`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
+from dqgate.errors import UsageError
 from dqgate.evaluation.evaluate import evaluate
+from dqgate.evaluation.history import History
 from dqgate.evaluation.job import Job
 from dqgate.reports.files import report_path, write_report
 from dqgate.reports.model import Report
 from dqgate.suite.model import SuiteLike
 
+PathLike = str | os.PathLike[str]
+
 
 def check(
     data: Any,
-    suite: SuiteLike,
+    suite: SuiteLike | None = None,
     *,
     as_of: date | str | None = None,
     ref: Mapping[str, Any] | None = None,
@@ -24,36 +29,62 @@ def check(
     constant: Mapping[str, Any] | None = None,
     now: datetime | str | None = None,
     where: str | None = None,
-    report: str | os.PathLike[str] | None = None,
+    report: PathLike | None = None,
     strict: bool = False,
+    dataset: str | None = None,
+    part: str | None = None,
+    store: PathLike | None = None,
+    ledger: str | None = None,
 ) -> Report:
     """Checks data against a suite. It writes nothing but `report`.
 
     `data`, `baseline` and each of `ref` are a path, folder or glob, a list of those, a pandas,
     Polars or Arrow frame, or a list of dicts. `suite` is a name, a path, a dict or a `Suite`.
-    The keywords mirror the flags of `dqgate check`.
+    With `dataset`, it uses that dataset's settings and history. The keywords mirror the flags.
 
     Bad data is a result. A wrong call or suite raises `UsageError`, and a run that could not
     finish raises `RunError`.
     """
-    job = Job.of(
-        data,
-        suite,
-        as_of=as_of,
-        ref=ref,
-        baseline=baseline,
-        column=column,
-        constant=constant,
-        now=now,
-        where=where,
-    )
-    return run_check(job, report, strict)
+    return run_check(**locals())
 
 
-def run_check(job: Job, report: str | os.PathLike[str] | None, strict: bool) -> Report:
-    path = None if report is None else report_path(report, job.files)
-    with evaluate(job) as evaluation:
-        verdict = replace(evaluation.report, strict=strict)
+def run_check(report: PathLike | None, strict: bool, **keywords: Any) -> Report:
+    with prepared(**keywords) as (job, history):
+        path = None if report is None else report_path(report, job.files)
+        with evaluate(job, history) as evaluation:
+            verdict = evaluation.report
+    verdict = replace(verdict, strict=strict, dataset_id=keywords["dataset"], part=keywords["part"])
     if path:
         write_report(verdict, path)
     return verdict
+
+
+@contextmanager
+def prepared(
+    data: Any,
+    suite: SuiteLike | None,
+    dataset: str | None,
+    part: str | None,
+    store: PathLike | None,
+    ledger: str | None,
+    **keywords: Any,
+) -> Iterator[tuple[Job, History | None]]:
+    """The job of a call. The store is opened only where the call needs it."""
+    refs = (keywords["ref"] or {}).values()
+    history = None
+    with ExitStack() as stack:
+        if dataset is not None or any(
+            isinstance(r, str) and r.startswith("dataset:") for r in refs
+        ):
+            from dqgate.gate.history import LedgerHistory
+            from dqgate.gate.partition import dataset_id, part_id
+            from dqgate.gate.site import Site
+
+            site = Site(store, ledger)
+            keywords = site.job_keywords(dataset, keywords, stack)
+            if dataset is not None:
+                suite = site.project.suite_of(dataset) if suite is None else suite
+                history = LedgerHistory(site.ledger, dataset_id(dataset), part_id(part))
+        if suite is None:
+            raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
+        yield Job.of(data, suite, **keywords), history

@@ -62,6 +62,7 @@ class Relation:
     columns: Mapping[str, Column]  # by each spelling that the suite uses
     layout: tuple[Column, ...]  # every column, in the source's order
     headers: Mapping[str, str]  # the source's name of each of its columns, to the column's name
+    schema: Mapping[str, str]  # the same names, to the type that is declared or stored
     declared: frozenset[str] = frozenset()  # the names under the suite's `columns`
     shadowed: frozenset[str] = frozenset()  # spellings that SQL would take for another column
     unfound: Mapping[str, str] = field(default_factory=dict)  # loose names that `--column` missed

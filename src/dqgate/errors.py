@@ -48,6 +48,10 @@ class RunError(DqgateError):
     """The run could not finish, so there is no verdict. Trying again may help."""
 
 
+class NoSuchData(RunError):
+    """No file is where the call says."""
+
+
 class Unreadable(Exception):
     """The data does not parse or is ambiguous. It ends as a failed `readable` guard.
 

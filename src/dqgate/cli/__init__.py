@@ -12,10 +12,10 @@ INTERRUPTED = 130
 
 def run(arguments: list[str]) -> int:
     """The exit code. Whatever goes wrong, it is never that of a verdict."""
-    from dqgate.cli.app import app
+    from dqgate.cli.app import build
 
     try:
-        app(arguments, prog_name="dqgate")
+        build(arguments)(arguments, prog_name="dqgate")
     except SystemExit as stop:
         return int(stop.code or 0)
     except DqgateError as error:

@@ -1,20 +1,28 @@
 """The commands, in the order of `--help`."""
 
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from dqgate.cli import checking, suites
 from dqgate.version import __version__
 
-app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit codes: 0 the data may flow; 1 blocked by the data; 2 a wrong call or suite; "
-    "3 could not run.",
-)
+COMMANDS = {
+    "check": "checking",
+    "run": "gating",
+    "verify": "gating",
+    "status": "overview",
+    "show": "overview",
+    "rows": "exporting",
+    "approve": "deciding",
+    "reject": "deciding",
+    "revoke": "deciding",
+    "backfill": "gating",
+    "prune": "upkeep",
+    "notify": "upkeep",
+    "lint": "suites",
+    "schema": "suites",
+}
 
 
 def _show_version(wanted: bool) -> None:
@@ -23,8 +31,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def dqgate(
+def _dqgate(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show it.")
     ] = False,
@@ -32,5 +39,17 @@ def dqgate(
     """Check each batch against a suite, and stop failed data before anyone reads it."""
 
 
-for command in (checking.check, checking.rows, suites.lint, suites.schema):
-    app.command()(command)
+def build(arguments: list[str]) -> typer.Typer:
+    """With only the command that is called, since building the others is time lost."""
+    app = typer.Typer(
+        callback=_dqgate,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        epilog="Exit codes: 0 the data may flow; 1 blocked by the data; 2 a wrong call or suite; "
+        "3 could not run.",
+    )
+    for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
+        app.command()(getattr(import_module(f"dqgate.cli.{COMMANDS[name]}"), name))
+    return app

@@ -1,10 +1,14 @@
 """Flags that several commands share."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+from dqgate.cli import screen
 from dqgate.errors import UsageError
+
+if TYPE_CHECKING:
+    from dqgate.gate.gate import Gate
 
 Data = Annotated[list[str], Argument(metavar="DATA...", help="Files, folders or globs.")]
 Suite = Annotated[
@@ -26,8 +30,18 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON, and noth
 Report = Annotated[
     str | None, Option(metavar="FILE", help="Also write the report: .json, .md, or .xml for JUnit.")
 ]
+Dataset = Annotated[str | None, Option(metavar="ID", help="The dataset, such as eod_prices_us.")]
+Part = Annotated[str | None, Option(metavar="NAME", help="For hourly or per-symbol loads.")]
+GateId = Annotated[str, Argument(metavar="GATE_ID", help="A run, as `dqgate status` lists it.")]
+Store = Annotated[
+    str | None,
+    Option(metavar="DIR", help="A folder or s3:// URL. Default: .dqgate, or DQGATE_STORE."),
+]
+Ledger = Annotated[
+    str | None, Option(metavar="URL", help="postgresql://... Default: SQLite, or DQGATE_LEDGER.")
+]
 
-_JOB_FLAGS = ("as_of", "baseline", "now", "where")
+_JOB_FLAGS = ("suite", "dataset", "as_of", "baseline", "now", "where", "store")
 _PAIR_FLAGS = ("ref", "column", "constant")
 
 
@@ -42,17 +56,29 @@ def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
     return found
 
 
-def job_keywords(flags: dict[str, Any]) -> dict[str, Any]:
-    """The keywords of `dqgate.check`, from a command's parsed flags."""
-    plain = {name: flags[name] for name in _JOB_FLAGS if name in flags}
-    return plain | {name: pairs(name, flags[name]) for name in _PAIR_FLAGS}
+def keywords(context: Context, *left_out: str) -> dict[str, Any]:
+    """A command's flags as the keywords that mirror them in Python."""
+    flags = {
+        name: value for name, value in context.params.items() if name not in ("json", *left_out)
+    }
+    return flags | {name: pairs(name, flags[name]) for name in _PAIR_FLAGS}
 
 
-def job_arguments(flags: dict[str, Any]) -> list[str]:
-    """The same flags as they are typed, for the next command."""
+def job_arguments(context: Context) -> list[str]:
+    """The flags that say what to check, as they are typed, for the next command."""
+    flags = context.params
     words = list(flags["data"])
-    for name in ("suite", *_JOB_FLAGS, *_PAIR_FLAGS):
+    for name in (*_JOB_FLAGS, *_PAIR_FLAGS):
         values = flags[name] if name in _PAIR_FLAGS else [flags[name]]
         for value in filter(None, values or ()):
             words += [f"--{name.replace('_', '-')}", value]
     return words
+
+
+def gate(flags: dict[str, Any], progress: Any = None) -> "Gate":
+    from dqgate.gate.gate import Gate
+
+    screen.show_warnings()
+    opened = Gate(flags["store"], flags["ledger"])
+    opened._progress = progress or opened._progress
+    return opened

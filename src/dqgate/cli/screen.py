@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, BinaryIO
 
 from dqgate.wording import printable
@@ -15,15 +16,38 @@ from dqgate.wording import printable
 _PATIENCE = 1.0  # seconds before the progress bar shows
 
 
-def in_colour() -> bool:
+def _in_colour() -> bool:
     return (
         sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     )
 
 
-def width() -> int:
+def style() -> dict[str, Any]:
     """A log has no right edge, and a message that stays on one line can be searched for."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+    return {"width": width, "colour": _in_colour()}
+
+
+def painter() -> Callable[[str, str], str]:
+    from dqgate.reports import terminal
+
+    return terminal.painter(_in_colour())
+
+
+def warn(text: str) -> None:
+    print(f"warning: {printable(text)}", file=sys.stderr)
+
+
+@cache
+def show_warnings() -> None:
+    """Prints what the gate logs."""
+    import logging
+
+    class Warner(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warn(record.getMessage())
+
+    logging.getLogger("dqgate").addHandler(Warner())
 
 
 def show(text: str) -> None:

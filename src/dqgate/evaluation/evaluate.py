@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from typing import Any
 
@@ -116,7 +116,7 @@ class _Run:
         if not isinstance(one.spec.params, HistoryCheck):
             return judge(one, self.measurer, partial(self._spokesman, one))
         memory = self.memories[memory_key(one.spec)] = remember(one, self.measurer)
-        baseline = self.history.baseline_for(one.spec) if self.history else None
+        baseline = self.history.baseline_for(one.spec, self.job.as_of) if self.history else None
         return judge_history(one, memory, baseline)
 
     def _spokesman(self, one: Plan, group: Group) -> str | None:
@@ -148,16 +148,16 @@ class _GivenBaseline:
     tables: Tables
     context: Context
 
-    def baseline_for(self, check: CheckSpec) -> Baseline:
+    def baseline_for(self, check: CheckSpec, as_of: date | None) -> Baseline:
         earlier, engine = self.tables.baseline, self.measurer.engine
         if earlier is None or self.job.baseline is None:
             raise LookupError(self.tables.faults[""])
         facts: dict[str, Any] = {"source": self.job.baseline.label}
         day = as_moment(max(earlier.folder_dates, default=""))
         if day and not isinstance(day, datetime):
-            age = self.job.as_of and (self.job.as_of - day).days
+            age = as_of and (as_of - day).days
             facts |= {"as_of_date": day.isoformat(), "age_days": age}
-        context = replace(self.context, batch=earlier, as_of=day or self.job.as_of)
+        context = replace(self.context, batch=earlier, as_of=day or as_of)
         planned, measurer = plan(check, context, self.tables.faults), Measurer(engine, earlier)
         if planned.obstacle:
             raise type(planned.obstacle)(f"in the baseline: {planned.obstacle}")

@@ -69,7 +69,7 @@ def _defused_name(name: str) -> str:
     return f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name
 
 
-def part(evaluation: Evaluation) -> Parting:
+def part_rows(evaluation: Evaluation) -> Parting:
     measurer = evaluation.measurer
     assert measurer and isinstance(measurer.engine, DuckEngine)
     engine, batch = measurer.engine, measurer.table

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Protocol
 
 from dqgate.checks.base import HistoryCheck
@@ -22,7 +23,7 @@ class Baseline:
 
 
 class History(Protocol):
-    def baseline_for(self, check: CheckSpec) -> Baseline | None: ...
+    def baseline_for(self, check: CheckSpec, as_of: date | None) -> Baseline | None: ...
 
 
 def memory_key(check: CheckSpec) -> str:

@@ -34,4 +34,5 @@ def render(report: Report) -> str:
             rows = ([value_text(row[n]) if n in row else "" for n in names] for row in samples)
             lines += [f"## {_text(check.name)}: sample rows", "", *_table(names, rows)]
     lines += [f"Note: {_text(note)}.\n" for note in report.notes]
+    lines += [f"Warning: {_text(warning)}.\n" for warning in report.warnings]
     return "\n".join(lines)

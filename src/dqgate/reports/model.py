@@ -75,6 +75,8 @@ class Report:
     dataset_id: str | None = None
     dataset_version: str | None = None
     as_of_date: str | None = None
+    part: str | None = None
+    gate_id: str | None = None
     dq_suite_version: str
     summary: Summary
     checks: list[CheckResult]
@@ -84,6 +86,7 @@ class Report:
     source: str
     options: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     strict: bool = False
     created_at: str
     dqgate_version: str
@@ -91,6 +94,11 @@ class Report:
     @property
     def status(self) -> Status:
         return self.summary.quality_status
+
+    @property
+    def subject(self) -> str:
+        """What was checked, in a few words."""
+        return " ".join(filter(None, [self.dataset_id or self.source, self.as_of_date, self.part]))
 
     @property
     def passed(self) -> bool:

@@ -25,16 +25,20 @@ def render(
     report: Report,
     *,
     state: str = "",
+    remarks: Iterable[str] = (),
     commands: Mapping[str, str] | None = None,
     width: int = 100,
     colour: bool = False,
 ) -> str:
     """`commands` are what to type next, each under a few words on what it does."""
     paint = painter(colour)
-    subject = " ".join(filter(None, [report.dataset_id or report.source, report.as_of_date]))
-    title = "  ".join(filter(None, [printable(subject), size(report), printable(state)]))
+    title = "  ".join(filter(None, [printable(report.subject), size(report), printable(state)]))
     head = [f"{paint(report.status, report.status)}  {title}", ""]
-    foot = [line for text in _remarks(report) for line in _wrapped(text, "  ", "    ", width)]
+    foot = [
+        line
+        for text in (*_remarks(report), *remarks)
+        for line in _wrapped(text, "  ", "    ", width)
+    ]
     if commands:
         pad = max(map(len, commands))
         foot += ["", *(f"  {what:<{pad}}   {printable(line)}" for what, line in commands.items())]
@@ -109,4 +113,4 @@ def _remarks(report: Report) -> list[str]:
         lines.append(f"Skipped: {some(reasons, 4)}.")
     if report.notes:
         lines.append(f"Note: {'; '.join(report.notes[:6])}.")
-    return lines
+    return lines + [f"Warning: {warning}." for warning in report.warnings]

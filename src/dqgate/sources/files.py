@@ -28,12 +28,13 @@ _SUFFIXES = {
 }
 
 
-def read_files(files: list[Path], reader: Reader, on_file: Callable[[int], None]) -> Source:
+def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int], None]) -> Source:
+    """`files` gives each path the place of its bytes."""
     delimited, parquet = DelimitedFiles(reader), {}
     for done, file in enumerate(files):
         on_file(done)
         try:
-            plain = _unpacked(file, reader)
+            plain = _unpacked(files[file], reader)
             if not plain.stat().st_size:
                 continue
             form = reader.options.format or _format_of(file, plain)
@@ -63,7 +64,7 @@ def read_files(files: list[Path], reader: Reader, on_file: Callable[[int], None]
     read = {file for part in reader.source.parts for file in part.files}
     if len(files) > 1 and (blank := [file for file in files if file not in read]):
         raise Unreadable(f"{blank[0]}: the file is empty, without even a header")
-    _add_folder_values(reader.source, files)
+    _add_folder_values(reader.source, list(files))
     return reader.source
 
 

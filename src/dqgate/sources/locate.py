@@ -9,7 +9,7 @@ from typing import NoReturn
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
-from dqgate.errors import RunError, UsageError
+from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.wording import closest
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -42,7 +42,7 @@ def _files_of(name: str) -> list[Path]:
     except OSError as error:
         raise RunError(f"cannot read {error.filename or name}: {error.strerror}") from None
     if not files:
-        raise RunError(f"no data file in {name}" if path.is_dir() else f"no file matches {name}")
+        raise NoSuchData(f"no data file in {name}" if path.is_dir() else f"no file matches {name}")
     return files
 
 
@@ -72,7 +72,7 @@ def _under(path: Path) -> Iterator[Path]:
 def _no_such_file(path: Path) -> NoReturn:
     beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
     hint = closest(path.name, beside)
-    raise RunError(f"no such file: {path}" + (f". {hint}" if hint.endswith("?") else ""))
+    raise NoSuchData(f"no such file: {path}" + (f". {hint}" if hint.endswith("?") else ""))
 
 
 def folder_values(file: Path) -> dict[str, str | None]:

@@ -32,6 +32,7 @@ class Field:
     name: str
     sql: str
     stored: Stored
+    original: str | None = None  # SQL for the value in its own type, where `sql` converts it
     spare: bool = False  # from around the records, and a column only where a suite asks for it
 
 

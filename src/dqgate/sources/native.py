@@ -32,9 +32,9 @@ def _field(name: str, sql: str, native: str) -> Field:
     if kind in _AS_THEY_ARE:
         return Field(name, sql, _AS_THEY_ARE[kind])
     if kind in _NARROW_INTEGERS:  # or a suite's `a * b` would overflow
-        return Field(name, f"CAST({sql} AS BIGINT)", "integer")
+        return Field(name, f"CAST({sql} AS BIGINT)", "integer", sql)
     if kind == "BLOB":  # old writers store text so
-        return Field(name, f"coalesce(TRY(decode({sql})), CAST({sql} AS VARCHAR))", "text")
+        return Field(name, f"coalesce(TRY(decode({sql})), CAST({sql} AS VARCHAR))", "text", sql)
     if kind in ("ENUM", "UUID", "JSON", '"NULL"'):
         return Field(name, f"CAST({sql} AS VARCHAR)", "text")
     return Field(name, sql, "other")

@@ -1,21 +1,26 @@
 """Whatever a caller gives as data, to a source."""
 
+import json
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from dqgate.columns import Need
 from dqgate.engines.duck import DuckEngine
+from dqgate.errors import RunError, Unreadable
 from dqgate.sources.binding import names_sought
 from dqgate.sources.files import read_files
 from dqgate.sources.frames import library_of, read_frame
 from dqgate.sources.locate import locate
 from dqgate.sources.model import Reader, Source
-from dqgate.suite.reading import Reading
+from dqgate.sources.saved_frames import read_saved_frame, save_frame
+from dqgate.suite.reading import Reading, ReadOptions
 from dqgate.wording import some
+
+_SAVED_FRAME = Path("/data.parquet")  # a path with no folder that could give it a meaning
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,10 @@ class Data:
     label: str
     files: list[Path]
     frame: Any = None
+    # Where to read a file's bytes, if not at its path. Its folders and name still count.
+    copies: Mapping[Path, Path] = field(default_factory=dict)
+    # For a frame that has been saved: its columns of mixed values, which Parquet holds as text.
+    untyped: list[str] | None = None
 
     @classmethod
     def find(cls, data: Any) -> Self:
@@ -38,6 +47,9 @@ class Data:
         library = library_of(data)
         return cls(f"{library} frame" if library else f"{type(data).__name__} of records", [], data)
 
+    def at(self, file: Path) -> Path:
+        return self.copies.get(file, file)
+
     def read(
         self,
         engine: DuckEngine,
@@ -48,8 +60,26 @@ class Data:
     ) -> Source:
         """Raises `Unreadable` where it does not parse."""
         reader = Reader(engine, reading.read, zone, names_sought(reading.columns, needs))
-        return (
-            read_files(self.files, reader, on_file)
-            if self.files
-            else read_frame(self.frame, reader)
-        )
+        if not self.files:
+            return read_frame(self.frame, reader)
+        if self.untyped is not None:
+            return read_saved_frame(self.at(self.files[0]), self.untyped, reader)
+        return read_files({file: self.at(file) for file in self.files}, reader, on_file)
+
+    def saved(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Data":
+        """Files as they are, and a frame as a file in `folder` that gives the same verdict."""
+        if self.files:
+            return self
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                untyped = save_frame(self.frame, path := folder / _SAVED_FRAME.name, options, zone)
+            except Unreadable as error:
+                if not isinstance(self.frame, list | tuple):
+                    raise RunError(f"cannot keep the frame: {error}") from None
+                (path := folder / "data.json").write_text(json.dumps(self.frame, default=str))
+                return Data(self.label, [path])  # as unreadable as the list, and kept
+        except OSError as error:
+            raise RunError(f"cannot write to {folder}: {error.strerror}") from None
+        copies = {_SAVED_FRAME: path}
+        return replace(self, files=[_SAVED_FRAME], frame=None, copies=copies, untyped=untyped)

@@ -71,6 +71,11 @@ def define(
         columns={name: made[c.index] for c in reversed(columns) for name in c.slot.spellings},
         layout=tuple(made[column.index] for column in visible),
         headers={c.slot.header: c.name for c in visible if c.slot.header},
+        schema={
+            c.slot.header: c.slot.spec.type or _OWN_TYPE[c.slot.stored]
+            for c in visible
+            if c.slot.header
+        },
         declared=frozenset(reading.columns),
         shadowed=shadowed,
         has_secrets=any(spec.sensitive for spec in reading.columns.values()),

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     PrivateAttr,
@@ -34,6 +35,14 @@ _OPTIONS = (*sorted(COUNTED), "baseline")
 
 def _upper(value: object) -> object:
     return value.upper() if isinstance(value, str) else value
+
+
+def known_zone(name: str) -> str:
+    # "localtime" is a file in some zone databases, and means the host's.
+    zones = available_timezones() - {"localtime", "Factory"}
+    if name not in zones:
+        raise ValueError(f"unknown time zone {name!r}. {closest(name, sorted(zones))}")
+    return name
 
 
 class CheckSpec(Model):
@@ -150,11 +159,14 @@ class Suite(Reading):
     calendar: Name = Field(
         "daily", description="Which days are open: daily, weekdays, or an exchange such as XNYS."
     )
-    timezone: Name = Field("UTC", description="Of timestamps that carry none, and of today.")
+    timezone: Annotated[Name, AfterValidator(known_zone)] = Field(
+        "UTC", description="Of timestamps that carry none, and of today."
+    )
     refs: dict[Name, Reading] = Field({}, description="`read` and `columns` for each `--ref`.")
     checks: tuple[CheckSpec, ...] = Field(description="The checks, in the order of the report.")
 
     _origin: str = PrivateAttr("(in code)")
+    _text: bytes | None = PrivateAttr(None)
     _files: tuple[Path, ...] = PrivateAttr(())
 
     @classmethod
@@ -169,15 +181,6 @@ class Suite(Reading):
     def _known_calendar(cls, name: str) -> str:
         return known_calendar(name)
 
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        # "localtime" is a file in some zone databases, and means the host's.
-        zones = available_timezones() - {"localtime", "Factory"}
-        if name not in zones:
-            raise ValueError(f"unknown time zone {name!r}. {closest(name, sorted(zones))}")
-        return name
-
     @field_validator("checks")
     @classmethod
     def _something_to_check(cls, checks: tuple[CheckSpec, ...]) -> tuple[CheckSpec, ...]:
@@ -191,6 +194,11 @@ class Suite(Reading):
     def origin(self) -> str:
         """Which suite this is: its path, or `builtin:NAME`."""
         return self._origin
+
+    @property
+    def text(self) -> bytes:
+        """Its own file as it was read, or else its content as JSON, which is YAML too."""
+        return self._text or json.dumps(self.to_dict(), indent=2).encode()
 
     @property
     def zone(self) -> ZoneInfo:

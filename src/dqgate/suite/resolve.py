@@ -77,7 +77,7 @@ def load(suite: SuiteLike) -> Suite:
     except ValidationError as error:
         raise explain(error, content, placed=not isinstance(suite, Mapping)) from None
     if not isinstance(suite, Mapping):
-        loaded._origin = chain[0].label
+        loaded._origin, loaded._text = chain[0].label, chain[0].path.read_bytes()
         loaded._files = tuple(f.path.resolve() for f in chain if f.path.parent != _BUILT_IN)
     return loaded
 

@@ -1,0 +1,75 @@
+"""`dqgate approve`, `reject` and `revoke`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from dqgate.cli import options, screen
+from dqgate.wording import printable
+
+if TYPE_CHECKING:
+    from dqgate.gate.gate import Run
+
+Reason = Annotated[str, Option(metavar="TEXT", help="Why. It goes on the record.")]
+By = Annotated[str | None, Option(metavar="NAME", help="Who decides; by default, your login.")]
+
+
+def _confirm(run: "Run", json: bool) -> None:
+    if json:
+        screen.show_json(run.to_dict())
+    else:
+        screen.show(f"{run.report.subject}  {run.gate_id}")
+        screen.show(printable(f"  {run.decisions[-1]}"))
+
+
+def approve(
+    context: typer.Context,
+    gate_id: options.GateId,
+    reason: Reason,
+    by: By = None,
+    new_baseline: Annotated[
+        bool, Option("--new-baseline", help="Judge later days against this one.")
+    ] = False,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Release a quarantined run, on the record. Its report stays FAIL.
+
+    Example: dqgate approve 7f3a2c91 --reason "The close really was negative"
+    """
+    gate = options.gate(context.params)
+    _confirm(gate.approve(gate_id, reason, by=by, new_baseline=new_baseline), json)
+
+
+def reject(
+    context: typer.Context,
+    gate_id: options.GateId,
+    reason: Reason,
+    by: By = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Close a quarantined run without releasing it.
+
+    Example: dqgate reject 7f3a2c91 --reason "The provider will send it again"
+    """
+    _confirm(options.gate(context.params).reject(gate_id, reason, by=by), json)
+
+
+def revoke(
+    context: typer.Context,
+    gate_id: options.GateId,
+    reason: Reason,
+    by: By = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Take back a released or approved run, and unpublish its data.
+
+    Example: dqgate revoke 7f3a2c91 --reason "Prices are in pence, not pounds"
+    """
+    _confirm(options.gate(context.params).revoke(gate_id, reason, by=by), json)

@@ -1,0 +1,149 @@
+"""`dqgate run`, `backfill` and `verify`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+from dqgate.errors import Blocked
+from dqgate.wording import counted, printable, some
+
+PublishTo = Annotated[
+    str | None, Option(metavar="DIR", help="Put released data in DIR/as_of_date=DATE/.")
+]
+RunId = Annotated[str | None, Option(metavar="ID", help="The orchestrator's id of this run.")]
+
+
+def run(
+    context: typer.Context,
+    data: options.Data,
+    dataset: options.Dataset = None,
+    as_of: options.AsOf = None,
+    part: options.Part = None,
+    suite: options.Suite = None,
+    publish_to: PublishTo = None,
+    run_id: RunId = None,
+    dataset_version: Annotated[
+        str | None, Option(metavar="TEXT", help="By default, the content's hash.")
+    ] = None,
+    contract: Annotated[
+        str | None, Option(metavar="FILE", help="What the pipeline knows, as JSON.")
+    ] = None,
+    ref: options.Ref = None,
+    baseline: options.Baseline = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    now: options.Now = None,
+    where: options.Where = None,
+    json: options.Json = False,
+    report: options.Report = None,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Check a partition, keep the evidence, and release or quarantine it.
+
+    Example: dqgate run prices.csv --suite eod_prices --dataset eod_us --as-of 2026-02-12
+    """
+    with screen.progress_bar() as progress:
+        gate = options.gate(context.params, progress)
+        made = gate.run(**options.keywords(context, "store", "ledger"))
+    if json:
+        for warning in made.report.warnings:
+            screen.warn(warning)
+        screen.show_json(made.to_dict())
+    else:
+        screen.show(made.text(**screen.style()))
+    raise typer.Exit(0 if made.may_flow else 1)
+
+
+def backfill(
+    context: typer.Context,
+    pattern: Annotated[str, Argument(metavar="'PATH/{as_of}.csv'", help="Or {as_of:%Y%m%d}.")],
+    dataset: Annotated[str, Option(metavar="ID", help="The dataset.")],
+    start: Annotated[str, Option("--from", metavar="DATE", help="The first day.")],
+    end: Annotated[str, Option("--to", metavar="DATE", help="The last day.")],
+    part: options.Part = None,
+    suite: options.Suite = None,
+    publish_to: PublishTo = None,
+    run_id: RunId = None,
+    ref: options.Ref = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    where: options.Where = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Run past days, oldest first, each as of that day. A failed day does not stop the rest.
+
+    Example: dqgate backfill 'prices/{as_of}.csv' --dataset eod_us --from 2026-01-02 --to 2026-02-12
+    """
+    paint = screen.painter()
+    keywords = options.keywords(
+        context, "pattern", "suite", "dataset", "start", "end", "store", "ledger"
+    )
+    documents, blocked, absent = [], 0, 0
+    for day, made in options.gate(context.params)._backfill(
+        pattern, suite, dataset, start, end, keywords
+    ):
+        if made is None:
+            state = "never arrived" if day.expected else "no file"
+            documents.append(
+                {"as_of_date": day.as_of.isoformat(), "state": state, "may_flow": False}
+            )
+            line, absent, blocked = f"{'-':<4}  {state}", absent + 1, blocked + day.expected
+        else:
+            documents.append(made.to_dict())
+            status, failed = made.report.status, some([c.name for c in made.report.failures])
+            line = f"{paint(status, status)}  {made.state:<11}  {made.gate_id}  {printable(failed)}"
+            blocked += not made.may_flow
+        if not json:
+            screen.show(f"{day.as_of}  {line}".rstrip())
+    if json:
+        screen.show_json(documents)
+    else:
+        flowing = sum(bool(document["may_flow"]) for document in documents)
+        stopped = len(documents) - absent - flowing
+        screen.show(
+            f"\n{counted(flowing, 'day')} may flow, {stopped} blocked, {absent} without a file."
+        )
+    raise typer.Exit(1 if blocked else 0)
+
+
+def verify(
+    context: typer.Context,
+    contract: Annotated[
+        str | None, Argument(metavar="[CONTRACT]", help="A contract's file.")
+    ] = None,
+    dataset: options.Dataset = None,
+    as_of: options.AsOf = None,
+    part: options.Part = None,
+    data: Annotated[
+        list[str] | None, Option("--data", metavar="DATA", help="It must be what was checked.")
+    ] = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """For consumers: exit 0 only if this data is released and its evidence is sound.
+
+    Example: dqgate verify --dataset eod_us --as-of 2026-02-12
+    """
+    paint, gate = screen.painter(), options.gate(context.params)
+    try:
+        made = gate.verify(contract, dataset=dataset, as_of=as_of, part=part, data=data or None)
+    except Blocked as blocked:
+        if json:
+            screen.show_json({"may_flow": False, "reason": str(blocked)})
+        else:
+            screen.show(f"{paint('BLOCKED', 'FAIL')}  {printable(str(blocked))}")
+        raise typer.Exit(1) from None
+    if json:
+        screen.show_json(made.to_dict())
+    else:
+        report = made.report
+        verdict = f"{report.status}, {made.state}"
+        screen.show(f"{paint('OK', 'PASS')}  {report.subject}  {verdict}  {made.gate_id}")
+        for decision in made.decisions:
+            screen.show(printable(f"  {decision}"))

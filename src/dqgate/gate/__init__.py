@@ -1,0 +1,1 @@
+"""The gate: evidence, the ledger, publishing, decisions and the release rule."""

@@ -1,0 +1,91 @@
+"""The very bytes that were checked: their hash, their copies, and the way back to them."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from dqgate.errors import RunError
+from dqgate.sources.opening import Data
+
+
+class Changed(RunError):
+    """A file is not what it was when its hash was taken."""
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class File:
+    origin: str  # folders and `from_path` give it meaning, so it outlives the file
+    name: str  # within a snapshot
+    sha256: str
+
+    def require(self, path: Path) -> Path:
+        if not path.is_file() or file_hash(path) != self.sha256:
+            raise Changed(f"{path} is gone, or is not the file that was checked")
+        return path
+
+
+@dataclass(frozen=True)
+class Content:
+    label: str
+    files: tuple[File, ...]
+    untyped: list[str] | None = None  # as in `Data`
+
+    @classmethod
+    def of(cls, data: Data) -> Self:
+        """`data` is files, or a frame that has been saved."""
+        origins = [Path(os.path.abspath(file)) for file in data.files]
+        root = os.path.commonpath([origin.parent for origin in origins])
+        try:
+            files = tuple(
+                File(str(origin), origin.relative_to(root).as_posix(), file_hash(data.at(file)))
+                for origin, file in zip(origins, data.files, strict=True)
+            )
+        except OSError as error:
+            raise RunError(f"cannot read {error.filename}: {error.strerror}") from None
+        return cls(data.label, files, data.untyped)
+
+    @property
+    def hash(self) -> str:
+        """Of one file, its SHA-256. Of several, that of their sorted `sha256sum` lines."""
+        if len(self.files) == 1:
+            return f"sha256:{self.files[0].sha256}"
+        lines = (f"{f.sha256}  {f.name}\n" for f in sorted(self.files, key=lambda f: f.name))
+        return f"sha256:{hashlib.sha256(os.fsencode(''.join(lines))).hexdigest()}"
+
+    def copy(self, data: Data, folder: Path) -> Data:
+        """The same data, read from copies in `folder`. Raises `Changed` or `OSError`."""
+        copies = {}
+        for file, path in zip(self.files, data.files, strict=True):
+            (copy := folder / file.name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(data.at(path), copy)
+            if file_hash(copy) != file.sha256:
+                raise Changed(f"{path} changed while it was being read; run again")
+            copies[path] = copy
+        return replace(data, copies=copies)
+
+    def reopen(self, find: Callable[[File], Path]) -> Data:
+        copies = {Path(file.origin): file.require(find(file)) for file in self.files}
+        return Data(self.label, list(copies), copies=copies, untyped=self.untyped)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> Self:
+        files = tuple(File(f["origin"], f["name"], f["sha256"]) for f in content["files"])
+        return cls(content["label"], files, content["untyped"])
+
+
+def stamps(data: Data) -> list[tuple[int, ...] | None]:
+    """Enough to see that a file was written to, without reading it again."""
+    found = (path.stat() if path.exists() else None for path in map(data.at, data.files))
+    return [stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in found]

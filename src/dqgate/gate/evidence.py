@@ -1,0 +1,101 @@
+"""The files that a run leaves. The ledger holds their hashes, so an edit shows."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dqgate.errors import Blocked, UsageError
+from dqgate.gate.content import Changed, Content, File
+from dqgate.gate.ledger.records import Record
+from dqgate.gate.partition import Partition
+from dqgate.gate.store import Store
+from dqgate.reports.model import Report
+from dqgate.sources.opening import Data
+
+REPORT, CONTRACT, MEASURES, INPUTS = "report.json", "contract.json", "measures.json", "inputs.json"
+SUITE_TEXT, SUITE = "suite.yaml", "suite.resolved.json"
+
+
+def key_of(area: str, partition: Partition, gate_id: str) -> str:
+    return f"{area}/{partition.dataset}/{partition.as_of}/{gate_id}"
+
+
+def folder_of(role: str) -> str:
+    """Within a snapshot: of the batch (""), or of the ref of that name."""
+    return f"refs/{role}" if role else "data"
+
+
+def write_evidence(store: Store, key: str, work: Path, files: Mapping[str, Any]) -> dict[str, str]:
+    """`files` hold bytes, or what is written as JSON. Returns each one's hash."""
+    hashes = {}
+    with store.trouble("write to"):
+        (folder := work / "evidence").mkdir()
+        for name, content in files.items():
+            if not isinstance(content, bytes):
+                content = (json.dumps(content, indent=2, allow_nan=False) + "\n").encode()
+            (folder / name).write_bytes(content)
+            hashes[name] = hashlib.sha256(content).hexdigest()
+    store.take(folder, key)
+    return hashes
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Raises `Blocked` for whatever is missing or altered."""
+
+    store: Store
+    run: Record
+
+    def key(self, name: str) -> str:
+        return f"{key_of('runs', self.run.partition, self.run.gate_id)}/{name}"
+
+    def text(self, name: str) -> bytes:
+        content = self.store.read(self.key(name))
+        if content is None or hashlib.sha256(content).hexdigest() != self.run.evidence[name]:
+            fault = "is missing" if content is None else "has been altered"
+            raise Blocked(f"the {name} of run {self.run.gate_id} {fault}")
+        return content
+
+    def json(self, name: str) -> Any:
+        return json.loads(self.text(name))
+
+    def report(self) -> Report:
+        return Report.from_dict(self.json(REPORT))
+
+    def content(self, role: str = "") -> Content:
+        return Content.from_dict(self.json(INPUTS)["inputs"][role])
+
+    def data(self, scratch: Path, role: str = "") -> Data:
+        """The bytes that were checked: from the store, or else from where they were read."""
+        run = self.run
+        if not run.snapshot and self.content(role).untyped is not None:
+            raise UsageError(f"run {run.gate_id} checked a frame, which the store does not keep")
+
+        def find(file: File) -> Path:
+            if not run.snapshot:
+                return Path(file.origin)
+            key = f"{run.snapshot}/{folder_of(role)}/{file.name}"
+            return self.store.fetch(key, scratch / key)
+
+        try:
+            return self.content(role).reopen(find)
+        except Changed as error:
+            if run.snapshot:
+                raise Blocked(f"the kept data of run {run.gate_id} is damaged: {error}") from None
+            raise UsageError(f"the store keeps no data of run {run.gate_id}, and {error}") from None
+
+    def data_uri(self) -> str | None:
+        """Of the snapshot, else of the files that were checked. None for an unkept frame."""
+        content = self.content()
+        first, several = content.files[0], len(content.files) > 1
+        if self.run.snapshot:
+            key = f"{self.run.snapshot}/{folder_of('')}"
+            if not all(self.store.exists(f"{key}/{file.name}") for file in content.files):
+                raise Blocked(f"the kept data of run {self.run.gate_id} is missing")
+            return self.store.uri_of(key if several else f"{key}/{first.name}")
+        if content.untyped is not None:
+            return None
+        return Path(first.origin.removesuffix(first.name) if several else first.origin).as_uri()

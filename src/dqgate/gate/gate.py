@@ -1,0 +1,325 @@
+"""`dqgate.Gate`."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from dqgate.errors import Blocked, NoSuchData, UsageError
+from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
+from dqgate.gate import deciding, evidence, pruning, running
+from dqgate.gate.backfill import Day, days_between
+from dqgate.gate.content import Content
+from dqgate.gate.contract import ContractLike, agreed, read_contract
+from dqgate.gate.evidence import Evidence
+from dqgate.gate.ledger.records import FLOWING, Decision, Record, State, decisions_on
+from dqgate.gate.partition import Partition, dataset_id
+from dqgate.gate.release import released_run
+from dqgate.gate.site import Site
+from dqgate.gate.status import PartitionStatus, status
+from dqgate.gate.store import Place
+from dqgate.reports.files import report_path
+from dqgate.reports.model import Report
+from dqgate.reports.terminal import render
+from dqgate.sources.opening import Data
+from dqgate.suite.model import Suite, SuiteLike
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A run as it stood when it was looked up."""
+
+    gate_id: str
+    state: State
+    report: Report
+    contract: dict[str, Any]
+    contract_uri: str
+    decisions: list[Decision]
+    commands: dict[str, str]  # what to type next
+
+    @property
+    def may_flow(self) -> bool:
+        return self.state in FLOWING
+
+    def __bool__(self) -> bool:
+        return self.may_flow
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def text(self, width: int = 100, colour: bool = False) -> str:
+        return render(
+            self.report,
+            state=f"{self.state}  {self.gate_id}",
+            remarks=[str(decision) for decision in self.decisions],
+            commands={what: line for what, line in self.commands.items() if what != "details"},
+            width=width,
+            colour=colour,
+        )
+
+    def raise_if_blocked(self) -> None:
+        if not self.may_flow:
+            raise Blocked(str(self), self.report)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `dqgate run --json` prints."""
+        return self.contract | {
+            "gate_id": self.gate_id,
+            "state": self.state,
+            "contract_uri": self.contract_uri,
+            "dqPassed": self.report.passed,
+            "may_flow": self.may_flow,
+        }
+
+
+class Gate:
+    """Checks batches, keeps the evidence, and tells consumers what they may read.
+
+    `store` and `ledger` default to DQGATE_STORE and DQGATE_LEDGER, then to `dqgate.yaml`, then to
+    `.dqgate/` with SQLite. The methods and their keywords mirror the commands and their flags.
+    """
+
+    def __init__(self, store: PathLike | None = None, ledger: str | None = None) -> None:
+        self._site = Site(store, ledger)
+        self._progress: Progress = quiet
+        self._backfilling = False
+
+    def __repr__(self) -> str:
+        return f"Gate(store={str(self._site.store)!r})"
+
+    def run(
+        self,
+        data: Any,
+        suite: SuiteLike | None = None,
+        *,
+        dataset: str | None = None,
+        as_of: date | str | None = None,
+        part: str | None = None,
+        run_id: str | None = None,
+        dataset_version: str | None = None,
+        contract: ContractLike | None = None,
+        publish_to: PathLike | None = None,
+        ref: Mapping[str, Any] | None = None,
+        baseline: Any = None,
+        column: Mapping[str, str] | None = None,
+        constant: Mapping[str, Any] | None = None,
+        now: datetime | str | None = None,
+        where: str | None = None,
+        report: PathLike | None = None,
+    ) -> Run:
+        """Checks one partition, and releases or quarantines it. A FAIL is a result."""
+        site, stated = self._site, {} if contract is None else read_contract(contract)
+        partition = Partition.of(
+            agreed(stated, "dataset_id", dataset),
+            agreed(stated, "as_of_date", as_of and parse_date(as_of)),
+            agreed(stated, "part", part),
+        )
+        version = agreed(stated, "dataset_version", dataset_version)
+        run_id = stated.get("run_id") if run_id is None else run_id
+        run_id = deciding.recordable(str(run_id), "--run-id") if run_id else None
+        if publish_to is None and (setting := site.project.dataset(partition.dataset).publish_to):
+            publish_to = site.project.place(setting)
+        target = None if publish_to is None else Place(publish_to)
+        suite = site.project.suite_of(partition.dataset) if suite is None else suite
+        keywords: dict[str, Any] = {
+            "as_of": partition.as_of,
+            "ref": ref,
+            "column": column,
+            "constant": constant,
+        }
+        with ExitStack() as stack:
+            keywords = site.job_keywords(partition.dataset, keywords, stack)
+            job = Job.of(
+                data,
+                suite,
+                baseline=baseline,
+                now=now,
+                where=where,
+                progress=self._progress,
+                **keywords,
+            )
+            path = None if report is None else report_path(report, job.files)
+            order = running.Order(job, partition, stated, run_id, version, target, path)
+            try:
+                gate_id = running.execute(site, order)
+            finally:
+                site.send_notices(self._backfilling)
+        return self._view(site.record(gate_id))
+
+    def backfill(
+        self,
+        pattern: PathLike,
+        suite: SuiteLike | None = None,
+        *,
+        dataset: str,
+        start: date | str,
+        end: date | str,
+        **keywords: Any,
+    ) -> dict[date, Run | None]:
+        """Runs each day's file, oldest first. An open day without a file has None."""
+        return {
+            day.as_of: run
+            for day, run in self._backfill(pattern, suite, dataset, start, end, keywords)
+        }
+
+    def _backfill(
+        self,
+        pattern: PathLike,
+        suite: SuiteLike | None,
+        dataset: str,
+        start: date | str,
+        end: date | str,
+        keywords: Mapping[str, Any],
+    ) -> Iterator[tuple[Day, Run | None]]:
+        project = self._site.project
+        suite = Suite.load(project.suite_of(dataset_id(dataset)) if suite is None else suite)
+        first, last = parse_date(start, "--from"), parse_date(end, "--to")
+        days = list(days_between(os.fspath(pattern), first, last, suite, project.dataset(dataset)))
+        if not any(day.data for day in days):
+            raise NoSuchData(f"no file matches {os.fspath(pattern)} from {first} to {last}")
+        self._backfilling = True
+        try:
+            for day in days:
+                when: dict[str, Any] = {"dataset": dataset, "as_of": day.as_of, "now": day.now}
+                yield day, self.run(day.data, suite, **when, **keywords) if day.data else None
+        finally:
+            self._backfilling = False
+
+    def verify(
+        self,
+        contract: ContractLike | None = None,
+        *,
+        dataset: str | None = None,
+        as_of: date | str | None = None,
+        part: str | None = None,
+        data: Any = None,
+    ) -> Run:
+        """The released run of a contract or a partition. Raises `Blocked`.
+
+        `data`, where given, must be the very data that was checked.
+        """
+        if contract is None:
+            partition, stated = Partition.of(dataset, as_of, part), None
+        elif (dataset, as_of, part) != (None, None, None):
+            raise UsageError("give a contract, or else --dataset and --as-of")
+        else:
+            try:
+                stated = read_contract(contract)
+                partition = Partition.of(
+                    *(stated.get(k) for k in ("dataset_id", "as_of_date", "part"))
+                )
+            except UsageError as error:
+                raise Blocked(f"this is not the contract of a run: {error}") from None
+        record = self._released(partition, stated)
+        if data is not None and self._hash_of(data, record) != record.content_hash:
+            raise Blocked(f"the data is not what run {record.gate_id} checked")
+        return self._view(record)
+
+    def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
+        """For consumers: the URI of the partition's released data. Raises `Blocked`.
+
+        Unless the dataset is published, that is the checked input's URI, and None for a frame.
+        """
+        record = self._released(Partition.of(dataset, as_of, part))
+        return Evidence(self._site.store, record).data_uri()
+
+    def approve(
+        self, gate_id: str, reason: str, *, by: str | None = None, new_baseline: bool = False
+    ) -> Run:
+        """Releases a quarantined run. Its report stays FAIL."""
+        return self._decide(gate_id, "approved", reason, by, new_baseline)
+
+    def reject(self, gate_id: str, reason: str, *, by: str | None = None) -> Run:
+        """Closes a quarantined run without releasing it."""
+        return self._decide(gate_id, "rejected", reason, by)
+
+    def revoke(self, gate_id: str, reason: str, *, by: str | None = None) -> Run:
+        """Takes back a released or approved run."""
+        return self._decide(gate_id, "revoked", reason, by)
+
+    def show(self, gate_id: str) -> Run:
+        self._site.repair()
+        return self._view(self._site.record(gate_id))
+
+    def status(
+        self,
+        dataset: str | None = None,
+        *,
+        last: int | None = None,
+        now: datetime | str | None = None,
+    ) -> list[PartitionStatus]:
+        self._site.repair()
+        self._site.send_notices()
+        return status(self._site, dataset, last, parse_clock(now, UTC))
+
+    def prune(self, older_than: str | timedelta, *, dry_run: bool = False) -> list[str]:
+        """Deletes old snapshots, and returns their runs' gate ids."""
+        age = pruning.parse_age(older_than)
+        self._site.repair()
+        return pruning.prune(self._site, age, dry_run)
+
+    def notify(self) -> tuple[int, list[str]]:
+        """Sends every queued notice. Returns how many went, and what is still waiting."""
+        self._site.outbox.resting.clear()
+        return self._site.outbox.deliver(insist=True)
+
+    def _released(self, partition: Partition, contract: Mapping[str, Any] | None = None) -> Record:
+        self._site.repair()
+        return released_run(self._site.ledger, self._site.store, partition, contract)
+
+    def _decide(
+        self, gate_id: str, state: State, reason: str, by: str | None, new_baseline: bool = False
+    ) -> Run:
+        try:
+            deciding.decide(self._site, gate_id, state, reason, by, new_baseline)
+        finally:
+            self._site.send_notices()
+        try:
+            return self._view(self._site.record(gate_id))
+        except Blocked as error:
+            raise Blocked(f"run {gate_id} is {state}, but {error}") from None
+
+    def _view(self, record: Record) -> Run:
+        kept = Evidence(self._site.store, record)
+        with self._site.ledger.reading() as connection:
+            decisions = decisions_on(connection, record.gate_id)
+        return Run(
+            gate_id=record.gate_id,
+            state=record.state,
+            report=kept.report(),
+            contract=kept.json(evidence.CONTRACT),
+            contract_uri=kept.store.uri_of(kept.key(evidence.CONTRACT)),
+            decisions=decisions,
+            commands=self._site.next_commands(record),
+        )
+
+    def _hash_of(self, data: Any, record: Record) -> str:
+        found = Data.find(data)
+        if found.files:
+            return Content.of(found).hash
+        suite = Suite.load(Evidence(self._site.store, record).json(evidence.SUITE))
+        with TemporaryDirectory(prefix="dqgate-") as scratch:
+            return Content.of(found.saved(Path(scratch), suite.read, suite.zone)).hash
+
+    @contextmanager
+    def _job_of(self, gate_id: str) -> Iterator[Job]:
+        """A recorded run's job again: its own suite and clock, on the bytes that it checked."""
+        kept = Evidence(self._site.store, self._site.record(gate_id))
+        inputs, options = kept.json(evidence.INPUTS), kept.report().options
+        with TemporaryDirectory(prefix="dqgate-") as scratch:
+            found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
+            yield Job.of(
+                found.pop(""),
+                kept.json(evidence.SUITE),
+                as_of=kept.run.as_of,
+                ref=found,
+                now=inputs["now"],
+                progress=self._progress,
+                **{name: options.get(name) for name in ("column", "constant", "where")},
+            )

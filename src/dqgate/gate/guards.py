@@ -1,0 +1,40 @@
+"""The two guards that only a run has. Like the others, they show only where they fail."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dqgate.gate.contract import OWN_SCHEMA_HASH
+from dqgate.gate.project import Dataset
+from dqgate.reports.model import CheckResult
+from dqgate.suite.resolve import PROJECT_FILE
+
+
+def failed_guards(
+    settings: Dataset, stated: Mapping[str, Any], rows: int | None, schema: str | None
+) -> Iterator[CheckResult]:
+    if missing := [
+        name for name in settings.require if not (getattr(settings, name) or "").strip()
+    ]:
+        message = f"the dataset has no {', '.join(missing)}; set it in {PROJECT_FILE}"
+        yield _failed("metadata_complete", "completeness", message, missing=missing)
+    faults = []
+    if rows is not None and stated.get("row_count") not in (None, rows):
+        faults.append(f"the contract's row_count is {stated['row_count']:,}, the data's {rows:,}")
+    promised = str(stated.get("schema_hash"))
+    if schema and promised.startswith(OWN_SCHEMA_HASH) and promised != schema:
+        faults.append(f"the columns are not those of the contract's schema_hash, {promised}")
+    if faults:
+        yield _failed("matches_contract", "consistency", "; ".join(faults))
+
+
+def _failed(name: str, dimension: str, message: str, **details: Any) -> CheckResult:
+    return CheckResult(
+        name=name,
+        type=name,
+        severity="CRITICAL",
+        passed=False,
+        outcome="failed",
+        message=message,
+        details=details,
+        dimension=dimension,
+    )

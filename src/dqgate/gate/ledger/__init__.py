@@ -1,0 +1,1 @@
+"""The ledger: runs, decisions and what follows from them, on SQLite or PostgreSQL."""

@@ -1,0 +1,137 @@
+"""Transactions on the ledger. One writer at a time, on either database."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import column, create_engine, inspect, select, table
+from sqlalchemy.engine import URL, Connection, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.pool import NullPool
+
+from dqgate.errors import RunError, UsageError
+from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
+
+FILE = "ledger.sqlite"
+_WAIT_SECONDS = 60  # for another writer
+_LOCK = 0x6471_6761_7465  # "dqgate"
+_ALEMBIC = threading.Lock()  # it keeps its context in a global
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """As the ledger keeps time: in UTC, and so that text order is time order."""
+    return (moment or datetime.now(UTC)).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+class Ledger:
+    def __init__(self, location: str | Path) -> None:
+        url = _url(location)
+        self._ready = False
+        self.file = Path(url.database or "") if url.drivername == "sqlite" else None
+        self._secrets = [str(s) for s in (url.password, *url.query.values()) if s]
+        self._name = str(self.file or f"postgresql://{url.host or ''}/{url.database or ''}")
+        # Without a pool, a Gate survives a fork and an idle night.
+        options = {"poolclass": NullPool, "future": True, "hide_parameters": True}
+        if self.file:
+            waiting = {"timeout": _WAIT_SECONDS, "isolation_level": None}
+        else:
+            waiting = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+        try:
+            self._engine = create_engine(url, connect_args=waiting, **options)
+        except (ImportError, ArgumentError):
+            raise UsageError("a PostgreSQL ledger needs dqgate[postgres]") from None
+
+    def exists(self) -> bool:
+        """Whether anything was ever recorded. It creates nothing."""
+        if self._ready or (self.file and not self.file.exists()):
+            return self._ready
+        with self._transaction(write=False) as connection:
+            return self._revision(connection) is not None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent view."""
+        self._prepare()
+        with self._transaction(write=False) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        self._prepare()
+        with self._transaction(write=True) as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                for statement in self._opening(write):
+                    connection.exec_driver_sql(statement)
+                yield connection
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            for secret in self._secrets:
+                cause = cause.replace(secret, "***")
+            raise RunError(f"cannot use the ledger {self._name}: {cause}") from None
+
+    def _opening(self, write: bool) -> list[str]:
+        if self.file:
+            return ["BEGIN IMMEDIATE" if write else "BEGIN"]
+        if not write:
+            return ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"]
+        return [
+            "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+            f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'",
+            f"SELECT pg_advisory_xact_lock({_LOCK})",
+        ]
+
+    def _revision(self, connection: Connection) -> str | None:
+        if not inspect(connection).has_table(VERSION_TABLE):
+            return None
+        version: Any = select(column("version_num")).select_from(table(VERSION_TABLE))
+        found = str(connection.scalar(version))
+        if not found.isdecimal() or int(found) > int(REVISION):
+            raise UsageError(
+                f"the ledger {self._name} has format {found}, which is newer than this dqgate's "
+                f"{REVISION}. Upgrade dqgate"
+            )
+        self._ready = found == REVISION
+        return found
+
+    def _prepare(self) -> None:
+        """Creates or migrates the ledger, whole or not at all."""
+        if self.exists() and self._ready:
+            return
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config()
+        scripts = str(Path(__file__).with_name("migrations"))
+        config.set_main_option("script_location", scripts.replace("%", "%%"))
+        with _ALEMBIC, self._transaction(write=True) as connection:
+            config.attributes["connection"] = connection
+            if self._revision(connection) != REVISION:  # another worker may have been first
+                command.upgrade(config, REVISION)
+        self._ready = True
+
+
+def _url(location: str | Path) -> URL:
+    if isinstance(location, Path):
+        return URL.create("sqlite", database=str(location))
+    wrong = UsageError(
+        "a ledger is a URL such as postgresql://user@host/database or sqlite:///path. "
+        "In a password, write @ as %40"
+    )
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        raise wrong from None
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return URL.create("sqlite", database=str(Path(str(url.database)).resolve()))
+    if url.get_backend_name() not in ("postgres", "postgresql") or location.count("@") > 1:
+        raise wrong
+    return url if "+" in url.drivername else url.set(drivername="postgresql+psycopg")

@@ -1,0 +1,121 @@
+"""The ledger as it is today. A change here needs a migration; a test compares the two."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "1"  # the store's format
+VERSION_TABLE = "dqgate_version"  # not Alembic's own name, which Airflow's database has too
+metadata = MetaData()
+
+runs = Table(
+    "dqgate_runs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("gate_id", Text, nullable=False, unique=True),
+    Column("dataset", Text, nullable=False),
+    Column("part", Text, nullable=False),
+    Column("as_of", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("started_at", Text, nullable=False),
+    Column("finished_at", Text),
+    Column("run_id", Text),
+    Column("status", Text),
+    Column("row_count", BigInteger),
+    Column("closed_day", Boolean),
+    Column("failed_checks", JSON),
+    Column("suite_version", Text),
+    Column("suite_hash", Text),
+    Column("content_hash", Text),
+    Column("fingerprint", Text),  # what a decision binds to
+    Column("report_uri", Text),
+    Column("evidence", JSON),  # each file's SHA-256
+    Column("approvers", JSON),
+    Column("new_baseline", Boolean),
+    Column("target", Text),
+    Column("snapshot", Text),  # its key in the store, while it is kept
+    Column("snapshot_left", Boolean),  # `prune` has let go of it, but not yet deleted it
+    Index("dqgate_runs_partition", "dataset", "part", "as_of"),
+    Index("dqgate_runs_suite", "dataset", "suite_version", "suite_hash"),
+)
+
+partitions = Table(
+    "dqgate_partitions",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("as_of", Text, primary_key=True),
+    Column("latest", Integer, nullable=False),
+    Column("current", Integer),
+    Column("target", Text),
+    Column("stale", Boolean, nullable=False),  # the published folder may lag behind `current`
+    Index("dqgate_partitions_date", "dataset", "as_of"),
+    Index("dqgate_partitions_stale", "stale"),
+)
+
+decisions = Table(
+    "dqgate_decisions",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("gate_id", Text, nullable=False, index=True),
+    Column("state", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("at", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("dq_report_uri", Text, nullable=False),
+    Column("new_baseline", Boolean, nullable=False),
+    Column("inherited_from", Text),
+)
+
+memories = Table(
+    "dqgate_memories",
+    metadata,
+    Column("run", Integer, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("memory", JSON, nullable=False),
+)
+
+datasets = Table("dqgate_datasets", metadata, Column("dataset", Text, primary_key=True))
+
+targets = Table(
+    "dqgate_targets",
+    metadata,
+    Column("target", Text, primary_key=True),
+    Column("dataset", Text, nullable=False),
+)
+
+incidents = Table(
+    "dqgate_incidents",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    Column("part", Text, nullable=False),
+    Column("as_of", Text, nullable=False),
+    Column("opened_at", Text, nullable=False),
+    Column("closed_at", Text),
+    Column("closed_by", Text),
+    Index("dqgate_incidents_open", "dataset", "closed_at"),
+)
+
+outbox = Table(
+    "dqgate_outbox",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("channel", Text, nullable=False),  # by name: its URL may be a secret
+    Column("notice", JSON, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("last_error", Text),
+    Column("delivered_at", Text, index=True),
+    Column("holder", Text),
+    Column("held_until", Float),
+)

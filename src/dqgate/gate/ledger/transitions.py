@@ -1,0 +1,126 @@
+"""How runs change state. Each function is the whole of one write transaction's logic."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from sqlalchemy import insert, select, update
+from sqlalchemy.engine import Connection
+
+from dqgate.errors import UsageError
+from dqgate.gate.ledger.connection import timestamp
+from dqgate.gate.ledger.records import (
+    STARTED,
+    Decision,
+    Record,
+    Standing,
+    decisions_on,
+    find_runs,
+    run_named,
+    standing,
+    within,
+)
+from dqgate.gate.ledger.tables import datasets, decisions, memories, partitions, runs
+from dqgate.gate.partition import Partition
+
+_DECIDED_FROM = {
+    "approved": ("quarantined",),
+    "rejected": ("quarantined",),
+    "revoked": ("released", "approved"),
+}
+
+
+def start(connection: Connection, partition: Partition) -> tuple[int, str]:
+    """The run's number and gate id."""
+    gate_id = secrets.token_hex(4)
+    while connection.scalar(select(runs.c.number).where(runs.c.gate_id == gate_id)):
+        gate_id = secrets.token_hex(4)
+    values = {"gate_id": gate_id, "state": STARTED, "started_at": timestamp(), **asdict(partition)}
+    connection.execute(insert(runs).values(values))
+    return connection.execute(
+        select(runs.c.number).where(runs.c.gate_id == gate_id)
+    ).scalar_one(), gate_id
+
+
+def finish(connection: Connection, run: Record, remembered: Mapping[str, Any]) -> Standing:
+    """Records a verdict. `run.state` is what the verdict alone gives."""
+    twins = find_runs(
+        connection, within(runs, run.partition), runs.c.fingerprint == run.fingerprint
+    )
+    connection.execute(update(runs).where(runs.c.number == run.number).values(asdict(run)))
+    if made := decisions_on(connection, *(twin.gate_id for twin in twins)):
+        _apply(connection, made[-1], run)
+    for key, memory in remembered.items():
+        connection.execute(insert(memories).values(run=run.number, key=key, memory=memory))
+    if not connection.scalar(select(datasets).where(datasets.c.dataset == run.dataset)):
+        connection.execute(insert(datasets).values(dataset=run.dataset))
+    return _settle(connection, run.partition)
+
+
+def require_decidable(connection: Connection, run: Record, decision: Decision) -> None:
+    if run.state in _DECIDED_FROM[decision.state]:
+        return
+    made = decisions_on(connection, run.gate_id)
+    found = standing(connection, run.partition)
+    if run.state == "superseded" and found:
+        raise UsageError(f"{run.gate_id} is superseded: the newer run is {found.latest.gate_id}")
+    already = f"already {run.state} by {made[-1].by}" if made else run.state
+    allowed = " or ".join(_DECIDED_FROM[decision.state])
+    raise UsageError(f"{run.gate_id} is {already}; only a {allowed} run can be {decision.state}")
+
+
+def decide(connection: Connection, decision: Decision) -> Standing:
+    run = run_named(connection, decision.gate_id)
+    require_decidable(connection, run, decision)
+    _apply(connection, decision, run)
+    if decision.state == "revoked":  # or an identical earlier run would take its place
+        same = within(runs, run.partition), runs.c.fingerprint == run.fingerprint
+        for twin in find_runs(connection, *same):
+            if twin.may_flow:
+                _apply(connection, decision, twin)
+    return _settle(connection, run.partition)
+
+
+def _apply(connection: Connection, decision: Decision, run: Record) -> None:
+    if decision.gate_id != run.gate_id:
+        origin = decision.inherited_from or decision.gate_id
+        decision = replace(decision, gate_id=run.gate_id, inherited_from=origin)
+    connection.execute(insert(decisions).values(asdict(decision)))
+    change = {"state": decision.state, "new_baseline": decision.new_baseline}
+    connection.execute(update(runs).where(runs.c.number == run.number).values(change))
+
+
+def _current(newest_first: list[Record]) -> Record | None:
+    for position, run in enumerate(newest_first):
+        if run.may_flow:
+            # An earlier run stands in only while its own bytes are kept.
+            return run if position == 0 or (run.target and run.snapshot) else None
+        if not run.target:  # its data has overwritten the earlier run's
+            return None
+    return None
+
+
+def _settle(connection: Connection, partition: Partition) -> Standing:
+    """Derives where the partition stands from its runs, in whatever order they finished."""
+    every = find_runs(connection, within(runs, partition))
+    counting = [run for run in every if not run.closed_day] or every
+    latest, current = counting[0], _current(counting)
+    overtaken = (
+        within(runs, partition),
+        runs.c.state == "quarantined",
+        runs.c.number < latest.number,
+    )
+    connection.execute(update(runs).where(*overtaken).values(state="superseded"))
+
+    before = standing(connection, partition)
+    target = next((run.target for run in counting if run.target), None)
+    number = current.number if current else None
+    was = (before.current and before.current.number, before.target) if before else (None, target)
+    stale = bool(target) and (bool(before and before.stale) or was != (number, target))
+    values = {"latest": latest.number, "current": number, "target": target, "stale": stale}
+    if before:
+        connection.execute(update(partitions).where(within(partitions, partition)).values(values))
+    else:
+        connection.execute(insert(partitions).values(**asdict(partition), **values))
+    return Standing(latest, current, target, stale)

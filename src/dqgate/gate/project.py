@@ -1,0 +1,132 @@
+"""`dqgate.yaml`: where the store is, what each dataset is, and who is told."""
+
+import os
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_validator
+
+from dqgate.checks.base import Model
+from dqgate.checks.params import Name, Names, Text
+from dqgate.errors import UsageError
+from dqgate.gate.partition import dataset_id
+from dqgate.gate.schedule import Schedule, known_cadence, known_due
+from dqgate.suite.document import read_yaml
+from dqgate.suite.faults import explain
+from dqgate.suite.model import known_zone
+from dqgate.suite.resolve import PROJECT_FILE, project_root
+from dqgate.wording import closest
+
+Metadata = Literal["owner", "purpose", "classification", "retention"]
+
+
+def expanded(text: str) -> str:
+    """`${NAME}` from the environment, so that no secret has to be in the file."""
+
+    def value(found: re.Match[str]) -> str:
+        if not os.environ.get(found[1]):
+            raise UsageError(f"{PROJECT_FILE} needs the environment variable {found[1]}")
+        return os.environ[found[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, text)
+
+
+def _an_id(name: str) -> str:
+    try:
+        return dataset_id(name)
+    except UsageError as error:
+        raise ValueError(error) from None
+
+
+class Channel(Model):
+    webhook: Name | None = None
+    secret: Name | None = None
+    slack: Name | None = None
+    apprise: Name | None = None
+    timeout: float = Field(default=5, gt=0, le=60)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(map(bool, [self.webhook, self.slack, self.apprise])) != 1:
+            raise ValueError("a channel has one of webhook, slack and apprise")
+        if bool(self.webhook) != bool(self.secret):
+            raise ValueError("a webhook, and only a webhook, needs a secret to sign with")
+        return self
+
+
+class Dataset(Model):
+    suite: Name | None = None
+    column: dict[Name, Name] = Field({})
+    constant: dict[Name, Text] = Field({})
+    ref: dict[Name, Name] = Field({})
+    publish_to: Name | None = None
+    cadence: Annotated[Name, AfterValidator(known_cadence)] | None = None
+    due: Annotated[Name, AfterValidator(known_due)] = "00:00 +1d"
+    timezone: Annotated[Name, AfterValidator(known_zone)] = "UTC"
+    starts: date | None = None
+    approvers: Names | None = None
+    notify: tuple[Name, ...] | None = None
+    require: tuple[Metadata, ...] = ()
+    owner: Text | None = None
+    purpose: Text | None = None
+    classification: Text | None = None
+    retention: Text | None = None
+    schema_version: Text | None = None
+    catalog_entity: Text | None = None
+
+    @property
+    def schedule(self) -> Schedule | None:
+        return Schedule(self.cadence, self.due, ZoneInfo(self.timezone)) if self.cadence else None
+
+
+class Project(Model):
+    store: Name = ".dqgate"
+    ledger: Name | None = None
+    notify: dict[Name, Channel] = Field({})
+    datasets: dict[Annotated[Name, AfterValidator(_an_id)], Dataset | None] = Field({})
+
+    _root: Path = PrivateAttr()
+
+    @classmethod
+    def find(cls) -> "Project":
+        """The project that the working directory is in. Without a file, it has the defaults."""
+        root = project_root()
+        path = root / PROJECT_FILE
+        content = read_yaml(path, os.path.relpath(path)) if path.is_file() else None
+        try:
+            project = cls.model_validate(content) if content else cls.model_construct()
+        except ValidationError as error:
+            raise explain(error, content, cls) from None
+        project._root = root
+        return project
+
+    @model_validator(mode="after")
+    def _known_channels(self) -> Self:
+        for name in self.datasets:
+            for channel in self.channels_of(name):
+                if channel not in self.notify:
+                    hint = closest(channel, self.notify)
+                    raise ValueError(f"{name} notifies {channel!r}, which is no channel. {hint}")
+        return self
+
+    def dataset(self, name: str) -> Dataset:
+        return self.datasets.get(name) or Dataset.model_construct()
+
+    def channels_of(self, dataset: str) -> tuple[str, ...]:
+        chosen = self.dataset(dataset).notify
+        return tuple(self.notify) if chosen is None else chosen
+
+    def place(self, setting: str) -> str:
+        """A path or URL in the file, where paths start at the project's root."""
+        text = expanded(setting)
+        if "://" in text or text.startswith("dataset:"):
+            return text
+        return str(self._root / os.path.expanduser(text))
+
+    def suite_of(self, dataset: str) -> str:
+        if not (name := self.dataset(dataset).suite):
+            raise UsageError(f"give --suite, or name a suite for {dataset} in {PROJECT_FILE}")
+        return os.path.relpath(path) if (path := self._root / name).is_file() else name

@@ -1,0 +1,263 @@
+"""One run: snapshot, check, keep the evidence, record, publish.
+
+Nothing is released before the ledger's commit, and all that the commit points to is durable by
+then. A run that is killed earlier leaves only files that nothing refers to.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+
+from dqgate.errors import UsageError
+from dqgate.evaluation.evaluate import Evaluation, evaluate
+from dqgate.evaluation.job import Job
+from dqgate.gate import evidence
+from dqgate.gate.content import Changed, Content, stamps
+from dqgate.gate.contract import completed, schema_hash
+from dqgate.gate.evidence import folder_of, key_of, write_evidence
+from dqgate.gate.guards import failed_guards
+from dqgate.gate.history import LedgerHistory
+from dqgate.gate.ledger import transitions
+from dqgate.gate.ledger.connection import timestamp
+from dqgate.gate.ledger.records import Record, standing
+from dqgate.gate.ledger.tables import runs
+from dqgate.gate.partition import Partition
+from dqgate.gate.publishing import claim
+from dqgate.gate.site import Site, log
+from dqgate.gate.store import Place
+from dqgate.reports.files import write_report
+from dqgate.reports.model import Report, Summary
+from dqgate.sources.opening import Data
+
+# What tells two failures apart. The rest of a check's details may vary with the clock.
+_BINDING = ("violations", "evaluated", "groups_failed", "baseline_value", "missing", "extra")
+
+
+@dataclass(frozen=True)
+class Order:
+    job: Job
+    partition: Partition
+    contract: Mapping[str, Any]  # as the pipeline handed it in
+    run_id: str | None
+    dataset_version: str | None
+    target: Place | None
+    report: Path | None
+
+
+def execute(site: Site, order: Order) -> str:
+    """Returns the run's gate id."""
+    site.store.create()
+    site.repair()
+    with site.ledger.writing() as connection:
+        # A partition that has been published stays so, or its folder would go out of date.
+        before = standing(connection, order.partition)
+        if before and before.target and not order.target:
+            order = replace(order, target=Place(before.target))
+        if order.target:
+            _require_publishable(site, order, order.target)
+            claim(connection, order.target, order.partition)
+        number, gate_id = transitions.start(connection, order.partition)
+    if before and order.target and before.target not in (None, order.target.uri):
+        log.warning("%s is no longer kept up to date in %s", order.partition, before.target)
+    with site.store.workspace() as work:
+        _Run(site, order, number, gate_id, work).complete()
+    return gate_id
+
+
+def _require_publishable(site: Site, order: Order, target: Place) -> None:
+    if order.job.where:
+        raise UsageError("--where cannot be combined with publishing, which hands on every row")
+    if target.holds(site.store) or site.store.holds(target):
+        raise UsageError("the store and the publish target must lie apart")
+    for file in order.job.data.files if target.local else ():
+        paths = (file.resolve(), Path(os.path.abspath(file)))
+        if any(path.is_relative_to(str(target.local)) for path in paths):
+            raise UsageError(f"{file} lies in the publish target, where consumers already see it")
+
+
+class _Run:
+    def __init__(self, site: Site, order: Order, number: int, gate_id: str, work: Path) -> None:
+        self.site, self.order, self.work = site, order, work
+        self.number, self.gate_id = number, gate_id
+        self.key = key_of("runs", order.partition, gate_id)
+        self.report_uri = site.store.uri_of(f"{self.key}/{evidence.REPORT}")
+        self.settings = site.project.dataset(order.partition.dataset)
+        job = order.job
+        job.progress("taking the content's hash", 0, 1)
+        self.inputs = {
+            role: data.saved(work / "frames" / folder_of(role), job.reading.read, job.suite.zone)
+            for role, data in {"": job.data, **job.refs}.items()
+        }
+        self.stamps = list(map(stamps, self.inputs.values()))
+        self.contents = {role: Content.of(data) for role, data in self.inputs.items()}
+
+    def complete(self) -> None:
+        site, order, target = self.site, self.order, self.order.target
+        report, schema, memories = self._check(self._snapshot() if target else self.inputs)
+        failed = report.status == "FAIL"
+        if failed and not target:
+            self._snapshot()
+        elif not target and list(map(stamps, self.inputs.values())) != self.stamps:
+            raise Changed(f"{order.job.data.label} changed while it was being checked; run again")
+
+        order.job.progress("recording", 0, 1)
+        snapshot = None
+        if failed or target:
+            snapshot = key_of(
+                "quarantine" if failed else "snapshots", order.partition, self.gate_id
+            )
+            site.store.take(self.work / "snapshot", snapshot)
+        record = self._record(report, self._keep_evidence(report, schema, memories), snapshot)
+        if order.report:
+            write_report(report, order.report)
+        with ExitStack() as stack:
+            ready = None
+            if target and not failed:
+                ready = stack.enter_context(site.publisher.staged(record, target))
+            with site.ledger.writing() as connection:
+                if target:
+                    claim(connection, target, order.partition)
+                found = transitions.finish(connection, record, memories)
+                site.incidents.follow(connection, found)
+            if found.stale:
+                site.publish(record, ready)
+
+    def _snapshot(self) -> dict[str, Data]:
+        with self.site.store.trouble("write to"):
+            return {
+                role: self.contents[role].copy(data, self.work / "snapshot" / folder_of(role))
+                for role, data in self.inputs.items()
+            }
+
+    def _check(self, inputs: dict[str, Data]) -> tuple[Report, str | None, dict[str, Any]]:
+        order, partition = self.order, self.order.partition
+        refs = {role: data for role, data in inputs.items() if role}
+        history = LedgerHistory(self.site.ledger, partition.dataset, partition.part)
+        with evaluate(replace(order.job, data=inputs[""], refs=refs), history) as evaluation:
+            schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
+            return self._report(evaluation, schema), schema, evaluation.memories
+
+    def _report(self, evaluation: Evaluation, schema: str | None) -> Report:
+        order, report = self.order, evaluation.report
+        rows = report.summary.row_count
+        guards = list(failed_guards(self.settings, order.contract, rows, schema if rows else None))
+        checks = guards + report.checks
+        return replace(
+            report,
+            gate_id=self.gate_id,
+            run_id=order.run_id or self.gate_id,
+            dataset_id=order.partition.dataset,
+            dataset_version=order.dataset_version or self.contents[""].hash,
+            part=order.partition.part or None,
+            checks=checks,
+            summary=Summary.of(checks, rows, report.summary.closed_day and not guards),
+            warnings=self._reused_version(report),
+        )
+
+    def _reused_version(self, report: Report) -> list[str]:
+        same = (
+            runs.c.dataset == self.order.partition.dataset,
+            runs.c.suite_version == report.dq_suite_version,
+        )
+        with self.site.ledger.reading() as connection:
+            # Two ranges, since an index serves those and not `<>`.
+            for other in (
+                runs.c.suite_hash < report.suite_hash,
+                runs.c.suite_hash > report.suite_hash,
+            ):
+                if earlier := connection.scalar(
+                    select(runs.c.gate_id).where(*same, other).limit(1)
+                ):
+                    return [
+                        f"suite_version {report.dq_suite_version} is reused: run {earlier} had "
+                        "other content under it. Give a changed suite a new version"
+                    ]
+        return []
+
+    def _keep_evidence(
+        self, report: Report, schema: str | None, memories: dict[str, Any]
+    ) -> dict[str, str]:
+        job, settings = self.order.job, self.settings
+        facts = {
+            "dataset_id": report.dataset_id,
+            "dataset_version": report.dataset_version,
+            "as_of_date": report.as_of_date,
+            **({"part": report.part} if report.part else {}),
+            "run_id": report.run_id,
+            "quality_status": report.status,
+            "dq_report_uri": self.report_uri,
+            "content_hash": self.contents[""].hash,
+            "suite_hash": report.suite_hash,
+        }
+        defaults = {
+            "row_count": report.summary.row_count,
+            "schema_version": settings.schema_version or report.dq_suite_version,
+            "schema_hash": schema,
+            "openmetadata_entity_ref": settings.catalog_entity,
+        }
+        counts = {
+            check.name: {k: v for k, v in check.details.items() if isinstance(v, int | float)}
+            for check in report.checks
+        }
+        inputs = {role: content.to_dict() for role, content in self.contents.items()}
+        files = {
+            evidence.REPORT: report.to_dict(),
+            evidence.CONTRACT: completed(self.order.contract, defaults, facts),
+            evidence.SUITE_TEXT: job.suite.text,
+            evidence.SUITE: job.suite.to_dict(),
+            evidence.MEASURES: json.dumps({"checks": counts, "history": memories}).encode(),
+            evidence.INPUTS: {"now": job.now.isoformat(), "inputs": inputs},
+        }
+        return write_evidence(self.site.store, self.key, self.work, files)
+
+    def _record(self, report: Report, hashes: dict[str, str], snapshot: str | None) -> Record:
+        partition, content = self.order.partition, self.contents[""].hash
+        about = ("name", "type", "severity", "outcome", "message")
+        return Record(
+            number=self.number,
+            gate_id=self.gate_id,
+            dataset=partition.dataset,
+            part=partition.part,
+            as_of=partition.as_of,
+            state="quarantined" if report.status == "FAIL" else "released",
+            finished_at=timestamp(),
+            run_id=str(report.run_id),
+            status=report.status,
+            row_count=report.summary.row_count,
+            closed_day=report.summary.closed_day,
+            failed_checks=[{name: getattr(c, name) for name in about} for c in report.failures],
+            suite_version=report.dq_suite_version,
+            suite_hash=report.suite_hash,
+            content_hash=content,
+            fingerprint=_fingerprint(content, report),
+            report_uri=self.report_uri,
+            evidence=hashes,
+            approvers=list(self.settings.approvers or ()) or None,
+            new_baseline=False,
+            target=self.order.target.uri if self.order.target else None,
+            snapshot=snapshot,
+        )
+
+
+def _fingerprint(content: str, report: Report) -> str:
+    """Equal for identical reruns: the same bytes, read the same way, failing the same way."""
+    reading = [report.options.get(name) for name in ("column", "constant", "where")]
+    failures = [
+        [
+            check.name,
+            check.severity,
+            check.message if check.type == "matches_contract" else check.outcome,
+            check.details.get("newest", check.details.get("value")),
+            *(check.details.get(name) for name in _BINDING),
+        ]
+        for check in report.failures
+    ]
+    bound = json.dumps([content, report.suite_hash, reading, failures], sort_keys=True)
+    return hashlib.sha256(bound.encode()).hexdigest()

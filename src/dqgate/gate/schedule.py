@@ -1,0 +1,50 @@
+"""On which days a dataset is expected, and by when."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from dqgate.calendars import Calendar, UnknownDays, known_calendar
+from dqgate.errors import UsageError
+
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_WEEKLY = "weekly on "
+_DUE = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?: ?\+(\d{1,3})d)?")
+
+
+def known_cadence(text: str) -> str:
+    if not text.lower().startswith("weekly"):
+        return known_calendar(text)
+    if text.lower().removeprefix(_WEEKLY) not in _WEEKDAYS:
+        raise ValueError(f"write a weekly cadence as `weekly on Monday`, not {text!r}")
+    return text.lower()
+
+
+def known_due(text: str) -> str:
+    if not _DUE.fullmatch(text):
+        raise ValueError(f"write a time such as 18:30, or 06:00 +1d for the next day, not {text!r}")
+    return text
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cadence: str
+    due: str
+    zone: ZoneInfo
+
+    @property
+    def is_weekly(self) -> bool:
+        return self.cadence.startswith(_WEEKLY)
+
+    def expects(self, day: date) -> bool:
+        if self.is_weekly:
+            return _WEEKDAYS[day.weekday()] == self.cadence.removeprefix(_WEEKLY)
+        try:
+            return Calendar(self.cadence).is_open(day)
+        except UnknownDays as error:
+            raise UsageError(f"cadence: {str(error).partition(';')[0]}") from None
+
+    def deadline(self, day: date) -> datetime:
+        hour, minute, later = (int(number or 0) for number in _DUE.findall(self.due)[0])
+        return datetime.combine(day + timedelta(later), time(hour, minute), self.zone)

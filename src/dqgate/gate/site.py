@@ -1,0 +1,155 @@
+"""One store, its ledger, and the project's settings: what every part of the gate works on."""
+
+import logging
+import os
+import shlex
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sqlalchemy import select
+
+from dqgate.errors import Blocked, DqgateError, RunError, UsageError
+from dqgate.evaluation.job import parse_date
+from dqgate.gate.evidence import Evidence
+from dqgate.gate.incidents import Incidents
+from dqgate.gate.ledger import connection
+from dqgate.gate.ledger.connection import Ledger
+from dqgate.gate.ledger.records import Record, run_named, unknown_run
+from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.outbox import Outbox
+from dqgate.gate.partition import Partition, dataset_id
+from dqgate.gate.project import Project, expanded
+from dqgate.gate.publishing import Publisher, Staged
+from dqgate.gate.release import released_run
+from dqgate.gate.store import Store
+from dqgate.sources.opening import Data
+
+log = logging.getLogger("dqgate")
+DATASET_PREFIX = "dataset:"
+
+
+class Site:
+    def __init__(self, store: str | os.PathLike[str] | None, ledger: str | None) -> None:
+        self.project = project = Project.find()
+        self._flags = [] if store is None else ["--store", os.fspath(store)]
+        if store is None:
+            store = os.environ.get("DQGATE_STORE") or project.place(project.store)
+        self.store = Store(store)
+        url = (
+            ledger
+            or os.environ.get("DQGATE_LEDGER")
+            or (project.ledger and expanded(project.ledger))
+        )
+        self._ledger_flag = " --ledger ..." * bool(ledger)  # its URL may hold a password
+        if url:
+            self.ledger = Ledger(url)
+        elif self.store.local:
+            self.ledger = Ledger(self.store.local / connection.FILE)
+        else:
+            raise UsageError(
+                "a store in a bucket needs --ledger URL, since SQLite cannot live there"
+            )
+        self.publisher = Publisher(self.ledger, self.store)
+        self.incidents = Incidents(project, self.next_commands)
+        self.outbox = Outbox(self.ledger, project)
+
+    def record(self, gate_id: str) -> Record:
+        if not self.ledger.exists():
+            raise unknown_run(gate_id)
+        with self.ledger.reading() as reading:
+            return run_named(reading, gate_id)
+
+    def next_commands(self, run: Record) -> dict[str, str]:
+        def command(verb: str, rest: str = "") -> str:
+            words = shlex.join(["dqgate", verb, run.gate_id, *self._flags])
+            return f"{words}{self._ledger_flag} {rest}".strip()
+
+        commands = {}
+        if run.failed_checks and run.row_count:
+            commands["bad rows"] = command("rows")
+        if run.state == "quarantined":
+            verb, what = ("reject", "reject") if run.unjudged else ("approve", "release")
+            commands[what] = command(verb, '--reason "..."')
+        return commands or {"details": command("show")}
+
+    def repair(self) -> None:
+        """Finishes the publishing that a crash cut short. A reader may lack the right to."""
+        for partition in self.publisher.stale() if self.ledger.exists() else ():
+            try:
+                self.publisher.sync(partition)
+            except DqgateError as error:
+                log.warning("the published folder of %s is out of date: %s", partition, error)
+
+    def publish(self, run: Record, ready: Staged | None) -> None:
+        """After the commit that changed this run."""
+        try:
+            self.publisher.sync(run.partition, ready)
+        except DqgateError as error:
+            raise RunError(
+                f"run {run.gate_id} is recorded, but its published folder is out of date until a "
+                f"later command can mend it: {error}"
+            ) from None
+
+    def send_notices(self, backfilling: bool = False) -> None:
+        if not backfilling:
+            self.outbox.resting.clear()
+        if not self.project.notify:
+            return
+        for backlog in self.outbox.deliver()[1]:
+            log.warning("notices: %s", backlog)
+
+    def job_keywords(
+        self, dataset: str | None, keywords: Mapping[str, Any], stack: ExitStack
+    ) -> dict[str, Any]:
+        """The call's keywords over the dataset's settings, with `dataset:ID` refs looked up."""
+        settings = self.project.dataset(dataset or "")
+        column, constant = (dict(keywords.get(name) or {}) for name in ("column", "constant"))
+        given = column.keys() | constant.keys()
+        column |= {name: value for name, value in settings.column.items() if name not in given}
+        constant |= {name: value for name, value in settings.constant.items() if name not in given}
+        refs: dict[str, Any] = {
+            name: self.project.place(path) for name, path in settings.ref.items()
+        }
+        refs |= keywords.get("ref") or {}
+        for name, data in refs.items():
+            if isinstance(data, str) and data.startswith(DATASET_PREFIX):
+                scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
+                refs[name] = self._newest_released(data, keywords.get("as_of"), scratch)
+        return {**keywords, "column": column, "constant": constant, "ref": refs}
+
+    def _newest_released(self, name: str, as_of: date | str | None, scratch: Path) -> Data:
+        """Never later than the batch, or a backfill would be judged by what came after it."""
+        dataset = dataset_id(name.removeprefix(DATASET_PREFIX))
+        last = (parse_date(as_of) if as_of else date.max).isoformat()
+        parts = []
+        if self.ledger.exists():
+            released = (
+                select(partitions.c.as_of, partitions.c.part)
+                .join_from(partitions, runs, partitions.c.current == runs.c.number)
+                .where(partitions.c.dataset == dataset, ~runs.c.closed_day)
+            )
+            with self.ledger.reading() as reading:
+                newest = released.where(partitions.c.as_of <= last).order_by(
+                    partitions.c.as_of.desc()
+                )
+                day = reading.scalar(newest.limit(1))
+                parts = list(reading.execute(released.where(partitions.c.as_of == day)))
+        if not parts:
+            raise RunError(f"{name} has no released data" + (f" up to {last}" if as_of else ""))
+        try:
+            found = [
+                released_run(self.ledger, self.store, Partition(dataset, *key)) for key in parts
+            ]
+            pieces = [Evidence(self.store, run).data(scratch) for run in found]
+        except (Blocked, UsageError) as error:
+            raise RunError(f"{name}: {error}") from None
+        label = f"{name} {parts[0].as_of}"
+        if len(pieces) == 1:
+            return replace(pieces[0], label=label)
+        # Parts may have come from one path, so they go by where they are kept.
+        return Data(label, [piece.at(file) for piece in pieces for file in piece.files])

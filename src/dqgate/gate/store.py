@@ -1,0 +1,140 @@
+"""A folder or a bucket, through fsspec."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import fsspec
+
+from dqgate.errors import DqgateError, RunError, UsageError
+
+
+class Place:
+    """Keys are relative paths. Whatever goes wrong is a `RunError`."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        text = os.fspath(location)
+        if text.startswith("file://"):
+            text = url2pathname(urlsplit(text).path)
+        self.local = None if "://" in text else Path(os.path.expanduser(text)).resolve()
+        if not text or (not self.local and any(mark in text for mark in "@?#")):
+            raise UsageError(
+                "a store or target is a folder or a URL such as s3://bucket/path. "
+                "Credentials go in the environment, not in the URL"
+            )
+        self.uri = self.local.as_uri() if self.local else text.rstrip("/")
+        protocol = "file" if self.local else text.partition("://")[0]
+        try:
+            # A cached listing would hide what another worker has written.
+            self.fs: Any = fsspec.filesystem(protocol, use_listings_cache=False)
+        except (ImportError, ValueError):
+            extra = "; install dqgate[s3]" if protocol == "s3" else ""
+            raise UsageError(f"nothing that is installed reads {protocol}://{extra}") from None
+
+    def __str__(self) -> str:
+        return str(self.local or self.uri)
+
+    def path(self, key: str) -> str:
+        return f"{self}/{key}"
+
+    def uri_of(self, key: str) -> str:
+        return (self.local / key).as_uri() if self.local else self.path(key)
+
+    def holds(self, other: "Place") -> bool:
+        return f"{other.uri}/".startswith(f"{self.uri}/")
+
+    @contextmanager
+    def trouble(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except DqgateError:
+            raise
+        except Exception as error:  # each kind of storage has errors of its own
+            cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+            raise RunError(f"cannot {doing} {self}: {cause}") from None
+
+    def read(self, key: str) -> bytes | None:
+        with self.trouble("read"), suppress(FileNotFoundError):
+            return bytes(self.fs.cat_file(self.path(key)))
+        return None
+
+    def exists(self, key: str) -> bool:
+        with self.trouble("read"):
+            return bool(self.fs.exists(self.path(key)))
+
+    def names_in(self, key: str) -> list[str]:
+        with self.trouble("read"), suppress(FileNotFoundError):
+            return [name.rpartition("/")[2] for name in self.fs.ls(self.path(key), detail=False)]
+        return []
+
+    def remove(self, key: str) -> None:
+        with self.trouble("delete from"), suppress(FileNotFoundError):
+            if self.local:
+                shutil.rmtree(self.local / key)
+            else:
+                for file in self.fs.find(self.path(key)):  # `rm` would take a name for a glob
+                    self.fs.rm_file(file)
+
+    def take(self, folder: Path, key: str) -> None:
+        """Moves a finished folder in. On a disk it is durable, and whole or not there."""
+        files = [path for path in folder.rglob("*") if path.is_file()]
+        with self.trouble("write to"):
+            if not self.local:
+                for file in files:
+                    name = file.relative_to(folder).as_posix()
+                    self.fs.put_file(str(file), self.path(f"{key}/{name}"))
+                return
+            for path in {*files, *(file.parent for file in files)}:
+                flush(path)
+            (target := self.local / key).parent.mkdir(parents=True, exist_ok=True)
+            folder.rename(target)
+            for parent in target.parents[: key.count("/") + 1]:
+                flush(parent)
+
+    def fetch(self, key: str, copy: Path) -> Path:
+        """A local file with this content: itself where it is local, else `copy`."""
+        if self.local:
+            return self.local / key
+        with self.trouble("read"), suppress(FileNotFoundError):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            self.fs.get_file(self.path(key), str(copy))
+        return copy
+
+
+class Store(Place):
+    """Evidence under `runs/`, and data under `snapshots/` and `quarantine/`."""
+
+    WORK = "work"
+
+    def create(self) -> None:
+        if self.local and not self.local.exists():
+            with self.trouble("create the store"):
+                self.local.mkdir(parents=True, exist_ok=True)
+                (self.local / ".gitignore").write_text("*\n")  # it holds data
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        """A scratch folder from which `take` is a rename. `prune` clears what a crash leaves."""
+        with self.trouble("write to"):
+            if self.local:
+                (self.local / self.WORK).mkdir(exist_ok=True)
+            folder = tempfile.mkdtemp(prefix="dqgate-", dir=self.local and self.local / self.WORK)
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def flush(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
