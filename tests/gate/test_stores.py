@@ -1,0 +1,164 @@
+"""Formats, buckets, and secrets in URLs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import dqgate
+from dqgate.gate.ledger import tables
+from gating import DAY, batch, current, files_in, free_port, path_of, run
+from support import ROOT
+
+
+def test_the_migrations_build_todays_tables(gate):
+    run(gate)
+    with gate._site.ledger.reading() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": tables.VERSION_TABLE}
+        )
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_a_newer_ledger_is_refused(cli, gate):
+    run(gate)
+    with gate._site.ledger.writing() as connection:
+        connection.exec_driver_sql(f"UPDATE {tables.VERSION_TABLE} SET version_num = '99'")
+    partition = "--dataset", "eod", "--as-of", DAY
+    for words in (
+        ["status"],
+        ["verify", *partition],
+        ["run", batch(), "--suite", "macro", *partition],
+    ):
+        finished = cli(*words)
+        assert (finished.code, "Upgrade dqgate" in finished.err) == (2, True)
+
+
+def test_a_damaged_ledger_gives_no_verdict(cli):
+    run(dqgate.Gate())
+    Path(".dqgate/ledger.sqlite").write_text("not a database" * 99)
+    assert cli("verify", "--dataset", "eod", "--as-of", DAY).code == 3
+
+
+def test_the_store_of_format_1_opens_whole(cli):
+    """Never rebuild this fixture: it is what users have on their disks."""
+    shutil.copytree(ROOT / "tests/stores/format_1", ".dqgate")
+    gate = dqgate.Gate()
+    lines = gate.status("prices")
+    found = [(line.as_of_date[-2:], line.quality_status, line.state) for line in lines]
+    assert found == [
+        ("09", "PASS", "revoked"),
+        ("10", "PASS", "released"),
+        ("11", "WARN", "released"),
+        ("12", "FAIL", "approved"),
+        ("13", "FAIL", "quarantined"),
+    ]
+    runs = [gate.show(line.gate_id) for line in lines]
+    assert runs[3].decisions[0].reason == "CRUD did close below zero"
+    assert [gate.verify(made.contract).gate_id for made in runs[1:4]] == [
+        r.gate_id for r in runs[1:4]
+    ]
+    assert "CRUD" in cli("rows", runs[3].gate_id).out
+    assert gate.approve(runs[4].gate_id, "a later release decides").may_flow
+    few = [{"symbol": "ACME", "date": "2026-02-16", "open": 1, "high": 1, "low": 1, "close": 1}]
+    later = gate.run(few, "eod_prices", dataset="prices", as_of="2026-02-16")
+    assert later.report["coverage_drop"].details["baseline_value"] == 8
+    assert "4 queued for tickets" in gate.notify()[1][0]
+    assert pq.read_table(path_of(gate.require("ids", DAY, part="09:00")))["id"].to_pylist() == [
+        1,
+        2,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flag", "url", "code"),
+    [
+        ("--ledger", "mysql://dq:s3cret@127.0.0.1/db", 2),
+        ("--ledger", "postgresql://dq:p@s3cret@127.0.0.1/db", 2),
+        ("--ledger", "host=127.0.0.1 password=s3cret", 2),
+        pytest.param(
+            "--ledger", "postgresql://dq:s3cret@127.0.0.1:{}/db", 3, marks=pytest.mark.slow
+        ),
+        ("--store", "s3://key:s3cret@bucket/store", 2),
+        ("--publish-to", "s3://bucket/lake?token=s3cret", 2),
+    ],
+)
+def test_credentials_in_a_wrong_url_are_not_shown(cli, flag, url, code):
+    arguments = batch(), "--suite", "macro", "--dataset", "eod", "--as-of", DAY
+    finished = cli("run", *arguments, flag, url.format(free_port()))
+    assert (finished.code, "s3cret" in finished.out + finished.err) == (code, False)
+
+
+@pytest.mark.slow
+def test_the_ledgers_password_is_stored_and_shown_nowhere(cli, postgres):
+    url = postgres()
+    arguments = (
+        batch(-1),
+        "--suite",
+        "eod_prices",
+        "--dataset",
+        "eod",
+        "--as-of",
+        DAY,
+        "--ledger",
+        url,
+    )
+    shown = "".join(cli("run", *arguments)[1:] + cli("status", "--ledger", url)[1:])
+    with dqgate.Gate(ledger=url)._site.ledger.reading() as connection:
+        rows = [connection.execute(table.select()).all() for table in tables.metadata.sorted_tables]
+    assert "quarantined" in shown
+    assert "pa55word" not in shown + str(rows) + str(files_in(".dqgate")) + repr(
+        dqgate.Gate(ledger=url)
+    )
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    import s3fs
+    from moto.server import ThreadedMotoServer
+
+    port = free_port()
+    server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
+    server.start()
+    settings = {
+        "ACCESS_KEY_ID": "dummy",
+        "SECRET_ACCESS_KEY": "dummy",
+        "DEFAULT_REGION": "us-east-1",
+    }
+    settings |= {"ENDPOINT_URL": f"http://127.0.0.1:{port}", "EC2_METADATA_DISABLED": "true"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    s3fs.S3FileSystem.clear_instance_cache()
+    files = s3fs.S3FileSystem(use_listings_cache=False)
+    files.mkdir(name := f"team{port}")
+    yield files, f"s3://{name}"
+    server.stop()
+
+
+@pytest.mark.slow
+def test_a_store_and_a_target_in_a_bucket(cli, bucket, new_ledger, monkeypatch):
+    files, url = bucket
+    monkeypatch.setenv("DQGATE_STORE", f"{url}/store")
+    assert "needs --ledger" in cli("status").err
+    monkeypatch.setenv("DQGATE_LEDGER", new_ledger() or "sqlite:///ledger.sqlite")
+    gate, published = dqgate.Gate(), f"{url}/lake/as_of_date={DAY}/prices.csv"
+    first, failed = (run(gate, close, publish_to=f"{url}/lake") for close in (1, -1))
+    assert (
+        files.cat_file(published)
+        == files.cat_file(gate.require("eod", DAY))
+        == batch().read_bytes()
+    )
+    assert "S0,-1" in cli("rows", failed.gate_id).out
+    gate.approve(failed.gate_id, "real")
+    assert files.cat_file(published) == batch(-1).read_bytes()
+    assert (gate.prune("0d"), files.find(f"{url}/store/snapshots")) == ([first.gate_id], [])
+    assert json.loads(cli("verify", failed.contract_uri, "--json").out)["may_flow"]
+    files.pipe_file(failed.contract["dq_report_uri"], b"{}")
+    assert current(gate) is None
+    with pytest.raises(dqgate.RunError):
+        run(dqgate.Gate(store="s3://no-such-bucket/store"))

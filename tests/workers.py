@@ -1,0 +1,106 @@
+"""Calls to the gate in other processes, which can be killed or starved at a chosen step."""
+
+import errno
+import multiprocessing
+import os
+import resource
+import signal
+import sqlite3
+import sys
+from itertools import count
+from pathlib import Path
+
+import dqgate
+
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(["dqgate.gate.gate", "alembic.command", "httpx", "psycopg"])
+KILLED, NEVER_REACHED = -signal.SIGKILL, 9
+_STEPS = {"os.rename", "os.mkdir", "shutil.copyfile", "shutil.rmtree", "socket.connect"}
+
+
+def _at_step(wanted, harm):
+    """A step is a write to a file or folder, a connection, or a commit."""
+    from sqlalchemy import event
+    from sqlalchemy.engine import Engine
+
+    steps = count()
+
+    def step(*_):
+        if next(steps) == wanted:
+            harm()
+
+    def audit(name, arguments):
+        if name in _STEPS or (name == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            step()
+
+    sys.dont_write_bytecode = True
+    sys.addaudithook(audit)
+    event.listen(Engine, "commit", step)
+    return lambda: next(steps) <= wanted
+
+
+def _kill():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _disk_full():
+    if sys._getframe(2).f_code.co_name != "audit":  # at a commit, the driver would say so
+        raise sqlite3.OperationalError("database or disk is full")
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def _work(folder, ledger, method, arguments, keywords, kill_at, full_at, file_limit, barrier):
+    os.chdir(folder)
+    os.environ.update(NO_PROXY="127.0.0.1", TMPDIR=str(folder))
+    os.environ.pop("DQGATE_LEDGER", None)
+    gate = dqgate.Gate(ledger=ledger)
+    if barrier:
+        barrier.wait()
+    if file_limit:
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+    never_reached = None
+    if kill_at is not None or full_at is not None:
+        never_reached = _at_step(*((kill_at, _kill) if full_at is None else (full_at, _disk_full)))
+    try:
+        getattr(gate, method)(*arguments, **keywords)
+    except dqgate.DqgateError as error:
+        os._exit(error.exit_code + 10)
+    os._exit(NEVER_REACHED if never_reached and never_reached() else 0)
+
+
+def start(
+    ledger,
+    method,
+    *arguments,
+    kill_at=None,
+    full_at=None,
+    file_limit=None,
+    barrier=None,
+    **keywords,
+):
+    """The process exits 0, or 10 plus the exit code of dqgate's error; 1 is a traceback."""
+    given = (
+        Path.cwd(),
+        ledger,
+        method,
+        arguments,
+        keywords,
+        kill_at,
+        full_at,
+        file_limit,
+        barrier,
+    )
+    process = CONTEXT.Process(target=_work, args=given)
+    process.start()
+    return process
+
+
+def wait(process):
+    process.join(180)
+    process.kill()
+    return process.exitcode
+
+
+def call(*arguments, **keywords):
+    return wait(start(*arguments, **keywords))
