@@ -72,7 +72,8 @@ def main():
     for verb in ("run", "status"):
         large, small = median[f"{verb} 100000"], median[f"{verb} 100"]
         print(
-            f"| `{verb}`, 100,000 runs | {large:.2f} | 100 runs | {small:.2f} | {large / small:.2f} | 1.5 |"
+            f"| `{verb}`, 100,000 runs | {large:.2f} | 100 runs "
+            f"| {small:.2f} | {large / small:.2f} | 1.5 |"
         )
 
 

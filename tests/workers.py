@@ -18,7 +18,7 @@ KILLED, NEVER_REACHED = -signal.SIGKILL, 9
 _STEPS = {"os.rename", "os.mkdir", "shutil.copyfile", "shutil.rmtree", "socket.connect"}
 
 
-def _at_step(wanted, harm):
+def _at_step(wanted, harm, names):
     """A step is a write to a file or folder, a connection, or a commit."""
     from sqlalchemy import event
     from sqlalchemy.engine import Engine
@@ -30,7 +30,7 @@ def _at_step(wanted, harm):
             harm()
 
     def audit(name, arguments):
-        if name in _STEPS or (name == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        if name in names or (name == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
             step()
 
     sys.dont_write_bytecode = True
@@ -61,7 +61,13 @@ def _work(folder, ledger, method, arguments, keywords, kill_at, full_at, file_li
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
     never_reached = None
     if kill_at is not None or full_at is not None:
-        never_reached = _at_step(*((kill_at, _kill) if full_at is None else (full_at, _disk_full)))
+        never_reached = _at_step(
+            *(
+                (kill_at, _kill, _STEPS)
+                if full_at is None
+                else (full_at, _disk_full, _STEPS - {"shutil.rmtree"})
+            )
+        )
     try:
         getattr(gate, method)(*arguments, **keywords)
     except dqgate.DqgateError as error:

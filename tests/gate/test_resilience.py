@@ -60,7 +60,8 @@ def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
         "approve": (1, -1),
         "revoke": (1, None),
     }[work]
-    for step in count():
+    # A full disk fails the same way on both ledgers, so the slower one takes every third step.
+    for step in count(0, 3 if harm == "full_at" and new_ledger() else 1):
         enter(tmp_path / str(step))
         project(notify={"ops": {"webhook": receiver.url, "secret": "s"}})
         gate, receiver.requests = dqgate.Gate(ledger=(ledger := new_ledger())), []

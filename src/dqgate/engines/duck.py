@@ -20,7 +20,10 @@ class DuckEngine(Engine):
     """One private in-memory database, and a scratch folder that goes with it."""
 
     def __init__(self, timezone: str) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
+        try:
+            self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
+        except OSError as error:
+            raise RunError(f"cannot make a temporary folder: {error.strerror}") from None
         self._serial = count()
         self._connection = duckdb.connect(
             config={
