@@ -62,7 +62,7 @@ def test_a_decision_binds_to_content_suite_and_failures(gate):
     others = [
         run(gate, -2, checks=checks, ref=known),
         run(gate, -1, checks={**checks, "suite_version": "2"}, ref=known),
-        run(gate, -1, checks=checks, ref={"known": [{"symbol": "S0"}]}),
+        run(gate, -1, checks=checks, ref={"known": [{"symbol": "S1"}, {"symbol": "S2"}]}),
         run(gate, -1, checks=checks, ref=known, as_of="2026-02-13"),
         run(gate, -1, checks=checks, ref=known, part="09:00"),
     ]
@@ -175,3 +175,12 @@ def test_the_true_negative_close_of_oil(real, cli, ledger):
     assert "-37.63" in cli("rows", made["gate_id"]).out
     assert cli("approve", made["gate_id"], "--reason", "WTI settled below zero").code == 0
     assert cli("verify", made["contract_uri"], "--data", "lake/as_of_date=2020-04-20").code == 0
+
+
+def test_revoked_data_does_not_return_with_another_warning(gate):
+    first = run(gate, publish_to="lake")
+    run(gate, as_of="2026-02-11", symbols=10)
+    warned = run(gate)
+    assert (first.report.status, warned.report.status) == ("PASS", "WARN")
+    gate.revoke(warned.gate_id, "wrong unit")
+    assert (current(gate), run(gate, column={"close": "close"}).state) == (None, "revoked")

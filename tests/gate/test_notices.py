@@ -4,9 +4,11 @@ import hashlib
 import hmac
 import json
 import logging
+from pathlib import Path
 
 import pytest
 
+import dqgate
 from dqgate.gate import outbox
 from gating import DAY, batch, files_in, free_port, project, run
 
@@ -73,6 +75,23 @@ def test_retries_are_bounded_but_nothing_is_dropped(cli, gate, receiver, monkeyp
     assert len(receiver.requests) == 4  # two attempts, of two tries each
     receiver.status = 204
     assert cli("notify").out == "Sent 1 notice.\n"
+
+
+def test_a_notice_that_was_given_up_on_still_comes_first(gate, receiver, monkeypatch):
+    monkeypatch.setattr(outbox, "MOST_ATTEMPTS", 1)
+    receiver.status = 500
+    made = run(gate, -1)
+    receiver.status, receiver.requests = 200, []
+    gate.reject(made.gate_id, "broken")
+    assert [event for event, _ in events(receiver)] == ["incident.opened", "incident.closed"]
+
+
+def test_a_decision_outside_the_project_is_announced_later(gate, receiver):
+    made = run(gate, -1)
+    Path("dqgate.yaml").unlink()
+    dqgate.Gate().approve(made.gate_id, "real")
+    gate.notify()
+    assert (events(receiver)[-1][0], receiver.notices[-1]["owner"]) == ("incident.closed", "desk")
 
 
 @pytest.mark.parametrize("trouble", ["slow", "down", "unset", "no URL"])

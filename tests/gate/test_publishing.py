@@ -67,6 +67,8 @@ def test_parts_are_published_apart(gate):
         ({"dataset": "other", "publish_to": "lake"}, "target of the dataset eod"),
         ({"dataset": "other", "publish_to": "./lake/../lake/sub"}, "target of the dataset eod"),
         ({"publish_to": "lake", "where": "close > 0"}, "--where"),
+        ({"publish_to": "lak"}, "its reruns go there too"),
+        ({"publish_to": "lake", "ref": {"../x": [{"a": 1}]}}, "cannot be named"),
         ({"publish_to": "in"}, "lies in the publish target"),
         ({"publish_to": ".dqgate/lake"}, "lie apart"),
         ({"publish_to": "lake", "as_of": "2026-02-13"}, "did not publish"),
@@ -119,3 +121,44 @@ def test_prune_keeps_evidence_current_data_and_what_awaits_review(cli, gate):
     gate.revoke(kept.gate_id, "wrong")
     assert (current(gate), files_in("lake")) == (None, {})  # a pruned run cannot stand in
     assert cli("prune", "--older-than", "soon").code == 2
+
+
+def test_prune_leaves_folders_that_are_not_its_own(gate):
+    run(gate)
+    theirs, ours = (csv("x", f".dqgate/work/{name}/x").parent for name in ("analysis", "dqgate-1"))
+    os.utime(theirs, (0, 0)), os.utime(ours, (0, 0))
+    gate.prune("90d")
+    assert (theirs.exists(), ours.exists()) == (True, False)
+
+
+def test_an_approval_does_not_replace_a_hand_made_fix(gate):
+    made = publish(gate, -1)
+    fix = csv("close / 1", f"lake/as_of_date={DAY}/fix.csv")
+    with pytest.raises(dqgate.UsageError, match="did not publish"):
+        gate.approve(made.gate_id, "real")
+    gate.reject(made.gate_id, "fixed by hand")
+    assert fix.exists()
+
+
+def test_a_copied_project_publishes_to_its_own_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(csv("x", "first/x").parent)
+    made = publish(dqgate.Gate())
+    monkeypatch.chdir(shutil.copytree(tmp_path / "first", tmp_path / "second"))
+    dqgate.Gate().revoke(made.gate_id, "wrong")
+    assert (files_in("lake"), list(files_in("../first/lake"))) == ({}, [FILE])
+
+
+def test_an_altered_snapshot_blocks(gate):
+    publish(gate)
+    shutil.copy(batch(7), path_of(gate.require("eod", DAY)))
+    assert current(gate) is None
+
+
+def test_require_gives_no_path_that_leads_to_unchecked_rows(gate):
+    batch(name="in/a1.csv"), batch(name="in/a2.csv")
+    gate.run("in/a*.csv", SUITE, dataset="eod", as_of=DAY)
+    assert path_of(gate.require("eod", DAY)).name == "in"
+    batch(-1, name="in/b.csv")
+    assert gate.require("eod", DAY) is None
+    assert run(gate, -1, where="close > 0").contract["where"] == "close > 0"
+    assert gate.require("eod", DAY) is None

@@ -72,6 +72,9 @@ def test_data_that_differs_from_its_contract_fails(gate):
     promise = {"row_count": 3, "schema_hash": run(gate).contract["schema_hash"]}
     assert run(gate, contract=promise).state == "released"
     assert list(failures(run(gate, symbols=4, contract=promise).report)) == ["matches_contract"]
+    assert (
+        run(gate, 2, contract=run(gate).contract | {"dataset_version": None}).state == "quarantined"
+    )
     wider = csv("symbol,close,x / A,1,1 / B,1,1 / C,1,1")
     assert gate.run(wider, SUITE, dataset="eod", as_of=DAY, contract=promise).state == "quarantined"
 

@@ -38,6 +38,20 @@ def test_a_newer_ledger_is_refused(cli, gate):
         assert (finished.code, "Upgrade dqgate" in finished.err) == (2, True)
 
 
+def test_a_gate_that_is_open_sees_a_newer_ledger_too(gate):
+    run(gate)
+    with gate._site.ledger.writing() as connection:
+        connection.exec_driver_sql(f"UPDATE {tables.VERSION_TABLE} SET version_num = '2'")
+    with pytest.raises(dqgate.UsageError, match="newer"):
+        gate.require("eod", DAY)
+
+
+def test_a_store_refuses_a_second_ledger():
+    run(dqgate.Gate(ledger="sqlite:///team.db"))
+    with pytest.raises(dqgate.UsageError, match="another ledger"):
+        run(dqgate.Gate())
+
+
 def test_a_damaged_ledger_gives_no_verdict(cli):
     run(dqgate.Gate())
     Path(".dqgate/ledger.sqlite").write_text("not a database" * 99)
@@ -67,7 +81,7 @@ def test_the_store_of_format_1_opens_whole(cli):
     few = [{"symbol": "ACME", "date": "2026-02-16", "open": 1, "high": 1, "low": 1, "close": 1}]
     later = gate.run(few, "eod_prices", dataset="prices", as_of="2026-02-16")
     assert later.report["coverage_drop"].details["baseline_value"] == 8
-    assert "4 queued for tickets" in gate.notify()[1][0]
+    assert "5 queued for tickets" in gate.notify()[1][0]
     assert pq.read_table(path_of(gate.require("ids", DAY, part="09:00")))["id"].to_pylist() == [
         1,
         2,

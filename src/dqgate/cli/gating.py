@@ -1,6 +1,6 @@
 """`dqgate run`, `backfill` and `verify`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -8,6 +8,9 @@ from typer import Argument, Option
 from dqgate.cli import options, screen
 from dqgate.errors import Blocked
 from dqgate.wording import counted, printable, some
+
+if TYPE_CHECKING:
+    from dqgate.gate.gate import Run
 
 PublishTo = Annotated[
     str | None, Option(metavar="DIR", help="Put released data in DIR/as_of_date=DATE/.")
@@ -79,36 +82,33 @@ def backfill(
 
     Example: dqgate backfill 'prices/{as_of}.csv' --dataset eod_us --from 2026-01-02 --to 2026-02-12
     """
-    paint = screen.painter()
     keywords = options.keywords(
         context, "pattern", "suite", "dataset", "start", "end", "store", "ledger"
     )
-    documents, blocked, absent = [], 0, 0
-    for day, made in options.gate(context.params)._backfill(
-        pattern, suite, dataset, start, end, keywords
-    ):
-        if made is None:
+    days = options.gate(context.params)._backfill(pattern, suite, dataset, start, end, keywords)
+    documents: list[dict[str, Any]] = []
+    try:
+        for day, made in days:
             state = "never arrived" if day.expected else "no file"
-            documents.append(
-                {"as_of_date": day.as_of.isoformat(), "state": state, "may_flow": False}
-            )
-            line, absent, blocked = f"{'-':<4}  {state}", absent + 1, blocked + day.expected
-        else:
-            documents.append(made.to_dict())
-            status, failed = made.report.status, some([c.name for c in made.report.failures])
-            line = f"{paint(status, status)}  {made.state:<11}  {made.gate_id}  {printable(failed)}"
-            blocked += not made.may_flow
-        if not json:
-            screen.show(f"{day.as_of}  {line}".rstrip())
-    if json:
-        screen.show_json(documents)
-    else:
-        flowing = sum(bool(document["may_flow"]) for document in documents)
-        stopped = len(documents) - absent - flowing
-        screen.show(
-            f"\n{counted(flowing, 'day')} may flow, {stopped} blocked, {absent} without a file."
-        )
+            absent = {"as_of_date": day.as_of.isoformat(), "state": state, "may_flow": False}
+            documents.append(absent if made is None else made.to_dict())
+            if not json:
+                screen.show(f"{day.as_of}  {f'-     {state}' if made is None else _summary(made)}")
+    finally:
+        if json and documents:  # the days that ran are recorded, whatever stops the rest
+            screen.show_json(documents)
+    flowing = sum(document["may_flow"] for document in documents)
+    unexpected = sum(document["state"] == "no file" for document in documents)
+    blocked = len(documents) - flowing - unexpected
+    if not json:
+        screen.show(f"\n{counted(flowing, 'day')} may flow, {blocked} blocked or never arrived.")
     raise typer.Exit(1 if blocked else 0)
+
+
+def _summary(made: "Run") -> str:
+    status, failed = made.report.status, some([check.name for check in made.report.failures])
+    cells = [screen.painter()(status, status), f"{made.state:<11}", made.gate_id, printable(failed)]
+    return "  ".join(cells).rstrip()
 
 
 def verify(
@@ -145,5 +145,7 @@ def verify(
         report = made.report
         verdict = f"{report.status}, {made.state}"
         screen.show(f"{paint('OK', 'PASS')}  {report.subject}  {verdict}  {made.gate_id}")
+        if where := report.options.get("where"):
+            screen.show(printable(f"  Only the rows where {where} were checked."))
         for decision in made.decisions:
             screen.show(printable(f"  {decision}"))

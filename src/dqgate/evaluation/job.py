@@ -1,5 +1,6 @@
 """Everything that a verdict depends on, checked before any data is read."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
@@ -172,8 +173,8 @@ def _with_overrides(
 def _named_refs(suite: Suite, ref: Mapping[str, Any]) -> dict[str, Any]:
     refs = {name.lower(): data for name, data in ref.items()}
     for name in refs:
-        if name == "data" or name.startswith("_"):
-            raise UsageError(f"--ref cannot be named {name!r}")
+        if name == "data" or not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
+            raise UsageError(f"--ref cannot be named {name!r}; use a word other than data")
     for check in suite.checks:
         for name in check.refs() if check.enabled else ():
             if name not in refs:

@@ -26,6 +26,7 @@ class File:
     origin: str  # folders and `from_path` give it meaning, so it outlives the file
     name: str  # within a snapshot
     sha256: str
+    size: int
 
     def require(self, path: Path) -> Path:
         if not path.is_file() or file_hash(path) != self.sha256:
@@ -46,7 +47,12 @@ class Content:
         root = os.path.commonpath([origin.parent for origin in origins])
         try:
             files = tuple(
-                File(str(origin), origin.relative_to(root).as_posix(), file_hash(data.at(file)))
+                File(
+                    str(origin),
+                    origin.relative_to(root).as_posix(),
+                    file_hash(data.at(file)),
+                    data.at(file).stat().st_size,
+                )
                 for origin, file in zip(origins, data.files, strict=True)
             )
         except OSError as error:
@@ -81,7 +87,9 @@ class Content:
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> Self:
-        files = tuple(File(f["origin"], f["name"], f["sha256"]) for f in content["files"])
+        files = tuple(
+            File(f["origin"], f["name"], f["sha256"], f["size"]) for f in content["files"]
+        )
         return cls(content["label"], files, content["untyped"])
 
 

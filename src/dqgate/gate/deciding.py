@@ -9,8 +9,7 @@ from dqgate.gate.ledger import transitions
 from dqgate.gate.ledger.connection import timestamp
 from dqgate.gate.ledger.records import Decision, Record, State, run_named
 from dqgate.gate.release import require_sound_evidence
-from dqgate.gate.site import Site
-from dqgate.gate.store import Place
+from dqgate.gate.site import Site, log
 from dqgate.wording import some
 
 _LONGEST = 10_000
@@ -47,20 +46,23 @@ def decide(
         if state == "approved":
             _require_approvable(site, run, by)
             if run.target:
-                ready = stack.enter_context(site.publisher.staged(run, Place(run.target)))
+                target = site.store.target_at(run.target)
+                ready = stack.enter_context(site.publisher.staged(run, target))
         with site.ledger.writing() as connection:
+            if ready:
+                site.publisher.claim(connection, ready.target, run.partition)
             found = transitions.decide(connection, decision)
             site.incidents.follow(connection, found)
             if state == "revoked":
                 site.incidents.announce(connection, "run.revoked", run_named(connection, gate_id))
+        if state == "revoked" and found.current:
+            log.warning("consumers of %s get run %s now", run.partition, found.current.gate_id)
         if found.stale:
             site.publish(run, ready)
 
 
 def _require_approvable(site: Site, run: Record, by: str) -> None:
-    # Outside the project, the list that held at the time of the run still does.
-    known = run.dataset in site.project.datasets
-    approvers = site.project.dataset(run.dataset).approvers if known else run.approvers
+    approvers = site.project.for_the_record(run.dataset, run.settings)["approvers"]
     if approvers and by not in approvers:
         raise UsageError(f"{by} may not approve {run.dataset}; ask {some(approvers, 10)}")
     if run.unjudged:

@@ -87,15 +87,31 @@ class Evidence:
                 raise Blocked(f"the kept data of run {run.gate_id} is damaged: {error}") from None
             raise UsageError(f"the store keeps no data of run {run.gate_id}, and {error}") from None
 
+    def is_filtered(self) -> bool:
+        return "where" in self.report().options
+
+    def require_snapshot(self) -> None:
+        """On a disk its bytes are hashed again. In a bucket, only the sizes are compared."""
+        if self.run.snapshot and self.store.local:
+            self.data(self.store.local)
+        elif self.run.snapshot:
+            for file in self.content().files:
+                if self.store.size(f"{self.run.snapshot}/{folder_of('')}/{file.name}") != file.size:
+                    raise Blocked(f"the kept data of run {self.run.gate_id} is damaged")
+
     def data_uri(self) -> str | None:
-        """Of the snapshot, else of the files that were checked. None for an unkept frame."""
+        """Of the snapshot or the input. None where no path leads to just the checked rows."""
         content = self.content()
         first, several = content.files[0], len(content.files) > 1
+        if self.is_filtered():
+            return None
         if self.run.snapshot:
             key = f"{self.run.snapshot}/{folder_of('')}"
-            if not all(self.store.exists(f"{key}/{file.name}") for file in content.files):
-                raise Blocked(f"the kept data of run {self.run.gate_id} is missing")
             return self.store.uri_of(key if several else f"{key}/{first.name}")
         if content.untyped is not None:
             return None
-        return Path(first.origin.removesuffix(first.name) if several else first.origin).as_uri()
+        if not several:
+            return Path(first.origin).as_uri()
+        folder = Path(first.origin.removesuffix(first.name))
+        there = set(map(str, Data.find(folder).files)) if folder.is_dir() else None
+        return folder.as_uri() if there == {file.origin for file in content.files} else None

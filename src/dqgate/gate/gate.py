@@ -224,7 +224,8 @@ class Gate:
     def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
         """For consumers: the URI of the partition's released data. Raises `Blocked`.
 
-        Unless the dataset is published, that is the checked input's URI, and None for a frame.
+        Unless the dataset is published, that is the input's URI, or None where no path leads to
+        just the rows that were checked.
         """
         record = self._released(Partition.of(dataset, as_of, part))
         return Evidence(self._site.store, record).data_uri()

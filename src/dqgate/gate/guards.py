@@ -1,5 +1,6 @@
 """The two guards that only a run has. Like the others, they show only where they fail."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from dqgate.suite.resolve import PROJECT_FILE
 
 
 def failed_guards(
-    settings: Dataset, stated: Mapping[str, Any], rows: int | None, schema: str | None
+    settings: Dataset, stated: Mapping[str, Any], rows: int | None, schema: str | None, content: str
 ) -> Iterator[CheckResult]:
     if missing := [
         name for name in settings.require if not (getattr(settings, name) or "").strip()
@@ -23,6 +24,11 @@ def failed_guards(
     promised = str(stated.get("schema_hash"))
     if schema and promised.startswith(OWN_SCHEMA_HASH) and promised != schema:
         faults.append(f"the columns are not those of the contract's schema_hash, {promised}")
+    if (
+        re.fullmatch("sha256:[0-9a-f]{64}", hashed := str(stated.get("content_hash")))
+        and hashed != content
+    ):
+        faults.append("the data is not that of the contract's content_hash")
     if faults:
         yield _failed("matches_contract", "consistency", "; ".join(faults))
 

@@ -40,6 +40,7 @@ class Incidents:
         self, connection: Connection, event: str, run: Record, incident: str | None = None
     ) -> None:
         made = decisions_on(connection, run.gate_id)
+        settings = self.project.for_the_record(run.dataset, run.settings)
         notice: dict[str, Any] = {
             "notice_format": NOTICE_FORMAT,
             "id": str(uuid.uuid4()),
@@ -49,7 +50,7 @@ class Incidents:
             "dataset_id": run.dataset,
             "as_of_date": run.as_of,
             "part": run.part or None,
-            "owner": self.project.dataset(run.dataset).owner,
+            "owner": settings["owner"],
             "gate_id": run.gate_id,
             "run_id": run.run_id,
             "state": run.state,
@@ -59,5 +60,5 @@ class Incidents:
             "decision": asdict(made[-1]) if made else None,
             "commands": self.next_commands(run),
         }
-        for channel in self.project.channels_of(run.dataset):
+        for channel in settings["channels"]:
             connection.execute(insert(outbox).values(channel=channel, notice=notice, attempts=0))

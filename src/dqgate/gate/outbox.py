@@ -54,7 +54,7 @@ class Outbox:
     def _drain(self, channel: str, insist: bool) -> int:
         sent = 0
         while held := self._hold_next(channel, insist):
-            outcome: dict[str, Any] = {"holder": None, "attempts": held.attempts + 1}
+            outcome: dict[str, Any] = {"holder": None}
             try:
                 send(self.project.notify[channel], held.notice)
                 outcome |= {"delivered_at": timestamp(), "last_error": None}
@@ -68,15 +68,20 @@ class Outbox:
                     connection.execute(
                         update(outbox).where(outbox.c.number == held.number).values(outcome)
                     )
+                    if channel in self.resting:
+                        queue = update(outbox).where(_PENDING, outbox.c.channel == channel)
+                        connection.execute(queue.values(attempts=outbox.c.attempts + 1))
         return sent
 
     def _hold_next(self, channel: str, insist: bool) -> Any:
         query = (
             select(outbox).where(_PENDING, outbox.c.channel == channel).order_by(outbox.c.number)
         )
-        if not insist:
-            query = query.where(outbox.c.attempts < MOST_ATTEMPTS)
+        tried = select(func.min(outbox.c.attempts)).where(_PENDING, outbox.c.channel == channel)
         with self.ledger.writing() as connection:
+            # While any notice has attempts left, the oldest goes first, so that order holds.
+            if not insist and (connection.scalar(tried) or 0) >= MOST_ATTEMPTS:
+                return None
             row = connection.execute(query.limit(1)).first()
             if row is None or (row.holder and row.held_until > time.time() and _lives(row.holder)):
                 return None

@@ -2,9 +2,10 @@
 
 import os
 import re
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_validator
@@ -118,6 +119,18 @@ class Project(Model):
     def channels_of(self, dataset: str) -> tuple[str, ...]:
         chosen = self.dataset(dataset).notify
         return tuple(self.notify) if chosen is None else chosen
+
+    def for_the_record(
+        self, dataset: str, earlier: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """What a decision needs of the settings. Outside the project, those of the run hold."""
+        if earlier and not (self.notify or dataset in self.datasets):
+            return dict(earlier)
+        own = self.dataset(dataset)
+        approvers = (
+            own.approvers if dataset in self.datasets or not earlier else earlier["approvers"]
+        )
+        return {"approvers": approvers, "owner": own.owner, "channels": self.channels_of(dataset)}
 
     def place(self, setting: str) -> str:
         """A path or URL in the file, where paths start at the project's root."""

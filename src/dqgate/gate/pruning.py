@@ -16,7 +16,6 @@ from dqgate.gate.ledger.tables import partitions, runs, targets
 from dqgate.gate.partition import Partition
 from dqgate.gate.publishing import STAGING_PREFIX
 from dqgate.gate.site import Site
-from dqgate.gate.store import Place
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _LONGEST_RUN = timedelta(days=1)  # what is unfinished after this has been killed
@@ -58,11 +57,7 @@ def prune(site: Site, age: timedelta, dry_run: bool) -> list[str]:
         )
         where = select(runs.c.gate_id, runs.c.dataset, runs.c.as_of)
         left = connection.execute(where.where(runs.c.snapshot_left)).all()
-        folders = [
-            Place(uri).local
-            for uri in connection.scalars(select(targets.c.target))
-            if uri.startswith("file:")
-        ]
+        keys = list(connection.scalars(select(targets.c.target)))
     for gate_id, dataset, as_of in left:
         for area in _AREAS:
             site.store.remove(key_of(area, Partition(dataset, as_of), gate_id))
@@ -71,10 +66,11 @@ def prune(site: Site, age: timedelta, dry_run: bool) -> list[str]:
             connection.execute(
                 update(runs).where(runs.c.gate_id == gate_id).values(snapshot_left=False)
             )
-    for folder in filter(None, folders):
-        _clear_leftovers(folder, f"{STAGING_PREFIX}*", now)
+    for folder in (site.store.target_at(key).local for key in keys):
+        if folder:
+            _clear_leftovers(folder, f"{STAGING_PREFIX}*", now)
     if site.store.local:
-        _clear_leftovers(site.store.local / site.store.WORK, "*", now)
+        _clear_leftovers(site.store.local / site.store.WORK, f"{site.store.WORK_PREFIX}*", now)
     return old
 
 

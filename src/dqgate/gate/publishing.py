@@ -25,28 +25,6 @@ from dqgate.gate.store import Place, Store
 STAGING_PREFIX = ".dqgate-"
 
 
-def claim(connection: Connection, target: Place, partition: Partition) -> None:
-    """Refuses a target where publishing could destroy or mix with what is not this dataset's."""
-    owners = {row.target: row.dataset for row in connection.execute(select(targets))}
-    for uri, owner in owners.items():
-        nested = f"{uri}/".startswith(f"{target.uri}/") or target.uri.startswith(f"{uri}/")
-        if nested and owner != partition.dataset:
-            raise UsageError(f"{target} overlaps the target of the dataset {owner}")
-    day = partitions.c.dataset == partition.dataset, partitions.c.as_of == partition.as_of
-    ours = select(partitions.c.part).where(*day, partitions.c.target == target.uri)
-    other_kind = (partitions.c.part == "") if partition.part else (partitions.c.part != "")
-    if connection.execute(ours.where(other_kind).limit(1)).first():
-        raise UsageError(f"{partition.as_of} cannot be published both whole and by --part")
-    published = connection.execute(ours.where(partitions.c.part == partition.part)).first()
-    if not published and target.names_in(partition.folder):
-        raise UsageError(
-            f"{target.path(partition.folder)} holds files that this store did not publish. "
-            "Move them away, or publish elsewhere"
-        )
-    if target.uri not in owners:
-        connection.execute(insert(targets).values(target=target.uri, dataset=partition.dataset))
-
-
 @dataclass(frozen=True)
 class Staged:
     """A run's data, ready to be moved into a target."""
@@ -60,6 +38,38 @@ class Staged:
 class Publisher:
     ledger: Ledger
     store: Store
+
+    def require_free(self, connection: Connection, target: Place, partition: Partition) -> None:
+        """Refuses a target where publishing could destroy or mix with what is not its own."""
+        others = select(targets).where(targets.c.dataset != partition.dataset)
+        for key, owner in connection.execute(others).all():
+            if target.holds(theirs := self.store.target_at(key)) or theirs.holds(target):
+                raise UsageError(f"{target} overlaps the target of the dataset {owner}")
+        found, key = standing(connection, partition), self.store.key_for(target)
+        if found and found.published:
+            if found.target != key:
+                there = self.store.target_at(str(found.target))
+                raise UsageError(f"{partition} is published in {there}, so its reruns go there too")
+            return
+        other_kind = select(partitions.c.part).where(
+            partitions.c.dataset == partition.dataset,
+            partitions.c.as_of == partition.as_of,
+            partitions.c.published,
+            (partitions.c.part == "") if partition.part else (partitions.c.part != ""),
+        )
+        if connection.execute(other_kind.limit(1)).first():
+            raise UsageError(f"{partition.as_of} cannot be published both whole and by --part")
+        if target.names_in(partition.folder):
+            raise UsageError(
+                f"{target.path(partition.folder)} holds files that this store did not publish. "
+                "Move them away, or publish elsewhere"
+            )
+
+    def claim(self, connection: Connection, target: Place, partition: Partition) -> None:
+        self.require_free(connection, target, partition)
+        key = self.store.key_for(target)
+        if not connection.execute(select(targets).where(targets.c.target == key)).first():
+            connection.execute(insert(targets).values(target=key, dataset=partition.dataset))
 
     @contextmanager
     def staged(self, run: Record, target: Place) -> Iterator[Staged]:
@@ -87,7 +97,7 @@ class Publisher:
                     found = standing(connection, partition)
                     if not (found and found.stale and found.target):
                         return
-                    run, target = _to_publish(found), Place(found.target)
+                    run, target = _to_publish(found), self.store.target_at(found.target)
                     fits = (
                         ready
                         and run
@@ -96,7 +106,7 @@ class Publisher:
                     if run is None or fits:
                         self._swap(target, partition, ready if run else None)
                         done = update(partitions).where(within(partitions, partition))
-                        connection.execute(done.values(stale=False))
+                        connection.execute(done.values(stale=False, published=run is not None))
                         return
                 ready = stack.enter_context(self.staged(run, target))
 

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sqlalchemy import select
+
 from dqgate.errors import Blocked
 from dqgate.gate.evidence import CONTRACT, SUITE, SUITE_TEXT, Evidence
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.records import Record, decisions_on, find_runs, standing, within
-from dqgate.gate.ledger.tables import runs
+from dqgate.gate.ledger.tables import partitions, runs
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Store
 from dqgate.wording import some
@@ -21,7 +23,12 @@ def released_run(
         raise Blocked(f"{partition} has no run: nothing is recorded for the store {store}")
     with ledger.reading() as connection:
         if not (found := standing(connection, partition)):
-            raise Blocked(f"{partition} has no run")
+            day = partitions.c.dataset == partition.dataset, partitions.c.as_of == partition.as_of
+            parts = [
+                part for part in connection.scalars(select(partitions.c.part).where(*day)) if part
+            ]
+            hint = f"; that date has the parts {some(parts)} (--part)" if parts else ""
+            raise Blocked(f"{partition} has no run{hint}")
         run = found.current or found.latest
         if contract is not None:
             named = runs.c.report_uri == str(contract.get("dq_report_uri"))
@@ -35,9 +42,7 @@ def released_run(
             raise Blocked(f"{partition}: run {run.gate_id} is {run.state} {why}")
     if run != found.current:
         later = found.current or found.latest
-        raise Blocked(
-            f"{partition}: run {run.gate_id} is not current; {later.gate_id} came after it"
-        )
+        raise Blocked(f"{partition}: run {run.gate_id} is not current; see run {later.gate_id}")
     recorded = require_sound_evidence(Evidence(store, run))
     if contract is not None and contract != recorded:
         names = sorted({*contract, *recorded})
@@ -50,6 +55,7 @@ def require_sound_evidence(evidence: Evidence) -> dict[str, Any]:
     """Returns the run's contract."""
     report, contract, suite = evidence.report(), evidence.json(CONTRACT), evidence.json(SUITE)
     evidence.text(SUITE_TEXT)
+    evidence.require_snapshot()
     pairs = {
         "status": (report.status, contract["quality_status"], evidence.run.status),
         "dataset version": (report.dataset_version, contract["dataset_version"]),

@@ -29,8 +29,7 @@ from dqgate.gate.ledger.connection import timestamp
 from dqgate.gate.ledger.records import Record, standing
 from dqgate.gate.ledger.tables import runs
 from dqgate.gate.partition import Partition
-from dqgate.gate.publishing import claim
-from dqgate.gate.site import Site, log
+from dqgate.gate.site import Site
 from dqgate.gate.store import Place
 from dqgate.reports.files import write_report
 from dqgate.reports.model import Report, Summary
@@ -53,19 +52,17 @@ class Order:
 
 def execute(site: Site, order: Order) -> str:
     """Returns the run's gate id."""
-    site.store.create()
+    site.prepare()
     site.repair()
     with site.ledger.writing() as connection:
         # A partition that has been published stays so, or its folder would go out of date.
         before = standing(connection, order.partition)
         if before and before.target and not order.target:
-            order = replace(order, target=Place(before.target))
+            order = replace(order, target=site.store.target_at(before.target))
         if order.target:
             _require_publishable(site, order, order.target)
-            claim(connection, order.target, order.partition)
+            site.publisher.require_free(connection, order.target, order.partition)
         number, gate_id = transitions.start(connection, order.partition)
-    if before and order.target and before.target not in (None, order.target.uri):
-        log.warning("%s is no longer kept up to date in %s", order.partition, before.target)
     with site.store.workspace() as work:
         _Run(site, order, number, gate_id, work).complete()
     return gate_id
@@ -123,7 +120,7 @@ class _Run:
                 ready = stack.enter_context(site.publisher.staged(record, target))
             with site.ledger.writing() as connection:
                 if target:
-                    claim(connection, target, order.partition)
+                    site.publisher.claim(connection, target, order.partition)
                 found = transitions.finish(connection, record, memories)
                 site.incidents.follow(connection, found)
             if found.stale:
@@ -147,7 +144,8 @@ class _Run:
     def _report(self, evaluation: Evaluation, schema: str | None) -> Report:
         order, report = self.order, evaluation.report
         rows = report.summary.row_count
-        guards = list(failed_guards(self.settings, order.contract, rows, schema if rows else None))
+        facts = rows, schema if rows else None, self.contents[""].hash
+        guards = list(failed_guards(self.settings, order.contract, *facts))
         checks = guards + report.checks
         return replace(
             report,
@@ -190,6 +188,7 @@ class _Run:
             "dataset_version": report.dataset_version,
             "as_of_date": report.as_of_date,
             **({"part": report.part} if report.part else {}),
+            **({"where": report.options["where"]} if job.where else {}),
             "run_id": report.run_id,
             "quality_status": report.status,
             "dq_report_uri": self.report_uri,
@@ -212,8 +211,10 @@ class _Run:
             evidence.CONTRACT: completed(self.order.contract, defaults, facts),
             evidence.SUITE_TEXT: job.suite.text,
             evidence.SUITE: job.suite.to_dict(),
-            evidence.MEASURES: json.dumps({"checks": counts, "history": memories}).encode(),
-            evidence.INPUTS: {"now": job.now.isoformat(), "inputs": inputs},
+            evidence.MEASURES: json.dumps(
+                {"format": 1, "checks": counts, "history": memories}
+            ).encode(),
+            evidence.INPUTS: {"format": 1, "now": job.now.isoformat(), "inputs": inputs},
         }
         return write_evidence(self.site.store, self.key, self.work, files)
 
@@ -236,18 +237,18 @@ class _Run:
             suite_version=report.dq_suite_version,
             suite_hash=report.suite_hash,
             content_hash=content,
-            fingerprint=_fingerprint(content, report),
+            fingerprint=_fingerprint({role: c.hash for role, c in self.contents.items()}, report),
             report_uri=self.report_uri,
             evidence=hashes,
-            approvers=list(self.settings.approvers or ()) or None,
+            settings=self.site.project.for_the_record(partition.dataset),
             new_baseline=False,
-            target=self.order.target.uri if self.order.target else None,
+            target=self.site.store.key_for(self.order.target) if self.order.target else None,
             snapshot=snapshot,
         )
 
 
-def _fingerprint(content: str, report: Report) -> str:
-    """Equal for identical reruns: the same bytes, read the same way, failing the same way."""
+def _fingerprint(content: dict[str, str], report: Report) -> str:
+    """Equal for identical reruns: the same bytes and refs, read and failing the same way."""
     reading = [report.options.get(name) for name in ("column", "constant", "where")]
     failures = [
         [

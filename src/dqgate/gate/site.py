@@ -20,7 +20,7 @@ from dqgate.gate.incidents import Incidents
 from dqgate.gate.ledger import connection
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.records import Record, run_named, unknown_run
-from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.ledger.tables import identity, partitions, runs
 from dqgate.gate.outbox import Outbox
 from dqgate.gate.partition import Partition, dataset_id
 from dqgate.gate.project import Project, expanded
@@ -30,6 +30,7 @@ from dqgate.gate.store import Store
 from dqgate.sources.opening import Data
 
 log = logging.getLogger("dqgate")
+_MARKS = "ledger-id"
 DATASET_PREFIX = "dataset:"
 
 
@@ -57,6 +58,22 @@ class Site:
         self.publisher = Publisher(self.ledger, self.store)
         self.incidents = Incidents(project, self.next_commands)
         self.outbox = Outbox(self.ledger, project)
+
+    def prepare(self) -> None:
+        """Before a run. A store has one ledger: a second would know none of its decisions."""
+        self.store.create()
+        marks = self.store.names_in(_MARKS)
+        own = None
+        if self.ledger.exists() or not marks:
+            with self.ledger.reading() as reading:
+                own = reading.scalar(select(identity.c.id))
+        if not marks:
+            self.store.mark(f"{_MARKS}/{own}")
+        elif own not in marks:
+            raise UsageError(
+                f"the store {self.store} belongs to another ledger. Give that one with --ledger or "
+                f"DQGATE_LEDGER; if it is lost for good, delete {self.store.path(_MARKS)}"
+            )
 
     def record(self, gate_id: str) -> Record:
         if not self.ledger.exists():
@@ -98,8 +115,6 @@ class Site:
     def send_notices(self, backfilling: bool = False) -> None:
         if not backfilling:
             self.outbox.resting.clear()
-        if not self.project.notify:
-            return
         for backlog in self.outbox.deliver()[1]:
             log.warning("notices: %s", backlog)
 
@@ -134,9 +149,12 @@ class Site:
                 .where(partitions.c.dataset == dataset, ~runs.c.closed_day)
             )
             with self.ledger.reading() as reading:
-                newest = released.where(partitions.c.as_of <= last).order_by(
-                    partitions.c.as_of.desc()
+                blocked = partitions.c.dataset == dataset, partitions.c.current.is_(None)
+                whole = partitions.c.as_of.not_in(
+                    select(partitions.c.as_of).where(*blocked).correlate(None)
                 )
+                newest = released.where(partitions.c.as_of <= last, whole)
+                newest = newest.order_by(partitions.c.as_of.desc())
                 day = reading.scalar(newest.limit(1))
                 parts = list(reading.execute(released.where(partitions.c.as_of == day)))
         if not parts:
@@ -145,6 +163,8 @@ class Site:
             found = [
                 released_run(self.ledger, self.store, Partition(dataset, *key)) for key in parts
             ]
+            if any(Evidence(self.store, run).is_filtered() for run in found):
+                raise UsageError("it was checked with --where, so some of its rows are unchecked")
             pieces = [Evidence(self.store, run).data(scratch) for run in found]
         except (Blocked, UsageError) as error:
             raise RunError(f"{name}: {error}") from None

@@ -41,8 +41,8 @@ class PartitionStatus:
 def status(
     site: Site, dataset: str | None, last: int | None, now: datetime
 ) -> list[PartitionStatus]:
-    if last is not None and last < 1:
-        raise UsageError("--last takes a number of dates, from 1")
+    if last is not None and not 0 < last <= 1_000_000:
+        raise UsageError("--last takes a number of dates, from 1 to 1,000,000")
     recorded: dict[str, list[PartitionStatus]] = {}
     names = set(site.project.datasets)
     if site.ledger.exists():

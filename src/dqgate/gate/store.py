@@ -64,9 +64,10 @@ class Place:
             return bytes(self.fs.cat_file(self.path(key)))
         return None
 
-    def exists(self, key: str) -> bool:
-        with self.trouble("read"):
-            return bool(self.fs.exists(self.path(key)))
+    def size(self, key: str) -> int | None:
+        with self.trouble("read"), suppress(FileNotFoundError):
+            return int(self.fs.size(self.path(key)))
+        return None
 
     def names_in(self, key: str) -> list[str]:
         with self.trouble("read"), suppress(FileNotFoundError):
@@ -110,7 +111,7 @@ class Place:
 class Store(Place):
     """Evidence under `runs/`, and data under `snapshots/` and `quarantine/`."""
 
-    WORK = "work"
+    WORK, WORK_PREFIX = "work", "dqgate-"
 
     def create(self) -> None:
         if self.local and not self.local.exists():
@@ -118,13 +119,31 @@ class Store(Place):
                 self.local.mkdir(parents=True, exist_ok=True)
                 (self.local / ".gitignore").write_text("*\n")  # it holds data
 
+    def key_for(self, target: Place) -> str:
+        """For the ledger. A target beside the store is relative, and moves with the project."""
+        if self.local and target.local and target.local.is_relative_to(self.local.parent):
+            return target.local.relative_to(self.local.parent).as_posix()
+        return target.uri
+
+    def target_at(self, key: str) -> Place:
+        return Place(self.local.parent / key if self.local and "://" not in key else key)
+
+    def mark(self, key: str) -> None:
+        """An empty file, which unlike a written one is never seen half done."""
+        with self.trouble("write to"):
+            if self.local:
+                (self.local / key).parent.mkdir(exist_ok=True)
+            self.fs.touch(self.path(key))
+
     @contextmanager
     def workspace(self) -> Iterator[Path]:
         """A scratch folder from which `take` is a rename. `prune` clears what a crash leaves."""
         with self.trouble("write to"):
             if self.local:
                 (self.local / self.WORK).mkdir(exist_ok=True)
-            folder = tempfile.mkdtemp(prefix="dqgate-", dir=self.local and self.local / self.WORK)
+            folder = tempfile.mkdtemp(
+                prefix=self.WORK_PREFIX, dir=self.local and self.local / self.WORK
+            )
         try:
             yield Path(folder)
         finally:

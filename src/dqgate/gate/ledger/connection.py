@@ -57,12 +57,14 @@ class Ledger:
         """One consistent view."""
         self._prepare()
         with self._transaction(write=False) as connection:
+            self._require_known(connection)
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         self._prepare()
         with self._transaction(write=True) as connection:
+            self._require_known(connection)
             yield connection
 
     @contextmanager
@@ -92,6 +94,10 @@ class Ledger:
     def _revision(self, connection: Connection) -> str | None:
         if not inspect(connection).has_table(VERSION_TABLE):
             return None
+        return self._require_known(connection)
+
+    def _require_known(self, connection: Connection) -> str:
+        """In each transaction, since a newer worker may migrate the ledger at any time."""
         version: Any = select(column("version_num")).select_from(table(VERSION_TABLE))
         found = str(connection.scalar(version))
         if not found.isdecimal() or int(found) > int(REVISION):

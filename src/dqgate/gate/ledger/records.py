@@ -37,7 +37,7 @@ class Record:
     fingerprint: str
     report_uri: str
     evidence: dict[str, str]
-    approvers: list[str] | None
+    settings: dict[str, Any]
     new_baseline: bool
     target: str | None
     snapshot: str | None
@@ -109,6 +109,7 @@ class Standing:
     latest: Record
     current: Record | None
     target: str | None
+    published: bool
     stale: bool
 
 
@@ -118,7 +119,9 @@ def standing(connection: Connection, partition: Partition) -> Standing | None:
         return None
     both = find_runs(connection, runs.c.number.in_({row.latest, row.current or row.latest}))
     by_number = {record.number: record for record in both}
-    return Standing(by_number[row.latest], by_number.get(row.current), row.target, row.stale)
+    return Standing(
+        by_number[row.latest], by_number.get(row.current), row.target, row.published, row.stale
+    )
 
 
 def decisions_on(connection: Connection, *gate_ids: str) -> list[Decision]:

@@ -39,7 +39,7 @@ runs = Table(
     Column("fingerprint", Text),  # what a decision binds to
     Column("report_uri", Text),
     Column("evidence", JSON),  # each file's SHA-256
-    Column("approvers", JSON),
+    Column("settings", JSON),  # the dataset's approvers, owner and channels at the time
     Column("new_baseline", Boolean),
     Column("target", Text),
     Column("snapshot", Text),  # its key in the store, while it is kept
@@ -57,6 +57,7 @@ partitions = Table(
     Column("latest", Integer, nullable=False),
     Column("current", Integer),
     Column("target", Text),
+    Column("published", Boolean, nullable=False),  # what is in its folder is ours
     Column("stale", Boolean, nullable=False),  # the published folder may lag behind `current`
     Index("dqgate_partitions_date", "dataset", "as_of"),
     Index("dqgate_partitions_stale", "stale"),
@@ -86,6 +87,8 @@ memories = Table(
 )
 
 datasets = Table("dqgate_datasets", metadata, Column("dataset", Text, primary_key=True))
+
+identity = Table("dqgate_identity", metadata, Column("id", Text, primary_key=True))
 
 targets = Table(
     "dqgate_targets",

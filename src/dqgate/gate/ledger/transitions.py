@@ -45,9 +45,9 @@ def start(connection: Connection, partition: Partition) -> tuple[int, str]:
 
 def finish(connection: Connection, run: Record, remembered: Mapping[str, Any]) -> Standing:
     """Records a verdict. `run.state` is what the verdict alone gives."""
-    twins = find_runs(
-        connection, within(runs, run.partition), runs.c.fingerprint == run.fingerprint
-    )
+    earlier = find_runs(connection, within(runs, run.partition))
+    revoked = [other for other in earlier if other.state == "revoked" and _is_twin(other, run)]
+    twins = revoked or [other for other in earlier if other.fingerprint == run.fingerprint]
     connection.execute(update(runs).where(runs.c.number == run.number).values(asdict(run)))
     if made := decisions_on(connection, *(twin.gate_id for twin in twins)):
         _apply(connection, made[-1], run)
@@ -56,6 +56,12 @@ def finish(connection: Connection, run: Record, remembered: Mapping[str, Any]) -
     if not connection.scalar(select(datasets).where(datasets.c.dataset == run.dataset)):
         connection.execute(insert(datasets).values(dataset=run.dataset))
     return _settle(connection, run.partition)
+
+
+def _is_twin(revoked: Record, other: Record) -> bool:
+    """Data that was revoked although it passed stays so, whatever its warnings or flags are now."""
+    same = (revoked.content_hash, revoked.suite_hash) == (other.content_hash, other.suite_hash)
+    return revoked.fingerprint == other.fingerprint or (same and revoked.status != "FAIL")
 
 
 def require_decidable(connection: Connection, run: Record, decision: Decision) -> None:
@@ -75,9 +81,8 @@ def decide(connection: Connection, decision: Decision) -> Standing:
     require_decidable(connection, run, decision)
     _apply(connection, decision, run)
     if decision.state == "revoked":  # or an identical earlier run would take its place
-        same = within(runs, run.partition), runs.c.fingerprint == run.fingerprint
-        for twin in find_runs(connection, *same):
-            if twin.may_flow:
+        for twin in find_runs(connection, within(runs, run.partition)):
+            if twin.may_flow and _is_twin(run, twin):
                 _apply(connection, decision, twin)
     return _settle(connection, run.partition)
 
@@ -116,11 +121,14 @@ def _settle(connection: Connection, partition: Partition) -> Standing:
     before = standing(connection, partition)
     target = next((run.target for run in counting if run.target), None)
     number = current.number if current else None
-    was = (before.current and before.current.number, before.target) if before else (None, target)
-    stale = bool(target) and (bool(before and before.stale) or was != (number, target))
-    values = {"latest": latest.number, "current": number, "target": target, "stale": stale}
+    to_publish = bool(current and current.target and not current.closed_day)
+    published = to_publish or bool(before and before.published)
+    changed = not before or before.stale or number != (before.current and before.current.number)
+    stale = published and changed
+    values = {"latest": latest.number, "current": number, "target": target}
+    values |= {"published": published, "stale": stale}
     if before:
         connection.execute(update(partitions).where(within(partitions, partition)).values(values))
     else:
         connection.execute(insert(partitions).values(**asdict(partition), **values))
-    return Standing(latest, current, target, stale)
+    return Standing(latest, current, target, published, stale)

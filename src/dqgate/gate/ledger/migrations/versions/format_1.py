@@ -1,5 +1,7 @@
 """Store format 1. Released migrations are never edited."""
 
+from uuid import uuid4
+
 from alembic import op
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, Text
 
@@ -29,7 +31,7 @@ def upgrade() -> None:
         Column("fingerprint", Text),
         Column("report_uri", Text),
         Column("evidence", JSON),
-        Column("approvers", JSON),
+        Column("settings", JSON),
         Column("new_baseline", Boolean),
         Column("target", Text),
         Column("snapshot", Text),
@@ -46,6 +48,7 @@ def upgrade() -> None:
         Column("latest", Integer, nullable=False),
         Column("current", Integer),
         Column("target", Text),
+        Column("published", Boolean, nullable=False),
         Column("stale", Boolean, nullable=False),
         Index("dqgate_partitions_date", "dataset", "as_of"),
         Index("dqgate_partitions_stale", "stale"),
@@ -103,3 +106,6 @@ def upgrade() -> None:
         Column("holder", Text),
         Column("held_until", Float),
     )
+
+    identity = op.create_table("dqgate_identity", Column("id", Text, primary_key=True))
+    op.bulk_insert(identity, [{"id": uuid4().hex}])
