@@ -129,6 +129,8 @@ def test_every_type_has_a_case_in_which_it_fails():
     failing = {check["type"] for _, check, (violations, _) in COUNTED if violations}
     failing |= {check["type"] for _, check, passed, _ in VALUED if not passed}
     with_own_test = {"schema_required_columns", "reference", "reconcile", "coverage_drop"}
+    with_own_test |= {"volume_change", "null_rate_change", "schema_drift"}  # in test_history.py
+    with_own_test |= {"distribution_drift", "anomaly"}  # in test_drift.py and test_anomaly.py
     assert failing | with_own_test | {guard.type for guard in GUARDS} == set(BUILT_IN)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from dqgate.sql import all_of
+from dqgate.sql import INTERNAL, all_of
 
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "timestamp"]
+EVERY_COLUMN = f"{INTERNAL}every"  # in a check's `mentions`, it stands for all of them
 NUMERIC = ("integer", "number")
 TEMPORAL = ("date", "timestamp")
 
@@ -36,6 +37,9 @@ class Column:
     written: str  # the source's own value, whatever it is
     sensitive: bool = False
     absent_from: tuple[str, ...] = ()  # the files of the batch that lack the column
+    native: str | None = None  # its stored type, where the source has types
+    required: bool | None = None  # whether the source forbids NULL in it, where it says
+    named: bool = True  # whether the suite declares or reads it by name
     optional: bool = False
     stand_in: bool = False  # an `optional` column that no file has
     void: bool = False  # it has no value from which to tell its type

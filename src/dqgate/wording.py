@@ -29,6 +29,13 @@ def percent(share: Fraction) -> str:
     return f"{Decimal(shown.numerator) / shown.denominator:,f}%"
 
 
+def short(number: float) -> str:
+    """About four digits of a number, and all of its whole part."""
+    if abs(number) >= 1e15 or 0 < abs(number) < 1e-4:
+        return f"{number:.4g}"
+    return f"{number:,.0f}" if abs(number) >= 9999.5 else f"{number + 0:,.5g}"
+
+
 def some(items: Sequence[object], shown: int = 3, total: int | None = None) -> str:
     """The first few items, and how many more there are."""
     first = items[:shown]

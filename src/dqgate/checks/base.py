@@ -1,14 +1,14 @@
 """A check type asks for measures and judges their values. It touches no engine, file or clock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from dqgate.calendars import Calendar
+from dqgate.checks.drift_config import DEFAULTS, DriftConfig
 from dqgate.checks.measures import Counts, Measure, Rows
+from dqgate.checks.model import Model
 from dqgate.columns import Column, Need, Relation
 from dqgate.suite_sql import SuiteSql
 from dqgate.wording import rows_have
@@ -19,11 +19,6 @@ Dimension = Literal[
 ]
 SCOPED = frozenset({"where", "by", "if_present"})
 COUNTED = SCOPED | {"tolerance", "critical_above"}
-
-
-class Model(BaseModel):
-    # Deferred, so that a run pays only for the types that its suite uses.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Skip(Exception):
@@ -39,6 +34,7 @@ class Context:
     as_of: date | None
     now: datetime  # in the suite's time zone
     calendar: Calendar
+    drift: DriftConfig = DEFAULTS
     by: tuple[Column, ...] = ()
     rows: int = 0  # in the scope and group that is being judged
 
@@ -134,23 +130,36 @@ class RowCheck(Check):
         return False
 
 
+@dataclass(frozen=True)
+class Past:
+    """An earlier batch, as one check remembers one of its groups."""
+
+    memory: Any
+    label: str  # ends a sentence: "on 2026-02-10"
+    as_of: date | None = None
+    age: int = 0  # in days; 0 where it is not known
+    failed: bool = False  # whether this check failed on it
+
+
 class HistoryCheck(Check):
     """A check against earlier batches, of which only what `remember` returns is kept."""
 
     severity = "WARNING"
     options = SCOPED | {"baseline"}
     judges_no_rows = True
+    remarks_on_a_pass: ClassVar[bool] = False  # whether its message is shown even then
+    depth: ClassVar[int] = 1  # how many earlier batches it looks at
 
     def subject(self) -> object:
         """What is measured, as JSON. History is shared while this stays the same."""
-        raise NotImplementedError
+        return None
 
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         """A small summary of one group, as JSON."""
         raise NotImplementedError
 
-    def compare(self, current: Any, baseline: Any, label: str) -> Verdict:
-        """The verdict on two summaries. `label` names the baseline: "on 2026-02-10"."""
+    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+        """The verdict on a summary. `earlier` is newest first, and starts with the baseline."""
         raise NotImplementedError
 
     def reveals(self, context: Context) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from dqgate.checks.base import Model
+from dqgate.checks.model import Model
 from dqgate.checks.params import Bound
 from dqgate.columns import Column
 from dqgate.sql import all_of, literal

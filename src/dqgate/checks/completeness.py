@@ -1,12 +1,12 @@
 """Checks for what is not there."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
 from pydantic import Field
 
-from dqgate.checks.base import SCOPED, Check, Context, HistoryCheck, RowCheck, Skip, Verdict
+from dqgate.checks.base import SCOPED, Check, Context, HistoryCheck, Past, RowCheck, Skip, Verdict
 from dqgate.checks.bounds import Bounds
 from dqgate.checks.measures import Aggregate, Counts, Measure, Values
 from dqgate.checks.params import Name, Part, fraction
@@ -89,7 +89,8 @@ class CoverageDrop(HistoryCheck):
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         return {"count": values["count"] or 0, "names": values.get("names")}
 
-    def compare(self, current: Any, baseline: Any, label: str) -> Verdict:
+    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+        baseline, label = earlier[0].memory, earlier[0].label
         now, before = current["count"], baseline["count"]
         if not before:
             raise Skip(f"no {self.column} {label}")

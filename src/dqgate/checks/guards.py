@@ -46,7 +46,11 @@ class ValidValues(Check):
     options = frozenset({"where", "by", "tolerance", "critical_above"})
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        typed = (column for column in context.batch.layout if column.unreadable != "FALSE")
+        typed = (
+            column
+            for column in context.batch.layout
+            if column.named and column.unreadable != "FALSE"
+        )
         return {column.name: Rows(column.readable) for column in typed}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:

@@ -1,9 +1,12 @@
 """What a check can ask of the data. Each is measured within the check's `where` and `by`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dqgate.columns import Column
+
+RESOLUTION = 250
+MOST_TOP_VALUES = 500
 
 
 class Counts(NamedTuple):
@@ -55,7 +58,30 @@ class Values:
     most: int = 5_000_000  # over all groups; with more than this, each group's value is None
 
 
-Measure = Rows | Repeats | Query | Aggregate | Values
+@dataclass(frozen=True)
+class Ranges:
+    """Gives a number's distribution, as ordered [low, high, count].
+
+    A range of more than one value holds at most one in `RESOLUTION` of the rows.
+    """
+
+    sql: str
+
+
+class Top(NamedTuple):
+    counts: list[tuple[Any, int]]  # the most common first
+    rows: int  # that have a value
+    distinct: int
+
+
+@dataclass(frozen=True)
+class TopValues:
+    """Gives a `Top`, with the `MOST_TOP_VALUES` most common values."""
+
+    sql: str
+
+
+Measure = Rows | Repeats | Query | Aggregate | Values | Ranges | TopValues
 Offences = Rows | Repeats | Query  # the measures that can point at rows
 EVERY_ROW = Rows("TRUE")
 
@@ -64,4 +90,6 @@ def of_nothing(measure: Measure) -> object:
     """The value of a measure where there are no rows."""
     if isinstance(measure, Offences):
         return Counts(0, 0)
-    return [] if isinstance(measure, Values) else None
+    if isinstance(measure, TopValues):
+        return Top([], 0, 0)
+    return [] if isinstance(measure, Values | Ranges) else None

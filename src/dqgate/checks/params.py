@@ -65,6 +65,13 @@ def _part(value: object) -> str:
     return share
 
 
+def _points(value: object) -> str:
+    points = re.sub(r" ?(%|points?)$", "", str(value))
+    if not _SHARE.fullmatch(f"{points}%"):
+        raise ValueError(f"write percentage points, such as 5, not {value}")
+    return _part(f"{points}%")
+
+
 def _allowance(value: object) -> int | str:
     if str(value).isdecimal():
         return int(str(value))
@@ -96,6 +103,7 @@ Bound = Annotated[
 ]
 Share = Annotated[str, BeforeValidator(_share)]
 Part = Annotated[str, BeforeValidator(_part)]  # a share of at most 100%
+Points = Annotated[str, BeforeValidator(_points, json_schema_input_type=float | str)]
 Allowance = Annotated[int | str, BeforeValidator(_allowance)]  # a count or a share
 Distance = Annotated[str, BeforeValidator(_distance, json_schema_input_type=float | str)]
 

@@ -4,7 +4,9 @@ from dqgate.checks import (
     completeness,
     custom,
     domain,
+    drift,
     guards,
+    history,
     referential,
     schema,
     series,
@@ -15,7 +17,19 @@ from dqgate.checks.base import Check
 from dqgate.wording import closest
 
 ENTRY_POINT_GROUP = "dqgate.checks"
-_MODULES = (schema, uniqueness, completeness, domain, custom, referential, temporal, series, guards)
+_MODULES = (
+    schema,
+    uniqueness,
+    completeness,
+    domain,
+    custom,
+    referential,
+    temporal,
+    series,
+    history,
+    drift,
+    guards,
+)
 
 BUILT_IN: dict[str, type[Check]] = {
     found.type: found

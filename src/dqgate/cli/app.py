@@ -20,6 +20,8 @@ COMMANDS = {
     "backfill": "gating",
     "prune": "upkeep",
     "notify": "upkeep",
+    "profile": "exploring",
+    "drift": "exploring",
     "lint": "suites",
     "schema": "suites",
 }

@@ -28,7 +28,7 @@ Now = Annotated[str | None, Option(metavar="TIME", help="The time to take for no
 Where = Annotated[str | None, Option(metavar="SQL", help="Check only these rows.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Report = Annotated[
-    str | None, Option(metavar="FILE", help="Also write the report: .json, .md, or .xml for JUnit.")
+    str | None, Option(metavar="FILE", help="Also write .html, .json, .md, or .xml for JUnit.")
 ]
 Dataset = Annotated[str | None, Option(metavar="ID", help="The dataset, such as eod_prices_us.")]
 Part = Annotated[str | None, Option(metavar="NAME", help="For hourly or per-symbol loads.")]
@@ -61,7 +61,7 @@ def keywords(context: Context, *left_out: str) -> dict[str, Any]:
     flags = {
         name: value for name, value in context.params.items() if name not in ("json", *left_out)
     }
-    return flags | {name: pairs(name, flags[name]) for name in _PAIR_FLAGS}
+    return flags | {name: pairs(name, flags[name]) for name in _PAIR_FLAGS if name in flags}
 
 
 def job_arguments(context: Context) -> list[str]:

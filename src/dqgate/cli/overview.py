@@ -98,7 +98,7 @@ def show(
     path = None if report is None else report_path(report)
     run = options.gate(context.params).show(gate_id)
     if path:
-        write_report(run.report, path)
+        write_report(run.report, path, run)
     if json:
         trail = {"report": run.report.to_dict(), "decisions": list(map(asdict, run.decisions))}
         screen.show_json(run.to_dict() | trail)

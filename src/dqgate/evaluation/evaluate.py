@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from dqgate.calendars import Calendar, UnknownDays
-from dqgate.checks.base import Context, HistoryCheck, Skip
+from dqgate.checks.base import Context, HistoryCheck, Past, Skip
 from dqgate.checks.completeness import NotNull
 from dqgate.checks.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValues
 from dqgate.checks.measures import EVERY_ROW, Rows
@@ -16,7 +16,7 @@ from dqgate.checks.params import as_moment
 from dqgate.engines.base import QueryError
 from dqgate.engines.duck import DuckEngine
 from dqgate.errors import RunError, Unreadable
-from dqgate.evaluation.history import Baseline, History, Memory, memory_key, remember
+from dqgate.evaluation.history import Earlier, History, Memory, memory_key, remember
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
 from dqgate.evaluation.measuring import Group, Measurer, Scope
@@ -24,6 +24,7 @@ from dqgate.evaluation.planning import Plan, plan
 from dqgate.evaluation.sampling import identity, samples
 from dqgate.evaluation.tables import Tables, cause_of, described, load, require_decodable, show_as
 from dqgate.reports.model import CheckResult, Report, Summary
+from dqgate.reports.scorecard import scorecard
 from dqgate.sql import all_of, any_of
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.provenance import git_commit
@@ -58,7 +59,12 @@ class _Run:
         self.job, self.tables = job, tables
         self.measurer = Measurer(engine, tables.batch)
         self.context = Context(
-            tables.batch, tables.refs, job.as_of, job.now, Calendar(job.suite.calendar)
+            tables.batch,
+            tables.refs,
+            job.as_of,
+            job.now,
+            Calendar(job.suite.calendar),
+            job.suite.drift_config,
         )
         self.history = (
             _GivenBaseline(job, self.measurer, tables, self.context) if job.baseline else history
@@ -116,8 +122,8 @@ class _Run:
         if not isinstance(one.spec.params, HistoryCheck):
             return judge(one, self.measurer, partial(self._spokesman, one))
         memory = self.memories[memory_key(one.spec)] = remember(one, self.measurer)
-        baseline = self.history.baseline_for(one.spec, self.job.as_of) if self.history else None
-        return judge_history(one, memory, baseline)
+        earlier = self.history.earlier(one.spec, self.job.as_of) if self.history else []
+        return judge_history(one, memory, earlier)
 
     def _spokesman(self, one: Plan, group: Group) -> str | None:
         """Who already reports the group's rows, if each has a missing or unreadable value."""
@@ -147,8 +153,9 @@ class _GivenBaseline:
     measurer: Measurer
     tables: Tables
     context: Context
+    own: Measurer | None = None
 
-    def baseline_for(self, check: CheckSpec, as_of: date | None) -> Baseline:
+    def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
         earlier, engine = self.tables.baseline, self.measurer.engine
         if earlier is None or self.job.baseline is None:
             raise LookupError(self.tables.faults[""])
@@ -158,7 +165,8 @@ class _GivenBaseline:
             age = as_of and (as_of - day).days
             facts |= {"as_of_date": day.isoformat(), "age_days": age}
         context = replace(self.context, batch=earlier, as_of=day or as_of)
-        planned, measurer = plan(check, context, self.tables.faults), Measurer(engine, earlier)
+        planned = plan(check, context, self.tables.faults)
+        measurer = self.own = self.own or Measurer(engine, earlier)
         if planned.obstacle:
             raise type(planned.obstacle)(f"in the baseline: {planned.obstacle}")
         show_as(engine, "data", earlier)
@@ -166,7 +174,10 @@ class _GivenBaseline:
             measurer.measure(planned.requests())
         finally:
             show_as(engine, "data", self.tables.batch)
-        return Baseline(remember(planned, measurer), f"in {self.job.baseline.label}", facts)
+        label = f"in {self.job.baseline.label}"
+        return [
+            Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)
+        ]
 
 
 def _unread(job: Job, error: Unreadable) -> Report:
@@ -199,6 +210,7 @@ def _report(
         as_of_date=job.as_of.isoformat() if job.as_of else None,
         dq_suite_version=job.suite.suite_version,
         summary=Summary.of(checks, rows, closed),
+        scorecard=scorecard(checks),
         checks=checks,
         suite=job.suite.origin,
         suite_hash=job.suite.hash,

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Protocol
 
-from dqgate.checks.base import HistoryCheck
+from dqgate.checks.base import HistoryCheck, Past
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import plain
@@ -16,14 +16,14 @@ Memory = dict[str, Any]  # one check's summary of each group, under the group as
 
 
 @dataclass(frozen=True)
-class Baseline:
-    memory: Memory
-    label: str  # ends a sentence: "on 2026-02-10"
-    facts: dict[str, Any] = field(default_factory=dict)  # for the report
+class Earlier:
+    past: Past  # whose memory is of all the groups
+    facts: dict[str, Any]  # for the report, where this is the baseline
 
 
 class History(Protocol):
-    def baseline_for(self, check: CheckSpec, as_of: date | None) -> Baseline | None: ...
+    def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
+        """Newest first, as many as the check looks at."""
 
 
 def memory_key(check: CheckSpec) -> str:
@@ -38,8 +38,13 @@ def remember(plan: Plan, measurer: Measurer) -> Memory:
     assert isinstance(check, HistoryCheck)
     if any(column.sensitive for column in plan.scope.by):
         raise LookupError("history cannot be kept by a sensitive column")
-    groups: list[Group] = list(plan.groups(measurer)) if plan.scope.by else [()]
+    sizes = plan.groups(measurer)
+    groups: list[Group] = list(sizes) if plan.scope.by else [()]
     return {
-        json.dumps(plain(group)): plain(check.remember(plan.values(measurer, group), plan.context))
+        json.dumps(plain(group)): plain(
+            check.remember(
+                plan.values(measurer, group), replace(plan.context, rows=sizes.get(group, 0))
+            )
+        )
         for group in groups
     }

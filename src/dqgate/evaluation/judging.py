@@ -9,7 +9,7 @@ from typing import Any
 from dqgate.checks.base import HistoryCheck, Skip, Verdict
 from dqgate.checks.measures import EVERY_ROW, Counts, Repeats, Rows, of_nothing
 from dqgate.checks.params import exceeds
-from dqgate.evaluation.history import Baseline, Memory
+from dqgate.evaluation.history import Earlier, Memory
 from dqgate.evaluation.measuring import Group, Measurer, Scope
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import CheckResult, Outcome, plain
@@ -18,6 +18,7 @@ from dqgate.suite.model import CheckSpec
 from dqgate.wording import counted, percent
 
 _MOST_GROUPS_SHOWN = 10
+_BULKY = ("trend", "bins")  # with `by`, only the first failing group keeps its chart
 
 
 @dataclass(frozen=True)
@@ -85,23 +86,29 @@ def judge(plan: Plan, measurer: Measurer, spokesman_of: Callable[[Group], str | 
     return judged
 
 
-def judge_history(plan: Plan, current: Memory, baseline: Baseline | None) -> Judged:
+def judge_history(plan: Plan, current: Memory, earlier: list[Earlier]) -> Judged:
+    """Each of the baseline's groups is judged, so one that has gone is seen."""
     check, spec = plan.spec.params, plan.spec
     assert isinstance(check, HistoryCheck)
-    if baseline is None:
+    if not earlier:
         raise Skip("no baseline")
     empty = {name: of_nothing(measure) for name, measure in plan.measures.items()}
-    keys = {tuple(json.loads(key)): key for key in baseline.memory}
+    keys = {tuple(json.loads(key)): key for key in earlier[0].past.memory}
 
     def rule(group: Group) -> Ruling:
-        now = current.get(keys[group]) or plain(check.remember(empty, plan.context))
-        verdict = check.compare(now, baseline.memory[keys[group]], baseline.label)
+        key = keys[group]
+        now = current[key] if key in current else plain(check.remember(empty, plan.context))
+        pasts = [
+            replace(e.past, memory=e.past.memory[key]) for e in earlier if key in e.past.memory
+        ]
+        verdict = check.compare(now, pasts, plan.context)
         critical = _is_critical(spec, verdict.counts)
         passed = verdict.passed and not critical
-        return Ruling(Verdict(passed, "" if passed else verdict.message, verdict.details), critical)
+        silent = passed and not check.remarks_on_a_pass
+        return Ruling(Verdict(passed, "" if silent else verdict.message, verdict.details), critical)
 
     judged = _combined(plan, dict(_rulings(list(keys), rule)))
-    judged.result.details["baseline"] = baseline.facts
+    judged.result.details["baseline"] = earlier[0].facts
     return judged
 
 
@@ -191,12 +198,12 @@ def _over_groups(
                 for column, value in zip(plan.scope.by, group, strict=True)
             },
             "message": rulings[group].verdict.message,
-            **_details(rulings[group].verdict),
+            **{k: v for k, v in _details(rulings[group].verdict).items() if k not in _BULKY},
         }
         for group in failing[:_MOST_GROUPS_SHOWN]
     ]
     first = details["groups"][0]
-    if "value" in first:
-        details["value"] = first["value"]
+    own = rulings[failing[0]].verdict.details
+    details |= {name: own[name] for name in ("value", *_BULKY) if name in own}
     share = f"{len(failing):,} of {counted(len(rulings), 'group')}"
     return f"in {share}; {row_text(first['group'])}: {first['message']}", details

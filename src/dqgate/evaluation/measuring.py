@@ -6,9 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from dqgate.checks.measures import Aggregate, Counts, Measure, Query, Repeats, Rows, Values
+from dqgate.checks.measures import (
+    Aggregate,
+    Counts,
+    Measure,
+    Query,
+    Ranges,
+    Repeats,
+    Rows,
+    TopValues,
+    Values,
+)
 from dqgate.columns import Column, Relation, Shortcut, all_readable
 from dqgate.engines.base import Engine, QueryError
+from dqgate.evaluation import summarising
 from dqgate.evaluation.job import Progress, quiet
 from dqgate.sql import INTERNAL, all_of, only_if
 
@@ -45,7 +56,7 @@ class Measurer:
         )
         progress("checking", 0, 1)
         scans = defaultdict(list)
-        for request in wanted:
+        for request in (request for request in wanted if request not in self.found):
             scans[self._scan_of(request)].append(request)
         shortcut, shared = self.table.shortcut, scans.get((self._shared, ()))
         if shortcut and shared and not self.found and self._try_shortcut(shortcut, shared):
@@ -99,6 +110,8 @@ class Measurer:
             Repeats: self._repeats,
             Values: self._values,
             Query: self._query,
+            Ranges: self._summary,
+            TopValues: self._summary,
         }
         return alone[type(measure)], request
 
@@ -172,6 +185,11 @@ class Measurer:
         for *group, value in rows:
             found[tuple(group)].append(value)
         return [dict(found)]
+
+    def _summary(self, requests: list[tuple[Ranges | TopValues, Scope]]) -> list[Found]:
+        [(measure, scope)] = requests
+        take = summarising.ranges if isinstance(measure, Ranges) else summarising.top_values
+        return [take(self.engine, measure.sql, scope.keys, self.rows(scope.where))]
 
     def _query(self, requests: list[tuple[Query, Scope]]) -> list[Found]:
         select = f"SELECT count(*) FROM ({self.scoped_query(*requests[0])}) AS counted"

@@ -122,7 +122,7 @@ def show_as(engine: Engine, name: str, relation: Relation) -> None:
 def _refuse_unreadable_values(engine: Engine, relation: Relation) -> None:
     """No guard watches a ref, so a NULL in place of such a value would go unnoticed."""
     for column in relation.layout:
-        if column.unreadable != "FALSE":
+        if column.named and column.unreadable != "FALSE":
             select = f"SELECT {column.written} FROM {relation.name} WHERE {column.unreadable}"
             for (value,) in engine.fetch(f"{select} LIMIT 1").rows:
                 raise Unreadable(

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dqgate.errors import Blocked, NoSuchData, UsageError
+from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
 from dqgate.gate import deciding, evidence, pruning, running
 from dqgate.gate.backfill import Day, days_between
@@ -22,7 +22,7 @@ from dqgate.gate.release import released_run
 from dqgate.gate.site import Site
 from dqgate.gate.status import PartitionStatus, status
 from dqgate.gate.store import Place
-from dqgate.reports.files import report_path
+from dqgate.reports.files import report_path, write_report
 from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
 from dqgate.sources.opening import Data
@@ -150,7 +150,12 @@ class Gate:
                 gate_id = running.execute(site, order)
             finally:
                 site.send_notices(self._backfilling)
-        return self._view(site.record(gate_id))
+        run = self._view(site.record(gate_id))
+        # It was written before the commit, so that a wrong path releases nothing. Add the state.
+        if path:
+            with suppress(RunError):
+                write_report(run.report, path, run)
+        return run
 
     def backfill(
         self,

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from sqlalchemy import or_, select
 
-from dqgate.evaluation.history import Baseline, memory_key
+from dqgate.checks.base import HistoryCheck, Past
+from dqgate.evaluation.history import Earlier, memory_key
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.tables import memories, partitions, runs
 from dqgate.suite.model import CheckSpec
 
 _MOST_PASSED_OVER = 1000
+_ABOUT_A_RUN = ("number", "gate_id", "as_of", "failed_checks", "new_baseline")
 
 
 @dataclass(frozen=True)
@@ -19,34 +22,38 @@ class LedgerHistory:
     dataset: str
     part: str
 
-    def baseline_for(self, check: CheckSpec, as_of: date | None) -> Baseline | None:
+    def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
+        assert isinstance(check.params, HistoryCheck)
         if not self.ledger.exists():
-            return None
-        sound = or_(runs.c.state == "released", runs.c.new_baseline)
-        earlier = (
-            select(
-                runs.c.number,
-                runs.c.gate_id,
-                runs.c.as_of,
-                runs.c.failed_checks,
-                runs.c.new_baseline,
-            )
+            return []
+        depth, last_passed = check.params.depth, check.baseline == "last_passed"
+        sound = (
+            select(*(runs.c[name] for name in _ABOUT_A_RUN))
             .join_from(partitions, runs, partitions.c.current == runs.c.number)
             .where(partitions.c.dataset == self.dataset, partitions.c.part == self.part)
             .where(partitions.c.as_of < (as_of or date.max).isoformat())
-            .where(sound, ~runs.c.closed_day)
+            .where(or_(runs.c.state == "released", runs.c.new_baseline), ~runs.c.closed_day)
             .order_by(partitions.c.as_of.desc())
-            .limit(_MOST_PASSED_OVER if check.baseline == "last_passed" else 1)
+            .limit(depth + _MOST_PASSED_OVER * last_passed)
         )
+
+        def failed(run: Any) -> bool:
+            return not run.new_baseline and any(c["name"] == check.name for c in run.failed_checks)
+
         with self.ledger.reading() as connection:
-            for run in connection.execute(earlier).all():
-                failed = any(found["name"] == check.name for found in run.failed_checks)
-                if check.baseline == "last_passed" and failed and not run.new_baseline:
-                    continue
-                kept = memories.c.run == run.number, memories.c.key == memory_key(check)
-                if (memory := connection.scalar(select(memories.c.memory).where(*kept))) is None:
-                    return None
-                age = as_of and (as_of - date.fromisoformat(run.as_of)).days
-                facts = {"as_of_date": run.as_of, "age_days": age, "gate_id": run.gate_id}
-                return Baseline(memory, f"on {run.as_of}", facts)
-        return None
+            rows = connection.execute(sound)
+            found = [run for run in rows if not (last_passed and failed(run))][:depth]
+            own = (
+                memories.c.run.in_([run.number for run in found]),
+                memories.c.key == memory_key(check),
+            )
+            kept = {row.run: row.memory for row in connection.execute(select(memories).where(*own))}
+        earlier = []
+        for run in (run for run in found if run.number in kept):
+            day = date.fromisoformat(run.as_of)
+            age = (as_of - day).days if as_of else None
+            past = Past(kept[run.number], f"on {day}", day, age or 0, failed(run))
+            earlier.append(
+                Earlier(past, {"as_of_date": run.as_of, "age_days": age, "gate_id": run.gate_id})
+            )
+        return earlier

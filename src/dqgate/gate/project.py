@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_validator
 
-from dqgate.checks.base import Model
+from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names, Text
 from dqgate.errors import UsageError
 from dqgate.gate.partition import dataset_id

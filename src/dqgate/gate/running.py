@@ -33,6 +33,7 @@ from dqgate.gate.site import Site
 from dqgate.gate.store import Place
 from dqgate.reports.files import write_report
 from dqgate.reports.model import Report, Summary
+from dqgate.reports.scorecard import scorecard
 from dqgate.sources.opening import Data
 
 # What tells two failures apart. The rest of a check's details may vary with the clock.
@@ -155,6 +156,7 @@ class _Run:
             dataset_version=order.dataset_version or self.contents[""].hash,
             part=order.partition.part or None,
             checks=checks,
+            scorecard=scorecard(checks),
             summary=Summary.of(checks, rows, report.summary.closed_day and not guards),
             warnings=self._reused_version(report),
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from dqgate.errors import RunError, UsageError
 from dqgate.reports.model import Report
 
-_RENDERERS = {".md": "markdown", ".xml": "junit"}
+_RENDERERS = {".html": "html", ".md": "markdown", ".xml": "junit"}
 
 
 def output_path(
@@ -43,12 +43,14 @@ def replacing(path: Path) -> Iterator[Path]:
         raise RunError(f"cannot write {path}: {error.strerror}") from None
 
 
-def write_report(report: Report, path: Path) -> None:
-    renderer = _RENDERERS.get(path.suffix.lower())
-    text = (
-        import_module(f"dqgate.reports.{renderer}").render(report)
-        if renderer
-        else report.to_json() + "\n"
-    )
+def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def write_report(report: Report, path: Path, run: object = None) -> None:
+    """A page also shows the state and the decisions of `run`."""
+    if not (name := _RENDERERS.get(path.suffix.lower())):
+        return write_text(path, report.to_json() + "\n")
+    render = import_module(f"dqgate.reports.{name}").render
+    return write_text(path, render(report, run) if name == "html" else render(report))

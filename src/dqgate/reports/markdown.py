@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from dqgate.reports.model import Report
-from dqgate.reports.phrases import label, remark, size, suite_used, value_text
+from dqgate.reports.phrases import label, remark, score_text, size, suite_used, value_text
 from dqgate.wording import printable
 
 # An underscore within a word is no markup, and check names are full of them.
@@ -33,6 +33,8 @@ def render(report: Report) -> str:
             names = list(dict.fromkeys(name for row in samples for name in row))
             rows = ([value_text(row[n]) if n in row else "" for n in names] for row in samples)
             lines += [f"## {_text(check.name)}: sample rows", "", *_table(names, rows)]
+    scores = ((name, score_text(score)) for name, score in report.scorecard.items())
+    lines += ["## Scorecard", "", *_table(["Dimension", "Score"], scores)] * bool(report.scorecard)
     lines += [f"Note: {_text(note)}.\n" for note in report.notes]
     lines += [f"Warning: {_text(warning)}.\n" for warning in report.warnings]
     return "\n".join(lines)

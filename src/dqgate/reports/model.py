@@ -79,6 +79,7 @@ class Report:
     gate_id: str | None = None
     dq_suite_version: str
     summary: Summary
+    scorecard: dict[str, float | None] = field(default_factory=dict)
     checks: list[CheckResult]
     suite: str
     suite_hash: str

@@ -20,6 +20,10 @@ def size(report: Report) -> str:
     return "not read" if rows is None else counted(rows, "row")
 
 
+def score_text(score: float | None) -> str:
+    return "not measured" if score is None else f"{score:g}"
+
+
 def suite_used(report: Report) -> str:
     return f"{report.suite} ({report.dq_suite_version})"
 

@@ -102,6 +102,8 @@ def _remarks(report: Report) -> list[str]:
     passed = [check for check in report.checks if check.outcome == "passed"]
     skipped = _by_message(check for check in report.checks if check.outcome == "skipped")
     lines = [f"{counted(len(passed), 'check')} passed. Suite {suite_used(report)}."]
+    if (score := report.scorecard.get("overall")) is not None:
+        lines[0] += f" Score {score:g}."
     if report.summary.row_count is None:
         lines = [f"No other check could run. Suite {suite_used(report)}."]
     if noted := [f"{check.name} ({remark(check)})" for check in passed if remark(check)]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dqgate.columns import Need, loose
+from dqgate.columns import EVERY_COLUMN, Need, loose
 from dqgate.errors import Unreadable
 from dqgate.sources.model import TEXTUAL, Field, Part, Source, Stored
 from dqgate.sql import literal
@@ -24,6 +24,7 @@ class Slot:
     fields: list[Field | None]
     spec: ColumnSpec = _UNDECLARED
     need: Need = Need.NAME
+    named: bool = True
     sensitive: bool = False
     header: str | None = field(default=None)  # the source's name, where it is the source's own
 
@@ -52,14 +53,15 @@ class Slot:
 
 def names_sought(columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]) -> frozenset[str]:
     aliases = (alias for spec in columns.values() for alias in spec.sources or ())
-    return frozenset(map(loose, [*columns, *needs, *aliases]))
+    return frozenset(map(loose, [*columns, *(needs.keys() - {EVERY_COLUMN}), *aliases]))
 
 
 def bind(
     source: Source, columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]
 ) -> list[Slot]:
     """A slot for each column that the suite names and finds, then for each of the rest."""
-    parts, slots = source.parts, []
+    parts, slots, every = source.parts, [], needs.get(EVERY_COLUMN, Need.NAME)
+    needs = {name: need for name, need in needs.items() if name != EVERY_COLUMN}
     if not any(not found.spare for part in parts for found in part.fields):
         # `[]` and an empty file name no column, so none of them is wrong: they are all empty.
         named = (name for name in needs if loose(name) not in map(loose, columns))
@@ -69,11 +71,8 @@ def bind(
         fields = [_declared_field(name, spec, part) for part in parts]
         if any(fields) or spec.optional:
             slots.append(Slot([name], fields, spec))
-        for found in filter(None, fields):
-            if found.spare and loose(found.name) != loose(name):
-                source.notes += {f"{name} is the {found.name} from outside the records"} - {
-                    *source.notes
-                }
+        outer = {f.name for f in fields if f and f.spare and loose(f.name) != loose(name)}
+        source.notes += [f"{name} is the {other} from outside the records" for other in outer]
         if spec.value is not None and any(_find([name], part) for part in parts):
             source.notes.append(f"the constant stands in for the data's own column {name}")
     for name, need in needs.items():
@@ -81,6 +80,9 @@ def bind(
             slot.spellings += [name] * (name not in slot.spellings)
             slot.need = max(slot.need, need)
     slots += _unclaimed(parts, slots)
+    for slot in slots:
+        slot.named = bool(slot.spec.type) or slot.need > Need.NAME
+        slot.need = max(slot.need, every)
     _label(slots, parts, columns)
     return slots
 

@@ -1,6 +1,7 @@
 """pandas, Polars, Arrow and `list[dict]`. None of those libraries is imported here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from dqgate.engines.base import QueryError
@@ -27,6 +28,8 @@ def read_frame(data: Any, reader: Reader) -> Source:
         elif library == "pyarrow" and hasattr(data, "rename_columns"):
             positions = [f"c{index}" for index in range(data.num_columns)]
             part = _registered(data.rename_columns(positions), data.schema.names, reader)
+            pairs = zip(part.fields, data.schema, strict=True)
+            part.fields = [replace(own, required=not theirs.nullable) for own, theirs in pairs]
         elif library == "pyarrow" and hasattr(data, "to_table"):
             return read_frame(data.to_table(), reader)
         elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):

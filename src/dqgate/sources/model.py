@@ -33,6 +33,8 @@ class Field:
     sql: str
     stored: Stored
     original: str | None = None  # SQL for the value in its own type, where `sql` converts it
+    native: str | None = None
+    required: bool | None = None
     spare: bool = False  # from around the records, and a column only where a suite asks for it
 
 

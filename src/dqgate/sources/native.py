@@ -1,5 +1,9 @@
 """DuckDB's column types, in the few kinds that dqgate tells apart."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
+
 from dqgate.engines.duck import DuckEngine
 from dqgate.sources.model import Field, Stored
 
@@ -21,10 +25,29 @@ def by_position(relation: str, width: int) -> str:
     return f"{relation} AS source({', '.join(f'c{index}' for index in range(width))})"
 
 
-def native_fields(engine: DuckEngine, relation: str, names: list[str]) -> list[Field]:
+def native_fields(
+    engine: DuckEngine,
+    relation: str,
+    names: list[str],
+    required: Mapping[str, bool] = MappingProxyType({}),
+) -> list[Field]:
     types = [row[1] for row in engine.execute(f"DESCRIBE FROM {relation}").rows]
     pairs = enumerate(zip(names, types, strict=True))
-    return [_field(name or f"column{i}", f"c{i}", native) for i, (name, native) in pairs]
+    return [
+        replace(
+            _field(name or f"column{i}", f"c{i}", native),
+            native=_named(native),
+            required=required.get(name),
+        )
+        for i, (name, native) in pairs
+    ]
+
+
+def _named(native: str) -> str | None:
+    """An enum's type lists its values, which are data; a column of NULLs has no type."""
+    return (
+        None if native == '"NULL"' else "varchar" if native.startswith("ENUM") else native.lower()
+    )
 
 
 def _field(name: str, sql: str, native: str) -> Field:

@@ -22,10 +22,11 @@ def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
     for path, schema in _schemas(paths, reader).items():
         alike[tuple(schema)].append(path)
     for layout, group in alike.items():
-        names = _top_level(layout)
+        columns = _top_level(layout)
+        names = [name for name, _ in columns]
         scan = f"read_parquet([{literals(group)}], hive_partitioning = false)"
         try:
-            fields = native_fields(reader.engine, scan, names)
+            fields = native_fields(reader.engine, scan, names, dict(columns))
         except QueryError as error:
             raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
         members = [paths[path] for path in group]
@@ -48,8 +49,8 @@ def _schemas(paths: dict[str, Path], reader: Reader) -> dict[str, list[tuple[Any
         return schemas
     try:
         nodes = reader.engine.fetch(
-            "SELECT file_name, name, num_children, type, converted_type, logical_type, scale,"
-            f" precision FROM parquet_schema([{literals(paths)}])"
+            "SELECT file_name, name, num_children, repetition_type, type, converted_type,"
+            f" logical_type, scale, precision FROM parquet_schema([{literals(paths)}])"
         )
     except QueryError:
         if len(paths) == 1:
@@ -60,13 +61,13 @@ def _schemas(paths: dict[str, Path], reader: Reader) -> dict[str, list[tuple[Any
     return schemas
 
 
-def _top_level(schema: tuple[tuple[Any, ...], ...]) -> list[str]:
-    """The columns' own names, from the schema's tree, which is listed depth first."""
+def _top_level(schema: tuple[tuple[Any, ...], ...]) -> list[tuple[str, bool]]:
+    """Each column's own name and whether it is required. The tree is listed depth first."""
     names, nested = [], 0
-    for name, children, *_ in schema[1:]:
+    for name, children, repetition, *_ in schema[1:]:
         if nested:
             nested -= 1
         else:
-            names.append(name)
+            names.append((name, repetition == "REQUIRED"))
         nested += children or 0
     return names

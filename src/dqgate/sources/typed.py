@@ -219,6 +219,11 @@ def _column(column: _Typed, source: Source) -> Column:
         written=column.hidden("written"),
         sensitive=slot.sensitive,
         absent_from=tuple(str(file) for part in lacking if part.fields for file in part.files),
+        native=" or ".join(sorted({f.native for f in slot.fields if f and f.native})) or None,
+        required=min(
+            (f.required for f in slot.fields if f and f.required is not None), default=None
+        ),
+        named=slot.named,
         optional=slot.spec.optional,
         stand_in=not any(slot.fields),
         void=not slot.spec.type and bool(column.census and not column.census.kinds),

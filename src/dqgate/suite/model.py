@@ -21,8 +21,10 @@ from pydantic import (
 )
 
 from dqgate.calendars import known_calendar
-from dqgate.checks.base import COUNTED, Check, Dimension, Model, Severity
+from dqgate.checks.base import COUNTED, Check, Dimension, Severity
+from dqgate.checks.drift_config import DEFAULTS, DriftConfig
 from dqgate.checks.guards import FIXED_GUARDS, GUARDS
+from dqgate.checks.model import Model
 from dqgate.checks.params import Allowance, Name, Names, Text, fraction
 from dqgate.checks.registry import check_type
 from dqgate.columns import Need
@@ -163,6 +165,7 @@ class Suite(Reading):
         "UTC", description="Of timestamps that carry none, and of today."
     )
     refs: dict[Name, Reading] = Field({}, description="`read` and `columns` for each `--ref`.")
+    drift_config: DriftConfig = Field(DEFAULTS, description="Defaults for checks against history.")
     checks: tuple[CheckSpec, ...] = Field(description="The checks, in the order of the report.")
 
     _origin: str = PrivateAttr("(in code)")

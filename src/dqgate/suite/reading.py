@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from dqgate.checks.base import Model
+from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names, Text, Texts
 from dqgate.columns import ColumnType
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from dqgate.checks.base import Model
+from dqgate.checks.model import Model
 from dqgate.checks.registry import check_type, type_names
 from dqgate.suite.model import Suite
 

@@ -1,0 +1,1 @@
+"""Tools for getting to know data, and for writing its suite."""

@@ -1,0 +1,48 @@
+"""Two batches side by side: the checks against history, on every column that they share."""
+
+from dataclasses import replace
+from typing import Any
+
+from dqgate.authoring.looking import looking_job, opened, reading_of
+from dqgate.columns import NUMERIC, Column, loose
+from dqgate.evaluation.evaluate import evaluate
+from dqgate.evaluation.job import Job
+from dqgate.reports.model import Report
+from dqgate.suite.model import Suite, SuiteLike
+
+_WHOLE_TABLE = ("schema_drift", "volume_change", "null_rate_change")
+
+
+def drift_job(baseline: Any, current: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
+    job = looking_job(current, suite, baseline=baseline, **keywords)
+    assert job.baseline
+    before, now = _columns(replace(job, data=job.baseline)), _columns(job)
+    checks: list[dict[str, Any]] = [{"name": name} for name in _WHOLE_TABLE]
+    for key, column in now.items():
+        if key in before and not column.sensitive and (params := _params(before[key], column)):
+            checks.append(
+                {"name": f"{column.name} drift", "type": "distribution_drift", "params": params}
+            )
+    compared = Suite.load(reading_of(suite, {"name": "valid_values", "enabled": False}, *checks))
+    compared._origin = "dqgate drift"
+    return replace(job, suite=compared)
+
+
+def drift(job: Job) -> Report:
+    with evaluate(job) as evaluation:
+        return evaluation.report
+
+
+def _columns(job: Job) -> dict[str, Column]:
+    with opened(job) as measurer:
+        return {
+            loose(column.name): column for column in measurer.table.layout if not column.stand_in
+        }
+
+
+def _params(before: Column, now: Column) -> dict[str, str] | None:
+    """Dates always drift, and a change of type is for `schema_drift` to report."""
+    types = {column.type for column in (before, now) if not column.void}
+    if types and types <= set(NUMERIC):
+        return {"column": now.name}
+    return {"column": now.name, "kind": "category"} if types in ({"text"}, {"boolean"}) else None

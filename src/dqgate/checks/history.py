@@ -1,0 +1,202 @@
+"""Checks of a batch's size and shape against earlier batches."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from pydantic import Field
+
+from dqgate.checks.base import Context, HistoryCheck, Past, Skip, Verdict
+from dqgate.checks.measures import Measure, Rows
+from dqgate.checks.params import Names, Points, Share, fraction
+from dqgate.columns import EVERY_COLUMN, Column, Need, loose
+from dqgate.sql import any_of
+from dqgate.wording import counted, percent, some
+
+_WEEK = 7
+
+
+class VolumeChange(HistoryCheck):
+    """The number of rows has not risen or fallen too far.
+
+    `max_daily` is held against the baseline, and `max_weekly` against the newest partition that
+    is 7 to 13 days old. A baseline of a week or more, as in weekly data, is held to `max_weekly`.
+    """
+
+    type = "volume_change"
+    dimension = "completeness"
+    depth = 28
+
+    max_daily: Share | None = Field(None, description="By default 30%, or from `drift_config`.")
+    max_weekly: Share | None = Field(None, description="By default 50%, or from `drift_config`.")
+
+    def remember(self, values: Mapping[str, Any], context: Context) -> Any:
+        return context.rows
+
+    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+        defaults = context.drift.volume_thresholds
+        daily = self.max_daily or f"{defaults.max_daily_change_pct:f}%"
+        weekly = self.max_weekly or f"{defaults.max_weekly_change_pct:f}%"
+        baseline, *older = earlier
+        if not baseline.memory:
+            raise Skip(f"no rows {baseline.label}")
+        against = [(baseline, daily if baseline.age < _WEEK else weekly)]
+        if baseline.age < _WEEK:
+            against += [(past, weekly) for past in older if _WEEK <= past.age < 2 * _WEEK][:1]
+        changes = [(Fraction(current, p.memory) - 1, p, limit) for p, limit in against if p.memory]
+        faults = [
+            f"{'up' if change > 0 else 'down'} {percent(abs(change))}: {counted(current, 'row')}, "
+            f"{past.memory:,} {past.label}; the limit is {limit}"
+            for change, past, limit in changes
+            if abs(change) > fraction(limit)
+        ]
+        details = {"value": current, "baseline_value": baseline.memory}
+        details |= {
+            name: float(c[0]) for name, c in zip(("change", "weekly_change"), changes, strict=False)
+        }
+        if context.as_of and older:
+            days = [(past.as_of, past.memory) for past in reversed(earlier)]
+            trend = [
+                {"date": day, "value": rows} for day, rows in [*days, (context.as_of, current)]
+            ]
+            room = baseline.memory * fraction(against[0][1])
+            trend[-1] |= {
+                "low": float(max(baseline.memory - room, 0)),
+                "high": float(baseline.memory + room),
+            }
+            details["trend"] = trend
+        return Verdict(not faults, next(iter(faults), ""), details)
+
+
+class NullRateChange(HistoryCheck):
+    """In no column has the share of missing values risen by more than `max_increase`.
+
+    A column that the baseline lacks is left to `schema_drift`.
+    """
+
+    type = "null_rate_change"
+    dimension = "completeness"
+
+    columns: Names | None = Field(None, description="By default, every column.")
+    max_increase: Points | None = Field(
+        None, description="In percentage points: by default 5, or from `drift_config`."
+    )
+
+    def needs(self) -> Mapping[str, Need]:
+        return dict.fromkeys(self.columns or (), Need.ANY)
+
+    def mentions(self) -> Mapping[str, Need]:
+        return {} if self.columns else {EVERY_COLUMN: Need.ANY}
+
+    def subject(self) -> object:
+        return self.columns and sorted(self.columns)
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        every = [column for column in context.batch.layout if not column.stand_in]
+        columns = [context[name] for name in self.columns] if self.columns else every
+        return {c.name: Rows(any_of([f"{c.sql} IS NOT NULL", c.unreadable])) for c in columns}
+
+    def remember(self, values: Mapping[str, Any], context: Context) -> Any:
+        return {"rows": context.rows, "missing": {n: c.violations for n, c in values.items()}}
+
+    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+        baseline, limit = earlier[0], self.max_increase
+        limit = limit or f"{context.drift.null_rate_thresholds.max_increase_pct:f}%"
+        if not (current["rows"] and baseline.memory["rows"]):
+            raise Skip("no rows to compare")
+        before = {loose(name): count for name, count in baseline.memory["missing"].items()}
+        rates = {
+            name: (
+                Fraction(before[loose(name)], baseline.memory["rows"]),
+                Fraction(count, current["rows"]),
+            )
+            for name, count in current["missing"].items()
+            if loose(name) in before
+        }
+        if not rates:
+            raise Skip(f"none of its columns {baseline.label}")
+        worst = sorted(rates, key=lambda name: rates[name][0] - rates[name][1])
+        risen = {n: rates[n] for n in worst if rates[n][1] - rates[n][0] > fraction(limit)}
+        changes = [f"{name} {percent(was)} to {percent(now)}" for name, (was, now) in risen.items()]
+        message = f"more is missing than {baseline.label}: {some(changes)}; "
+        message += f"the limit is {limit.removesuffix('%')} points"
+        details = {
+            "value": float(100 * (rates[worst[0]][1] - rates[worst[0]][0])),
+            "columns": {
+                n: {"baseline": float(a), "current": float(b)} for n, (a, b) in risen.items()
+            },
+        }
+        return Verdict(not risen, message, details)
+
+
+class SchemaDrift(HistoryCheck):
+    """The batch has the baseline's columns, types and constraints.
+
+    Their order does not count, nor the case, spaces and underscores of their names. In text,
+    types are told from all the values, whole numbers and others are one type, and a column without
+    values has none. The one constraint that files state is Parquet's and Arrow's `required`.
+    """
+
+    type = "schema_drift"
+    dimension = "consistency"
+    options = frozenset({"baseline"})
+
+    allow_added: bool = Field(False, description="Whether a new column passes.")
+
+    def mentions(self) -> Mapping[str, Need]:
+        return {EVERY_COLUMN: Need.ANY}
+
+    def remember(self, values: Mapping[str, Any], context: Context) -> Any:
+        columns = {column.name: column for column in context.batch.layout}
+        return {header: _described(columns[name]) for header, name in context.batch.headers.items()}
+
+    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+        if not (current and earlier[0].memory):
+            raise Skip("no columns to compare")
+        found = schema_changes(earlier[0].memory, current)
+        faults = {
+            "removed": found["removed_columns"],
+            "added": [] if self.allow_added else found["added_columns"],
+            "retyped": [
+                f"{c['column']} from {c['baseline_type']} to {c['current_type']}"
+                for c in found["type_changes"]
+            ],
+            "now": [f"{c['current']}: {c['column']}" for c in found["constraint_changes"]],
+        }
+        message = "; ".join(f"{word} {some(names, 5)}" for word, names in faults.items() if names)
+        details = {**found, "value": sum(map(len, faults.values()))}
+        return Verdict(not message, f"{message} (against the columns {earlier[0].label})", details)
+
+
+def _described(column: Column) -> dict[str, Any]:
+    kind = "number" if column.type == "integer" and not column.native else column.type
+    return {
+        "type": None if column.void else kind,
+        "native": column.native,
+        "required": column.required,
+    }
+
+
+def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> dict[str, list[Any]]:
+    earlier = {loose(name): name for name in baseline}
+    pairs = {name: name if name in baseline else earlier.get(loose(name)) for name in current}
+    types, constraints = [], []
+    for name, old in pairs.items():
+        if old is None:
+            continue
+        before, now = baseline[old], current[name]
+        if before["native"] and now["native"]:
+            was, is_ = before["native"], now["native"]
+        else:  # text has no widths, and cannot tell 5 from 5.0
+            was, is_ = ("number" if c["type"] == "integer" else c["type"] for c in (before, now))
+        if was and is_ and was != is_:
+            types.append({"column": name, "baseline_type": was, "current_type": is_})
+        if {before["required"], now["required"]} == {True, False}:
+            words = ["required" if side["required"] else "nullable" for side in (before, now)]
+            constraints.append({"column": name, "baseline": words[0], "current": words[1]})
+    return {
+        "added_columns": [name for name, old in pairs.items() if old is None],
+        "removed_columns": [name for name in baseline if name not in pairs.values()],
+        "type_changes": types,
+        "constraint_changes": constraints,
+    }

@@ -1,0 +1,79 @@
+"""`dqgate profile` and `drift`."""
+
+import json as json_module
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+
+ReadAs = Annotated[
+    str | None, Option("--suite", metavar="NAME", help="Read the data as this suite does.")
+]
+
+
+def profile(
+    context: typer.Context,
+    data: options.Data,
+    suite: ReadAs = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    where: options.Where = None,
+    json: options.Json = False,
+    report: Annotated[str | None, Option(metavar="FILE", help="Also write .html or .json.")] = None,
+) -> None:
+    """Show what each column holds: its type, missing and distinct values, shape and outliers.
+
+    Example: dqgate profile prices.csv --report profile.html
+    """
+    from dqgate.authoring import profile as profiling
+    from dqgate.authoring.looking import looking_job
+    from dqgate.reports.files import output_path, write_text
+    from dqgate.reports.tables import profile_text
+
+    with screen.progress_bar() as progress:
+        job = looking_job(progress=progress, **options.keywords(context, "report"))
+        path = report and output_path(report, [".html", ".json"], job.files)
+        made = profiling.profile(job)
+    document = json_module.dumps(made, indent=2, allow_nan=False)
+    if path and path.suffix.lower() == ".html":
+        from dqgate.reports.html import render_profile
+
+        write_text(path, render_profile(made))
+    elif path:
+        write_text(path, document + "\n")
+    screen.show(document if json else profile_text(made))
+
+
+def drift(
+    context: typer.Context,
+    baseline: Annotated[str, Argument(metavar="BASELINE", help="The earlier data.")],
+    current: Annotated[str, Argument(metavar="CURRENT", help="The data to compare with it.")],
+    suite: ReadAs = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    where: options.Where = None,
+    json: options.Json = False,
+    report: options.Report = None,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 on drift.")] = False,
+) -> None:
+    """Compare two batches: their columns, size, missing values and distributions.
+
+    Example: dqgate drift january.csv february.csv --report drift.html
+    """
+    from dqgate.authoring import drift as comparing
+    from dqgate.reports.files import report_path, write_report
+    from dqgate.reports.tables import drift_text
+
+    with screen.progress_bar() as progress:
+        job = comparing.drift_job(
+            progress=progress, **options.keywords(context, "report", "strict")
+        )
+        path = report and report_path(report, job.files)
+        verdict = replace(comparing.drift(job), strict=strict)
+    if path:
+        write_report(verdict, path)
+    screen.show(verdict.to_json() if json else drift_text(verdict, screen.painter()))
+    raise typer.Exit(0 if verdict.passed else 1)

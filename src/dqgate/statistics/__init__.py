@@ -1,0 +1,1 @@
+"""Statistics on summaries. Import them late: they bring NumPy and SciPy."""
