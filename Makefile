@@ -32,6 +32,7 @@ test-floors: | $(UV)
 bench: .venv/.core
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py
+	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)
 
 docs: .venv/.core
 	$(BIN)/python scripts/generate_docs.py

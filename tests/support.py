@@ -27,7 +27,7 @@ def suite(*checks, **settings):
     return {"suite_version": "1", "checks": list(checks), **settings}
 
 
-def rule(kind, name=None, options=None, **params):
+def rule(kind, /, name=None, options=None, **params):
     return {"name": name or kind, "type": kind, "params": params, **(options or {})}
 
 

@@ -74,9 +74,10 @@ def drift_text(report: Report, paint: Paint) -> str:
         shares = [[one[side] for one in facts["bins"][:10]] for side in (1, 2)]
         bars = [_bars(side, max(map(max, shares))) for side in shares]
         p_value = "<0.001" if facts["p_value"] < 0.001 else f"{facts['p_value']:.3f}"
-        news = check.message if check.passed else check.message.partition("); ")[2]
+        band = facts["psi_alert"]
+        news = check.message if check.passed else check.message.partition(f"({band}); ")[2]
         rows.append(
-            [label(check), name, f"{facts['psi']:.2f}", facts["psi_alert"], p_value, *bars, news]
+            [label(check), name, f"{facts['psi']:.2f}", band, p_value, *bars, news]
         )
     lines = _aligned([[label(check), check.name, remark(check)] for check in whole])
     lines += ["", *_aligned(rows, right=(2, 4))] * bool(columns)

@@ -1,0 +1,106 @@
+"""The band of `anomaly`, through the gate and on long simulated series."""
+
+import json
+from collections import Counter
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+import dqgate
+from dqgate.statistics import bands
+from support import rule, suite
+
+MONDAY = date(2026, 1, 5)
+STEADY = [100, 101, 99, 100, 102, 98, 100, 101, 99, 100, 100, 101]
+
+
+def replay(values, sql="sum(v)", **settings):
+    gate, checks = dqgate.Gate(), suite(rule("anomaly", sql=sql), **settings)
+    days = values if isinstance(values, dict) else dict(zip(every_day(), values, strict=False))
+    return {
+        day: gate.run([{"v": v}], checks, dataset="d", as_of=day).report["anomaly"]
+        for day, v in days.items()
+    }
+
+
+def every_day():
+    return (MONDAY + timedelta(days) for days in range(10_000))
+
+
+def alarms(values, rate=0.001):
+    """The check's steps without the ledger: for each judged day, whether it raised an alarm."""
+    points, found = [], []
+    for day, value in zip(every_day(), values, strict=False):
+        recent, alarmed = bands.since_new_normal(points[-91:]), False
+        if sum(not point.alarmed for point in recent) >= bands.FEWEST:
+            band = bands.expected_bands(recent, day, rate)[-1]
+            found.append(alarmed := not band.low <= value <= band.high)
+        points.append(bands.Point(day, value, alarmed))
+    return found
+
+
+def test_an_outlier_is_not_in_its_own_baseline_nor_in_the_next():
+    results = list(replay([*STEADY, 1000, 1000, 100]).values())
+    assert [r.outcome for r in results[9:]] == [
+        "skipped",
+        *["passed"] * 2,
+        "failed",
+        "failed",
+        "passed",
+    ]
+    assert results[9].message == "not enough history: 9 of 10 partitions"
+    assert results[12].message.startswith("sum(v) is 1,000; expected about 100")
+    day = MONDAY + timedelta(12)
+    assert replay({day: 1000})[day].outcome == "failed"
+
+
+def test_closed_days_are_neither_judged_nor_learned_from():
+    values = [100 + day % 3 if day % 7 < 5 else 0 for day in range(20)]
+    results = list(replay([*values[:-2], 0, 0], calendar="weekdays").values())
+    assert [r.outcome for r in results[-3:]] == ["passed", "failed", "skipped"]
+
+
+def test_null_is_an_anomaly():
+    assert "is NULL" in list(replay([*STEADY, None]).values())[-1].message
+
+
+def test_the_band_follows_trend_and_weekday():
+    level = [(1000 + 10 * day) * (0.5 if day % 7 > 4 else 1) for day in range(48)]
+    series = level * np.random.default_rng(1).normal(1, 0.01, 48)
+    assert not any(alarms(series)[-20:])
+    assert alarms([*series[:-1], 1470])[-1]  # a weekday's level on a Saturday
+
+
+def test_a_lasting_shift_becomes_the_new_normal():
+    assert (
+        alarms(STEADY * 2 + [2 * value for value in STEADY * 2])[14:] == [True] * 14 + [False] * 10
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rate", [0.01, 0.05])
+@pytest.mark.parametrize("noise", ["added", "in proportion"])
+def test_false_alarms_stay_within_twice_the_rate(rate, noise):
+    random, days, found = np.random.default_rng(3), np.arange(150), []
+    for _ in range(20):
+        level = 1000 * (1 + random.uniform(-0.002, 0.005) * days)
+        clean = level * random.uniform(0.7, 1.2, 7)[days % 7]
+        scale = 30 if noise == "added" else 0.03 * clean
+        found += alarms(clean + scale * random.normal(size=len(days)), rate)
+    print(f"{np.mean(found):.4f} of {len(found)} days")
+    assert 0 < np.mean(found) <= 2 * rate
+
+
+@pytest.mark.slow
+def test_the_labelled_incidents_of_the_taxi_series(real):
+    totals = Counter()
+    for line in (real / "history/nab/nyc_taxi.csv").read_text().splitlines()[1:]:
+        totals[date.fromisoformat(line[:10])] += int(line.rpartition(",")[2])
+    labels = json.loads((real / "history/nab/combined_windows.json").read_text())
+    windows = [(a[:10], b[:10]) for a, b in labels["realKnownCause/nyc_taxi.csv"]]
+    raised = [str(day) for day, result in replay(totals).items() if not result.passed]
+    caught = sum(any(first <= day <= last for day in raised) for first, last in windows)
+    outside = [day for day in raised if not any(first <= day <= last for first, last in windows)]
+    print(caught, outside)
+    assert (caught >= 4, len(outside) <= 4) == (True, True)
