@@ -1,8 +1,10 @@
 """The geometry of the page's charts, in per cent of their width and height."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from dqgate.wording import short
@@ -21,10 +23,19 @@ class Trend:
     line: str  # SVG points
     band: str
     dots: list[Dot]
-    top: str
-    bottom: str
+    ticks: list[str]  # evenly spaced, from the top edge to the bottom edge
     first: str
     last: str
+
+
+def _ticks(low: Decimal, high: Decimal) -> list[Decimal]:
+    """A few round numbers that enclose both, the highest first."""
+    if low == high:
+        low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
+    least = (high - low) / 4
+    steps = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
+    step = next(step for step in steps if step >= least).normalize()
+    return [step * n for n in range(math.ceil(high / step), math.floor(low / step) - 1, -1)]
 
 
 def trend(days: Sequence[Mapping[str, Any]]) -> Trend:
@@ -32,12 +43,13 @@ def trend(days: Sequence[Mapping[str, Any]]) -> Trend:
     numbers = [
         day[key] for day in days for key in ("value", "low", "high") if day.get(key) is not None
     ]
-    bottom, top = min(numbers), max(numbers)
+    ticks = _ticks(Decimal(str(min(numbers))), Decimal(str(max(numbers))))
+    bottom, top = ticks[-1], ticks[0]
     times = [date.fromisoformat(day["date"]).toordinal() for day in days]
     xs = [2 + 96 * (time - times[0]) / max(times[-1] - times[0], 1) for time in times]
 
     def y(value: float) -> float:
-        return 95 - 90 * (value - bottom) / (top - bottom) if top > bottom else 50
+        return float(100 * (top - Decimal(str(value))) / (top - bottom))
 
     def points(pairs: Any) -> str:
         return " ".join(f"{x:.2f},{y(value):.2f}" for x, value in pairs)
@@ -54,13 +66,17 @@ def trend(days: Sequence[Mapping[str, Any]]) -> Trend:
             Dot(
                 round(x, 2),
                 round(y(day["value"]), 2),
-                f"{day['date']}: {short(day['value'])}",
+                f"{day['date']}: {short(day['value'])}"
+                + (
+                    f", expected {short(day['low'])} to {short(day['high'])}"
+                    if "low" in day
+                    else ""
+                ),
                 "low" in day and not day["low"] <= day["value"] <= day["high"],
             )
             for x, day in known
         ],
-        top=short(top),
-        bottom=short(bottom),
+        ticks=[text if len(text := f"{t:,f}") < 16 else f"{t.normalize():e}" for t in ticks],
         first=days[0]["date"],
         last=days[-1]["date"],
     )

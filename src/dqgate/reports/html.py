@@ -1,5 +1,6 @@
 """Pages in one file each: no script, no outside request, and every value escaped."""
 
+import re
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
@@ -11,6 +12,23 @@ from dqgate.reports import charts, phrases
 from dqgate.reports.model import Report
 from dqgate.reports.scorecard import check_score, means, shown
 from dqgate.wording import counted, percent, printable, short
+
+
+def _folder_and_name(subject: str) -> tuple[str, str]:
+    """A long path would crowd out the verdict, so its folder is set apart."""
+    found = re.fullmatch(r"(.*[/\\])([^/\\].*)", subject)
+    return (found[1], found[2]) if found else ("", subject)
+
+
+def _detail(value: Any) -> str:
+    """A metric's details are the caller's own, and may hold anything."""
+    if isinstance(value, Mapping):
+        return "; ".join(f"{name}: {_detail(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_detail, value))
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return short(value)
+    return "" if value is None else str(value)
 
 
 @cache
@@ -33,8 +51,15 @@ def _environment() -> Environment:
         "counted": counted,
         "percent": lambda share: percent(Fraction(share)),
         "short": lambda value: short(value) if isinstance(value, int | float) else value,
+        "row": phrases.row_text,
+        "detail": _detail,
+        "prose": lambda text: " ".join(str(text).split()),
+        "folder_and_name": _folder_and_name,
         "trend": charts.trend,
         "columns_of": lambda rows: list(dict.fromkeys(name for row in rows for name in row)),
+        "numeric_columns": lambda rows: {
+            name for row in rows for name, value in row.items() if type(value) in (int, float)
+        },
     }
     return environment
 
