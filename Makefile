@@ -6,7 +6,7 @@ BENCH_DIR ?= .bench
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
-.PHONY: demo test quick lint test-floors bench docs constraints
+.PHONY: demo test quick lint test-floors bench docs picture constraints
 
 demo: .venv/.core
 	@sh examples/demo.sh
@@ -36,6 +36,9 @@ bench: .venv/.core
 
 docs: .venv/.core
 	$(BIN)/python scripts/generate_docs.py
+
+picture: .venv/.dev
+	$(BIN)/python scripts/picture.py
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \

@@ -104,3 +104,20 @@ def test_the_labelled_incidents_of_the_taxi_series(real):
     outside = [day for day in raised if not any(first <= day <= last for first, last in windows)]
     print(caught, outside)
     assert (caught >= 4, len(outside) <= 4) == (True, True)
+
+
+@pytest.mark.parametrize("early", [0, 10_000])
+def test_a_bad_day_among_the_first_does_not_blind_the_band(early):
+    assert alarms([*STEADY[:4], early, *STEADY[5:10], 5, 1000, 100]) == [True, True, False]
+
+
+def test_a_busy_weekday_is_learned():
+    week = [100, 101, 900, 99, 100, 102, 98]
+    found = alarms(week * 9 * np.random.default_rng(2).normal(1, 0.02, 63))
+    assert not any(found[-21:])
+
+
+def test_a_weekday_that_changed_for_good_is_learned():
+    level = [100] * 28 + [100, 100, 50, 100, 100, 100, 100] * 7
+    found = alarms(level * np.random.default_rng(2).normal(1, 0.02, 77))
+    assert (found[20], any(found[-7:])) == (True, False)

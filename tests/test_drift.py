@@ -71,7 +71,7 @@ def test_summaries_give_ks_within_the_stated_error(shape, seed, size):
 
 def test_outliers_count():
     today = [*range(1, 81), *[1_000_000] * 20]
-    assert "range 1..1,000,000, was 1..100 (20% outside)" in drift(range(1, 101), today).message
+    assert "range 1 to 1,000,000, was 1 to 100 (20% outside)" in drift(range(1, 101), today).message
     assert not drift(range(1, 101), today).passed
 
 
@@ -163,4 +163,37 @@ def test_two_halves_of_a_month_do_not_drift(real, cli):
     np.random.default_rng(7).shuffle(lines)
     halves = [csv(" / ".join([header, *lines[n::2]]), f"{n}.csv") for n in (0, 1)]
     report = json.loads(cli("drift", *halves, "--json").out)
-    assert Counter(check["outcome"] for check in report["checks"]) == {"passed": 19}
+    assert Counter(check["outcome"] for check in report["checks"]) == {"passed": 21}
+
+
+def test_a_column_of_many_categories_that_is_overwritten():
+    before = [f"c{n}" for n in range(5000)] * 4
+    assert not drift(before, before[:10_000] + ["UNKNOWN"] * 10_000).passed
+    assert not drift(*([f"{side}{n}" for n in range(600)] * 20 for side in "ab")).passed
+    draws = np.random.default_rng(1).zipf(1.2, (2, 20_000)).astype(str)
+    assert drift(*draws).outcome == "passed"
+
+
+def test_a_change_of_unit_in_a_column_that_is_mostly_0():
+    fees = np.concatenate([np.zeros(9200), np.random.default_rng(1).uniform(1, 50, 800)])
+    assert not drift(fees, 100 * fees).passed
+
+
+def test_all_new_categories_are_counted():
+    assert "and 37 more" in drift(["a"] * 40, [f"b{n}" for n in range(40)]).message
+
+
+def test_a_day_without_values_hides_no_change():
+    gate, checks = (
+        dqgate.Gate(),
+        suite(rule("distribution_drift", column="x"), rule("schema_drift")),
+    )
+    for day, value in enumerate([1, None, "a"], 1):
+        run = gate.run([{"x": value}] * 50, checks, dataset="d", as_of=f"2026-02-0{day}")
+        assert len(run.report.failures) == day - 1
+
+
+def test_drift_names_unreadable_values(cli):
+    checks = csv(json.dumps(suite(rule("not_empty"), columns={"x": "integer"})), "s.yaml")
+    shown = cli("drift", csv("x / 1", "old.csv"), csv("x / 1 / abc"), "--suite", checks)
+    assert (shown.code, "1 unreadable value" in shown.out) == (0, True)

@@ -107,3 +107,20 @@ def test_the_jhu_daily_reports(real):
     assert flagged("schema_drift") == ["03-01", "03-22"]
     assert "03-22" in flagged("volume_change")
     assert "03-13" not in flagged("volume_change")
+
+
+def test_each_group_has_its_own_history():
+    gate, options = dqgate.Gate(), {"by": "g", "baseline": "last_passed"}
+    outcomes = []
+    for day, (a, b) in enumerate([(100, 100), (50, 110), (50, 121), (100, 133)], 1):
+        check = rule("volume_change", f"renamed on day {day}", options)
+        batch = [{"g": "a"}] * a + [{"g": "b"}] * b
+        run = gate.run(batch, suite(check), dataset="d", as_of=f"2026-02-0{day}")
+        outcomes.append(run.report.checks[0].details.get("groups_failed"))
+    assert outcomes == [None, 1, 1, 0]
+
+
+def test_groups_match_by_value_and_new_ones_are_named():
+    check = rule("volume_change", options={"by": "g"})
+    result = judge("g / 1.0 / 2.0 / 3.0", check, baseline=csv("g / 1 / 2", "old.csv"))
+    assert (result.outcome, result.message) == ("passed", "new, and so not judged: 3")

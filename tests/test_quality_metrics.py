@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
+import dqgate
 from dqgate import quality_metrics as qm
 
 ROWS = [{"id": 1, "a": "x"}, {"id": 1, "a": None}, {"id": 2, "a": "y"}, {"id": 3, "a": "z"}]
@@ -85,3 +86,18 @@ def test_compare_schemas():
     assert found["type_changes"] == [
         {"column": "a", "baseline_type": "bigint", "current_type": "double"}
     ]
+
+
+def test_what_pandas_hands_over():
+    frame = pd.DataFrame(
+        {"n": [1, 2], "band": pd.cut([1, 9], 2), "s": pd.arrays.SparseArray([1, 2])}
+    )
+    assert qm.generate_scorecard(frame, "x", frame.columns, frame.columns[:1]).passed
+    assert qm.check_volume(frame, np.int64(2), expected_count=2.1).passed
+    assert not qm.detect_distribution_drift([1, 2, pd.NA] * 10, [1, 2] * 10)["drifted"]
+    assert qm.detect_distribution_drift(BEFORE, [*BEFORE, *[np.inf] * 900])["drifted"]
+    for zone in (None, "Asia/Tokyo"):
+        times = pd.Series(pd.date_range("2024", periods=200, freq="h", tz=zone))
+        assert qm.detect_distribution_drift(times, times + pd.Timedelta(days=9))["drifted"]
+    with pytest.raises(dqgate.UsageError, match="n/a"):
+        qm.detect_distribution_drift(BEFORE, [*SHIFTED, "n/a"])

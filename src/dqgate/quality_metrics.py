@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from dqgate.api import check
+from dqgate.checks.drift import MOST_CODES
 from dqgate.checks.drift_config import DEFAULTS
 from dqgate.errors import Blocked, UsageError
 from dqgate.reports.model import CheckResult, plain
@@ -83,8 +84,12 @@ def _results(
     return [report[one["name"]] for one in named], report.summary.row_count
 
 
+def _listed(columns: str | Iterable[str] | None) -> list[str]:
+    return [columns] if isinstance(columns, str) else [] if columns is None else list(columns)
+
+
 def _names(columns: str | Iterable[str]) -> list[str]:
-    if not (names := [columns] if isinstance(columns, str) else list(columns)):
+    if not (names := _listed(columns)):
         raise UsageError("name at least one column")
     return names
 
@@ -112,11 +117,11 @@ def calculate_completeness(
 
 
 def calculate_uniqueness(df: Any, key_cols: Iterable[str], threshold: float = 100) -> QualityMetric:
-    """Distinct keys over rows, with missing parts equal."""
+    """Distinct keys over rows, with missing parts equal. An unreadable key is none."""
     [found], rows = _results(df, {"type": "unique_key", "params": {"key": _names(key_cols)}})
-    repeats = found.details.get("violations", rows)
+    repeats, keys = found.details.get("violations"), found.details.get("evaluated", 0)
     details = {"rows": rows, "duplicates": repeats, "message": found.message}
-    return _share("uniqueness", rows - repeats, rows, threshold, details)
+    return _share("uniqueness", keys - (repeats or 0), rows, threshold, details)
 
 
 def _all_or_nothing(
@@ -130,13 +135,15 @@ def _all_or_nothing(
 def check_freshness(
     df: Any,
     timestamp_col: str,
-    max_age_hours: float,
+    max_age_hours: float | timedelta,
     *,
     now: datetime | str | None = None,
     timezone: str = "UTC",
 ) -> QualityMetric:
     """`timezone` is that of timestamps that carry none."""
-    params = {"column": timestamp_col, "max_age": f"{max_age_hours:f}h"}
+    if isinstance(max_age_hours, timedelta):
+        max_age_hours = max_age_hours / timedelta(hours=1)
+    params = {"column": timestamp_col, "max_age": f"{Decimal(str(max_age_hours)):f}h"}
     [found], _ = _results(df, {"type": "freshness", "params": params}, timezone=timezone, now=now)
     return _all_or_nothing("freshness", QualityDimension.TIMELINESS, found, age_hours=None)
 
@@ -146,16 +153,19 @@ def check_volume(
     min_rows: int | None = None,
     max_rows: int | None = None,
     *,
-    expected_count: int | None = None,
+    expected_count: float | None = None,
     tolerance_pct: float = 10,
 ) -> QualityMetric:
     """The row count lies within the bounds, and within `tolerance_pct` of an expected count."""
-    lows, highs = ([Decimal(n)] if n is not None else [] for n in (min_rows, max_rows))
+    lows, highs = ([Decimal(str(n))] if n is not None else [] for n in (min_rows, max_rows))
     if expected_count is not None:
-        room = expected_count * Decimal(str(tolerance_pct)) / 100
-        lows, highs = [*lows, expected_count - room], [*highs, expected_count + room]
+        expected = Decimal(str(expected_count))
+        room = expected * Decimal(str(tolerance_pct)) / 100
+        lows, highs = [*lows, expected - room], [*highs, expected + room]
     if not lows + highs:
         raise UsageError("give min_rows, max_rows or expected_count")
+    if lows and highs and max(lows) > min(highs):
+        raise UsageError(f"no count is at least {max(lows)} and at most {min(highs)}")
     params = {"min": max(lows, default=None), "max": min(highs, default=None)}
     [found], rows = _results(df, {"type": "row_count", "params": params})
     return _all_or_nothing(
@@ -178,16 +188,31 @@ def _present(series: Any) -> Any:
     values = np.asarray(series) if hasattr(series, "__array__") else np.array(list(series), object)
     if values.ndim != 1:
         raise UsageError("give one column of values on each side")
+    if values.dtype.kind in "Mm":
+        values = (values - np.zeros(1, values.dtype)) / np.timedelta64(1, "s")
     if values.dtype.kind not in "iuf" or is_category:
-        kept = [v for v in values.tolist() if v is not None and v == v and str(v).strip()]
-        numbers = all(
-            isinstance(v, int | float | Decimal | np.number) and not isinstance(v, bool)
-            for v in kept
-        )
-        if is_category or not numbers:
+        kept = [v for v in values.tolist() if not _is_missing(v)]
+        if is_category or not all(map(_is_quantity, kept)):
             return kept
-        values = np.array(kept, dtype=float)
-    return values[np.isfinite(values)]
+        values = np.array([v.timestamp() if isinstance(v, datetime) else v for v in kept], float)
+    return np.nan_to_num(values[~np.isnan(values)])  # infinity counts, as the largest number
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or str(value) in ("nan", "NaN", "<NA>", "NaT")
+
+
+def _is_quantity(value: Any) -> bool:
+    kinds = int | float | Decimal | np.number | datetime
+    return isinstance(value, kinds) and not isinstance(value, bool)
+
+
+def _chance(significance: float) -> float:
+    if not 0 < significance < 1:
+        raise UsageError(f"significance is a share such as 0.05, not {significance}")
+    return significance
 
 
 def _numbers(series: Any) -> Any:
@@ -206,8 +231,8 @@ def _without_values(baseline: Sequence[Any], current: Sequence[Any], test: str) 
 def calculate_psi(baseline: Any, current: Any, bins: int = 10) -> float:
     """Over equal shares of the baseline, with open outer bins. NaN where a side has no values."""
     before, now = _numbers(baseline), _numbers(current)
-    if bins < 2:
-        raise UsageError("a PSI needs at least 2 bins")
+    if not isinstance(bins, int | np.integer) or bins < 2:
+        raise UsageError("bins is how many bins to use: at least 2")
     if not (len(before) and len(now)):
         return float("nan")
     return psi(quantile_bins(Numbers.of_values(before), Numbers.of_values(now), bins))
@@ -218,7 +243,7 @@ def detect_numeric_drift(
 ) -> dict[str, Any]:
     before, now = _numbers(baseline), _numbers(current)
     drift = _without_values(before, now, "ks") or numeric_drift(
-        Numbers.of_values(before), Numbers.of_values(now), significance, max_psi
+        Numbers.of_values(before), Numbers.of_values(now), _chance(significance), max_psi
     )
     return {
         "ks_statistic": drift.statistic,
@@ -236,7 +261,7 @@ def detect_categorical_drift(
         v if isinstance(v, list) else v.tolist() for v in map(_present, (baseline, current))
     )
     drift = _without_values(before, now, "chi2") or categorical_drift(
-        Categories(Counter(before)), Categories(Counter(now)), significance, max_psi
+        Categories(Counter(before)), Categories(Counter(now)), _chance(significance), max_psi
     )
     return {
         "chi2_statistic": drift.statistic,
@@ -253,7 +278,12 @@ def detect_distribution_drift(
 ) -> dict[str, Any]:
     """By Kolmogorov-Smirnov where both series are numbers, else by chi-square."""
     before, now = _present(baseline), _present(current)
-    if isinstance(before, list) or isinstance(now, list):
+    lists = [side for side in (before, now) if isinstance(side, list)]
+    values = {value for side in lists for value in side}
+    strays = [value for value in values if not _is_quantity(value)]
+    if strays and len(values) - len(strays) > MOST_CODES:
+        raise UsageError(f"the numbers are mixed with other values, such as {strays[0]!r}")
+    if lists:
         found, test = detect_categorical_drift(before, now, significance, max_psi=max_psi), "chi2"
     else:
         found, test = detect_numeric_drift(before, now, significance, max_psi=max_psi), "ks"
@@ -264,9 +294,7 @@ def generate_scorecard(
     df: Any, name: str, required_cols: Iterable[str] = (), key_cols: Iterable[str] = ()
 ) -> QualityScorecard:
     pairs = (calculate_completeness, required_cols), (calculate_uniqueness, key_cols)
-    named = (
-        (measure, [cols] if isinstance(cols, str) else list(cols or ())) for measure, cols in pairs
-    )
+    named = ((measure, _listed(columns)) for measure, columns in pairs)
     return QualityScorecard(name, [measure(df, columns) for measure, columns in named if columns])
 
 

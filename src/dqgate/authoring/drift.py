@@ -10,20 +10,20 @@ from dqgate.evaluation.job import Job
 from dqgate.reports.model import Report
 from dqgate.suite.model import Suite, SuiteLike
 
-_WHOLE_TABLE = ("schema_drift", "volume_change", "null_rate_change")
+_WHOLE_TABLE = ("not_empty", "valid_values", "schema_drift", "volume_change", "null_rate_change")
 
 
 def drift_job(baseline: Any, current: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
     job = looking_job(current, suite, baseline=baseline, **keywords)
     assert job.baseline
     before, now = _columns(replace(job, data=job.baseline)), _columns(job)
-    checks: list[dict[str, Any]] = [{"name": name} for name in _WHOLE_TABLE]
+    checks: list[dict[str, Any]] = [{"name": name, "severity": "WARNING"} for name in _WHOLE_TABLE]
     for key, column in now.items():
         if key in before and not column.sensitive and (params := _params(before[key], column)):
             checks.append(
                 {"name": f"{column.name} drift", "type": "distribution_drift", "params": params}
             )
-    compared = Suite.load(reading_of(suite, {"name": "valid_values", "enabled": False}, *checks))
+    compared = Suite.load(reading_of(suite, *checks))
     compared._origin = "dqgate drift"
     return replace(job, suite=compared)
 

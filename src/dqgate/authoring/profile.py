@@ -97,16 +97,17 @@ def _shape(numbers: Numbers, whole: bool) -> dict[str, Any]:
     # Between the first and last percentile, or one outlier would leave all else in one bar.
     low, high = quantiles["p01"], quantiles["p99"]
     bins = min(_BINS, round(high - low) + 1) if whole or low == high else _BINS
-    edges = np.linspace(low, high, bins + 1)
+    edges = 2 * np.linspace(low / 2, high / 2, bins + 1)  # halves, so that no width overflows
     reached = np.rint(numbers.size * np.array([0, *numbers.share_up_to(edges[1:-1], False), 1]))
     shape: dict[str, Any] = {
         "quantiles": quantiles,
+        "rank_error": numbers.error,
         "histogram": [
             {"low": start, "high": end, "count": int(count)}
             for (start, end), count in zip(pairwise(edges.tolist()), np.diff(reached), strict=True)
         ],
     }
-    if reach:  # where half of the values are equal, all the others would be outliers
+    if 0 < reach < 1e307:  # where half of the values are equal, all the others would be outliers
         shape["fences"] = [quantiles["p25"] - reach, quantiles["p75"] + reach]
     return shape
 

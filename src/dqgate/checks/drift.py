@@ -28,13 +28,14 @@ class DistributionDrift(HistoryCheck):
     It fails where a difference is both significant (Kolmogorov-Smirnov for numbers, chi-square for
     categories) and large (a PSI above `max_psi`), or where a significant tenth of the numbers lie
     outside the baseline's range. It names new and lost categories, and changes of range. A column
-    without values fails, unless the baseline had none: then it is skipped. See
+    without values fails, and a baseline without values gives way to the one before it. See
     [drift](monitoring.md#drift).
     """
 
     type = "distribution_drift"
     dimension = "consistency"
     remarks_on_a_pass = True
+    depth = 7
 
     column: Name = Field(description="A column of numbers or categories.")
     max_psi: float | None = Field(
@@ -46,11 +47,8 @@ class DistributionDrift(HistoryCheck):
     )
 
     def needs(self) -> Mapping[str, Need]:
-        return {
-            self.column: {"number": Need.NUMBER, "category": Need.TEXT, None: Need.ORDERED}[
-                self.kind
-            ]
-        }
+        by_kind = {"number": Need.NUMBER, "category": Need.TEXT, None: Need.ORDERED}
+        return {self.column: by_kind[self.kind]}
 
     def subject(self) -> object:
         return [self.column, self.kind]
@@ -72,10 +70,10 @@ class DistributionDrift(HistoryCheck):
         return {"top": top.counts, "others": top.rows - sum(count for _, count in top.counts)}
 
     def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
-        baseline, label = earlier[0].memory, earlier[0].label
-        if not (baseline.get("ranges") or baseline.get("top")):
-            raise Skip(f"no {self.column} {label}")
-        if not (current.get("ranges") or current.get("top")):
+        if not (past := next((past for past in earlier if _has_values(past.memory)), None)):
+            raise Skip(f"no {self.column} {earlier[0].label}")
+        baseline, label = past.memory, past.label
+        if not _has_values(current):
             return Verdict(False, f"{self.column} has no values, but had {label}")
         if ("ranges" in current) != ("ranges" in baseline):
             kinds = ["numbers" if "ranges" in side else "text" for side in (current, baseline)]
@@ -95,7 +93,7 @@ class DistributionDrift(HistoryCheck):
         }
         if "ranges" in current:
             details |= {"range": _range(current), "baseline_range": _range(baseline)}
-        news = _news(details)
+        news = _news(details | drift.facts)
         if drift.drifted:
             news.insert(
                 0, f"{self.column} is not as {label}: PSI {drift.psi:.2f} ({details['psi_alert']})"
@@ -115,6 +113,10 @@ class DistributionDrift(HistoryCheck):
             old, new = (Numbers.of_ranges(side["ranges"]) for side in sides)
             return numeric_drift(old, new, self.significance, max_psi)
         return categorical_drift(before, now, self.significance, max_psi)
+
+
+def _has_values(memory: Any) -> bool:
+    return bool(memory.get("ranges") or memory.get("top"))
 
 
 def _are_codes(baseline: list[Any], current: list[Any]) -> bool:
@@ -147,7 +149,7 @@ def _news(details: Mapping[str, Any]) -> list[str]:
     news = [f"new: {some(new)}"] * bool(new)
     news += [f"lost: {some(lost)}"] if (lost := details.get("missing_categories")) else []
     if (outside := details.get("outside_range", 0)) >= 0.01:
-        now, before = ("..".join(map(short, details[key])) for key in ("range", "baseline_range"))
+        now, before = (" to ".join(map(short, details[key])) for key in ("range", "baseline_range"))
         news.append(f"range {now}, was {before} ({percent(Fraction(outside))} outside)")
     return news
 

@@ -1,11 +1,18 @@
 """A suite's defaults for its checks against history."""
 
 from decimal import Decimal
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from dqgate.checks.model import Model
+
+
+def _without_sign(share: object) -> object:
+    return share.removesuffix("%").strip() if isinstance(share, str) else share
+
+
+Percent = Annotated[Decimal, BeforeValidator(_without_sign)]
 
 
 class PsiThresholds(Model):
@@ -25,12 +32,12 @@ class PsiThresholds(Model):
 
 
 class VolumeThresholds(Model):
-    max_daily_change_pct: Decimal = Field(default=Decimal(30), ge=0, le=10**9)
-    max_weekly_change_pct: Decimal = Field(default=Decimal(50), ge=0, le=10**9)
+    max_daily_change_pct: Percent = Field(default=Decimal(30), ge=0, le=10**9)
+    max_weekly_change_pct: Percent = Field(default=Decimal(50), ge=0, le=10**9)
 
 
 class NullRateThresholds(Model):
-    max_increase_pct: Decimal = Field(default=Decimal(5), ge=0, le=100)
+    max_increase_pct: Percent = Field(default=Decimal(5), ge=0, le=100)
 
 
 class DriftConfig(Model):

@@ -140,6 +140,7 @@ class SchemaDrift(HistoryCheck):
     type = "schema_drift"
     dimension = "consistency"
     options = frozenset({"baseline"})
+    depth = 7
 
     allow_added: bool = Field(False, description="Whether a new column passes.")
 
@@ -153,7 +154,10 @@ class SchemaDrift(HistoryCheck):
     def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
         if not (current and earlier[0].memory):
             raise Skip("no columns to compare")
-        found = schema_changes(earlier[0].memory, current)
+        # A column without values on one day must not let a new type through on the next.
+        typed = {n: c for past in reversed(earlier) for n, c in past.memory.items() if c["type"]}
+        baseline = {name: typed.get(name, column) for name, column in earlier[0].memory.items()}
+        found = schema_changes(baseline, current)
         faults = {
             "removed": found["removed_columns"],
             "added": [] if self.allow_added else found["added_columns"],

@@ -16,7 +16,7 @@ from dqgate.checks.params import as_moment
 from dqgate.engines.base import QueryError
 from dqgate.engines.duck import DuckEngine
 from dqgate.errors import RunError, Unreadable
-from dqgate.evaluation.history import Earlier, History, Memory, memory_key, remember
+from dqgate.evaluation.history import FAILED, Earlier, History, Memory, memory_key, remember
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
 from dqgate.evaluation.measuring import Group, Measurer, Scope
@@ -121,9 +121,12 @@ class _Run:
     def _judged(self, one: Plan) -> Judged:
         if not isinstance(one.spec.params, HistoryCheck):
             return judge(one, self.measurer, partial(self._spokesman, one))
-        memory = self.memories[memory_key(one.spec)] = remember(one, self.measurer)
+        memory = self.memories.setdefault(memory_key(one.spec), remember(one, self.measurer))
+        failed = memory.setdefault(FAILED, {}).setdefault(one.spec.name, [])
         earlier = self.history.earlier(one.spec, self.job.as_of) if self.history else []
-        return judge_history(one, memory, earlier)
+        judged = judge_history(one, memory, earlier)
+        failed += map(list, judged.failing)
+        return judged
 
     def _spokesman(self, one: Plan, group: Group) -> str | None:
         """Who already reports the group's rows, if each has a missing or unreadable value."""
@@ -174,7 +177,7 @@ class _GivenBaseline:
             measurer.measure(planned.requests())
         finally:
             show_as(engine, "data", self.tables.batch)
-        label = f"in {self.job.baseline.label}"
+        label = f"in {self.job.baseline.short_label}"
         return [
             Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)
         ]
@@ -210,7 +213,7 @@ def _report(
         as_of_date=job.as_of.isoformat() if job.as_of else None,
         dq_suite_version=job.suite.suite_version,
         summary=Summary.of(checks, rows, closed),
-        scorecard=scorecard(checks),
+        scorecard=scorecard(checks if rows is not None else ()),
         checks=checks,
         suite=job.suite.origin,
         suite_hash=job.suite.hash,

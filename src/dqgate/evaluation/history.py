@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Protocol
@@ -13,17 +14,43 @@ from dqgate.reports.model import plain
 from dqgate.suite.model import CheckSpec
 
 Memory = dict[str, Any]  # one check's summary of each group, under the group as JSON
+FAILED = "failed"  # in a memory: the groups that failed, by the name of each check that shares it
 
 
 @dataclass(frozen=True)
 class Earlier:
     past: Past  # whose memory is of all the groups
     facts: dict[str, Any]  # for the report, where this is the baseline
+    failed_groups: Collection[Group] | None = None  # None: all of them, where the check failed
+
+    def by_group(self) -> dict[Group, Past]:
+        failed = self.failed_groups
+        return {
+            group: replace(
+                self.past,
+                memory=kept,
+                failed=self.past.failed if failed is None else group in failed,
+            )
+            for group, kept in groups_in(self.past.memory).items()
+        }
+
+
+def groups_in(memory: Memory) -> dict[Group, Any]:
+    """As tuples, in which 1 and 1.0 are one group."""
+    return {tuple(json.loads(key)): kept for key, kept in memory.items() if key != FAILED}
+
+
+def failed_groups(memory: Memory, name: str) -> set[Group] | None:
+    """Under the check's name or, where it had another then, under any."""
+    if not (by_name := memory.get(FAILED)):
+        return None
+    lists = [by_name[name]] if name in by_name else by_name.values()
+    return {tuple(group) for groups in lists for group in groups}
 
 
 class History(Protocol):
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
-        """Newest first, as many as the check looks at."""
+        """Newest first. With `last_passed`, those in which it failed do not count to its depth."""
 
 
 def memory_key(check: CheckSpec) -> str:

@@ -1,6 +1,6 @@
 """From a check's measures to its result: groups, tolerance, and what nothing to judge means."""
 
-import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -9,13 +9,13 @@ from typing import Any
 from dqgate.checks.base import HistoryCheck, Skip, Verdict
 from dqgate.checks.measures import EVERY_ROW, Counts, Repeats, Rows, of_nothing
 from dqgate.checks.params import exceeds
-from dqgate.evaluation.history import Earlier, Memory
+from dqgate.evaluation.history import Earlier, Memory, groups_in
 from dqgate.evaluation.measuring import Group, Measurer, Scope
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import CheckResult, Outcome, plain
-from dqgate.reports.phrases import HIDDEN, row_text
+from dqgate.reports.phrases import HIDDEN, row_text, value_text
 from dqgate.suite.model import CheckSpec
-from dqgate.wording import counted, percent
+from dqgate.wording import counted, percent, some
 
 _MOST_GROUPS_SHOWN = 10
 _BULKY = ("trend", "bins")  # with `by`, only the first failing group keeps its chart
@@ -93,23 +93,33 @@ def judge_history(plan: Plan, current: Memory, earlier: list[Earlier]) -> Judged
     if not earlier:
         raise Skip("no baseline")
     empty = {name: of_nothing(measure) for name, measure in plan.measures.items()}
-    keys = {tuple(json.loads(key)): key for key in earlier[0].past.memory}
+    present, pasts = groups_in(current), defaultdict(list)
+    used: dict[Group, dict[str, Any]] = {}  # the groups to judge, each with its baseline
+    lasting = spec.baseline == "last_passed"
+    baseline = next((i for i, e in enumerate(earlier) if not (lasting and e.past.failed)), None)
+    for index, batch in enumerate(earlier):
+        for group, past in batch.by_group().items():
+            if not (lasting and past.failed):
+                pasts[group].append(past)
+                if baseline is None or index <= baseline or group in present:
+                    used.setdefault(group, batch.facts)
 
     def rule(group: Group) -> Ruling:
-        key = keys[group]
-        now = current[key] if key in current else plain(check.remember(empty, plan.context))
-        pasts = [
-            replace(e.past, memory=e.past.memory[key]) for e in earlier if key in e.past.memory
-        ]
-        verdict = check.compare(now, pasts, plan.context)
+        now = present[group] if group in present else plain(check.remember(empty, plan.context))
+        verdict = check.compare(now, pasts[group][: check.depth], plan.context)
         critical = _is_critical(spec, verdict.counts)
         passed = verdict.passed and not critical
         silent = passed and not check.remarks_on_a_pass
         return Ruling(Verdict(passed, "" if silent else verdict.message, verdict.details), critical)
 
-    judged = _combined(plan, dict(_rulings(list(keys), rule)))
-    judged.result.details["baseline"] = earlier[0].facts
-    return judged
+    judged = _combined(plan, dict(_rulings(list(used), rule)))
+    made = judged.result
+    made.details["baseline"] = used[next(iter(judged.failing or used))]
+    if new := [", ".join(map(value_text, group)) for group in present if group not in used]:
+        made.details["groups_new"] = len(new)
+        remarks = filter(None, [made.message, f"new, and so not judged: {some(new)}"])
+        made = replace(made, message="; ".join(remarks))
+    return replace(judged, result=made)
 
 
 def _counts_rows(plan: Plan) -> bool:

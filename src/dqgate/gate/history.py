@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import or_, select
 
 from dqgate.checks.base import HistoryCheck, Past
-from dqgate.evaluation.history import Earlier, memory_key
+from dqgate.evaluation.history import Earlier, Memory, failed_groups, memory_key
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.tables import memories, partitions, runs
 from dqgate.suite.model import CheckSpec
@@ -37,23 +37,28 @@ class LedgerHistory:
             .limit(depth + _MOST_PASSED_OVER * last_passed)
         )
 
-        def failed(run: Any) -> bool:
-            return not run.new_baseline and any(c["name"] == check.name for c in run.failed_checks)
-
+        earlier: list[Earlier] = []
+        wanted = depth
         with self.ledger.reading() as connection:
-            rows = connection.execute(sound)
-            found = [run for run in rows if not (last_passed and failed(run))][:depth]
-            own = (
-                memories.c.run.in_([run.number for run in found]),
-                memories.c.key == memory_key(check),
-            )
-            kept = {row.run: row.memory for row in connection.execute(select(memories).where(*own))}
-        earlier = []
-        for run in (run for run in found if run.number in kept):
-            day = date.fromisoformat(run.as_of)
-            age = (as_of - day).days if as_of else None
-            past = Past(kept[run.number], f"on {day}", day, age or 0, failed(run))
-            earlier.append(
-                Earlier(past, {"as_of_date": run.as_of, "age_days": age, "gate_id": run.gate_id})
-            )
+            found = connection.execute(sound).all()
+            while wanted and found:
+                batch, found = found[:wanted], found[wanted:]
+                numbers = memories.c.run.in_([run.number for run in batch])
+                own = select(memories).where(numbers, memories.c.key == memory_key(check))
+                kept = {row.run: row.memory for row in connection.execute(own)}
+                made = [
+                    _earlier(r, kept[r.number], check, as_of) for r in batch if r.number in kept
+                ]
+                wanted = sum(last_passed and one.past.failed for one in made)
+                # Without `by`, nothing of a batch in which the check failed is of use.
+                earlier += (e for e in made if check.by or not (last_passed and e.past.failed))
         return earlier
+
+
+def _earlier(run: Any, memory: Memory, check: CheckSpec, as_of: date | None) -> Earlier:
+    groups = set() if run.new_baseline else failed_groups(memory, check.name)
+    named = any(failure["name"] == check.name for failure in run.failed_checks)
+    day = date.fromisoformat(run.as_of)
+    age = (as_of - day).days if as_of else None
+    past = Past(memory, f"on {day}", day, age or 0, named if groups is None else bool(groups))
+    return Earlier(past, {"as_of_date": run.as_of, "age_days": age, "gate_id": run.gate_id}, groups)

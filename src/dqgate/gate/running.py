@@ -156,7 +156,7 @@ class _Run:
             dataset_version=order.dataset_version or self.contents[""].hash,
             part=order.partition.part or None,
             checks=checks,
-            scorecard=scorecard(checks),
+            scorecard=scorecard(checks if rows is not None else ()),
             summary=Summary.of(checks, rows, report.summary.closed_day and not guards),
             warnings=self._reused_version(report),
         )

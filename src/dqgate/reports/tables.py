@@ -9,6 +9,7 @@ from dqgate.reports.phrases import label, remark, size, value_text
 from dqgate.reports.terminal import Paint
 from dqgate.wording import clipped, counted, percent, printable, short
 
+_GUARDS = ("not_empty", "valid_values")
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
@@ -37,7 +38,7 @@ def profile_text(profile: Mapping[str, Any]) -> str:
     )
     for column in profile["columns"]:
         missing = percent(Fraction(column["missing"], total)) if column["missing"] else "-"
-        outliers = f"{column['outliers']:,}" if column.get("outliers") else "-"
+        outliers = f"{column['outliers']:,}" if "outliers" in column else ""
         counts = [missing, f"{column['distinct']:,}", outliers]
         rows.append([clipped(column["name"], 28), column["type"], *counts, _values(column, total)])
     title = f"{profile['source']}  {counted(total, 'row')}, {counted(len(rows) - 1, 'column')}"
@@ -49,8 +50,9 @@ def _values(column: Mapping[str, Any], total: int) -> str:
     unreadable = f"; {column['unreadable']:,} unreadable" * bool(column["unreadable"])
     if "histogram" in column:
         bars = _bars([one["count"] for one in column["histogram"]])
+        median = "~" * bool(column["rank_error"]) + short(column["quantiles"]["p50"])
         span = f"{short(column['min'])} to {short(column['max'])}"
-        return f"{bars:<12}  {span}, median {short(column['quantiles']['p50'])}{unreadable}"
+        return f"{bars:<12}  {span}, median {median}{unreadable}"
     if "min" in column:
         return f"{column['min']} to {column['max']}{unreadable}"
     top = [
@@ -64,6 +66,7 @@ def drift_text(report: Report, paint: Paint) -> str:
     title = f"{report.source} against {report.options['baseline']}  {size(report)}"
     columns = [check for check in report.checks if check.type == "distribution_drift"]
     whole = [check for check in report.checks if check not in columns]
+    whole = [check for check in whole if not (check.passed and check.type in _GUARDS)]
     columns.sort(key=lambda check: (check.passed, -check.details.get("psi", -1)))
     rows = [["", "column", "PSI", "band", "p", "before", "now", ""]]
     for check in columns:
@@ -76,10 +79,9 @@ def drift_text(report: Report, paint: Paint) -> str:
         p_value = "<0.001" if facts["p_value"] < 0.001 else f"{facts['p_value']:.3f}"
         band = facts["psi_alert"]
         news = check.message if check.passed else check.message.partition(f"({band}); ")[2]
-        rows.append(
-            [label(check), name, f"{facts['psi']:.2f}", band, p_value, *bars, news]
-        )
+        rows.append([label(check), name, f"{facts['psi']:.2f}", band, p_value, *bars, news])
     lines = _aligned([[label(check), check.name, remark(check)] for check in whole])
     lines += ["", *_aligned(rows, right=(2, 4))] * bool(columns)
+    lines += ["", "  Dates, sensitive columns and columns that changed type get no line."]
     painted = [line[:2] + paint(line[2:6], line[2:6]) + line[6:] for line in lines]
     return "\n".join([f"{paint(report.status, report.status)}  {printable(title)}", "", *painted])

@@ -84,7 +84,7 @@ class Kinds:
     def field(self, name: str, sql: str) -> Field:
         """For the column's text, which `sql` gives."""
         if self.seen <= {"text"}:
-            return Field(name, sql, "text")
+            return Field(name, sql, "text" if self.seen else "untyped")
         for kinds, stored, native in _NATIVE:
             if self.seen <= kinds:
                 typed = f"CAST(replace({sql}, ',', '.') AS {native.format(self.scale)})"

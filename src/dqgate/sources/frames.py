@@ -90,6 +90,10 @@ def _pandas(frame: Any, reader: Reader) -> Part:
     columns, mixed = {}, {}
     for index in range(frame.shape[1]):
         series = frame.iloc[:, index].reset_index(drop=True)
+        if str(series.dtype).startswith("Sparse"):
+            series = series.sparse.to_dense()
+        elif series.dtype == "category" and infer_dtype(series.cat.categories) == "interval":
+            series = series.cat.rename_categories(str)
         kind = infer_dtype(series, skipna=True)
         # DuckDB would type such a column from a sample of it, or not at all.
         if (series.dtype == object and kind != "string") or kind in (

@@ -47,6 +47,12 @@ class Data:
         library = library_of(data)
         return cls(f"{library} frame" if library else f"{type(data).__name__} of records", [], data)
 
+    @property
+    def short_label(self) -> str:
+        """A long path is cut to its last folder and its name."""
+        is_long = len(self.files) == 1 and len(self.label) > 40
+        return str(Path("...", *self.files[0].parts[-2:])) if is_long else self.label
+
     def at(self, file: Path) -> Path:
         return self.copies.get(file, file)
 

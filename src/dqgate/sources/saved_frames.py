@@ -38,7 +38,9 @@ def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> Source:
         read_parquet({path: path}, reader)
     for part in reader.source.parts:
         part.files = []
+        part.fields = [replace(field, required=None) for field in part.fields]  # ours, by chance
         part.fields = [
-            replace(f, stored="untyped") if f.name in untyped else f for f in part.fields
+            replace(f, stored="untyped", native=None) if f.name in untyped else f
+            for f in part.fields
         ]
     return reader.source

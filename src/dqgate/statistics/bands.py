@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 FEWEST = 10  # sound points, below which there is no band
 _FEWEST_FOR_WEEKDAYS = 14
 _NEW_NORMAL = 14  # alarms in a row, after which the series starts afresh
+_NEW_WEEKDAY = 4  # alarms in a row on one weekday
 _WILD = 1e-6  # the chance of a sound value lying as far out as an outlier
 
 
@@ -52,7 +53,17 @@ def since_new_normal(points: Sequence[Point]) -> list[Point]:
         if streak == _NEW_NORMAL:
             start = index + 1 - streak
             kept[start : index + 1] = [p._replace(alarmed=False) for p in kept[start : index + 1]]
-    return kept[start:]
+    return _with_new_weekdays(kept[start:])
+
+
+def _with_new_weekdays(points: list[Point]) -> list[Point]:
+    """A weekday that was once taken for an outlier would otherwise alarm for ever."""
+    alarmed = {point.day for point in points if point.alarmed}
+    if len(alarmed) > len(points) / 3:
+        return points
+    streaks = ({day - timedelta(weeks=n) for n in range(_NEW_WEEKDAY)} for day in alarmed)
+    usual = {day for streak in streaks if streak <= alarmed for day in streak}
+    return [point._replace(alarmed=False) if point.day in usual else point for point in points]
 
 
 def expected_bands(points: Sequence[Point], today: date, false_alarm_rate: float) -> list[Band]:
@@ -61,8 +72,12 @@ def expected_bands(points: Sequence[Point], today: date, false_alarm_rate: float
     sound = np.array([not point.alarmed for point in points])
     design = _design([*(point.day for point in points), today], sound)
     past = design[:-1]
-    if sound.sum() >= _FEWEST_FOR_WEEKDAYS:
-        sound &= ~_wild(past, values, sound)
+    wild = _wild(past, values, sound)
+    if (values > 0).all():  # a busy weekday varies more, and is no outlier for that
+        wild &= _wild(past, np.log(values), sound)
+    if sound.sum() < _FEWEST_FOR_WEEKDAYS:
+        wild &= _beyond_any_weekday(points, values)
+    sound &= ~wild
     # Leaving out every alarm would narrow the band with each false one, so the near misses return.
     low, middle, high = _best_fit(past, values, sound).bands(past, false_alarm_rate).T
     near = (values >= middle - 1.5 * (middle - low)) & (values <= middle + 1.5 * (high - middle))
@@ -79,6 +94,13 @@ def _design(days: list[date], sound: Any) -> Any:
         seen = np.bincount(weekdays[:-1][sound], minlength=7)
         columns += [weekdays == weekday for weekday in range(7) if seen[weekday] >= 2]
     return np.column_stack(columns)
+
+
+def _beyond_any_weekday(points: Sequence[Point], values: Any) -> Any:
+    """Until weekdays are learned, only a gross outlier can be told from a quiet or a busy day."""
+    size, usual = np.abs(values), np.median(np.abs(values))
+    weekend = np.array([point.day.weekday() > 4 for point in points])
+    return (size > 5 * usual) | ((size < usual / 5) & ~weekend)
 
 
 def _wild(design: Any, values: Any, sound: Any) -> Any:

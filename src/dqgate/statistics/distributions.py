@@ -51,10 +51,8 @@ class Numbers:
         """Within a range, values are taken to be evenly spread."""
         whole = np.searchsorted(self.highs, points, side="right" if included else "left")
         at = np.minimum(whole, len(self.counts) - 1)
-        low, width = (
-            self.lows[at] / 2,
-            self.highs[at] / 2 - self.lows[at] / 2,
-        )  # halves: no overflow
+        low = self.lows[at] / 2  # halves, so that no difference overflows
+        width = self.highs[at] / 2 - low
         inside = np.clip((points / 2 - low) / np.where(width > 0, width, np.inf), 0, 1)
         partial = np.where(whole < len(self.counts), inside * self.counts[at], 0)
         return (self._before[whole] + partial) / self.size
@@ -99,9 +97,11 @@ class Bin(NamedTuple):
 
 def quantile_bins(baseline: Numbers, current: Numbers, bins: int = 10) -> list[Bin]:
     """Equal shares of the baseline. The outer bins are open-ended, so nothing is left out."""
-    ranks = np.arange(1, bins) * baseline.size / bins
+    # Where most rows are 0, equal shares would leave all the other values in one bin.
+    weights = np.where(baseline.counts > baseline.size / 2, baseline.size / bins, baseline.counts)
+    ranks = np.arange(1, bins) * weights.sum() / bins
     cuts: list[tuple[float, bool]] = []
-    for at in np.unique(np.searchsorted(np.cumsum(baseline.counts), ranks)):
+    for at in np.unique(np.searchsorted(np.cumsum(weights), ranks)):
         # A value that fills a bin alone gets its own, or a move below a constant would not show.
         alone = (
             baseline.lows[at] == baseline.highs[at] and baseline.counts[at] > baseline.size / bins
@@ -140,13 +140,13 @@ def beyond_range(baseline: Numbers, current: Numbers) -> Test:
     return Test(below + above, min(2 * math.exp(ways - every), 1.0))
 
 
-def category_bins(baseline: Mapping[Any, int], current: Mapping[Any, int]) -> list[Bin]:
+def category_bins(baseline: Mapping[Any, float], current: Mapping[Any, float]) -> list[Bin]:
     before, now = sum(baseline.values()), sum(current.values())
     names = dict.fromkeys([*baseline, *current])
     return [Bin(str(n), baseline.get(n, 0) / before, current.get(n, 0) / now) for n in names]
 
 
-def chi_square(baseline: Mapping[Any, int], current: Mapping[Any, int]) -> Test:
+def chi_square(baseline: Mapping[Any, float], current: Mapping[Any, float]) -> Test:
     """On counts, without Yates' correction. Categories too rare for the test are pooled."""
     names = dict.fromkeys([*baseline, *current])
     table = np.array([[side.get(name, 0) for name in names] for side in (baseline, current)], float)

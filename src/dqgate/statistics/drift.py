@@ -24,6 +24,10 @@ class Categories:
     counts: Mapping[Any, int]
     others: int = 0  # rows whose categories were too many to keep
 
+    @property
+    def size(self) -> int:
+        return self.others + sum(self.counts.values())
+
 
 @dataclass(frozen=True)
 class Drift:
@@ -66,8 +70,14 @@ def _only_in(one: Categories, other: Categories) -> list[Any]:
     return sorted(one.counts.keys() - other.counts.keys(), key=lambda n: (-one.counts[n], str(n)))
 
 
-def _comparable(one: Categories, other: Categories) -> dict[Any, int]:
-    """A category that the other side may hold among its rest is no evidence of a change."""
-    known = {n: count for n, count in one.counts.items() if n in other.counts or not other.others}
-    rest = one.others + sum(one.counts.values()) - sum(known.values())
-    return known | ({OTHER: known.get(OTHER, 0) + rest} if rest else {})
+def _comparable(one: Categories, other: Categories) -> dict[Any, float]:
+    """A category that may lie among the rest is given as like a share as the counts allow."""
+    known: dict[Any, float] = dict(one.counts)
+    if not one.others:
+        return known
+    scale, most = one.size / other.size, min(one.counts.values())
+    hidden = {n: min(c * scale, most) for n, c in other.counts.items() if n not in one.counts}
+    room = min(one.others / (sum(hidden.values()) or 1), 1)
+    known |= {name: count * room for name, count in hidden.items()}
+    known[OTHER] = known.get(OTHER, 0) + max(one.others - room * sum(hidden.values()), 0)
+    return known
