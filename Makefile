@@ -51,7 +51,7 @@ constraints: | $(UV)
 	@touch $@
 
 .venv/.dev: .venv/.core
-	$(INSTALL) --python .venv -c constraints.txt -e '.[apprise,postgres,s3]' \
+	$(INSTALL) --python .venv -c constraints.txt -e '.[apprise,delta,postgres,s3,spark]' \
 		--group test --group services --group lint
 	@touch $@
 
