@@ -38,8 +38,9 @@ def check(
 ) -> Report:
     """Checks data against a suite. It writes nothing but `report`.
 
-    `data`, `baseline` and each of `ref` are a path, folder or glob, a list of those, a pandas,
-    Polars or Arrow frame, or a list of dicts. `suite` is a name, a path, a dict or a `Suite`.
+    `data`, `baseline` and each of `ref` are a path, folder or glob, on a disk or at `s3://`, a
+    list of those, a Delta table's folder, a pandas, Polars or Arrow frame, or a list of dicts.
+    `suite` is a name, a path, a dict or a `Suite`.
     With `dataset`, it uses that dataset's settings and history. The keywords mirror the flags.
 
     Bad data is a result. A wrong call or suite raises `UsageError`, and a run that could not
@@ -53,6 +54,7 @@ def run_check(report: PathLike | None, strict: bool, **keywords: Any) -> Report:
         path = None if report is None else report_path(report, job.files)
         with evaluate(job, history) as evaluation:
             verdict = evaluation.report
+    verdict = replace(verdict, dataset_version=job.data.version)
     verdict = replace(verdict, strict=strict, dataset_id=keywords["dataset"], part=keywords["part"])
     if path:
         write_report(verdict, path)

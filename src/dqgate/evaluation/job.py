@@ -97,7 +97,7 @@ class Job:
     def files(self) -> list[Path]:
         """Every file that the job reads as data."""
         inputs = [self.data, *self.refs.values(), *filter(None, [self.baseline])]
-        return [file for data in inputs for file in data.files]
+        return [file for data in inputs for file in data.on_disk()]
 
     @property
     def has_secrets(self) -> bool:

@@ -9,7 +9,7 @@ from dqgate.calendars import Calendar
 from dqgate.errors import NoSuchData, UsageError
 from dqgate.gate.project import Dataset
 from dqgate.gate.schedule import Schedule
-from dqgate.sources.opening import Data
+from dqgate.sources.locate import locate
 from dqgate.suite.model import Suite
 
 _PLACEHOLDER = re.compile(r"\{as_of(?::([^{}]+))?\}")
@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(r"\{as_of(?::([^{}]+))?\}")
 @dataclass(frozen=True)
 class Day:
     as_of: date
-    data: Data | None
+    data: str | None  # its path, so that only one day at a time is downloaded
     now: datetime
     expected: bool
 
@@ -36,7 +36,8 @@ def days_between(
         path = _PLACEHOLDER.sub(lambda found: f"{day:{found[1] or '%Y-%m-%d'}}", pattern)  # noqa: B023
         now = min(datetime.combine(day, time(23, 59, 59), suite.zone), datetime.now(suite.zone))
         try:
-            yield Day(day, Data.find(path), now, True)
+            locate([path])
+            yield Day(day, path, now, True)
         except NoSuchData:
             if schedule.expects(day):
                 # Only a cadence promises data: a suite's `weekdays` knows no holidays.

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from dqgate.errors import RunError
+from dqgate.sources.delta import Version
 from dqgate.sources.opening import Data
+from dqgate.sources.paths import S3, in_full, path_of
 
 
 class Changed(RunError):
@@ -30,7 +32,8 @@ class File:
 
     def require(self, path: Path) -> Path:
         if not path.is_file() or file_hash(path) != self.sha256:
-            raise Changed(f"{path} is gone, or is not the file that was checked")
+            shown = self.origin if self.origin.startswith(S3) else path
+            raise Changed(f"{shown} is gone, or is not the file that was checked")
         return path
 
 
@@ -39,17 +42,19 @@ class Content:
     label: str
     files: tuple[File, ...]
     untyped: list[str] | None = None  # as in `Data`
+    delta: Version | None = None
 
     @classmethod
     def of(cls, data: Data) -> Self:
         """`data` is files, or a frame that has been saved."""
-        origins = [Path(os.path.abspath(file)) for file in data.files]
-        root = os.path.commonpath([origin.parent for origin in origins])
+        origins = [in_full(file) for file in data.files]
+        rooted = {origin: Path("/", *origin.parts) for origin in origins}  # URLs too
+        root = os.path.commonpath([path.parent for path in rooted.values()])
         try:
             files = tuple(
                 File(
                     str(origin),
-                    origin.relative_to(root).as_posix(),
+                    rooted[origin].relative_to(root).as_posix(),
                     file_hash(data.at(file)),
                     data.at(file).stat().st_size,
                 )
@@ -57,10 +62,14 @@ class Content:
             )
         except OSError as error:
             raise RunError(f"cannot read {error.filename}: {error.strerror}") from None
-        return cls(data.label, files, data.untyped)
+        return cls(data.label, files, data.untyped, data.delta)
 
     @property
     def hash(self) -> str:
+        return f"sha256:{self.delta.sha256}" if self.delta else self.hash_of_files
+
+    @property
+    def hash_of_files(self) -> str:
         """Of one file, its SHA-256. Of several, that of their sorted `sha256sum` lines."""
         if len(self.files) == 1:
             return f"sha256:{self.files[0].sha256}"
@@ -79,8 +88,8 @@ class Content:
         return replace(data, copies=copies)
 
     def reopen(self, find: Callable[[File], Path]) -> Data:
-        copies = {Path(file.origin): file.require(find(file)) for file in self.files}
-        return Data(self.label, list(copies), copies=copies, untyped=self.untyped)
+        copies = {path_of(file.origin): file.require(find(file)) for file in self.files}
+        return Data(self.label, list(copies), copies=copies, untyped=self.untyped, delta=self.delta)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -90,7 +99,8 @@ class Content:
         files = tuple(
             File(f["origin"], f["name"], f["sha256"], f["size"]) for f in content["files"]
         )
-        return cls(content["label"], files, content["untyped"])
+        delta = (d := content.get("delta")) and Version(d["table"], d["number"], d["sha256"])
+        return cls(content["label"], files, content["untyped"], delta)
 
 
 def stamps(data: Data) -> list[tuple[int, ...] | None]:

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dqgate.errors import Blocked, UsageError
+from dqgate.errors import Blocked, NoSuchData, UsageError
 from dqgate.gate.content import Changed, Content, File
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Store
 from dqgate.reports.model import Report
+from dqgate.sources import bucket, delta
+from dqgate.sources.locate import locate
 from dqgate.sources.opening import Data
+from dqgate.sources.paths import ObjectPath, path_of, uri_of
 
 REPORT, CONTRACT, MEASURES, INPUTS = "report.json", "contract.json", "measures.json", "inputs.json"
 SUITE_TEXT, SUITE = "suite.yaml", "suite.resolved.json"
@@ -75,13 +78,13 @@ class Evidence:
             raise UsageError(f"run {run.gate_id} checked a frame, which the store does not keep")
 
         def find(file: File) -> Path:
-            if not run.snapshot:
-                return Path(file.origin)
             key = f"{run.snapshot}/{folder_of(role)}/{file.name}"
             return self.store.fetch(key, scratch / key)
 
         try:
-            return self.content(role).reopen(find)
+            if run.snapshot:
+                return self.content(role).reopen(find)
+            return _from_its_origin(self.content(role), scratch / run.gate_id / folder_of(role))
         except Changed as error:
             if run.snapshot:
                 raise Blocked(f"the kept data of run {run.gate_id} is damaged: {error}") from None
@@ -110,8 +113,29 @@ class Evidence:
             return self.store.uri_of(key if several else f"{key}/{first.name}")
         if content.untyped is not None:
             return None
+        if content.delta:
+            table = path_of(content.delta.table)
+            same = delta.is_table(table) and delta.newest_version(table) == content.delta.number
+            return uri_of(table) if same else None
         if not several:
-            return Path(first.origin).as_uri()
-        folder = Path(first.origin.removesuffix(first.name))
-        there = set(map(str, Data.find(folder).files)) if folder.is_dir() else None
-        return folder.as_uri() if there == {file.origin for file in content.files} else None
+            return uri_of(path_of(first.origin))
+        folder = path_of(first.origin.removesuffix(first.name))
+        try:
+            there = set(map(str, locate([str(folder)]).files))
+        except (NoSuchData, UsageError):
+            return None
+        return uri_of(folder) if there == {file.origin for file in content.files} else None
+
+
+def _from_its_origin(content: Content, scratch: Path) -> Data:
+    """Raises `Changed` where what was checked is no longer there."""
+    if version := content.delta:
+        table = path_of(version.table)
+        if delta.is_table(table) and delta.newest_version(table) >= version.number:
+            data = Data.of_delta(content.label, table, scratch, version.number)
+            if data.delta == version:
+                return data
+        raise Changed(f"{table} no longer has the version {version.number} that was checked")
+    origins = [path_of(file.origin) for file in content.files]
+    copies = bucket.download((path for path in origins if isinstance(path, ObjectPath)), scratch)
+    return content.reopen(lambda file: copies.get(path_of(file.origin), Path(file.origin)))

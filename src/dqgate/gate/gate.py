@@ -78,6 +78,13 @@ class Run:
         }
 
 
+def _version_of(data: Data, stated: str | None) -> str | None:
+    """A label of the pipeline's own stands, but a number claims to be the table's version."""
+    if data.version and stated and stated.isdecimal() and int(stated) != int(data.version):
+        raise UsageError(f"{data.label} is at version {data.version}, but the call says {stated}")
+    return stated or data.version
+
+
 class Gate:
     """Checks batches, keeps the evidence, and tells consumers what they may read.
 
@@ -145,6 +152,7 @@ class Gate:
                 **keywords,
             )
             path = None if report is None else report_path(report, job.files)
+            version = _version_of(job.data, version)
             order = running.Order(job, partition, stated, run_id, version, target, path)
             try:
                 gate_id = running.execute(site, order)
@@ -222,7 +230,7 @@ class Gate:
             except UsageError as error:
                 raise Blocked(f"this is not the contract of a run: {error}") from None
         record = self._released(partition, stated)
-        if data is not None and self._hash_of(data, record) != record.content_hash:
+        if data is not None and not self._is_data_of(record, data):
             raise Blocked(f"the data is not what run {record.gate_id} checked")
         return self._view(record)
 
@@ -304,6 +312,11 @@ class Gate:
             decisions=decisions,
             commands=self._site.next_commands(record),
         )
+
+    def _is_data_of(self, record: Record, data: Any) -> bool:
+        """The published copy of a Delta table counts, as well as the table."""
+        copy = Evidence(self._site.store, record).content().hash_of_files
+        return self._hash_of(data, record) in (record.content_hash, copy)
 
     def _hash_of(self, data: Any, record: Record) -> str:
         found = Data.find(data)

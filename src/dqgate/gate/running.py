@@ -6,7 +6,6 @@ then. A run that is killed earlier leaves only files that nothing refers to.
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -35,6 +34,7 @@ from dqgate.reports.files import write_report
 from dqgate.reports.model import Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.sources.opening import Data
+from dqgate.sources.paths import ObjectPath, in_full, path_of
 
 # What tells two failures apart. The rest of a check's details may vary with the clock.
 _BINDING = ("violations", "evaluated", "groups_failed", "baseline_value", "missing", "extra")
@@ -74,10 +74,14 @@ def _require_publishable(site: Site, order: Order, target: Place) -> None:
         raise UsageError("--where cannot be combined with publishing, which hands on every row")
     if target.holds(site.store) or site.store.holds(target):
         raise UsageError("the store and the publish target must lie apart")
-    for file in order.job.data.files if target.local else ():
-        paths = (file.resolve(), Path(os.path.abspath(file)))
-        if any(path.is_relative_to(str(target.local)) for path in paths):
-            raise UsageError(f"{file} lies in the publish target, where consumers already see it")
+    data = order.job.data
+    for file in data.files:
+        paths = [file] if isinstance(file, ObjectPath) else [file.resolve(), in_full(file)]
+        if any(path.is_relative_to(path_of(str(target))) for path in paths):
+            shown = data.label if data.delta else file
+            raise UsageError(f"{shown} lies in the publish target, where consumers already see it")
+    if data.delta and Place(data.delta.table).holds(target):
+        raise UsageError(f"the publish target lies in the Delta table {data.label}")
 
 
 class _Run:

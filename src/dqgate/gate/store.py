@@ -13,6 +13,8 @@ from urllib.request import url2pathname
 import fsspec
 
 from dqgate.errors import DqgateError, RunError, UsageError
+from dqgate.sources import bucket
+from dqgate.sources.paths import S3
 
 
 class Place:
@@ -57,6 +59,8 @@ class Place:
             raise
         except Exception as error:  # each kind of storage has errors of its own
             cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+            if self.uri.startswith(S3):
+                cause = bucket.cause_of(error)
             raise RunError(f"cannot {doing} {self}: {cause}") from None
 
     def read(self, key: str) -> bytes | None:

@@ -11,9 +11,9 @@ from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable
 from dqgate.sources.delimited import DelimitedFiles
 from dqgate.sources.json_records import read_json
-from dqgate.sources.locate import folder_values
 from dqgate.sources.model import Field, Reader, Source
 from dqgate.sources.parquet import read_parquet
+from dqgate.sources.paths import folder_values
 from dqgate.sources.text import TextFile
 from dqgate.sources.workbook import read_workbook
 

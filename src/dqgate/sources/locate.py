@@ -3,37 +3,67 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from dqgate.errors import NoSuchData, RunError, UsageError
+from dqgate.sources import bucket, delta
+from dqgate.sources.paths import DELTA_LOG, S3, WILDCARD, ObjectPath, is_data, not_plain_files
 from dqgate.wording import closest
 
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".jsonl")
 _URL = re.compile(r"([a-zA-Z][\w+]+)://")
-_NOT_DATA = re.compile(r"[._].*|~\$.*|readme(\..*)?|.*\.md|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
-def locate(names: Iterable[str]) -> list[Path]:
-    """Each file once, however many of the names lead to it."""
-    files = {file.resolve(): file for name in names for file in _files_of(name)}
-    return list(files.values())
+@dataclass(frozen=True)
+class Located:
+    files: list[Path]
+    tags: dict[Path, str]  # the ETags of those that are in a bucket
+    delta_table: Path | None = None  # in place of files
 
 
-def _files_of(name: str) -> list[Path]:
+def locate(names: Sequence[str]) -> Located:
+    """Each file once, however many of the names lead to it. Nothing is downloaded."""
+    files: dict[Path, Path] = {}
+    tags: dict[Path, str] = {}
+    for name in names:
+        path = _path_of(name)
+        if delta.is_table(path):
+            if len(names) > 1:
+                raise not_plain_files(path)
+            return Located([], {}, path)
+        if isinstance(path, ObjectPath):
+            tags |= (found := bucket.objects_of(name))
+            files |= {file: file for file in found}
+        else:
+            files |= {file.resolve(): file for file in _files_of(path)}
+    for folder in {folder for file in files if file not in tags for folder in file.parents}:
+        if delta.is_table(folder):
+            raise not_plain_files(folder)
+    return Located(list(files.values()), tags)
+
+
+def _path_of(name: str) -> Path:
+    if name.startswith(S3):
+        return bucket.object_path(name)
     if name.startswith("file://"):
         name = url2pathname(urlsplit(name).path)
     elif url := _URL.match(name):  # the rest of it may hold a password
-        raise UsageError(f"{url[0]} is not a source that dqgate reads; give a file or a folder")
+        raise UsageError(
+            f"{url[0]} is not a source that dqgate reads; give a file, a folder or an s3:// URL"
+        )
     if not name:
         raise UsageError("the data's path is empty")
-    path = Path(os.path.expanduser(name))
+    return Path(os.path.expanduser(name))
+
+
+def _files_of(path: Path) -> list[Path]:
+    name = str(path)
     try:
-        if path.exists() or not re.search(r"[*?[]", name):
+        if path.exists() or not WILDCARD.search(name):
             files = list(_under(path))
         else:
             found = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
@@ -47,18 +77,13 @@ def _files_of(name: str) -> list[Path]:
 
 
 def _is_data(path: Path) -> bool:
-    return (
-        path.name == "_delta_log"
-        or ("=" in path.name[1:] and path.is_dir())
-        or (path.name[0] == "_" and path.suffix.lower() in _TABLE_SUFFIXES)  # _GSPC.csv
-        or not _NOT_DATA.fullmatch(path.name)
-    )
+    return is_data(path.name, path.is_dir())
 
 
 def _under(path: Path) -> Iterator[Path]:
     if path.is_dir():
-        if path.name == "_delta_log":
-            raise UsageError(f"{path.parent} is a Delta table, whose files hold removed rows too")
+        if path.name == DELTA_LOG:
+            raise not_plain_files(path.parent)
         for entry in sorted(filter(_is_data, path.iterdir())):
             yield from _under(entry)
     elif path.is_file():
@@ -73,10 +98,3 @@ def _no_such_file(path: Path) -> NoReturn:
     beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
     hint = closest(path.name, beside)
     raise NoSuchData(f"no such file: {path}" + (f". {hint}" if hint.endswith("?") else ""))
-
-
-def folder_values(file: Path) -> dict[str, str | None]:
-    """The `key=value` folders above a file."""
-    folders = Path(os.path.abspath(file)).parent.parts
-    pairs = (unquote(folder).partition("=") for folder in folders)
-    return {key: None if value == _NO_VALUE else value for key, is_, value in pairs if key and is_}

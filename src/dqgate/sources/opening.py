@@ -2,6 +2,9 @@
 
 import json
 import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +14,9 @@ from zoneinfo import ZoneInfo
 from dqgate.columns import Need
 from dqgate.engines.duck import DuckEngine
 from dqgate.errors import RunError, Unreadable
+from dqgate.sources import bucket
 from dqgate.sources.binding import names_sought
+from dqgate.sources.delta import Version, copy_version
 from dqgate.sources.files import read_files
 from dqgate.sources.frames import library_of, read_frame
 from dqgate.sources.locate import locate
@@ -21,6 +26,17 @@ from dqgate.suite.reading import Reading, ReadOptions
 from dqgate.wording import some
 
 _SAVED_FRAME = Path("/data.parquet")  # a path with no folder that could give it a meaning
+
+
+class _Scratch:
+    """A private folder that lasts for as long as any `Data` reads from it."""
+
+    def __init__(self) -> None:
+        try:
+            self.path = Path(tempfile.mkdtemp(prefix="dqgate-"))
+        except OSError as error:
+            raise RunError(f"cannot make a temporary folder: {error.strerror}") from None
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,8 @@ class Data:
     copies: Mapping[Path, Path] = field(default_factory=dict)
     # For a frame that has been saved: its columns of mixed values, which Parquet holds as text.
     untyped: list[str] | None = None
+    delta: Version | None = None  # where the one file is a copy of a Delta table's rows
+    scratch: _Scratch | None = field(default=None, compare=False)  # it holds the copies
 
     @classmethod
     def find(cls, data: Any) -> Self:
@@ -42,19 +60,52 @@ class Data:
             return data
         given = data if isinstance(data, list | tuple) and data else [data]
         if all(isinstance(item, str | os.PathLike) for item in given):
-            names = [os.fspath(item) for item in given]
-            return cls(some(names), locate(names))
+            return cls._at([os.fspath(item) for item in given])
         library = library_of(data)
         return cls(f"{library} frame" if library else f"{type(data).__name__} of records", [], data)
+
+    @classmethod
+    def _at(cls, names: list[str]) -> Self:
+        found = locate(names)
+        if not found.tags and not found.delta_table:
+            return cls(some(names), found.files)
+        scratch = _Scratch()
+        if found.delta_table:
+            data = cls.of_delta(some(names), found.delta_table, scratch.path)
+            return replace(data, scratch=scratch)
+        copies = bucket.download(found.tags, scratch.path)
+        if locate(names).tags != found.tags:  # or the batch could be half old and half new
+            raise RunError(f"{some(names)} changed while it was being read; run again")
+        return cls(some(names), found.files, copies=copies, scratch=scratch)
+
+    @classmethod
+    def of_delta(cls, label: str, table: Path, scratch: Path, number: int | None = None) -> Self:
+        version = copy_version(table, copy := scratch / ".rows.parquet", number)
+        file = table / _SAVED_FRAME.name
+        return cls(label, [file], copies={file: copy}, delta=version)
+
+    @property
+    def version(self) -> str | None:
+        """The `dataset_version`, where the data has one of its own."""
+        return str(self.delta.number) if self.delta else None
 
     @property
     def short_label(self) -> str:
         """A long path is cut to its last folder and its name."""
         is_long = len(self.files) == 1 and len(self.label) > 40
-        return str(Path("...", *self.files[0].parts[-2:])) if is_long else self.label
+        if not is_long:
+            return self.label
+        return str(Path("...", *(self.files[0].parent if self.delta else self.files[0]).parts[-2:]))
 
     def at(self, file: Path) -> Path:
         return self.copies.get(file, file)
+
+    def on_disk(self) -> list[Path]:
+        """The local files behind it, which no output may replace."""
+        files = [*self.files, *self.copies.values()]
+        if self.delta:
+            files += Path(self.delta.table).rglob("*")
+        return [file for file in files if os.path.isfile(file)]
 
     def read(
         self,
@@ -70,6 +121,8 @@ class Data:
             return read_frame(self.frame, reader)
         if self.untyped is not None:
             return read_saved_frame(self.at(self.files[0]), self.untyped, reader)
+        if self.delta:
+            reader.note(f"version {self.version} of the Delta table")
         return read_files({file: self.at(file) for file in self.files}, reader, on_file)
 
     def saved(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Data":

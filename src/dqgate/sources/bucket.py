@@ -1,0 +1,148 @@
+"""Finds objects in S3 and downloads them, through fsspec."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from dqgate.errors import DqgateError, NoSuchData, RunError, UsageError
+from dqgate.sources.paths import DELTA_LOG, S3, WILDCARD, ObjectPath, is_data, not_plain_files
+
+_URL = re.compile(r"s3://[\w-][\w.-]*(/.*)?", re.DOTALL)
+_QUERY = re.compile(r"\?[^/]*=")  # a `?` alone is a wildcard
+_AT_ONCE = 16
+
+
+def cause_of(error: BaseException) -> str:
+    """Never the library's own words, which may quote a key, a token or the endpoint's password."""
+    for raised in (error, error.__cause__):
+        if isinstance(answer := getattr(raised, "response", None), dict):
+            return f"S3 answered {answer.get('Error', {}).get('Code', 'with an error')}"
+    if isinstance(error, OSError) and error.filename and error.strerror:  # of the local disk
+        return error.strerror
+    return f"{type(error).__name__}; check the network, and the AWS credentials and endpoint"
+
+
+@contextmanager
+def _reaching(place: object) -> Iterator[Any]:
+    import fsspec
+
+    try:
+        fsspec.get_filesystem_class("s3")
+    except ImportError:
+        raise UsageError("nothing that is installed reads s3://; install dqgate[s3]") from None
+    try:
+        # A cached listing would hide what has been written since.
+        yield fsspec.filesystem("s3", use_listings_cache=False)
+    except DqgateError:
+        raise
+    except Exception as error:  # botocore's and aiohttp's errors share no base
+        raise RunError(f"cannot read {place}: {cause_of(error)}") from None
+
+
+def object_path(url: str) -> ObjectPath:
+    if not _URL.fullmatch(url) or _QUERY.search(url):  # so it may hold a secret
+        raise UsageError(
+            "data in a bucket is named as s3://bucket/path. "
+            "Credentials go in the environment, not in the URL"
+        )
+    if {"", ".", ".."} & set(url.removeprefix(S3).removesuffix("/").split("/")):
+        raise UsageError(f"{url}: a key with an empty, . or .. part cannot be read; rename it")
+    return ObjectPath(url)
+
+
+def is_delta_table(folder: Path) -> bool:
+    """Not by fsspec's `exists`, which takes a missing bucket for a missing key."""
+    log = "/".join([*folder.parts[2:], DELTA_LOG, ""])
+    # Rights often end at a prefix, and what lies above it cannot be asked about.
+    with _reaching(folder) as fs, suppress(PermissionError):
+        found = fs.call_s3("list_objects_v2", Bucket=folder.parts[1], Prefix=log, MaxKeys=1)
+        return bool(found.get("Contents"))
+    return False
+
+
+def listing(folder: Path, start: str = "") -> dict[str, str]:
+    """The ETag of each object below a folder, by its name from there."""
+    with _reaching(folder) as fs:
+        found = fs.find(str(folder), prefix=start, detail=True)
+    root = f"{str(folder).removeprefix(S3)}/"
+    return {
+        key.removeprefix(root): facts.get("ETag", "")
+        for key, facts in sorted(found.items())
+        if key.startswith(root) and facts["type"] == "file" and not key.endswith("/")
+    }
+
+
+def objects_of(url: str) -> dict[Path, str]:
+    """The objects that a key, a prefix or a glob names, each with its ETag."""
+    path = object_path(url)
+    found = {} if url.endswith("/") else _exactly(path)
+    if not found and not (found := _below(path, "", "")) and WILDCARD.search(url):
+        first = next(at for at, part in enumerate(path.parts) if WILDCARD.search(part))
+        start = WILDCARD.split(path.parts[first])[0]
+        found = _below(ObjectPath(*path.parts[:first]), start, "/".join(path.parts[first:]))
+    if not found:
+        raise NoSuchData(f"no file matches {url}")
+    # A table among what was listed has been refused. One above it has not been seen.
+    for folder in path.parents[:-2]:
+        if is_delta_table(folder):
+            raise not_plain_files(folder)
+    return found
+
+
+def _exactly(path: Path) -> dict[Path, str]:
+    if len(path.parts) > 2:
+        with _reaching(path) as fs, suppress(FileNotFoundError):
+            if (facts := fs.info(str(path)))["type"] == "file":
+                return {path: facts.get("ETag", "")}
+    return {}
+
+
+def _below(folder: Path, start: str, pattern: str) -> dict[Path, str]:
+    """As on a disk: what the pattern matches, and the data below a folder that it matches."""
+    from fsspec.utils import glob_translate
+
+    try:
+        matches = re.compile(glob_translate(pattern)).match
+    except ValueError:
+        raise UsageError(f"{folder}/{pattern}: ** must stand alone between slashes") from None
+    found: dict[Path, str] = {}
+    names = listing(folder, start)
+    tables = {
+        name.partition(f"{DELTA_LOG}/")[0] for name in names if f"/{DELTA_LOG}/" in f"/{name}"
+    }
+    for name, tag in names.items():
+        parts = name.split("/")
+        ends = range(len(parts)) if pattern else ()
+        end = next((n for n in ends if matches("/".join(parts[: n + 1]))), None)
+        if pattern and end is None:
+            continue
+        if _is_wanted(parts, end or 0, pattern):
+            for table in filter(name.startswith, tables):
+                raise not_plain_files(folder / table)
+            found[object_path(f"{folder}/{name}")] = tag
+    return found
+
+
+def _is_wanted(parts: list[str], matched: int, pattern: str) -> bool:
+    """`matched` is the part at which the pattern ends. A wildcard matches no hidden name."""
+    named = [part for part in pattern.split("/") if part.startswith(".")]
+    if not named and any(part.startswith(".") for part in parts[: matched + 1]):
+        return False
+    suffix = Path(parts[matched]).suffix
+    first = matched + bool(suffix and pattern.endswith(suffix))
+    last = len(parts) - 1
+    return all(not part or is_data(part, at < last) for at, part in enumerate(parts) if at >= first)
+
+
+def download(files: Iterable[Path], scratch: Path) -> dict[Path, Path]:
+    """Returns each one's copy. The copies keep their folders."""
+    copies = {file: scratch.joinpath(*object_path(str(file)).parts[1:]) for file in files}
+    if copies:
+        first = next(iter(copies))
+        with _reaching(first if len(copies) == 1 else f"{first} or a file that goes with it") as fs:
+            for copy in copies.values():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+            fs.get(list(map(str, copies)), list(map(str, copies.values())), batch_size=_AT_ONCE)
+    return copies
