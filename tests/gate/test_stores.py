@@ -130,30 +130,6 @@ def test_the_ledgers_password_is_stored_and_shown_nowhere(cli, postgres):
     )
 
 
-@pytest.fixture
-def bucket(monkeypatch):
-    import s3fs
-    from moto.server import ThreadedMotoServer
-
-    port = free_port()
-    server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
-    server.start()
-    settings = {
-        "ACCESS_KEY_ID": "dummy",
-        "SECRET_ACCESS_KEY": "dummy",
-        "DEFAULT_REGION": "us-east-1",
-    }
-    settings |= {"ENDPOINT_URL": f"http://127.0.0.1:{port}", "EC2_METADATA_DISABLED": "true"}
-    for name, value in settings.items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    s3fs.S3FileSystem.clear_instance_cache()
-    files = s3fs.S3FileSystem(use_listings_cache=False)
-    files.mkdir(name := f"team{port}")
-    yield files, f"s3://{name}"
-    server.stop()
-
-
 @pytest.mark.slow
 def test_a_store_and_a_target_in_a_bucket(cli, bucket, new_ledger, monkeypatch):
     files, url = bucket

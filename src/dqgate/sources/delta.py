@@ -56,6 +56,8 @@ def copy_version(table: Path, copy: Path, number: int | None = None) -> Version:
     except ImportError:
         raise UsageError(f"{table} is a Delta table; install dqgate[delta] to read it") from None
     local = _with_log(table, log, number, copy.parent)
+    if unquote(str(local)) != str(local):  # deltalake would decode it, and read another folder
+        raise _refused(table, "a percent escape in its path")
     with _reading(table, "its log is damaged, or needs a newer deltalake"):
         opened = deltalake.DeltaTable(local, version=number)
         features = _require_readable(table, opened, deltalake.__version__)
@@ -78,6 +80,8 @@ def _reading(table: Path, fault: str) -> Iterator[None]:
     except (DqgateError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Rust is no `Exception`
+        if feature := re.search(r"Feature '([\w-]+)' is not supported", str(error)):
+            raise _refused(table, feature[1]) from None
         # The library's own words may quote the data.
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise RunError(f"cannot read the Delta table {table}: {fault} ({cause})") from None
