@@ -11,7 +11,7 @@ export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 demo: .venv/.core
 	@sh examples/demo.sh
 
-test: .venv/.dev
+test: .venv/.dev .venv-dbt/.ready
 	$(BIN)/pytest -q -n auto
 
 quick: .venv/.dev
@@ -44,6 +44,8 @@ constraints: | $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
 		--no-annotate pyproject.toml --all-extras --group test --group services --group lint \
 		-o constraints.txt
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+		--no-annotate tests/environments/dbt.in -o tests/environments/dbt.txt
 
 .venv/.core: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv
@@ -53,6 +55,12 @@ constraints: | $(UV)
 .venv/.dev: .venv/.core
 	$(INSTALL) --python .venv -c constraints.txt -e '.[apprise,delta,postgres,s3,spark]' \
 		--group test --group services --group lint
+	@touch $@
+
+# dbt gives the verdicts that imported suites are held to. Its pins stay apart from dqgate's.
+.venv-dbt/.ready: tests/environments/dbt.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-dbt
+	$(INSTALL) --python .venv-dbt -c $< -r tests/environments/dbt.in
 	@touch $@
 
 .tools/bin/uv:
