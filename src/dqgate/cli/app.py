@@ -1,6 +1,7 @@
 """The commands, in the order of `--help`."""
 
 from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
@@ -22,6 +23,7 @@ COMMANDS = {
     "notify": "upkeep",
     "profile": "exploring",
     "drift": "exploring",
+    "import": "importing",
     "lint": "suites",
     "schema": "suites",
 }
@@ -53,5 +55,6 @@ def build(arguments: list[str]) -> typer.Typer:
         "3 could not run.",
     )
     for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
-        app.command()(getattr(import_module(f"dqgate.cli.{COMMANDS[name]}"), name))
+        module = import_module(f"dqgate.cli.{COMMANDS[name]}")
+        app.command(name)(getattr(module, f"{name}_" if iskeyword(name) else name))
     return app

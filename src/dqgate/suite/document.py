@@ -39,7 +39,8 @@ def place_of(document: Any, path: Iterable[str | int]) -> Place | None:
     return place
 
 
-def read_yaml(path: Path, label: str) -> Any:
+def read_yaml(path: Path, label: str, keep_nulls: bool = False) -> Any:
+    """In a list, `null` is text too, unless `keep_nulls`."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
@@ -59,7 +60,7 @@ def read_yaml(path: Path, label: str) -> Any:
     except (YAMLError, RecursionError):
         message = "not valid YAML: save it as plain text in UTF-8"
         raise SuiteError(message, Place(label, 1, 1)) from None
-    return None if root is None else _Builder(label).build(root, 0)
+    return None if root is None else _Builder(label, keep_nulls).build(root, 0)
 
 
 def _place(label: str, mark: Any) -> Place:
@@ -67,8 +68,9 @@ def _place(label: str, mark: Any) -> Place:
 
 
 class _Builder:
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, keep_nulls: bool) -> None:
         self.label = label
+        self.keep_nulls = keep_nulls
         self.nodes = 0
 
     def place(self, node: Any) -> Place:
@@ -87,7 +89,8 @@ class _Builder:
         built = Sequence()
         for index, item in enumerate(node.value):
             value = self.build(item, depth + 1)
-            built.append(item.value if value is None else value)  # `missing: [null]` is text
+            as_text = value is None and not self.keep_nulls  # as in `missing: [null]`
+            built.append(item.value if as_text else value)
             built.places[index] = self.place(item)
         return built
 

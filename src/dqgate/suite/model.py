@@ -179,6 +179,29 @@ class Suite(Reading):
 
         return load(suite)
 
+    @classmethod
+    def from_airflow(
+        cls,
+        *,
+        column_mapping: Mapping[str, Mapping[str, Any]] | None = None,
+        checks: Mapping[str, Mapping[str, Any]] | None = None,
+        partition_clause: str | None = None,
+        accept_none: bool | None = None,
+        suite_version: str | None = None,
+        **others: Any,
+    ) -> "Suite":
+        """A suite from the arguments of SQLColumnCheckOperator, SQLTableCheckOperator or both.
+
+        No data passes only with `accept_none=True`. Arguments that are not rules, such as `table`
+        and `conn_id`, are not used. The version by default follows from the rules. Raises
+        `SuiteError` for what the operators refuse, and for a rule that cannot be translated.
+        """
+        from dqgate.suite.importers.airflow import suite_from
+
+        rules = {"column_mapping": column_mapping, "checks": checks}
+        scope = {"partition_clause": partition_clause, "accept_none": accept_none}
+        return suite_from(rules | scope | others, suite_version)
+
     @field_validator("calendar")
     @classmethod
     def _known_calendar(cls, name: str) -> str:

@@ -1,0 +1,92 @@
+"""Another tool's file as plain data, with errors that point into it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from dqgate.checks.params import as_number
+from dqgate.errors import Place, SuiteError
+from dqgate.suite.document import places_in, read_yaml
+from dqgate.wording import closest
+
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def _joined(value: object) -> str:
+    """JSON escapes a rare character in two halves, which a YAML parser leaves apart."""
+    return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@dataclass(frozen=True)
+class Node:
+    """A value, the key that it stands under, and its place. An absent value is None."""
+
+    value: Any
+    key: str
+    place: Place | None = None
+
+    @classmethod
+    def read(cls, file: str) -> "Node":
+        return cls(read_yaml(Path(file), file, keep_nulls=True), "the file", Place(file, 1, 1))
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._mapping()
+
+    def __getitem__(self, key: str) -> "Node":
+        return Node(self._mapping().get(key), key, places_in(self.value).get(key, self.place))
+
+    def __iter__(self) -> Iterator["Node"]:
+        if self and not isinstance(self.value, list | tuple):
+            raise self.fault(f"{self.key} must be a list, such as [a, b]")
+        for index, item in enumerate(self.value or ()):
+            place = places_in(self.value).get(index, self.place)
+            yield Node(item, f"each entry of {self.key}", place)
+
+    def _mapping(self) -> Mapping[str, Any]:
+        if self and not isinstance(self.value, Mapping):
+            raise self.fault(f"{self.key} must be a mapping, such as {{key: value}}")
+        return self.value or {}
+
+    def fault(self, message: str) -> SuiteError:
+        return SuiteError(message, self.place)
+
+    def entries(self) -> dict[str, "Node"]:
+        return {_joined(key): self[key] for key in self._mapping()}
+
+    def refuse_others(self, known: tuple[str, ...], word: str = "key") -> None:
+        for key, entry in self.entries().items():
+            if key not in known:
+                raise entry.fault(f"unknown {word} {key!r}. {closest(key, known)}")
+
+    @property
+    def text(self) -> str:
+        if not self:
+            raise self.fault(f"{self.key} is missing")
+        if not isinstance(self.value, str | int | float | Decimal | date):
+            raise self.fault(f"{self.key} must be one piece of text")
+        return _joined(self.value)
+
+    def text_or(self, default: str = "") -> str:
+        return self.text if self else default
+
+    @property
+    def texts(self) -> list[str]:
+        """Those of a list, or the one that stands in place of a list."""
+        return [self.text] if isinstance(self.value, str) else [item.text for item in self]
+
+    @property
+    def number(self) -> Decimal:
+        if (number := as_number(self.text)) is None:
+            raise self.fault(f"{self.key} must be a number, not {self.text!r}")
+        return number
+
+    def flag(self, default: bool = False) -> bool:
+        if (flag := _FLAGS.get(self.text_or(str(default)).lower())) is None:
+            raise self.fault(f"{self.key} must be true or false, not {self.text!r}")
+        return flag
