@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dqgate.gate.ledger.records import Decision
     from dqgate.gate.status import PartitionStatus
     from dqgate.reports.model import CheckResult, Report
+    from dqgate.sources.table import Table
     from dqgate.suite.model import Suite
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "RunError",
     "Suite",
     "SuiteError",
+    "Table",
     "UsageError",
     "__version__",
     "check",
@@ -40,6 +42,7 @@ _HOMES = {
     "PartitionStatus": "dqgate.gate.status",
     "CheckResult": "dqgate.reports.model",
     "Report": "dqgate.reports.model",
+    "Table": "dqgate.sources.table",
     "Suite": "dqgate.suite.model",
 }
 

@@ -29,6 +29,10 @@ def check(
     constant: Mapping[str, Any] | None = None,
     now: datetime | str | None = None,
     where: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+    timeout: float | None = None,
+    explain: bool = False,
     report: PathLike | None = None,
     strict: bool = False,
     dataset: str | None = None,
@@ -39,8 +43,8 @@ def check(
     """Checks data against a suite. It writes nothing but `report`.
 
     `data`, `baseline` and each of `ref` are a path, folder or glob, on a disk or at `s3://`, a
-    list of those, a Delta table's folder, a pandas, Polars or Arrow frame, or a list of dicts.
-    `suite` is a name, a path, a dict or a `Suite`.
+    list of those, a Delta table's folder, a pandas, Polars or Arrow frame, a list of dicts, a
+    `Table` or a Spark frame. `suite` is a name, a path, a dict or a `Suite`.
     With `dataset`, it uses that dataset's settings and history. The keywords mirror the flags.
 
     Bad data is a result. A wrong call or suite raises `UsageError`, and a run that could not

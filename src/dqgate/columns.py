@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from dqgate.sql import INTERNAL, all_of
+from dqgate.sql import INTERNAL, SUITE_MARK, all_of
 
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "timestamp"]
 EVERY_COLUMN = f"{INTERNAL}every"  # in a check's `mentions`, it stands for all of them
@@ -35,6 +35,8 @@ class Column:
     day: str  # the date of a date or timestamp
     unreadable: str  # true where there is a value that is not of the type; never NULL
     written: str  # the source's own value, whatever it is
+    # Where `written` has the type: a test that an index can serve, true of any unreadable value.
+    suspect: str | None = None
     sensitive: bool = False
     absent_from: tuple[str, ...] = ()  # the files of the batch that lack the column
     native: str | None = None  # its stored type, where the source has types
@@ -71,9 +73,14 @@ class Relation:
     shadowed: frozenset[str] = frozenset()  # spellings that SQL would take for another column
     unfound: Mapping[str, str] = field(default_factory=dict)  # loose names that `--column` missed
     has_secrets: bool = False
+    translated: bool = False  # whether its engine has another dialect
     shortcut: Shortcut | None = None
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     notes: tuple[str, ...] = field(default=(), compare=False)
+
+    def marked(self, suite_sql: str) -> str:
+        """A translation takes less from a suite than from dqgate, so it must tell them apart."""
+        return SUITE_MARK + suite_sql if self.translated else suite_sql
 
 
 def loose(name: str) -> str:

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 INTERNAL = "_dq_"  # the prefix of dqgate's own tables and columns
+SUITE_MARK = f"{INTERNAL}suite"  # around a suite's own SQL, for an engine that translates
 _DIGITS_IN_A_DOUBLE = 15
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from dqgate.engines.base import QueryError
-from dqgate.engines.duck import DuckEngine
 from dqgate.errors import Blocked, Unreadable
+from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.tables import cause_of, described, load
@@ -27,9 +27,10 @@ def looking_job(data: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
 @contextmanager
 def opened(job: Job) -> Iterator[Measurer]:
     """Raises `Blocked` where the data cannot be read."""
-    with DuckEngine(job.suite.timezone) as engine:
+    with Engines(job) as engines:
         try:
-            yield Measurer(engine, load(replace(job, baseline=None), engine).batch)
+            tables = load(replace(job, baseline=None), engines)
+            yield Measurer(tables.engine, tables.batch)
         except Unreadable as error:
             raise Blocked(described(error, job)) from None
         except QueryError as error:

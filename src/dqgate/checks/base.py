@@ -53,7 +53,7 @@ class Context:
                 "case; give it another name under `columns`"
             )
         void = [name for name in sql.needs if self[name].void]
-        return sql.render(self.require_as_of() if sql.uses_as_of else None, void)
+        return self.batch.marked(sql.render(self.require_as_of() if sql.uses_as_of else None, void))
 
 
 @dataclass(frozen=True)

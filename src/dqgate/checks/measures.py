@@ -26,6 +26,8 @@ class Rows:
     helpers: tuple[tuple[str, str], ...] = ()
     # The one SQL name that `holds` reads, if so: it can then be judged once per distinct value.
     only: str | None = None
+    # A LEFT JOIN that adds columns to `data`, and no row. It goes with `helpers`.
+    lookup: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from dqgate.checks.base import COUNTED, Check, Context, RowCheck, Verdict
 from dqgate.checks.measures import Counts, Measure, Query, Rows
 from dqgate.checks.params import Distance, Name, Names, is_within
 from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation, all_present, all_readable
-from dqgate.sql import INTERNAL, all_of, only_if, quote, same
+from dqgate.sql import INTERNAL, all_of, any_of, only_if, quote, same
 from dqgate.wording import counted, some
 
 _OURS, _THEIRS, _COPY = "data", f"{INTERNAL}other", f"{INTERNAL}copy"
+_COPIES = f"{INTERNAL}true_copies"
 
 
 def _paired(
@@ -37,8 +38,16 @@ def _exists(table: Relation, condition: str) -> str:
     return f"EXISTS (SELECT 1 FROM {table.name} AS {_THEIRS} WHERE {condition})"
 
 
-def _matching(table: Relation, condition: str, alias: str) -> str:
-    return f"(SELECT count(*) FROM {table.name} AS {alias} WHERE {condition})"
+def _by_key(
+    table: Relation, alias: str, keys: Sequence[tuple[str, str]], facts: Mapping[str, str]
+) -> str:
+    """Joins one row for each of the table's keys, which is the second of each pair."""
+    names = [f"{INTERNAL}key{index}" for index in range(len(keys))]
+    parts = {name: key for name, (_, key) in zip(names, keys, strict=True)}
+    chosen = (f"{sql} AS {name}" for name, sql in {**parts, _COPIES: "count(*)", **facts}.items())
+    grouped = f"SELECT {', '.join(chosen)} FROM {table.name} AS {alias} GROUP BY {', '.join(names)}"
+    paired = all_of(same(key, name) for name, (key, _) in zip(names, keys, strict=True))
+    return f"LEFT JOIN ({grouped}) AS {INTERNAL}keys ON {paired}"
 
 
 def _copy_number(table: Relation, key: Sequence[str], others: Sequence[str]) -> str:
@@ -111,34 +120,40 @@ class Reconcile(Check):
         return {self.to.lower(): self.needs()}
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        truth = context.refs[self.to.lower()]
-        paired = all_of(same(*pair) for pair in _paired(context, self.key, self.to, self.key))
-        agree = all_of(self._agrees(name, context) for name in self.columns or ())
+        truth, keys = context.refs[self.to.lower()], _paired(context, self.key, self.to, self.key)
         readable = all_readable(context[name] for name in self.key)
-        differs = _exists(truth, f"{paired} AND NOT coalesce({agree}, FALSE)")
         # A key's third row is extra, or missing, where the other side has it only twice.
         numbered = ((_COPY, _copy_number(context.batch, self.key, self.columns or ())),)
-        has_partner = f"{_OURS}.{_COPY} <= {_matching(truth, paired, _THEIRS)}"
+        has_partner = f"{_COPY} <= coalesce({_COPIES}, 0)"
+        facts: dict[str, str] = {}
+        agree = all_of(self._agrees(name, context, facts) for name in self.columns or ())
+        lookup = _by_key(truth, _THEIRS, keys, facts)
         shown = ", ".join(f"{truth.columns[name].sql} AS {quote(name)}" for name in self.key)
         true_rows = f"SELECT *, {_copy_number(truth, self.key, ())} AS {_COPY} FROM {truth.name}"
-        lost = f"{_COPY} > {_matching(context.batch, paired, _OURS)}"
+        ours = _by_key(context.batch, _OURS, [pair[::-1] for pair in keys], {})
+        lost = f"SELECT {shown} FROM ({true_rows}) AS {_THEIRS} {ours} WHERE NOT ({has_partner})"
+        sound = f"NOT ({has_partner}) OR coalesce({agree}, FALSE)"
         return {
-            "different": Rows(only_if(readable, f"NOT ({has_partner} AND {differs})"), numbered),
-            "extra": Rows(only_if(readable, has_partner), numbered),
-            "missing": Query(
-                f"SELECT {shown} FROM ({true_rows}) AS {_THEIRS} WHERE {lost}", of_batch=False
-            ),
+            "different": Rows(only_if(readable, sound), numbered, lookup=lookup),
+            "extra": Rows(only_if(readable, has_partner), numbered, lookup=lookup),
+            "missing": Query(lost, of_batch=False),
         }
 
-    def _agrees(self, name: str, context: Context) -> str:
+    def _agrees(self, name: str, context: Context, facts: dict[str, str]) -> str:
+        """With every true row of its key: with the least and the greatest, and in being there."""
         [(ours, theirs)] = _paired(context, [name], self.to, [name])
         column, true = context[name], context.refs[self.to.lower()].columns[name]
-        agrees = same(ours, theirs)
-        if {column.type, true.type} <= set(NUMERIC):
-            agrees += f" OR {is_within(ours, theirs, self.within)}"
-        return (
-            agrees if column.unreadable == "FALSE" else f"{_OURS}.{column.unreadable} OR {agrees}"
+        least, most, known = (f"{INTERNAL}fact{len(facts) + n}" for n in range(3))
+        facts |= {least: f"min({theirs})", most: f"max({theirs})", known: f"count({theirs})"}
+        is_number = {column.type, true.type} <= set(NUMERIC)
+        ends = all_of(
+            f"{ours} = {end}" + (f" OR {is_within(ours, end, self.within)}" if is_number else "")
+            for end in (least, most)
         )
+        agrees = (
+            f"CASE WHEN {ours} IS NULL THEN {known} = 0 ELSE {known} = {_COPIES} AND {ends} END"
+        )
+        return any_of([column.unreadable, agrees])
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         found = {kind: values[kind].violations for kind in ("missing", "extra", "different")}

@@ -21,6 +21,9 @@ def profile(
     column: options.Column = None,
     constant: options.Constant = None,
     where: options.Where = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    timeout: options.Timeout = None,
     json: options.Json = False,
     report: Annotated[str | None, Option(metavar="FILE", help="Also write .html or .json.")] = None,
 ) -> None:
@@ -55,6 +58,7 @@ def drift(
     column: options.Column = None,
     constant: options.Constant = None,
     where: options.Where = None,
+    timeout: options.Timeout = None,
     json: options.Json = False,
     report: options.Report = None,
     strict: Annotated[bool, Option("--strict", help="Exit 1 on drift.")] = False,

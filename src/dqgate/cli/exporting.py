@@ -27,6 +27,9 @@ def rows(
     constant: options.Constant = None,
     now: options.Now = None,
     where: options.Where = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    timeout: options.Timeout = None,
     output: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="For the bad rows: .csv, .parquet, .json or .jsonl."),
@@ -55,12 +58,19 @@ def rows(
         )
         if bad_path and good_path and bad_path.resolve() == good_path.resolve():
             raise UsageError("--output and --good name the same file")
+        if good and job.data.table:
+            raise UsageError("--good would copy the table; only its bad rows leave the database")
         with evaluate(job) as evaluation:
             report = evaluation.report
             if evaluation.measurer is None:
                 raise Blocked(f"no rows to write: {report.failures[0].message}")
             progress("writing the rows", 0, 1)
-            parting = part_rows(evaluation)
+            if evaluation.measurer.engine.translates:
+                from dqgate.evaluation.export_table import part_table
+
+                parting = part_table(evaluation)
+            else:
+                parting = part_rows(evaluation)
             errors = [check for check in report.checks if check.outcome == "error"]
             for path, is_good in ((bad_path, False), (None if errors else good_path, True)):
                 if path:

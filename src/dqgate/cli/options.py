@@ -1,16 +1,22 @@
 """Flags that several commands share."""
 
+import re
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
 from dqgate.cli import screen
 from dqgate.errors import UsageError
+from dqgate.wording import printable
 
 if TYPE_CHECKING:
     from dqgate.gate.gate import Gate
 
-Data = Annotated[list[str], Argument(metavar="DATA...", help="Files, folders or globs.")]
+Data = Annotated[
+    list[str],
+    Argument(metavar="DATA...", help="Files, folders, globs, s3://... or a database URL."),
+]
 Suite = Annotated[
     str | None,
     Option(metavar="NAME", help="A path, a suite in dq/suites/, or a built-in such as eod_prices."),
@@ -26,6 +32,12 @@ Constant = Annotated[
 ]
 Now = Annotated[str | None, Option(metavar="TIME", help="The time to take for now.")]
 Where = Annotated[str | None, Option(metavar="SQL", help="Check only these rows.")]
+Table = Annotated[str | None, Option(metavar="NAME", help="The table, where DATA is a database.")]
+Query = Annotated[str | None, Option(metavar="SQL", help="Or a SELECT, in the database's dialect.")]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="For all queries. In a database, 3600 by default.")
+]
+Explain = Annotated[bool, Option("--explain", help="Print the SQL that measures the data.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Report = Annotated[
     str | None, Option(metavar="FILE", help="Also write .html, .json, .md, or .xml for JUnit.")
@@ -41,7 +53,8 @@ Ledger = Annotated[
     str | None, Option(metavar="URL", help="postgresql://... Default: SQLite, or DQGATE_LEDGER.")
 ]
 
-_JOB_FLAGS = ("suite", "dataset", "as_of", "baseline", "now", "where", "store")
+_JOB_FLAGS = ("suite", "dataset", "as_of", "baseline", "now", "where", "table", "query", "store")
+_LOGIN = re.compile(r"(://[^:/]*):.*(?=@)|(?:(?<=[?&;])(?:\w*password|token)=[^&;#]*)")
 _PAIR_FLAGS = ("ref", "column", "constant")
 
 
@@ -61,18 +74,20 @@ def keywords(context: Context, *left_out: str) -> dict[str, Any]:
     flags = {
         name: value for name, value in context.params.items() if name not in ("json", *left_out)
     }
+    if flags.get("explain") and context.params["json"]:  # standard output is for the document
+        flags["explain"] = lambda sql: print(printable(f"{sql};"), file=sys.stderr)
     return flags | {name: pairs(name, flags[name]) for name in _PAIR_FLAGS if name in flags}
 
 
 def job_arguments(context: Context) -> list[str]:
-    """The flags that say what to check, as they are typed, for the next command."""
+    """The flags that say what to check, as typed but without passwords, for the next command."""
     flags = context.params
     words = list(flags["data"])
     for name in (*_JOB_FLAGS, *_PAIR_FLAGS):
         values = flags[name] if name in _PAIR_FLAGS else [flags[name]]
         for value in filter(None, values or ()):
             words += [f"--{name.replace('_', '-')}", value]
-    return words
+    return [_LOGIN.sub(r"\1", word) for word in words]
 
 
 def gate(flags: dict[str, Any], progress: Any = None) -> "Gate":

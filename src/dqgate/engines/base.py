@@ -1,13 +1,11 @@
 """The boundary between dqgate and whatever runs its SQL.
 
 All SQL arrives in DuckDB's dialect, and only reads. Another engine translates it in `fetch`, and
-must refuse what it cannot run with the same meaning. The functions on which engines differ are
-few, and are written in two places: `sources/casts.py` (TRY_CAST, isfinite, try_strptime,
-regexp_*) and the check types (regexp_full_match, windows, date parts).
+must refuse what it cannot run with the same meaning.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from dqgate.columns import Column
@@ -35,6 +33,9 @@ class Buckets(NamedTuple):
 
 
 class Engine(ABC):
+    translates = False
+    explain: Callable[[str], None] | None = None  # is shown each query as the engine gets it
+
     @abstractmethod
     def define(self, name: str, select: str) -> None:
         """Lets later queries read `select` by this quoted name: as a view, or as a CTE."""
@@ -43,6 +44,10 @@ class Engine(ABC):
     def fetch(self, select: str) -> Table:
         """Runs one query. Raises `QueryError` or `RunError`."""
 
+    @abstractmethod
+    def borrow(self, name: str, owner: "Engine") -> str:
+        """A name by which queries read a small table of another engine."""
+
     def has_few_values(self, table: str, column: str) -> bool:
         """Whether a rule is faster judged once per distinct value. It never changes a count."""
         return False
@@ -50,3 +55,13 @@ class Engine(ABC):
     def buckets(self, key: Sequence[Column]) -> Buckets:
         """How to count distinct keys. An engine may know a faster way that is as exact."""
         return Buckets([column.sql for column in key], "1")
+
+
+def dense_part(key: Sequence[Column]) -> tuple[str, list[str]] | None:
+    """SQL for a part of the key as a number that has close neighbours, and for the other parts."""
+    dense = [c for c in key if c.type == "date"] or [c for c in key if c.type == "integer"]
+    if not dense:
+        return None
+    part = dense[-1]
+    number = f"({part.sql} - DATE '1970-01-01')" if part.type == "date" else part.sql
+    return number, [column.sql for column in key if column is not part]

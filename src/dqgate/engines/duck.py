@@ -1,7 +1,9 @@
 """Embedded DuckDB: the engine for files and frames."""
 
+import json
 import tempfile
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -9,9 +11,10 @@ from typing import Any, Self
 import duckdb
 
 from dqgate.columns import Column
-from dqgate.engines.base import Buckets, Engine, QueryError, Table
+from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.watch import Watch
 from dqgate.errors import RunError
-from dqgate.sql import INTERNAL, literal, literals
+from dqgate.sql import INTERNAL, literal, literals, quote
 
 _PEEK = 40_000  # rows, to see whether a column has few values
 
@@ -19,7 +22,8 @@ _PEEK = 40_000  # rows, to see whether a column has few values
 class DuckEngine(Engine):
     """One private in-memory database, and a scratch folder that goes with it."""
 
-    def __init__(self, timezone: str) -> None:
+    def __init__(self, timezone: str, watch: Watch | None = None) -> None:
+        self.watch = watch or Watch()
         try:
             self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
         except OSError as error:
@@ -66,8 +70,9 @@ class DuckEngine(Engine):
 
     def execute(self, statement: str) -> Table:
         try:
-            result = self._connection.execute(statement)
-            return Table([column[0] for column in result.description or ()], result.fetchall())
+            with self.watch.limiting(self._connection.interrupt):
+                result = self._connection.execute(statement)
+                return Table([column[0] for column in result.description or ()], result.fetchall())
         except duckdb.Error as error:
             raise _translated(error) from None
         except RuntimeError as error:
@@ -80,7 +85,30 @@ class DuckEngine(Engine):
         self.execute(f"CREATE OR REPLACE VIEW {name} AS {select}")
 
     def fetch(self, select: str) -> Table:
+        if self.explain:
+            self.explain(select)
         return self.execute(select)
+
+    def borrow(self, name: str, owner: Engine) -> str:
+        return self.hold(owner.fetch(f"SELECT * FROM {name}").rows, name)
+
+    def hold(self, rows: Sequence[Sequence[Any]], like: str) -> str:
+        """A table of these rows, with the columns of the relation `like`."""
+        with (file := self.new_file()).open("w") as lines:
+            for row in rows:
+                print(json.dumps([v if v is None else str(v) for v in row]), file=lines)
+        columns = []
+        for index, (name, kind, *_) in enumerate(self.execute(f"DESCRIBE FROM {like}").rows):
+            if kind.startswith("DECIMAL"):
+                places = (str(row[index]) for row in rows if row[index])
+                scale = max((len(f"{Decimal(p):f}".partition(".")[2]) for p in places), default=0)
+                kind = f"DECIMAL(38, {scale})"
+            columns.append(f"CAST(cells[{index + 1}] AS {kind}) AS {quote(name)}")
+        options = "format = 'newline_delimited', records = false, columns = {cells: 'VARCHAR[]'}"
+        read = f"read_json({literal(str(file))}, {options})"
+        name = self.new_name()
+        self.execute(f"CREATE TABLE {name} AS SELECT {', '.join(columns)} FROM {read}")
+        return name
 
     def has_few_values(self, table: str, column: str) -> bool:
         first = f"SELECT {column} FROM {table} LIMIT {_PEEK}"
@@ -90,13 +118,10 @@ class DuckEngine(Engine):
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
         """64 neighbouring days or integers share a bucket, and take one bit of it each."""
-        dense = [c for c in key if c.type == "date"] or [c for c in key if c.type == "integer"]
-        if not dense:
+        if not (dense := dense_part(key)):
             return super().buckets(key)
-        part = dense[-1]
-        number = f"({part.sql} - DATE '1970-01-01')" if part.type == "date" else part.sql
+        number, others = dense
         bits = f"bit_or(CAST(1 AS UBIGINT) << CAST({number} & 63 AS UBIGINT))"
-        others = [column.sql for column in key if column is not part]
         return Buckets([f"{number} >> 6", *others], f"coalesce(bit_count({bits}), 1)")
 
 

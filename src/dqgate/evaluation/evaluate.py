@@ -14,8 +14,8 @@ from dqgate.checks.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValu
 from dqgate.checks.measures import EVERY_ROW, Rows
 from dqgate.checks.params import as_moment
 from dqgate.engines.base import QueryError
-from dqgate.engines.duck import DuckEngine
 from dqgate.errors import RunError, Unreadable
+from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.history import FAILED, Earlier, History, Memory, memory_key, remember
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
@@ -44,20 +44,18 @@ class Evaluation:
 
 @contextmanager
 def evaluate(job: Job, history: History | None = None) -> Iterator[Evaluation]:
-    with DuckEngine(job.suite.timezone) as engine:
+    with Engines(job) as engines:
         try:
-            evaluation = _Run(job, engine, load(job, engine), history).evaluate()
+            evaluation = _Run(job, load(job, engines), history).evaluate()
         except Unreadable as error:
             evaluation = Evaluation(_unread(job, error))
         yield evaluation
 
 
 class _Run:
-    def __init__(
-        self, job: Job, engine: DuckEngine, tables: Tables, history: History | None
-    ) -> None:
+    def __init__(self, job: Job, tables: Tables, history: History | None) -> None:
         self.job, self.tables = job, tables
-        self.measurer = Measurer(engine, tables.batch)
+        self.measurer = Measurer(tables.engine, tables.batch)
         self.context = Context(
             tables.batch,
             tables.refs,
@@ -66,9 +64,7 @@ class _Run:
             Calendar(job.suite.calendar),
             job.suite.drift_config,
         )
-        self.history = (
-            _GivenBaseline(job, self.measurer, tables, self.context) if job.baseline else history
-        )
+        self.history = _GivenBaseline(job, tables, self.context) if job.baseline else history
         checks = (check for check in job.checks if not isinstance(check.params, FIXED_GUARDS))
         self.plans = [plan(check, self.context, tables.faults) for check in checks]
         self.memories: dict[str, Memory] = {}
@@ -76,7 +72,9 @@ class _Run:
     def evaluate(self) -> Evaluation:
         everything = (EVERY_ROW, Scope())
         requests = [everything, *(request for one in self.plans for request in one.requests())]
+        self.tables.engine.explain = self.job.explain
         self.measurer.measure(requests, self.job.progress)
+        self.tables.engine.explain = None  # a query for samples holds values of the data
         if any(isinstance(found, QueryError) for found in self.measurer.found.values()):
             require_decodable(self.measurer.engine, self.tables.batch, self.job)
         rows = self.measurer[everything][()].evaluated
@@ -153,15 +151,14 @@ class _GivenBaseline:
     """`--baseline DATA`, measured as the batch is."""
 
     job: Job
-    measurer: Measurer
     tables: Tables
     context: Context
     own: Measurer | None = None
 
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
-        earlier, engine = self.tables.baseline, self.measurer.engine
-        if earlier is None or self.job.baseline is None:
+        if self.tables.baseline is None or self.job.baseline is None:
             raise LookupError(self.tables.faults[""])
+        engine, earlier = self.tables.baseline
         facts: dict[str, Any] = {"source": self.job.baseline.label}
         day = as_moment(max(earlier.folder_dates, default=""))
         if day and not isinstance(day, datetime):
@@ -176,7 +173,7 @@ class _GivenBaseline:
         try:
             measurer.measure(planned.requests())
         finally:
-            show_as(engine, "data", self.tables.batch)
+            show_as(self.tables.engine, "data", self.tables.batch)
         label = f"in {self.job.baseline.short_label}"
         return [
             Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqgate.checks.measures import Offences, Query, Repeats
-from dqgate.columns import all_readable
+from dqgate.columns import Relation, all_readable
 from dqgate.engines.base import QueryError
 from dqgate.engines.duck import DuckEngine
 from dqgate.errors import RunError
@@ -24,7 +24,7 @@ FORMATS = {
     ".json": "FORMAT json, ARRAY true",
     ".jsonl": "FORMAT json",
 }
-_ROW, _NUMBERED, _BAD = (INTERNAL + name for name in ("row", "numbered", "bad"))
+ROW, NUMBERED, BAD = (INTERNAL + name for name in ("row", "numbered", "bad"))
 _FORMULA = r"(?s)[\t\r].*|\s*[=+\-@].+"
 _NUMBER = f"{spellings.number('.', ',')}|{spellings.number(',', '.')}"
 
@@ -47,9 +47,9 @@ class Parting:
         if suffix == ".csv":
             columns = {_defused_name(name): _defused(sql) for name, sql in columns.items()}
         chosen = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
-        rows = f"{_NUMBERED} {'ANTI' if good else 'INNER'} JOIN {_BAD} USING ({_ROW})"
+        rows = f"{NUMBERED} {'ANTI' if good else 'INNER'} JOIN {BAD} USING ({ROW})"
         scratch: Path = self.engine.new_file()
-        select = f"SELECT {chosen or 'NULL AS column0'} FROM {rows} ORDER BY {_ROW}"
+        select = f"SELECT {chosen or 'NULL AS column0'} FROM {rows} ORDER BY {ROW}"
         try:
             self.engine.execute(f"COPY ({select}) TO {literal(str(scratch))} ({FORMATS[suffix]})")
         except QueryError as error:
@@ -73,41 +73,52 @@ def part_rows(evaluation: Evaluation) -> Parting:
     measurer = evaluation.measurer
     assert measurer and isinstance(measurer.engine, DuckEngine)
     engine, batch = measurer.engine, measurer.table
-    outcomes = {check.name: check.outcome for check in evaluation.report.checks}
     try:
         # A scan keeps the rows' order, so a view numbers them alike each time, in no memory.
-        engine.define(_NUMBERED, f"SELECT row_number() OVER () AS {_ROW}, * FROM {batch.name}")
-        numbered = Measurer(engine, replace(batch, name=_NUMBERED))
-        selects, unplaced = [f"SELECT 0 AS {_ROW}, 0 AS position, '' AS name WHERE FALSE"], []
-        for position, plan in enumerate(evaluation.plans):
-            outcome = outcomes.get(plan.spec.name, "passed")
-            found = (
-                list(_offenders(plan, measurer, numbered))
-                if outcome in ("passed", "failed")
-                else []
-            )
-            named = f"{position}, {literal(plan.spec.name)}"
-            selects += [f"SELECT {_ROW}, {named} FROM ({rows}) AS offenders" for rows in found]
-            unplaced += [plan.spec.name] * (outcome == "failed" and not found)
+        engine.define(NUMBERED, f"SELECT row_number() OVER () AS {ROW}, * FROM {batch.name}")
+        numbered = Measurer(engine, replace(batch, name=NUMBERED))
+        selects, unplaced = [f"SELECT 0 AS {ROW}, 0 AS position, '' AS name WHERE FALSE"], []
+        for position, (name, found) in enumerate(offences(evaluation, numbered, ROW)):
+            named = f"{position}, {literal(name)}"
+            selects += [f"SELECT {ROW}, {named} FROM ({rows}) AS offenders" for rows in found]
+            unplaced += [name] * (not found)
         engine.execute(
-            f"CREATE TABLE {_BAD} AS SELECT {_ROW},"
+            f"CREATE TABLE {BAD} AS SELECT {ROW},"
             f" string_agg(name, '; ' ORDER BY position) AS {INTERNAL}reasons"
             f" FROM (SELECT DISTINCT * FROM ({' UNION ALL '.join(selects)})) GROUP BY 1"
         )
     except QueryError as error:
         raise RunError(f"cannot part the rows: {error}") from None
-    [(bad,)] = engine.fetch(f"SELECT count(*) FROM {_BAD}").rows
+    [(bad,)] = engine.fetch(f"SELECT count(*) FROM {BAD}").rows
+    good = (evaluation.report.summary.row_count or 0) - bad
+    return Parting(engine, exported_columns(batch), bad, good, unplaced)
+
+
+def exported_columns(batch: Relation) -> dict[str, str]:
     headers = {name: header for header, name in batch.headers.items()}
     columns: dict[str, str] = {}
     for column in batch.layout:
         if not column.stand_in:
             name = headers.get(column.name, column.name)
             columns[column.name if name in columns else name] = column.written
-    return Parting(engine, columns, bad, (evaluation.report.summary.row_count or 0) - bad, unplaced)
+    return columns
+
+
+def offences(
+    evaluation: Evaluation, numbered: Measurer, chosen: str
+) -> Iterator[tuple[str, list[str]]]:
+    """Each check that failed or tolerated a row, with SELECTs of `chosen` from those rows."""
+    assert evaluation.measurer
+    outcomes = {check.name: check.outcome for check in evaluation.report.checks}
+    for plan in evaluation.plans:
+        if (outcome := outcomes.get(plan.spec.name, "passed")) in ("passed", "failed"):
+            found = list(_offenders(plan, evaluation.measurer, numbered))
+            if found or outcome == "failed":
+                yield plan.spec.name, [f"SELECT {chosen} {rows}" for rows in found]
 
 
 def _offenders(plan: Plan, measurer: Measurer, numbered: Measurer) -> Iterator[str]:
-    """SELECTs of the numbers of the rows that break the check, tolerated or not."""
+    """What follows SELECT for the rows that break the check, tolerated or not."""
     where = plan.scope.where
     for measure in plan.measures.values():
         if not isinstance(measure, Offences):
@@ -117,16 +128,16 @@ def _offenders(plan: Plan, measurer: Measurer, numbered: Measurer) -> Iterator[s
         if isinstance(measure, Repeats):
             key = ", ".join([*plan.scope.keys, *(column.sql for column in measure.key)])
             rows = numbered.rows(all_of([where, all_readable(measure.key)]))
-            yield f"SELECT {_ROW} {rows} QUALIFY count(*) OVER (PARTITION BY {key}) > 1"
+            yield f"{rows} QUALIFY count(*) OVER (PARTITION BY {key}) > 1"
         elif isinstance(measure, Query):
             if measure.of_batch:
                 query = measurer.scoped_query(measure, plan.scope)
                 yield from _returned_rows(query, where, numbered)
         elif measure.helpers:
-            rows = numbered.rows(where, measure.helpers)
-            yield f"SELECT {_ROW} {rows} WHERE NOT ({measure.holds})"
+            rows = numbered.rows(where, measure)
+            yield f"{rows} WHERE NOT ({measure.holds})"
         else:
-            yield f"SELECT {_ROW} {numbered.rows(only_if(where, f'NOT ({measure.holds})'))}"
+            yield numbered.rows(only_if(where, f"NOT ({measure.holds})"))
 
 
 def _returned_rows(query: str, where: str, numbered: Measurer) -> Iterator[str]:
@@ -136,4 +147,4 @@ def _returned_rows(query: str, where: str, numbered: Measurer) -> Iterator[str]:
     if shared:
         agree = all_of(same(f"returned.{sql}", f"data.{sql}") for sql in shared)
         exists = f"EXISTS (SELECT 1 FROM ({query}) AS returned WHERE {agree})"
-        yield f"SELECT {_ROW} {numbered.rows(all_of([where, exists]))}"
+        yield numbered.rows(all_of([where, exists]))

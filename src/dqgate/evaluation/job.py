@@ -12,11 +12,18 @@ from dqgate.columns import Need, loose
 from dqgate.errors import UsageError
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.opening import Data
+from dqgate.sources.table import as_table, beside
 from dqgate.suite.model import CheckSpec, Suite, SuiteLike, strongest
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 from dqgate.suite_sql import SuiteSql, parse
+from dqgate.wording import printable
 
 Progress = Callable[[str, int, int], None]  # what is being done, steps done, steps in all
+DATABASE_TIMEOUT = 3600
+
+
+def _print_query(sql: str) -> None:
+    print(*map(printable, f"{sql};\n".split("\n")), sep="\n")
 
 
 def quiet(step: str, done: int, total: int) -> None:
@@ -43,6 +50,8 @@ class Job:
     where: SuiteSql | None
     options: dict[str, Any]  # what the call changed, for the report
     progress: Progress = field(default=quiet, compare=False)
+    timeout: float | None = None  # seconds, for all queries together
+    explain: Callable[[str], None] | None = None
 
     @classmethod
     def of(
@@ -57,28 +66,55 @@ class Job:
         constant: Mapping[str, Any] | None = None,
         now: datetime | str | None = None,
         where: str | None = None,
+        table: str | None = None,
+        query: str | None = None,
+        timeout: float | None = None,
+        explain: bool | Callable[[str], None] = False,
         progress: Progress = quiet,
     ) -> Self:
         suite = Suite.load(suite)
         # In this order, so that a wrong call is reported as such even where a file is missing.
         day = None if as_of is None else parse_date(as_of)
-        clock, only = parse_clock(now, suite.zone), _filter(where)
+        clock, only = parse_clock(now, suite.zone), row_filter(where)
         reading = _with_overrides(suite, column or {}, constant or {})
         refs = _named_refs(suite, ref or {})
-        found = Data.find(data)
-        references = {name: Data.find(given) for name, given in refs.items()}
-        earlier = None if baseline is None else Data.find(baseline)
+        if timeout is not None and not 0 < timeout < 1e9:
+            raise UsageError("--timeout takes a number of seconds above 0")
+        found = Data.find(as_table(data, table, query) or data)
+        references = {name: Data.find(beside(given, found.table)) for name, given in refs.items()}
+        earlier = None if baseline is None else Data.find(beside(baseline, found.table))
+        tables = [one.table for one in (found, earlier, *references.values()) if one and one.table]
+        for one in tables:
+            row_filter(one.where)
+        timeout = timeout or (DATABASE_TIMEOUT if tables else None)
+        if found.table and found.table.where:
+            where = f"({found.table.where}) AND ({where})" if where else found.table.where
+        shown = row_filter(where)
         secret = {loose(name) for name, spec in reading.columns.items() if spec.sensitive}
         options = {
             "column": dict(column or {}),
             "constant": {k: str(v) for k, v in (constant or {}).items() if loose(k) not in secret},
             "ref": {name: given.label for name, given in references.items()},
             "baseline": earlier and earlier.label,
-            "where": HIDDEN if only and secret & set(map(loose, only.needs)) else where,
+            "where": HIDDEN if shown and secret & set(map(loose, shown.needs)) else where,
             "now": now and clock.isoformat(),
         }
         given = {name: value for name, value in options.items() if value}
-        return cls(suite, found, reading, day, clock, references, earlier, only, given, progress)
+        show = explain if callable(explain) else _print_query if explain else None
+        return cls(
+            suite,
+            found,
+            reading,
+            day,
+            clock,
+            references,
+            earlier,
+            only,
+            given,
+            progress,
+            timeout,
+            show,
+        )
 
     @property
     def checks(self) -> list[CheckSpec]:
@@ -106,10 +142,17 @@ class Job:
 
     def needs(self, checks: list[CheckSpec]) -> dict[str, Need]:
         own = (needs for check in checks for needs in (check.needs(), check.mentions()))
-        return strongest(*own, self.where.needs if self.where else {})
+        filters = (*self.filters(self.data), *self.filters(self.baseline))
+        return strongest(*own, *(condition.needs for condition in filters))
+
+    def filters(self, data: Data | None, is_ref: bool = False) -> list[SuiteSql]:
+        """A table's own `where`, and for all but refs the call's."""
+        own = row_filter(data.table.where) if data and data.table else None
+        return list(filter(None, [own, None if is_ref else self.where]))
 
     def ref_needs(self, name: str) -> dict[str, Need]:
-        return strongest(*(check.refs().get(name, {}) for check in self.checks))
+        own = (condition.needs for condition in self.filters(self.refs[name], is_ref=True))
+        return strongest(*(check.refs().get(name, {}) for check in self.checks), *own)
 
     def ref_reading(self, name: str) -> Reading:
         """A ref is another file, so it shares the meaning of the suite's columns and no more."""
@@ -140,7 +183,7 @@ def parse_clock(now: datetime | str | None, zone: tzinfo) -> datetime:
         raise UsageError(f"--now takes a time such as 2026-02-12T21:00Z, not {now!r}") from None
 
 
-def _filter(where: str | None) -> SuiteSql | None:
+def row_filter(where: str | None) -> SuiteSql | None:
     try:
         parsed = None if where is None else parse(where, "condition")
     except ValueError as error:

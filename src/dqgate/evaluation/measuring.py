@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dqgate.checks.measures import (
+    EVERY_ROW,
     Aggregate,
     Counts,
     Measure,
@@ -82,10 +83,10 @@ class Measurer:
             raise found
         return found
 
-    def rows(self, where: str, helpers: Sequence[tuple[str, str]] = ()) -> str:
+    def rows(self, where: str, rule: Rows = EVERY_ROW) -> str:
         """FROM and WHERE for the rows in scope, with a rule's helper columns."""
-        rows = f"FROM {self.table.name} AS data WHERE {where}"
-        for name, sql in helpers:
+        rows = f"FROM {self.table.name} AS data {rule.lookup} WHERE {where}"
+        for name, sql in rule.helpers:
             rows = f"FROM (SELECT *, {sql} AS {name} {rows}) AS data"
         return rows
 
@@ -105,8 +106,9 @@ class Measurer:
                 return self._shared, scope.by
             case Aggregate():
                 return self._shared, scope.by if scope.where == "TRUE" else scope
+            case Rows(helpers=helpers, lookup=lookup):
+                return self._shared, scope, helpers, lookup
         alone = {
-            Rows: self._shared,
             Repeats: self._repeats,
             Values: self._values,
             Query: self._query,
@@ -153,7 +155,7 @@ class Measurer:
                 name = f"{INTERNAL}rule{index}"
                 judged.append(f"{only_if(scope.where, measure.holds)} AS {name}")
                 wanted += [f"count_if(NOT {name})", f"count({name})"]
-                rows = self.rows(scope.where, measure.helpers) if measure.helpers else rows
+                rows = self.rows(scope.where, measure) if measure.helpers else rows
             elif isinstance(measure, Aggregate):
                 wanted.append(measure.sql)
                 rows = self.rows(scope.where)

@@ -84,7 +84,7 @@ def _breaking(
 ) -> list[Row]:
     chosen = any_of(_equal(plan.scope.keys, group) for group in groups)
     if rule.helpers:
-        rows = measurer.rows(plan.scope.where, rule.helpers)
+        rows = measurer.rows(plan.scope.where, rule)
         order = f" ORDER BY {', '.join(column.sql for column in shown)}" if shown else ""
         return _fetch(
             measurer, shown, f"{rows} WHERE NOT ({rule.holds}) AND ({chosen}){order} LIMIT {most}"

@@ -7,20 +7,22 @@ from datetime import date
 from dqgate.checks.base import HistoryCheck
 from dqgate.columns import Need, Relation, loose
 from dqgate.engines.base import Engine, QueryError
-from dqgate.engines.duck import DuckEngine
 from dqgate.errors import Unreadable, UsageError
+from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.job import Job
 from dqgate.sources.model import Source
 from dqgate.sources.typed import define
-from dqgate.sql import any_of, quote
+from dqgate.sql import all_of, any_of, quote
+from dqgate.suite_sql import SuiteSql
 from dqgate.wording import clipped, closest, some
 
 
 @dataclass
 class Tables:
+    engine: Engine
     batch: Relation
     refs: dict[str, Relation] = field(default_factory=dict)
-    baseline: Relation | None = None
+    baseline: tuple[Engine, Relation] | None = None
     # Why a ref, or the baseline (under ""), cannot be used. Only its checks end in an error.
     faults: dict[str, str] = field(default_factory=dict)
 
@@ -40,6 +42,8 @@ def cause_of(error: Exception, job: Job) -> str:
 
 def require_decodable(engine: Engine, table: Relation, job: Job) -> None:
     """Tells damaged data from broken SQL."""
+    if engine.translates:  # a database has decoded its values
+        return
     values = ["count(*)", *(f"max(hash({column.written}))" for column in table.columns.values())]
     try:
         engine.fetch(f"SELECT {', '.join(values)} FROM {table.name}")
@@ -47,14 +51,13 @@ def require_decodable(engine: Engine, table: Relation, job: Job) -> None:
         raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
 
 
-def load(job: Job, engine: DuckEngine) -> Tables:
+def load(job: Job, engines: Engines) -> Tables:
     """Raises `Unreadable` where the batch itself cannot be read."""
-    needs, zone = job.needs(job.checks), job.suite.zone
-    source = job.data.read(
-        engine,
+    needs = job.needs(job.checks)
+    engine, source = engines.read(
+        job.data,
         job.reading,
         needs,
-        zone,
         lambda done: job.progress("reading", done, len(job.data.files)),
     )
     others = {
@@ -63,31 +66,37 @@ def load(job: Job, engine: DuckEngine) -> Tables:
     if job.baseline:
         history = [check for check in job.checks if isinstance(check.params, HistoryCheck)]
         others[""] = (job.baseline, job.reading, job.needs(history))
-    sources: dict[str, Source] = {}
+    sources: dict[str, tuple[Engine, Source]] = {}
     faults: dict[str, Unreadable] = {}
     for name, (data, reading, wanted) in others.items():
         try:
-            sources[name] = data.read(engine, reading, wanted if name else needs, zone)
+            sources[name] = engines.read(data, reading, wanted if name else needs)
         except Unreadable as error:
             faults[name] = error
-    engine.confine(path for read in (source, *sources.values()) for path in read.scanned)
+    read = [source, *(other for _, other in sources.values())]
+    engines.local.confine(path for one in read for path in one.scanned)
 
     job.progress("typing the columns", 0, 1)
     try:
-        tables = Tables(_narrowed(engine, define(engine, "batch", source, job.reading, needs), job))
+        batch = define(engine, "batch", source, job.reading, needs)
+        tables = Tables(engine, narrowed(engine, batch, job.filters(job.data), job))
     except QueryError as error:
+        if engine.translates:
+            raise UsageError(f"cannot read {job.data.label}: {cause_of(error, job)}") from None
         raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
     tables.batch = _with_typos_named(tables.batch, job, needs)
     show_as(engine, "data", tables.batch)
-    for index, (name, other) in enumerate(sources.items()):
+    for index, (name, (owner, other)) in enumerate(sources.items()):
+        data, reading, wanted = others[name]
         try:
-            relation = define(engine, f"other{index}", other, *others[name][1:])
+            relation = define(owner, f"other{index}", other, reading, wanted)
+            relation = narrowed(owner, relation, job.filters(data, is_ref=bool(name)), job)
             if name:
-                _refuse_unreadable_values(engine, relation)
-                show_as(engine, name, relation)
-                tables.refs[name] = relation
+                _refuse_unreadable_values(owner, relation)
+                tables.refs[name] = engines.carried(relation, owner, engine)
+                show_as(engine, name, tables.refs[name])
             else:
-                tables.baseline = _narrowed(engine, relation, job)
+                tables.baseline = owner, relation
         except Unreadable as error:
             faults[name] = error
         except QueryError as error:
@@ -130,22 +139,33 @@ def _refuse_unreadable_values(engine: Engine, relation: Relation) -> None:
                 )
 
 
-def _narrowed(engine: Engine, relation: Relation, job: Job) -> Relation:
-    if job.where is None:
-        return relation
-    if absent := [name for name in job.where.needs if name not in relation.columns]:
-        raise UsageError(f"--where: the data has no column {some(absent)}")
-    if job.where.uses_as_of and job.as_of is None:
-        raise UsageError("--where uses $as_of: give --as-of")
-    columns = {name: relation.columns[name] for name in job.where.needs}
-    condition = job.where.render(job.as_of or date.min, [n for n, c in columns.items() if c.void])
+def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: Job) -> Relation:
+    for where in filters:
+        if absent := [name for name in where.needs if name not in relation.columns]:
+            raise UsageError(f"--where: the data has no column {some(absent)}")
+        if where.uses_as_of and job.as_of is None:
+            raise UsageError("--where uses $as_of: give --as-of")
+        name, kept = f"{relation.name}_narrowed", _kept(relation, where, job.as_of or date.min)
+        try:
+            engine.define(name, f"SELECT * FROM {relation.name} AS data WHERE {kept}")
+            engine.fetch(f"SELECT count(*) FROM {name}" + " LIMIT 0" * engine.translates)
+        except QueryError as error:
+            require_decodable(engine, relation, job)
+            raise UsageError(f"--where: {cause_of(error, job)}") from None
+        relation = replace(relation, name=name, shortcut=None)
+    return relation
+
+
+def _kept(relation: Relation, where: SuiteSql, as_of: date) -> str:
+    columns = {name: relation.columns[name] for name in where.needs}
+    condition = where.render(as_of, [name for name, column in columns.items() if column.void])
     # A row that cannot be placed stays, so that `valid_values` sees it.
-    kept = any_of([condition, *(column.unreadable for column in columns.values())])
-    name = f"{relation.name}_narrowed"
-    try:
-        engine.define(name, f"SELECT * FROM {relation.name} AS data WHERE {kept}")
-        engine.fetch(f"SELECT count(*) FROM {name}")
-    except QueryError as error:
-        require_decodable(engine, relation, job)
-        raise UsageError(f"--where: {cause_of(error, job)}") from None
-    return replace(relation, name=name, shortcut=None)
+    kept = any_of([relation.marked(condition), *(c.unreadable for c in columns.values())])
+    if not (relation.translated and all(column.suspect for column in columns.values())):
+        return kept
+    from dqgate.suite_sql.tree import on_stored_values
+
+    # The same test on the stored values, which an index or a partition can serve.
+    stored = on_stored_values(condition, {name: c.written for name, c in columns.items()})
+    suspects = (str(column.suspect) for column in columns.values())
+    return all_of([any_of([stored, *suspects]), kept]) if stored else kept

@@ -1,6 +1,7 @@
 """The very bytes that were checked: their hash, their copies, and the way back to them."""
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from dqgate.errors import RunError
 from dqgate.sources.delta import Version
 from dqgate.sources.opening import Data
 from dqgate.sources.paths import S3, in_full, path_of
+
+MEASURES = "measures:"  # what a table's hash starts with
 
 
 class Changed(RunError):
@@ -43,10 +46,13 @@ class Content:
     files: tuple[File, ...]
     untyped: list[str] | None = None  # as in `Data`
     delta: Version | None = None
+    measures: str | None = None  # a table has no bytes, so a hash of what was found stands in
 
     @classmethod
     def of(cls, data: Data) -> Self:
-        """`data` is files, or a frame that has been saved."""
+        """`data` is files, a frame that has been saved, or a table."""
+        if data.table:
+            return cls(data.label, ()).measured(data.table.where)
         origins = [in_full(file) for file in data.files]
         rooted = {origin: Path("/", *origin.parts) for origin in origins}  # URLs too
         root = os.path.commonpath([path.parent for path in rooted.values()])
@@ -64,8 +70,14 @@ class Content:
             raise RunError(f"cannot read {error.filename}: {error.strerror}") from None
         return cls(data.label, files, data.untyped, data.delta)
 
+    def measured(self, found: object) -> Self:
+        facts = json.dumps([self.label, found], sort_keys=True).encode()
+        return replace(self, measures=MEASURES + hashlib.sha256(facts).hexdigest())
+
     @property
     def hash(self) -> str:
+        if self.measures:
+            return self.measures
         return f"sha256:{self.delta.sha256}" if self.delta else self.hash_of_files
 
     @property
@@ -100,7 +112,7 @@ class Content:
             File(f["origin"], f["name"], f["sha256"], f["size"]) for f in content["files"]
         )
         delta = (d := content.get("delta")) and Version(d["table"], d["number"], d["sha256"])
-        return cls(content["label"], files, content["untyped"], delta)
+        return cls(content["label"], files, content["untyped"], delta, content.get("measures"))
 
 
 def stamps(data: Data) -> list[tuple[int, ...] | None]:

@@ -74,6 +74,11 @@ class Evidence:
     def data(self, scratch: Path, role: str = "") -> Data:
         """The bytes that were checked: from the store, or else from where they were read."""
         run = self.run
+        if self.content(role).measures:
+            raise UsageError(
+                f"run {run.gate_id} read {self.content(role).label}, and the store has no copy of "
+                "a table. For its bad rows: dqgate rows URL --table NAME --suite SUITE"
+            )
         if not run.snapshot and self.content(role).untyped is not None:
             raise UsageError(f"run {run.gate_id} checked a frame, which the store does not keep")
 
@@ -105,9 +110,9 @@ class Evidence:
     def data_uri(self) -> str | None:
         """Of the snapshot or the input. None where no path leads to just the checked rows."""
         content = self.content()
-        first, several = content.files[0], len(content.files) > 1
-        if self.is_filtered():
+        if content.measures or self.is_filtered():
             return None
+        first, several = content.files[0], len(content.files) > 1
         if self.run.snapshot:
             key = f"{self.run.snapshot}/{folder_of('')}"
             return self.store.uri_of(key if several else f"{key}/{first.name}")

@@ -13,7 +13,7 @@ from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
 from dqgate.gate import deciding, evidence, pruning, running
 from dqgate.gate.backfill import Day, days_between
-from dqgate.gate.content import Content
+from dqgate.gate.content import MEASURES, Content
 from dqgate.gate.contract import ContractLike, agreed, read_contract
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger.records import FLOWING, Decision, Record, State, decisions_on
@@ -118,6 +118,10 @@ class Gate:
         constant: Mapping[str, Any] | None = None,
         now: datetime | str | None = None,
         where: str | None = None,
+        table: str | None = None,
+        query: str | None = None,
+        timeout: float | None = None,
+        explain: bool = False,
         report: PathLike | None = None,
     ) -> Run:
         """Checks one partition, and releases or quarantines it. A FAIL is a result."""
@@ -148,6 +152,10 @@ class Gate:
                 baseline=baseline,
                 now=now,
                 where=where,
+                table=table,
+                query=query,
+                timeout=timeout,
+                explain=explain,
                 progress=self._progress,
                 **keywords,
             )
@@ -315,11 +323,15 @@ class Gate:
 
     def _is_data_of(self, record: Record, data: Any) -> bool:
         """The published copy of a Delta table counts, as well as the table."""
+        if record.content_hash.startswith(MEASURES):
+            raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
         copy = Evidence(self._site.store, record).content().hash_of_files
         return self._hash_of(data, record) in (record.content_hash, copy)
 
     def _hash_of(self, data: Any, record: Record) -> str:
         found = Data.find(data)
+        if found.table:
+            raise UsageError("--data takes files or a frame; a table has no hash to compare")
         if found.files:
             return Content.of(found).hash
         suite = Suite.load(Evidence(self._site.store, record).json(evidence.SUITE))
@@ -340,5 +352,7 @@ class Gate:
                 ref=found,
                 now=inputs["now"],
                 progress=self._progress,
-                **{name: options.get(name) for name in ("column", "constant", "where")},
+                column=options.get("column"),
+                constant=options.get("constant"),
+                where=options.get("where"),
             )

@@ -70,6 +70,8 @@ def execute(site: Site, order: Order) -> str:
 
 
 def _require_publishable(site: Site, order: Order, target: Place) -> None:
+    if order.job.data.table:
+        raise UsageError("a table is only marked, and cannot be published; consumers call verify")
     if order.job.where:
         raise UsageError("--where cannot be combined with publishing, which hands on every row")
     if target.holds(site.store) or site.store.holds(target):
@@ -104,14 +106,15 @@ class _Run:
         site, order, target = self.site, self.order, self.order.target
         report, schema, memories = self._check(self._snapshot() if target else self.inputs)
         failed = report.status == "FAIL"
-        if failed and not target:
+        keeps_data = not order.job.data.table and (failed or target)
+        if keeps_data and not target:
             self._snapshot()
         elif not target and list(map(stamps, self.inputs.values())) != self.stamps:
             raise Changed(f"{order.job.data.label} changed while it was being checked; run again")
 
         order.job.progress("recording", 0, 1)
         snapshot = None
-        if failed or target:
+        if keeps_data:
             snapshot = key_of(
                 "quarantine" if failed else "snapshots", order.partition, self.gate_id
             )
@@ -144,6 +147,8 @@ class _Run:
         history = LedgerHistory(self.site.ledger, partition.dataset, partition.part)
         with evaluate(replace(order.job, data=inputs[""], refs=refs), history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
+            if order.job.data.table:
+                self.contents[""] = self.contents[""].measured(_measures(evaluation.report, schema))
             return self._report(evaluation, schema), schema, evaluation.memories
 
     def _report(self, evaluation: Evaluation, schema: str | None) -> Report:
@@ -194,7 +199,7 @@ class _Run:
             "dataset_version": report.dataset_version,
             "as_of_date": report.as_of_date,
             **({"part": report.part} if report.part else {}),
-            **({"where": report.options["where"]} if job.where else {}),
+            **({"where": report.options["where"]} if "where" in report.options else {}),
             "run_id": report.run_id,
             "quality_status": report.status,
             "dq_report_uri": self.report_uri,
@@ -251,6 +256,24 @@ class _Run:
             target=self.site.store.key_for(self.order.target) if self.order.target else None,
             snapshot=snapshot,
         )
+
+
+def _measures(report: Report, schema: str | None) -> list[Any]:
+    """Samples count where they are all the bad rows; among more, the database picks freely."""
+    checks = [
+        [
+            check.name,
+            check.details.get("newest", check.details.get("value")),
+            *(check.details.get(name) for name in ("violations", "evaluated")),
+            sorted(map(json.dumps, rows))
+            if len(rows) >= check.details.get("violations", 0)
+            else [],
+        ]
+        for check in report.checks
+        for rows in [check.details.get("samples", [])]
+        if "baseline" not in check.details and check.outcome != "skipped"
+    ]
+    return [report.summary.row_count, schema, report.options.get("where"), checks]
 
 
 def _fingerprint(content: dict[str, str], report: Report) -> str:

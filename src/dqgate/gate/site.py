@@ -15,6 +15,7 @@ from sqlalchemy import select
 
 from dqgate.errors import Blocked, DqgateError, RunError, UsageError
 from dqgate.evaluation.job import parse_date
+from dqgate.gate.content import MEASURES
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.incidents import Incidents
 from dqgate.gate.ledger import connection
@@ -28,6 +29,7 @@ from dqgate.gate.publishing import Publisher, Staged
 from dqgate.gate.release import released_run
 from dqgate.gate.store import Store
 from dqgate.sources.opening import Data
+from dqgate.sources.table import SAME_DATABASE
 
 log = logging.getLogger("dqgate")
 _MARKS = "ledger-id"
@@ -87,7 +89,7 @@ class Site:
             return f"{words}{self._ledger_flag} {rest}".strip()
 
         commands = {}
-        if run.failed_checks and run.row_count:
+        if run.failed_checks and run.row_count and not run.content_hash.startswith(MEASURES):
             commands["bad rows"] = command("rows")
         if run.state == "quarantined":
             verb, what = ("reject", "reject") if run.unjudged else ("approve", "release")
@@ -128,7 +130,8 @@ class Site:
         column |= {name: value for name, value in settings.column.items() if name not in given}
         constant |= {name: value for name, value in settings.constant.items() if name not in given}
         refs: dict[str, Any] = {
-            name: self.project.place(path) for name, path in settings.ref.items()
+            name: path if path.startswith(SAME_DATABASE) else self.project.place(path)
+            for name, path in settings.ref.items()
         }
         refs |= keywords.get("ref") or {}
         for name, data in refs.items():

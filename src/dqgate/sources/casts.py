@@ -67,7 +67,7 @@ def as_written(sql: str, stored: Stored) -> str:
     text = f"CAST({sql} AS VARCHAR)"
     if stored == "float":  # pandas turns whole numbers into floats to make room for NaN
         return only_if(f"NOT isnan({sql})", _replaced(text, r"\.0$"))
-    return text
+    return only_if(f"NOT isnan({sql})", text) if stored == "numeric" else text
 
 
 def cast(sql: str, stored: Stored, to: ColumnType, style: Style, zoned: bool = False) -> Cast:
@@ -104,14 +104,14 @@ def _native(sql: str, stored: Stored, to: ColumnType) -> Cast | None:
         ("decimal", "number"),
     ):
         return Cast(sql, absent, may_fail=False)
-    if stored == "float" and to == "number":
+    if stored in ("float", "numeric") and to == "number":
         # One NaN or infinity shows in the sum.
         return Cast(
             only_if(finite, sql), f"{absent} OR isnan({sql})", needless=f"isfinite(sum({sql}))"
         )
-    if stored in ("float", "decimal") and to == "integer":
+    if stored in ("float", "numeric", "decimal") and to == "integer":
         whole = only_if(f"{sql} = trunc({sql})", f"TRY_CAST({sql} AS BIGINT)")
-        return Cast(whole, f"{absent} OR isnan({sql})" if stored == "float" else absent)
+        return Cast(whole, absent if stored == "decimal" else f"{absent} OR isnan({sql})")
     if stored in ("date", "timestamp", "instant") and to in TEMPORAL:
         if (stored == "date") != (to == "date"):
             return Cast(only_if(finite, f"CAST({sql} AS {to.upper()})"), absent)

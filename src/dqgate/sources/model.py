@@ -11,12 +11,14 @@ from dqgate.engines.duck import DuckEngine
 from dqgate.sql import literal, literals
 from dqgate.suite.reading import ReadOptions
 
-# "untyped" is text from a format that has no types. An "instant" is a timestamp with a zone.
+# "untyped" is text from a format that has no types. An "instant" is a timestamp with a zone,
+# and "numeric" a decimal that may be NaN or infinite.
 Stored = Literal[
     "untyped",
     "text",
     "integer",
     "decimal",
+    "numeric",
     "float",
     "boolean",
     "date",

@@ -22,6 +22,7 @@ from dqgate.sources.frames import library_of, read_frame
 from dqgate.sources.locate import locate
 from dqgate.sources.model import Reader, Source
 from dqgate.sources.saved_frames import read_saved_frame, save_frame
+from dqgate.sources.table import Table, as_table, path_in
 from dqgate.suite.reading import Reading, ReadOptions
 from dqgate.wording import some
 
@@ -41,7 +42,7 @@ class _Scratch:
 
 @dataclass(frozen=True)
 class Data:
-    """Data that has been found but not yet read: files, or else a frame."""
+    """Data that has been found but not yet read: files, a frame or a table."""
 
     label: str
     files: list[Path]
@@ -51,6 +52,7 @@ class Data:
     # For a frame that has been saved: its columns of mixed values, which Parquet holds as text.
     untyped: list[str] | None = None
     delta: Version | None = None  # where the one file is a copy of a Delta table's rows
+    table: Table | None = None
     scratch: _Scratch | None = field(default=None, compare=False)  # it holds the copies
 
     @classmethod
@@ -58,6 +60,8 @@ class Data:
         """Raises `RunError` where there is no such file."""
         if isinstance(data, cls):
             return data
+        if table := as_table(data):
+            return cls(repr(table), [], table=table)
         given = data if isinstance(data, list | tuple) and data else [data]
         if all(isinstance(item, str | os.PathLike) for item in given):
             return cls._at([os.fspath(item) for item in given])
@@ -103,6 +107,8 @@ class Data:
     def on_disk(self) -> list[Path]:
         """The local files behind it, which no output may replace."""
         files = [*self.files, *self.copies.values()]
+        if self.table and isinstance(self.table.source, str):
+            files.append(Path(path_in(self.table.source)))
         if self.delta:
             files += Path(self.delta.table).rglob("*")
         return [file for file in files if os.path.isfile(file)]
@@ -127,7 +133,7 @@ class Data:
 
     def saved(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Data":
         """Files as they are, and a frame as a file in `folder` that gives the same verdict."""
-        if self.files:
+        if self.files or self.table:
             return self
         try:
             folder.mkdir(parents=True, exist_ok=True)

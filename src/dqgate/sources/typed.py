@@ -21,6 +21,7 @@ _OWN_TYPE: dict[Stored, ColumnType | Literal["other"]] = {
     "text": "text",
     "integer": "integer",
     "decimal": "number",
+    "numeric": "number",
     "float": "number",
     "boolean": "boolean",
     "date": "date",
@@ -78,6 +79,7 @@ def define(
         },
         declared=frozenset(reading.columns),
         shadowed=shadowed,
+        translated=engine.translates,
         has_secrets=any(spec.sensitive for spec in reading.columns.values()),
         shortcut=shortcut if proofs else None,
         folder_dates=source.folder_dates,
@@ -217,6 +219,7 @@ def _column(column: _Typed, source: Source) -> Column:
         day=column.hidden("day") if column.type == "timestamp" else sql,
         unreadable=column.hidden("unreadable") if column.cast.may_fail else "FALSE",
         written=column.hidden("written"),
+        suspect=_suspect(column),
         sensitive=slot.sensitive,
         absent_from=tuple(str(file) for part in lacking if part.fields for file in part.files),
         native=" or ".join(sorted({f.native for f in slot.fields if f and f.native})) or None,
@@ -228,3 +231,10 @@ def _column(column: _Typed, source: Source) -> Column:
         stand_in=not any(slot.fields),
         void=not slot.spec.type and bool(column.census and not column.census.kinds),
     )
+
+
+def _suspect(column: _Typed) -> str | None:
+    own = _OWN_TYPE[column.slot.stored]
+    if own != column.type and (own, column.type) != ("integer", "number"):
+        return None
+    return f"NOT isfinite({column.hidden('written')})" if column.cast.may_fail else "FALSE"

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 from functools import partial
 from typing import Any
@@ -34,6 +34,10 @@ _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, ex
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
 _PASS_THROUGH = (exp.Paren, exp.Coalesce, exp.Nullif)
 _INDIFFERENT = (exp.Is, exp.Count, exp.Distinct, exp.Cast, exp.Select, exp.Alias, exp.Group)
+_PLAIN = (
+    *(exp.And, exp.Or, exp.Paren, exp.Column, exp.Identifier, exp.In, exp.Between),
+    *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE),
+)
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
@@ -81,18 +85,50 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
     for join in tree.find_all(exp.Join):
         for shared in join.args.get("using") or ():
             mentions.setdefault(shared.name, Need.ANY)
-    ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     named = (t for t in tree.find_all(exp.Table) if isinstance(t.this, exp.Identifier))
     return SuiteSql(
         render=partial(_render, tree),
         needs=needs,
         mentions=mentions,
-        tables=frozenset({table.name.lower() for table in named} - ctes - {"data"}),
+        tables=frozenset({table.name.lower() for table in named if not _is_cte(table)} - {"data"}),
         exposed=frozenset(exposed),
         has_subquery=tree.find(exp.Query) is not None,
         uses_as_of=tree.find(exp.Placeholder) is not None,
         windowed=any(not w.find_ancestor(exp.Query) for w in tree.find_all(exp.Window)),
     )
+
+
+def _is_cte(table: Any) -> bool:
+    """A WITH elsewhere in the query does not cover it."""
+    inner = node = table
+    while node := node.parent:
+        clause = (
+            node if isinstance(node, exp.With) else node.args.get("with") or node.args.get("with_")
+        )
+        if clause is not None and clause is not inner:
+            ctes = clause.expressions
+            if clause is node and not clause.args.get("recursive"):
+                ctes = ctes[: inner.index]
+            if table.name.lower() in (cte.alias.lower() for cte in ctes):
+                return True
+        inner = node
+    return False
+
+
+def on_stored_values(condition: str, stored: Mapping[str, str]) -> str | None:
+    """The condition on these other columns, if it is plain comparisons, which no NULL passes."""
+    tree = sqlglot.parse_one(condition, read="duckdb")
+    if not all(
+        isinstance(node, _PLAIN) for node in tree.walk(prune=_is_constant) if not _is_constant(node)
+    ):
+        return None
+    for column in list(tree.find_all(exp.Column)):
+        column.replace(exp.column(stored[column.name]))
+    return str(tree.sql(dialect="duckdb"))
+
+
+def _is_constant(node: Any) -> bool:
+    return not isinstance(node, exp.Identifier) and node.find(exp.Column) is None
 
 
 def _is_own(column: Any) -> bool:

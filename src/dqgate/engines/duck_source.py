@@ -1,0 +1,61 @@
+"""A table of the caller's DuckDB, copied out so that no suite's SQL runs on their connection."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from dqgate.engines.watch import Watch
+from dqgate.errors import NoSuchData, RunError
+from dqgate.sql import literal, quote
+
+
+@dataclass
+class DuckSource:
+    given: Any  # a path, or the caller's connection
+    watch: Watch
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            with _trouble():
+                self._connection = connection = self.given
+                if isinstance(self.given, str):
+                    offline: Any = {"autoinstall_known_extensions": False}
+                    connection = duckdb.connect(self.given, read_only=True, config=offline)
+                    self._connection = stack.enter_context(connection)
+                # A second BEGIN would abort the caller's transaction, so look first.
+                first, second = (
+                    connection.execute("SELECT txid_current()").fetchall() for _ in "12"
+                )
+                if first != second:
+                    connection.execute("BEGIN TRANSACTION READ ONLY")
+                    stack.callback(connection.execute, "ROLLBACK")
+            yield
+
+    def copy(self, name: str | None, query: Any, file: Path) -> None:
+        source = ".".join(map(quote, name.split("."))) if name else f"({query}\n)"
+        with self.watch.limiting(self._connection.interrupt), _trouble():
+            # Parquet would hold a sum of integers as a double.
+            wide = [
+                f"CAST({quote(column)} AS DECIMAL(38, 0)) AS {quote(column)}"
+                for column, native, *_ in self._connection.execute(
+                    f"DESCRIBE FROM {source}"
+                ).fetchall()
+                if native.endswith("HUGEINT")
+            ]
+            every = f"* REPLACE ({', '.join(wide)})" if wide else "*"
+            select = f"SELECT {every} FROM {source}"
+            self._connection.execute(f"COPY ({select}) TO {literal(str(file))} (FORMAT parquet)")
+
+
+@contextmanager
+def _trouble() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        kind = NoSuchData if isinstance(error, duckdb.CatalogException) else RunError
+        raise kind(f"the database says: {str(error).strip().splitlines()[0]}") from None

@@ -1,0 +1,152 @@
+"""The engine for data that stays where it is. A `Database` is what differs between them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import UTC, timedelta
+from decimal import Decimal
+from functools import cache, partial
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dqgate.columns import Column
+from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.duck import DuckEngine
+from dqgate.engines.portable.calls import Target
+from dqgate.engines.portable.queries import Opener, Query, Setting
+from dqgate.engines.portable.relations import GivenRows, Stored, StoredTable
+from dqgate.engines.portable.syntax import parse
+from dqgate.engines.portable.values import DUCK_TYPES, EPOCH, Dialect, Type, Value
+from dqgate.engines.watch import Watch
+from dqgate.sql import SUITE_MARK, quote
+
+
+@dataclass
+class Database(ABC):
+    given: Any  # a URL, or the caller's connection
+    zone: ZoneInfo
+    watch: Watch
+    dialect: Dialect = field(init=False)
+    notes: list[str] = field(default_factory=list)
+
+    @abstractmethod
+    def opened(self) -> AbstractContextManager[None]:
+        """One read-only snapshot. A caller's connection is left as it was found."""
+
+    @abstractmethod
+    def describe(self, name: str | None, query: Any) -> tuple[str, list[Stored]]:
+        """What follows FROM for a table or a query, and its columns."""
+
+    @abstractmethod
+    def run(self, select: str) -> list[tuple[Any, ...]]:
+        """Raises `QueryError` or `RunError`."""
+
+
+class RemoteEngine(Engine):
+    """DuckDB first binds each query against empty tables, so that what it would refuse is refused
+    on every engine, in the same words.
+    """
+
+    translates = True
+
+    def __init__(self, database: Database, local: DuckEngine) -> None:
+        self.database, self.local = database, local
+        self._target = Target(database.dialect, cache(self._fold))
+        self._tables: dict[str, Opener] = {}
+        self._setting = Setting(self._target, self._tables)
+        local.execute("CREATE OR REPLACE MACRO _dq_bucket(n) AS n")
+        local.execute("CREATE OR REPLACE MACRO _dq_keys(n) AS count(n)")
+
+    def _fold(self, sql: str) -> Any:
+        return self.local.execute(f"SELECT {_unmarked(sql)}").rows[0][0]
+
+    def attach(self, source: str, columns: Sequence[Stored]) -> str:
+        """A name for a table of the database, whose columns are c0, c1, and so on."""
+        name, types = self.local.new_name(), DUCK_TYPES | {"dec": "DECIMAL(9, 2)"}
+        listed = ", ".join(f"c{i} {types[column.type]}" for i, column in enumerate(columns))
+        self.local.execute(f"CREATE TABLE {name} ({listed})")
+        self._tables[name] = partial(StoredTable, source, columns)
+        return name
+
+    def borrow(self, name: str, owner: Engine) -> str:
+        @cache
+        def read(names: tuple[str, ...]) -> list[Any]:
+            return owner.fetch(f"SELECT {', '.join(map(quote, names))} FROM {name}").rows
+
+        described = self.local.execute(f"DESCRIBE FROM {name}").rows
+        columns = {column: _type_named(native) for column, native, *_ in described}
+        self._tables[name] = partial(GivenRows, self.database.dialect, columns, read)
+        return name
+
+    def define(self, name: str, select: str) -> None:
+        self.local.define(name, _unmarked(select))
+        self._tables[name.strip('"').lower()] = lambda: self._setting.open(parse(select))
+
+    def fetch(self, select: str) -> Table:
+        names = [row[0] for row in self.local.execute(f"DESCRIBE {_unmarked(select)}").rows]
+        sql, types = self._translated(select)
+        if self.explain:
+            self.explain(sql)
+        readers = [self._reader(kind) for kind in types]
+        try:
+            rows = [
+                tuple(v if v is None else read(v) for read, v in zip(readers, row, strict=True))
+                for row in self.database.run(sql)
+            ]
+        except OverflowError:
+            raise QueryError("a date lies outside the years 1 to 9999", False) from None
+        return Table(names, rows)
+
+    def _translated(self, select: str) -> tuple[str, list[Type]]:
+        self._setting.restart()
+        try:
+            query = self._setting.open(parse(select))
+            types = [query.take(index) for index in range(len(query.names))]
+            body = query.sql(partial(_as_sent, query))
+        except RecursionError:
+            raise QueryError("the SQL is nested too deeply for this engine", False) from None
+        steps = ",\n".join(self._setting.steps)
+        return (f"WITH {steps}\n{body}" if steps else body), types
+
+    def _reader(self, kind: Type) -> Callable[[Any], Any]:
+        utc, zone = EPOCH.replace(tzinfo=UTC), self.database.zone
+        readers: dict[Type, Callable[[Any], Any]] = {
+            "bool": bool,
+            "int": int,
+            "dec": lambda number: Decimal(str(number)),
+            "float": float,
+            "date": lambda days: EPOCH.date() + timedelta(days),
+            "ts": lambda micros: EPOCH + timedelta(microseconds=micros),
+            "tstz": lambda micros: (utc + timedelta(microseconds=micros)).astimezone(zone),
+            "span": lambda micros: timedelta(microseconds=micros),
+        }
+        return readers.get(kind, str)
+
+    def buckets(self, key: Sequence[Column]) -> Buckets:
+        dense = dense_part(key) if "_dq_keys(int)" in self.database.dialect.templates else None
+        if not dense:
+            return super().buckets(key)
+        number, others = dense
+        return Buckets([f"_dq_bucket({number})", *others], f"coalesce(_dq_keys({number}), 1)")
+
+
+def _unmarked(sql: str) -> str:
+    return sql.replace(f"{SUITE_MARK}(", "(")
+
+
+def _as_sent(query: Query, value: Value) -> str:
+    """Times travel as numbers, which no driver shifts to the host's zone."""
+    counter = {"date": "_days", "ts": "_micros", "tstz": "_micros"}.get(value.type)
+    return query.template("sent", "{0}", (query.call(counter, value) if counter else value).sql)
+
+
+def _type_named(native: str) -> Type:
+    kinds: dict[str, Type] = {
+        **{name: kind for kind, name in DUCK_TYPES.items()},
+        **{"VARCHAR": "text", "DECIMAL": "dec", "FLOAT": "float", '"NULL"': "null"},
+        **dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "ts"),
+        **dict.fromkeys(["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"], "tstz"),
+    }
+    name = native.partition("(")[0]
+    return "int" if name.endswith(("INT", "INTEGER")) else kinds.get(name, "other")

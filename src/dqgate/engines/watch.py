@@ -1,0 +1,50 @@
+"""What a caller asks of every query of a run: a time limit, and to be shown its SQL."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from dqgate.errors import RunError
+
+
+@dataclass
+class Watch:
+    seconds: float | None = None  # for all queries together
+    _started: float = field(default_factory=time.monotonic)
+
+    def left(self) -> float | None:
+        """Raises `RunError` once the time is up."""
+        if self.seconds is None:
+            return None
+        if (left := self._started + self.seconds - time.monotonic()) <= 0:
+            raise self.expired()
+        return left
+
+    def expired(self) -> RunError:
+        return RunError(f"timed out after {self.seconds:g} s; allow more with --timeout")
+
+    @contextmanager
+    def limiting(self, interrupt: Callable[[], object]) -> Iterator[None]:
+        """Calls `interrupt` from another thread when the time is up."""
+        if (left := self.left()) is None:
+            yield
+            return
+        done = threading.Event()
+
+        def wait() -> None:
+            pause = left
+            while not done.wait(pause):  # again and again, as a query may not have begun
+                interrupt()
+                pause = 0.05
+
+        (waiter := threading.Thread(target=wait, daemon=True)).start()
+        try:
+            yield
+        except Exception:
+            self.left()
+            raise
+        finally:
+            done.set()
+            waiter.join()

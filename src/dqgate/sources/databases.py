@@ -1,0 +1,113 @@
+"""Opens each database of a run once, and gives its tables as sources."""
+
+from contextlib import ExitStack
+from typing import Any, cast
+from zoneinfo import ZoneInfo
+
+from sqlglot import TokenType, tokenize
+from sqlglot.errors import SqlglotError
+
+from dqgate.engines.base import Engine, QueryError
+from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duck_source import DuckSource
+from dqgate.engines.remote import Database, RemoteEngine
+from dqgate.errors import RunError, UsageError
+from dqgate.sources.model import Field, Part, Reader, Source, Stored
+from dqgate.sources.saved_frames import read_saved_frame
+from dqgate.sources.table import Table, kind_of, path_in
+
+_STORED = {
+    "bool": "boolean",
+    "int": "integer",
+    "dec": "decimal",
+    "ts": "timestamp",
+    "tstz": "instant",
+}
+
+
+class Databases:
+    def __init__(self, local: DuckEngine, zone: ZoneInfo, stack: ExitStack) -> None:
+        self._local, self._zone, self._stack = local, zone, stack
+        self._open: dict[object, tuple[str, RemoteEngine | DuckSource]] = {}
+
+    def read(self, table: Table, reader: Reader) -> tuple[Engine, Source]:
+        key = table.source if isinstance(table.source, str) else id(table.source)
+        if key not in self._open:
+            self._open[key] = self._connect(table.source)
+        kind, engine = self._open[key]
+        query = _one_query(table.query, kind) if isinstance(table.query, str) else table.query
+        if isinstance(engine, DuckSource):
+            engine.copy(table.name, query, file := self._local.new_file(".parquet"))
+            return self._local, read_saved_frame(file, [], reader)
+        try:
+            source, columns = engine.database.describe(table.name, query)
+        except QueryError as error:
+            raise UsageError(f"cannot read {table}: {error}") from None
+        if not columns:
+            raise UsageError(f"{table} has no columns")
+        fields = [
+            Field(
+                column.name or f"column{index}",
+                f"c{index}",
+                cast("Stored", column.kind or _STORED.get(column.type, column.type)),
+                native=column.native,
+                required=column.required,
+            )
+            for index, column in enumerate(columns)
+        ]
+        part = Part(engine.attach(source, columns), fields)
+        return engine, Source([part], list(engine.database.notes))
+
+    def _connect(self, source: Any) -> tuple[str, RemoteEngine | DuckSource]:
+        if kind_of(source) == "sqlalchemy":
+            source = self._driver_of(source)
+        kind, watch = kind_of(source), self._local.watch
+        if isinstance(source, str) and kind in ("sqlite", "duckdb"):
+            source = path_in(source)
+        if kind == "duckdb":
+            self._stack.enter_context((duck := DuckSource(source, watch)).opened())
+            return kind, duck
+        database = _database_class(kind)(source, self._zone, watch)
+        self._stack.enter_context(database.opened())
+        return str(kind), RemoteEngine(database, self._local)
+
+    def _driver_of(self, source: Any) -> Any:
+        from sqlalchemy.engine import Connection
+        from sqlalchemy.engine import Engine as Pooled
+
+        try:
+            if isinstance(source, Pooled):
+                source = self._stack.enter_context(source.connect())
+            source = source if isinstance(source, Connection) else source.connection()
+            return source.connection.driver_connection
+        except Exception as error:
+            cause = str(getattr(error, "orig", type(error).__name__)).strip().splitlines()[0]
+            raise RunError(f"cannot reach the database: {cause}") from None
+
+
+def _database_class(kind: str | None) -> type[Database]:
+    if kind == "postgres":
+        from dqgate.engines.postgres import Postgres
+
+        return Postgres
+    if kind == "sqlite":
+        from dqgate.engines.sqlite import Sqlite
+
+        return Sqlite
+    if kind == "spark":
+        from dqgate.engines.spark import Spark
+
+        return Spark
+    raise UsageError("dqgate checks tables in PostgreSQL, SQLite, DuckDB and Spark")
+
+
+def _one_query(query: str, dialect: str) -> str:
+    """A second statement could end the read-only transaction."""
+    query = query.strip().rstrip("; \n")
+    try:
+        tokens = [token.token_type for token in tokenize(query, dialect)]
+    except SqlglotError:
+        raise UsageError("--query does not parse: check its quotes") from None
+    if TokenType.SEMICOLON in tokens:
+        raise UsageError("--query must be one SELECT")
+    return query
