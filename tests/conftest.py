@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+from databases import place, postgres, spark  # noqa: F401
 from dqgate.cli import run
 
 settings.register_profile(

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqgate
+from databases import elsewhere
 from dqgate import suite_sql
 from dqgate.engines.duck import DuckEngine
 from dqgate.suite_sql.tree import analyse
@@ -29,7 +30,7 @@ days = st.none() | st.sampled_from([-65, -64, -1, 0, 1, 9, 10, 63, 64, 128, 20_0
 )
 
 
-def batches(price):
+def batches(price, least=1):
     row = {
         "symbol": st.sampled_from([None, "", " ", "A", "a", "A ", "NA", "BB"]),
         "date": days,
@@ -38,7 +39,7 @@ def batches(price):
         "close": price,
         "high": price,
     }
-    return st.lists(st.fixed_dictionaries(row), min_size=1, max_size=30)
+    return st.lists(st.fixed_dictionaries(row), min_size=least, max_size=30)
 
 
 def cleaned(value):
@@ -133,15 +134,29 @@ def stored(records, form):
     st.booleans(),
 )
 def test_counts_agree_with_plain_python(records, form, per_value):
+    with patch.object(DuckEngine, "has_few_values", return_value=per_value):
+        hold_to_plain_python(records, stored(records, form))
+
+
+def hold_to_plain_python(records, data):
     expected = cases([{name: cleaned(value) for name, value in row.items()} for row in records])
     checks = [{"type": c["name"], **c, "name": f"c{i}"} for i, (c, _) in enumerate(expected)]
     columns = {"symbol": "text", "date": "date", "n": "integer"}
     columns |= dict.fromkeys(["low", "close", "high"], "number")
-    with patch.object(DuckEngine, "has_few_values", return_value=per_value):
-        report = dqgate.check(stored(records, form), suite(*checks, columns=columns), as_of=AS_OF)
+    report = dqgate.check(data, suite(*checks, columns=columns), as_of=AS_OF)
     for result, (check, truth) in zip(report.checks, expected, strict=True):
-        assert ((0, 0) if result.outcome == "skipped" else counts(result)) == truth, check
+        assert ((0, 0) if result.outcome == "skipped" else counts(result)) == truth, result
         assert bool(result.details.get("samples")) == bool(truth[0]), check
+
+
+@elsewhere
+def test_counts_agree_with_plain_python_on_other_engines(place):
+    @settings(max_examples=3 if place.engine == "spark" else 20)
+    @given(batches(wild_prices, least=12))
+    def hold(records):
+        hold_to_plain_python(records, place.put(stored(records, "arrow")))
+
+    hold()
 
 
 def test_text_rules_are_judged_per_value_on_a_large_batch():

@@ -1,12 +1,17 @@
 """Published files against counts that were computed without dqgate."""
 
 import json
+import os
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import dqgate
+from databases import elsewhere
+from dqgate.authoring.looking import opened
+from dqgate.evaluation.job import Job
 from support import rule, suite, write
 
 EXPECTED = Path(__file__).parents[2] / "shared" / "real" / "expected.json"
@@ -18,6 +23,9 @@ SUITES = {
     "fundamentals": "fundamentals",
 }
 FIXED_WIDTH = "filings/form_20200318_head.idx"
+ON_SPARK = {"eod/yahoo_SZG.DE.csv"} | {
+    next((name for name in TABLES if name.startswith(kind)), "") for kind in list(SUITES)[1:]
+}
 COUNTS = {
     "close_positive": "close_le_0",
     "high_ge_low": "high_lt_low",
@@ -34,13 +42,44 @@ def names(*starts):
 
 @pytest.mark.parametrize("name", names(*SUITES))
 def test_built_in_suites_give_the_expected_counts(real, name):
+    hold_to_expected(name, real / name)
+
+
+@elsewhere
+@pytest.mark.parametrize("name", names(*SUITES))
+def test_built_in_suites_give_them_on_other_engines(real, place, name):
+    if place.engine == "spark" and not (name in ON_SPARK or os.environ.get("EVERY_FILE")):
+        pytest.skip("seconds for each file; set EVERY_FILE=1")
+    # dqgate only reads the file here. Its cells go into the table as the text that they are.
+    checks = dqgate.Suite.load(SUITES[TABLES[name]["kind"]])
+    with opened(Job.of(real / name, checks, column=mapping_of(name))) as measurer:
+        headers = {column: header for header, column in measurer.table.headers.items()}
+        own = [column for column in measurer.table.layout if not column.stand_in]
+        cells = ", ".join(f"CAST({column.written} AS VARCHAR)" for column in own)
+        rows = measurer.engine.fetch(f"SELECT {cells} FROM {measurer.table.name}").rows
+    columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
+    table = pa.table(columns, [headers.get(column.name, column.name) for column in own])
+    # A table does not say, as a file with semicolons does, that people spelled its numbers.
+    read = {"decimal": ","} if "ariva" in name else {}
+    settings = {"suite_version": "1", "extends": f"builtin:{SUITES[TABLES[name]['kind']]}"}
+    hold_to_expected(name, place.put(table), settings | {"read": read})
+
+
+def mapping_of(name):
+    return TABLES[name]["mapping"] if "ariva" in name or "fredgraph" in name else {}
+
+
+def hold_to_expected(name, data, checks=None):
     table = TABLES[name]
     absent = set(table["required_absent"])
     constant = dict.fromkeys(absent & {"symbol", "series_id"}, "X")
-    column = table["mapping"] if "ariva" in name or "fredgraph" in name else {}
     as_of = table.get("as_of", table["max_date"])
     report = dqgate.check(
-        real / name, SUITES[table["kind"]], column=column, constant=constant, as_of=as_of
+        data,
+        checks or SUITES[table["kind"]],
+        column=mapping_of(name),
+        constant=constant,
+        as_of=as_of,
     )
     found = {check.name: check.details.get("violations") for check in report.checks}
 

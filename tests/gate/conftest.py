@@ -1,54 +1,9 @@
-"""Real services on loopback: PostgreSQL, and a receiver of notices."""
-
-import os
-import shutil
-import subprocess
-import tempfile
-import uuid
-from pathlib import Path
+"""Each kind of ledger, and a receiver of notices on loopback."""
 
 import pytest
 
 import dqgate
-from gating import Receiver, free_port
-from support import program
-
-PASSWORD = "ledger-pa55word"
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    """Returns a function that makes an empty database and gives its URL."""
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    programs = Path(program("initdb", *debian)).resolve().parent
-    import psycopg
-
-    folder, port = Path(tempfile.mkdtemp(prefix="dqgate-pg-")), free_port()
-    user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
-    (folder / "password").write_text(PASSWORD)
-    if user:
-        shutil.chown(folder, user)
-
-    def call(name, *arguments):
-        command = [programs / name, "-D", folder / "data", *arguments]
-        subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-    call(
-        "initdb", "-U", "dq", "-A", "password", "--pwfile", folder / "password", "-N", "-E", "UTF8"
-    )
-    settings = f"-p {port} -h 127.0.0.1 -k {folder} -F"
-    call("pg_ctl", "start", "-w", "-l", folder / "log", "-o", settings)
-    server = f"postgresql://dq:{PASSWORD}@127.0.0.1:{port}"
-
-    def new_database():
-        name = f"d{uuid.uuid4().hex}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
-
-    yield new_database
-    call("pg_ctl", "stop", "-m", "immediate")
-    shutil.rmtree(folder)
+from gating import Receiver
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])

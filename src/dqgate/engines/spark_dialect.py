@@ -30,7 +30,7 @@ _TEMPLATES = {
     "_replace_all(text,text,text)": "regexp_replace({0}, {1}, {2})",
     "_days(date)": "unix_date({0})",
     "_from_days(int)": "date_from_unix_date(CAST({0} AS INT))",
-    "_micros(ts)": f"timestampdiff(MICROSECOND, {_EPOCH}, {{0}})",
+    "_micros(ts)": f"CAST(CAST({{0}} - {_EPOCH} AS DECIMAL(20, 6)) * 1000000 AS BIGINT)",
     "_micros(tstz)": "unix_micros({0})",
     "_from_micros(int)": f"({_EPOCH} + CAST({{0}} AS BIGINT) * INTERVAL '0.000001' SECOND)",
     "_instant_at(int)": "timestamp_micros({0})",

@@ -45,7 +45,7 @@ _TEMPLATES = {
     "_to_ts(date)": f"({{0}} * {_DAY})",
     **dict.fromkeys(["_to_text(int)", "_to_text(dec)"], "CAST({0} AS TEXT)"),
     "_to_text(date)": f"date({_CIVIL})",
-    "_to_text(ts)": "_dq_written({0}, NULL)",
+    "_to_text(ts)": "_dq_written({0}, '')",
     "_to_text(float)": "_dq_digits({0})",
     **{f"_read_{k}(text)": f"_dq_read_{k}({{0}})" for k in ("int", "dec", "float")},
     "_read_date(text)": "CAST(julianday({0}) - 2440587.5 AS INTEGER)",

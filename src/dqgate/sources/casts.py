@@ -26,6 +26,7 @@ class Style:
     thousands: str = ""  # any one of these characters
     other_minus: bool = False  # whether a negative number may be (5) or 5-
     day_first: bool | None = None  # None: a date such as 01/02/2026 cannot be read
+    only_year_first: bool = False  # where the census found no other, the SQL can be short
     date_format: str | None = None
     missing: tuple[str, ...] = ()
 
@@ -194,7 +195,7 @@ def to_date(text: str, style: Style) -> str:
         f"WHEN NOT {padded(text, same)} THEN NULL" if style.day_first is None else "",
         _spelled(text, spellings.year_last(), f"{order}-%y", f"{order}-%Y"),
     ]
-    return f"CASE {iso} {' '.join(branches)} END"
+    return f"CASE {iso} {' '.join(branches[:1] if style.only_year_first else branches)} END"
 
 
 def _spelled(text: str, pattern: str, *formats: str) -> str:

@@ -1,7 +1,7 @@
 """Defines a source on the engine as one typed relation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from dqgate.columns import TEMPORAL, Column, ColumnType, Need, Relation, Shortcut
@@ -184,6 +184,8 @@ def _cast(column: _Typed, style: Style) -> Cast:
     if column.type == "other" or not column.is_read:
         return Cast(written, "TRUE", may_fail=False)
     zoned = bool(column.census and column.census.zoned)
+    if column.census and column.census.kinds.keys() <= {"year first"}:
+        style = replace(style, only_year_first=True)
     return casts.cast(written, column.slot.stored, column.type, style, zoned)
 
 

@@ -1,0 +1,179 @@
+"""Real engines on loopback, and one way to put an Arrow table into each."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import uuid
+from contextlib import closing
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import dqgate
+from dqgate.sql import quote
+from gating import free_port
+from support import program
+
+ON_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one JVM for the whole run
+OTHER_ENGINES = [
+    "sqlite",
+    pytest.param("postgres", marks=pytest.mark.slow),
+    pytest.param("spark", marks=ON_SPARK),
+]
+SQL_TYPES = {
+    "string": "text",
+    "int32": "integer",
+    "int64": "bigint",
+    "double": "double precision",
+    "float": "real",
+    "decimal128(12, 2)": "numeric(12, 2)",
+    "bool": "boolean",
+    "date32[day]": "date",
+    "timestamp[us]": "timestamp",
+    "timestamp[us, tz=UTC]": "timestamptz",
+}
+PASSWORD = "server-pa55word"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Returns a function that makes an empty database and gives its URL."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    programs = Path(program("initdb", *debian)).resolve().parent
+    import psycopg
+
+    folder, port = Path(tempfile.mkdtemp(prefix="dqgate-pg-")), free_port()
+    user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
+    (folder / "password").write_text(PASSWORD)
+    if user:
+        shutil.chown(folder, user)
+
+    def call(name, *arguments):
+        command = [programs / name, "-D", folder / "data", *arguments]
+        subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+    locale = "--locale-provider=icu", "--icu-locale=en"  # in which "a" sorts before "B"
+    call(
+        "initdb",
+        "-U",
+        "dq",
+        "-A",
+        "password",
+        "--pwfile",
+        folder / "password",
+        "-N",
+        "-E",
+        "UTF8",
+        *locale,
+    )
+    settings = f"-p {port} -h 127.0.0.1 -k {folder} -F"
+    call("pg_ctl", "start", "-w", "-l", folder / "log", "-o", settings)
+    server = f"postgresql://dq:{PASSWORD}@127.0.0.1:{port}"
+
+    def new_database():
+        name = f"d{uuid.uuid4().hex}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    yield new_database
+    call("pg_ctl", "stop", "-m", "immediate")
+    shutil.rmtree(folder)
+
+
+def spark_builder(master, folder):
+    program("java")
+    os.environ.update(
+        SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1", PYSPARK_PYTHON=sys.executable
+    )
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # queries here are short
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(folder),
+        # Unlike what dqgate needs, so that it is seen to set its own.
+        "spark.sql.session.timeZone": "Asia/Tokyo",
+        "spark.sql.ansi.enabled": "false",
+    }
+    return SparkSession.builder.master(master).config(map=settings)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    session = spark_builder("local[1]", tmp_path_factory.mktemp("warehouse")).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    yield session
+    session.stop()
+
+
+def create(connection, name, table):
+    """In PostgreSQL or SQLite, which keeps dates and decimals as its users do: as text."""
+    columns = ", ".join(f"{quote(f.name)} {SQL_TYPES[str(f.type)]}" for f in table.schema)
+    connection.execute(f"CREATE TABLE {quote(name)} ({columns})")
+    rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+    if isinstance(connection, sqlite3.Connection):
+        marks = ", ".join("?" * table.num_columns)
+        rows = ([str(v) if isinstance(v, date | Decimal) else v for v in row] for row in rows)
+        connection.executemany(f"INSERT INTO {quote(name)} VALUES ({marks})", rows)
+    else:
+        with connection.cursor().copy(f"COPY {quote(name)} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    connection.commit()
+
+
+class Place:
+    """`put` takes a table or its columns, and returns what to give dqgate."""
+
+    def __init__(self, engine, source=None):
+        self.engine, self.source = engine, source
+
+    def connect(self):
+        if self.engine == "sqlite":
+            return closing(sqlite3.connect(self.source.removeprefix("sqlite:///")))
+        import psycopg
+
+        return psycopg.connect(self.source)
+
+    def put(self, table, name=None):
+        table, name = pa.table(table), name or f"t{uuid.uuid4().hex}"
+        if self.engine == "duckdb":
+            return table
+        if self.engine == "spark":
+            path = os.path.abspath(f"{name}.parquet")
+            pq.write_table(table.rename_columns([f"c{i}" for i in range(table.num_columns)]), path)
+            self.source.read.parquet(path).toDF(*table.column_names).createOrReplaceTempView(name)
+        else:
+            with self.connect() as connection:
+                create(connection, name, table)
+        return dqgate.Table(self.source, name)
+
+
+@pytest.fixture(params=["duckdb", *OTHER_ENGINES])
+def place(request, tmp_path):
+    if request.param == "postgres":
+        return Place("postgres", request.getfixturevalue("postgres")())
+    if request.param == "spark":
+        return Place("spark", request.getfixturevalue("spark"))
+    return Place(request.param, f"sqlite:///{tmp_path}/data.db")
+
+
+def on(*engines):
+    """Narrows the `place` fixture."""
+    chosen = [e for e in OTHER_ENGINES if (e if isinstance(e, str) else e.values[0]) in engines]
+    return pytest.mark.parametrize("place", chosen, indirect=True)
+
+
+elsewhere = on("sqlite", "postgres", "spark")
