@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from databases import place, postgres, spark  # noqa: F401
 from dqgate.cli import run
@@ -14,6 +14,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
+    phases=[Phase.explicit, Phase.generate],  # shrinking a failure can take many minutes
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

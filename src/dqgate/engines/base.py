@@ -34,6 +34,7 @@ class Buckets(NamedTuple):
 
 class Engine(ABC):
     translates = False
+    has_nan = True  # else infinity minus infinity is NULL, and a sum proves nothing
     explain: Callable[[str], None] | None = None  # is shown each query as the engine gets it
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """The engine for data that stays where it is. A `Database` is what differs between them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -53,6 +54,7 @@ class RemoteEngine(Engine):
     def __init__(self, database: Database, local: DuckEngine) -> None:
         self.database, self.local = database, local
         self._target = Target(database.dialect, cache(self._fold))
+        self.has_nan = database.dialect.literal(math.nan, "float") != "NULL"
         self._tables: dict[str, Opener] = {}
         self._setting = Setting(self._target, self._tables)
         local.execute("CREATE OR REPLACE MACRO _dq_bucket(n) AS n")

@@ -81,7 +81,7 @@ def define(
         shadowed=shadowed,
         translated=engine.translates,
         has_secrets=any(spec.sensitive for spec in reading.columns.values()),
-        shortcut=shortcut if proofs else None,
+        shortcut=shortcut if proofs and engine.has_nan else None,
         folder_dates=source.folder_dates,
         notes=tuple(source.notes),
     )
