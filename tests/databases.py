@@ -125,6 +125,11 @@ def create(connection, name, table):
     rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
     if isinstance(connection, sqlite3.Connection):
         marks = ", ".join("?" * table.num_columns)
+        narrow = [f.type == pa.float32() for f in table.schema]  # it has only doubles
+        rows = (
+            [v and round(v, 6) if n else v for v, n in zip(row, narrow, strict=True)]
+            for row in rows
+        )
         rows = ([str(v) if isinstance(v, date | Decimal) else v for v in row] for row in rows)
         connection.executemany(f"INSERT INTO {quote(name)} VALUES ({marks})", rows)
     else:

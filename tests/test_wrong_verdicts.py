@@ -276,3 +276,11 @@ def test_a_double_load_does_not_reconcile(ours, theirs, expected):
 def test_a_skipped_check_still_reads_the_folder():
     data = csv("series_id,date,value,as_of_date / X,2026-01-01,1,", "as_of_date=2026-02-10/a.csv")
     assert dqgate.check(data, "macro", as_of="2026-02-12").status == "FAIL"
+
+
+def test_a_nan_that_parquets_statistics_leave_out_is_still_missing():
+    pq.write_table(pa.table({"x": [-1.0, -0.0, float("nan")]}), "nan.parquet")
+    report = dqgate.check(
+        "nan.parquet", suite(rule("not_null", column="x"), columns={"x": "number"})
+    )
+    assert failures(report) == {"not_null": 1}

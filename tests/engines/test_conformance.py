@@ -86,6 +86,7 @@ def test_each_check_type(place):
         now="2026-02-13T02:00Z",
         **DAY,
     )
+    assert not [check.message for check in report.checks if check.outcome == "error"]
     for result, (check, expected) in zip(report.checks, CASES, strict=True):
         assert result.outcome == "failed", result
         found = counts(result) if isinstance(expected, tuple) else result.details.get("value")
@@ -152,6 +153,8 @@ def as_text(rows):
 @on("sqlite", "postgres")
 def test_the_cases_for_files_hold_in_columns_of_text(place):
     for rows, check, *expected in COUNTED + VALUED:
+        if place.engine == "sqlite" and "'nan'" in str(check):
+            continue  # it has no NaN
         keywords = {"now": "2026-02-12T21:00Z", **DAY}
         here, there = (
             dqgate.check(put(as_text(rows)), suite(check), **keywords)[check["name"]]

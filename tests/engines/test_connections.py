@@ -127,7 +127,9 @@ def connection(request):
 def test_a_callers_connection_is_left_as_it_was(connection):
     made, cursor, state = connection
     checks = suite(
-        *IN_RANGE["checks"], rule("condition", sql="ln(-mark) > 0"), timezone="Asia/Tokyo"
+        *IN_RANGE["checks"],
+        rule("condition", sql="(mark * 1e300)::BIGINT > 0"),
+        timezone="Asia/Tokyo",
     )
 
     def violations():

@@ -24,7 +24,8 @@ def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
     for layout, group in alike.items():
         columns = _top_level(layout)
         names = [name for name, _ in columns]
-        scan = f"read_parquet([{literals(group)}], hive_partitioning = false)"
+        # Writers leave NaN out of a file's statistics, which DuckDB would otherwise trust.
+        scan = f"read_parquet([{literals(group)}], hive_partitioning = false, can_have_nan = true)"
         try:
             fields = native_fields(reader.engine, scan, names, dict(columns))
         except QueryError as error:

@@ -45,6 +45,8 @@ def _neighbour(calls: Calls, name: str, values: list[Value]) -> Value:
     value, *default = calls.unified(values[0], *values[2:])
     if values[1:] and not isinstance(values[1].constant, int):
         raise Unportable(f"{name} with a step that is not a whole number")
+    if value.type == "null":
+        return Value(f"{name}({calls.convert(value, 'int').sql})", "int")
     arguments = ", ".join(one.sql for one in (value, *values[1:2], *default))
     return Value(f"{name}({arguments})", value.type)
 
