@@ -31,7 +31,7 @@ TABLE = {
     "narrow": pa.array([0.1, 0.1, 0.2, None, 0.1, 0.1], pa.float32()),
     "price": pa.array(map(Decimal, ["0.1", "0.3", "0.31", "1", "2", "3"]), pa.decimal128(12, 2)),
     "text": ["1", "abc", "1.5", "NA", "1e3", "٣"],
-    "at": pa.array([LATE, LATE.replace(hour=22), None, None, None, None], pa.timestamp("us", "UTC")),
+    "at": pa.array([LATE, LATE.replace(hour=22), *[None] * 4], pa.timestamp("us", "UTC")),
     "isin": ["US0378331005", "US0378331006", "US0378331005\n", None, "DE0007164600", "ü"],
     "period": ["Q1", "q1", "Q1", "Q3", "FY", "Q9"],
     "netIncome": [1, -1, 1, 1, 1, 1],

@@ -22,6 +22,7 @@ MOMENTS = [
     datetime(2026, 3, 8, 2, 30),  # never in New York
     None,
 ]
+DAYS = [date(2026, 1, 31), date(1969, 12, 28), date(2024, 2, 29), date(2026, 2, 1)]
 TABLE = pa.table(
     {
         "id": range(6),
@@ -35,7 +36,7 @@ TABLE = pa.table(
         "s": ["abc", "Straße ü", "abc\n", "B_%\\'${x}", "\u00a0 \u212a😀 ", None],
         "g": ["a", "B", "a", None, "B", None],
         "flag": [True, False, None, True, False, True],
-        "d": [date(2026, 1, 31), date(1969, 12, 28), date(2024, 2, 29), *[date(2026, 2, 1)] * 2, None],
+        "d": [*DAYS, DAYS[-1], None],
         "t": MOMENTS,
         "z": pa.array([m and m.replace(tzinfo=UTC) for m in MOMENTS], pa.timestamp("us", "UTC")),
     }
@@ -58,10 +59,13 @@ s LIKE 'ABC'; s LIKE 'a_c%'; s NOT LIKE '%\%'; s ILIKE 'STRA%Ü'; s LIKE 'B!_%' 
 regexp_full_match(s, 'abc'); regexp_matches(s, '^abc$'); regexp_matches(s, '(?m)^abc$')
 regexp_matches(s, ' \w'); regexp_matches(s, '\bbc|a\b'); regexp_matches(s, 'k', 'i'); s ~ 'a.c'
 regexp_full_match(s, '[[:alpha:]]+.'); regexp_full_match(s, '\p{L}+ \pL'); regexp_matches(s, '^\s')
-regexp_full_match(s, '(?s)a(b|x){1,2}?c.'); regexp_matches(s, '\Q${\E'); regexp_matches(s, '[^\x00-\x{ffff}]')
-d + 1; d - m::INTEGER; d - DATE '2026-01-01'; d > '2026-01-31'; d <= $as_of; d > $as_of - INTERVAL 1 MONTH
+regexp_full_match(s, '(?s)a(b|x){1,2}?c.'); regexp_matches(s, '\Q${\E')
+regexp_matches(s, '[^\x00-\x{ffff}]')
+d + 1; d - m::INTEGER; d - DATE '2026-01-01'; d > '2026-01-31'; d <= $as_of
+d > $as_of - INTERVAL 1 MONTH
 d + INTERVAL 1 MONTH; t - INTERVAL '36 hours'; z + INTERVAL 1 DAY; z - INTERVAL 90 MINUTE; t > d
-year(d); month(z); day(z); quarter(d); dayofweek(d); isodow(t); extract(dow FROM d); hour(z); minute(t)
+year(d); month(z); day(z); quarter(d); dayofweek(d); isodow(t)
+extract(dow FROM d); hour(z); minute(t)
 date_diff('day', d, t); date_diff('month', d, t); date_trunc('month', d); date_trunc('week', t)
 date_trunc('year', d); last_day(d); z::DATE; z::TIMESTAMP; t::TIMESTAMPTZ; t = z; epoch(z)
 z > '2026-02-12 18:00'; t - d::TIMESTAMP > INTERVAL 2 DAY; d::VARCHAR; t::VARCHAR; z::VARCHAR
