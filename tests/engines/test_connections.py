@@ -251,3 +251,52 @@ def test_the_gate_marks_a_table_and_binds_an_exception_to_its_measures(place):
         gate.run(changed, IN_RANGE, publish_to="out", **when)
     kept = b"".join(path.read_bytes() for path in Path(".dqgate").rglob("*") if path.is_file())
     assert PASSWORD.encode() not in kept
+
+
+@elsewhere
+def test_a_decision_does_not_pass_to_other_rows_with_the_same_counts(place):
+    gate, when = dqgate.Gate(), {"dataset": "marks", "as_of": "2026-02-12"}
+
+    def run(*marks):
+        if place.engine != "spark":
+            run_sql(place, "DROP TABLE IF EXISTS marks")
+        return gate.run(place.put({"mark": marks}, "marks"), IN_RANGE, **when)
+
+    gate.approve(run(*[105] * 20).gate_id, "bonus points")
+    assert run(*[105] * 19, 999).state == "quarantined"
+    gate.revoke(run(1, 2).gate_id, "another class's marks")
+    assert (run(2, 1).state, run(1, 3).state) == ("revoked", "released")
+
+
+@on("sqlite")
+def test_backfill_walks_a_table(place):
+    place.put({"day": [date(2026, 2, 9), date(2026, 2, 10)], "mark": [105, 1]}, "marks")
+    days = {"dataset": "marks", "start": "2026-02-09", "end": "2026-02-10"}
+    runs = dqgate.Gate().backfill(f"{place.source}#marks", IN_RANGE, where="day = $as_of", **days)
+    assert [run.state for run in runs.values()] == ["quarantined", "released"]
+
+
+@pytest.mark.parametrize(
+    "data", ["host=h password=s3cret", "jdbc:postgresql://h/d?password=s3cret"]
+)
+def test_other_spellings_of_a_database_are_not_echoed(cli, checks, data):
+    code, _, err = cli("check", data, "--suite", checks)
+    assert (code, "s3cret" in err, "postgresql://USER" in err) == (2, False, True)
+
+
+def test_a_duckdb_relation_and_a_misspelt_query_in_a_transaction():
+    with duckdb.connect() as own:
+        own.execute("BEGIN; CREATE TABLE marks AS SELECT 105 AS mark")
+        with pytest.raises(dqgate.UsageError, match="nope"):
+            dqgate.check(dqgate.Table(own, query="SELECT nope FROM marks; -- all"), IN_RANGE)
+        assert counts(dqgate.check(own.table("marks"), IN_RANGE)["range"]) == (1, 1)
+
+
+@on("postgres")
+def test_addresses_and_far_dates(place):
+    query = "SELECT '10.0.0.1'::inet AS host, '20260-03-15'::date AS date"
+    checks = suite(
+        rule("allowed_values", column="host", values=["10.0.0.1"]), rule("not_in_future")
+    )
+    report = dqgate.check(place.source, checks, query=query, as_of="2026-02-12")
+    assert list(map(counts, report.checks)) == [(0, 1), (1, 1)]

@@ -55,6 +55,7 @@ flag IS NOT TRUE; n IS NOT NULL; NOT flag OR n > 0; CASE m WHEN 2 THEN x ELSE 1 
 s < 'a'; g BETWEEN 'A' AND 'Z'; length(s); upper(s); lower(s); trim(s); ltrim(s, 'ba'); s || n
 rtrim(s, 'c'); concat(s, g); substr(s, 2, 3); left(s, 2); right(s, 2); replace(s, 'b', '\')
 strpos(s, 'c'); contains(s, '${x}'); starts_with(s, 'ab'); ends_with(s, 'c'); s = 'B_%\''${x}'
+concat_ws('--', s, n, g); split_part(s, 'b', 2); split_part(s, '\', 1); log(abs(x))
 s LIKE 'ABC'; s LIKE 'a_c%'; s NOT LIKE '%\%'; s ILIKE 'STRA%Ü'; s LIKE 'B!_%' ESCAPE '!'
 regexp_full_match(s, 'abc'); regexp_matches(s, '^abc$'); regexp_matches(s, '(?m)^abc$')
 regexp_matches(s, ' \w'); regexp_matches(s, '\bbc|a\b'); regexp_matches(s, 'k', 'i'); s ~ 'a.c'

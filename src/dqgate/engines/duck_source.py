@@ -1,7 +1,7 @@
 """A table of the caller's DuckDB, copied out so that no suite's SQL runs on their connection."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 import duckdb
 
 from dqgate.engines.watch import Watch
-from dqgate.errors import NoSuchData, RunError
+from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sql import literal, quote
+
+_POLICY = "current_transaction_invalidation_policy"
 
 
 @dataclass
@@ -34,7 +36,16 @@ class DuckSource:
                 if first != second:
                     connection.execute("BEGIN TRANSACTION READ ONLY")
                     stack.callback(connection.execute, "ROLLBACK")
+                else:  # nor may a misspelt name
+                    asked = f"SELECT value FROM duckdb_settings() WHERE name = '{_POLICY}'"
+                    for (before,) in connection.execute(asked).fetchall():
+                        connection.execute(f"SET {_POLICY} = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")
+                        stack.callback(self._restore, before)
             yield
+
+    def _restore(self, policy: str) -> None:
+        with suppress(duckdb.TransactionException):
+            self._connection.execute(f"SET {_POLICY} = {literal(policy)}")
 
     def copy(self, name: str | None, query: Any, file: Path) -> None:
         source = ".".join(map(quote, name.split("."))) if name else f"({query}\n)"
@@ -58,4 +69,7 @@ def _trouble() -> Iterator[None]:
         yield
     except duckdb.Error as error:
         kind = NoSuchData if isinstance(error, duckdb.CatalogException) else RunError
-        raise kind(f"the database says: {str(error).strip().splitlines()[0]}") from None
+        misspelt = isinstance(error, duckdb.BinderException | duckdb.ParserException)
+        raise (UsageError if misspelt else kind)(
+            f"the database says: {str(error).strip().splitlines()[0]}"
+        ) from None

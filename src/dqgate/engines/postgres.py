@@ -27,6 +27,7 @@ _COLUMNS: dict[str, tuple[Type, str]] = {
     **dict.fromkeys(["int2", "int4", "int8"], ("int", "{}")),
     **dict.fromkeys(["text", "varchar"], ("text", "{}")),
     **dict.fromkeys(["bpchar", "citext", "name", "uuid", "json", "jsonb"], ("text", "{}::text")),
+    "inet": ("text", "abbrev({})"),  # a cast would add /32
     "float8": ("float", "{}"),
     "float4": ("float", "{}::text::float8"),  # so that 0.1 stays 0.1
     "numeric": ("dec", "{}"),

@@ -19,6 +19,7 @@ _MICROS = "(extract(epoch FROM {0}) * 1000000)::bigint"
 _SINCE = "(({0})::text || ' microseconds')::interval"  # a product would go through a double
 _KINDS = ("dec", "float", "date", "ts", "tstz")
 _TEMPLATES = {
+    "hash": "hash_record_extended(ROW({0}), 0)",
     "ordered": '({0} COLLATE "C")',
     # NaN is above infinity. As two comparisons, an index serves this and its opposite.
     **{f"isfinite({k})": "({0} > '-infinity' AND {0} < 'infinity')" for k in _KINDS},

@@ -91,13 +91,10 @@ class RemoteEngine(Engine):
         if self.explain:
             self.explain(sql)
         readers = [self._reader(kind) for kind in types]
-        try:
-            rows = [
-                tuple(v if v is None else read(v) for read, v in zip(readers, row, strict=True))
-                for row in self.database.run(sql)
-            ]
-        except OverflowError:
-            raise QueryError("a date lies outside the years 1 to 9999", False) from None
+        rows = [
+            tuple(v if v is None else read(v) for read, v in zip(readers, row, strict=True))
+            for row in self.database.run(sql)
+        ]
         return Table(names, rows)
 
     def _translated(self, select: str) -> tuple[str, list[Type]]:
@@ -123,7 +120,15 @@ class RemoteEngine(Engine):
             "tstz": lambda micros: (utc + timedelta(microseconds=micros)).astimezone(zone),
             "span": lambda micros: timedelta(microseconds=micros),
         }
-        return readers.get(kind, str)
+
+        def read(value: Any) -> Any:
+            try:
+                return readers.get(kind, str)(value)
+            except OverflowError:  # outside Python's years, DuckDB gives text
+                days = f"DATE '1970-01-01' + {int(value)}"
+                return self._fold(days if kind == "date" else f"make_timestamp({int(value)})")
+
+        return read
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
         dense = dense_part(key) if "_dq_keys(int)" in self.database.dialect.templates else None

@@ -20,11 +20,13 @@ _INSTANT = "CAST({0} AS TIMESTAMP_LTZ)"
 _JAVA = "CAST({0} AS STRING)"
 _TEMPLATES = {
     "same": "({0} <=> {1})",
+    "hash": "xxhash64(to_json(struct({0})))",  # xxhash64 alone passes over a NULL
     "group": "${0}",
     "once": "transform(array({0}), {1} -> {2})[0]",
     "//(int,int)": "(CAST({0} AS BIGINT) DIV {1})",
     "sqrt(float)": "sqrt(CASE WHEN {0} < 0 THEN raise_error('a root of less than 0') ELSE {0} END)",
     "ln(float)": "ln(CASE WHEN {0} <= 0 THEN raise_error('a logarithm of 0 or less') ELSE {0} END)",
+    "log10(float)": "log10(CASE WHEN {0} <= 0 THEN raise_error('a log of 0 or less') ELSE {0} END)",
     "_search(text,text)": "({0} RLIKE {1})",
     "_extract(text,text,int)": "regexp_extract({0}, {1}, {2})",
     "_replace_all(text,text,text)": "regexp_replace({0}, {1}, {2})",

@@ -15,6 +15,7 @@ _DAY = 86_400_000_000
 _CIVIL = "{0} * 86400, 'unixepoch'"
 _TEMPLATES = {
     "same": "({0} IS {1})",
+    "hash": "_dq_hash({0})",
     "sent": "+{0}",  # an expression, to which a caller's converters do not apply
     "strptime": "_dq_strptime({0}, {1})",
     **{f"{sign}(int,int)": f"({{0}} {sign} {{1}})" for sign in "+-%"},
@@ -23,7 +24,8 @@ _TEMPLATES = {
     **{f"{sign}(dec,dec)": f"_dq_decimal('{sign}', {{0}}, {{1}})" for sign in "+-*%"},
     "%(float,float)": "_dq_fmod({0}, {1})",
     "round(dec,int)": "_dq_round({0}, {1})",
-    **{f"{f}(float)": f"_dq_{f}({{0}})" for f in ("trunc", "floor", "sqrt", "ln", "exp")},
+    **{f"{f}(float)": f"_dq_{f}({{0}})" for f in ("trunc", "floor", "sqrt", "ln", "log10", "exp")},
+    "split_part(text,text,int)": "_dq_split_part({0}, {1}, {2})",
     "power(float,float)": "_dq_power({0}, {1})",
     "isnan(float)": "({0} <> {0})",  # NaN is stored as NULL
     **{f"{f}(text,text)": f + "({0}, {1})" for f in ("trim", "ltrim", "rtrim")},

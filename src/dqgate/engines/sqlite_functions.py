@@ -6,6 +6,7 @@ import operator
 import re
 import sqlite3
 import statistics
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -83,6 +84,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "trunc": lambda x: math.modf(x)[1],
     "floor": lambda x: float(math.floor(x)),
     **{"fmod": math.fmod, "sqrt": math.sqrt, "ln": math.log, "exp": math.exp, "power": _power},
+    "log10": math.log10,
+    "split_part": lambda text, by, n: "".join((text.split(by) if by else text)[n - 1 : n]),
     "digits": repr,
     "decoded": lambda blob: blob.decode(errors="backslashreplace"),
     "translate": lambda text, before, after: text.translate(_table(before, after)),
@@ -146,6 +149,7 @@ def register(connection: sqlite3.Connection) -> None:
         connection.create_function(
             f"_dq_{name}", -1, partial(_strict, function), deterministic=True
         )
+    connection.create_function("_dq_hash", -1, lambda *row: zlib.crc32(ascii(row).encode()))
     for name, finish in _AGGREGATES.items():
         collector: Any = partial(_Collector, finish)
         connection.create_aggregate(f"_dq_{name}", -1, collector)

@@ -10,6 +10,7 @@ from dqgate.errors import NoSuchData, UsageError
 from dqgate.gate.project import Dataset
 from dqgate.gate.schedule import Schedule
 from dqgate.sources.locate import locate
+from dqgate.sources.table import as_table
 from dqgate.suite.model import Suite
 
 _PLACEHOLDER = re.compile(r"\{as_of(?::([^{}]+))?\}")
@@ -24,10 +25,13 @@ class Day:
 
 
 def days_between(
-    pattern: str, first: date, last: date, suite: Suite, settings: Dataset
+    pattern: str, first: date, last: date, suite: Suite, settings: Dataset, where: str | None
 ) -> Iterator[Day]:
-    """Oldest first. A closed day without a file is left out."""
-    if not _PLACEHOLDER.search(pattern):
+    """Oldest first. A closed day is left out, unless it has a file."""
+    is_table = bool(as_table(pattern))
+    if is_table and not (_PLACEHOLDER.search(pattern) or "$as_of" in (where or "")):
+        raise UsageError("say which rows are a day's, as in --where 'date = $as_of'")
+    if not (is_table or _PLACEHOLDER.search(pattern)):
         raise UsageError("the path needs {as_of} or {as_of:%Y%m%d}, as in 'prices/{as_of}.csv'")
     if first > last:
         raise UsageError(f"--from {first} is after --to {last}")
@@ -35,6 +39,10 @@ def days_between(
     for day in Calendar().open_days(first, last):
         path = _PLACEHOLDER.sub(lambda found: f"{day:{found[1] or '%Y-%m-%d'}}", pattern)  # noqa: B023
         now = min(datetime.combine(day, time(23, 59, 59), suite.zone), datetime.now(suite.zone))
+        if is_table:
+            if schedule.expects(day):
+                yield Day(day, path, now, True)
+            continue
         try:
             locate([path])
             yield Day(day, path, now, True)

@@ -201,7 +201,8 @@ class Gate:
         project = self._site.project
         suite = Suite.load(project.suite_of(dataset_id(dataset)) if suite is None else suite)
         first, last = parse_date(start, "--from"), parse_date(end, "--to")
-        days = list(days_between(os.fspath(pattern), first, last, suite, project.dataset(dataset)))
+        settings, where = project.dataset(dataset), keywords.get("where")
+        days = list(days_between(os.fspath(pattern), first, last, suite, settings, where))
         if not any(day.data for day in days):
             raise NoSuchData(f"no file matches {os.fspath(pattern)} from {first} to {last}")
         self._backfilling = True

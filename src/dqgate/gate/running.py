@@ -14,9 +14,11 @@ from typing import Any
 
 from sqlalchemy import select
 
-from dqgate.errors import UsageError
+from dqgate.engines.base import QueryError
+from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.tables import cause_of
 from dqgate.gate import evidence
 from dqgate.gate.content import Changed, Content, stamps
 from dqgate.gate.contract import completed, schema_hash
@@ -38,6 +40,7 @@ from dqgate.sources.paths import ObjectPath, in_full, path_of
 
 # What tells two failures apart. The rest of a check's details may vary with the clock.
 _BINDING = ("violations", "evaluated", "groups_failed", "baseline_value", "missing", "extra")
+_PRIME = 2**31 - 1  # so that the sum of four billion hashes fits 64 bits
 
 
 @dataclass(frozen=True)
@@ -148,7 +151,12 @@ class _Run:
         with evaluate(replace(order.job, data=inputs[""], refs=refs), history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
             if order.job.data.table:
-                self.contents[""] = self.contents[""].measured(_measures(evaluation.report, schema))
+                facts = [
+                    schema,
+                    evaluation.report.options.get("where"),
+                    _checksum(evaluation, order.job),
+                ]
+                self.contents[""] = self.contents[""].measured(facts)
             return self._report(evaluation, schema), schema, evaluation.memories
 
     def _report(self, evaluation: Evaluation, schema: str | None) -> Report:
@@ -258,22 +266,17 @@ class _Run:
         )
 
 
-def _measures(report: Report, schema: str | None) -> list[Any]:
-    """Samples count where they are all the bad rows; among more, the database picks freely."""
-    checks = [
-        [
-            check.name,
-            check.details.get("newest", check.details.get("value")),
-            *(check.details.get(name) for name in ("violations", "evaluated")),
-            sorted(map(json.dumps, rows))
-            if len(rows) >= check.details.get("violations", 0)
-            else [],
-        ]
-        for check in report.checks
-        for rows in [check.details.get("samples", [])]
-        if "baseline" not in check.details and check.outcome != "skipped"
-    ]
-    return [report.summary.row_count, schema, report.options.get("where"), checks]
+def _checksum(evaluation: Evaluation, job: Job) -> list[int] | None:
+    """Of all rows, in any order. Counts alone would let other bad data inherit an approval."""
+    if (measurer := evaluation.measurer) is None:
+        return None
+    cells = ", ".join(column.written for column in measurer.table.layout if not column.stand_in)
+    select = f"SELECT count(*), sum(hash({cells}) % {_PRIME}) {measurer.rows('TRUE')}"
+    try:
+        return [int(total or 0) for total in measurer.engine.fetch(select).rows[0]]
+    except QueryError as error:
+        cause = cause_of(error, job)
+        raise RunError(f"cannot take the table's checksum: {cause}") from None
 
 
 def _fingerprint(content: dict[str, str], report: Report) -> str:

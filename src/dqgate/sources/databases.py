@@ -103,11 +103,14 @@ def _database_class(kind: str | None) -> type[Database]:
 
 def _one_query(query: str, dialect: str) -> str:
     """A second statement could end the read-only transaction."""
-    query = query.strip().rstrip("; \n")
     try:
-        tokens = [token.token_type for token in tokenize(query, dialect)]
+        tokens = tokenize(query, dialect)
     except SqlglotError:
         raise UsageError("--query does not parse: check its quotes") from None
-    if TokenType.SEMICOLON in tokens:
+    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+        query = query[: tokens.pop().start]
+    if any(token.token_type == TokenType.SEMICOLON for token in tokens):
         raise UsageError("--query must be one SELECT")
+    if any(query.startswith("$as_of", token.start) for token in tokens):
+        raise UsageError("--query goes to the database as it is; use $as_of in --where")
     return query

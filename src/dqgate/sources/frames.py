@@ -33,7 +33,7 @@ def read_frame(data: Any, reader: Reader) -> Source:
         elif library == "pyarrow" and hasattr(data, "to_table"):
             return read_frame(data.to_table(), reader)
         elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
-            part = _read_once(data, reader)
+            part = _read_once(_ArrowStream(data), reader)
         else:
             hint = "; put one record in a list" if isinstance(data, Mapping) else ""
             raise UsageError(
@@ -61,7 +61,7 @@ def _read_once(stream: Any, reader: Reader) -> Part:
 
 
 class _ArrowStream:
-    """Shows a Polars frame as plain Arrow, so that DuckDB does not ask for pyarrow."""
+    """Shows a frame as plain Arrow, so that DuckDB gives it no treatment of its own."""
 
     def __init__(self, frame: Any) -> None:
         self.frame = frame

@@ -13,9 +13,11 @@ from urllib.request import url2pathname
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sources import bucket, delta
 from dqgate.sources.paths import DELTA_LOG, S3, WILDCARD, ObjectPath, is_data, not_plain_files
+from dqgate.sources.table import kind_of
 from dqgate.wording import closest
 
 _URL = re.compile(r"([a-zA-Z][\w+]+)://")
+_LOGIN = re.compile(r"^jdbc:|(^|[ ;])(password|pwd)=", re.IGNORECASE)  # never to be echoed
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ def _path_of(name: str) -> Path:
         return bucket.object_path(name)
     if name.startswith("file://"):
         name = url2pathname(urlsplit(name).path)
+    elif kind_of(name) and "://" in name:
+        raise UsageError("a batch is one table of a database, with no other data beside it")
+    elif _LOGIN.search(name):
+        raise UsageError("name a database by its URL, as in postgresql://USER@HOST/DB")
     elif url := _URL.match(name):  # the rest of it may hold a password
         raise UsageError(
             f"{url[0]} is not a source that dqgate reads; give a file, a folder or an s3:// URL"

@@ -41,6 +41,9 @@ class Table:
                 "--table and --query go with a database: postgresql://..., sqlite:///FILE, "
                 "duckdb:///FILE, sc://HOST, or in Python a connection to one of those"
             )
+        is_query = isinstance(self.query, str | None) or kind_of(self.query) == "spark"
+        if not (is_query and isinstance(self.name, str | None)):
+            raise UsageError("a Table's name and query are text; give str() of a SQL object")
         if (not self.name) == (self.query is None):
             raise UsageError(
                 "say what to check in the database: either --table NAME or --query SQL"

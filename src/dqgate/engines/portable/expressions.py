@@ -122,6 +122,8 @@ class Expressions(Calls):
             for value, least in zip(values[1:], _LEAST_CONSTANTS.get(name, ()), strict=False):
                 if not isinstance(value.constant, int) or value.constant < least:
                     raise Unportable(node, f"it takes a whole number, from {least} up")
+            if name == "split_part" and not (values[1].constant and (values[2].constant or 0) > 0):
+                raise Unportable(node, "it takes a quoted separator and a number from 1 up")
         if name in SPECIALS:
             return SPECIALS[name](self, *values)
         return self.call(name, *values)

@@ -17,6 +17,7 @@ _FIRST_DAY = {
     "quarter": "_add_months(x - day(x) + 1, -((month(x) - 1) % 3))",
     "year": "_add_months(x - day(x) + 1, 1 - month(x))",
 }
+_MOST_ARGUMENTS = 100  # SQLite takes 127
 _COUNTED_IN = {"day": "_days(x)", "month": "year(x) * 12 + month(x)", "year": "year(x)"}
 
 
@@ -119,6 +120,18 @@ def _date_diff(calls: Calls, unit: Value, start: Value, end: Value) -> Value:
     return calls.call("-", *(calls.expand(count, calls.convert(v, "date")) for v in (end, start)))
 
 
+def _hash(calls: Calls, *values: Value) -> Value:
+    """Each engine's own, so it tells only whether the same table has changed."""
+    if len(values) > _MOST_ARGUMENTS:
+        return _hash(calls, _hash(calls, *values[:_MOST_ARGUMENTS]), *values[_MOST_ARGUMENTS:])
+    return Value(calls.dialect.templates["hash"].format(", ".join(v.sql for v in values)), "int")
+
+
+def _concat_ws(calls: Calls, between: Value, *values: Value) -> Value:
+    texts = [calls.expand("x || y", between, value) for value in values]
+    return calls.expand("substr(x, length(y) + 1)", _concat(calls, *texts), between)
+
+
 def _timezone(calls: Calls, zone: Value, local: Value) -> Value:
     if (zone.constant, local.type) != ("UTC", "ts"):
         raise Unportable("timezone()", "set the suite's `timezone`")
@@ -131,6 +144,8 @@ SPECIALS: dict[str, Callable[..., Value]] = {
     "greatest": partial(_extreme, ">="),
     "least": partial(_extreme, "<="),
     "concat": _concat,
+    "concat_ws": _concat_ws,
+    "hash": _hash,
     "upper": partial(_recased, "upper"),
     "lower": partial(_recased, "lower"),
     "regexp_matches": partial(_search, "{}"),
@@ -143,5 +158,5 @@ SPECIALS: dict[str, Callable[..., Value]] = {
     "regexp_replace": _replace,
     "try_strptime": try_strptime,
 }
-# These agree across engines for the patterns and formats that dqgate gives them, but not for all.
-NOT_FOR_SUITES = ("regexp_extract", "regexp_replace", "try_strptime")
+# These agree across engines as far as dqgate uses them, but no further.
+NOT_FOR_SUITES = ("hash", "regexp_extract", "regexp_replace", "try_strptime")
