@@ -47,9 +47,13 @@ spark.stop()
 
 def test_a_frame_leaves_the_session_as_it_was(spark):
     frame = spark.sql(ROWS).cache()
-    before = spark.conf.getAll, spark.catalog.listTables(), spark.getTags()
+    before = spark.conf.getAll, spark.catalog.listTables(), spark.sparkContext.getJobTags()
     assert list(map(counts, dqgate.check(frame, CHECKS).checks)) == EXPECTED
-    assert (spark.conf.getAll, spark.catalog.listTables(), spark.getTags()) == before
+    assert (
+        spark.conf.getAll,
+        spark.catalog.listTables(),
+        spark.sparkContext.getJobTags(),
+    ) == before
     assert frame.storageLevel.useMemory
     frame.unpersist()
 

@@ -1,8 +1,9 @@
 """The caller's Spark session, classic or Connect."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from dqgate.engines.base import QueryError
@@ -51,10 +52,20 @@ class Spark(Database):
                     if (before := session.conf.get(name)) != value:
                         session.conf.set(name, value)
                         self._stack.callback(session.conf.set, name, before)
-                self._tag = f"dqgate-{uuid.uuid4().hex}"
-                session.addTag(self._tag)
-                self._stack.callback(session.removeTag, self._tag)
+                self._interrupt = self._tagged(session, f"dqgate-{uuid.uuid4().hex}")
             yield
+
+    def _tagged(self, session: Any, tag: str) -> Callable[[], object]:
+        """Marks this thread's jobs, and returns what stops them from another."""
+        if ".connect." in type(session).__module__:
+            session.addTag(tag)
+            self._stack.callback(session.removeTag, tag)
+            return partial(session.interruptTag, tag)
+        # A classic session's own tags are unknown to other threads.
+        context = session.sparkContext
+        context.addJobTag(tag)
+        self._stack.callback(context.removeJobTag, tag)
+        return partial(context.cancelJobsWithTag, tag)
 
     def _connect(self) -> Any:
         try:
@@ -84,7 +95,7 @@ class Spark(Database):
             raise RunError(f"Spark could not run: {message or type(error).__name__}") from None
 
     def run(self, select: str) -> list[tuple[Any, ...]]:
-        with self.watch.limiting(lambda: self._session.interruptTag(self._tag)), self._trouble():
+        with self.watch.limiting(self._interrupt), self._trouble():
             return list(map(tuple, self._session.sql(select).collect()))
 
     def describe(self, name: str | None, query: Any) -> tuple[str, list[Stored]]:
