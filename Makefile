@@ -29,10 +29,12 @@ test-floors: | $(UV)
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
 	.venv-floors/bin/pytest -q -n auto -m "not slow"
 
-bench: .venv/.core
+bench: .venv/.dev
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/in_postgres.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/in_spark.py --work $(BENCH_DIR)
 
 docs: .venv/.core
 	$(BIN)/python scripts/generate_docs.py
