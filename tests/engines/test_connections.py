@@ -74,8 +74,12 @@ def test_an_unreachable_database_is_no_verdict(cli, checks, url):
 
 def test_the_time_limit_is_no_verdict(place):
     table = place.put({"n": range(20_000)})
+    slow = table, SLOW
+    if place.engine == "spark":  # which ends a cancelled task only between batches of its input
+        naps = "SELECT reflect('java.lang.Thread', 'sleep', 1L) AS n FROM range(100000)"
+        slow = place.source.sql(naps), suite(rule("not_null", column="n"))
     with pytest.raises(dqgate.RunError, match="timed out after 2 s"):
-        dqgate.check(table, SLOW, timeout=2)
+        dqgate.check(*slow, timeout=2)
     assert dqgate.check(table, suite(rule("row_count", min=1))).passed
 
 
@@ -211,6 +215,33 @@ def test_row_checks_share_one_scan(place):
     if place.engine == "postgres":
         assert plan_of(place, query).count("Scan on") == 1
     assert len(re.findall(r"\bAS t\b", query)) == 1  # the stored table
+
+
+@on("postgres")
+@pytest.mark.parametrize("odd", [200.0, float("inf")])
+def test_text_rules_judged_per_value_share_the_scan_too(place, odd):
+    table = place.put({"name": ["A", "b", None, " "] * 12_000, "mark": [1.0, odd, 3, 200] * 12_000})
+    checks = [
+        rule("pattern", column="name", regex="[A-Z]"),
+        rule("range", options={"where": "name IS NULL"}, column="mark", max=100),
+        rule("valid_values"),
+    ]
+    queries = []
+    report = dqgate.check(table, suite(*checks), explain=queries.append)
+    assert list(map(counts, report.checks[:2])) == [(12_000, 24_000), (12_000, 24_000)]
+    assert report["valid_values"].passed == (odd == 200)
+    assert "GROUP BY" in queries[-1]
+    assert plan_of(place, queries[-1]).count("Seq Scan") == 1
+    assert len(queries) == (1 if odd == 200 else 2)  # an infinity undoes the shortcut
+
+
+def test_row_checks_share_one_scan_of_a_file():
+    checks = [rule("not_null", column="name"), rule("pattern", column="name", regex="[a-z]")]
+    queries = []
+    dqgate.check(
+        csv("name,mark / a,1"), suite(*IN_RANGE["checks"], *checks), explain=queries.append
+    )
+    assert len(queries) == 1
 
 
 @on("postgres")

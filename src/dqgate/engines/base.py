@@ -6,9 +6,14 @@ must refuse what it cannot run with the same meaning.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal, NamedTuple
 
 from dqgate.columns import Column
+
+_PEEK = 40_000  # rows, to see whether a column has few values
+# Where a rule on a column with few values is judged once per value. It never changes a count.
+PerValue = Literal["nowhere", "in a scan of its own", "in the shared scan"]
 
 
 class QueryError(Exception):
@@ -34,6 +39,7 @@ class Buckets(NamedTuple):
 
 class Engine(ABC):
     translates = False
+    per_value: PerValue = "in a scan of its own"
     has_nan = True  # else infinity minus infinity is NULL, and a sum proves nothing
     explain: Callable[[str], None] | None = None  # is shown each query as the engine gets it
 
@@ -50,8 +56,19 @@ class Engine(ABC):
         """A name by which queries read a small table of another engine."""
 
     def has_few_values(self, table: str, column: str) -> bool:
-        """Whether a rule is faster judged once per distinct value. It never changes a count."""
-        return False
+        """A guess from the first rows."""
+        first = f"SELECT {column} FROM {table} LIMIT {_PEEK}"
+        head = f"SELECT count(*) AS n FROM ({first}) AS head GROUP BY {column}"
+        shown, self.explain = self.explain, None  # it measures nothing
+        try:
+            [(rows, values)] = self.fetch(f"SELECT sum(n), count(*) FROM ({head}) AS sizes").rows
+        finally:
+            self.explain = shown
+        return bool(rows == _PEEK and values < _PEEK / 2)
+
+    def hashing(self) -> AbstractContextManager[None]:
+        """Within it, queries group many rows into far fewer, so a sort would be the slow way."""
+        return nullcontext()
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
         """How to count distinct keys. An engine may know a faster way that is as exact."""

@@ -16,8 +16,6 @@ from dqgate.engines.watch import Watch
 from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals, quote
 
-_PEEK = 40_000  # rows, to see whether a column has few values
-
 
 class DuckEngine(Engine):
     """One private in-memory database, and a scratch folder that goes with it."""
@@ -109,12 +107,6 @@ class DuckEngine(Engine):
         name = self.new_name()
         self.execute(f"CREATE TABLE {name} AS SELECT {', '.join(columns)} FROM {read}")
         return name
-
-    def has_few_values(self, table: str, column: str) -> bool:
-        first = f"SELECT {column} FROM {table} LIMIT {_PEEK}"
-        head = f"SELECT count(*) AS n FROM ({first}) GROUP BY {column}"
-        [(rows, values)] = self.fetch(f"SELECT sum(n), count(*) FROM ({head})").rows
-        return bool(rows == _PEEK and values < _PEEK / 2)
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
         """64 neighbouring days or integers share a bucket, and take one bit of it each."""

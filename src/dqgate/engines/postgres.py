@@ -42,6 +42,16 @@ _DEFAULT_COLLATIONS = (0, 100)
 
 class Postgres(Database):
     dialect = PostgresDialect()
+    per_value = "in the shared scan"  # one pattern costs as much as all other rules together
+
+    @contextmanager
+    def hashing(self) -> Iterator[None]:
+        """The planner has no statistics on an expression, and expects a group for each row."""
+        self._execute("SET LOCAL enable_sort = off")
+        try:
+            yield
+        finally:
+            self._quietly(self._execute, "SET LOCAL enable_sort = on")
 
     @contextmanager
     def opened(self) -> Iterator[None]:

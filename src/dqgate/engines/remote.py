@@ -3,16 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta
 from decimal import Decimal
 from functools import cache, partial
-from typing import Any
+from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from dqgate.columns import Column
-from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.base import Buckets, Engine, PerValue, QueryError, Table, dense_part
 from dqgate.engines.duck import DuckEngine
 from dqgate.engines.portable.calls import Target
 from dqgate.engines.portable.queries import Opener, Query, Setting
@@ -30,6 +30,10 @@ class Database(ABC):
     watch: Watch
     dialect: Dialect = field(init=False)
     notes: list[str] = field(default_factory=list)
+    per_value: ClassVar[PerValue] = "nowhere"
+
+    def hashing(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     @abstractmethod
     def opened(self) -> AbstractContextManager[None]:
@@ -52,7 +56,7 @@ class RemoteEngine(Engine):
     translates = True
 
     def __init__(self, database: Database, local: DuckEngine) -> None:
-        self.database, self.local = database, local
+        self.database, self.local, self.per_value = database, local, database.per_value
         self._target = Target(database.dialect, cache(self._fold))
         self.has_nan = database.dialect.literal(math.nan, "float") != "NULL"
         self._tables: dict[str, Opener] = {}
@@ -129,6 +133,9 @@ class RemoteEngine(Engine):
                 return self._fold(days if kind == "date" else f"make_timestamp({int(value)})")
 
         return read
+
+    def hashing(self) -> AbstractContextManager[None]:
+        return self.database.hashing()
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
         dense = dense_part(key) if "_dq_keys(int)" in self.database.dialect.templates else None

@@ -19,7 +19,7 @@ from dqgate.checks.measures import (
     Values,
 )
 from dqgate.columns import Column, Relation, Shortcut, all_readable
-from dqgate.engines.base import Engine, QueryError
+from dqgate.engines.base import Engine, PerValue, QueryError
 from dqgate.evaluation import summarising
 from dqgate.evaluation.job import Progress, quiet
 from dqgate.sql import INTERNAL, all_of, only_if
@@ -50,6 +50,7 @@ class Measurer:
     found: dict[Request, Found | QueryError] = field(default_factory=dict)
     # Buckets that hold a repeated key, as (size, *bucket), so that samples need no second count.
     repeated: dict[Request, Found] = field(default_factory=dict)
+    _few_values: dict[str, bool] = field(default_factory=dict)
 
     def measure(self, requests: Iterable[Request], progress: Progress = quiet) -> None:
         wanted = dict.fromkeys(
@@ -100,8 +101,8 @@ class Measurer:
         """The method that takes this measure, and what its companions have in common."""
         measure, scope = request
         match measure:
-            case Rows(helpers=()) if self._is_per_value(measure, scope):
-                return self._per_value, measure.only
+            case Rows(helpers=()) if self._is_per_value(request, "in a scan of its own"):
+                return self._in_groups, measure.only
             case Rows(helpers=()):
                 return self._shared, scope.by
             case Aggregate():
@@ -117,15 +118,16 @@ class Measurer:
         }
         return alone[type(measure)], request
 
-    def _is_per_value(self, rule: Rows, scope: Scope) -> bool:
-        try:
-            return bool(
-                rule.only
-                and scope == Scope()
-                and self.engine.has_few_values(self.table.name, rule.only)
-            )
-        except QueryError:
+    def _is_per_value(self, request: Request, place: PerValue) -> bool:
+        rule, scope = request
+        column = rule.only if isinstance(rule, Rows) and not rule.helpers else None
+        if not column or scope != Scope() or self.engine.per_value != place:
             return False
+        if column not in self._few_values:
+            self._few_values[column] = False
+            with suppress(QueryError):
+                self._few_values[column] = self.engine.has_few_values(self.table.name, column)
+        return self._few_values[column]
 
     def _attempt(self, run: Callable[[list[Any]], list[Found]], together: list[Request]) -> None:
         """One broken expression fails a whole scan, so halve it until the culprit is alone."""
@@ -149,6 +151,8 @@ class Measurer:
 
     def _shared(self, requests: list[Request]) -> list[Found]:
         """Row rules and aggregates in one scan. Rules apply their own `where`, and so can mix."""
+        if self._suits_groups(requests):
+            return self._in_groups(requests)
         judged, wanted, rows = ["*"], [], self.rows("TRUE")
         for index, (measure, scope) in enumerate(requests):
             if isinstance(measure, Rows):
@@ -163,15 +167,37 @@ class Measurer:
         inner = f"FROM (SELECT {', '.join(judged)} {rows}) AS data"
         return _unpacked(self._grouped(scope.keys, [*wanted, "count(*)"], inner), requests)
 
-    def _per_value(self, requests: list[tuple[Rows, Scope]]) -> list[Found]:
-        column, weight = requests[0][0].only, f"{INTERNAL}rows"
-        counts = [
-            f"sum({only_if(test, weight)})"
-            for rule, _ in requests
-            for test in (f"NOT ({rule.holds})", f"({rule.holds}) IS NOT NULL")
-        ]
-        values = f"SELECT {column}, count(*) AS {weight} {self.rows('TRUE')} GROUP BY 1"
-        return _unpacked(self._grouped([], counts, f"FROM ({values}) AS data"), requests)
+    def _suits_groups(self, requests: list[Request]) -> bool:
+        """Counts add up over groups, and so does the shortcut's proof. Other aggregates do not."""
+        proof = self.table.shortcut and Aggregate(self.table.shortcut.proof)
+        return all(
+            measure == proof or (isinstance(measure, Rows) and not (measure.helpers or scope.by))
+            for measure, scope in requests
+        ) and any(self._is_per_value(request, "in the shared scan") for request in requests)
+
+    def _in_groups(self, requests: list[Request]) -> list[Found]:
+        """One scan, grouped by the columns with few values, whose rules are judged once a group."""
+        weight, keys, totals = f"{INTERNAL}rows", set[str](), []
+        parts = [f"count(*) AS {weight}"]
+        for index, (measure, scope) in enumerate(requests):
+            name = f"{INTERNAL}part{index}"
+            if isinstance(measure, Aggregate):
+                parts.append(f"{measure.sql} AS {name}")
+                totals.append(f"bool_and({name})")
+            elif not isinstance(measure, Rows):
+                raise TypeError(measure)
+            elif self._is_per_value((measure, scope), self.engine.per_value):
+                keys.add(str(measure.only))
+                tests = f"NOT ({measure.holds})", f"({measure.holds}) IS NOT NULL"
+                totals += (f"sum({only_if(test, weight)})" for test in tests)
+            else:
+                rule = only_if(scope.where, measure.holds)
+                parts += f"count_if(NOT ({rule})) AS {name}", f"count({rule}) AS {name}_of"
+                totals += f"sum({name})", f"sum({name}_of)"
+        by = ", ".join(sorted(keys))
+        groups = f"SELECT {by}, {', '.join(parts)} {self.rows('TRUE')} GROUP BY {by}"
+        with self.engine.hashing():
+            return _unpacked(self._grouped([], totals, f"FROM ({groups}) AS data"), requests)
 
     def _values(self, requests: list[tuple[Values, Scope]]) -> list[Found]:
         [(values, scope)] = requests
@@ -211,12 +237,14 @@ class Measurer:
             f" {self.rows(all_of([scope.where, all_readable(repeats.key)]))}"
             f" GROUP BY {', '.join(names)} HAVING count(*) > {buckets.distinct}"
         )
+        with self.engine.hashing():
+            first = self.engine.fetch(
+                f"SELECT sum(extra) OVER ({within}), size, {', '.join(names)} FROM ({crowded}) AS b"
+                f" QUALIFY row_number() OVER ({within} ORDER BY {', '.join(names)})"
+                f" <= {_EXAMPLE_BUCKETS}"
+            ).rows
         extra, examples = {}, defaultdict(list)
-        for total, size, *values in self.engine.fetch(
-            f"SELECT sum(extra) OVER ({within}), size, {', '.join(names)} FROM ({crowded}) AS b"
-            f" QUALIFY row_number() OVER ({within} ORDER BY {', '.join(names)})"
-            f" <= {_EXAMPLE_BUCKETS}"
-        ).rows:
+        for total, size, *values in first:
             group = tuple(values[: len(groups)])
             extra[group] = int(total)
             examples[group].append((size, *values[len(groups) :]))
