@@ -3,6 +3,8 @@ UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 BIN := $(CURDIR)/.venv/bin
 PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
+# Airflow and Prefect conflict, so each has an environment of its own.
+EXTRAS := apprise delta postgres s3 spark
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
@@ -44,7 +46,7 @@ picture: .venv/.dev
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
-		--no-annotate pyproject.toml --all-extras --group test --group services --group lint \
+		--no-annotate pyproject.toml $(EXTRAS:%=--extra %) --group test --group services --group lint \
 		-o constraints.txt
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
 		--no-annotate tests/environments/dbt.in -o tests/environments/dbt.txt
@@ -55,7 +57,7 @@ constraints: | $(UV)
 	@touch $@
 
 .venv/.dev: .venv/.core
-	$(INSTALL) --python .venv -c constraints.txt -e '.[apprise,delta,postgres,s3,spark]' \
+	$(INSTALL) --python .venv -c constraints.txt -r pyproject.toml $(EXTRAS:%=--extra %) \
 		--group test --group services --group lint
 	@touch $@
 

@@ -1,0 +1,1 @@
+"""Orchestrators. Each needs its extra, and is imported only by name."""
