@@ -8,13 +8,16 @@ EXTRAS := apprise delta postgres s3 spark
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
-.PHONY: demo test quick lint test-floors bench docs picture constraints
+.PHONY: demo test thorough quick lint test-floors bench docs picture constraints
 
 demo: .venv/.core
 	@sh examples/demo.sh
 
 test: .venv/.dev .venv-dbt/.ready
 	$(BIN)/pytest -q -n auto
+
+thorough:
+	THOROUGH=1 $(MAKE) test
 
 quick: .venv/.dev
 	$(BIN)/pytest -q -n auto -m "not slow"

@@ -9,6 +9,7 @@ import pytest
 import dqgate
 
 ROOT = Path(__file__).parents[1]
+THOROUGH = bool(os.environ.get("THOROUGH"))  # `make thorough`: all of what CI only samples
 
 
 def write(name, content):

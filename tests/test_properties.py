@@ -18,7 +18,7 @@ from databases import elsewhere
 from dqgate import suite_sql
 from dqgate.engines.duck import DuckEngine
 from dqgate.suite_sql.tree import analyse
-from support import counts, rule, suite, write
+from support import THOROUGH, counts, rule, suite, write
 
 AS_OF = date(1970, 1, 10)  # near day 0, so that keys fall on both sides of it
 BAD = object()
@@ -151,7 +151,7 @@ def hold_to_plain_python(records, data):
 
 @elsewhere
 def test_counts_agree_with_plain_python_on_other_engines(place):
-    @settings(max_examples=3 if place.engine == "spark" else 20)
+    @settings(max_examples=1 if place.engine == "spark" and not THOROUGH else 20)
     @given(batches(wild_prices, least=12))
     def hold(records):
         hold_to_plain_python(records, place.put(stored(records, "arrow")))

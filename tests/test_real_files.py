@@ -1,7 +1,6 @@
 """Published files against counts that were computed without dqgate."""
 
 import json
-import os
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,7 +11,7 @@ import dqgate
 from databases import elsewhere
 from dqgate.authoring.looking import opened
 from dqgate.evaluation.job import Job
-from support import rule, suite, write
+from support import THOROUGH, rule, suite, write
 
 EXPECTED = Path(__file__).parents[2] / "shared" / "real" / "expected.json"
 TABLES = json.loads(EXPECTED.read_text())["tables"] if EXPECTED.exists() else {}
@@ -23,9 +22,7 @@ SUITES = {
     "fundamentals": "fundamentals",
 }
 FIXED_WIDTH = "filings/form_20200318_head.idx"
-ON_SPARK = {"eod/yahoo_SZG.DE.csv"} | {
-    next((name for name in TABLES if name.startswith(kind)), "") for kind in list(SUITES)[1:]
-}
+ON_SPARK = "eod/yahoo_SZG.DE.csv"
 COUNTS = {
     "close_positive": "close_le_0",
     "high_ge_low": "high_lt_low",
@@ -48,8 +45,8 @@ def test_built_in_suites_give_the_expected_counts(real, name):
 @elsewhere
 @pytest.mark.parametrize("name", names(*SUITES))
 def test_built_in_suites_give_them_on_other_engines(real, place, name):
-    if place.engine == "spark" and not (name in ON_SPARK or os.environ.get("EVERY_FILE")):
-        pytest.skip("seconds for each file; set EVERY_FILE=1")
+    if place.engine == "spark" and not (name == ON_SPARK or THOROUGH):
+        pytest.skip("half a minute for each file; `make thorough` runs it")
     # dqgate only reads the file here. Its cells go into the table as the text that they are.
     checks = dqgate.Suite.load(SUITES[TABLES[name]["kind"]])
     with opened(Job.of(real / name, checks, column=mapping_of(name))) as measurer:

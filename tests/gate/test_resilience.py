@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 import dqgate
 import workers
 from gating import DAY, SUITE, batch, current, files_in, project, run
-from support import csv
+from support import THOROUGH, csv
 
 pytestmark = pytest.mark.slow
 PUBLISHED = {"dataset": "eod", "as_of": DAY, "publish_to": "lake"}
@@ -60,8 +60,8 @@ def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
         "approve": (1, -1),
         "revoke": (1, None),
     }[work]
-    # A full disk fails the same way on both ledgers, so the slower one takes every third step.
-    for step in count(0, 3 if harm == "full_at" and new_ledger() else 1):
+    stride = 1 if THOROUGH else 13 if new_ledger() else 5
+    for step in count(len(work + harm) % stride, stride):  # the cases start at different steps
         enter(tmp_path / str(step))
         project(notify={"ops": {"webhook": receiver.url, "secret": "s"}})
         gate, receiver.requests = dqgate.Gate(ledger=(ledger := new_ledger())), []
@@ -241,5 +241,5 @@ class Partition(RuleBasedStateMachine):
 
 def test_any_sequence_agrees_with_a_simple_model(new_ledger, tmp_path):
     folders = (tmp_path / str(index) for index in count())
-    limits = settings(max_examples=12, stateful_step_count=12)
+    limits = settings(max_examples=12 if THOROUGH else 3, stateful_step_count=12)
     run_state_machine_as_test(lambda: Partition(next(folders), new_ledger()), settings=limits)
