@@ -8,13 +8,17 @@ EXTRAS := apprise delta postgres s3 spark
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
-.PHONY: demo test thorough quick lint test-floors bench docs picture constraints
+.PHONY: demo test thorough quick lint test-floors test-prefect bench docs picture constraints
 
 demo: .venv/.core
 	@sh examples/demo.sh
 
 test: .venv/.dev .venv-dbt/.ready
 	$(BIN)/pytest -q -n auto
+	$(MAKE) test-prefect
+
+test-prefect: .venv-prefect/.ready
+	.venv-prefect/bin/pytest -q tests/prefect
 
 thorough:
 	THOROUGH=1 $(MAKE) test
@@ -53,6 +57,9 @@ constraints: | $(UV)
 		-o constraints.txt
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
 		--no-annotate tests/environments/dbt.in -o tests/environments/dbt.txt
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+		--no-annotate pyproject.toml --extra prefect tests/environments/prefect.in \
+		-o tests/environments/prefect.txt
 
 .venv/.core: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv
@@ -68,6 +75,12 @@ constraints: | $(UV)
 .venv-dbt/.ready: tests/environments/dbt.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-dbt
 	$(INSTALL) --python .venv-dbt -c $< -r tests/environments/dbt.in
+	@touch $@
+
+.venv-prefect/.ready: pyproject.toml tests/environments/prefect.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-prefect
+	$(INSTALL) --python .venv-prefect -c tests/environments/prefect.txt -e '.[prefect]' \
+		-r tests/environments/prefect.in
 	@touch $@
 
 .tools/bin/uv:

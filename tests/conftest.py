@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, Phase, settings
 from databases import place, postgres, spark  # noqa: F401
 from dqgate.cli import run
 
+collect_ignore = ["prefect"]  # run in an environment of its own
+
 settings.register_profile(
     "seeded",
     derandomize=True,

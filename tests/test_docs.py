@@ -15,6 +15,8 @@ import dqgate
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUN_ELSEWHERE = {"bpmn.md", "prefect.md"}  # in environments of their own
+RUN_HERE = [p for p in PAGES if "```" in p.read_text() and p.name not in RUN_ELSEWHERE]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
@@ -31,7 +33,7 @@ def run_session(text):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if "```" in p.read_text()], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", RUN_HERE, ids=lambda p: p.name)
 def test_examples_run(page):
     shutil.copytree(ROOT / "examples", "examples")
     names = {"__name__": "example"}

@@ -1,0 +1,57 @@
+"""A run as Prefect shows it: an artifact and an event."""
+
+import re
+
+from prefect.artifacts import create_markdown_artifact
+from prefect.events import emit_event
+from prefect.logging import get_run_logger
+
+from dqgate.gate.gate import Run
+from dqgate.reports import markdown
+from dqgate.wording import printable
+
+
+def announce(run: Run) -> None:
+    """The run is on record by now, so trouble with Prefect changes nothing."""
+    for send in (_emit, _attach):
+        try:
+            send(run)
+        except Exception as error:
+            warn(f"Prefect was not told all about run {run.gate_id}", error)
+
+
+def warn(what: str, error: Exception) -> None:
+    get_run_logger().warning("%s: %s", what, printable(str(error)))
+
+
+def describe(run: Run, *remarks: str) -> str:
+    """Markdown. The run's standing is a code block, in which a reason stays text."""
+    lines = [*remarks, f"run {run.gate_id} is {run.state}", *map(str, run.decisions)]
+    lines += [f"{what}: {command}" for what, command in run.commands.items()]
+    standing = "".join(f"    {printable(line)}\n" for line in lines)
+    return f"{standing}\n{markdown.render(run.report)}"
+
+
+def _attach(run: Run) -> None:
+    report = run.report
+    name = f"dqgate {report.dataset_id} {report.part or ''}".strip().lower()
+    create_markdown_artifact(
+        describe(run),
+        key=re.sub("[^a-z0-9]", "-", name),  # all that a key may hold
+        description=f"{report.status} on {report.as_of_date}, {run.state}",
+    )
+
+
+def _emit(run: Run) -> None:
+    report = run.report
+    released = "warned" if report.status == "WARN" else "passed"
+    outcome = {"released": released, "quarantined": "failed"}.get(run.state, run.state)
+    emit_event(
+        event=f"dqgate.gate.{outcome}",
+        resource={
+            "prefect.resource.id": f"dqgate.dataset.{report.dataset_id}",
+            "prefect.resource.name": str(report.dataset_id),
+        },
+        payload=run.to_dict() | {"failed_checks": [check.name for check in report.failures]},
+    )
+    get_run_logger().info("%s", run)

@@ -1,0 +1,80 @@
+"""`quality_gate`."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from datetime import date, timedelta
+from typing import Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.runtime import flow_run
+
+from dqgate.errors import RunError, UsageError
+from dqgate.gate.gate import Gate, PathLike, Run
+from dqgate.integrations.prefect.announcing import announce
+from dqgate.integrations.prefect.review import Review
+from dqgate.suite.model import SuiteLike
+from dqgate.wording import closest
+
+
+def _could_not_run(_task: Any, _task_run: Any, state: Any) -> bool:
+    return isinstance(state.result(raise_on_failure=False), RunError)
+
+
+def _run_name(parameters: Mapping[str, Any]) -> str:
+    return f"quality_gate {parameters.get('dataset') or ''}".strip()
+
+
+@task(
+    task_run_name=_run_name,
+    retries=2,
+    retry_delay_seconds=[10, 60],
+    retry_condition_fn=_could_not_run,
+    cache_policy=NO_CACHE,
+    persist_result=False,  # which also voids a cache policy that `with_options` sets
+)
+def quality_gate(
+    data: Any,
+    suite: SuiteLike | None = None,
+    *,
+    dataset: str | None = None,
+    as_of: date | str | None = None,
+    review: timedelta | float | None = None,
+    store: PathLike | None = None,
+    ledger: str | None = None,
+    **keywords: Any,
+) -> Run:
+    """Runs the gate, and raises `Blocked` unless the data may flow.
+
+    With `review`, a FAIL pauses the flow for that long (in seconds, if a number) to await a
+    decision. Other keywords are those of `Gate.run`.
+    """
+    _require_known(keywords)
+    seconds = None if review is None else _review_seconds(review)
+    gate = Gate(store, ledger)
+    keywords["run_id"] = keywords.get("run_id") or flow_run.id
+    run = gate.run(data, suite, dataset=dataset, as_of=as_of, **keywords)
+    announce(run)
+    if seconds and run.state == "quarantined":
+        run = Review(gate, run, seconds).hold(data)
+    run.raise_if_blocked()
+    return run
+
+
+def _require_known(keywords: Mapping[str, Any]) -> None:
+    known = [*inspect.signature(Gate.run).parameters, "review", "store", "ledger"][1:]
+    for name in keywords:
+        if name not in known:
+            raise UsageError(f"quality_gate has no keyword {name!r}. {closest(name, known)}")
+
+
+def _review_seconds(review: object) -> float:
+    seconds = review.total_seconds() if isinstance(review, timedelta) else review
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float):
+        seconds = math.nan
+    if not 0 < seconds <= timedelta(days=366).total_seconds():
+        raise UsageError("review is how long to wait, up to a year: review=timedelta(hours=4)")
+    if not flow_run.id:
+        raise UsageError("review pauses a flow, so call quality_gate within one")
+    return seconds

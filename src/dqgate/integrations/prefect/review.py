@@ -1,0 +1,133 @@
+"""Pauses the flow until a quarantined run is decided.
+
+`pause_flow_run` waits for Prefect alone, and for one task at a time. This also watches the ledger,
+which has the last word: resuming the flow by other means releases nothing.
+"""
+
+import os
+import time
+import uuid
+from typing import Any, Literal
+
+import httpx
+from prefect.client.orchestration import get_client
+from prefect.input import RunInput, keyset_from_paused_state, read_flow_run_input
+from prefect.runtime import flow_run
+from prefect.states import Paused, Running
+from pydantic import Field
+
+from dqgate.errors import Blocked, RunError, UsageError
+from dqgate.gate.content import MEASURES
+from dqgate.gate.gate import Gate, Run
+from dqgate.integrations.prefect.announcing import announce, describe, warn
+
+_FIRST_POLL, _SLOWEST_POLL = 0.25, 5.0
+_GRACE = 120  # Prefect fails a pause that times out, so ours ends first
+
+
+class ExceptionReview(RunInput):
+    """The form that Prefect shows on Resume."""
+
+    decision: Literal["approve", "reject"]
+    reason: str = Field(pattern=r"\S", description="Why. It goes on the record.")
+    by: str = Field(pattern=r"\S", description="Who decides.")
+    new_baseline: bool = Field(False, description="On approval, compare later batches with this.")
+
+
+class Review:
+    def __init__(self, gate: Gate, run: Run, seconds: float) -> None:
+        self.gate, self.run = gate, run
+        self.record = gate._site.record(run.gate_id)
+        self.deadline = time.monotonic() + seconds
+        self.flow_run_id = uuid.UUID(flow_run.id)
+        self.pause: Any = None  # our own Paused state, until its form is answered
+        self.has_form = False
+        self.refusals: list[str] = []
+
+    def hold(self, data: Any) -> Run:
+        """The run as it was decided. Raises `Blocked` where nobody decided in time."""
+        if self.record.unjudged:  # nobody can approve it
+            return self.run
+        with get_client(sync_client=True) as client:
+            try:
+                self._wait(client)
+            finally:
+                self._resume(client)
+        if self.run.state == "quarantined":
+            raise Blocked(f"the review ended without a decision\n{self.run}", self.run.report)
+        announce(self.run)
+        return self._verified(data) if self.run.may_flow else self.run
+
+    def _wait(self, client: Any) -> None:
+        interval = _FIRST_POLL
+        while True:
+            last = time.monotonic() >= self.deadline
+            try:
+                self._take_answer()
+                self.run = self.gate.show(self.run.gate_id)
+                if last or self.run.state != "quarantined" or not self._keep_paused(client):
+                    return
+            except (RunError, httpx.HTTPError) as error:  # a retry would repeat the verdict
+                warn(f"trouble during the review of run {self.run.gate_id}", error)
+                if last:
+                    return
+            time.sleep(max(0, min(interval, self.deadline - time.monotonic())))
+            interval = min(interval * 1.2, _SLOWEST_POLL)
+
+    def _keep_paused(self, client: Any) -> bool:
+        """Whether the flow is alive. While another gate holds the pause, this awaits its turn."""
+        state = client.read_flow_run(self.flow_run_id).state
+        if state.is_final() or state.is_cancelling():
+            return False
+        if state.is_running():
+            if self._answer():  # it came in this very moment
+                return True
+            seconds = int(self.deadline - time.monotonic()) + _GRACE
+            message = f"{self.record.partition} awaits a decision on run {self.run.gate_id}"
+            pause = Paused(timeout_seconds=seconds, pause_key=uuid.uuid4().hex, message=message)
+            pause.state_details.run_input_keyset = keyset_from_paused_state(pause)
+            self.pause, self.has_form = pause, False
+            state = client.set_flow_run_state(self.flow_run_id, pause).state
+        if self._is_ours(state) and not self.has_form:
+            form = ExceptionReview.with_initial_data(describe(self.run, *self.refusals[-1:]))
+            form.save(self.pause.state_details.run_input_keyset, self.flow_run_id)
+            self.has_form = True
+        return True
+
+    def _is_ours(self, state: Any) -> bool:
+        if not (self.pause and state and state.is_paused()):
+            return False
+        return bool(state.state_details.pause_key == self.pause.state_details.pause_key)
+
+    def _answer(self) -> Any:
+        keyset = self.pause and self.pause.state_details.run_input_keyset
+        return keyset and read_flow_run_input(keyset["response"], self.flow_run_id)
+
+    def _take_answer(self) -> None:
+        if not (answer := self._answer()):
+            return
+        form, gate_id = ExceptionReview(**answer), self.run.gate_id
+        try:
+            if form.decision == "approve":
+                self.gate.approve(gate_id, form.reason, by=form.by, new_baseline=form.new_baseline)
+            else:
+                self.gate.reject(gate_id, form.reason, by=form.by)
+        except UsageError as error:
+            warn("the decision was refused", error)
+            self.refusals.append(f"The last decision was refused: {error}")
+        self.pause = None
+
+    def _resume(self, client: Any) -> None:
+        if self._is_ours(client.read_flow_run(self.flow_run_id).state):
+            client.set_flow_run_state(self.flow_run_id, Running())
+
+    def _verified(self, data: Any) -> Run:
+        """Hours may have passed, and consumers of unpublished files read them where they lie."""
+        names = data if isinstance(data, list | tuple) else [data]
+        in_place = not self.record.target and not self.record.content_hash.startswith(MEASURES)
+        in_place = in_place and all(isinstance(name, str | os.PathLike) for name in names)
+        try:
+            return self.gate.verify(self.run.contract, data=data if in_place and names else None)
+        except (Blocked, RunError) as error:
+            message = f"run {self.run.gate_id} is approved, but {error}"
+            raise Blocked(message, self.run.report) from None
