@@ -21,6 +21,7 @@ COMMANDS = {
     "backfill": "gating",
     "prune": "upkeep",
     "notify": "upkeep",
+    "catalog": "cataloguing",
     "profile": "exploring",
     "drift": "exploring",
     "import": "importing",

@@ -14,16 +14,18 @@ from dqgate.errors import UsageError
 from dqgate.gate.project import Channel, expanded
 from dqgate.wording import clipped, printable
 
-_THREAD = "dqgate-notice"
+THREAD = "dqgate-notice"
 _TRIES, _PAUSE_SECONDS = 2, 0.2
 
 
 class Undelivered(Exception):
-    pass
+    def __init__(self, message: str, outage: bool = False) -> None:
+        super().__init__(message)
+        self.outage = outage  # other datasets' updates would fare no better
 
 
 def _not_ours(record: logging.LogRecord) -> bool:
-    return record.threadName != _THREAD
+    return record.threadName != THREAD
 
 
 for _library in ("httpx", "apprise", "urllib3.connectionpool"):  # they log each request's URL
@@ -43,7 +45,7 @@ def send(channel: Channel, notice: Mapping[str, Any]) -> None:
                 fault = _fault_in_sending(channel, notice)
         outcome.append(fault)
 
-    sender = threading.Thread(target=deliver, name=_THREAD, daemon=True)
+    sender = threading.Thread(target=deliver, name=THREAD, daemon=True)
     sender.start()
     sender.join(channel.timeout)
     if fault := outcome[0] if outcome else f"no answer in {channel.timeout:g} s":

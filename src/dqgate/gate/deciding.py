@@ -55,6 +55,10 @@ def decide(
             site.incidents.follow(connection, found)
             if state == "revoked":
                 site.incidents.announce(connection, "run.revoked", run_named(connection, gate_id))
+            if site.project.entity_of(run.dataset, run.settings):
+                from dqgate.gate.catalog.queue import queue_update
+
+                queue_update(connection, site.project, gate_id)
         if state == "revoked" and found.current:
             log.warning("consumers of %s get run %s now", run.partition, found.current.gate_id)
         if found.stale:

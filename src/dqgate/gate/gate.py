@@ -17,6 +17,7 @@ from dqgate.gate.content import MEASURES, Content
 from dqgate.gate.contract import ContractLike, agreed, read_contract
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger.records import FLOWING, Decision, Record, State, decisions_on
+from dqgate.gate.outbox import is_update
 from dqgate.gate.partition import Partition, dataset_id
 from dqgate.gate.release import released_run
 from dqgate.gate.site import Site
@@ -27,6 +28,7 @@ from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
 from dqgate.sources.opening import Data
 from dqgate.suite.model import Suite, SuiteLike
+from dqgate.suite.resolve import PROJECT_FILE
 
 PathLike = str | os.PathLike[str]
 
@@ -290,7 +292,22 @@ class Gate:
     def notify(self) -> tuple[int, list[str]]:
         """Sends every queued notice. Returns how many went, and what is still waiting."""
         self._site.outbox.resting.clear()
-        return self._site.outbox.deliver(insist=True)
+        return self._site.outbox.deliver(insist=True, wanted=lambda name: not is_update(name))
+
+    def setup_catalog(self) -> list[str]:
+        """Creates what OpenMetadata lacks, and returns a line for each."""
+        if not (catalog := self._site.project.catalog):
+            raise UsageError(f"{PROJECT_FILE} has no `catalog:` with a url and a token")
+        from dqgate.gate.catalog.setup import set_up
+
+        return set_up(catalog)
+
+    def sync_catalog(self) -> tuple[int, list[str]]:
+        """Sends every queued update. Returns how many went, and what is still waiting."""
+        if not (self._site.project.catalog or self._site.project.lineage):
+            raise UsageError(f"{PROJECT_FILE} has neither `catalog:` nor `lineage:`")
+        self._site.outbox.resting.clear()
+        return self._site.outbox.deliver(insist=True, wanted=is_update)
 
     def _released(self, partition: Partition, contract: Mapping[str, Any] | None = None) -> Record:
         self._site.repair()

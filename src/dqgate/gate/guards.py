@@ -11,12 +11,16 @@ from dqgate.suite.resolve import PROJECT_FILE
 
 
 def failed_guards(
-    settings: Dataset, stated: Mapping[str, Any], rows: int | None, schema: str | None, content: str
+    settings: Dataset,
+    from_catalog: Mapping[str, str],
+    stated: Mapping[str, Any],
+    rows: int | None,
+    schema: str | None,
+    content: str,
 ) -> Iterator[CheckResult]:
-    if missing := [
-        name for name in settings.require if not (getattr(settings, name) or "").strip()
-    ]:
-        message = f"the dataset has no {', '.join(missing)}; set it in {PROJECT_FILE}"
+    if missing := [name for name in settings.missing_metadata if not from_catalog.get(name)]:
+        place = f"the catalog or {PROJECT_FILE}" if from_catalog else PROJECT_FILE
+        message = f"the dataset has no {', '.join(missing)}; set it in {place}"
         yield _failed("metadata_complete", "completeness", message, missing=missing)
     faults = []
     if rows is not None and stated.get("row_count") not in (None, rows):

@@ -1,8 +1,10 @@
-"""Sends the notices that the ledger holds: in order, at least once, and never fatally."""
+"""Sends what the ledger holds: in order, at least once, and never fatally."""
 
 import os
 import socket
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,58 +14,93 @@ from dqgate.errors import DqgateError
 from dqgate.gate.channels import Undelivered, send
 from dqgate.gate.ledger.connection import Ledger, timestamp
 from dqgate.gate.ledger.tables import outbox
-from dqgate.gate.project import Project
+from dqgate.gate.project import SERVICES, Project
 
 MOST_ATTEMPTS = 20  # by commands that only pass by; `dqgate notify` always tries
 _HOLD_SECONDS = 300
+_LONGEST = 240  # seconds for one update, which must end within its hold
 _PENDING = outbox.c.delivered_at.is_(None)
+
+
+def is_update(channel: str) -> bool:
+    """Whether it is a dataset's queue for the catalog or for lineage."""
+    return channel.startswith(SERVICES)
+
+
+def _service(channel: str) -> str:
+    return next((prefix for prefix in SERVICES if channel.startswith(prefix)), channel)
 
 
 @dataclass(frozen=True)
 class Outbox:
     ledger: Ledger
     project: Project
-    resting: set[str] = field(default_factory=set)  # channels that a backfill has found down
+    resting: set[str] = field(default_factory=set)  # channels and services that were found down
 
-    def deliver(self, insist: bool = False) -> tuple[int, list[str]]:
+    def deliver(
+        self, insist: bool = False, wanted: Callable[[str], bool] = lambda _: True
+    ) -> tuple[int, list[str]]:
         """How many notices went out, and a line for each channel that still has some."""
         sent = 0
+        spent: dict[str, float] = defaultdict(float)  # seconds, by service
         try:
-            for channel in self._waiting():
-                if channel in self.project.notify and channel not in self.resting:
-                    sent += self._drain(channel, insist)
-            return sent, [self._backlog(*row) for row in self._waiting().items()]
+            # People are told first, however slow the catalog is.
+            for channel in sorted(filter(wanted, self._waiting()), key=is_update):
+                if self._knows(channel) and not self.resting & {channel, _service(channel)}:
+                    sent += self._drain(channel, insist, spent)
+            return sent, [self._backlog(*row) for row in self._waiting().items() if wanted(row[0])]
         except DqgateError as error:
             return sent, [f"notices may still be waiting: {error}"]
 
+    def _knows(self, channel: str) -> bool:
+        return channel in self.project.notify or bool(self.project.endpoint_of(channel))
+
     def _waiting(self) -> dict[str, tuple[int, str | None]]:
+        """Those that have failed least come first, so that none can keep the others waiting."""
         if not self.ledger.exists():
             return {}
-        query = select(outbox.c.channel, func.count(), func.max(outbox.c.last_error))
+        query = (
+            select(outbox.c.channel, func.count(), func.max(outbox.c.last_error))
+            .where(_PENDING)
+            .group_by(outbox.c.channel)
+            .order_by(func.max(outbox.c.attempts), outbox.c.channel)
+        )
         with self.ledger.reading() as connection:
-            rows = connection.execute(query.where(_PENDING).group_by(outbox.c.channel))
-            return {channel: (count, error) for channel, count, error in rows}
+            return {channel: (count, error) for channel, count, error in connection.execute(query)}
 
     def _backlog(self, channel: str, waiting: tuple[int, str | None]) -> str:
         count, error = waiting
-        if channel not in self.project.notify:
+        if not self._knows(channel):
             error = "this project has no such channel"
+        elif not error and _service(channel) in self.resting:
+            error = "not tried, as the server is in trouble"
         cause = error or "another process is sending"
-        return f"{count:,} queued for {channel} ({cause}); `dqgate notify` tries again"
+        command = "catalog sync" if is_update(channel) else "notify"
+        return f"{count:,} queued for {channel} ({cause}); `dqgate {command}` tries again"
 
-    def _drain(self, channel: str, insist: bool) -> int:
+    def _drain(self, channel: str, insist: bool, spent: dict[str, float]) -> int:
         sent = 0
         while held := self._hold_next(channel, insist):
-            outcome: dict[str, Any] = {"holder": None}
+            notice, began = dict(held.notice), time.monotonic()
+            outcome: dict[str, Any] = {"holder": None, "notice": notice}  # with its progress
             try:
-                send(self.project.notify[channel], held.notice)
+                if endpoint := self.project.endpoint_of(channel):
+                    from dqgate.gate.catalog.queue import send_queued
+
+                    left = endpoint.timeout - spent[_service(channel)]
+                    again = bool(held.holder) or "done" in notice
+                    send_queued(self.project, channel, notice, _LONGEST if insist else left, again)
+                    outcome["notice"] = {}  # large, and nothing that the evidence lacks
+                else:
+                    send(self.project.notify[channel], notice)
                 outcome |= {"delivered_at": timestamp(), "last_error": None}
                 sent += 1
             except Undelivered as error:
                 outcome["last_error"] = str(error)
-                self.resting.add(channel)
+                self.resting.update({channel, _service(channel) if error.outage else channel})
                 break
             finally:
+                spent[_service(channel)] += time.monotonic() - began
                 with self.ledger.writing() as connection:
                     connection.execute(
                         update(outbox).where(outbox.c.number == held.number).values(outcome)

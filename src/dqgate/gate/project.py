@@ -22,6 +22,7 @@ from dqgate.suite.resolve import PROJECT_FILE, project_root
 from dqgate.wording import closest
 
 Metadata = Literal["owner", "purpose", "classification", "retention"]
+CATALOG, LINEAGE = SERVICES = ("catalog:", "lineage:")  # a dataset's queues in the outbox
 
 
 def expanded(text: str) -> str:
@@ -58,6 +59,27 @@ class Channel(Model):
         return self
 
 
+class Endpoint(Model):
+    url: Name = Field(repr=False)
+    token: Name | None = Field(default=None, repr=False)
+    timeout: float = Field(default=10, gt=0, le=120)
+
+
+class Catalog(Endpoint):
+    warnings_open_incidents: bool = False
+    purpose_property: Name | None = None
+    classifications: Names | None = None
+
+
+class Lineage(Endpoint):
+    namespace: Name = "dqgate"
+
+
+class LineageName(Model):
+    namespace: Name
+    name: Name
+
+
 class Dataset(Model):
     suite: Name | None = None
     column: dict[Name, Name] = Field({})
@@ -77,6 +99,11 @@ class Dataset(Model):
     retention: Text | None = None
     schema_version: Text | None = None
     catalog_entity: Text | None = None
+    lineage_name: LineageName | None = None
+
+    @property
+    def missing_metadata(self) -> list[str]:
+        return [name for name in self.require if not (getattr(self, name) or "").strip()]
 
     @property
     def schedule(self) -> Schedule | None:
@@ -87,6 +114,8 @@ class Project(Model):
     store: Name = ".dqgate"
     ledger: Name | None = None
     notify: dict[Name, Channel] = Field({})
+    catalog: Catalog | None = None
+    lineage: Lineage | None = None
     datasets: dict[Annotated[Name, AfterValidator(_an_id)], Dataset | None] = Field({})
 
     _root: Path = PrivateAttr()
@@ -106,6 +135,8 @@ class Project(Model):
 
     @model_validator(mode="after")
     def _known_channels(self) -> Self:
+        if any(channel.startswith(SERVICES) for channel in self.notify):
+            raise ValueError(f"a channel's name cannot start with {' or '.join(SERVICES)}")
         for name in self.datasets:
             for channel in self.channels_of(name):
                 if channel not in self.notify:
@@ -119,6 +150,17 @@ class Project(Model):
     def channels_of(self, dataset: str) -> tuple[str, ...]:
         chosen = self.dataset(dataset).notify
         return tuple(self.notify) if chosen is None else chosen
+
+    def endpoint_of(self, channel: str) -> Endpoint | None:
+        if channel.startswith(CATALOG):
+            return self.catalog
+        return self.lineage if channel.startswith(LINEAGE) else None
+
+    def entity_of(self, dataset: str, earlier: Mapping[str, Any] | None = None) -> str | None:
+        """Its table in the catalog. Outside the project, that of the run holds."""
+        if earlier and dataset not in self.datasets:
+            return earlier.get("catalog_entity")
+        return self.dataset(dataset).catalog_entity if self.catalog else None
 
     def for_the_record(
         self, dataset: str, earlier: Mapping[str, Any] | None = None

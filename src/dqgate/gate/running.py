@@ -58,6 +58,7 @@ def execute(site: Site, order: Order) -> str:
     """Returns the run's gate id."""
     site.prepare()
     site.repair()
+    from_catalog = _required_of_the_catalog(site, order.partition.dataset)
     with site.ledger.writing() as connection:
         # A partition that has been published stays so, or its folder would go out of date.
         before = standing(connection, order.partition)
@@ -68,8 +69,17 @@ def execute(site: Site, order: Order) -> str:
             site.publisher.require_free(connection, order.target, order.partition)
         number, gate_id = transitions.start(connection, order.partition)
     with site.store.workspace() as work:
-        _Run(site, order, number, gate_id, work).complete()
+        _Run(site, order, number, gate_id, work, from_catalog).complete()
     return gate_id
+
+
+def _required_of_the_catalog(site: Site, dataset: str) -> dict[str, str]:
+    catalog, settings = site.project.catalog, site.project.dataset(dataset)
+    if not (catalog and settings.catalog_entity and settings.missing_metadata):
+        return {}
+    from dqgate.gate.catalog.governance import read_governance
+
+    return read_governance(catalog, settings.catalog_entity, settings.missing_metadata)
 
 
 def _require_publishable(site: Site, order: Order, target: Place) -> None:
@@ -90,8 +100,16 @@ def _require_publishable(site: Site, order: Order, target: Place) -> None:
 
 
 class _Run:
-    def __init__(self, site: Site, order: Order, number: int, gate_id: str, work: Path) -> None:
-        self.site, self.order, self.work = site, order, work
+    def __init__(
+        self,
+        site: Site,
+        order: Order,
+        number: int,
+        gate_id: str,
+        work: Path,
+        from_catalog: dict[str, str],
+    ) -> None:
+        self.site, self.order, self.work, self.from_catalog = site, order, work, from_catalog
         self.number, self.gate_id = number, gate_id
         self.key = key_of("runs", order.partition, gate_id)
         self.report_uri = site.store.uri_of(f"{self.key}/{evidence.REPORT}")
@@ -134,6 +152,10 @@ class _Run:
                     site.publisher.claim(connection, target, order.partition)
                 found = transitions.finish(connection, record, memories)
                 site.incidents.follow(connection, found)
+                if site.project.catalog or site.project.lineage:
+                    from dqgate.gate.catalog.queue import queue_run
+
+                    queue_run(connection, site.project, self.gate_id, report, order.job.suite)
             if found.stale:
                 site.publish(record, ready)
 
@@ -163,7 +185,7 @@ class _Run:
         order, report = self.order, evaluation.report
         rows = report.summary.row_count
         facts = rows, schema if rows else None, self.contents[""].hash
-        guards = list(failed_guards(self.settings, order.contract, *facts))
+        guards = list(failed_guards(self.settings, self.from_catalog, order.contract, *facts))
         checks = guards + report.checks
         return replace(
             report,
@@ -233,13 +255,17 @@ class _Run:
             evidence.MEASURES: json.dumps(
                 {"format": 1, "checks": counts, "history": memories}
             ).encode(),
-            evidence.INPUTS: {"format": 1, "now": job.now.isoformat(), "inputs": inputs},
+            evidence.INPUTS: {"format": 1, "now": job.now.isoformat(), "inputs": inputs}
+            | ({"from_catalog": self.from_catalog} if self.from_catalog else {}),
         }
         return write_evidence(self.site.store, self.key, self.work, files)
 
     def _record(self, report: Report, hashes: dict[str, str], snapshot: str | None) -> Record:
         partition, content = self.order.partition, self.contents[""].hash
         about = ("name", "type", "severity", "outcome", "message")
+        settings = self.site.project.for_the_record(partition.dataset)
+        if entity := self.site.project.entity_of(partition.dataset):
+            settings |= {"catalog_entity": entity, "dataset_version": report.dataset_version}
         return Record(
             number=self.number,
             gate_id=self.gate_id,
@@ -259,7 +285,7 @@ class _Run:
             fingerprint=_fingerprint({role: c.hash for role, c in self.contents.items()}, report),
             report_uri=self.report_uri,
             evidence=hashes,
-            settings=self.site.project.for_the_record(partition.dataset),
+            settings=settings,
             new_baseline=False,
             target=self.site.store.key_for(self.order.target) if self.order.target else None,
             snapshot=snapshot,

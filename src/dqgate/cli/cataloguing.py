@@ -1,0 +1,49 @@
+"""`dqgate catalog`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from dqgate.cli import options, screen
+from dqgate.errors import RunError
+from dqgate.wording import counted
+
+
+class Action(StrEnum):
+    setup = "setup"
+    sync = "sync"
+
+
+def catalog(
+    context: typer.Context,
+    action: Annotated[Action, Argument(metavar="setup|sync", help="What to do.")],
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Prepare OpenMetadata, or send the updates that are still queued.
+
+    setup creates the properties, tags and test definition that are missing. sync also sends
+    OpenLineage events, and exits 3 if anything remains.
+
+    Example: dqgate catalog sync
+    """
+    gate = options.gate(context.params)
+    if action is Action.setup:
+        created = gate.setup_catalog()
+        if json:
+            screen.show_json({"created": created})
+        else:
+            screen.show(
+                "\n".join([*(f"Created {one}" for one in created), "The catalog is ready."])
+            )
+        return
+    sent, waiting = gate.sync_catalog()
+    if json:
+        screen.show_json({"sent": sent, "waiting": waiting})
+    else:
+        screen.show(f"Sent {counted(sent, 'update')}.")
+    if waiting:
+        raise RunError("\n".join(waiting))

@@ -1,0 +1,69 @@
+"""OpenMetadata's REST API, as it is from 1.8 to 2.0."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
+
+from dqgate.gate.catalog.server import Refused, Server
+from dqgate.gate.channels import Undelivered
+from dqgate.gate.project import Catalog
+
+Json = dict[str, Any]
+CLASSIFICATION = "DQ"
+TAGS = ("WARN", "FAIL")
+DEFINITION = "dqgate_check"
+_OLDEST = (1, 8)
+
+
+def named(collection: str, name: str) -> str:
+    return f"{collection}/name/{quote(name, safe='')}"
+
+
+class Api:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._base = re.sub(r"(/api(/v1)?)?/*$", "", server.url, count=1) + "/api/v1"
+
+    def get(self, path: str) -> Json:
+        return self.send("GET", path, None)
+
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.get(path)
+        except Refused as error:
+            if error.status != 404:
+                raise
+        return None
+
+    def send(self, method: str, path: str, body: Any, **headers: str) -> Json:
+        answer = self._server.ask(method, f"{self._base}/{path}", body, **headers)
+        if not isinstance(answer, dict):
+            raise Undelivered("the answer is not OpenMetadata's; check the url")
+        return answer
+
+    def table(self, entity: str) -> Json:
+        table = self.find(f"{named('tables', entity)}?fields=owners,tags,extension")
+        if table is None:
+            raise Undelivered(f"HTTP 404: it has no table {entity}; check catalog_entity")
+        if not {"id", "version", "fullyQualifiedName"} <= table.keys():
+            raise Undelivered("the answer is not a table of OpenMetadata's; check the url")
+        return table
+
+    def require_supported(self) -> None:
+        version = re.match(r"(\d+)\.(\d+)", str(self.get("system/version")["version"]))
+        if version and (int(version[1]), int(version[2])) < _OLDEST:
+            fault = f"it is OpenMetadata {version[0]}, and dqgate needs 1.8 or later"
+            raise Undelivered(fault, outage=True)
+
+
+@contextmanager
+def opened(catalog: Catalog, seconds: float) -> Iterator[Api]:
+    """Whatever the server answers, the fault is `Undelivered`."""
+    with Server(catalog, seconds) as server:
+        try:
+            yield Api(server)
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            fault = f"the answer is not what OpenMetadata gives ({type(error).__name__})"
+            raise Undelivered(fault) from None

@@ -1,0 +1,82 @@
+"""A run as OpenLineage events, with the data quality facets on its input."""
+
+import uuid
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.engine import Connection
+
+from dqgate.gate.ledger.records import Record
+from dqgate.gate.ledger.tables import runs
+from dqgate.gate.project import Lineage, LineageName
+from dqgate.reports.model import CheckResult, Report
+from dqgate.suite.model import Suite
+from dqgate.version import __version__
+
+_SPEC = "https://openlineage.io/spec"
+_PRODUCER = f"pkg:generic/dqgate@{__version__}"
+_STATUS = {"passed": "pass", "failed": "fail", "skipped": "skip", "error": "error"}
+
+
+def events_for(
+    connection: Connection,
+    lineage: Lineage,
+    name: LineageName | None,
+    run: Record,
+    report: Report,
+    suite: Suite,
+) -> list[dict[str, Any]]:
+    """The specification asks for a START and one last event."""
+    dataset = name.model_dump() if name else {"namespace": lineage.namespace, "name": run.dataset}
+    common = {
+        "producer": _PRODUCER,
+        "schemaURL": f"{_SPEC}/2-0-2/OpenLineage.json#/$defs/RunEvent",
+        "run": {"runId": str(uuid.uuid4())},
+        "job": {"namespace": lineage.namespace, "name": f"dqgate.{run.dataset}"},
+    }
+    columns = _columns(suite, report)
+    assertions = [_assertion(check, columns.get(check.name)) for check in report.checks]
+    rows = {} if run.row_count is None else {"rowCount": run.row_count}
+    facets = {
+        "dataQualityAssertions": _facet(
+            "1-2-0", "DataQualityAssertionsDatasetFacet", assertions=assertions
+        ),
+        "dataQualityMetrics": _facet(
+            "1-0-3", "DataQualityMetricsInputDatasetFacet", columnMetrics={}, **rows
+        ),
+    }
+    # The specification has had the assertions in either place, and consumers differ.
+    of_dataset = {"dataQualityAssertions": facets["dataQualityAssertions"]}
+    started = connection.scalar(select(runs.c.started_at).where(runs.c.number == run.number))
+    return [
+        {**common, "eventType": "START", "eventTime": started, "inputs": [dataset]},
+        {
+            **common,
+            "eventType": "COMPLETE" if run.may_flow else "FAIL",
+            "eventTime": run.finished_at,
+            "inputs": [dataset | {"inputFacets": facets, "facets": of_dataset}],
+        },
+    ]
+
+
+def _facet(version: str, kind: str, **fields: Any) -> dict[str, Any]:
+    schema = f"{_SPEC}/facets/{version}/{kind}.json#/$defs/{kind}"
+    return {"_producer": _PRODUCER, "_schemaURL": schema, **fields}
+
+
+def _columns(suite: Suite, report: Report) -> dict[str, str]:
+    """For each check on just one column, the data's name for it."""
+    renamed = report.options.get("column") or {}
+    needs = {check.name: list(check.params.needs()) for check in suite.checks if check.enabled}
+    return {name: renamed.get(one[0], one[0]) for name, one in needs.items() if len(one) == 1}
+
+
+def _assertion(check: CheckResult, column: str | None) -> dict[str, Any]:
+    return {
+        "assertion": check.type,
+        "name": check.name,
+        "success": check.outcome == "passed",
+        "status": _STATUS[check.outcome],
+        "severity": "error" if check.severity == "CRITICAL" else "warn",
+        **({"column": column} if column else {}),
+    }

@@ -1,0 +1,64 @@
+"""Where updates and events enter the outbox, and where they leave it."""
+
+from typing import Any
+
+from sqlalchemy import insert
+from sqlalchemy.engine import Connection
+
+from dqgate.errors import UsageError
+from dqgate.gate.catalog.lineage import events_for
+from dqgate.gate.catalog.sending import send_update
+from dqgate.gate.catalog.server import Server
+from dqgate.gate.catalog.updates import update_for
+from dqgate.gate.channels import Undelivered
+from dqgate.gate.ledger.records import Record, run_named
+from dqgate.gate.ledger.tables import outbox
+from dqgate.gate.project import CATALOG, LINEAGE, Project
+from dqgate.reports.model import Report
+from dqgate.suite.model import Suite
+
+
+def queue_run(
+    connection: Connection, project: Project, gate_id: str, report: Report, suite: Suite
+) -> None:
+    queue_update(connection, project, gate_id, report)
+    if project.lineage:
+        run = run_named(connection, gate_id)
+        name = project.dataset(run.dataset).lineage_name
+        for event in events_for(connection, project.lineage, name, run, report, suite):
+            _queue(connection, LINEAGE, run, event)
+
+
+def queue_update(
+    connection: Connection, project: Project, gate_id: str, report: Report | None = None
+) -> None:
+    run = run_named(connection, gate_id)
+    # A closed day has nothing to check, and its PASS would hide the last real verdict.
+    if (entity := project.entity_of(run.dataset, run.settings)) and not run.closed_day:
+        _queue(connection, CATALOG, run, {"entity": entity, **update_for(connection, run, report)})
+
+
+def _queue(connection: Connection, service: str, run: Record, notice: dict[str, Any]) -> None:
+    """A queue per dataset, so that one's trouble holds up no other."""
+    channel = f"{service}{run.dataset}"
+    connection.execute(insert(outbox).values(channel=channel, notice=notice, attempts=0))
+
+
+def send_queued(
+    project: Project, channel: str, notice: dict[str, Any], seconds: float, again: bool
+) -> None:
+    """`again` says that an earlier attempt may have got part of the way."""
+    try:
+        if channel.startswith(CATALOG) and project.catalog:
+            dataset = channel.removeprefix(CATALOG)
+            # Today's name, so that mending a wrong one frees the queue.
+            entity = project.entity_of(dataset) or notice["entity"]
+            if entity != notice["entity"]:
+                notice |= {"entity": entity, "done": 0}
+            send_update(project.catalog, entity, dataset, notice, seconds, again)
+        else:
+            assert project.lineage
+            with Server(project.lineage, seconds) as server:
+                server.ask("POST", server.url, notice)
+    except UsageError as error:
+        raise Undelivered(str(error), outage=True) from None
