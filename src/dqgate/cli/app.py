@@ -26,6 +26,7 @@ COMMANDS = {
     "drift": "exploring",
     "import": "importing",
     "lint": "suites",
+    "lint-dag": "dags",
     "schema": "suites",
 }
 
@@ -57,5 +58,5 @@ def build(arguments: list[str]) -> typer.Typer:
     )
     for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
         module = import_module(f"dqgate.cli.{COMMANDS[name]}")
-        app.command(name)(getattr(module, f"{name}_" if iskeyword(name) else name))
+        app.command(name)(getattr(module, f"{name}_" if iskeyword(name) else name.replace("-", "_")))
     return app

@@ -1,0 +1,47 @@
+"""`@quality_gate`, which the provider also offers as `@task.quality_gate`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from airflow.sdk.bases.decorator import DecoratedOperator, task_decorator_factory
+
+from dqgate.errors import UsageError
+from dqgate.integrations.airflow.operator import QualityGateOperator
+from dqgate.integrations.airflow.running import AirflowFailException, AirflowSkipException
+
+
+class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
+    custom_operator_name = "@task.quality_gate"
+    template_fields: Sequence[str] = ("op_args", "op_kwargs", *QualityGateOperator.template_fields)
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if self.data is not None:
+            raise UsageError(f"{self.task_id}: the function returns the data, so leave out data=")
+
+    def execute(self, context: Any) -> Any:
+        try:
+            from airflow.sdk.bases.decorator import determine_kwargs
+        except ImportError:  # where older versions keep it
+            from airflow.utils.operator_helpers import determine_kwargs
+
+        keywords = determine_kwargs(self.python_callable, self.op_args, {**context, **self.op_kwargs})
+        try:
+            data = self.python_callable(*self.op_args, **keywords)
+        except AirflowSkipException:
+            raise AirflowFailException(
+                "a gate cannot skip itself, since consumers with none_failed would run unchecked"
+            ) from None
+        self._gate(data, context)
+        return data
+
+
+def quality_gate(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> Any:
+    """A task that gates what its function returns, and hands it on only if it may flow.
+
+    It takes the arguments of `QualityGateOperator`. The contract is under the XCom key `contract`.
+    """
+    kwargs["multiple_outputs"] = False  # a dict of columns is one batch
+    return task_decorator_factory(
+        python_callable, decorated_operator_class=_QualityGateDecoratedOperator, **kwargs
+    )

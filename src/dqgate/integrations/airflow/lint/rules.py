@@ -1,0 +1,247 @@
+"""The ways in which a gate can fail to stop bad data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from dqgate.integrations.airflow.lint.graph import FAILED, RAN, SKIPPED, Graph, Task, shared
+from dqgate.integrations.airflow.lint.usage import Datum
+from dqgate.wording import printable
+
+_WARNINGS = ("repeated-gate", "green-leaf")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    rule: str
+    severity: Literal["error", "warning"]
+    dag_id: str
+    file: str
+    gate: str
+    task: str
+    path: list[str]
+    message: str
+    fix: str
+
+    def __str__(self) -> str:
+        lines = (
+            f"{self.severity}  {self.dag_id}.{self.task}  {self.rule}",
+            f"  {self.message}",
+            f"  path  {' > '.join(self.path)}",
+            f"  fix   {self.fix}",
+        )
+        return "\n".join(map(printable, lines))
+
+
+def findings_in(graph: Graph, file: str) -> list[Finding]:
+    """One for each task and gate: the first says what to mend."""
+    found: dict[tuple[str, str], Finding] = {}
+    for gate in graph.gates:
+        for finding in _Review(graph, gate, file).findings():
+            found.setdefault((finding.gate, finding.task), finding)
+    return sorted(found.values(), key=lambda finding: finding.severity)
+
+
+class _Review:
+    def __init__(self, graph: Graph, gate: Task, file: str) -> None:
+        self.graph, self.gate, self.file = graph, gate, file
+        tasks = self.tasks = list(graph.tasks.values())
+        self.below = [task for task in tasks if graph.precedes(gate, task)]
+        self.peers = [g for g in graph.gates if g is not gate and shared(g.checked, gate.checked)]
+        self.writers = [t for t in tasks if not t.is_gate and shared(t.usage.writes, gate.checked)]
+        self.readers = [t for t in tasks if t.may_consume and t.reading(gate.checked)]
+        self.deciders = [task.id for task in self.below if self._decides(task)]
+        not_taken = graph.branches_not_taken(gate)
+        self.good = graph.outcome(not_taken)
+        # A sensor, a second look at the same data, and a gate after a repair hold the data back.
+        holding = {
+            task.id: FAILED
+            for task in self.below
+            if task in self.peers
+            or "ReleaseSensor" in task.kinds
+            or (task.is_gate and self.good[task.id] != RAN)
+        }
+        self.bad = graph.outcome(not_taken | holding | {gate.id: FAILED}, self.deciders)
+        working = [task for task in self.below if task.may_consume and self.good[task.id] == RAN]
+        self.unstopped = [task for task in working if self.bad[task.id] == RAN]
+        self.stops_something = len(self.unstopped) < len(working)
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._readers_elsewhere()
+        yield from self._rewrites()
+        yield from self._trigger_rules()
+        yield from self._branches_around()
+        yield from self._siblings()
+        yield from self._repeats()
+        yield from self._green_leaves()
+
+    def _readers_elsewhere(self) -> Iterator[Finding]:
+        gate, precedes = self.gate, self.graph.precedes
+        usual = self.graph.outcome({})
+        for task in self.readers:
+            if task in self.below or usual[task.id] != RAN or self._prepares(task):
+                continue
+            is_guarded = any(precedes(peer, task) for peer in self.peers)
+            if is_guarded and (self.stops_something or precedes(task, gate) or self._is_repeat()):
+                continue
+            datum, how = task.reading(gate.checked) or (Datum("name", ""), "name")
+            fix = f"make it wait for the gate: {gate.id} >> {task.id}"
+            if precedes(task, gate):
+                message = f"{task.id} reads {datum} before {gate.id} has checked it"
+                fix = f"move the gate ahead of it: {gate.id} >> {task.id}"
+                yield self._finding("gate-after-consumer", task, message, fix)
+            elif how == "template":
+                message = f"{task.id} pulls {datum} in a template, and does not wait for {gate.id}"
+                yield self._finding("template-bypass", task, message, fix)
+            elif how == "xcom" and self.stops_something:
+                message = f"{task.id} takes {datum} from XCom, and does not wait for {gate.id}"
+                yield self._finding("xcom-bypass", task, message, fix)
+            else:
+                message = f"{gate.id} is on a side branch: {task.id} reads {datum} without it"
+                yield self._finding("side-branch", task, message, fix)
+
+    def _siblings(self) -> Iterator[Finding]:
+        """Where nothing shows who reads the data, a gate that stops nothing is the sign."""
+        gate, graph = self.gate, self.graph
+        if self.stops_something or self.readers:
+            return
+        for parent in (graph.tasks[id_] for id_ in sorted(gate.parents)):
+            for task in (graph.tasks[id_] for id_ in sorted(parent.children)):
+                is_beside = not (task in self.below or graph.precedes(task, gate))
+                has_other_data = gate.checked and (task.usage.reads or task.usage.writes)
+                if (
+                    parent.may_consume
+                    and is_beside
+                    and self._may_be_a_consumer(task)
+                    and not has_other_data
+                    and not any(graph.precedes(task, other) for other in graph.gates)
+                ):
+                    message = f"{gate.id} is on a side branch: {task.id} runs whatever it finds"
+                    fix = f"make it wait for the gate: {gate.id} >> {task.id}"
+                    yield self._finding("side-branch", task, message, fix)
+
+    def _trigger_rules(self) -> Iterator[Finding]:
+        guessing = not (self.stops_something or self.readers)
+        for task in self.unstopped:
+            is_read = task in self.readers and not self._tears_down_its_own(task)
+            if is_read or (guessing and self._may_be_a_consumer(task)):
+                leak = self._leak_above(task)
+                rule = "is a teardown" if leak.operator.is_teardown else f"has {leak.trigger_rule}"
+                message = f"{task.id} runs although {self.gate.id} failed, since {leak.id} {rule}"
+                fix = f"give {leak.id} the trigger rule all_success"
+                if leak is not task:
+                    fix = f"add {self.gate.id} >> {task.id}, or {fix}"
+                path = self.graph.path(self.gate.id, leak.id) + self.graph.path(leak.id, task.id)[1:]
+                yield self._finding("trigger-rule", task, message, fix, path)
+
+    def _branches_around(self) -> Iterator[Finding]:
+        gate, graph = self.gate, self.graph
+        for branch in (id_ for id_ in sorted(gate.parents) if graph.tasks[id_].is_branch):
+            states = graph.outcome({peer.id: FAILED for peer in self.peers} | {gate.id: SKIPPED})
+            for task in self.readers:
+                if task in self.below and states[task.id] == RAN == self.good[task.id]:
+                    message = f"{task.id} runs unchecked when {branch} skips {gate.id}"
+                    fix = f"move the gate ahead of the branch: {gate.id} >> {branch}"
+                    yield self._finding("trigger-rule", task, message, fix)
+
+    def _rewrites(self) -> Iterator[Finding]:
+        gate, precedes = self.gate, self.graph.precedes
+        for task in self.tasks:
+            if task.is_gate or precedes(task, gate) or self.good[task.id] != RAN:
+                continue
+            later = [peer for peer in self.peers if precedes(task, peer)]
+            exposed = [
+                reader
+                for reader in self.readers
+                if precedes(task, reader) and not any(precedes(peer, reader) for peer in later)
+            ]
+            # Emptying a staging table is no fault, unless a consumer is still to come.
+            changes = task.usage.writes | (task.usage.removes if exposed else set())
+            if (changed := shared(changes, gate.checked)) and (exposed or not later):
+                when = "after" if task in self.below else "beside"
+                message = f"{task.id} rewrites {changed[0]} {when} {gate.id}, unchecked"
+                fix = f"move it ahead of the gate, {task.id} >> {gate.id}, or gate its result too"
+                yield self._finding("rewritten", task, message, fix)
+
+    def _repeats(self) -> Iterator[Finding]:
+        gate, precedes = self.gate, self.graph.precedes
+        for peer in self.peers:
+            if peer not in self.below or (peer.checked, peer.rules) != (gate.checked, gate.rules):
+                continue
+            # An XCom cannot change. A table can, in any task that is not known just to read it.
+            is_fixed = all(datum.kind == "xcom" for datum in gate.checked)
+            if is_fixed or not any(
+                precedes(task, peer)
+                and not precedes(task, gate)
+                and not (task.is_gate or task.is_empty)
+                and (task not in self.readers or task.usage.writes or task.usage.removes)
+                for task in self.tasks
+            ):
+                message = f"{peer.id} repeats {gate.id}, on data that has not changed"
+                yield self._finding("repeated-gate", peer, message, f"remove {peer.id}")
+
+    def _green_leaves(self) -> Iterator[Finding]:
+        leaves = self.graph.deciding_leaves()
+        is_decided = any(self.bad[id_] == RAN for id_ in self.deciders)
+        if is_decided or any(self.bad[leaf.id] == FAILED for leaf in leaves):
+            return
+        for leaf in (leaf for leaf in leaves if leaf in self.below):
+            message = f"the run ends as a success although {self.gate.id} failed: {leaf.id} is last"
+            fix = f"make {leaf.id} a teardown, or add a last task that only follows {self.gate.id}"
+            yield self._finding("green-leaf", leaf, message, fix)
+
+    def _decides(self, task: Task) -> bool:
+        """A person's approval, or a branch on the gate's own result."""
+        chooses = task.is_branch or "ShortCircuitOperator" in task.kinds
+        asks = any(datum[:2] == ("xcom", self.gate.id) for datum in task.usage.reads)
+        return task.is_approval or (chooses and asks)
+
+    def _prepares(self, task: Task) -> bool:
+        """It makes the data, looks at its old state, or works out an argument of the gate."""
+        gate, precedes = self.gate, self.graph.precedes
+        return precedes(task, gate) and (
+            any(w is task or (precedes(task, w) and precedes(w, gate)) for w in self.writers)
+            or any(datum[:2] == ("xcom", task.id) for datum in gate.usage.reads)
+            or (task.reading(gate.paths) is not None and not self._has_a_maker_above(task))
+        )
+
+    def _has_a_maker_above(self, task: Task) -> bool:
+        """Of the tasks that name a file, the first is taken to write it."""
+        return any(self.graph.precedes(other, task) for other in (*self.readers, *self.writers))
+
+    def _is_repeat(self) -> bool:
+        return any(peer.rules == self.gate.rules for peer in self.peers)
+
+    def _may_be_a_consumer(self, task: Task) -> bool:
+        return task.may_consume and self.good[task.id] == RAN and not task.operator.is_teardown
+
+    def _tears_down_its_own(self, task: Task) -> bool:
+        makers = (self.graph.tasks.get(datum.name) for datum in self.gate.checked)
+        return bool(task.operator.is_teardown) and any(m and m.operator.is_setup for m in makers)
+
+    def _leak_above(self, task: Task) -> Task:
+        """The first task on the way to this one that runs after the failure."""
+        way = self.graph.above[task.id] | {task.id}
+        return next(t for t in self.below if t.id in way and self.bad[t.id] == RAN)
+
+    def _finding(
+        self, rule: str, task: Task, message: str, fix: str, path: list[str] | None = None
+    ) -> Finding:
+        graph, gate = self.graph, self.gate
+        if not (path := path or graph.path(gate.id, task.id)):
+            end = gate.id if graph.precedes(task, gate) else task.id
+            common = [id_ for id_ in graph.tasks if id_ in graph.above[gate.id] & graph.above[task.id]]
+            pulled = [datum.name for datum in shared(gate.checked, task.usage.reads)]
+            path = graph.path(common[-1], task.id) if common else [*pulled[:1], task.id]
+            path += graph.path(task.id, end)[1:]
+        return Finding(
+            rule=rule,
+            severity="warning" if rule in _WARNINGS else "error",
+            dag_id=graph.id,
+            file=self.file,
+            gate=gate.id,
+            task=task.id,
+            path=path,
+            message=message,
+            fix=fix,
+        )

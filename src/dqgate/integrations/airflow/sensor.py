@@ -1,0 +1,44 @@
+"""`ReleaseSensor`."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from airflow.sdk import BaseSensorOperator, PokeReturnValue
+
+import dqgate
+from dqgate.errors import Blocked
+from dqgate.integrations.airflow.running import PathLike, date_of, working_in
+
+
+class ReleaseSensor(BaseSensorOperator):
+    """Waits until a partition is released or approved. Returns its contract, with `data_uri`."""
+
+    template_fields: Sequence[str] = ("dataset", "as_of", "part", "project", "store")
+
+    def __init__(
+        self,
+        *,
+        dataset: str,
+        as_of: date | str | None = None,
+        part: str | None = None,
+        project: PathLike | None = None,
+        store: PathLike | None = None,
+        ledger: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.dataset, self.as_of, self.part = dataset, as_of, part
+        self.project, self.store, self.ledger = project, store, ledger
+
+    def poke(self, context: Any) -> Any:
+        with working_in(self.project):
+            gate, as_of = dqgate.Gate(self.store, self.ledger), date_of(self.as_of, context)
+            try:
+                run = gate.verify(dataset=self.dataset, as_of=as_of, part=self.part)
+                uri = gate.require(self.dataset, as_of, part=self.part)
+                gate.verify(run.contract)  # or the URI could be that of a run that came between
+            except Blocked as blocked:
+                self.log.info("Waiting: %s", blocked)
+                return False
+        return PokeReturnValue(True, run.to_dict() | {"data_uri": uri})
