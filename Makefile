@@ -8,14 +8,17 @@ EXTRAS := apprise delta postgres s3 spark
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
-.PHONY: demo test thorough quick lint test-floors test-prefect bench docs picture constraints
+.PHONY: demo test thorough quick lint test-floors test-airflow test-prefect bench docs picture constraints
 
 demo: .venv/.core
 	@sh examples/demo.sh
 
 test: .venv/.dev .venv-dbt/.ready
 	$(BIN)/pytest -q -n auto
-	$(MAKE) test-prefect
+	$(MAKE) test-airflow test-prefect
+
+test-airflow: .venv-airflow/.ready
+	.venv-airflow/bin/pytest -q tests/airflow
 
 test-prefect: .venv-prefect/.ready
 	.venv-prefect/bin/pytest -q tests/prefect
@@ -38,12 +41,13 @@ test-floors: | $(UV)
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
 	.venv-floors/bin/pytest -q -n auto -m "not slow"
 
-bench: .venv/.dev
+bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/in_postgres.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/in_spark.py --work $(BENCH_DIR)
+	.venv-airflow/bin/python benchmarks/airflow_import.py
 
 docs: .venv/.core
 	$(BIN)/python scripts/generate_docs.py
@@ -57,6 +61,8 @@ constraints: | $(UV)
 		-o constraints.txt
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
 		--no-annotate tests/environments/dbt.in -o tests/environments/dbt.txt
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+		--no-annotate pyproject.toml tests/environments/airflow.in -o tests/environments/airflow.txt
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
 		--no-annotate pyproject.toml --extra prefect tests/environments/prefect.in \
 		-o tests/environments/prefect.txt
@@ -81,6 +87,12 @@ constraints: | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-prefect
 	$(INSTALL) --python .venv-prefect -c tests/environments/prefect.txt -e '.[prefect]' \
 		-r tests/environments/prefect.in
+	@touch $@
+
+.venv-airflow/.ready: pyproject.toml tests/environments/airflow.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-airflow
+	$(INSTALL) --python .venv-airflow -c tests/environments/airflow.txt \
+		-r tests/environments/airflow.in -e .
 	@touch $@
 
 .tools/bin/uv:

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, settings
 from databases import place, postgres, spark  # noqa: F401
 from dqgate.cli import run
 
-collect_ignore = ["prefect"]  # run in an environment of its own
+collect_ignore = ["airflow", "prefect"]  # run in environments of their own
 
 settings.register_profile(
     "seeded",

@@ -15,7 +15,7 @@ import dqgate
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN_ELSEWHERE = {"bpmn.md", "prefect.md"}  # in environments of their own
+RUN_ELSEWHERE = {"airflow.md", "bpmn.md", "prefect.md"}  # in environments of their own
 RUN_HERE = [p for p in PAGES if "```" in p.read_text() and p.name not in RUN_ELSEWHERE]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

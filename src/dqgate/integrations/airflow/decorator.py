@@ -25,7 +25,9 @@ class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
         except ImportError:  # where older versions keep it
             from airflow.utils.operator_helpers import determine_kwargs
 
-        keywords = determine_kwargs(self.python_callable, self.op_args, {**context, **self.op_kwargs})
+        keywords = determine_kwargs(
+            self.python_callable, self.op_args, {**context, **self.op_kwargs}
+        )
         try:
             data = self.python_callable(*self.op_args, **keywords)
         except AirflowSkipException:

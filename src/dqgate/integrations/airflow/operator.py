@@ -181,7 +181,9 @@ class QualityGateOperator(BaseOperator):
         settings = Connection.get(self.conn_id)
         hook = settings.get_hook(hook_params=dict(self.hook_params or {}))
         if self.database:
-            setattr(hook, "database" if settings.conn_type == "postgres" else "schema", self.database)
+            setattr(
+                hook, "database" if settings.conn_type == "postgres" else "schema", self.database
+            )
         connection = hook.get_conn() if hasattr(hook, "get_conn") else None
         if not kind_of(connection):
             getattr(connection, "close", lambda: None)()

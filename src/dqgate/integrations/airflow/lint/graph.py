@@ -24,6 +24,7 @@ from dqgate.integrations.airflow.lint.usage import (
 from dqgate.integrations.airflow.running import CONTRACT_KEY
 
 RAN, FAILED, SKIPPED = "ran", "failed", "skipped"  # FAILED includes upstream_failed
+_EAGER = ("always", "one_success", "one_failed", "one_done")  # they do not wait for every parent
 _SQL_CHECKS = {
     f"SQL{kind}CheckOperator" for kind in ("", "Column", "Table", "Value", "Interval", "Threshold")
 }
@@ -139,13 +140,15 @@ class Graph:
     def outcome(self, forced: Mapping[str, str], deciders: Iterable[str] = ()) -> dict[str, str]:
         """Each task's state, if those that start succeed unless `forced` says otherwise.
 
-        A decider that runs says no, which skips its children.
+        A decider that runs says no, which skips those of its children that waited for it.
         """
         states: dict[str, str] = {}
         for task in self.tasks.values():
-            state = _triggered(task.trigger_rule, [states[parent] for parent in task.parents])
-            refused = any(states[id_] == RAN for id_ in task.parents.intersection(deciders))
-            if forced.get(task.id) == SKIPPED or (refused and not task.operator.is_teardown):
+            refusals = {id_ for id_ in task.parents.intersection(deciders) if states[id_] == RAN}
+            parents = [SKIPPED if id_ in refusals else states[id_] for id_ in task.parents]
+            state = _triggered(task.trigger_rule, parents)
+            waits = task.trigger_rule not in _EAGER and not task.operator.is_teardown
+            if forced.get(task.id) == SKIPPED or (refusals and waits):
                 state = SKIPPED
             states[task.id] = forced.get(task.id, RAN) if state == RAN else state
         return states

@@ -131,7 +131,9 @@ class _Review:
                 fix = f"give {leak.id} the trigger rule all_success"
                 if leak is not task:
                     fix = f"add {self.gate.id} >> {task.id}, or {fix}"
-                path = self.graph.path(self.gate.id, leak.id) + self.graph.path(leak.id, task.id)[1:]
+                path = (
+                    self.graph.path(self.gate.id, leak.id) + self.graph.path(leak.id, task.id)[1:]
+                )
                 yield self._finding("trigger-rule", task, message, fix, path)
 
     def _branches_around(self) -> Iterator[Finding]:
@@ -230,7 +232,9 @@ class _Review:
         graph, gate = self.graph, self.gate
         if not (path := path or graph.path(gate.id, task.id)):
             end = gate.id if graph.precedes(task, gate) else task.id
-            common = [id_ for id_ in graph.tasks if id_ in graph.above[gate.id] & graph.above[task.id]]
+            common = [
+                id_ for id_ in graph.tasks if id_ in graph.above[gate.id] & graph.above[task.id]
+            ]
             pulled = [datum.name for datum in shared(gate.checked, task.usage.reads)]
             path = graph.path(common[-1], task.id) if common else [*pulled[:1], task.id]
             path += graph.path(task.id, end)[1:]

@@ -63,7 +63,9 @@ def argument(task: Any, name: str) -> Any:
     """Mapped tasks keep their arguments apart."""
     if not hasattr(task, "partial_kwargs"):
         return getattr(task, name, None)
-    mapped = getattr(task, "op_kwargs_expand_input" if name == "op_kwargs" else "expand_input", None)
+    mapped = getattr(
+        task, "op_kwargs_expand_input" if name == "op_kwargs" else "expand_input", None
+    )
     given, fixed = getattr(mapped, "value", {}), task.partial_kwargs.get(name)
     if name == "op_kwargs":
         return [fixed, given]
