@@ -13,7 +13,7 @@ export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 demo: .venv/.core
 	@sh examples/demo.sh
 
-test: .venv/.dev .venv-dbt/.ready
+test: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
 	$(BIN)/pytest -q -n auto
 	$(MAKE) test-airflow test-prefect
 
@@ -93,6 +93,11 @@ constraints: | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-airflow
 	$(INSTALL) --python .venv-airflow -c tests/environments/airflow.txt \
 		-r tests/environments/airflow.in -e .
+	@touch $@
+
+# OpenMetadata's models judge what dqgate sends. The tests load them from this folder.
+.venv-openmetadata/.ready: tests/environments/openmetadata.txt | .venv/.core
+	$(UV) pip install --quiet --python .venv --no-deps --target .venv-openmetadata -r $<
 	@touch $@
 
 .tools/bin/uv:

@@ -1,8 +1,10 @@
 """Requests that end on time, and errors that hold neither the token nor the URL."""
 
 import json
+import ssl
 import threading
 import time
+from functools import cache
 from typing import Any, Self
 
 import httpx
@@ -20,6 +22,12 @@ _HINTS = {
     403: "the token lacks a permission",
     429: "too many requests",
 }
+
+
+@cache
+def _trusted() -> ssl.SSLContext:
+    """Loading the certificates takes longer than a request."""
+    return httpx.create_ssl_context()
 
 
 class Refused(Undelivered):
@@ -99,7 +107,7 @@ class Server:
     def _exchange(
         self, method: str, url: str, body: Any, headers: dict[str, str]
     ) -> tuple[int, bytes]:
-        self._client = self._client or httpx.Client(timeout=self._timeout)
+        self._client = self._client or httpx.Client(timeout=self._timeout, verify=_trusted())
         kind = "application/json-patch+json" if method == "PATCH" else "application/json"
         headers = {"Accept": "application/json", "Content-Type": kind, **headers}
         if self._token:

@@ -23,7 +23,7 @@ def update_for(connection: Connection, run: Record, report: Report | None) -> di
         "gate_id": run.gate_id,
         "shown": _shown(connection, run),
         "timestamp": _timestamp(connection, run),
-        "results": _results(connection, run, report) if report else [],
+        "results": [] if report is None else _results(connection, run, report),
         "resolved": _resolved(connection, run),
     }
 

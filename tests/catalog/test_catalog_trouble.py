@@ -1,0 +1,165 @@
+"""A catalog in trouble changes no verdict, loses no update and leaks no token."""
+
+import json
+import logging
+import threading
+import time
+
+import pytest
+from stand_in_catalog import TABLE, TOKEN, label
+
+from dqgate.gate.catalog import queue
+from gating import DAY, batch, files_in, free_port, run
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("catalog")]
+PAGE = f"<html>Sign in, Bearer {TOKEN}</html>"
+ANSWERS = {
+    **{str(s): (s, {"code": s, "message": f"Bearer {TOKEN}"}) for s in (401, 404, 412, 429, 500)},
+    "page": (200, PAGE),
+    "page 404": (404, PAGE),
+    "redirect": (302, ""),
+    "text": (200, "OK"),
+}
+EVERYTHING = {"require": ["owner", "purpose", "classification", "retention"]}
+
+
+def command(cli, close):
+    return cli("run", batch(close), "--suite", "own", "--dataset", "eod", "--as-of", DAY)
+
+
+@pytest.fixture
+def hang():
+    """Keeps a request waiting until the test ends, and then refuses it."""
+    over = threading.Event()
+    yield lambda *_: over.wait(30) and (503, "")
+    over.set()
+
+
+@pytest.mark.parametrize(
+    ("trouble", "method"),
+    [
+        *((trouble, None) for trouble in ["down", "slow", "other JSON", *ANSWERS]),
+        *[("412", "PATCH"), ("404", "POST"), ("429", "PUT"), ("page", "POST")],
+    ],
+)
+def test_trouble(catalog, configure, cli, caplog, hang, trouble, method):
+    caplog.set_level(logging.DEBUG)
+    answer = ANSWERS.get(trouble, (200, {}))
+    catalog.before = lambda asked, _: answer if method in (None, asked) else None
+    if trouble == "down":
+        configure(url=f"http://127.0.0.1:{free_port()}")
+    elif trouble == "slow":
+        catalog.before = hang
+        configure(timeout=0.1)
+    done = [command(cli, 1), command(cli, -1), cli("catalog", "sync")]
+    assert [one.code for one in done] == [0, 1, 3]
+    assert "2 queued for catalog:eod" in done[2].err
+    seen = f"{done}{caplog.text}{files_in('.')}"
+    assert [piece for piece in TOKEN.split(".") if piece in seen] == []
+
+    catalog.before = lambda *_: None
+    configure()
+    assert json.loads(cli("catalog", "sync", "--json").out) == {"sent": 2, "waiting": []}
+    assert catalog.shown() == ("FAIL", ["DQ.FAIL"])
+    assert catalog.statuses("close_positive") == ["Success", "Failed"]
+
+
+@pytest.mark.parametrize(("token", "fault"), [("", "CATALOG_TOKEN"), ("top\nsecret", "character")])
+def test_a_token_that_cannot_be_used(catalog, configure, monkeypatch, token, fault):
+    monkeypatch.setenv("CATALOG_TOKEN", token)
+    gate = configure()
+    assert run(gate).may_flow
+    (waiting,) = gate.sync_catalog()[1]
+    assert fault in waiting and "secret" not in waiting
+    assert gate.notify() == (0, [])
+
+
+def test_with_every_answer_lost_once_nothing_arrives_twice(catalog, configure):
+    lost = set()
+
+    def lose(method, path):
+        key = method, path, sum(map(len, catalog.results.values()))
+        if method != "GET" and key not in lost:
+            lost.add(key)
+            return 504, ""
+        return None
+
+    catalog.after = lose
+    gate = configure()
+    gate.approve(run(gate, -1).gate_id, "Real")
+    assert any(not gate.sync_catalog()[1] for _ in range(20))
+    assert [len(results) for results in catalog.results.values()] == [1, 1]
+    assert catalog.incident("close_positive") == ["New", "Resolved"]
+
+
+def test_sync_gets_through_a_server_too_slow_for_a_run(catalog, configure):
+    catalog.before = lambda *_: time.sleep(0.06)
+    gate = configure(timeout=0.5)
+    run(gate, -1)
+    assert len(catalog.results) < 2
+    assert gate.sync_catalog() == (1, [])
+    assert [len(results) for results in catalog.results.values()] == [1, 1]
+
+
+def test_one_missing_table_holds_up_no_other(catalog, configure):
+    gate = configure(others={"aaa": {"catalog_entity": "lake.a.b.tpyo"}})
+    run(gate, -1, dataset="aaa")
+    run(gate)
+    assert catalog.shown() == ("PASS", [])
+    assert "no table lake.a.b.tpyo" in gate.sync_catalog()[1][0]
+    catalog.add_table("lake.a.b.typo")
+    assert configure(others={"aaa": {"catalog_entity": "lake.a.b.typo"}}).sync_catalog() == (1, [])
+    assert catalog.shown("lake.a.b.typo") == ("FAIL", ["DQ.FAIL"])
+
+
+def test_an_outage_is_met_once_however_many_datasets_wait(catalog, configure):
+    gate = configure(others={"aaa": {"catalog_entity": TABLE}})
+    catalog.before = lambda *_: ANSWERS["429"]
+    run(gate, dataset="aaa")
+    run(gate)
+    assert len(catalog.requests) == 2
+
+
+def test_updates_wait_for_setup(bare_catalog, configure):
+    gate = configure()
+    run(gate)
+    assert "dqgate catalog setup" in gate.sync_catalog()[1][0]
+    gate.setup_catalog()
+    assert gate.sync_catalog() == (1, [])
+
+
+def test_a_run_is_not_recorded_without_its_update(catalog, configure, monkeypatch):
+    gate = configure()
+    monkeypatch.setattr(queue, "_queue", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run(gate)
+    assert gate.status() == []
+
+
+def test_the_precondition_reads_the_catalog(catalog, configure):
+    unfit = [label("Tier.Tier1"), label("PII.Sensitive", state="Suggested")]
+    catalog.add_table(tags=unfit, description="<p></p>")
+    gate = configure(EVERYTHING)
+    for _ in range(2):  # by the second, the table has our own tag too
+        assert run(gate).report["metadata_complete"].details["missing"] == EVERYTHING["require"]
+    owners = [{"id": catalog.tables[TABLE]["id"], "type": "team", "name": "desk"}]
+    fields = {"owners": owners, "description": "Features", "retentionPeriod": "10D"}
+    catalog.add_table(tags=[label("PII.None")], **fields)
+    passed = run(gate)
+    inputs = json.loads(files_in(f".dqgate/runs/eod/{DAY}/{passed.gate_id}")["inputs.json"])
+    assert passed.may_flow
+    assert list(inputs["from_catalog"].values()) == ["desk", "Features", "PII.None", "10D"]
+    stricter = configure(EVERYTHING, purpose_property="purpose", classifications=["Secrecy"])
+    missing = run(stricter).report["metadata_complete"].details["missing"]
+    assert missing == ["purpose", "classification"]
+
+
+@pytest.mark.parametrize("trouble", ["401", "404", "page", "other JSON", "slow"])
+def test_a_precondition_that_cannot_be_read_fails_closed(catalog, configure, cli, hang, trouble):
+    catalog.before = hang if trouble == "slow" else lambda *_: ANSWERS.get(trouble, (200, {}))
+    gate = configure({"require": ["owner"]}, timeout=0.1)
+    code, _, err = command(cli, 1)
+    assert code == 3 and "cannot read the required owner" in err and TOKEN not in err
+    assert gate.status() == []
+    configure({"require": ["owner"], "owner": "desk"}, timeout=0.1)
+    assert command(cli, 1).code == 0
