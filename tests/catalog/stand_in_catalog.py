@@ -205,7 +205,9 @@ class StandIn(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         server, url = self.server, urlsplit(self.path)
-        sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        sent = self.rfile.read(length := int(self.headers["Content-Length"] or 0))
+        if len(sent) < length:  # the client's time ran out
+            return
         server.requests.append((self.command, url.path))
         if not (answer := server.before(self.command, url.path)):
             with server.lock:

@@ -19,12 +19,17 @@ ANSWERS = {
     "page 404": (404, PAGE),
     "redirect": (302, ""),
     "text": (200, "OK"),
+    "other JSON": (200, {}),
 }
 EVERYTHING = {"require": ["owner", "purpose", "classification", "retention"]}
 
 
 def command(cli, close):
     return cli("run", batch(close), "--suite", "own", "--dataset", "eod", "--as-of", DAY)
+
+
+def answering(trouble, method=None):
+    return lambda asked, _: ANSWERS.get(trouble) if method in (None, asked) else None
 
 
 @pytest.fixture
@@ -35,33 +40,37 @@ def hang():
     over.set()
 
 
-@pytest.mark.parametrize(
-    ("trouble", "method"),
-    [
-        *((trouble, None) for trouble in ["down", "slow", "other JSON", *ANSWERS]),
-        *[("412", "PATCH"), ("404", "POST"), ("429", "PUT"), ("page", "POST")],
-    ],
-)
-def test_trouble(catalog, configure, cli, caplog, hang, trouble, method):
+def test_every_kind_of_trouble(catalog, configure, cli, caplog, hang):
+    """One after another on one ledger, each with a verdict, and then the catalog is back."""
     caplog.set_level(logging.DEBUG)
-    answer = ANSWERS.get(trouble, (200, {}))
-    catalog.before = lambda asked, _: answer if method in (None, asked) else None
-    if trouble == "down":
-        configure(url=f"http://127.0.0.1:{free_port()}")
-    elif trouble == "slow":
-        catalog.before = hang
-        configure(timeout=0.1)
-    done = [command(cli, 1), command(cli, -1), cli("catalog", "sync")]
-    assert [one.code for one in done] == [0, 1, 3]
-    assert "2 queued for catalog:eod" in done[2].err
-    seen = f"{done}{caplog.text}{files_in('.')}"
-    assert [piece for piece in TOKEN.split(".") if piece in seen] == []
+    troubles = [("429", "PUT"), ("412", "PATCH"), ("404", "POST"), ("page", "POST")]
+    troubles += [("down", None), ("slow", None), ("401", None)]
+    done = []
+    for count, (trouble, method) in enumerate(troubles, 1):
+        configure(timeout=0.1 if trouble == "slow" else 10)
+        if trouble == "down":
+            configure(url=f"http://127.0.0.1:{free_port()}")
+        catalog.before = hang if trouble == "slow" else answering(trouble, method)
+        fails = count % 2
+        done += [command(cli, -count if fails else count), cli("catalog", "sync")]
+        assert [one.code for one in done[-2:]] == [fails, 3], trouble
+        assert "1 queued for catalog:eod" in done[-1].err
+        seen = f"{done}{caplog.text}{files_in('.')}"
+        assert [piece for piece in TOKEN.split(".") if piece in seen] == [], trouble
 
-    catalog.before = lambda *_: None
-    configure()
-    assert json.loads(cli("catalog", "sync", "--json").out) == {"sent": 2, "waiting": []}
-    assert catalog.shown() == ("FAIL", ["DQ.FAIL"])
-    assert catalog.statuses("close_positive") == ["Success", "Failed"]
+        catalog.before = lambda *_: None
+        assert configure().sync_catalog() == (1, []), trouble
+        assert catalog.shown() == (("FAIL", ["DQ.FAIL"]) if fails else ("PASS", []))
+        assert catalog.statuses("close_positive") == (["Failed", "Success"] * count)[:count]
+    assert json.loads(cli("catalog", "sync", "--json").out) == {"sent": 0, "waiting": []}
+
+
+def test_no_strange_answer_counts_as_delivered(catalog, configure):
+    gate, catalog.before = configure(), answering("500")
+    run(gate)
+    for catalog.before in map(answering, ANSWERS):
+        sent, (waiting,) = gate.sync_catalog()
+        assert sent == 0 and [piece for piece in TOKEN.split(".") if piece in waiting] == []
 
 
 @pytest.mark.parametrize(("token", "fault"), [("", "CATALOG_TOKEN"), ("top\nsecret", "character")])
@@ -154,12 +163,11 @@ def test_the_precondition_reads_the_catalog(catalog, configure):
     assert missing == ["purpose", "classification"]
 
 
-@pytest.mark.parametrize("trouble", ["401", "404", "page", "other JSON", "slow"])
-def test_a_precondition_that_cannot_be_read_fails_closed(catalog, configure, cli, hang, trouble):
-    catalog.before = hang if trouble == "slow" else lambda *_: ANSWERS.get(trouble, (200, {}))
+def test_a_precondition_that_cannot_be_read_fails_closed(catalog, configure, cli, hang):
     gate = configure({"require": ["owner"]}, timeout=0.1)
-    code, _, err = command(cli, 1)
-    assert code == 3 and "cannot read the required owner" in err and TOKEN not in err
+    for catalog.before in [*map(answering, ANSWERS), hang]:
+        code, _, err = command(cli, 1)
+        assert code == 3 and "cannot read the required owner" in err and TOKEN not in err
     assert gate.status() == []
     configure({"require": ["owner"], "owner": "desk"}, timeout=0.1)
     assert command(cli, 1).code == 0

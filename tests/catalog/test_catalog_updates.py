@@ -38,10 +38,8 @@ def test_setup_refuses(bare_catalog, configure, cli):
     assert {method for method, _ in bare_catalog.requests} == {"GET"}
 
 
-@pytest.mark.parametrize("ledger", ["sqlite", "postgres"])
-def test_the_table_follows_the_runs(catalog, configure, ledger, request, monkeypatch):
-    if ledger == "postgres":
-        monkeypatch.setenv("DQGATE_LEDGER", request.getfixturevalue("postgres")())
+def test_the_table_follows_the_runs(catalog, configure, postgres, monkeypatch):
+    monkeypatch.setenv("DQGATE_LEDGER", postgres())  # the other tests have SQLite
     catalog.add_table(tags=[label("PII.None")], extension={"steward": "them"})
     gate = configure()
     run(gate, as_of=BEFORE, symbols=10)
