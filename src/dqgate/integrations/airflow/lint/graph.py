@@ -22,6 +22,7 @@ from dqgate.integrations.airflow.lint.usage import (
     usage_of,
 )
 from dqgate.integrations.airflow.running import CONTRACT_KEY
+from dqgate.sources.table import kind_of
 
 RAN, FAILED, SKIPPED = "ran", "failed", "skipped"  # FAILED includes upstream_failed
 _EAGER = ("always", "one_success", "one_failed", "one_done")  # they do not wait for every parent
@@ -94,7 +95,8 @@ def shared(some: Iterable[Datum], others: Iterable[Datum]) -> list[Datum]:
 
 
 def _is_path(text: str) -> bool:
-    return ("/" in text or "." in text) and "xcom_pull" not in text and "@" not in text
+    """Not a database's URL, which may hold a password and so must reach no finding."""
+    return ("/" in text or "." in text) and "xcom_pull" not in text and not kind_of(text)
 
 
 def _returns_an_argument(operator: Any) -> bool:
