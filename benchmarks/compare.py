@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import os
+import resource
 import shlex
 import shutil
 import signal
@@ -141,7 +142,9 @@ def measure(command, timeout, memory_mb, good_exits):
             watcher.join()
         run["exit"] = child.returncode = os.waitstatus_to_exitcode(status)
         run["cpu_s"] = usage.ru_utime + usage.ru_stime
-        run["rss_mb"] = max(run["rss_mb"], usage.ru_maxrss / 1024)
+        # A child's peak starts at its parent's size, so it counts only above that.
+        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+            run["rss_mb"] = max(run["rss_mb"], usage.ru_maxrss / 1024)
         if not run["error"] and run["exit"] not in good_exits:
             run["error"] = f"exit {run['exit']}: {last_line(err)[:120]}"
         run["counts"] = printed_counts(out)

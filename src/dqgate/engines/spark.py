@@ -16,6 +16,7 @@ from dqgate.errors import NoSuchData, RunError, UsageError
 _SETTINGS = {
     "spark.sql.ansi.enabled": "true",  # an overflow is an error, and not another number
     "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # the JVM only interprets a longer method
     "spark.sql.groupByOrdinal": "true",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
     "spark.sql.files.ignoreCorruptFiles": "false",
