@@ -90,7 +90,7 @@ def prepared(
             keywords = site.job_keywords(dataset, keywords, stack)
             if dataset is not None:
                 suite = site.project.suite_of(dataset) if suite is None else suite
-                history = LedgerHistory(site.ledger, dataset_id(dataset), part_id(part))
+                history = LedgerHistory(site, dataset_id(dataset), part_id(part))
         if suite is None:
             raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
         yield Job.of(data, suite, **keywords), history

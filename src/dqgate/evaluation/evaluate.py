@@ -1,7 +1,7 @@
 """The main path: load, plan, measure, judge, report."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import partial
@@ -9,14 +9,23 @@ from typing import Any
 
 from dqgate.calendars import Calendar, UnknownDays
 from dqgate.checks.base import Context, HistoryCheck, Past, Skip
-from dqgate.checks.completeness import NotNull
+from dqgate.checks.completeness import MOST_NAMES_KEPT, CoverageDrop, NotNull
 from dqgate.checks.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValues
 from dqgate.checks.measures import EVERY_ROW, Rows
 from dqgate.checks.params import as_moment
 from dqgate.engines.base import QueryError
-from dqgate.errors import RunError, Unreadable
+from dqgate.errors import DqgateError, RunError, Unreadable
+from dqgate.evaluation import causes, losses
 from dqgate.evaluation.engines import Engines
-from dqgate.evaluation.history import FAILED, Earlier, History, Memory, memory_key, remember
+from dqgate.evaluation.history import (
+    FAILED,
+    Earlier,
+    History,
+    Memory,
+    groups_in,
+    memory_key,
+    remember,
+)
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
 from dqgate.evaluation.measuring import Group, Measurer, Scope
@@ -25,6 +34,7 @@ from dqgate.evaluation.sampling import identity, samples
 from dqgate.evaluation.tables import Tables, cause_of, described, load, require_decodable, show_as
 from dqgate.reports.model import CheckResult, Report, Summary
 from dqgate.reports.scorecard import scorecard
+from dqgate.sources.opening import Data
 from dqgate.sql import all_of, any_of
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.provenance import git_commit
@@ -84,8 +94,39 @@ class _Run:
             self.job.progress("fetching samples", done, len(self.plans))
             skipped = result(one.spec, "skipped", "an empty batch on a closed day")
             results[one.spec.name] = skipped if closed else self._result(one)
+        if self.job.suite.causes:
+            for one in self.plans:
+                self._add_cause(one, results[one.spec.name])
         report = _report(self.job, results, rows, list(self.tables.batch.notes), closed)
         return Evaluation(report, self.plans, self.measurer, self.memories)
+
+    def _add_cause(self, one: Plan, made: CheckResult) -> None:
+        """A hint, so trouble in finding it costs no verdict."""
+        if made.outcome != "failed" or one.obstacle:
+            return
+        self.job.progress("looking for a cause", 0, 1)
+        with suppress(QueryError, Unreadable, DqgateError, LookupError):
+            if isinstance(check := one.spec.params, CoverageDrop):
+                found = self._cause_of_loss(one, check, made)
+            else:
+                found = causes.of_bad_rows(one, self.measurer, self.job)
+            if found:
+                made.details["concentration"] = found
+
+    def _cause_of_loss(self, one: Plan, check: CoverageDrop, made: CheckResult) -> Any:
+        if one.scope.by or "gone" not in made.details or not self.history:
+            return None
+        earlier = self.history.earlier(one.spec, self.job.as_of)
+        baseline = next(e for e in earlier if e.facts == made.details["baseline"])
+        before = baseline.by_group()[()].memory["names"]
+        now = groups_in(self.memories[memory_key(one.spec)])[()]["names"]
+        known: losses.Traits = {}
+        job = self.job
+        # Its rows may be gone, and then the names alone can still tell something.
+        with suppress(QueryError, Unreadable, DqgateError), self.history.data(baseline) as data:
+            job = replace(job, data=data)
+            known = losses.traits_in(check, job, 2 * MOST_NAMES_KEPT)
+        return losses.of_lost_values(check.column, before, now, known, job)
 
     def _is_closed_day(self) -> bool:
         with suppress(UnknownDays):
@@ -178,6 +219,10 @@ class _GivenBaseline:
         return [
             Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)
         ]
+
+    def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
+        assert self.job.baseline
+        return nullcontext(self.job.baseline)
 
 
 def _unread(job: Job, error: Unreadable) -> Report:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Protocol
@@ -11,6 +12,7 @@ from dqgate.checks.base import HistoryCheck, Past
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import plain
+from dqgate.sources.opening import Data
 from dqgate.suite.model import CheckSpec
 
 Memory = dict[str, Any]  # one check's summary of each group, under the group as JSON
@@ -51,6 +53,9 @@ def failed_groups(memory: Memory, name: str) -> set[Group] | None:
 class History(Protocol):
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
         """Newest first. With `last_passed`, those in which it failed do not count to its depth."""
+
+    def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
+        """The rows that were checked then. Raises `DqgateError` where they are gone."""
 
 
 def memory_key(check: CheckSpec) -> str:

@@ -1,15 +1,21 @@
 """Baselines from the ledger."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from sqlalchemy import or_, select
 
 from dqgate.checks.base import HistoryCheck, Past
 from dqgate.evaluation.history import Earlier, Memory, failed_groups, memory_key
-from dqgate.gate.ledger.connection import Ledger
+from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger.tables import memories, partitions, runs
+from dqgate.gate.site import Site
+from dqgate.sources.opening import Data
 from dqgate.suite.model import CheckSpec
 
 _MOST_PASSED_OVER = 1000
@@ -18,13 +24,13 @@ _ABOUT_A_RUN = ("number", "gate_id", "as_of", "failed_checks", "new_baseline")
 
 @dataclass(frozen=True)
 class LedgerHistory:
-    ledger: Ledger
+    site: Site
     dataset: str
     part: str
 
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
         assert isinstance(check.params, HistoryCheck)
-        if not self.ledger.exists():
+        if not self.site.ledger.exists():
             return []
         depth, last_passed = check.params.depth, check.baseline == "last_passed"
         sound = (
@@ -39,7 +45,7 @@ class LedgerHistory:
 
         earlier: list[Earlier] = []
         wanted = depth
-        with self.ledger.reading() as connection:
+        with self.site.ledger.reading() as connection:
             found = connection.execute(sound).all()
             while wanted and found:
                 batch, found = found[:wanted], found[wanted:]
@@ -53,6 +59,12 @@ class LedgerHistory:
                 # Without `by`, nothing of a batch in which the check failed is of use.
                 earlier += (e for e in made if check.by or not (last_passed and e.past.failed))
         return earlier
+
+    @contextmanager
+    def data(self, earlier: Earlier) -> Iterator[Data]:
+        kept = Evidence(self.site.store, self.site.record(earlier.facts["gate_id"]))
+        with TemporaryDirectory(prefix="dqgate-") as scratch:
+            yield kept.data(Path(scratch))
 
 
 def _earlier(run: Any, memory: Memory, check: CheckSpec, as_of: date | None) -> Earlier:

@@ -169,7 +169,7 @@ class _Run:
     def _check(self, inputs: dict[str, Data]) -> tuple[Report, str | None, dict[str, Any]]:
         order, partition = self.order, self.order.partition
         refs = {role: data for role, data in inputs.items() if role}
-        history = LedgerHistory(self.site.ledger, partition.dataset, partition.part)
+        history = LedgerHistory(self.site, partition.dataset, partition.part)
         with evaluate(replace(order.job, data=inputs[""], refs=refs), history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
             if order.job.data.table:

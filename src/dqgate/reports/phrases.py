@@ -56,9 +56,12 @@ def sample_lines(check: CheckResult) -> list[str]:
     return [row_text(row, unreadable) for row in check.details.get("samples", ())]
 
 
+def cause(check: CheckResult) -> str:
+    return str(check.details.get("concentration", {}).get("message", ""))
+
+
 def remark(check: CheckResult) -> str:
-    """The message, with what was passed over."""
-    if not (over := check.details.get("passed_over")):
-        return check.message
-    counts = f"{check.details['evaluated']:,} evaluated, {over:,} passed over"
-    return f"{check.message}; {counts}" if check.message else counts
+    """The message, with where the bad rows gather and what was passed over."""
+    over = check.details.get("passed_over")
+    counts = over and f"{check.details['evaluated']:,} evaluated, {over:,} passed over"
+    return "; ".join(filter(None, [check.message, cause(check), counts]))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from dqgate.reports.model import CheckResult, Report
-from dqgate.reports.phrases import label, remark, sample_lines, size, suite_used
+from dqgate.reports.phrases import cause, label, remark, sample_lines, size, suite_used
 from dqgate.wording import clipped, counted, printable, some
 
 SCREEN_LINES = 24
@@ -92,6 +92,7 @@ def _failure(
     start = f"  {word:<5} {printable(check.name):<{pad}}  "
     lines = _wrapped((check.message or check.outcome) + also, start, " " * 10, width)
     lines[0] = lines[0].replace(word, paint(word, word), 1)
+    lines += _wrapped(cause(check), " " * 10, " " * 10, width)
     rows = (
         clipped(" " * 10 + printable(row), max(width, 160)) for row in sample_lines(check)[:samples]
     )

@@ -166,6 +166,9 @@ class Suite(Reading):
     )
     refs: dict[Name, Reading] = Field({}, description="`read` and `columns` for each `--ref`.")
     drift_config: DriftConfig = Field(DEFAULTS, description="Defaults for checks against history.")
+    causes: bool = Field(
+        True, description="Whether to look where the bad rows of a failure gather."
+    )
     checks: tuple[CheckSpec, ...] = Field(description="The checks, in the order of the report.")
 
     _origin: str = PrivateAttr("(in code)")

@@ -1,0 +1,134 @@
+"""Where the bad rows of a failed check gather, if anywhere."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from dqgate.checks.guards import ValidValues
+from dqgate.checks.measures import Repeats, Rows
+from dqgate.columns import Column, all_readable
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.measuring import Measurer, Scope
+from dqgate.evaluation.planning import Plan
+from dqgate.reports.model import plain
+from dqgate.reports.phrases import value_text
+from dqgate.sources.typed import FILE
+from dqgate.sql import INTERNAL, literal, only_if, same
+from dqgate.statistics.concentration import LEAST_SHARE, Segment, could_stand_out, likeliest
+from dqgate.wording import clipped, percent
+
+IN_FILE = "(file)"
+_MOST_COLUMNS = 40
+_LARGE = 2_000_000  # rows, beyond which a look must end long before the scan does
+_LOOK, _GLANCE = 2_000, 10  # bad rows, from which come the segments to count
+
+
+def traits(columns: list[Column], job: Job) -> dict[str, str]:
+    """SQL for what rows can have in common, by name. A path may hold a sensitive value."""
+    usable = (c for c in columns if not (c.sensitive or c.stand_in))
+    found = {c.name: c.day for c in usable if c.type not in ("number", "other")}
+    files = {IN_FILE: FILE} if len(job.data.files) > 1 and not job.has_secrets else {}
+    return dict(list(found.items())[:_MOST_COLUMNS]) | files
+
+
+def described(segment: Segment, job: Job, what: str = "", whole: str = "the rows") -> Any:
+    """What a check's details hold under `concentration`."""
+    value = plain(segment.value)
+    value = clipped(value, 200) if isinstance(value, str) else value
+    trait = f"have no {segment.column}"
+    if segment.column == IN_FILE:
+        value = os.path.relpath(str(segment.value), os.path.commonpath(job.data.files))
+        trait = f"are in the file {value}"
+    elif value is not None:
+        trait = f"have {segment.column} = {value_text(value)}"
+    count = "all" if segment.bad == segment.all_bad else f"{segment.bad:,} of"
+    share = percent(Fraction(segment.size, segment.all_size))
+    return {
+        "column": segment.column,
+        "value": value,
+        "violations": segment.bad,
+        "evaluated": segment.size,
+        "message": f"{count} {segment.all_bad:,} {what}{trait} ({share} of {whole})",
+    }
+
+
+def of_bad_rows(plan: Plan, measurer: Measurer, job: Job) -> Any:
+    """The first bad rows propose segments. Each is then counted exactly, over the whole batch."""
+    if plan.scope.by:  # its groups already say where
+        return None
+    found = _rule_and_traits(plan, measurer, job)
+    if not found:
+        return None
+    rule, candidates = found
+    if (rule, plan.scope) not in measurer.found:
+        measurer.measure([(rule, plan.scope)])
+    bad, size = measurer[rule, plan.scope][()]
+    if not candidates or not could_stand_out(bad, size):
+        return None
+    proposed = _proposed(measurer, rule, plan.scope, candidates, size)
+    within = {(name, value): same(candidates[name], literal(value)) for name, value in proposed}
+    requests = {
+        key: (replace(rule, holds=only_if(inside, rule.holds), only=None), plan.scope)
+        for key, inside in within.items()
+    }
+    measurer.measure(requests.values())
+    counted = {key: measurer[asked][()] for key, asked in requests.items()}
+    segments = (Segment(*key, c.violations, c.evaluated, bad, size) for key, c in counted.items())
+    best = likeliest((segment for segment in segments if segment.size), len(candidates))
+    return best and described(best, job)
+
+
+def _rule_and_traits(
+    plan: Plan, measurer: Measurer, job: Job
+) -> tuple[Rows, dict[str, str]] | None:
+    layout, main = list(measurer.table.layout), plan.measures.get("rows")
+    if isinstance(plan.spec.params, ValidValues):
+        counts = {name: measurer[m, plan.scope][()].violations for name, m in plan.measures.items()}
+        broken = [column for column in layout if counts.get(column.name)]
+        if len(broken) > 1:  # it counts values, and a row may have several
+            return None
+        return Rows(broken[0].readable), traits([c for c in layout if c not in broken], job)
+    if isinstance(main, Repeats) and plan.groups(measurer)[()] <= _LARGE:
+        # Copies of a key may differ in other columns, and nothing says which copy is the extra one.
+        copy, key = f"{INTERNAL}copy", ", ".join(column.sql for column in main.key)
+        helpers = ((copy, f"row_number() OVER (PARTITION BY {key} ORDER BY {FILE})"),)
+        parts = list(main.key) if len(main.key) > 1 else []
+        return Rows(only_if(all_readable(main.key), f"{copy} = 1"), helpers), traits(parts, job)
+    if isinstance(main, Rows):  # that a bad value is in the checked column is no news
+        return main, traits([column for column in layout if column not in plan.columns], job)
+    return None
+
+
+def _proposed(
+    measurer: Measurer, rule: Rows, scope: Scope, candidates: dict[str, str], size: int
+) -> list[tuple[str, Any]]:
+    broken = f"NOT ({rule.holds})"
+    rows = (
+        f"{measurer.rows(scope.where, rule)} WHERE {broken}"
+        if rule.helpers
+        else measurer.rows(only_if(scope.where, broken))
+    )
+    most = _GLANCE if size > _LARGE else _LOOK
+    seen = measurer.engine.fetch(f"SELECT {', '.join(candidates.values())} {rows} LIMIT {most}")
+    proposed = []
+    for name, values in zip(candidates, zip(*seen.rows, strict=True), strict=False):
+        [(value, count)] = Counter(values).most_common(1)
+        if count >= LEAST_SHARE * len(values) and not _is_usual(
+            measurer, candidates[name], value, count, len(values), size
+        ):
+            proposed.append((name, value))
+    return proposed
+
+
+def _is_usual(measurer: Measurer, sql: str, value: Any, count: int, seen: int, size: int) -> bool:
+    """On a large batch, spares a scan for a value that the first rows mostly have, bad or not."""
+    if size <= _LARGE:
+        return False
+    first = f"SELECT {sql} AS trait FROM {measurer.table.name} LIMIT {_LOOK}"
+    [(common,)] = measurer.engine.fetch(
+        f"SELECT count_if({same('trait', literal(value))}) FROM ({first}) AS head"
+    ).rows
+    # Where they all have it, the batch may just be in its order.
+    return 0 < common < _LOOK and Segment("", value, count, common, seen, _LOOK).surprise < 7
