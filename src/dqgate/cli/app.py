@@ -24,6 +24,7 @@ COMMANDS = {
     "catalog": "cataloguing",
     "profile": "exploring",
     "drift": "exploring",
+    "backtest": "backtesting",
     "import": "importing",
     "lint": "suites",
     "lint-dag": "dags",

@@ -80,3 +80,18 @@ def remember(plan: Plan, measurer: Measurer) -> Memory:
         )
         for group in groups
     }
+
+
+def earlier_day(
+    day: date,
+    memory: Memory,
+    check: CheckSpec,
+    as_of: date | None,
+    failed: bool,
+    forgiven: bool = False,
+) -> Earlier:
+    """`failed` stands in where the memory does not say which groups did."""
+    groups = set() if forgiven else failed_groups(memory, check.name)
+    age = (as_of - day).days if as_of else None
+    past = Past(memory, f"on {day}", day, age or 0, failed if groups is None else bool(groups))
+    return Earlier(past, {"as_of_date": day.isoformat(), "age_days": age}, groups)

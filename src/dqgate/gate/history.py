@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,8 +10,8 @@ from typing import Any
 
 from sqlalchemy import or_, select
 
-from dqgate.checks.base import HistoryCheck, Past
-from dqgate.evaluation.history import Earlier, Memory, failed_groups, memory_key
+from dqgate.checks.base import HistoryCheck
+from dqgate.evaluation.history import Earlier, Memory, earlier_day, memory_key
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger.tables import memories, partitions, runs
 from dqgate.gate.site import Site
@@ -68,9 +68,6 @@ class LedgerHistory:
 
 
 def _earlier(run: Any, memory: Memory, check: CheckSpec, as_of: date | None) -> Earlier:
-    groups = set() if run.new_baseline else failed_groups(memory, check.name)
     named = any(failure["name"] == check.name for failure in run.failed_checks)
-    day = date.fromisoformat(run.as_of)
-    age = (as_of - day).days if as_of else None
-    past = Past(memory, f"on {day}", day, age or 0, named if groups is None else bool(groups))
-    return Earlier(past, {"as_of_date": run.as_of, "age_days": age, "gate_id": run.gate_id}, groups)
+    day = earlier_day(date.fromisoformat(run.as_of), memory, check, as_of, named, run.new_baseline)
+    return replace(day, facts=day.facts | {"gate_id": run.gate_id})

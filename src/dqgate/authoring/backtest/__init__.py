@@ -1,0 +1,1 @@
+"""A suite, replayed over past partitions without a store."""

@@ -1,0 +1,63 @@
+"""Judges past days in order, each against the days before it, as the gate would have."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from dqgate.checks.base import HistoryCheck
+from dqgate.errors import NoSuchData
+from dqgate.evaluation.evaluate import Evaluation, evaluate
+from dqgate.evaluation.history import Earlier, earlier_day, memory_key
+from dqgate.evaluation.job import Job, Progress
+from dqgate.gate.backfill import Day
+from dqgate.reports.model import Report
+from dqgate.sources.opening import Data
+from dqgate.suite.model import CheckSpec, Suite
+
+Reports = dict[date, Report]
+Keywords = Callable[[date, ExitStack], Mapping[str, Any]]  # of a day's job
+
+
+@dataclass
+class _Replayed:
+    """Only PASS and WARN are baselines: nobody is there to approve a FAIL."""
+
+    sound: list[tuple[date, Report, dict[str, Any]]] = field(default_factory=list)
+
+    def add(self, day: date, evaluation: Evaluation) -> None:
+        if (report := evaluation.report).passed and not report.summary.closed_day:
+            self.sound.insert(0, (day, report, evaluation.memories))
+
+    def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
+        assert isinstance(check.params, HistoryCheck)
+        found: list[Earlier] = []
+        wanted = check.params.depth
+        for day, report, memories in self.sound:
+            passed_over = False
+            if (memory := memories.get(memory_key(check))) is not None:
+                failed = not report[check.name].passed
+                one = earlier_day(day, memory, check, as_of, failed)
+                passed_over = check.baseline == "last_passed" and one.past.failed
+                found += [one] if check.by or not passed_over else []
+            if not (wanted := wanted - (not passed_over)):
+                break
+        return found
+
+    def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
+        raise NoSuchData("a replay keeps no rows")
+
+
+def replay(days: Sequence[Day], suite: Suite, keywords: Keywords, progress: Progress) -> Reports:
+    history, reports = _Replayed(), {}
+    suite = suite.model_copy(update={"causes": False})
+    for done, day in enumerate(days):
+        progress("replaying", done, len(days))
+        if day.data:
+            with ExitStack() as stack:
+                job = Job.of(day.data, suite, now=day.now, **keywords(day.as_of, stack))
+                with evaluate(job, history) as evaluation:
+                    history.add(day.as_of, evaluation)
+                    reports[day.as_of] = evaluation.report
+    return reports

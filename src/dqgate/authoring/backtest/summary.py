@@ -1,0 +1,76 @@
+"""What a replay found, as the document that `backtest --json` prints."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from dqgate.authoring.backtest.replay import Keywords, Reports, replay
+from dqgate.authoring.backtest.thresholds import quiet_settings
+from dqgate.evaluation.job import Progress
+from dqgate.gate.backfill import Day
+from dqgate.reports.model import Report
+from dqgate.suite.model import Suite
+
+BACKTEST_FORMAT = 1
+
+
+def backtest(
+    days: Sequence[Day], suite: Suite, against: Suite | None, keywords: Keywords, progress: Progress
+) -> dict[str, Any]:
+    again = partial(replay, days, keywords=keywords, progress=progress)
+    reports = again(suite)
+    quiet = quiet_settings(suite, reports, again)
+    document: dict[str, Any] = {
+        "backtest_format": BACKTEST_FORMAT,
+        "suite": suite.origin,
+        "days": [{"as_of_date": str(d.as_of), **_verdict(reports.get(d.as_of))} for d in days],
+        "checks": [
+            entry | {"quiet_with": _stated(quiet.get(entry["name"]))} for entry in _alarms(reports)
+        ],
+    }
+    if against:
+        document["against"] = {
+            "suite": against.origin,
+            "changes": _changes(reports, again(against)),
+        }
+    return document
+
+
+def _stated(setting: dict[str, Any] | None) -> dict[str, Any] | None:
+    return setting and {name: value for name, value in setting.items() if value is not None}
+
+
+def _verdict(report: Report | None) -> dict[str, Any]:
+    if report is None:
+        return {"quality_status": None, "row_count": None, "failed_checks": []}
+    return {
+        "quality_status": report.status,
+        "row_count": report.summary.row_count,
+        "failed_checks": [check.name for check in report.failures],
+    }
+
+
+def _alarms(reports: Reports) -> list[dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for report in reports.values():
+        for check in report.checks:
+            blank = {"name": check.name, "alarms": 0, "errors": 0, "skipped": 0, "passed": 0}
+            outcome = {"failed": "alarms", "error": "errors"}.get(check.outcome, check.outcome)
+            found.setdefault(check.name, blank)[outcome] += 1
+    return sorted(found.values(), key=lambda entry: -entry["alarms"] - entry["errors"])
+
+
+def _changes(reports: Reports, others: Reports) -> list[dict[str, Any]]:
+    pairs = ((day, _verdict(report), _verdict(others[day])) for day, report in reports.items())
+    return [
+        {
+            "as_of_date": str(day),
+            "quality_status": own["quality_status"],
+            "against_status": other["quality_status"],
+            "new_alarms": [n for n in own["failed_checks"] if n not in other["failed_checks"]],
+            "lost_alarms": [n for n in other["failed_checks"] if n not in own["failed_checks"]],
+        }
+        for day, own, other in pairs
+        if (own["quality_status"], {*own["failed_checks"]})
+        != (other["quality_status"], {*other["failed_checks"]})
+    ]
