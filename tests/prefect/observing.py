@@ -4,7 +4,7 @@ import re
 import time
 
 from prefect.client.orchestration import get_client
-from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
+from prefect.client.schemas.filters import FlowRunFilter
 
 
 def ask(method, *arguments, **keywords):
@@ -34,8 +34,9 @@ def assert_states(flow_run_id, expected):
 
 
 def artifacts(flow_run_id):
-    mine = ArtifactFilter(flow_run_id={"any_": [flow_run_id]})
-    return sorted(ask("read_artifacts", artifact_filter=mine), key=lambda found: found.created)
+    """Markdown only: Prefect also keeps a persisted result as an artifact."""
+    mine = [found for found in ask("read_artifacts") if str(found.flow_run_id) == str(flow_run_id)]
+    return sorted((found for found in mine if found.type == "markdown"), key=lambda a: a.created)
 
 
 def events(flow_run_id, count):

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
+from observing import ask, assert_states
 from prefect.client.schemas.filters import FlowFilter
 
-from observing import ask, assert_states
 from support import ROOT
 from test_docs import BLOCK, run_session
 
@@ -36,4 +36,6 @@ def test_the_pipeline_healthy_and_failing():
     assert_states(healthy.id, states)
     # Prefect names a task run only as it starts.
     del states["features eod_prices"]
-    assert_states(failing.id, states | {"quality_gate eod_prices": "Failed", "features": "NotReady"})
+    assert_states(
+        failing.id, states | {"quality_gate eod_prices": "Failed", "features": "NotReady"}
+    )

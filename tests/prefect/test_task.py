@@ -11,6 +11,7 @@ from pathlib import Path
 from queue import Queue
 
 import pytest
+from observing import artifacts, ask, assert_states, events, eventually, task_runs
 from prefect import flow, task
 from prefect.cache_policies import INPUTS
 from prefect.flow_runs import resume_flow_run
@@ -20,7 +21,6 @@ from prefect.states import Cancelling, Running
 
 import dqgate
 from dqgate.integrations.prefect import quality_gate
-from observing import artifacts, ask, assert_states, events, eventually, task_runs
 from support import csv, rule, suite, write
 
 pytestmark = pytest.mark.usefixtures("server")
@@ -200,7 +200,7 @@ def test_a_review_that_releases_nothing(message):
 
     def body():
         try:
-            gated(**FAILING, review=600)()
+            gated(**FAILING, review=40)()
         except dqgate.Blocked as error:
             errors.append(str(error))
             raise
