@@ -25,6 +25,7 @@ COMMANDS = {
     "profile": "exploring",
     "drift": "exploring",
     "backtest": "backtesting",
+    "prove": "proving",
     "import": "importing",
     "lint": "suites",
     "lint-dag": "dags",
