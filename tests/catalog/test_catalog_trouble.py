@@ -69,7 +69,7 @@ def test_no_strange_answer_counts_as_delivered(catalog, configure):
     gate, catalog.before = configure(), answering("500")
     run(gate)
     for catalog.before in map(answering, ANSWERS):
-        sent, (waiting,) = gate.sync_catalog()
+        sent, (waiting,) = gate.sync_catalog(skip_refused=True)
         assert sent == 0 and [piece for piece in TOKEN.split(".") if piece in waiting] == []
 
 
@@ -129,10 +129,24 @@ def test_an_outage_is_met_once_however_many_datasets_wait(catalog, configure):
     assert len(catalog.requests) == 2
 
 
+def test_what_is_refused_for_ever_can_be_skipped(catalog, configure, cli):
+    refusal = 400, {"message": f"no, {TOKEN}"}
+    catalog.before = lambda _, path: refusal if "close_positive" in path else None
+    gate = configure()
+    run(gate, -1)
+    run(gate)
+    stuck, freed = cli("catalog", "sync"), cli("catalog", "sync", "--skip-refused")
+    assert (stuck.code, freed.code) == (3, 0)
+    assert "close_positive" in stuck.err and "--skip-refused" in stuck.err
+    assert freed.err.count("skipped the result close_positive") == 2 and TOKEN not in freed.err
+    assert catalog.shown() == ("PASS", [])
+    assert [len(results) for results in catalog.results.values()] == [2]
+
+
 def test_updates_wait_for_setup(bare_catalog, configure):
     gate = configure()
     run(gate)
-    assert "dqgate catalog setup" in gate.sync_catalog()[1][0]
+    assert "dqgate catalog setup" in gate.sync_catalog(skip_refused=True)[1][0]
     gate.setup_catalog()
     assert gate.sync_catalog() == (1, [])
 

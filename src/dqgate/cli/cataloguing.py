@@ -4,10 +4,10 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from dqgate.cli import options, screen
-from dqgate.errors import RunError
+from dqgate.errors import RunError, UsageError
 from dqgate.wording import counted
 
 
@@ -19,6 +19,9 @@ class Action(StrEnum):
 def catalog(
     context: typer.Context,
     action: Annotated[Action, Argument(metavar="setup|sync", help="What to do.")],
+    skip_refused: Annotated[
+        bool, Option("--skip-refused", help="Leave out what the server refuses as invalid.")
+    ] = False,
     json: options.Json = False,
     store: options.Store = None,
     ledger: options.Ledger = None,
@@ -32,6 +35,8 @@ def catalog(
     """
     gate = options.gate(context.params)
     if action is Action.setup:
+        if skip_refused:
+            raise UsageError("--skip-refused goes with `dqgate catalog sync`")
         created = gate.setup_catalog()
         if json:
             screen.show_json({"created": created})
@@ -40,7 +45,7 @@ def catalog(
                 "\n".join([*(f"Created {one}" for one in created), "The catalog is ready."])
             )
         return
-    sent, waiting = gate.sync_catalog()
+    sent, waiting = gate.sync_catalog(skip_refused=skip_refused)
     if json:
         screen.show_json({"sent": sent, "waiting": waiting})
     else:

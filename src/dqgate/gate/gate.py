@@ -302,12 +302,13 @@ class Gate:
 
         return set_up(catalog)
 
-    def sync_catalog(self) -> tuple[int, list[str]]:
+    def sync_catalog(self, *, skip_refused: bool = False) -> tuple[int, list[str]]:
         """Sends every queued update. Returns how many went, and what is still waiting."""
         if not (self._site.project.catalog or self._site.project.lineage):
             raise UsageError(f"{PROJECT_FILE} has neither `catalog:` nor `lineage:`")
         self._site.outbox.resting.clear()
-        return self._site.outbox.deliver(insist=True, wanted=is_update)
+        outbox = self._site.outbox.skipping(skip_refused)
+        return outbox.deliver(insist=True, wanted=is_update)
 
     def _released(self, partition: Partition, contract: Mapping[str, Any] | None = None) -> Record:
         self._site.repair()

@@ -5,7 +5,7 @@ import socket
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import func, select, update
@@ -36,6 +36,10 @@ class Outbox:
     ledger: Ledger
     project: Project
     resting: set[str] = field(default_factory=set)  # channels and services that were found down
+    skip_refused: bool = False  # go on past what the catalog will never take
+
+    def skipping(self, refused: bool) -> "Outbox":
+        return replace(self, skip_refused=refused)
 
     def deliver(
         self, insist: bool = False, wanted: Callable[[str], bool] = lambda _: True
@@ -89,7 +93,8 @@ class Outbox:
 
                     left = endpoint.timeout - spent[_service(channel)]
                     again = bool(held.holder) or "done" in notice
-                    send_queued(self.project, channel, notice, _LONGEST if insist else left, again)
+                    seconds = _LONGEST if insist else left
+                    send_queued(self.project, channel, notice, seconds, again, self.skip_refused)
                     outcome["notice"] = {}  # large, and nothing that the evidence lacks
                 else:
                     send(self.project.notify[channel], notice)

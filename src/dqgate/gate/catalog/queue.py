@@ -1,5 +1,6 @@
 """Where updates and events enter the outbox, and where they leave it."""
 
+import logging
 from typing import Any
 
 from sqlalchemy import insert
@@ -8,7 +9,7 @@ from sqlalchemy.engine import Connection
 from dqgate.errors import UsageError
 from dqgate.gate.catalog.lineage import events_for
 from dqgate.gate.catalog.sending import send_update
-from dqgate.gate.catalog.server import Server
+from dqgate.gate.catalog.server import Refused, Server
 from dqgate.gate.catalog.updates import update_for
 from dqgate.gate.channels import Undelivered
 from dqgate.gate.ledger.records import Record, run_named
@@ -45,9 +46,22 @@ def _queue(connection: Connection, service: str, run: Record, notice: dict[str, 
 
 
 def send_queued(
-    project: Project, channel: str, notice: dict[str, Any], seconds: float, again: bool
+    project: Project,
+    channel: str,
+    notice: dict[str, Any],
+    seconds: float,
+    again: bool,
+    skip_refused: bool,
 ) -> None:
     """`again` says that an earlier attempt may have got part of the way."""
+
+    def on_refusal(what: str, error: Refused) -> None:
+        if not error.is_final:
+            raise error
+        if not skip_refused:
+            raise Undelivered(f"{what}: {error}; --skip-refused goes on without it") from None
+        logging.getLogger("dqgate").warning("%s: skipped %s (%s)", channel, what, error)
+
     try:
         if channel.startswith(CATALOG) and project.catalog:
             dataset = channel.removeprefix(CATALOG)
@@ -55,10 +69,13 @@ def send_queued(
             entity = project.entity_of(dataset) or notice["entity"]
             if entity != notice["entity"]:
                 notice |= {"entity": entity, "done": 0}
-            send_update(project.catalog, entity, dataset, notice, seconds, again)
+            send_update(project.catalog, entity, dataset, notice, seconds, again, on_refusal)
         else:
             assert project.lineage
             with Server(project.lineage, seconds) as server:
-                server.ask("POST", server.url, notice)
+                try:
+                    server.ask("POST", server.url, notice)
+                except Refused as error:
+                    on_refusal(f"a {notice['eventType']} event", error)
     except UsageError as error:
         raise Undelivered(str(error), outage=True) from None

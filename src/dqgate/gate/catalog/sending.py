@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 
 from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, Json, named, opened
 from dqgate.gate.catalog.server import Refused
+from dqgate.gate.catalog.setup import is_set_up
 from dqgate.gate.channels import Undelivered
 from dqgate.gate.project import Catalog
 from dqgate.wording import clipped
@@ -20,7 +21,13 @@ _DAY_MS = 86_400_000
 
 
 def send_update(
-    catalog: Catalog, entity: str, dataset: str, update: Json, seconds: float, again: bool
+    catalog: Catalog,
+    entity: str,
+    dataset: str,
+    update: Json,
+    seconds: float,
+    again: bool,
+    on_refusal: Callable[[str, Refused], None],
 ) -> None:
     """Counts its steps in `update["done"]`, so that a slow server is still got through."""
     done = update.setdefault("done", 0)
@@ -28,14 +35,14 @@ def send_update(
         if not done:
             api.require_supported()
         table = _Table(api, catalog, api.table(entity), dataset, update, again)
-        try:
-            for step in table.steps()[done:]:
+        for what, step in table.steps()[done:]:
+            try:
                 step()
-                update["done"] += 1
-        except Refused as error:
-            if error.status in (400, 404):
-                raise Undelivered(f"{error}; has `dqgate catalog setup` run?") from None
-            raise
+            except Refused as error:
+                if error.status == 404 or (error.is_final and not is_set_up(api)):
+                    raise Undelivered(f"{error}; has `dqgate catalog setup` run?") from None
+                on_refusal(f"{what} of run {update['gate_id']}", error)
+            update["done"] += 1
 
 
 def case_name(dataset: str, check: str) -> str:
@@ -54,15 +61,15 @@ class _Table:
         self.dataset, self.update, self.again = dataset, update, again
         self.entity: str = table["fullyQualifiedName"]
 
-    def steps(self) -> list[Callable[[], None]]:
+    def steps(self) -> list[tuple[str, Callable[[], None]]]:
         update = self.update
         # Two patches, since properties and tags need different permissions.
-        changes = [_property_changes, _tag_changes] if update["shown"] else []
+        changes = {"properties": _property_changes, "tag": _tag_changes} if update["shown"] else {}
         resolved = update["resolved"]["checks"] if update["resolved"] else []
         return [
-            *(partial(self._patch, change) for change in changes),
-            *(partial(self._post, result) for result in update["results"]),
-            *(partial(self._resolve, check) for check in resolved),
+            *((f"the {name}", partial(self._patch, change)) for name, change in changes.items()),
+            *((f"the result {one['name']}", partial(self._post, one)) for one in update["results"]),
+            *((f"the resolution {check}", partial(self._resolve, check)) for check in resolved),
         ]
 
     def _patch(self, changes: Callable[[Json, Json], list[Json]]) -> None:

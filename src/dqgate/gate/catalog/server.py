@@ -17,6 +17,7 @@ from dqgate.wording import clipped, printable
 
 _MOST_BYTES = 20_000_000
 _OF_THE_WHOLE_SERVER = (401, 429, 502, 503, 504)
+_OF_THE_BODY = (400, 409, 413, 422)
 _HINTS = {
     401: "check the token",
     403: "the token lacks a permission",
@@ -36,6 +37,7 @@ class Refused(Undelivered):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message, outage=status in _OF_THE_WHOLE_SERVER)
         self.status = status
+        self.is_final = status in _OF_THE_BODY  # the same request would be refused again
 
 
 class Server:

@@ -26,6 +26,11 @@ def set_up(catalog: Catalog) -> list[str]:
         raise RunError(f"cannot set up the catalog: {error}") from None
 
 
+def is_set_up(api: Api) -> bool:
+    """The test definition is created last."""
+    return api.find(named("dataQuality/testDefinitions", DEFINITION)) is not None
+
+
 def _add_properties(api: Api) -> list[str]:
     tables = api.get("metadata/types/name/table?fields=customProperties")
     text = api.get("metadata/types/name/string?category=field")["id"]
