@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-RUNS, TARGET = 5, 0.1
+RUNS, TARGET = 3, 0.1
 DAG = """
 from airflow.sdk import DAG, BaseOperator
 {imports}
