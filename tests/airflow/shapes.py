@@ -1,9 +1,12 @@
 """DAGs with a gate and bad data. In each, the consumer is `use`."""
 
+from pathlib import Path
+
 from airflow.providers.common.sql.operators.sql import (
     SQLColumnCheckOperator,
     SQLExecuteQueryOperator,
 )
+from airflow.providers.common.sql.sensors.sql import SqlSensor
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.hitl import ApprovalOperator
@@ -107,7 +110,8 @@ def a_teardown_consumes():
 @leaky("trigger-rule")
 def a_branch_skips_the_gate():
     branch, around = task.branch(lambda: "around", task_id="branch")(), step("around")
-    fill() >> branch >> [checked := gate(), around]
+    fill() >> branch >> [prepare := step("prepare"), around]
+    prepare >> (checked := gate())
     [checked, around] >> query(trigger_rule="none_failed_min_one_success")
 
 
@@ -210,7 +214,32 @@ def a_mapped_gate():
     )
 
 
+def awaited_and_tidied():
+    @task
+    def tidy(path):
+        Path(path).unlink()
+
+    (
+        SqlSensor(task_id="wait", conn_id="school", sql="SELECT count(*) FROM marks")
+        >> gate()
+        >> query()
+    )
+    path = load()
+    task.short_circuit(lambda path: bool(path), task_id="any")(path) >> (
+        checked := gate(path, "file")
+    )
+    checked >> step("read", path) >> tidy(path).as_teardown()
+
+
+def a_load_and_a_gate_on_each_branch():
+    branch, loads = task.branch(lambda: "a", task_id="branch")(), [step("a"), step("b")]
+    use = step("use", *loads, trigger_rule="none_failed_min_one_success")
+    for name, rows in zip("ab", loads, strict=True):
+        branch >> rows >> gate(rows, f"gate_{name}") >> use
+
+
 SOUND_UNRUN = [
+    *(awaited_and_tidied, a_load_and_a_gate_on_each_branch),
     *(with_approval, write_audit_publish, gated_again_after_a_rewrite, a_gate_on_each_branch),
     *(two_kinds_of_check, a_gate_for_other_dags, a_mapped_gate),
 ]

@@ -8,13 +8,16 @@ from pathlib import Path
 
 import pytest
 import shapes
-from airflow.sdk import Asset, TriggerRule
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.sdk import Asset, ObjectStoragePath, TriggerRule, task
 from dag_runs import Finished, new_dag
 from shapes import fill, gate, load, query, step
 
 from dqgate.cli import run as command
 from dqgate.integrations.airflow import lint_dag
 from dqgate.integrations.airflow.lint.statements import tables_in
+
+TABLE, FILE, SIGNED = "marks", "/data/marks.csv", "https://u:secret@h/m.csv?secret"
 
 
 def built(shape):
@@ -66,7 +69,7 @@ def test_every_trigger_rule():
             checked >> step(f"{rule}_1", pull, trigger_rule=rule)
             [checked, loaded] >> step(f"{rule}_2", pull, trigger_rule=rule)
     ran = {name for name, state in Finished(dag).states.items() if state == "success"}
-    assert {task for _, task in found(dag)} == ran - handlers - {"load"}
+    assert {name for _, name in found(dag)} == ran - handlers - {"load"}
 
 
 def test_an_approval_does_not_excuse_a_third_parent():
@@ -94,6 +97,69 @@ def test_a_repeated_gate_sees_the_same_data():
     ]
     run = Finished(dag)
     assert run.xcom("gate")["content_hash"] == run.xcom("again")["content_hash"]
+
+
+def marks_of(hook, day):
+    return hook.get_records(f"SELECT * FROM {TABLE} WHERE day = '{day}'")
+
+
+def bash(line):
+    return lambda: BashOperator(task_id="t", bash_command=line)
+
+
+def python(function):
+    return task(function, task_id="t")
+
+
+def reads_in_a_helper():
+    return marks_of(None, 1)
+
+
+def reads_a_constant():
+    return Path(FILE).read_text()
+
+
+def writes_a_file(frame=None):
+    frame.to_csv(FILE)
+
+
+def writes_a_table(frame=None):
+    frame.to_sql(TABLE, None)
+
+
+@pytest.mark.parametrize(
+    ("data", "make", "rule"),
+    [
+        (None, python(reads_in_a_helper), "side-branch"),
+        (None, bash("psql -c 'SET x = 1; SELECT * FROM marks'"), "side-branch"),
+        (None, lambda: shapes.sql("t", "SELECT * FROM {{ params.table }}"), "side-branch"),
+        (ObjectStoragePath("s3://b/m.csv"), bash("aws s3 cp s3://b/m.csv ."), "side-branch"),
+        (SIGNED, bash(f"curl {SIGNED}"), "side-branch"),
+        (FILE, python(reads_a_constant), "side-branch"),
+        (FILE, python(writes_a_file), "rewritten"),
+        (FILE, bash(f"cp other.csv {FILE}"), "rewritten"),
+        (None, python(writes_a_table), "rewritten"),
+    ],
+)
+def test_ways_to_name_the_data(data, make, rule):
+    with new_dag(params={"table": TABLE}) as dag:
+        step("load") >> [checked := gate(data), make()]
+        checked >> step("publish")
+    assert found(dag) == [(rule, "t")]
+    assert "secret" not in lint_dag(dag)[0].message
+
+
+@pytest.mark.parametrize(
+    ("schedule", "findings"),
+    [("[raw]", 1), ("raw | good", 1), ("[good]", 0), ("[raw, good]", 0), ("'@daily'", 0)],
+)
+def test_an_outlet_before_the_gate_starts_another_dag(schedule, findings):
+    write_dag(
+        "raw, good = Asset('marks'), Asset('good')\n"
+        "    step('load', outlets=[raw]) >> gate(outlets=[good])\n"
+        f"with DAG('consumer', schedule={schedule}):\n    query()"
+    )
+    assert [finding.path for finding in lint_dag("d.py")] == [["load", "consumer"]] * findings
 
 
 def test_assets_say_what_code_hides():

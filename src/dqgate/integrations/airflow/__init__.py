@@ -9,8 +9,8 @@ from dqgate.version import __version__
 
 if TYPE_CHECKING:
     from dqgate.integrations.airflow.decorator import quality_gate
+    from dqgate.integrations.airflow.lint.finding import Finding
     from dqgate.integrations.airflow.lint.loading import lint_dag
-    from dqgate.integrations.airflow.lint.rules import Finding
     from dqgate.integrations.airflow.marks import mark_gate, mark_not_consumer
     from dqgate.integrations.airflow.operator import QualityGateOperator
     from dqgate.integrations.airflow.sensor import ReleaseSensor
@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Finding": "lint.rules",
+    "Finding": "lint.finding",
     "QualityGateOperator": "operator",
     "ReleaseSensor": "sensor",
     "lint_dag": "lint.loading",

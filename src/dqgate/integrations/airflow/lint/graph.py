@@ -2,12 +2,13 @@
 
 import ast
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from dqgate.errors import UsageError
+from dqgate.integrations.airflow.lint.code import only_removes
 from dqgate.integrations.airflow.lint.statements import table_name
 from dqgate.integrations.airflow.lint.usage import (
     RETURNED,
@@ -49,12 +50,17 @@ class Task:
         )
         self.is_approval = bool(self.kinds & {"ApprovalOperator", "HITLBranchOperator"})
         self.is_branch = bool(self.kinds & {"BranchMixIn", "BranchSQLOperator"})
+        self.is_short_circuit = "ShortCircuitOperator" in self.kinds
+        self.only_steers = (
+            self.is_branch or self.is_short_circuit or "BaseSensorOperator" in self.kinds
+        )
         self.is_empty = "EmptyOperator" in self.kinds
         self.may_consume = not (
             self.is_gate
             or self.is_approval
             or self.is_empty
             or "ReleaseSensor" in self.kinds
+            or only_removes(source_of(operator))
             or getattr(operator, "dqgate_not_consumer", False)
         )
         self.usage = usage_of(operator)
@@ -64,9 +70,9 @@ class Task:
     def _checked(self) -> set[Datum]:
         operator, found = self.operator, Usage()
         if "QualityGateOperator" in self.kinds:
-            found = usage_in(argument(operator, "data"))
+            found = usage_in(argument(operator, "data"), operator)
             self.paths = {Datum("name", text) for text in found.texts if _is_path(text)}
-            for query in usage_in(argument(operator, "query")).texts:
+            for query in usage_in(argument(operator, "query"), operator).texts:
                 found.add_sql(query, connection_of(operator))
             if "DecoratedOperator" in self.kinds:
                 found.reads |= self.usage.reads if _returns_an_argument(operator) else {}
@@ -75,7 +81,7 @@ class Task:
             found = self.usage
         tables = {
             Datum("name", table_name(name), connection_of(operator))
-            for name in usage_in(argument(operator, "table")).texts
+            for name in usage_in(argument(operator, "table"), operator).texts
         }
         return {*found.reads, *self.paths, *tables, *assets(operator.inlets)}
 
@@ -100,7 +106,7 @@ def _is_path(text: str) -> bool:
 
 
 def _returns_an_argument(operator: Any) -> bool:
-    nodes = list(ast.walk(source_of(operator)))
+    nodes = [node for own in source_of(operator).body[:1] for node in ast.walk(own)]
     names = {node.arg for node in nodes if isinstance(node, ast.arg)}
     return any(isinstance(n, ast.Return) and getattr(n.value, "id", None) in names for n in nodes)
 
@@ -109,6 +115,7 @@ class Graph:
     def __init__(self, dag: Any) -> None:
         dag.resolve_template_files()
         self.id = str(dag.dag_id)
+        self.schedule = dag.schedule
         tasks = {task.id: task for task in map(Task, dag.tasks)}
         try:
             sorter = TopologicalSorter({id_: sorted(task.parents) for id_, task in tasks.items()})
@@ -124,6 +131,20 @@ class Graph:
         for gate in self.gates:
             for parent in gate.parents if not gate.checked else ():
                 gate.checked |= assets(self.tasks[parent].operator.outlets)
+
+    def is_started_by(self, sent: set[Datum], withheld: set[Datum]) -> bool:
+        """Whether events of `sent` start a run that waits for none of `withheld`."""
+
+        def outcome(condition: Any) -> tuple[bool, bool]:
+            parts = getattr(condition, "objects", condition)
+            if not isinstance(parts, list | tuple | set):
+                named = assets([condition])
+                return bool(named & sent), bool(named & sent) or not named & withheld
+            each = [outcome(part) for part in parts]
+            join = any if type(condition).__name__ == "AssetAny" else all
+            return any(all(one) for one in each), join(is_met for _, is_met in each)
+
+        return all(outcome(getattr(self.schedule, "asset_condition", self.schedule)))
 
     def precedes(self, first: Task, second: Task) -> bool:
         return first.id in self.above[second.id]
@@ -165,6 +186,14 @@ class Graph:
             for child in self.tasks[id_].children - way
             if not self.above[child] & self.tasks[id_].children & way
         }
+
+    def ways_around(self, gate: Task) -> Iterator[tuple[Task, dict[str, str]]]:
+        """Each task that can skip a gate but not all that follows it, and what it skips."""
+        way = self.above[gate.id] | {gate.id}
+        for task in (self.tasks[id_] for id_ in sorted(self.above[gate.id])):
+            skips_all = argument(task.operator, "ignore_downstream_trigger_rules") is not False
+            if task.is_branch or (task.is_short_circuit and not skips_all):
+                yield task, dict.fromkeys(task.children & way, SKIPPED)
 
     def deciding_leaves(self) -> list[Task]:
         """The tasks whose states make the run's. Airflow passes over teardowns."""

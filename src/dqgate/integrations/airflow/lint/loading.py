@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.errors import RunError, UsageError
+from dqgate.integrations.airflow.lint.finding import Finding
 from dqgate.integrations.airflow.lint.graph import Graph
-from dqgate.integrations.airflow.lint.rules import Finding, findings_in
+from dqgate.integrations.airflow.lint.rules import findings_in
 
 
 def lint_dag(dag: Any) -> list[Finding]:
@@ -24,7 +25,7 @@ def review(source: Any) -> tuple[list[Graph], list[Finding]]:
     findings = [
         finding
         for dag, graph in zip(dags, graphs, strict=True)
-        for finding in findings_in(graph, str(dag.fileloc))
+        for finding in findings_in(graph, str(dag.fileloc), graphs)
     ]
     return graphs, sorted(findings, key=lambda finding: finding.severity)
 

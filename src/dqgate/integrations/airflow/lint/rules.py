@@ -1,43 +1,19 @@
 """The ways in which a gate can fail to stop bad data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
-from dqgate.integrations.airflow.lint.graph import FAILED, RAN, SKIPPED, Graph, Task, shared
-from dqgate.integrations.airflow.lint.usage import Datum
-from dqgate.wording import printable
+from dqgate.integrations.airflow.lint.finding import Finding
+from dqgate.integrations.airflow.lint.graph import FAILED, RAN, Graph, Task, shared
+from dqgate.integrations.airflow.lint.usage import Datum, assets
 
 _WARNINGS = ("repeated-gate", "green-leaf")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Finding:
-    rule: str
-    severity: Literal["error", "warning"]
-    dag_id: str
-    file: str
-    gate: str
-    task: str
-    path: list[str]
-    message: str
-    fix: str
-
-    def __str__(self) -> str:
-        lines = (
-            f"{self.severity}  {self.dag_id}.{self.task}  {self.rule}",
-            f"  {self.message}",
-            f"  path  {' > '.join(self.path)}",
-            f"  fix   {self.fix}",
-        )
-        return "\n".join(map(printable, lines))
-
-
-def findings_in(graph: Graph, file: str) -> list[Finding]:
+def findings_in(graph: Graph, file: str, others: list[Graph]) -> list[Finding]:
     """One for each task and gate: the first says what to mend."""
     found: dict[tuple[str, str], Finding] = {}
     for gate in graph.gates:
-        for finding in _Review(graph, gate, file).findings():
+        for finding in _Review(graph, gate, file).findings(others):
             found.setdefault((finding.gate, finding.task), finding)
     return sorted(found.values(), key=lambda finding: finding.severity)
 
@@ -49,6 +25,8 @@ class _Review:
         self.below = [task for task in tasks if graph.precedes(gate, task)]
         self.peers = [g for g in graph.gates if g is not gate and shared(g.checked, gate.checked)]
         self.writers = [t for t in tasks if not t.is_gate and shared(t.usage.writes, gate.checked)]
+        pulled = {datum.name for datum in gate.checked if datum.kind == "xcom"} - {gate.id}
+        self.makers = [task for task in tasks if task in self.writers or task.id in pulled]
         self.readers = [t for t in tasks if t.may_consume and t.reading(gate.checked)]
         self.deciders = [task.id for task in self.below if self._decides(task)]
         not_taken = graph.branches_not_taken(gate)
@@ -66,11 +44,12 @@ class _Review:
         self.unstopped = [task for task in working if self.bad[task.id] == RAN]
         self.stops_something = len(self.unstopped) < len(working)
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, others: list[Graph]) -> Iterator[Finding]:
         yield from self._readers_elsewhere()
         yield from self._rewrites()
         yield from self._trigger_rules()
         yield from self._branches_around()
+        yield from self._early_events(others)
         yield from self._siblings()
         yield from self._repeats()
         yield from self._green_leaves()
@@ -138,13 +117,31 @@ class _Review:
 
     def _branches_around(self) -> Iterator[Finding]:
         gate, graph = self.gate, self.graph
-        for branch in (id_ for id_ in sorted(gate.parents) if graph.tasks[id_].is_branch):
-            states = graph.outcome({peer.id: FAILED for peer in self.peers} | {gate.id: SKIPPED})
+        for branch, skipped in graph.ways_around(gate):
+            # A branch that skips the load as well leaves no new data to check.
+            states = graph.outcome({peer.id: FAILED for peer in self.peers} | skipped)
+            if self.makers and all(states[maker.id] != RAN for maker in self.makers):
+                continue
             for task in self.readers:
                 if task in self.below and states[task.id] == RAN == self.good[task.id]:
-                    message = f"{task.id} runs unchecked when {branch} skips {gate.id}"
-                    fix = f"move the gate ahead of the branch: {gate.id} >> {branch}"
+                    message = f"{task.id} runs unchecked when {branch.id} skips {gate.id}"
+                    fix = f"move the gate ahead of the branch: {gate.id} >> {branch.id}"
                     yield self._finding("trigger-rule", task, message, fix)
+
+    def _early_events(self, others: list[Graph]) -> Iterator[Finding]:
+        """Airflow announces a task's outlets when that task succeeds, whatever follows it."""
+        gate = self.gate
+        withheld = [t for t in self.tasks if self.bad[t.id] != RAN]
+        held = {asset for task in withheld for asset in assets(task.operator.outlets)}
+        for task in (maker for maker in self.makers if maker not in withheld):
+            early = assets(task.operator.outlets)
+            for other in (other for other in others if other.is_started_by(early, held)):
+                if not other.gates and not any(
+                    "ReleaseSensor" in t.kinds for t in other.tasks.values()
+                ):
+                    message = f"the outlet of {task.id} starts {other.id}, whatever {gate.id} finds"
+                    fix = f"move the outlet from {task.id} to {gate.id}"
+                    yield self._finding("side-branch", task, message, fix, [task.id, other.id])
 
     def _rewrites(self) -> Iterator[Finding]:
         gate, precedes = self.gate, self.graph.precedes
@@ -194,15 +191,16 @@ class _Review:
 
     def _decides(self, task: Task) -> bool:
         """A person's approval, or a branch on the gate's own result."""
-        chooses = task.is_branch or "ShortCircuitOperator" in task.kinds
+        chooses = task.is_branch or task.is_short_circuit
         asks = any(datum[:2] == ("xcom", self.gate.id) for datum in task.usage.reads)
         return task.is_approval or (chooses and asks)
 
     def _prepares(self, task: Task) -> bool:
-        """It makes the data, looks at its old state, or works out an argument of the gate."""
+        """It makes or awaits the data, looks at its old state, or decides about the gate."""
         gate, precedes = self.gate, self.graph.precedes
         return precedes(task, gate) and (
-            any(w is task or (precedes(task, w) and precedes(w, gate)) for w in self.writers)
+            task.only_steers
+            or any(w is task or (precedes(task, w) and precedes(w, gate)) for w in self.writers)
             or any(datum[:2] == ("xcom", task.id) for datum in gate.usage.reads)
             or (task.reading(gate.paths) is not None and not self._has_a_maker_above(task))
         )

@@ -9,7 +9,7 @@ from sqlglot.errors import SqlglotError
 
 _STARTS = re.compile(
     r"(\s|\(|--[^\n]*\n|/\*.*?\*/)*"
-    r"(select|with|insert|replace|update|delete|merge|create|alter|drop|truncate|copy|begin)\b",
+    r"(select|with|insert|replace|update|delete|merge|create|alter|drop|truncate|copy|begin|set|use)\b",
     re.IGNORECASE | re.DOTALL,
 )
 _WRITES = (exp.Insert, exp.Update, exp.Merge, exp.Create, exp.Alter)

@@ -1,21 +1,24 @@
 """The data that a task reads and writes, as far as its arguments and its source show."""
 
 import ast
-import inspect
-import os
 import re
-import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from dqgate.integrations.airflow.lint.code import called, code_of, file_written, text_of
 from dqgate.integrations.airflow.lint.statements import is_sql, table_name, tables_in
 
 RETURNED = "return_value"
 How = Literal["xcom", "template", "name"]
 _PULL = re.compile(r"xcom_pull\([^()]*\)")
 _TEMPLATE = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+_PARAM = re.compile(r"\{\{params\.(\w+)\}\}")
+_SQL_IN_A_COMMAND = re.compile(
+    r"\b(?:psql|sqlite3|duckdb|mysql)\s[^\"'\n]*([\"'])(.*?)\1", re.DOTALL
+)
+_URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
 class Datum(NamedTuple):
@@ -29,7 +32,9 @@ class Datum(NamedTuple):
         return self[:2] == other[:2] and (len(places) == 1 or whole in places)
 
     def __str__(self) -> str:
-        return f"the output of {self.name}" if self.kind == "xcom" else self.name
+        if self.kind == "xcom":
+            return f"the output of {self.name}"
+        return _URL_SECRETS.sub("", self.name) if "://" in self.name else self.name
 
 
 @dataclass
@@ -38,6 +43,7 @@ class Usage:
     writes: set[Datum] = field(default_factory=set)
     removes: set[Datum] = field(default_factory=set)
     texts: list[str] = field(default_factory=list)
+    files_written: set[str] = field(default_factory=set)
 
     def add_sql(self, sql: str, connection: str | None) -> None:
         reads, writes, removes = (
@@ -50,8 +56,13 @@ class Usage:
     def add_path(self, path: Datum) -> None:
         """Paths are known by the gates that name them, and then looked for in other tasks."""
         name = rf"[\"']?(?<![\w./-]){re.escape(path.name)}(?![\w.-])"
+        if path.name in self.files_written:
+            self.writes.add(path)
         for text in (text for text in self.texts if re.search(name, text)):
-            if re.search(rf"(>|\s-o|--output|\btee|\bsed -i[^;&|]*)[\s=]*{name}", text):
+            is_copied_to = re.search(rf"\b(cp|mv)\s[^;&|\n]*\s{name}[\"']? *($|[;&|\n])", text)
+            if is_copied_to or re.search(
+                rf"(>|\s-[oO]|--output|\btee|\bsed -i[^;&|]*)[\s=]*{name}", text
+            ):
                 self.writes.add(path)
             elif re.search(rf"\brm\s[^;&|]*{name}", text):
                 self.removes.add(path)
@@ -77,13 +88,22 @@ def argument(task: Any, name: str) -> Any:
 
 
 def usage_of(task: Any) -> Usage:
-    usage = usage_in([argument(task, name) for name in task.template_fields])
+    usage = usage_in([argument(task, name) for name in task.template_fields], task)
+    connection, targets = connection_of(task), set()
     for node in ast.walk(source_of(task)):
         usage.reads |= dict.fromkeys(_pulled(node), "xcom")
+        targets.add(file_written(node))
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            usage.texts.append(node.value)
-    connection = connection_of(task)
-    for text in filter(is_sql, usage.texts):
+            (usage.files_written.add if node in targets else usage.texts.append)(node.value)
+        elif isinstance(node, ast.Call) and called(node) in ("to_sql", "insert_rows"):
+            given = [
+                *node.args[:1],
+                *(k.value for k in node.keywords if k.arg in ("name", "table")),
+            ]
+            names = (str(one.value) for one in given if isinstance(one, ast.Constant))
+            usage.writes |= {Datum("name", table_name(name), connection) for name in names}
+    quoted = [found[2] for text in usage.texts for found in _SQL_IN_A_COMMAND.finditer(text)]
+    for text in filter(is_sql, [*usage.texts, *quoted]):
         usage.add_sql(text, connection)
     if isinstance(table := argument(task, "table_name"), str):  # as in SQLInsertRowsOperator
         usage.writes.add(Datum("name", table_name(table), connection))
@@ -92,11 +112,11 @@ def usage_of(task: Any) -> Usage:
     return usage
 
 
-def usage_in(value: Any) -> Usage:
+def usage_in(value: Any, owner: Any) -> Usage:
     usage = Usage()
     for leaf in _leaves(value):
         if isinstance(leaf, str):
-            usage.texts.append(_TEMPLATE.sub(r"{{\1}}", leaf))
+            usage.texts.append(_with_params(_TEMPLATE.sub(r"{{\1}}", leaf), owner))
             for call in _PULL.findall(leaf):
                 with suppress(SyntaxError):
                     pulled = _pulled(ast.parse(f"ti.{call}", mode="eval").body)
@@ -118,16 +138,13 @@ def assets(declared: Any) -> set[Datum]:
 
 
 def source_of(task: Any) -> ast.Module:
-    try:
-        function = argument(task, "python_callable") or getattr(task, "python_callable", None)
-        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))  # type: ignore[arg-type]
-    except (TypeError, OSError, SyntaxError):
-        return ast.Module([], [])
-    for node in tree.body:
-        if isinstance(node, ast.FunctionDef):
-            node.decorator_list = []
-            node.body = node.body[1:] if ast.get_docstring(node) else node.body
-    return tree
+    return code_of(argument(task, "python_callable") or getattr(task, "python_callable", None))
+
+
+def _with_params(text: str, task: Any) -> str:
+    """Each `{{ params.x }}` as its default, so that it matches the name written out."""
+    params = task.params.dump() if hasattr(task.params, "dump") else dict(task.params or {})
+    return _PARAM.sub(lambda found: text_of(params.get(found[1])) or found[0], text)
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -138,7 +155,7 @@ def _leaves(value: Any) -> Iterator[Any]:
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _leaves(item)
     else:
-        yield str(value) if isinstance(value, os.PathLike) else value
+        yield text_of(value) or value
 
 
 def _pulled(node: ast.AST) -> list[Datum]:
