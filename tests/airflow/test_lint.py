@@ -215,3 +215,11 @@ def test_exit_codes(body, arguments, code, text, capfd):
     write_dag(body)
     assert command(["lint-dag", *arguments]) == code
     assert text in "".join(capfd.readouterr())
+
+
+def test_a_task_id_may_be_an_enum():
+    with new_dag() as dag:
+        gate(rows := step(TriggerRule.ALWAYS))
+        step("use", rows)
+        rows >> BashOperator(task_id=TriggerRule.ALL_DONE, bash_command="true") >> step("last")
+    assert found(dag) == [("side-branch", "use")]

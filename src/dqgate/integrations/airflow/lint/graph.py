@@ -40,8 +40,8 @@ _RULES = (
 class Task:
     def __init__(self, operator: Any) -> None:
         self.operator, self.id = operator, str(operator.task_id)
-        self.parents: set[str] = set(operator.upstream_task_ids)
-        self.children: set[str] = set(operator.downstream_task_ids)
+        self.parents: set[str] = set(map(str, operator.upstream_task_ids))
+        self.children: set[str] = set(map(str, operator.downstream_task_ids))
         self.trigger_rule = str(getattr(operator.trigger_rule, "value", operator.trigger_rule))
         kind = operator.operator_class if hasattr(operator, "partial_kwargs") else type(operator)
         self.kinds = {base.__name__ for base in kind.__mro__}

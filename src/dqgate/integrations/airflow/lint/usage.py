@@ -123,7 +123,7 @@ def usage_in(value: Any, owner: Any) -> Usage:
                     usage.reads |= dict.fromkeys(pulled, "template")
         elif hasattr(leaf, "iter_references"):
             for task, key in leaf.iter_references():
-                usage.reads[Datum("xcom", task.task_id, key)] = "xcom"
+                usage.reads[Datum("xcom", str(task.task_id), key)] = "xcom"
     return usage
 
 
