@@ -22,6 +22,8 @@ COMMANDS = {
     "prune": "upkeep",
     "notify": "upkeep",
     "catalog": "cataloguing",
+    "init": "suggesting",
+    "suggest": "suggesting",
     "profile": "exploring",
     "drift": "exploring",
     "backtest": "backtesting",

@@ -1,0 +1,73 @@
+"""A dataset's newest released partitions, from the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import or_, select
+
+from dqgate.authoring.suggest.partitions import Batch, reading_from
+from dqgate.errors import UsageError
+from dqgate.gate.evidence import SUITE, Evidence
+from dqgate.gate.ledger.records import find_runs
+from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.partition import dataset_id, part_id
+from dqgate.gate.site import Site
+from dqgate.suite.model import SuiteLike
+from dqgate.wording import counted
+
+
+@dataclass(frozen=True)
+class Released:
+    batches: list[Batch]  # oldest first
+    newest: Evidence
+    notes: list[str]
+
+    def reading(self, suite: SuiteLike | None, sensitive: Sequence[str]) -> dict[str, Any]:
+        """As the newest run read its data. What was sensitive then stays so under any suite."""
+        recorded = reading_from(self.newest.json(SUITE))["columns"]
+        hidden = [name for name, spec in recorded.items() if spec.get("sensitive")]
+        reading = reading_from(suite or self.newest.json(SUITE), [*hidden, *sensitive])
+        options, columns = self.newest.report().options, reading["columns"]
+        for name, source in options.get("column", {}).items():
+            columns[name] = columns.get(name, {}) | {"from": source}
+        for name, value in options.get("constant", {}).items():
+            columns[name] = columns.get(name, {}) | {"value": value}
+        return reading
+
+
+def released(site: Site, dataset: str, part: str | None, last: int, scratch: Path) -> Released:
+    """What was let through by exception is not taken for healthy."""
+    dataset, part = dataset_id(dataset), part_id(part)
+    found = []
+    if site.ledger.exists():
+        newest = (
+            select(runs.c.number)
+            .join_from(partitions, runs, partitions.c.current == runs.c.number)
+            .where(partitions.c.dataset == dataset, partitions.c.part == part)
+            .where(or_(runs.c.state == "released", runs.c.new_baseline), ~runs.c.closed_day)
+            .order_by(partitions.c.as_of.desc())
+            .limit(last)
+        )
+        with site.ledger.reading() as connection:
+            found = find_runs(connection, runs.c.number.in_(list(connection.scalars(newest))))
+    if not found:
+        raise UsageError(f"{dataset} has no released partition; `dqgate status` lists the runs")
+    batches, evidence, lost = [], [], []
+    for run in sorted(found, key=lambda run: run.as_of):
+        kept = Evidence(site.store, run)
+        try:
+            if kept.is_filtered():
+                raise UsageError(f"run {run.gate_id} checked only some rows, with --where")
+            data = replace(kept.data(scratch), label=str(run.partition))
+        except UsageError as error:
+            lost.append(str(error))
+            continue
+        batches.append(Batch(data, date.fromisoformat(run.as_of)))
+        evidence.append(kept)
+    if not batches:
+        raise UsageError(f"no partition of {dataset} can be read again: {lost[-1]}")
+    notes = [f"{counted(len(lost), 'partition')} left out, such as: {lost[-1]}"] if lost else []
+    return Released(batches, evidence[-1], notes)

@@ -1,0 +1,62 @@
+"""The narrowest simple pattern that all values of a text column match."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+TRIMMED = r"(?s)\S(.*\S)?"
+_RUN = re.compile(r"([A-Z]+)|([a-z]+)|([0-9]+)|.", re.DOTALL)
+_CLASSES = ("A-Z", "a-z", "0-9")
+_MOST_RUNS, _MOST_MARKS = 9, 3
+_MARKS = frozenset("-_.:/#+@=^$%*&|~")
+
+
+@dataclass
+class Shape:
+    runs: list[tuple[str, int | None]] | None = None  # class and fixed length, while all agree
+    classes: set[str] = field(default_factory=set)
+    lengths: set[int] = field(default_factory=set)
+    is_prose: bool = False
+
+    def widen(self, values: Iterable[str]) -> None:
+        for value in values:
+            runs: list[tuple[str, int | None]] = [
+                (_CLASSES[run.lastindex - 1] if run.lastindex else run[0], len(run[0]))
+                for run in _RUN.finditer(value)
+            ]
+            kinds = [kind for kind, _ in runs]
+            if not self.lengths:
+                self.runs = runs if len(runs) <= _MOST_RUNS else None
+            elif self.runs and kinds == [kind for kind, _ in self.runs]:
+                pairs = zip(runs, self.runs, strict=True)
+                self.runs = [new if new == old else (new[0], None) for new, old in pairs]
+            else:
+                self.runs = None
+            self.classes.update(kinds)
+            self.lengths.add(len(value))
+            marks = self.classes.difference(_CLASSES)
+            if not value or len(marks) > _MOST_MARKS or not marks <= _MARKS:
+                self.is_prose = True
+                return
+
+    @property
+    def regex(self) -> str | None:
+        if self.is_prose or not self.lengths:
+            return None
+        if self.runs:
+            return "".join(
+                f"[{kind}]{_times(length)}" if kind in _CLASSES else _escaped(kind)
+                for kind, length in self.runs
+            )
+        known = [kind for kind in _CLASSES if kind in self.classes]
+        marks = map(re.escape, sorted(self.classes.difference(_CLASSES)))
+        length = min(self.lengths) if len(self.lengths) == 1 else None
+        return f"[{''.join([*known, *marks])}]{_times(length)}"
+
+
+def _escaped(mark: str) -> str:
+    return f"\\{mark}" if mark in ".+^$*|" else mark
+
+
+def _times(length: int | None) -> str:
+    return "+" if length is None or length > 200 else "" if length == 1 else f"{{{length}}}"

@@ -1,0 +1,97 @@
+"""A suggestion as a suite file: a line for each rule, with its evidence."""
+
+import json
+import re
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from dqgate.authoring.suggest.model import FEWEST_FOR_BANDS, Rule, Suggestion
+from dqgate.checks.guards import GUARDS
+from dqgate.checks.registry import check_type
+from dqgate.suite.importers.draft import slug, unused
+from dqgate.wording import counted, printable
+
+_PLAIN = re.compile(r"[A-Za-z_][\w .<=*+()/-]*[\w)]|[A-Za-z]|[\d.]+%", re.ASCII)
+_NOT_TEXT = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+
+
+def entries(suggestion: Suggestion) -> list[tuple[Rule, dict[str, Any]]]:
+    """Each rule as a suite spells it: the batch's first, then column by column."""
+    order = {name: at for at, name in enumerate(["", *suggestion.settings["columns"]])}
+    taken, made = [guard.type for guard in GUARDS], []
+    for rule in sorted(suggestion.rules, key=lambda rule: order[rule.column]):
+        taken.append(name := unused(slug(rule.name).lower(), taken))
+        entry: dict[str, Any] = {"name": name, "type": rule.type}
+        if rule.name == rule.type:
+            entry = {"name": rule.name}
+        if (severity := "CRITICAL" if rule.critical else "WARNING") != check_type(
+            rule.type
+        ).severity:
+            entry["severity"] = severity
+        options = {"params": rule.params, "tolerance": rule.tolerance}
+        made.append((rule, entry | {key: value for key, value in options.items() if value}))
+    return made
+
+
+def suite_text(suggestion: Suggestion) -> str:
+    lines = [f"# {printable(line)}" for line in _heading(suggestion)]
+    lines.append('suite_version: "1"')
+    settings = dict(suggestion.settings)
+    columns = settings.pop("columns")
+    lines += [f"{key}: {flow(value)}" for key, value in settings.items()]
+    lines += ["", "columns:", *(f"  {flow(name)}: {flow(spec)}" for name, spec in columns.items())]
+    lines += ["", "checks:"]
+    column = ""
+    for rule, entry in entries(suggestion):
+        lines += [""] * (rule.column != column)
+        lines.append(f"  - {flow(entry)}  # {printable(rule.evidence)}")
+        column = rule.column
+    return "\n".join(lines) + "\n"
+
+
+def _heading(suggestion: Suggestion) -> list[str]:
+    labels = suggestion.partitions
+    source = labels[0] if len(labels) == 1 else f"{labels[0]} to {labels[-1]}"
+    size = f"{counted(suggestion.rows, 'row')} in {counted(len(labels), 'partition')}"
+    if suggestion.budget is None or suggestion.risk is None:
+        alarms = (
+            f"With {FEWEST_FOR_BANDS} or more partitions, it would have bands on statistics too."
+        )
+    else:
+        alarms = (
+            f"Estimated false alarms: {100 * suggestion.risk:.2g}% of partitions, within a budget "
+            f"of {100 * suggestion.budget:g}%. Bands age: suggest again after as many partitions."
+        )
+    return [
+        f"Suggested from {size}: {source}",
+        "Beside each rule is its evidence. Make a WARNING CRITICAL where you know it to be a law.",
+        alarms,
+        *suggestion.notes,
+    ]
+
+
+def flow(value: Any) -> str:
+    """YAML on one line."""
+    match value:
+        case dict():
+            return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
+        case list() | tuple():
+            return f"[{', '.join(map(flow, value))}]"
+        case Decimal():
+            return f"{value:f}" if abs(value.adjusted()) < 16 else f"{value.normalize():e}"
+        case date():
+            return value.isoformat()
+        case str() if _PLAIN.fullmatch(value) and value.lower() not in _NOT_TEXT:
+            return value
+        case str() if value.isprintable() and "'" not in value:
+            return f"'{value}'"
+        case str():
+            return '"' + "".join(map(_escaped, value)) + '"'
+    return json.dumps(value)
+
+
+def _escaped(character: str) -> str:
+    if character in '"\\':
+        return f"\\{character}"
+    return character if character.isprintable() else f"\\U{ord(character):08x}"
