@@ -6,6 +6,7 @@ An alarm is any failed check. No later partition is left out for being unusual.
 
 import argparse
 import importlib.util
+import io
 import tempfile
 import zlib
 from collections import Counter, defaultdict
@@ -13,12 +14,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv as pv
+import pyarrow.parquet as pq
 
 import dqgate
 from dqgate.authoring.suggest import suggest
 from dqgate.authoring.suggest.partitions import given
 from dqgate.authoring.suggest.writing import suite_text
-from suggest_faults import FAULTS, PAPER, dates, numbers, texts
+from suggest_faults import FAULTS, PAPER, numbers, texts
 
 LEARNED = 28
 
@@ -54,21 +57,29 @@ def data_sets(real):
 
 
 def naive_suite(frames):
-    """The lowest and highest that was seen, no new value, and no null where there was none."""
+    """The lowest and highest that was seen, no new category, and no null where there was none."""
     every, sizes = pd.concat(frames), [len(frame) for frame in frames]
-    checks = [("row_count", {"min": min(sizes), "max": max(sizes)})]
-    for name in numbers(every):
-        bounds = {"min": float(every[name].min()), "max": float(every[name].max())}
-        checks.append(("range", {"column": name, **bounds}))
-    for name in texts(every):
-        if every[name].nunique() <= 50:
-            checks.append(
-                ("allowed_values", {"column": name, "values": list({*every[name].dropna()})})
-            )
-    checks += [("not_null", {"column": name}) for name in every if every[name].notna().all()]
-    columns = dict.fromkeys([*texts(every), *dates(every)], "text")
-    listed = [{"name": f"c{i}", "type": t, "params": p} for i, (t, p) in enumerate(checks)]
-    return dqgate.Suite.load({"suite_version": "1", "columns": columns, "checks": listed})
+    ranges = {name: (every[name].min(), every[name].max()) for name in numbers(every)}
+    listed = {name: {*every[name].dropna()} for name in texts(every) if every[name].nunique() <= 50}
+    complete = [name for name in every if every[name].notna().all()]
+
+    def alarms(rows):
+        return not (
+            min(sizes) <= len(rows) <= max(sizes)
+            and all(rows[name].dropna().between(*ends).all() for name, ends in ranges.items())
+            and all({*rows[name].dropna()} <= values for name, values in listed.items())
+            and rows[complete].notna().all(axis=None)
+        )
+
+    return alarms
+
+
+def saved(folder, day, rows):
+    """As Parquet, which is checked faster than CSV, with the types that its text suggests."""
+    options = pv.ConvertOptions(null_values=[""], strings_can_be_null=True)
+    table = pv.read_csv(io.BytesIO(rows.to_csv(index=False).encode()), convert_options=options)
+    pq.write_table(table, path := folder / f"{day}.parquet")
+    return path
 
 
 def measure(name, files, day_of, args, folder):
@@ -80,26 +91,17 @@ def measure(name, files, day_of, args, folder):
     tally, span = defaultdict(Counter), LEARNED + args.judged
     windows = max(1, min(args.windows, (len(days) - LEARNED) // args.judged))
 
-    def saved(day, rows):
-        rows.to_csv(path := folder / f"{day}.csv", index=False)
-        return path
-
     def judge(kind, day, rows):
-        path = saved(day, rows)
-        tally[kind]["of"] += 1
-        for label, suite in suites.items():
-            failures = dqgate.check(path, suite, as_of=day).failures
-            tally[kind][label] += bool(failures)
-            if args.verbose and label == "suggested" and bool(failures) == (kind == "clean"):
-                print(name, day, kind, *(f"{c.name}: {c.message}" for c in failures[:3]))
+        failures = dqgate.check(saved(folder, day, rows), suite, as_of=day).failures
+        tally[kind].update(of=1, suggested=int(bool(failures)), naive=int(naive(rows)))
+        if args.verbose and bool(failures) == (kind == "clean"):
+            print(name, day, kind, *(f"{c.name}: {c.message}" for c in failures[:3]), flush=True)
 
     for start in np.linspace(0, max(len(days) - span, 0), windows).astype(int):
         past, later = days[start : start + LEARNED], days[start + LEARNED : start + span]
-        made = suggest(given([saved(*partition) for partition in past]))
+        made = suggest(given([saved(folder, *partition) for partition in past]))
         (path := folder / "suite.yaml").write_text(suite_text(made))
-        suites = {"suggested": dqgate.Suite.load(path)}
-        if not args.no_naive:
-            suites["naive"] = naive_suite([rows for _, rows in past])
+        suite, naive = dqgate.Suite.load(path), naive_suite([rows for _, rows in past])
         tally["size"].update(checks=len(made.rules), of=1)
         for day, rows in later:
             judge("clean", day, rows)
@@ -126,7 +128,6 @@ def main():
     parser.add_argument("--fault-windows", type=int, default=2, help="those that also get faults")
     parser.add_argument("--judged", type=int, default=14)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--no-naive", action="store_true")
     parser.add_argument("--verbose", action="store_true", help="print each false alarm and miss")
     args = parser.parse_args()
     sets = data_sets(args.real)

@@ -28,6 +28,9 @@ def suggest(
         made = budget.shared(false_alarms, made, signals(seen, made), len(seen.rows))
     else:
         made.append(rules.learning_volume(false_alarms))
+    for rule in made:
+        if rule.column and rule.type != "not_null":
+            rule.if_present = rules.is_sparse(seen, rule.column)
     return Suggestion(
         settings=reading | {"columns": rules.declarations(seen, reading.get("columns", {}))},
         rules=made,

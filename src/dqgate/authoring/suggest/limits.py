@@ -51,6 +51,8 @@ class Course:
             return None
         value = {"plain": float, "log": np.exp, "share": expit}[self.scale](point)  # type: ignore[operator]
         seen = self.values.max() if side > 0 else self.values.min()
+        if self.scale == "log" and not 1e-4 < value / seen < 1e4:  # nobody would keep it
+            return None
         room = abs(value - np.median(self.values))
         value = side * max(side * value, side * seen + 0.1 * room)
         if self.scale == "share" and not 0 < value < 1:

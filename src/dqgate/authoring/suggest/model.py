@@ -86,6 +86,7 @@ class Rule:
     evidence: str
     column: str = ""  # "" for a rule about the batch or several columns
     critical: bool = False
+    if_present: bool = False
     tolerance: int | str | None = None
     risk: float = 0.0  # the estimated chance that it fails a sound partition
     exact: bool = False  # a row rule that was never broken, and tolerates nothing

@@ -28,6 +28,7 @@ from dqgate.wording import closest, some
 MOST_VALUES = 40  # that a suite lists
 FORMATS = ("email", "url", "uuid", "isin", "accession_no")
 _MOST_CELLS_HELD = 10_000_000
+_ISO = re.compile(r"\d{4}-[01]\d-[0-3]\d([ T]\d\d:\d\d[\d:.Z+-]*)?")
 
 # The statistics that can get a band, as the suite will spell them.
 OF_NUMBERS = {
@@ -48,14 +49,22 @@ DISTINCT = "count(DISTINCT {})"
 
 def observe(batches: Sequence[Batch], reading: Mapping[str, Any], progress: Progress) -> Seen:
     seen = _pass(batches, reading, progress)
-    # Codes that look like numbers on one day only must be measured as the text that they are.
-    mixed = [t for t in seen.columns.values() if t.type not in NUMERIC and len(set(t.types)) > 1]
-    if mixed:
-        columns = dict(reading.get("columns", {}))
-        for trace in (trace for trace in mixed if trace.type != "other"):
-            columns[trace.name] = columns.get(trace.name, {}) | {"type": trace.type}
-        seen = _pass(batches, {**reading, "columns": columns}, progress)
-    return seen
+    declared = reading.get("columns", {})
+    retyped = {
+        name: declared.get(name, {}) | {"type": kind}
+        for name, trace in seen.columns.items()
+        if not declared.get(name, {}).get("type") and (kind := _truer_type(trace))
+    }
+    return _pass(batches, {**reading, "columns": declared | retyped}, progress) if retyped else seen
+
+
+def _truer_type(trace: Trace) -> str | None:
+    """Where some partition was measured as another type than the suite will declare."""
+    ends = [*trace.known("min"), *trace.known("max")]
+    if trace.type == "text" and ends and all(_ISO.fullmatch(str(end)) for end in ends):
+        return "timestamp" if any(":" in str(end) for end in ends) else "date"
+    mixed = trace.type not in (*NUMERIC, "other") and len(set(trace.types)) > 1
+    return trace.type if mixed else None
 
 
 def _pass(batches: Sequence[Batch], reading: Mapping[str, Any], progress: Progress) -> Seen:
@@ -113,6 +122,8 @@ def _take(seen: Seen, batch: Batch, measurer: Measurer, for_bands: bool) -> bool
     for name, own in wanted.items():
         trace = seen.columns[name]
         trace.figures.append({figure: found[sql] for figure, sql in own.items()})
+        if not (trace.figures[-1]["count"] or trace.figures[-1]["unreadable"]):
+            trace.types[-1] = ""  # a writer gives a column without values any type
         _list_values(trace, engine, table.name)
         if trace.types[-1] == "text":
             _fit_shape(trace, engine, table.name)

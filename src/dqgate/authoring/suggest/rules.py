@@ -134,7 +134,10 @@ def _relations(seen: Seen) -> Iterator[Rule]:
     for claim in relations.telling(seen):
         name = "_le_".join(claim.columns) if claim.is_order else f"{claim.columns[0]}_formula"
         rule = Rule(name, "condition", {"sql": claim.sql}, "")
-        yield from _held(rule, claim.violations, claim.evaluated)
+        rule.if_present = any(is_sparse(seen, column) for column in claim.columns)
+        counts = zip(*(seen.columns[name].each("count") for name in claim.columns), strict=True)
+        if all(rows or not all(own) for rows, own in zip(claim.evaluated, counts, strict=True)):
+            yield from _held(rule, claim.violations, claim.evaluated)
 
 
 def _missing_together(seen: Seen) -> Iterator[Rule]:
@@ -153,6 +156,11 @@ def _missing_together(seen: Seen) -> Iterator[Rule]:
 def missing(seen: Seen, trace: Trace) -> list[int]:
     pairs = zip(seen.rows, trace.figures, strict=True)
     return [rows - own["count"] - (own["unreadable"] or 0) for rows, own in pairs]
+
+
+def is_sparse(seen: Seen, name: str) -> bool:
+    """Whether a sound partition may have no value in it, which would fail its rules."""
+    return bool((np.array(seen.columns[name].each("count")) < 0.7 * np.array(seen.rows)).any())
 
 
 def _presence(seen: Seen, trace: Trace, in_key: bool) -> Iterator[Rule]:

@@ -165,7 +165,7 @@ def _variety(seen: Seen, trace: Trace, is_listed: bool) -> Iterator[Signal]:
 
 def _mix(trace: Trace) -> Iterator[Signal]:
     totals: Counter[str] = sum(trace.values or (), Counter())
-    if trace.values and len(totals) > 1:
+    if trace.values and len(totals) > 1 and max(totals.values()) > totals.total() / 5:
         top, counts = max(sorted(totals), key=lambda value: totals[value]), _series(trace, "count")
         shares = np.array([own[top] for own in trace.values]) / counts
         faults = {("another mix", to): shares + (to - shares) * 0.9 for to in (0, 1)}

@@ -29,7 +29,11 @@ def entries(suggestion: Suggestion) -> list[tuple[Rule, dict[str, Any]]]:
             rule.type
         ).severity:
             entry["severity"] = severity
-        options = {"params": rule.params, "tolerance": rule.tolerance}
+        options = {
+            "params": rule.params,
+            "tolerance": rule.tolerance,
+            "if_present": rule.if_present,
+        }
         made.append((rule, entry | {key: value for key, value in options.items() if value}))
     return made
 
