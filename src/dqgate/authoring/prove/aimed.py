@@ -1,5 +1,6 @@
 """Faults that are aimed at one check, the likeliest first."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
@@ -17,7 +18,7 @@ from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sql import literal, quote
 from dqgate.suite.model import CheckSpec
-from dqgate.wording import clipped
+from dqgate.wording import clipped, counted
 
 _FEW = 0.01
 _MOST_ROWS_MADE = 5_000_000
@@ -31,7 +32,8 @@ def aimed_at(spec: CheckSpec, bench: Bench, copy: Copy) -> Iterator[Fault]:
             yield fault
             continue
         if gentle:
-            yield replace(fault, text=f"{fault.text} in 1% of the rows", share=_FEW)
+            rows = counted(math.ceil(_FEW * copy.rows), "row")
+            yield replace(fault, text=f"{fault.text} in {rows}", share=_FEW)
             gentle = False
         yield replace(fault, text=f"{fault.text} in every row")
 
@@ -126,10 +128,9 @@ def _at_large(spec: CheckSpec, bench: Bench, copy: Copy) -> Iterator[Fault]:
     """For any check, a plugin's too: each column that it reads is spoiled in several ways."""
     check = spec.params
     read = bench.read_by(spec)
-    if not isinstance(check, RowCheck):
-        if not check.needs():
-            yield from chain(_lost(), _repeated(copy))
-    else:  # what is left of its scope would prove nothing more
+    if not check.needs() and not isinstance(check, RowCheck):
+        yield from chain(_lost(), _repeated(copy))
+    if isinstance(check, RowCheck):  # to spoil its `where` would only take rows out of its scope
         own = set(map(bench.column, [*check.needs(), *check.mentions()]))
         read = [column for column in read if column in own]
     ways = [list(_spoiled(column, spec, bench)) for column in read]

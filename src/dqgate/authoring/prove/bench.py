@@ -13,6 +13,7 @@ from dqgate.checks.custom import Condition
 from dqgate.checks.temporal import PartitionMatches
 from dqgate.columns import EVERY_COLUMN, Column
 from dqgate.engines.duck import DuckEngine
+from dqgate.errors import RunError
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.history import Earlier, Memory, memory_key
 from dqgate.evaluation.job import Job, quiet
@@ -101,14 +102,19 @@ class Bench:
         return list(dict.fromkeys(filter(None, map(self.column, names))))
 
     def one(self, select: str, copy: Copy | None = None, rest: str = "") -> tuple[Any, ...]:
-        return self.engine.fetch(f"SELECT {select} FROM {(copy or self.sample).scan} {rest}").rows[0]
+        return self.engine.fetch(f"SELECT {select} FROM {(copy or self.sample).scan} {rest}").rows[
+            0
+        ]
 
     def run(self, checks: Sequence[CheckSpec], fault: Fault, copy: Copy) -> Results:
         job = replace(with_checks(self._on_copy, checks), data=copy.broken(fault))
         with evaluate(job, self._pasts[copy]) as evaluation:
             if fault is NO_FAULT:
                 self._pasts[copy].memories |= evaluation.memories
-            return {result.name: result for result in evaluation.report.checks}
+            results = {result.name: result for result in evaluation.report.checks}
+        if evaluation.measurer is None and not fault.cut_short:  # or it would count as caught
+            raise RunError(f"cannot read the copy with {fault.text}")
+        return results
 
     def control(self, checks: Sequence[CheckSpec], copy: Copy) -> Results:
         """The results on the unbroken copy, which is also its own baseline."""

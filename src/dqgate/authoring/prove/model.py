@@ -64,7 +64,10 @@ class Proof:
         lines = [f"{status}  {self.source}  {size}, suite {self.suite}, seed {self.seed}", ""]
         lines += [*self._check_lines(), "", *self._fault_lines()]
         if rules := [fault.rule for fault in self.faults if fault.rule]:
-            lines += ["", "To paste under `checks`. Each passes on this data and catches its fault:"]
+            lines += [
+                "",
+                "To paste under `checks`. Each passes on this data and catches its fault:",
+            ]
             lines += [f"  {rule}" for rule in dict.fromkeys(rules)]
         lines += ["", *(f"note: {note}" for note in self.notes)] if self.notes else []
         return "\n".join(map(printable, lines))

@@ -111,10 +111,10 @@ class Trial:
             return replace(proof, reason="it was not tried: it fails on the unbroken, typed copy")
         if control.outcome == "skipped":
             return replace(proof, result="cannot_fail", reason=why_skipped(spec, control))
-        # Faults come first even where a reason is known, so that a wrong reason is not believed.
+        # A fault is tried even where a reason is known, so that a wrong reason is not believed.
         reason, tried = why_it_cannot_fail(spec, bench), 0
         company = self._sound(copy) if spec.type == "all_checks_ran" else [spec]
-        for fault in islice(aimed_at(spec, bench, copy), 3 if reason else MOST_TRIES):
+        for fault in islice(aimed_at(spec, bench, copy), 1 if reason else MOST_TRIES):
             tried += 1
             if found_fault(result := bench.run(company, fault, copy)[spec.name]):
                 return replace(proof, result="proven", reason=fault.text, message=result.message)
@@ -145,7 +145,8 @@ class Trial:
         return results
 
     def _fault(self, one: Realistic) -> FaultResult:
-        bench, failed = self.bench, {}
+        bench = self.bench
+        failed: dict[str, str] = {}
         # A guard keeps the suite's settings in every run, and is believed only on its own copy.
         guards = [s for s in bench.job.suite.checks if isinstance(s.params, GUARDS)]
         for copy in dict.fromkeys([bench.sample, bench.whole]):

@@ -18,7 +18,6 @@ from dqgate.wording import clipped
 MOST_PER_KIND = 10
 MOST_CATEGORIES = 20
 SOME = 0.1
-_IN_SOME = "in 10% of the rows"
 
 
 class Realistic(NamedTuple):
@@ -74,7 +73,7 @@ def _all(bench: Bench, traits: dict[str, Traits]) -> Iterator[Realistic]:
     dates = [column for column in filled if column.type in TEMPORAL]
 
     def in_some(kind: str, column: Column, what: str, sql: str) -> Realistic:
-        fault = Fault(f"{column.name} {what} {_IN_SOME}", {column.name: sql}, SOME)
+        fault = Fault(f"{column.name} {what} in 10% of the rows", {column.name: sql}, SOME)
         return Realistic(kind, (column,), fault)
 
     for column in filled:
@@ -102,8 +101,8 @@ def _all(bench: Bench, traits: dict[str, Traits]) -> Iterator[Realistic]:
         yield in_some("future date", column, "a year ahead", future)
     for column in filled:
         if traits[column.name].distinct > 1 and column.type != "other":
-            value = f"(SELECT max({column.sql}) FROM {bench.sample.scan})"
-            fault = Fault(f"one {column.name} in every row", {column.name: value})
+            [value] = bench.one(f"CAST(max({column.sql}) AS VARCHAR)")
+            fault = Fault(f"one {column.name} in every row", {column.name: literal(value)})
             yield Realistic("constant column", (column,), fault)
     for column in bench.columns.values() if len(bench.whole.types) > 1 else ():
         fault = Fault(f"{column.name} dropped", dropped=(column.name,))
@@ -117,7 +116,9 @@ def _lost_segments(
     split = [column for column in texts if traits[column.name].distinct > 1]
     few = [column for column in split if traits[column.name].distinct <= MOST_CATEGORIES]
     for column in few or split[:1]:
-        [values] = bench.one(f"list_sort(list(DISTINCT {column.sql}) FILTER ({column.sql} NOTNULL))")
+        [values] = bench.one(
+            f"list_sort(list(DISTINCT {column.sql}) FILTER ({column.sql} NOTNULL))"
+        )
         value = Random(bench.seed).choice(values) if few else values[len(values) * 3 // 4]
         sign = "=" if few else ">="
         shown = HIDDEN if column.sensitive else repr(clipped(value, 24))

@@ -33,16 +33,16 @@ def why_it_cannot_fail(spec: CheckSpec, bench: Bench) -> str | None:
         if has_share and isinstance(tolerance, str) and fraction(tolerance) == 1:
             return "its tolerance is 100%"
         if by_row and isinstance(tolerance, int) and tolerance >= bench.whole.rows:
-            return f"its tolerance of {tolerance:,} covers all {bench.whole.rows:,} rows of this data"
+            return (
+                f"its tolerance of {tolerance:,} covers all {bench.whole.rows:,} rows of this data"
+            )
         if isinstance(check, CoverageDrop) and fraction(check.max_drop) == 1:
             return "its max_drop is 100%"
     if isinstance(check, NullRateChange) and fraction(check.max_increase or "0%") == 1:
         return "its max_increase is 100 points"
-    counts = isinstance(check, RowCount) or (
-        isinstance(check, Metric) and _A_COUNT.fullmatch(check.sql)
-    )
-    if counts and isinstance(check, RowCount | Metric):
-        if check.max is None and check.below is None and check.hold(0, None):
+    if isinstance(check, RowCount) or (isinstance(check, Metric) and _A_COUNT.fullmatch(check.sql)):
+        unbounded = check.max is None and check.below is None
+        if unbounded and check.hold(0, None):
             return f"a count is always {check.expected()}"
     if spec.type == "pattern" and _ANY_LINE.fullmatch(getattr(check, "regex", None) or ""):
         return "its pattern matches any line of text"
@@ -58,4 +58,6 @@ def why_it_cannot_fail(spec: CheckSpec, bench: Bench) -> str | None:
             return "its WHERE is true of no row, whatever the values"
         scope = "where its `where` holds" if spec.where else "whatever the values"
         return f"its condition is never false, {scope}"
+    if spec.type in ("not_null", "range") and spec.where and Goal(spec, bench).is_impossible():
+        return "its `where` leaves out every row that would break it"
     return None

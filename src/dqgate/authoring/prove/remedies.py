@@ -7,17 +7,19 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-import yaml
+from duckdb import tokenize
 
 from dqgate.authoring.prove.bench import Bench, found_fault, suits_a_sample, with_checks
 from dqgate.authoring.prove.realistic import MOST_CATEGORIES, Realistic, Traits
 from dqgate.checks.base import HistoryCheck
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.evaluation.evaluate import evaluate
+from dqgate.suite.document import read_yaml
 from dqgate.suite.model import CheckSpec
 
 Rule = dict[str, Any]
 _MOST_KEY_COLUMNS = 8
+_PLAIN = re.compile(r"[A-Za-z_]([\w ()<>=-]*[\w)])?|\d+[%d]", re.ASCII)
 
 
 def remedies(
@@ -25,11 +27,14 @@ def remedies(
 ) -> list[str | None]:
     """For each fault, a line of YAML to paste under `checks`, if any rule passed both tests."""
     names: dict[str, str] = {check.name: "" for check in bench.job.suite.checks}
-    specs: dict[str, CheckSpec] = {}
     waiting: dict[int, list[str]] = {}
     for index, one in enumerate(missed):
         waiting[index] = [_line(rule, names) for rule in _candidates(one, bench, traits)]
-        specs |= {line: CheckSpec.model_validate(yaml.safe_load(line)[0]) for line in waiting[index]}
+    # What is tried is the text that will be pasted, as a suite's reader takes it.
+    every = list(dict.fromkeys(line for lines in waiting.values() for line in lines))
+    (file := bench.whole.path.with_name("rules.yaml")).write_text("\n".join(every), "utf-8")
+    entries = read_yaml(file, "the rules") or []
+    specs = dict(zip(every, map(CheckSpec.model_validate, entries), strict=True))
     on_copy: dict[str, bool] = {}
     on_data: dict[str, bool] = {}
 
@@ -47,7 +52,9 @@ def remedies(
             bench.run([spec], one.fault, bench.copy_for(spec))[spec.name]
         )
 
-    control([n for n, spec in specs.items() if suits_a_sample(spec) or bench.whole is bench.sample])
+    small = bench.whole is bench.sample
+    cheap = (n for n, spec in specs.items() if not isinstance(spec.params, HistoryCheck))
+    control([line for line in cheap if small or suits_a_sample(specs[line])])
     untried = {index: iter(lines) for index, lines in waiting.items()}
     found: list[str | None] = [None] * len(missed)
     while untried:
@@ -78,16 +85,23 @@ def _line(rule: Rule, names: dict[str, str]) -> str:
     name, copies = base, 1
     while names.setdefault(name, content) != content:
         name = f"{base}_{(copies := copies + 1)}"
-    # In double quotes where need be, so that no value of the data can start a new line.
-    dumper = type("Dumper", (yaml.SafeDumper,), {})
-    dumper.add_representer(  # type: ignore[attr-defined]
-        str,
-        lambda own, text: own.represent_scalar(
-            "tag:yaml.org,2002:str", text, None if text.isprintable() else '"'
-        ),
-    )
-    options: Any = {"default_flow_style": True, "sort_keys": False, "width": math.inf}
-    return "- " + str(yaml.dump(rule | {"name": name}, Dumper=dumper, **options)).strip()
+    return f"- {_inline(rule | {'name': name})}"
+
+
+def _inline(value: Any) -> str:
+    """YAML on one line, which no value of the data can break out of."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if not isinstance(value, str):
+        return str(value)
+    if _PLAIN.fullmatch(value) and value.lower() not in ("null", "true", "false"):
+        return value
+    if value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in value)
+    return f'"{"".join(escaped)}"'
 
 
 def _rule(name: str, kind: str, **params: Any) -> Rule:
@@ -95,8 +109,6 @@ def _rule(name: str, kind: str, **params: Any) -> Rule:
 
 
 def _sql(column: Column) -> str:
-    from duckdb import tokenize
-
     plain = re.fullmatch(r"[A-Za-z_]\w*", column.name, re.ASCII)
     usual = column.name.lower() in ("close", "open", "date", "value", "name", "year")
     is_word = plain and (usual or tokenize(column.name)[0][1].name == "identifier")

@@ -12,10 +12,12 @@ from sqlglot import exp
 
 from dqgate.authoring.prove.bench import Bench
 from dqgate.checks.custom import Condition, QueryCheck
+from dqgate.checks.completeness import NotNull
+from dqgate.checks.domain import Range
 from dqgate.checks.params import as_moment
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.engines.base import QueryError
-from dqgate.sql import INTERNAL, all_of, literal, quote
+from dqgate.sql import INTERNAL, all_of, any_of, literal, quote
 from dqgate.suite.model import CheckSpec
 from dqgate.suite_sql import parse
 
@@ -31,7 +33,7 @@ _ODD_TEXTS = ("?", "~ Zz 0é", "x" * 300)
 
 
 class Goal:
-    """What a row must be like to count against a check. Its `tree` is None where that is unknown."""
+    """What a row must be like to count against a check. `tree` is None if that is unknown."""
 
     def __init__(self, spec: CheckSpec, bench: Bench) -> None:
         self.bench, self.tree = bench, None
@@ -93,7 +95,9 @@ class Goal:
         if column.type in NUMERIC:
             marks = sorted({0.0, *numbers})
             values += [end for s in steps for end in (marks[-1] + s, marks[0] - s)] + marks
-            values += [a + (b - a) * s / (len(steps) + 1) for a, b in pairwise(marks) for s in steps]
+            values += [
+                a + (b - a) * s / (len(steps) + 1) for a, b in pairwise(marks) for s in steps
+            ]
             values += [1e6, -1e6, 0.5]
             values = [round(value) for value in values] if whole else values
         elif column.type in TEMPORAL:
@@ -156,6 +160,12 @@ def _conditions(spec: CheckSpec) -> Iterator[str]:
     check = spec.params
     if isinstance(check, Condition):
         yield f"NOT ({check.sql}\n)"
+    elif isinstance(check, NotNull):
+        yield f"{quote(check.column)} IS NULL"
+    elif isinstance(check, Range) and not check.are_dates:
+        signs = {"<": check.min, "<=": check.above, ">": check.max, ">=": check.below}
+        given = ((sign, bound) for sign, bound in signs.items() if bound is not None)
+        yield any_of(f"{quote(check.column)} {sign} {bound:f}" for sign, bound in given)
     elif isinstance(check, QueryCheck):
         # Only a plain filter of the batch returns nothing whenever its WHERE meets no row.
         query = sqlglot.parse_one(check.sql, "duckdb")
