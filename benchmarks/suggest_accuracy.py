@@ -1,15 +1,18 @@
 """False alarms and caught faults of suggested suites, beside a naive min/max suite.
 
-It learns from 28 daily partitions and judges the next 14, in several windows of each data set.
+It learns from 28 daily partitions and judges the next 28, in several windows of each data set.
 An alarm is any failed check. No later partition is left out for being unusual.
 """
 
 import argparse
 import importlib.util
 import io
+import json
 import tempfile
 import zlib
 from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,36 +85,49 @@ def saved(folder, day, rows):
     return path
 
 
-def measure(name, files, day_of, args, folder):
+def measure(name, args, scratch):
+    _, files, day_of = data_sets(args.real)[name]
+    (folder := Path(scratch, name)).mkdir()
     frame = pd.concat([pd.read_csv(f, dtype_backend="numpy_nullable") for f in files])
     days = [(day, rows.reset_index(drop=True)) for day, rows in frame.groupby(day_of(frame).values)]
     if name == "taxi":  # a few trips have a wrong clock
         days = [(day, rows) for day, rows in days if "2019-01-01" <= day <= "2019-02-28"]
-    rng = np.random.default_rng([args.seed, zlib.crc32(name.encode())])
-    tally, span = defaultdict(Counter), LEARNED + args.judged
+    total, span = defaultdict(Counter), LEARNED + args.judged
     windows = max(1, min(args.windows, (len(days) - LEARNED) // args.judged))
 
-    def judge(kind, day, rows):
-        failures = dqgate.check(saved(folder, day, rows), suite, as_of=day).failures
-        tally[kind].update(of=1, suggested=int(bool(failures)), naive=int(naive(rows)))
-        if args.verbose and bool(failures) == (kind == "clean"):
-            print(name, day, kind, *(f"{c.name}: {c.message}" for c in failures[:3]), flush=True)
-
-    for start in np.linspace(0, max(len(days) - span, 0), windows).astype(int):
+    def measure_window(start, with_faults):
+        rng = np.random.default_rng([args.seed, zlib.crc32(name.encode()), start])
         past, later = days[start : start + LEARNED], days[start + LEARNED : start + span]
         made = suggest(given([saved(folder, *partition) for partition in past]))
         (path := folder / "suite.yaml").write_text(suite_text(made))
         suite, naive = dqgate.Suite.load(path), naive_suite([rows for _, rows in past])
-        tally["size"].update(checks=len(made.rules), of=1)
+        tally = defaultdict(Counter, size=Counter(checks=len(made.rules), of=1))
+
+        def judge(kind, day, rows):
+            failures = dqgate.check(saved(folder, day, rows), suite, as_of=day).failures
+            tally[kind].update(of=1, suggested=int(bool(failures)), naive=int(naive(rows)))
+            if args.verbose and bool(failures) == (kind == "clean"):
+                print(
+                    name, day, kind, *(f"{c.name}: {c.message}" for c in failures[:3]), flush=True
+                )
+
         for day, rows in later:
             judge("clean", day, rows)
         faults = [(kind, make, d) for kind, (make, degrees) in FAULTS.items() for d in degrees]
-        for kind, make, degree in faults if tally["size"]["of"] <= args.fault_windows else ():
+        for kind, make, degree in faults if with_faults else ():
             day, rows = later[rng.integers(len(later))]
             broken = make(rows, degree, rng)
             if broken is not None and broken.to_csv(index=False) != rows.to_csv(index=False):
                 judge(kind, day, broken)
-    return tally
+        return tally
+
+    for index, start in enumerate(np.linspace(0, max(len(days) - span, 0), windows).astype(int)):
+        kept = Path(args.keep or scratch, f"{name}-{start}.json")
+        if not kept.exists():
+            kept.write_text(json.dumps(measure_window(start, index < args.fault_windows)))
+        for kind, counts in json.loads(kept.read_text()).items():
+            total[kind].update(counts)
+    return total
 
 
 def shares(*counters):
@@ -124,9 +140,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", type=Path, required=True, help="the published data files")
     parser.add_argument("--only", help="data sets, with commas; default: those not tuned on")
-    parser.add_argument("--windows", type=int, default=4)
-    parser.add_argument("--fault-windows", type=int, default=2, help="those that also get faults")
-    parser.add_argument("--judged", type=int, default=14)
+    parser.add_argument("--windows", type=int, default=2)
+    parser.add_argument("--fault-windows", type=int, default=1, help="those that also get faults")
+    parser.add_argument("--judged", type=int, default=28)
+    parser.add_argument("--jobs", type=int, default=5)
+    parser.add_argument("--keep", help="a folder for finished windows, to resume a run")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--verbose", action="store_true", help="print each false alarm and miss")
     args = parser.parse_args()
@@ -135,11 +153,13 @@ def main():
     print("| Data | Checks | Clean | Alarms | Naive | Faults | Caught | Naive |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     tallies = []
-    for name in names:
-        with tempfile.TemporaryDirectory() as folder:
-            tallies.append(own := measure(name, *sets[name][1:], args, Path(folder)))
-        size, faults = own["size"]["checks"] / own["size"]["of"], (own[k] for k in FAULTS)
-        print(f"| {name} | {size:.0f} | {shares(own['clean'])} | {shares(*faults)} |", flush=True)
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(args.jobs) as pool:
+        done = pool.map(partial(measure, args=args, scratch=scratch), names)
+        for name, own in zip(names, done, strict=True):
+            tallies.append(own)
+            size, faults = own["size"]["checks"] / own["size"]["of"], (own[k] for k in FAULTS)
+            row = f"| {name} | {size:.0f} | {shares(own['clean'])} | {shares(*faults)} |"
+            print(row, flush=True)
 
     def pooled(kinds):
         return shares(*(own[kind] for own in tallies for kind in kinds))

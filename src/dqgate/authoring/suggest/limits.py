@@ -49,7 +49,7 @@ class Course:
         point = (self.high if side > 0 else self.low) + side * width * self.spread
         if not np.isfinite(point) or (self.scale == "log" and abs(point) > 600):
             return None
-        value = {"plain": float, "log": np.exp, "share": expit}[self.scale](point)  # type: ignore[operator]
+        value = {"plain": float, "log": np.exp, "share": expit}[self.scale](point)
         seen = self.values.max() if side > 0 else self.values.min()
         if self.scale == "log" and not 1e-4 < value / seen < 1e4:  # nobody would keep it
             return None

@@ -118,6 +118,8 @@ def _key(seen: Seen) -> Iterator[Rule]:
     if sum(seen.rows) < _FEWEST_VALUES or max(seen.rows) < 2:
         return
     if not seen.key:
+        if seen.passing:  # rows were told apart by columns that the suite will not name
+            return
         rule = Rule("no_repeated_rows", "unique_key", {"key": list(seen.columns)}, "")
     else:
         dates = [t.name for t in seen.columns.values() if t.type == "date" and t.is_label]
