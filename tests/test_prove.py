@@ -3,6 +3,7 @@ import sqlite3
 from datetime import date, timedelta
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import dqgate
@@ -151,3 +152,12 @@ def test_unhealthy_data_and_wrong_calls(cli):
     assert cli("prove", PRICES).code == 2
     with pytest.raises(AssertionError, match=r"cannot fail +row_count +a count is always"):
         assert_proven([{"id": 1}], suite(rule("row_count", min=0)))
+
+
+def test_parquet_is_broken_where_it_lies_and_stays_unchanged():
+    duckdb.sql("COPY (SELECT range AS id FROM range(-3, 9)) TO 'ids.parquet'")
+    before = Path("ids.parquet").read_bytes()
+    checks = suite(rule("range", column="id", min=0), rule("row_count", min=9, max=9))
+    found = proofs("ids.parquet", checks, where="id >= 0")
+    assert [proof.result for proof in found.values()] == ["proven", "proven"]
+    assert Path("ids.parquet").read_bytes() == before

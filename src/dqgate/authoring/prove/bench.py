@@ -76,8 +76,8 @@ class Bench:
 
     def __init__(self, job: Job, folder: Path, engine: DuckEngine, seed: int) -> None:
         self.job, self.engine, self.seed = job, engine, seed
-        self.batch = write_copy(job, path := folder / "whole.parquet")
-        self.whole = self.sample = Copy.at(path, engine, seed)
+        self.batch, view = write_copy(job, path := folder / "whole.parquet")
+        self.whole = self.sample = Copy.at(path, engine, seed, view)
         if self.whole.rows > 2 * SAMPLE_ROWS:
             self.sample = self.whole.sampled(SAMPLE_ROWS, engine)
         self.constants = {n for n, spec in job.reading.columns.items() if spec.value is not None}

@@ -23,6 +23,7 @@ from dqgate.suite.model import CheckSpec
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 
 ROW = f"{INTERNAL}row"
+View = tuple[str, list[Path]]  # a subquery, and the files that it reads
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class _Selected(Data):
         scan = f"({self.select})"
         fields = native_fields(engine, scan, list(self.names), {})
         part = Part(by_position(scan, len(self.names)), fields)
-        return Source([part], scanned=[str(self.files[0])])
+        return Source([part], scanned=[str(file) for file in self.files])
 
 
 @dataclass(eq=False)
@@ -74,17 +75,16 @@ class Copy:
     rows: int
     types: dict[str, str]  # each column's type in DuckDB
     seed: int
+    scan: str  # what follows FROM
+    files: list[Path]  # those that it reads
 
     @classmethod
-    def at(cls, path: Path, engine: DuckEngine, seed: int) -> "Copy":
-        scan = _scan(path)
+    def at(cls, path: Path, engine: DuckEngine, seed: int, view: "View | None" = None) -> "Copy":
+        scan, files = view or (_scan(path), [path])
         types = {name: kind for name, kind, *_ in engine.fetch(f"DESCRIBE FROM {scan}").rows}
         del types[ROW]
-        return cls(path, engine.fetch(f"SELECT count(*) FROM {scan}").rows[0][0], types, seed)
-
-    @property
-    def scan(self) -> str:
-        return _scan(self.path)
+        [(rows,)] = engine.fetch(f"SELECT count(*) FROM {scan}").rows
+        return cls(path, rows, types, seed, scan, files)
 
     def chosen(self, share: float) -> str:
         """SQL that is true of just this share of the rows, rounded up, and spread over all."""
@@ -123,19 +123,22 @@ class Copy:
 
     def broken(self, fault: Fault) -> Data:
         if fault.cut_short:
-            with self.path.open("rb") as whole:
+            with self.files[0].open("rb") as whole:
                 (cut := self.path.with_name("cut.parquet")).write_bytes(whole.read(64))
             return Data("the copy", [cut])
         names = tuple(name for name in self.types if name not in fault.dropped)
-        return _Selected("the copy", [self.path], select=self.select(fault), names=names)
+        return _Selected("the copy", self.files, select=self.select(fault), names=names)
 
 
 def _scan(path: Path) -> str:
     return f"read_parquet({literal(str(path))}, hive_partitioning = false)"
 
 
-def write_copy(job: Job, path: Path) -> Relation:
-    """Writes the rows that the job checks, with every column typed and under the suite's name."""
+def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
+    """The rows that the job checks, with every column typed and under the suite's name.
+
+    They are written to `path`, unless they are Parquet already: then a view stands for the copy.
+    """
     every_column = CheckSpec.model_validate({"name": "schema_drift"})
     suite = job.suite.model_copy(update={"checks": (*job.suite.checks, every_column)})
     with Engines(job) as engines:
@@ -147,6 +150,8 @@ def write_copy(job: Job, path: Path) -> Relation:
         try:
             name = f"{INTERNAL}healthy"
             tables.engine.define(name, f"SELECT {typed} FROM {batch.name} WHERE {readable}")
+            if tables.engine is local and (view := _view_in_place(job, local, name)):
+                return batch, view
             if tables.engine is not local:
                 first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_CARRIED + 1}"
                 [(rows,)] = tables.engine.fetch(f"SELECT count(*) FROM ({first}) AS head").rows
@@ -162,7 +167,24 @@ def write_copy(job: Job, path: Path) -> Relation:
         except QueryError as error:
             raise RunError(f"cannot copy {job.data.label}: {cause_of(error, job)}") from None
         shutil.move(file, path)
-    return batch
+    return batch, None
+
+
+def _view_in_place(job: Job, engine: DuckEngine, name: str) -> View | None:
+    """The view `name` as SQL that any engine can run, if it reads nothing but the input's files."""
+    files = [job.data.at(file).resolve() for file in job.data.files]
+    [(scanned,)] = engine.fetch("SELECT current_setting('allowed_paths')").rows
+    if not files or job.refs or set(scanned) != set(map(str, files)):
+        return None
+    if engine.fetch("FROM duckdb_tables()").rows or any(f.suffix != ".parquet" for f in files):
+        return None
+    own = f"starts_with(view_name, '{INTERNAL}batch') OR view_name = '{name}'"
+    views = engine.fetch(f"SELECT view_name, sql FROM duckdb_views() WHERE {own} ORDER BY view_oid")
+    steps = (
+        f"{view} AS NOT MATERIALIZED ({sql.partition(' AS ')[2].rstrip().removesuffix(';')})"
+        for view, sql in views.rows
+    )
+    return f"(WITH {', '.join(steps)} SELECT row_number() OVER () AS {ROW}, * FROM {name})", files
 
 
 def reading_of_copy(job: Job, batch: Relation) -> Reading:

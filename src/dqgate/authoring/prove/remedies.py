@@ -184,12 +184,13 @@ def _of_text(kind: str, column: Column, bench: Bench, few: bool) -> Iterator[Rul
 def _of_number(column: Column, bench: Bench) -> Iterator[Rule]:
     name = column.name
     if not column.sensitive:  # its bounds would tell of its values
-        [size] = bench.one(f"avg(abs({column.sql}::DOUBLE))", bench.whole)
+        [size] = bench.one(f"avg(abs({column.sql}::DOUBLE))")
         for room in (5, 1.5) if size and math.isfinite(size * 5) else ():
             low, high = (f"{bound:.2g}" for bound in (size / room, size * room))
             bounds = {"min": _number(low), "max": _number(high)}
             yield _rule(f"{name}_scale", "metric", sql=f"avg(abs({_sql(column)}))", **bounds)
-    yield _rule(f"{name}_steady", "distribution_drift", column=name)
+    if bench.whole is bench.sample:  # on large data it would take most of the time
+        yield _rule(f"{name}_steady", "distribution_drift", column=name)
 
 
 def _number(text: str) -> float:

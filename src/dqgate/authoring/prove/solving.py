@@ -11,8 +11,8 @@ import sqlglot
 from sqlglot import exp
 
 from dqgate.authoring.prove.bench import Bench
-from dqgate.checks.custom import Condition, QueryCheck
 from dqgate.checks.completeness import NotNull
+from dqgate.checks.custom import Condition, QueryCheck
 from dqgate.checks.domain import Range
 from dqgate.checks.params import as_moment
 from dqgate.columns import NUMERIC, TEMPORAL, Column
