@@ -9,7 +9,8 @@ from typing import Any
 
 from duckdb import tokenize
 
-from dqgate.authoring.prove.bench import Bench, found_fault, suits_a_sample, with_checks
+from dqgate.authoring.prove.bench import Bench, found_fault, with_checks
+from dqgate.authoring.prove.copies import Copy
 from dqgate.authoring.prove.realistic import MOST_CATEGORIES, Realistic, Traits
 from dqgate.checks.base import HistoryCheck
 from dqgate.columns import NUMERIC, TEMPORAL, Column
@@ -38,10 +39,18 @@ def remedies(
     on_copy: dict[str, bool] = {}
     on_data: dict[str, bool] = {}
 
+    # A rule that all the rows pass, and that these faults fail on a sample, they fail at any size.
+    sizeless = ("unit change", "constant column")
+    bound = {n for i, one in enumerate(missed) if one.kind not in sizeless for n in waiting[i]}
+    free = {spec.name for line, spec in specs.items() if line not in bound}
+
+    def copy_for(spec: CheckSpec) -> Copy:
+        return bench.sample if spec.name in free else bench.copy_for(spec)
+
     def control(lines: list[str]) -> None:
         for copy in dict.fromkeys([bench.sample, bench.whole]):
             new = {n: specs[n] for n in lines if n not in on_copy}
-            new = {n: spec for n, spec in new.items() if bench.copy_for(spec) is copy}
+            new = {n: spec for n, spec in new.items() if copy_for(spec) is copy}
             results = bench.control(list(new.values()), copy)
             on_copy.update({n: results[spec.name].outcome == "passed" for n, spec in new.items()})
 
@@ -49,12 +58,11 @@ def remedies(
         control([line])
         spec = specs[line]
         return (on_copy[line] and on_data.get(line, True)) and found_fault(
-            bench.run([spec], one.fault, bench.copy_for(spec))[spec.name]
+            bench.run([spec], one.fault, copy_for(spec))[spec.name]
         )
 
-    small = bench.whole is bench.sample
     cheap = (n for n, spec in specs.items() if not isinstance(spec.params, HistoryCheck))
-    control([line for line in cheap if small or suits_a_sample(specs[line])])
+    control([line for line in cheap if copy_for(specs[line]) is bench.sample])
     untried = {index: iter(lines) for index, lines in waiting.items()}
     found: list[str | None] = [None] * len(missed)
     while untried:
@@ -160,6 +168,8 @@ def _of_column(kind: str, column: Column, bench: Bench, traits: Traits) -> Itera
             yield _rule(f"{name}_fresh", "freshness", column=name, max_age=age)
     elif column.type == "text":
         yield from _of_text(kind, column, bench, few)
+    elif kind == "swapped columns" and bench.whole is not bench.sample:
+        return  # each rule below would cost two scans of all the rows
     elif column.type not in TEMPORAL:
         yield from _of_number(column, bench)
 
