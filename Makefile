@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each has an environment of its own.
-EXTRAS := apprise delta postgres s3 spark
+EXTRAS := apprise delta postgres s3 spark web
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 

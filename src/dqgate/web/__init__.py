@@ -1,0 +1,1 @@
+"""`dqgate serve`: the review pages and the JSON API."""

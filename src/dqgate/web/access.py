@@ -1,0 +1,95 @@
+"""Who a caller is, and whether they may decide."""
+
+import hmac
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+
+from dqgate.errors import UsageError
+from dqgate.web.tokens import Holder, digest, is_name, read_tokens
+
+SESSION_SECONDS = 12 * 3600
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    may_decide: bool
+    csrf: str = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    """`token` is a reviewer's, and `name` goes on the decisions made with it."""
+
+    token: str | None = field(default=None, repr=False)
+    name: str = "reviewer"
+    tokens: Path | None = None
+    user_header: str | None = None
+    proxies: Sequence[str] = ()
+    reviewers: Sequence[str] = ()  # among the proxy's users
+    hosts: Sequence[str] = ()  # besides loopback and the base URL's
+    _key: bytes = field(default_factory=secrets.token_bytes, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if bool(self.user_header) != bool(self.proxies):
+            raise UsageError("--user-header and --trust-proxy go together")
+        if self.reviewers and not self.user_header:
+            raise UsageError("--reviewer names a user of the proxy, so it needs --user-header")
+        for proxy in self.proxies:
+            try:
+                network = ip_network(proxy)
+            except ValueError:
+                raise UsageError(
+                    f"--trust-proxy takes an address or a network such as 10.0.0.0/24, not {proxy!r}"
+                ) from None
+            if network.prefixlen == 0:
+                raise UsageError(f"--trust-proxy {proxy} would let anyone claim any name")
+        if self.token == "":
+            raise UsageError("the token cannot be empty")
+        self._holders()
+
+    def by_token(self, token: str) -> Identity | None:
+        holder = self._holders().get(digest(token))
+        return holder and Identity(*holder, csrf="")
+
+    def session_for(self, token: str) -> str:
+        """A cookie's value. Browsers send cookies to every port of a host, so it is no token."""
+        ends = int(time.time()) + SESSION_SECONDS
+        return f"{ends}.{self._signed('session', str(ends), digest(token))}"
+
+    def by_session(self, session: str) -> Identity | None:
+        ends, _, signature = session.partition(".")
+        for hashed, holder in self._holders().items():
+            if same(signature, self._signed("session", ends, hashed)) and time.time() < int(ends):
+                return Identity(*holder, csrf=self._signed("csrf", session))
+        return None
+
+    def by_proxy(self, peer: str, names: Sequence[str]) -> Identity | None:
+        """With two names, one may be the caller's own, which the proxy failed to remove."""
+        if len(names) != 1 or not is_name(names[0]) or not self._trusts(peer):
+            return None
+        return Identity(names[0], names[0] in self.reviewers, self._signed("proxy", names[0]))
+
+    def _trusts(self, peer: str) -> bool:
+        try:
+            address = ip_address(peer)
+        except ValueError:
+            return False
+        address = getattr(address, "ipv4_mapped", None) or address
+        return any(address in ip_network(proxy) for proxy in self.proxies)
+
+    def _holders(self) -> dict[str, Holder]:
+        """Read for each request, so that a deleted line ends its sessions at once."""
+        own = {digest(self.token): Holder(self.name, True)} if self.token else {}
+        return own | (read_tokens(self.tokens) if self.tokens else {})
+
+    def _signed(self, *parts: str) -> str:
+        return hmac.new(self._key, repr(parts).encode(), "sha256").hexdigest()
+
+
+def same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(digest(given), digest(expected))

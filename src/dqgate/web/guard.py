@@ -1,0 +1,165 @@
+"""What every request passes before it reaches a route."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Collection
+from urllib.parse import parse_qs
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from dqgate.errors import UsageError
+from dqgate.web.access import SESSION_SECONDS, Access, Identity, same
+from dqgate.web.refusals import Refused, refusal
+
+HEALTH = "/health"
+LARGEST_BODY = 128 * 1024  # the longest reason fits, however it is escaped
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?", re.ASCII)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+_SIGN_IN = "Open your sign-in link, or send a token in the header `Authorization: Bearer TOKEN`."
+
+log = logging.getLogger("dqgate")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access, hosts: Collection[str], https: bool) -> None:
+        self.app, self.access, self.https = app, access, https
+        self.hosts = {host.lower().strip("[]") for host in (*_LOOPBACK, *hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        request, started = Request(scope, receive), False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started, headers = True, MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                headers.setdefault("Cache-Control", "no-store")
+            await send(message)
+
+        try:
+            return await self._admit(request, send_with_headers)
+        except ClientDisconnect:
+            return None
+        except Refused as error:
+            response = refusal(request, error.status, str(error))
+        except Exception as error:  # its message may hold data or a password
+            bug = f"a bug in dqgate ({type(error).__name__})"
+            debug = bool(os.environ.get("DQGATE_DEBUG"))
+            log.error("%s. Set DQGATE_DEBUG=1 for a traceback to report", bug, exc_info=debug)
+            if started:  # the server drops the connection, so half a download is not taken for all
+                return None
+            response = refusal(request, 500, bug)
+        return await response(scope, receive, send_with_headers)
+
+    async def _admit(self, request: Request, send: Send) -> None:
+        scope, receive = request.scope, request.receive
+        reads = request.method in ("GET", "HEAD")
+        if reads and scope["path"] == HEALTH:  # a probe knows no token, and calls by address
+            return await self.app(scope, receive, send)
+        cookie = self._cookie_for_host(request)
+        if reads and scope["path"] == "/" and "token" in request.query_params:
+            return await self._sign_in(request.query_params["token"], cookie)(scope, receive, send)
+        identity = request.state.identity = self._identify(request, cookie)
+        if not reads:
+            if not identity.may_decide:
+                raise Refused(403, f"{identity.name} is a viewer, and may not decide.")
+            body = await _body_of(request)
+            _require_own_form(identity, body)
+            receive = _replaying(body, receive)
+        return await self.app(scope, receive, send)
+
+    def _cookie_for_host(self, request: Request) -> str:
+        """The cookie's name has the port, so that two servers on one host keep their sessions."""
+        found = _HOST.fullmatch(request.headers.get("host", "").lower())
+        if not found or (found[1] or found[2]) not in self.hosts:
+            raise Refused(400, "This server does not go by that name. Start it with --allow-host.")
+        return f"dqgate_session_{found[3]}" if found[3] else "dqgate_session"
+
+    def _sign_in(self, token: str, cookie: str) -> Response:
+        token = token.strip()
+        if not self._checked(self.access.by_token, token):
+            raise Refused(401, f"That token is not valid. {_SIGN_IN}")
+        response = RedirectResponse("/", 303)
+        session = self.access.session_for(token)
+        # Lax, so that the link in a notice opens signed in.
+        response.set_cookie(
+            cookie, session, SESSION_SECONDS, httponly=True, samesite="lax", secure=self.https
+        )
+        return response
+
+    def _identify(self, request: Request, cookie: str) -> Identity:
+        access = self.access
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        bearer, identity = scheme.lower() == "bearer", None
+        if bearer:
+            identity = self._checked(access.by_token, token.strip())
+        # A proxy may pass on a bearer token of its own.
+        if not identity and access.user_header and request.client:
+            names = map(_as_utf8, request.headers.getlist(access.user_header))
+            identity = access.by_proxy(request.client.host, list(names))
+        if not (identity or bearer) and cookie in request.cookies:
+            identity = self._checked(access.by_session, request.cookies[cookie])
+        if not identity:
+            raise Refused(401, f"That token is not valid. {_SIGN_IN}" if bearer else _SIGN_IN)
+        return identity
+
+    @staticmethod
+    def _checked(look_up: Callable[[str], Identity | None], secret: str) -> Identity | None:
+        try:
+            return look_up(secret)
+        except UsageError as error:
+            log.error("%s", error)
+            raise Refused(503, "The server cannot read its tokens. Its log says why.") from None
+
+
+def _as_utf8(header: str) -> str:
+    try:
+        return header.encode("latin-1").decode()
+    except UnicodeError:
+        return header
+
+
+async def _body_of(request: Request) -> bytes:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > LARGEST_BODY:
+            raise Refused(413, f"A request may hold at most {LARGEST_BODY // 1024} KiB.")
+    return body
+
+
+def _require_own_form(identity: Identity, body: bytes) -> None:
+    """A browser sends cookies and proxy logins unasked, but never a bearer token."""
+    if identity.csrf:
+        sent = parse_qs(body.decode("latin-1")).get("csrf", [""])[0]
+        if not same(sent, identity.csrf):
+            raise Refused(
+                403,
+                "This form is out of date, or came from another site. Reload the page and try "
+                "again. A program needs a bearer token.",
+            )
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    waiting: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replay
