@@ -18,6 +18,8 @@ COMMANDS = {
     "approve": "deciding",
     "reject": "deciding",
     "revoke": "deciding",
+    "serve": "serving",
+    "token": "serving",
     "backfill": "gating",
     "prune": "upkeep",
     "notify": "upkeep",
