@@ -146,4 +146,4 @@ def test_the_main_job_fits_one_screen(real, cli):
         "3 rows break high >= low",
         "80 rows have close outside",
     ):
-        assert "date=" in out.partition(words)[2].splitlines()[1]
+        assert "date=" in "".join(out.partition(words)[2].splitlines()[1:3])  # after any cause

@@ -32,6 +32,8 @@ def check(
     table: str | None = None,
     query: str | None = None,
     timeout: float | None = None,
+    memory_limit: str | None = None,
+    threads: int | None = None,
     explain: bool = False,
     report: PathLike | None = None,
     strict: bool = False,

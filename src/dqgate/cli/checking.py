@@ -25,6 +25,8 @@ def check(
     table: options.Table = None,
     query: options.Query = None,
     timeout: options.Timeout = None,
+    memory_limit: options.MemoryLimit = None,
+    threads: options.Threads = None,
     explain: options.Explain = False,
     json: options.Json = False,
     report: options.Report = None,

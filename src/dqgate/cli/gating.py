@@ -42,6 +42,8 @@ def run(
     table: options.Table = None,
     query: options.Query = None,
     timeout: options.Timeout = None,
+    memory_limit: options.MemoryLimit = None,
+    threads: options.Threads = None,
     explain: options.Explain = False,
     json: options.Json = False,
     report: options.Report = None,

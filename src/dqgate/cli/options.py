@@ -37,6 +37,10 @@ Query = Annotated[str | None, Option(metavar="SQL", help="Or a SELECT, in the da
 Timeout = Annotated[
     float | None, Option(metavar="SECONDS", help="For all queries. In a database, 3600 by default.")
 ]
+MemoryLimit = Annotated[
+    str | None, Option(metavar="SIZE", help="Such as 2GB. What does not fit goes to the disk.")
+]
+Threads = Annotated[int | None, Option(metavar="N", help="By default, one for each core.")]
 Explain = Annotated[bool, Option("--explain", help="Print the SQL that measures the data.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Report = Annotated[

@@ -12,6 +12,7 @@ import duckdb
 
 from dqgate.columns import Column
 from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.resources import Resources
 from dqgate.engines.watch import Watch
 from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals, quote
@@ -20,7 +21,9 @@ from dqgate.sql import INTERNAL, literal, literals, quote
 class DuckEngine(Engine):
     """One private in-memory database, and a scratch folder that goes with it."""
 
-    def __init__(self, timezone: str, watch: Watch | None = None) -> None:
+    def __init__(
+        self, timezone: str, watch: Watch | None = None, resources: Resources | None = None
+    ) -> None:
         self.watch = watch or Watch()
         try:
             self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
@@ -34,6 +37,7 @@ class DuckEngine(Engine):
                 "allow_community_extensions": False,
                 "python_enable_replacements": False,
                 "temp_directory": self._scratch.name,
+                **(resources or Resources.of()).settings(),
             }
         )
         # Left alone, the zone and the calendar would be the host's.
@@ -120,7 +124,9 @@ class DuckEngine(Engine):
 def _translated(error: duckdb.Error) -> Exception:
     text = str(error).strip()
     first = text.partition("\n")[0]
-    if isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException) or any(
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return RunError("out of memory; raise --memory-limit, or lower --threads")
+    if isinstance(error, duckdb.FatalException) or any(
         trouble in first for trouble in ("No space left", "Too many open files", "Input/output")
     ):
         return RunError(first)

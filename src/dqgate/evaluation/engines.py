@@ -26,7 +26,8 @@ MOST_ROWS_CARRIED = 100_000
 class Engines:
     def __init__(self, job: Job) -> None:
         self._zone, self._stack = job.suite.zone, ExitStack()
-        self.local = self._stack.enter_context(DuckEngine(job.suite.timezone, Watch(job.timeout)))
+        local = DuckEngine(job.suite.timezone, Watch(job.timeout), job.resources)
+        self.local = self._stack.enter_context(local)
 
     def __enter__(self) -> Self:
         return self

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from dqgate.checks.guards import GUARDS
 from dqgate.columns import Need, loose
+from dqgate.engines.resources import Resources
 from dqgate.errors import UsageError
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.opening import Data
@@ -52,6 +53,7 @@ class Job:
     progress: Progress = field(default=quiet, compare=False)
     timeout: float | None = None  # seconds, for all queries together
     explain: Callable[[str], None] | None = None
+    resources: Resources = field(default_factory=Resources)
 
     @classmethod
     def of(
@@ -69,6 +71,8 @@ class Job:
         table: str | None = None,
         query: str | None = None,
         timeout: float | None = None,
+        memory_limit: str | None = None,
+        threads: int | None = None,
         explain: bool | Callable[[str], None] = False,
         progress: Progress = quiet,
     ) -> Self:
@@ -80,6 +84,7 @@ class Job:
         refs = _named_refs(suite, ref or {})
         if timeout is not None and not 0 < timeout < 1e9:
             raise UsageError("--timeout takes a number of seconds above 0")
+        resources = Resources.of(memory_limit, threads)
         found = Data.find(as_table(data, table, query) or data)
         references = {name: Data.find(beside(given, found.table)) for name, given in refs.items()}
         earlier = None if baseline is None else Data.find(beside(baseline, found.table))
@@ -114,6 +119,7 @@ class Job:
             progress,
             timeout,
             show,
+            resources,
         )
 
     @property

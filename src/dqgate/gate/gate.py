@@ -123,6 +123,8 @@ class Gate:
         table: str | None = None,
         query: str | None = None,
         timeout: float | None = None,
+        memory_limit: str | None = None,
+        threads: int | None = None,
         explain: bool = False,
         report: PathLike | None = None,
     ) -> Run:
@@ -157,6 +159,8 @@ class Gate:
                 table=table,
                 query=query,
                 timeout=timeout,
+                memory_limit=memory_limit,
+                threads=threads,
                 explain=explain,
                 progress=self._progress,
                 **keywords,

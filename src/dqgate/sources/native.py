@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
+import duckdb
+
 from dqgate.engines.duck import DuckEngine
 from dqgate.sources.model import Field, Stored
 
@@ -17,6 +19,7 @@ _AS_THEY_ARE: dict[str, Stored] = {
     **dict.fromkeys(["TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "timestamp"),
     **dict.fromkeys(["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"], "instant"),
 }
+_BEFORE_2 = duckdb.__version__.startswith("1.")
 _NARROW_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
 
 
@@ -52,6 +55,8 @@ def _named(native: str) -> str | None:
 
 def _field(name: str, sql: str, native: str) -> Field:
     kind = "LIST" if native.endswith("]") else native.partition("(")[0]
+    if kind == "TIMESTAMP_NS" and _BEFORE_2:  # which cannot compare it with an instant
+        return Field(name, f"CAST({sql} AS TIMESTAMP)", "timestamp", sql)
     if kind in _AS_THEY_ARE:
         return Field(name, sql, _AS_THEY_ARE[kind])
     if kind in _NARROW_INTEGERS:  # or a suite's `a * b` would overflow

@@ -12,6 +12,8 @@ from dqgate.suite.model import Suite
 def suite_schema() -> dict[str, Any]:
     types = {name: check_type(name) for name in type_names()}
     models: list[type[Model]] = [Suite, *types.values()]
+    for model in Model.__subclasses__():  # a deferred model cannot be written out as a default
+        model.model_rebuild()
     keys, schema = models_json_schema([(model, "validation") for model in models])
     definitions = schema["$defs"]
     suite, entry = definitions.pop("Suite"), definitions["CheckSpec"]

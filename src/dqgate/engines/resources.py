@@ -1,0 +1,43 @@
+"""How much of the machine DuckDB may take. Left alone, it goes by the container's limits."""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from dqgate.errors import UsageError
+
+_SIZE = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*([MGT])(i?)B?\s*", re.IGNORECASE)
+_LEAST = 256 * 10**6
+_BESIDE_DUCKDB = 120 * 10**6  # Python and its libraries
+_COUNTED = 0.7  # DuckDB's own limit leaves out its readers and vectors
+_MOST_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class Resources:
+    memory: int | None = None  # bytes, for the whole process
+    threads: int | None = None
+
+    @classmethod
+    def of(cls, memory_limit: str | None = None, threads: int | None = None) -> Self:
+        """DQGATE_MEMORY_LIMIT and DQGATE_THREADS stand in for what is not given."""
+        size = memory_limit or os.environ.get("DQGATE_MEMORY_LIMIT")
+        count = str(os.environ.get("DQGATE_THREADS", "") if threads is None else threads)
+        if count and not (count.isdecimal() and 0 < int(count[:9]) <= _MOST_THREADS):
+            raise UsageError(f"--threads takes a number from 1 to {_MOST_THREADS}, not {count!r}")
+        return cls(_bytes(size) if size else None, int(count) if count else None)
+
+    def settings(self) -> dict[str, str]:
+        found = {"threads": str(self.threads)} if self.threads else {}
+        if self.memory:
+            found["memory_limit"] = f"{int((self.memory - _BESIDE_DUCKDB) * _COUNTED)}B"
+        return found
+
+
+def _bytes(text: str) -> int:
+    if found := _SIZE.fullmatch(str(text)):
+        unit = (1024 if found[3] else 1000) ** (2 + "MGT".index(found[2].upper()))
+        if (size := int(float(found[1]) * unit)) >= _LEAST:
+            return size
+    raise UsageError(f"--memory-limit takes a size of 256MB or more, such as 2GB, not {text!r}")
