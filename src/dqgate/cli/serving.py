@@ -69,7 +69,9 @@ def serve(
     with server.listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not ip_address(address).is_loopback:
-            screen.warn("tokens and data cross the network in the clear; put an HTTPS proxy in front")
+            screen.warn(
+                "tokens and data cross the network in the clear; put an HTTPS proxy in front"
+            )
         local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, host)
         url = f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}"
         screen.show(f"Serving on {url}. Ctrl-C stops it.")

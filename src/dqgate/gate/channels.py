@@ -104,6 +104,8 @@ def notice_lines(notice: Mapping[str, Any]) -> list[str]:
     if decision := notice["decision"]:
         lines.append(f"{decision['state'].capitalize()} by {decision['by']}: {decision['reason']}")
     lines += [f"- {check['name']}: {check['message']}" for check in notice["failed_checks"][:10]]
+    if link := notice.get("review_url"):
+        lines.append(f"Review: {link}")
     lines.append(f"Report: {notice['dq_report_uri']}")
     lines += [f"{what.capitalize()}: {command}" for what, command in notice["commands"].items()]
     return [clipped(printable(line), 500) for line in lines]

@@ -41,6 +41,7 @@ class Incidents:
     ) -> None:
         made = decisions_on(connection, run.gate_id)
         settings = self.project.for_the_record(run.dataset, run.settings)
+        site = settings.get("base_url")
         notice: dict[str, Any] = {
             "notice_format": NOTICE_FORMAT,
             "id": str(uuid.uuid4()),
@@ -57,6 +58,7 @@ class Incidents:
             "quality_status": run.status,
             "failed_checks": run.failed_checks,
             "dq_report_uri": run.report_uri,
+            "review_url": site and f"{site}/runs/{run.gate_id}",
             "decision": asdict(made[-1]) if made else None,
             "commands": self.next_commands(run),
         }

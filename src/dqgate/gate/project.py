@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -41,6 +42,20 @@ def _an_id(name: str) -> str:
         return dataset_id(name)
     except UsageError as error:
         raise ValueError(error) from None
+
+
+def _a_site(url: str) -> str:
+    if not re.fullmatch(
+        r"https?://([\w.-]+|\[[0-9A-Fa-f:]*:[0-9A-Fa-f:]*\])(:\d{1,5})?/?", url, re.ASCII
+    ):
+        raise ValueError(
+            "base_url is a scheme and a host with no path, like https://dq.example.com"
+        )
+    return url.rstrip("/")
+
+
+def _a_site_or_variable(url: str) -> str:
+    return url if "${" in url else _a_site(url)
 
 
 class Channel(Model):
@@ -113,6 +128,7 @@ class Dataset(Model):
 class Project(Model):
     store: Name = ".dqgate"
     ledger: Name | None = None
+    base_url: Annotated[Name, AfterValidator(_a_site_or_variable)] | None = None
     notify: dict[Name, Channel] = Field({})
     catalog: Catalog | None = None
     lineage: Lineage | None = None
@@ -172,7 +188,18 @@ class Project(Model):
         approvers = (
             own.approvers if dataset in self.datasets or not earlier else earlier["approvers"]
         )
-        return {"approvers": approvers, "owner": own.owner, "channels": self.channels_of(dataset)}
+        found = {"approvers": approvers, "owner": own.owner, "channels": self.channels_of(dataset)}
+        with suppress(UsageError):  # a notice without its link must not cost a verdict
+            if site := self.review_site():
+                found["base_url"] = site
+        return found
+
+    def review_site(self) -> str | None:
+        """Where people reach `dqgate serve`."""
+        try:
+            return _a_site(expanded(self.base_url)) if self.base_url else None
+        except ValueError as error:
+            raise UsageError(f"{PROJECT_FILE}: {error}") from None
 
     def place(self, setting: str) -> str:
         """A path or URL in the file, where paths start at the project's root."""

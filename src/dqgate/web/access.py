@@ -1,6 +1,7 @@
 """Who a caller is, and whether they may decide."""
 
 import hmac
+import re
 import secrets
 import time
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from dqgate.errors import UsageError
 from dqgate.web.tokens import Holder, digest, is_name, read_tokens
 
 SESSION_SECONDS = 12 * 3600
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?|([0-9a-f:.]+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,17 @@ class Access:
             raise UsageError("--user-header and --trust-proxy go together")
         if self.reviewers and not self.user_header:
             raise UsageError("--reviewer names a user of the proxy, so it needs --user-header")
+        if self.user_header and not re.fullmatch(r"[\w-]+", self.user_header, re.ASCII):
+            raise UsageError("--user-header takes a header's name, such as X-Forwarded-User")
+        for host in self.hosts:
+            if not host_name(host):
+                raise UsageError(f"a host is a name such as dq.example.com, not {host!r}")
         for proxy in self.proxies:
             try:
                 network = ip_network(proxy)
             except ValueError:
                 raise UsageError(
-                    f"--trust-proxy takes an address or a network such as 10.0.0.0/24, not {proxy!r}"
+                    f"--trust-proxy takes an address, or a range like 10.0.0.0/24, not {proxy!r}"
                 ) from None
             if network.prefixlen == 0:
                 raise UsageError(f"--trust-proxy {proxy} would let anyone claim any name")
@@ -89,6 +96,12 @@ class Access:
 
     def _signed(self, *parts: str) -> str:
         return hmac.new(self._key, repr(parts).encode(), "sha256").hexdigest()
+
+
+def host_name(host: str) -> str | None:
+    """Without its port or brackets."""
+    found = _HOST.fullmatch(host.lower())
+    return found and (found[1] or found[2] or found[3])
 
 
 def same(given: str, expected: str) -> bool:

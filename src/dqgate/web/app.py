@@ -3,14 +3,29 @@
 from fastapi import FastAPI
 
 from dqgate.gate.gate import Gate
-from dqgate.web import pages
+from dqgate.version import __version__
+from dqgate.web import api, monitoring, pages
 from dqgate.web.access import Access
 from dqgate.web.guard import Guard
+from dqgate.web.refusals import EXPECTED, refusal
 
 
 def create_app(gate: Gate, access: Access) -> FastAPI:
-    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    app = FastAPI(
+        title="dqgate",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # both viewers load scripts from elsewhere
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        # A sign-in link holds a token, and an exception may hold data.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.gate = gate
-    app.include_router(pages.router)
-    app.add_middleware(Guard, access=access, hosts=access.hosts, https=False)
+    for router in (api.router, monitoring.router, pages.router):
+        app.include_router(router)
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, refusal)
+    app.add_middleware(Guard, access=access, base_url=gate._site.project.review_site())
     return app

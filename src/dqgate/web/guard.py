@@ -2,9 +2,9 @@
 
 import logging
 import os
-import re
-from collections.abc import Callable, Collection
-from urllib.parse import parse_qs
+import traceback
+from collections.abc import Callable
+from urllib.parse import parse_qs, urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
@@ -13,12 +13,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dqgate.errors import UsageError
-from dqgate.web.access import SESSION_SECONDS, Access, Identity, same
+from dqgate.web.access import SESSION_SECONDS, Access, Identity, host_name, same
 from dqgate.web.refusals import Refused, refusal
 
 HEALTH = "/health"
 LARGEST_BODY = 128 * 1024  # the longest reason fits, however it is escaped
-_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?", re.ASCII)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
@@ -33,9 +32,10 @@ log = logging.getLogger("dqgate")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access, hosts: Collection[str], https: bool) -> None:
-        self.app, self.access, self.https = app, access, https
-        self.hosts = {host.lower().strip("[]") for host in (*_LOOPBACK, *hosts)}
+    def __init__(self, app: ASGIApp, access: Access, base_url: str | None) -> None:
+        self.app, self.access, public = app, access, urlsplit(base_url or "")
+        self.hosts = {*_LOOPBACK, public.hostname, *map(host_name, access.hosts)} - {None}
+        self.https_host = public.hostname if public.scheme == "https" else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -57,14 +57,15 @@ class Guard:
         except ClientDisconnect:
             return None
         except Refused as error:
-            response = refusal(request, error.status, str(error))
+            response = refusal(request, error)
         except Exception as error:  # its message may hold data or a password
             bug = f"a bug in dqgate ({type(error).__name__})"
-            debug = bool(os.environ.get("DQGATE_DEBUG"))
-            log.error("%s. Set DQGATE_DEBUG=1 for a traceback to report", bug, exc_info=debug)
+            log.error("%s. Set DQGATE_DEBUG=1 for a traceback to report", bug)
+            if os.environ.get("DQGATE_DEBUG"):
+                traceback.print_exception(error)
             if started:  # the server drops the connection, so half a download is not taken for all
                 return None
-            response = refusal(request, 500, bug)
+            response = refusal(request, Refused(500, bug))
         return await response(scope, receive, send_with_headers)
 
     async def _admit(self, request: Request, send: Send) -> None:
@@ -74,7 +75,7 @@ class Guard:
             return await self.app(scope, receive, send)
         cookie = self._cookie_for_host(request)
         if reads and scope["path"] == "/" and "token" in request.query_params:
-            return await self._sign_in(request.query_params["token"], cookie)(scope, receive, send)
+            return await self._sign_in(request, cookie)(scope, receive, send)
         identity = request.state.identity = self._identify(request, cookie)
         if not reads:
             if not identity.may_decide:
@@ -86,20 +87,22 @@ class Guard:
 
     def _cookie_for_host(self, request: Request) -> str:
         """The cookie's name has the port, so that two servers on one host keep their sessions."""
-        found = _HOST.fullmatch(request.headers.get("host", "").lower())
-        if not found or (found[1] or found[2]) not in self.hosts:
+        host = request.headers.get("host", "")
+        if host_name(host) not in self.hosts:
             raise Refused(400, "This server does not go by that name. Start it with --allow-host.")
-        return f"dqgate_session_{found[3]}" if found[3] else "dqgate_session"
+        port = host.rpartition(":")[2]
+        return f"dqgate_session_{port}" if port.isdecimal() else "dqgate_session"
 
-    def _sign_in(self, token: str, cookie: str) -> Response:
-        token = token.strip()
+    def _sign_in(self, request: Request, cookie: str) -> Response:
+        token = request.query_params["token"].strip().replace(" ", "+")  # pasted into a link
         if not self._checked(self.access.by_token, token):
             raise Refused(401, f"That token is not valid. {_SIGN_IN}")
         response = RedirectResponse("/", 303)
         session = self.access.session_for(token)
+        secure = host_name(request.headers["host"]) == self.https_host
         # Lax, so that the link in a notice opens signed in.
         response.set_cookie(
-            cookie, session, SESSION_SECONDS, httponly=True, samesite="lax", secure=self.https
+            cookie, session, SESSION_SECONDS, httponly=True, samesite="lax", secure=secure
         )
         return response
 

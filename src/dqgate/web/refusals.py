@@ -1,22 +1,46 @@
 """An error as JSON for programs, and as a page for people."""
 
 from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 
+from dqgate.errors import DqgateError
 from dqgate.web import pages
+from dqgate.wording import clipped, printable
+
+_BY_EXIT_CODE = {1: 409, 2: 400, 3: 503}
 
 
-class Refused(Exception):
+class Refused(HTTPException):
     def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+        super().__init__(status, message)
 
 
-def refusal(request: Request, status: int, message: str) -> Response:
+EXPECTED = (HTTPException, RequestValidationError, DqgateError)
+
+
+def refusal(request: Request, error: Exception) -> Response:
+    status, message = _explained(error)
+    message = "\n".join(map(printable, message.split("\n")))
     if request.scope["path"].split("/")[1:2] in (["api"], ["metrics"], ["health"]):
         response: Response = JSONResponse({"error": message}, status)
     else:
         response = pages.error_page(request, status, message)
+    response.headers.update(getattr(error, "headers", None) or {})
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
+
+
+def _explained(error: Exception) -> tuple[int, str]:
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    if isinstance(error, DqgateError):
+        return _BY_EXIT_CODE[error.exit_code], str(error)
+    assert isinstance(error, RequestValidationError)
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
+        return 422, 'send JSON such as {"reason": "..."}, with Content-Type: application/json'
+    place = clipped(".".join(map(str, fault["loc"][1:])), 100)
+    return 422, f"{place}: {fault['msg'].removeprefix('Value error, ')}"

@@ -1,0 +1,156 @@
+"""The JSON API, for ticket systems and process engines."""
+
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.security import HTTPBearer
+from sqlalchemy import select
+
+from dqgate.errors import UsageError
+from dqgate.evaluation.job import parse_date
+from dqgate.gate.gate import Gate, Run
+from dqgate.gate.ledger.records import STARTED, Record, State, find_runs
+from dqgate.gate.ledger.tables import runs
+from dqgate.gate.partition import dataset_id
+from dqgate.gate.status import PartitionStatus, status
+from dqgate.web import documents
+from dqgate.web.documents import Approval, Reason, errors
+from dqgate.web.refusals import Refused
+
+BEARER = Depends(HTTPBearer(auto_error=False))  # for the document; the guard does the checking
+_ON_A_RUN, _OF_A_DECISION = errors(404, 409), errors(403, 404, 409, 413)
+
+router = APIRouter(prefix="/api", dependencies=[BEARER], responses=errors(400, 401, 422, 503))
+
+
+@router.get("/runs", response_model=documents.Runs, responses=errors(404))
+def list_runs(
+    request: Request,
+    dataset: str | None = None,
+    as_of: str | None = None,
+    state: State | None = None,
+    before: Annotated[str | None, Query(description="Only runs older than this gate id.")] = None,
+    limit: Annotated[int, Query(ge=1, le=500)] = 100,
+) -> Response:
+    """Newest first. `state=quarantined` gives what awaits a decision."""
+    gate, found = _gate(request), []
+    query = select(runs.c.number).where(runs.c.state == state if state else runs.c.state != STARTED)
+    if dataset is not None:
+        query = query.where(runs.c.dataset == dataset_id(dataset))
+    if as_of is not None:
+        query = query.where(runs.c.as_of == parse_date(as_of, "as_of").isoformat())
+    if before is not None:
+        query = query.where(runs.c.number < _record(gate, before).number)
+    if gate._site.ledger.exists():
+        with gate._site.ledger.reading() as connection:
+            page = query.order_by(runs.c.number.desc()).limit(limit + 1).correlate(None)
+            found = find_runs(connection, runs.c.number.in_(page))
+    following = found[limit - 1].gate_id if len(found) > limit else None
+    return _json({"runs": list(map(_line, found[:limit])), "next": following})
+
+
+@router.get("/runs/{gate_id}", response_model=documents.Run, responses=_ON_A_RUN)
+def show_run(request: Request, gate_id: str) -> Response:
+    """Its contract, state, report and decisions."""
+    gate = _gate(request)
+    return _in_full(gate.show(_record(gate, gate_id).gate_id))
+
+
+@router.get("/runs/{gate_id}/verify", response_model=documents.Standing, responses=_ON_A_RUN)
+def verify_run(request: Request, gate_id: str) -> Response:
+    """200 only if this very run is what consumers may read."""
+    gate = _gate(request)
+    return _json(gate.verify(gate.show(_record(gate, gate_id).gate_id).contract).to_dict())
+
+
+@router.get("/verify", response_model=documents.Standing, responses=errors(409))
+def verify(request: Request, dataset: str, as_of: str, part: str | None = None) -> Response:
+    """200 only if the partition has a run that consumers may read."""
+    day = parse_date(as_of, "as_of")
+    return _json(_gate(request).verify(dataset=dataset, as_of=day, part=part).to_dict())
+
+
+@router.get("/status", response_model=list[PartitionStatus], responses=errors(404))
+def list_partitions(
+    request: Request,
+    dataset: str | None = None,
+    last: Annotated[int | None, Query(ge=1, le=1000, description="Dates of each dataset.")] = None,
+) -> Response:
+    """As `dqgate status --json`: where each partition stands, and which never arrived."""
+    name = None if dataset is None else dataset_id(dataset)
+    try:
+        lines = status(_gate(request)._site, name, last, datetime.now(UTC))
+    except UsageError as error:
+        raise Refused(404, str(error)) from None
+    return _json(list(map(asdict, lines)))
+
+
+@router.post("/runs/{gate_id}/approve", response_model=documents.Run, responses=_OF_A_DECISION)
+def approve(request: Request, gate_id: str, body: Approval) -> Response:
+    """Releases a quarantined run. Its report stays FAIL."""
+    return _decide(request, gate_id, "approved", body.reason, body.new_baseline)
+
+
+@router.post("/runs/{gate_id}/reject", response_model=documents.Run, responses=_OF_A_DECISION)
+def reject(request: Request, gate_id: str, body: Reason) -> Response:
+    """Closes a quarantined run without releasing it."""
+    return _decide(request, gate_id, "rejected", body.reason)
+
+
+@router.post("/runs/{gate_id}/revoke", response_model=documents.Run, responses=_OF_A_DECISION)
+def revoke(request: Request, gate_id: str, body: Reason) -> Response:
+    """Takes back a released or approved run."""
+    return _decide(request, gate_id, "revoked", body.reason)
+
+
+def _decide(
+    request: Request, gate_id: str, state: State, reason: str, new_baseline: bool = False
+) -> Response:
+    gate, name = _gate(request), request.state.identity.name
+    run = _record(gate, gate_id)
+    try:
+        return _in_full(gate._decide(gate_id, state, reason, name, new_baseline))
+    except UsageError as error:  # the gate has refused, and this only picks the status
+        approvers = gate._site.project.for_the_record(run.dataset, run.settings)["approvers"]
+        approvable = (run.state, state) == ("quarantined", "approved")
+        outsider = approvable and approvers and name not in approvers
+        raise Refused(403 if outsider else 409, str(error)) from None
+
+
+def _gate(request: Request) -> Gate:
+    gate: Gate = request.app.state.gate
+    return gate
+
+
+def _record(gate: Gate, gate_id: str) -> Record:
+    try:
+        return gate._site.record(gate_id)
+    except UsageError as error:
+        raise Refused(404, str(error)) from None
+
+
+def _line(run: Record) -> dict[str, Any]:
+    return {
+        "gate_id": run.gate_id,
+        "dataset_id": run.dataset,
+        "as_of_date": run.as_of,
+        "part": run.part or None,
+        "state": run.state,
+        "quality_status": run.status,
+        "row_count": run.row_count,
+        "failed_checks": [check["name"] for check in run.failed_checks],
+        "finished_at": run.finished_at,
+    }
+
+
+def _in_full(run: Run) -> Response:
+    trail = {"report": run.report.to_dict(), "decisions": list(map(asdict, run.decisions))}
+    return _json(run.to_dict() | trail)
+
+
+def _json(document: Any) -> Response:
+    """In ASCII, since a file's name in a report need not be valid UTF-8."""
+    return Response(json.dumps(document, allow_nan=False), media_type="application/json")
