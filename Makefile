@@ -15,7 +15,7 @@ demo: .venv/.core
 
 test: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
 	$(BIN)/pytest -q -n auto
-	$(MAKE) test-airflow test-prefect
+	$(MAKE) --jobs=2 --output-sync test-airflow test-prefect
 
 test-airflow: .venv-airflow/.ready
 	.venv-airflow/bin/pytest -q tests/airflow
@@ -45,6 +45,8 @@ bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/suggest_speed.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/prove.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/in_postgres.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/in_spark.py --work $(BENCH_DIR)
 	.venv-airflow/bin/python benchmarks/airflow_import.py

@@ -1,7 +1,6 @@
 """Reads each file by its format."""
 
 import gzip
-import shutil
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +16,7 @@ from dqgate.sources.paths import folder_values
 from dqgate.sources.text import TextFile
 from dqgate.sources.workbook import read_workbook
 
+ANY_UNPACKED, _MOST_RATIO = 256_000_000, 300  # tables pack to a tenth, or a hundredth
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _SUFFIXES = {
     ".parquet": "parquet",
@@ -76,10 +76,13 @@ def _head(path: Path) -> bytes:
 def _unpacked(file: Path, reader: Reader) -> Path:
     if not _head(file).startswith(b"\x1f\x8b"):
         return file
-    plain = reader.engine.new_file()
+    plain, most = reader.engine.new_file(), max(ANY_UNPACKED, _MOST_RATIO * file.stat().st_size)
     try:
         with gzip.open(file) as packed, plain.open("wb") as unpacked:
-            shutil.copyfileobj(packed, unpacked)
+            while block := packed.read(1 << 20):
+                if unpacked.tell() + len(block) > most:
+                    raise Unreadable(f"it expands to over {most:,} bytes; unpack it yourself first")
+                unpacked.write(block)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise Unreadable("the gzip stream is cut short or damaged; fetch it again") from None
     return plain

@@ -1,5 +1,7 @@
 """Excel workbooks, read cell by cell so that each keeps its own value."""
 
+import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +12,15 @@ from dqgate.sources.header import MOST_TITLE_ROWS, column_names, filled, find_he
 from dqgate.sources.model import Reader
 from dqgate.wording import closest, counted, some
 
+MOST_UNPACKED = 1_000_000_000  # bytes; a full sheet of 20 columns takes about as many
+
 
 def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(plain) as archive:  # or else an old .xls
+        if sum(entry.file_size for entry in archive.infolist()) > MOST_UNPACKED:
+            raise Unreadable(f"it expands to over {MOST_UNPACKED:,} bytes; save it as CSV")
     try:
         with plain.open("rb") as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
