@@ -32,7 +32,7 @@ def _detail(value: Any) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def template_environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("dqgate.reports"),
         autoescape=True,
@@ -66,15 +66,15 @@ def _environment() -> Environment:
 
 def render(report: Report, run: Any = None) -> str:
     """`run` adds the state and the decisions of a recorded run."""
-    page = _environment().get_template("report.html")
+    page = template_environment().get_template("report.html")
     return page.render(report=report, run=run, size=phrases.size(report))
 
 
 def render_profile(profile: Mapping[str, Any]) -> str:
-    return _environment().get_template("profile.html").render(profile=profile)
+    return template_environment().get_template("profile.html").render(profile=profile)
 
 
 def render_metrics(card: Any) -> str:
     overall, dimensions = means((metric.dimension, metric.score) for metric in card.metrics)
     scores = {name: s and shown(s) for name, s in {"overall": overall, **dimensions}.items()}
-    return _environment().get_template("metrics.html").render(card=card, scores=scores)
+    return template_environment().get_template("metrics.html").render(card=card, scores=scores)

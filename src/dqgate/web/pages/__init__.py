@@ -1,12 +1,12 @@
 """The pages of the review site."""
 
-from html import escape
+from fastapi import APIRouter
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
+from dqgate.web.pages import dataset, overview, rendering, rows, run
+from dqgate.web.pages.rendering import error_page
+
+__all__ = ["error_page", "router"]
 
 router = APIRouter(include_in_schema=False)
-
-
-def error_page(request: Request, status: int, message: str) -> Response:
-    return HTMLResponse(f"<!doctype html><title>{status}</title><p>{escape(message)}", status)
+for _module in (rendering, overview, dataset, run, rows):
+    router.include_router(_module.router)

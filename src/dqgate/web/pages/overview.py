@@ -1,0 +1,43 @@
+"""`/`: what needs a decision, then the datasets."""
+
+from contextlib import nullcontext
+from datetime import UTC, datetime
+
+from fastapi import APIRouter, Request, Response
+
+from dqgate.gate.overview import count_waiting, dataset_names, strip, waiting
+from dqgate.web.pages.rendering import Pager, PageRoute, gate_of, page
+
+_WAITING, _DATASETS, _DAYS = 10, 12, 28  # on a page
+
+router = APIRouter(route_class=PageRoute)
+
+
+def _order(name: str) -> tuple[str, str]:
+    return name.casefold(), name
+
+
+@router.get("/")
+def overview(request: Request, find: str = "") -> Response:
+    site, now = gate_of(request)._site, datetime.now(UTC)
+    with site.ledger.reading() if site.ledger.exists() else nullcontext() as connection:
+        queue = Pager(request, "waiting", _WAITING, count_waiting(connection) if connection else 0)
+        runs = waiting(connection, queue.skip, queue.size) if connection and queue.total else []
+        every = {*site.project.datasets, *(dataset_names(connection) if connection else ())}
+        sought = find.strip().casefold()
+        names = sorted((name for name in every if sought in name.casefold()), key=_order)
+        listing = Pager(request, "datasets", _DATASETS, len(names))
+        strips = [
+            strip(connection, name, site.project.dataset(name), _DAYS, now)
+            for name in names[listing.skip : listing.skip + listing.size]
+        ]
+    return page(
+        request,
+        "overview.html",
+        queue=queue,
+        runs=runs,
+        listing=listing,
+        strips=strips,
+        find=find,
+        known=len(every),
+    )

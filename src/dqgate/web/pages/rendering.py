@@ -1,0 +1,149 @@
+"""Templates, the style sheet, paging and error pages: what all pages share."""
+
+import hashlib
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from http import HTTPStatus
+from importlib.resources import files
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+from fastapi.routing import APIRoute
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+
+from dqgate.errors import DqgateError, RunError, UsageError
+from dqgate.gate.gate import Gate
+from dqgate.gate.ledger.records import Record
+from dqgate.gate.overview import kind_of
+from dqgate.reports.html import template_environment
+from dqgate.wording import counted, some
+
+Item = TypeVar("Item")
+_PACKAGES = ("dqgate.reports", "dqgate.web")
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def status_of(error: DqgateError) -> int:
+    return 503 if isinstance(error, RunError) else 409
+
+
+class PageRoute(APIRoute):
+    """Answers every foreseen error with a page."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def answer(request: Request) -> Response:
+            try:
+                return await handler(request)
+            except Refusal as refusal:
+                return error_page(request, refusal.status, str(refusal))
+            except DqgateError as error:
+                return error_page(request, status_of(error), str(error))
+
+        return answer
+
+
+def gate_of(request: Request) -> Gate:
+    gate: Gate = request.app.state.gate
+    return gate
+
+
+def record_of(request: Request, gate_id: str) -> Record:
+    site = gate_of(request)._site
+    site.ledger.exists()  # a ledger that is too new is no missing run
+    try:
+        return site.record(gate_id)
+    except UsageError:
+        raise Refusal(404, "this store has no run of that id") from None
+
+
+@dataclass
+class Pager:
+    """One paged list of a page. Its number is the query parameter `key`."""
+
+    request: Request
+    key: str
+    size: int
+    total: int | None = None
+    has_next: bool = False
+
+    def __post_init__(self) -> None:
+        text = self.request.query_params.get(self.key) or "1"
+        if not (text.isdecimal() and len(text) < 10 and int(text)):
+            raise Refusal(400, f"`{self.key}` takes the number of a page, from 1")
+        # A list shrinks as runs are decided, and its last page then stands in.
+        self.number = int(text) if self.total is None else min(int(text), self.pages)
+        self.skip = (self.number - 1) * self.size
+        self.has_next = self.number < self.pages
+
+    @property
+    def pages(self) -> int:
+        return max(-(-(self.total or 0) // self.size), 1)
+
+    def fetch(self, query: Callable[[int, int], Sequence[Item]]) -> Sequence[Item]:
+        """For a list that is not counted: one item more tells whether it goes on."""
+        found = query(self.skip, self.size + 1)
+        self.has_next = len(found) > self.size
+        return found[: self.size]
+
+    def link(self, number: int) -> str:
+        return f"?{urlencode({**self.request.query_params, self.key: number})}#{self.key}"
+
+
+def _ago(moment: str) -> str:
+    minutes = int((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds() // 60)
+    for unit, length in (("day", 1440), ("hour", 60), ("minute", 1)):
+        if minutes >= length:
+            return counted(minutes // length, unit)
+    return "under a minute"
+
+
+@cache
+def _style() -> str:
+    sheets = zip(_PACKAGES, ("style.css", "site.css"), strict=True)
+    return "".join((files(home) / "templates" / name).read_text("utf-8") for home, name in sheets)
+
+
+@cache
+def _environment() -> Environment:
+    loader = ChoiceLoader([PackageLoader(package) for package in _PACKAGES])
+    environment = template_environment().overlay(loader=loader, auto_reload=False)
+    environment.filters = environment.filters | {
+        "ago": _ago,
+        "moment": lambda at: f"{at[:10]} {at[11:16]} UTC",
+        "kind": lambda run: kind_of(run.state, run.status, run.closed_day),
+        "some": some,
+    }
+    version = hashlib.sha256(_style().encode()).hexdigest()[:12]
+    environment.globals = environment.globals | {"style_version": version}
+    return environment
+
+
+def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    identity = getattr(request.state, "identity", None)
+    text = _environment().get_template(template).render(identity=identity, **values)
+    return HTMLResponse(text, status)
+
+
+def error_page(request: Request, status: int, message: str) -> Response:
+    """Without an identity it links to no style sheet, since that needs a token too."""
+    title = "Sign in" if status == HTTPStatus.UNAUTHORIZED else HTTPStatus(status).phrase
+    return page(request, "error.html", status, title=title.capitalize(), message=message)
+
+
+router = APIRouter()
+
+
+@router.get("/style.css")
+async def style() -> Response:
+    return Response(_style(), media_type="text/css")

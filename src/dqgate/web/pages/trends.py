@@ -1,0 +1,76 @@
+"""A dataset's rows, coverage and score over time."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from dqgate.errors import Blocked
+from dqgate.gate.evidence import Evidence
+from dqgate.gate.site import Site
+from dqgate.reports.model import Report
+from dqgate.statistics.bands import FEWEST, Point, expected_bands
+
+_FALSE_ALARM_RATE = 0.01
+Days = list[dict[str, Any]]
+
+
+class Figures(NamedTuple):
+    score: float | None
+    coverage: int | None
+    covered_before: int | None  # in its baseline
+    baseline: str | None  # the date of that
+
+
+class Trends(NamedTuple):
+    charts: dict[str, Days]
+    damaged: list[str]  # the runs whose reports are missing or altered
+
+
+def figures_in(report: Report) -> Figures:
+    measured = (c.details for c in report.checks if c.type == "coverage_drop")
+    found = next((details for details in measured if "value" in details), {})
+    baseline = found.get("baseline", {}).get("as_of_date")
+    score = report.scorecard.get("overall")
+    return Figures(score, found.get("value"), found.get("baseline_value"), baseline)
+
+
+@lru_cache(maxsize=20_000)
+def _figures(site: Site, gate_id: str) -> Figures:
+    """The ledger does not hold them, and a report never changes."""
+    return figures_in(Evidence(site.store, site.record(gate_id)).report())
+
+
+def trends(site: Site, runs: Sequence[Any]) -> Trends:
+    figures: dict[str, Figures] = {}
+    for run in runs:
+        with suppress(Blocked):
+            figures[run.as_of] = _figures(site, run.gate_id)
+    # A first day is compared with nothing, so only the next day's report has its coverage.
+    coverage = {one.baseline: one.covered_before for one in figures.values()}
+    coverage |= {day: one.coverage for day, one in figures.items() if one.coverage is not None}
+    values: dict[str, dict[Any, Any]] = {
+        "Rows": {run.as_of: run.row_count for run in runs},
+        "Coverage": coverage,
+        "Score": {day: one.score for day, one in figures.items()},
+    }
+    charts = {}
+    for name, by_day in values.items():
+        points = tuple(
+            Point(date.fromisoformat(run.as_of), by_day[run.as_of], run.status == "FAIL")
+            for run in runs
+            if by_day.get(run.as_of) is not None
+        )
+        charts[name] = _banded(points, 100 if name == "Score" else float("inf"))
+    return Trends(charts, [run.gate_id for run in runs if run.as_of not in figures])
+
+
+@lru_cache(maxsize=1_000)
+def _banded(points: tuple[Point, ...], most: float) -> Days:
+    days: Days = [{"date": point.day.isoformat(), "value": point.value} for point in points]
+    if sum(not point.alarmed for point in points[:-1]) >= FEWEST:
+        bands = expected_bands(points[:-1], points[-1].day, _FALSE_ALARM_RATE)
+        for day, band in zip(days, bands, strict=True):
+            day |= {"low": min(max(band.low, 0), most), "high": min(band.high, most)}
+    return days
