@@ -74,6 +74,14 @@ def test_the_terminal_names_it_and_a_suite_can_switch_it_off():
         assert "concentration" not in judge(data, POSITIVE, settings).details
 
 
+@pytest.mark.parametrize("blank", ["null", "", "N/A"])
+def test_a_column_that_is_missing_too_is_no_cause(blank):
+    rows = [f",{blank},XETRA"] * 8 + ["1,1.5,XETRA"] * 2 + ["1,1.5,NYSE"] * 90
+    file = csv(" / ".join(["close,adjusted,exchange", *rows]))
+    found = judge(file, rule("not_null", column="close")).details["concentration"]
+    assert found["message"] == "all 8 have exchange = XETRA (10% of the rows)"
+
+
 @on("sqlite", "postgres")
 def test_it_is_found_in_a_database(place):
     found = judge(place.put(two_exchanges()), POSITIVE).details["concentration"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from dqgate.checks.completeness import NotNull
 from dqgate.checks.guards import ValidValues
 from dqgate.checks.measures import Repeats, Rows
 from dqgate.columns import Column, all_readable
@@ -14,6 +15,7 @@ from dqgate.evaluation.measuring import Measurer, Scope
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import plain
 from dqgate.reports.phrases import value_text
+from dqgate.sources.spellings import MISSING_TOKENS
 from dqgate.sources.typed import FILE
 from dqgate.sql import INTERNAL, literal, only_if, same
 from dqgate.statistics.concentration import LEAST_SHARE, Segment, could_stand_out, likeliest
@@ -68,6 +70,8 @@ def of_bad_rows(plan: Plan, measurer: Measurer, job: Job) -> Any:
     if not candidates or not could_stand_out(bad, size):
         return None
     proposed = _proposed(measurer, rule, plan.scope, candidates, size)
+    if isinstance(plan.spec.params, NotNull):  # that other values went with it says not where
+        proposed = [(name, value) for name, value in proposed if not _is_blank(value, job)]
     within = {(name, value): same(candidates[name], literal(value)) for name, value in proposed}
     requests = {
         key: (replace(rule, holds=only_if(inside, rule.holds), only=None), plan.scope)
@@ -78,6 +82,12 @@ def of_bad_rows(plan: Plan, measurer: Measurer, job: Job) -> Any:
     segments = (Segment(*key, c.violations, c.evaluated, bad, size) for key, c in counted.items())
     best = likeliest((segment for segment in segments if segment.size), len(candidates))
     return best and described(best, job)
+
+
+def _is_blank(value: Any, job: Job) -> bool:
+    """A column that no check reads stays text, and so keeps its words for a missing value."""
+    text = "" if value is None else str(value).strip()
+    return text.lower() in ("", *MISSING_TOKENS) or text in job.reading.read.missing
 
 
 def _rule_and_traits(
