@@ -1,0 +1,90 @@
+"""Writes docs/review.png: the review site's overview of four weeks of invented batches.
+
+It needs Chromium, the `web` extra and the `services` dependency group.
+"""
+
+import os
+import shutil
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import uvicorn
+from picture import QUIET, SUITE, orders
+from playwright.sync_api import sync_playwright
+
+import dqgate
+from dqgate.web.access import Access
+from dqgate.web.app import create_app
+
+PICTURE = Path(__file__).parents[1] / "docs" / "review.png"
+PROJECT = """
+datasets:
+  orders: {suite: orders.yaml, cadence: daily, owner: payments, publish_to: lake/orders}
+  refunds: {suite: orders.yaml, cadence: weekdays}
+  settlements: {suite: orders.yaml, cadence: weekly on Monday}
+"""
+COVERAGE = "  - {name: coverage_drop, params: {column: country}}\n"
+
+
+def record() -> None:
+    """In the working directory."""
+    for name in [name for name in os.environ if name.startswith("DQGATE_")]:
+        del os.environ[name]  # or the invented runs could land in a real store
+    Path("orders.yaml").write_text(SUITE + COVERAGE)
+    Path("dqgate.yaml").write_text(PROJECT)
+    gate, today = dqgate.Gate(), datetime.now(UTC).date()
+    days = [today - timedelta(age) for age in range(27, 0, -1)]
+    # One letter a batch: it passes, warns, fails, is approved, or is missing.
+    stories = {
+        "orders": (days, "ppppppppppppppapppppwpppppf"),
+        "refunds": ([day for day in days if day.weekday() < 5], "pppppmppppwppppfpppp"),
+        "settlements": ([day for day in days if day.weekday() == 0], "pppp"),
+    }
+    for dataset, (dates, story) in stories.items():
+        for day, fate in zip(dates, story, strict=False):
+            if fate == "m":
+                continue
+            text = orders(day, broken=fate in "fa")
+            Path("batch.csv").write_text(text.replace(",PL,", ",DE,") if fate == "w" else text)
+            run = gate.run("batch.csv", dataset=dataset, as_of=day)
+            if fate == "a" and not run:
+                gate.approve(run.gate_id, "The negative amounts are chargebacks.", by="payments")
+
+
+@contextmanager
+def served() -> Iterator[str]:
+    """Yields the sign-in link."""
+    access = Access(token=os.urandom(16).hex(), name="payments")
+    server = uvicorn.Server(uvicorn.Config(create_app(dqgate.Gate(), access), log_level="error"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        try:
+            while thread.is_alive() and not server.started:
+                time.sleep(0.01)
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/?token={access.token}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def main() -> None:
+    chromium = shutil.which("chromium") or sys.exit("chromium is not installed")
+    with TemporaryDirectory() as folder, chdir(folder):
+        record()
+        with served() as link, sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+            page = browser.new_page(viewport={"width": 1060, "height": 400})
+            page.goto(link)
+            page.screenshot(path=PICTURE, full_page=True)
+            browser.close()
+
+
+if __name__ == "__main__":
+    main()

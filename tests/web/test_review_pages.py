@@ -1,0 +1,337 @@
+"""The review site, walked through in Chromium. A page there is slow, so the rest reads HTML."""
+
+import csv
+import html
+import io
+import json
+import os
+import re
+import shutil
+import socket
+import threading
+import time
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import dqgate
+from browsing import PHONE, chromium, page  # noqa: F401
+from dqgate.cli import run as command
+from support import rule, suite, write
+
+# ruff: noqa: F811 (the fixture `page` is imported)
+pytestmark = pytest.mark.slow
+
+TOKEN, SECRET = "a-token-for-these-tests", "ada@secret.example"
+MARKED = """x"'></textarea><img src=x.png><b id=injected>&amp;; y"""
+LONG = "a_long_name_without_a_space" * 3
+TODAY = datetime.now(UTC).date()
+BAD_DAY = TODAY - timedelta(2)
+SUITE = suite(
+    rule("range", "positive", column="amount", above=0),
+    rule("pattern", MARKED, column="email", regex="u.*"),
+    rule("coverage_drop", column="id"),
+    columns={"email": {"type": "text", "sensitive": True}},
+)
+PROJECT = {
+    "datasets": {
+        "orders": {"suite": "own.yaml", "cadence": "daily", "publish_to": "lake"},
+        "awaited": {"cadence": "daily"},
+        LONG: {"suite": "own.yaml", "approvers": ["grace"]},
+    }
+}
+
+
+def batch(bad=False, size=200):
+    """In a bad one, rows 1 to 120 are negative and rows 111 to 130 have a wrong address."""
+    rows = [
+        {
+            "id": n,
+            "desk": "north" if n <= 120 else "south",
+            "amount": -n if bad and n <= 120 else n,
+            "email": SECRET if bad and 110 < n <= 130 else f"u{n}@secret.example",
+            "note": {1: MARKED, 2: "=1+1"}.get(n, LONG),
+        }
+        for n in range(1, size + 1)
+    ]
+    return write("batch.json", json.dumps(rows))
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    """Of the last days of `orders`: two pass, one is missing, one warns and one fails."""
+    folder = tmp_path_factory.mktemp("review")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for name in [name for name in os.environ if name.startswith("DQGATE_")]:
+            patch.delenv(name)
+        write("own.yaml", json.dumps(SUITE))
+        write("dqgate.yaml", json.dumps(PROJECT))
+        gate = dqgate.Gate()
+        for age, size in ((6, 240), (5, 240), (3, 200)):
+            gate.run(batch(size=size), dataset="orders", as_of=TODAY - timedelta(age))
+        bad = gate.run(batch(bad=True), dataset="orders", as_of=BAD_DAY)
+    return folder, bad.gate_id
+
+
+def application():
+    pytest.importorskip("fastapi")
+    from dqgate.web.access import Access
+    from dqgate.web.app import create_app
+
+    return create_app(dqgate.Gate(), Access(token=TOKEN, name="ada"))
+
+
+def signed_in():
+    app = application()
+    from fastapi.testclient import TestClient
+
+    return TestClient(app, "http://localhost", headers={"Authorization": f"Bearer {TOKEN}"})
+
+
+@pytest.fixture
+def url(gate_id, page):
+    uvicorn = pytest.importorskip("uvicorn")
+    server = uvicorn.Server(uvicorn.Config(application(), log_level="error"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            while thread.is_alive() and not server.started:
+                time.sleep(0.01)
+            assert server.started
+            url, faults = f"http://127.0.0.1:{listener.getsockname()[1]}", []
+            page.set_default_timeout(15_000)
+            page.on("console", lambda said: "Security" in said.text and faults.append(said.text))
+            page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
+            page.goto(f"{url}/?token={TOKEN}")
+            yield url
+            assert faults == []
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def gate_id(recorded, tmp_path, monkeypatch):
+    """Of the quarantined run, in a copy of the project that is the test's own."""
+    shutil.copytree(recorded[0], tmp_path / "project")
+    monkeypatch.chdir(tmp_path / "project")
+    return recorded[1]
+
+
+@pytest.fixture
+def client(gate_id):
+    with signed_in() as made:
+        yield made
+
+
+def words(answer):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", answer.text)).split())
+
+
+def buttons(answer):
+    return re.findall("<button[^>]*>([^<]*)", answer.text)
+
+
+def verifies():
+    return command(["verify", "--dataset", "orders", "--as-of", str(BAD_DAY)]) == 0
+
+
+def row_numbers(page):
+    return [int(text) for text in page.locator("tbody th").all_inner_texts()]
+
+
+def assert_sound(page):
+    wide, source = page.evaluate(
+        "[document.body.scrollWidth > innerWidth, document.body.innerHTML]"
+    )
+    assert not wide, page.url
+    assert not re.search("<img|<b id|secret.example", re.sub('="[^"]*"', "", source))
+
+
+def click(page, role, name):
+    page.get_by_role(role, name=name).first.click()
+    page.wait_for_load_state()
+
+
+def tab_to(page, role, name):
+    wanted = page.get_by_role(role, name=name).first.element_handle()
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if wanted.evaluate("element => element === document.activeElement"):
+            assert wanted.evaluate("element => getComputedStyle(element).outlineStyle") == "solid"
+            return
+    pytest.fail(f"Tab does not reach {name}")
+
+
+def press(page, role, name):
+    tab_to(page, role, name)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
+@pytest.mark.parametrize("how", ["mouse", "keyboard", "phone"])
+def test_from_the_overview_through_the_rows_to_an_approval(page, url, gate_id, how):
+    follow = press if how == "keyboard" else click
+    if how == "phone":
+        page.set_viewport_size(PHONE)
+    assert page.inner_text("h1") == "1 run needs a decision"
+    assert_sound(page)
+    follow(page, "link", f"orders {BAD_DAY}")
+    assert "desk" in page.locator("p", has_text="Where:").first.inner_text()
+    promise = page.inner_text(".decision")
+    assert "all 200 rows" in promise
+    assert f"lake/as_of_date={BAD_DAY}" in promise
+    assert_sound(page)
+    follow(page, "link", "Browse the bad rows")
+    assert row_numbers(page) == list(range(1, 51))
+    assert_sound(page)
+    follow(page, "link", f"{MARKED} 20")
+    assert row_numbers(page) == list(range(111, 131))
+    follow(page, "link", "Go to the decision")
+    if how == "keyboard":
+        tab_to(page, "textbox", "Reason")
+    else:
+        page.get_by_label("Reason").click()
+    page.keyboard.insert_text(MARKED)
+    assert not verifies()
+    follow(page, "button", "Approve")
+    assert re.fullmatch(f"Approved by ada, .*: {MARKED}", page.get_by_role("status").inner_text())
+    assert_sound(page)
+    assert verifies()
+    assert len(list(Path(f"lake/as_of_date={BAD_DAY}").iterdir())) == 1
+    if how == "phone":
+        follow(page, "link", "orders")
+        assert MARKED in page.inner_text("#exceptions + div")
+        assert_sound(page)
+
+
+def test_days_differ_by_sign_and_the_dataset_has_its_trends(client):
+    answer = client.get("/datasets/orders")
+    days = re.findall(r'class="day [^>]* title="[-\d]+: ([a-z ]+)">(.?)<', answer.text)[-8:]
+    kinds, missing = [kind for kind, _ in days], "never arrived"
+    assert kinds == ["no run", "pass", "pass", missing, "warn", "quarantined", missing, "due"]
+    assert len({sign for _, sign in days}) == len(set(kinds))
+    dots = re.findall(r"<title>[-\d]+: ([\d.]+)", answer.text)
+    assert dots[:8] == ["240", "240", "200", "200"] * 2  # rows, then coverage
+    assert "positive1 of 4" in words(answer)
+    assert "No runs yet" in words(client.get("/datasets/awaited"))
+    found = client.get("/?find=AWAIT").text
+    assert re.findall('href="/datasets/([^"]*)', found) == ["awaited"]
+
+
+def test_pages_of_rows_leave_none_out(client, gate_id):
+    def numbers(query):
+        text = client.get(f"/runs/{gate_id}/rows?{query}").text
+        assert "secret.example" not in text
+        return [int(n) for n in re.findall(r'scope="row" class="number">(\d+)', text)]
+
+    for check, last in (("", 130), ("positive", 120)):
+        found = [n for number in (1, 2, 3) for n in numbers(f"check={check}&page={number}")]
+        assert found == list(range(1, last + 1))
+    assert numbers("check=coverage_drop") == []
+
+
+def test_downloads_are_filtered_masked_and_safe_in_a_spreadsheet(client, gate_id):
+    source = client.get(f"/runs/{gate_id}/rows?check=positive").text
+    as_csv, parquet, lines = map(client.get, re.findall(r'href="([^"]*/rows\.[^"]*)', source))
+    Path("got.parquet").write_bytes(parquet.content)
+    table = duckdb.read_parquet("got.parquet")
+    tables = [
+        list(csv.DictReader(io.StringIO(as_csv.text))),
+        [json.loads(line) for line in lines.text.splitlines()],
+        [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()],
+    ]
+    for rows in tables:
+        assert [int(row["amount"]) for row in rows] == list(range(-1, -121, -1))
+        assert {row["email"] for row in rows} == {"***"}
+        assert rows[-1]["dq_failed_checks"] == f"positive; {MARKED}"
+    assert [rows[1]["note"] for rows in tables] == ["'=1+1", "=1+1", "=1+1"]
+
+
+def test_a_superseded_run_is_refused_and_the_newer_one_can_be_revoked(client, gate_id):
+    newer = dqgate.Gate().run(batch(), dataset="orders", as_of=BAD_DAY).gate_id
+    answer = client.post(f"/runs/{gate_id}/approve", data={"reason": "it is fine"})
+    assert answer.status_code == 409
+    assert f'href="/runs/{newer}">Go to the newer run' in answer.text
+    assert dqgate.Gate().show(gate_id).decisions == []
+    assert verifies()
+    assert buttons(client.get(f"/runs/{newer}")) == ["Revoke"]
+    answer = client.post(f"/runs/{newer}/revoke", data={"reason": "recalled", "by": "eve"})
+    assert "Revoked by ada" in words(answer)
+    assert not verifies()
+
+
+def test_a_run_with_an_altered_report_can_only_be_rejected_and_with_a_reason(client, gate_id):
+    Path(f".dqgate/runs/orders/{BAD_DAY}/{gate_id}/report.json").write_text("{}")
+    assert f"left out, for {gate_id}" in words(client.get("/datasets/orders"))
+    assert buttons(client.get(f"/runs/{gate_id}")) == ["Reject"]
+    answer = client.post(f"/runs/{gate_id}/reject", data={"reason": " "})
+    assert answer.status_code == 422
+    assert "cannot be blank" in words(answer)
+    answer = client.post(f"/runs/{gate_id}/reject", data={"reason": "tampered with"})
+    assert "Rejected by ada" in words(answer)
+    assert "Nothing needs a decision" in words(client.get("/"))
+
+
+def test_parts_unreadable_data_other_approvers_and_changes_of_suite(client, gate_id):
+    gate, day = dqgate.Gate(), date(2026, 2, 12)
+    gate.run(batch(), dataset=LONG, as_of=day, part="A")
+    bad = gate.run(batch(bad=True), dataset=LONG, as_of=day, part="B").gate_id
+    changed = SUITE | {"suite_version": "second"}
+    unread = gate.run(write("cut.json", "[{"), changed, dataset=LONG, as_of=day, part="C").gate_id
+    overview = client.get("/").text
+    assert re.findall(r'waiting" href="/runs/(\w+)', overview) == [gate_id, bad, unread]
+    assert f"{day}: quarantined, the worst of 3 parts" in overview
+    for run, why in ((bad, "Only grace may approve"), (unread, "cannot be approved")):
+        assert why in words(answer := client.get(f"/runs/{run}"))
+        assert buttons(answer) == ["Reject"]
+    assert client.get(f"/runs/{unread}/rows").status_code == 409
+    text = words(client.get(f"/datasets/{LONG}"))
+    assert "became second" in text
+    assert "Trends of A" in text
+
+
+def test_wrong_addresses_get_a_page_that_says_so(client, gate_id):
+    expected = {
+        "/runs/0": 404,
+        "/runs/%00/rows": 404,
+        "/datasets/nothing": 404,
+        "/datasets/orders?part=%00": 400,
+        "/datasets/orders?runs=999999999": 200,
+        "/?datasets=0": 400,
+        "/?waiting=99&find=%00": 200,
+        f"/runs/{gate_id}/rows?page=x": 400,
+        f"/runs/{gate_id}/rows?check=nothing": 404,
+        f"/runs/{gate_id}/rows.xls": 404,
+    }
+    answers = {path: client.get(path) for path in expected}
+    assert {path: answer.status_code for path, answer in answers.items()} == expected
+    assert all("<h1" in answer.text for answer in answers.values())
+
+
+def test_an_empty_store_says_how_to_begin_and_stays_empty(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with signed_in() as client:
+        assert "No runs yet" in words(client.get("/"))
+        refused = client.get("/", headers={"Authorization": ""})
+    assert refused.status_code == 401
+    assert "style.css" not in refused.text
+    assert not Path(".dqgate").exists()
+
+
+def test_a_band_needs_ten_sound_runs_and_a_score_band_ends_at_100():
+    pytest.importorskip("fastapi")
+    from dqgate.statistics.bands import Point
+    from dqgate.web.pages.trends import _banded
+
+    values = [100, 99] * 5 + [60]
+    points = tuple(Point(TODAY + timedelta(n), value, False) for n, value in enumerate(values))
+    assert not any("low" in day for day in _banded(points[1:], 100))
+    days = _banded(points, 100)
+    assert [day["low"] <= day["value"] <= day["high"] <= 100 for day in days] == [True] * 10 + [
+        False
+    ]
