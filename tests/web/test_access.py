@@ -238,6 +238,12 @@ def test_a_guessable_token_is_refused(cli, monkeypatch):
     assert done.code == 2 and "at least 16" in done.err and "hunter2" not in done.err
 
 
+def test_serving_needs_the_extra(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    done = cli("serve", "--port", 0)
+    assert done.code == 2 and "dqgate[web]" in done.err
+
+
 def test_the_command_prints_a_link_that_signs_in():
     gate = dqgate.Gate()
     gate_id = run(gate, close=-1).gate_id

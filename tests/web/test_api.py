@@ -22,6 +22,8 @@ WHY = {"reason": "<b>It is right</b>"}
 
 
 class Api:
+    document = None  # the same for every app, and slow to make
+
     def __init__(self, gate, name="desk"):
         from fastapi.testclient import TestClient
 
@@ -31,7 +33,7 @@ class Api:
         app = create_app(gate, Access(token=TOKEN, name=name))
         self.client = TestClient(app, "http://localhost")
         self.client.headers["Authorization"] = f"Bearer {TOKEN}"
-        self.document = self.client.get("/api/openapi.json").json()
+        Api.document = Api.document or self.client.get("/api/openapi.json").json()
 
     def call(self, method, path, gate_id="", **request):
         reply = self.client.request(method, path.format(gate_id=gate_id), **request)
@@ -128,7 +130,7 @@ def test_runs_are_filtered_and_paged():
 
 def test_sensitive_values_stay_masked():
     gate = dqgate.Gate()
-    checks = suite(rule("unique_key", columns=["email"]), columns={"email": {"sensitive": True}})
+    checks = suite(rule("unique_key", key=["email"]), columns={"email": {"sensitive": True}})
     data = csv("email,n / private@example.com,1 / private@example.com,2")
     gate_id, api = gate.run(data, checks, dataset="eod", as_of=DAY).gate_id, Api(gate)
     shown = json.dumps([api.get("/api/runs/{gate_id}", gate_id), api.get("/api/runs")])
