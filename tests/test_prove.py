@@ -4,7 +4,9 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import dqgate
 from dqgate.authoring.prove import bench
@@ -109,6 +111,22 @@ def test_a_sample_does_not_mislead_checks_of_the_whole(monkeypatch):
     caught = {fault["kind"]: fault["caught_by"] for fault in proof["faults"]}
     assert (caught["lost rows"], caught["duplicates"]) == (["row_count"], ["row_count"])
     assert caught["unit change"] == []
+
+
+@pytest.mark.parametrize("unreadable", [0, 1])
+def test_rules_from_a_sample_hold_for_all_of_a_parquet_file(monkeypatch, tmp_path, unreadable):
+    monkeypatch.setattr(bench, "SAMPLE_ROWS", 40)
+    sizes = [float("inf")] * unreadable + [1.0] * (300 - unreadable)
+    columns = {"size": sizes, "kind": ["a", "b"] * 150, "shop": ["x", "y", "z"] * 100}
+    parquet.write_table(pa.table(columns), file := tmp_path / "data.parquet")
+    checks = suite(rule("range", column="size", min=0), {"name": "valid_values", "tolerance": 1})
+    proof = assert_proven(file, checks)
+    left_out = "the copy leaves out 1 row with an unreadable value"
+    assert proof["notes"].count(left_out) == unreadable
+    assert [fault["rule"] for fault in proof["faults"] if fault["kind"] == "lost segment"] == [
+        "- {name: kind_covered, type: metric, params: {sql: count(DISTINCT kind), min: 2}}",
+        "- {name: shop_covered, type: metric, params: {sql: count(DISTINCT shop), min: 3}}",
+    ]
 
 
 def test_pasted_rules_pass_and_close_the_gaps(cli):

@@ -151,7 +151,12 @@ def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
             name = f"{INTERNAL}healthy"
             tables.engine.define(name, f"SELECT {typed} FROM {batch.name} WHERE {readable}")
             if tables.engine is local and (view := _view_in_place(job, local, name)):
-                return batch, view
+                unreadable = f"SELECT 1 FROM {batch.name} WHERE ({readable}) IS NOT TRUE LIMIT 1"
+                if local.fetch(unreadable).rows:
+                    return batch, view
+                # Without the filter, a scan reads only the columns that its checks do.
+                local.define(name, f"SELECT {typed} FROM {batch.name}")
+                return batch, _view_in_place(job, local, name)
             if tables.engine is not local:
                 first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_CARRIED + 1}"
                 [(rows,)] = tables.engine.fetch(f"SELECT count(*) FROM ({first}) AS head").rows

@@ -27,7 +27,6 @@ from dqgate.suite.model import CheckSpec
 from dqgate.wording import counted, some
 
 MOST_TRIES = 30  # faults per check
-_MEMORY = 900 * 10**6
 _UNSET = dict.fromkeys(("suite", "dataset", "part", "store", "ledger", "ref"))
 
 
@@ -53,16 +52,14 @@ def _share(given: float | str) -> Fraction:
 
 @contextmanager
 def trial_of(job: Job, seed: int) -> Iterator["Trial"]:
-    # A broken key can make each row a group of its own, so large data spills sooner than usual.
-    resources = replace(job.resources, memory=job.resources.memory or _MEMORY)
-    job = replace(job, baseline=None, resources=resources)
+    job = replace(job, baseline=None)
     job.progress("checking the healthy data", 0, 1)
     with evaluate(with_checks(job, job.suite.checks)) as evaluation:
         healthy = evaluation.report
     _require_healthy(healthy)
     with (
         tempfile.TemporaryDirectory(prefix="dqgate-") as folder,
-        DuckEngine(job.suite.timezone, resources=resources) as engine,
+        DuckEngine(job.suite.timezone, resources=job.resources) as engine,
     ):
         job.progress("copying the data", 0, 1)
         bench = Bench(job, Path(folder).resolve(), engine, seed)
