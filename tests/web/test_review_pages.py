@@ -284,7 +284,7 @@ def test_parts_unreadable_data_other_approvers_and_changes_of_suite(client, gate
     changed = SUITE | {"suite_version": "second"}
     unread = gate.run(write("cut.json", "[{"), changed, dataset=LONG, as_of=day, part="C").gate_id
     overview = client.get("/").text
-    assert re.findall(r'waiting" href="/runs/(\w+)', overview) == [gate_id, bad, unread]
+    assert re.findall(r'waiting" href="/runs/(\w+)', overview) == [bad, unread, gate_id]
     assert f"{day}: quarantined, the worst of 3 parts" in overview
     for run, why in ((bad, "Only grace may approve"), (unread, "cannot be approved")):
         assert why in words(answer := client.get(f"/runs/{run}"))

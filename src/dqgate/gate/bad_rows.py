@@ -83,15 +83,21 @@ def _set_aside(evaluation: Evaluation, zone: str) -> BadRows:
     assert isinstance(engine, DuckEngine)
     engine.define(NUMBERED, f"SELECT row_number() OVER () AS {ROW}, * FROM {batch.name}")
     found = list(offences(evaluation, Measurer(engine, replace(batch, name=NUMBERED)), ROW))
-    selects = [f"SELECT 0 AS {ROW}, 0 AS position, '' AS name WHERE FALSE"] + [
-        f"SELECT {ROW}, {position}, {literal(name)} FROM ({rows}) AS offenders"
-        for position, (name, queries) in enumerate(found)
+    selects = [f"SELECT 0 AS {ROW}, 0 AS position WHERE FALSE"] + [
+        f"SELECT {ROW}, {position} FROM ({rows}) AS offenders"
+        for position, (_, queries) in enumerate(found)
         for rows in queries
     ]
     engine.execute(
         f"CREATE TABLE {_BROKEN} AS SELECT DISTINCT * FROM ({' UNION ALL '.join(selects)})"
     )
-    reasons = f"string_agg(name, '; ' ORDER BY position) AS {_REASONS}"
+    # A flag for each check takes far less memory than an ordered `string_agg`.
+    names = [
+        only_if(f"bool_or(position = {position})", literal(name))
+        for position, (name, queries) in enumerate(found)
+        if queries
+    ]
+    reasons = f"concat_ws('; ', {', '.join(names) or 'NULL'}) AS {_REASONS}"
     engine.execute(f"CREATE TABLE {BAD} AS SELECT {ROW}, {reasons} FROM {_BROKEN} GROUP BY 1")
 
     columns = exported_columns(batch)

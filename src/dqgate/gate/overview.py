@@ -65,13 +65,13 @@ def count_waiting(connection: Connection) -> int:
 
 
 def waiting(connection: Connection, skip: int, most: int) -> Sequence[Any]:
-    """The quarantined runs, starting with the partition that has waited longest."""
-    order = incidents.c.opened_at, incidents.c.id
+    """The quarantined runs, oldest date first."""
+    order = incidents.c.as_of, incidents.c.opened_at, incidents.c.id
     page = select(incidents).where(*_OPEN).order_by(*order).offset(skip).limit(most).subquery()
     same = [partitions.c[name] == page.c[name] for name in ("dataset", "part", "as_of")]
     about = (runs.c[name] for name in ("gate_id", "dataset", "part", "as_of", "failed_checks"))
     query = select(*about, page.c.opened_at).where(*same, partitions.c.latest == runs.c.number)
-    return connection.execute(query.order_by(page.c.opened_at, page.c.id)).all()
+    return connection.execute(query.order_by(page.c.as_of, page.c.opened_at, page.c.id)).all()
 
 
 def strip(

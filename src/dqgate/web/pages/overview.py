@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from dqgate.gate.overview import count_waiting, dataset_names, strip, waiting
 from dqgate.web.pages.rendering import Pager, PageRoute, gate_of, page
 
-_WAITING, _DATASETS, _DAYS = 10, 12, 28  # on a page
+_WAITING, _DATASETS, _DAYS = 10, 10, 28  # on a page
 
 router = APIRouter(route_class=PageRoute)
 
