@@ -119,6 +119,18 @@ def test_init_then_run_then_suggest_from_the_ledger_without_sensitive_values(cli
     assert "already there" in cli("init", "bad.csv").err
 
 
+def test_dates_in_the_names_decide_the_order():
+    files = [csv("a / 1", name) for name in ("new/2025-01-02.csv", "old/2025-01-01.csv")]
+    assert [batch.day.day for batch in given(files)] == [1, 2]
+
+
+def test_a_file_that_says_only_how_to_read_is_enough_to_start(cli):
+    data = write("d.json", json.dumps({"old": [{"a": 1}], "new": [{"b": 1}, {"b": 2}]}))
+    made = cli("suggest", data, "--suite", write("read.yaml", "read: {records: new}"))
+    assert made.code == 0
+    assert dqgate.check(data, write("s.yaml", made.out)).summary.row_count == 2
+
+
 def test_a_folder_is_split_into_partitions_in_order():
     for name in ("n/10.csv", "n/9.csv", "h/day=2025-01-02/a.csv", "h/day=2025-01-02/b.csv"):
         csv("a / 1", name)

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 _DATA_HELP = "Healthy partitions, oldest first: files, a glob, or a folder of them."
 ReadAs = Annotated[
-    str | None, Option("--suite", metavar="NAME", help="Read the data as this suite does.")
+    str | None,
+    Option("--suite", metavar="NAME", help="Read as this suite does. It may hold `read` alone."),
 ]
 Sensitive = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Keep its values out of the suite and reports.")

@@ -79,7 +79,8 @@ def remedies(
 
 def _passing(specs: dict[str, CheckSpec], bench: Bench) -> dict[str, bool]:
     """On the input itself, all of it, as `dqgate check` reads it."""
-    scans, outcomes = defaultdict(list), {}
+    scans = defaultdict(list)
+    outcomes: dict[str, str] = {}
     for spec in specs.values():
         # To share a scan with counts of distinct values, DuckDB holds every row in memory.
         sql = spec.params.sql if isinstance(spec.params, Metric) else ""

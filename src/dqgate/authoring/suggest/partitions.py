@@ -13,6 +13,7 @@ from dqgate.checks.params import as_moment
 from dqgate.columns import loose
 from dqgate.errors import UsageError
 from dqgate.sources.opening import Data
+from dqgate.suite.document import read_yaml
 from dqgate.suite.model import Suite, SuiteLike
 
 _DAY = re.compile(r"(?<!\d)(?:19|20)\d\d(-?)\d\d\1\d\d(?!\d)")
@@ -26,7 +27,7 @@ class Batch(NamedTuple):
 
 def reading_from(suite: SuiteLike | None, sensitive: Sequence[str] = ()) -> dict[str, Any]:
     """How a suite reads data, with more columns marked as sensitive."""
-    settings = Suite.load(suite).to_dict() if suite is not None else {}
+    settings = Suite.load(_completed(suite)).to_dict() if suite is not None else {}
     reading = {key: settings[key] for key in _READING if settings.get(key)}
     columns = {
         name: dict(spec) if isinstance(spec, dict) else {"type": spec}
@@ -38,6 +39,15 @@ def reading_from(suite: SuiteLike | None, sensitive: Sequence[str] = ()) -> dict
     return reading | {"columns": columns}
 
 
+def _completed(suite: SuiteLike) -> SuiteLike:
+    """Whoever needs a first suite has no checks yet, so a file may say only how to read."""
+    if isinstance(suite, str | Path) and os.path.isfile(suite):
+        settings = read_yaml(Path(suite), "the suite")
+        if isinstance(settings, dict) and settings.keys() <= {*_READING, "suite_version"}:
+            return {"suite_version": "1", **settings, "checks": [{"name": "schema_drift"}]}
+    return suite
+
+
 def given(items: Sequence[Any]) -> list[Batch]:
     """Each item is a partition. A glob, or a folder on its own, holds several."""
     batches = []
@@ -47,6 +57,8 @@ def given(items: Sequence[Any]) -> list[Batch]:
         data = Data.find(item)
         several = len(data.files) > 1 and (len(items) == 1 or not Path(item).is_dir())
         batches += [Batch(one, _day_of(one)) for one in (_split(data) if several else [data])]
+    if all(batch.day for batch in batches):  # bands and --last rest on the order
+        batches.sort(key=lambda batch: str(batch.day))
     return batches
 
 
