@@ -44,6 +44,7 @@ test-floors: | $(UV)
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py
+	$(BIN)/python benchmarks/web.py
 	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/suggest_speed.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/prove.py --work $(BENCH_DIR)
@@ -56,6 +57,7 @@ docs: .venv/.core
 
 picture: .venv/.dev
 	$(BIN)/python scripts/picture.py
+	$(BIN)/python scripts/review_picture.py
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \

@@ -5,14 +5,18 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from dqgate.errors import Blocked
 from dqgate.gate.evidence import Evidence
+from dqgate.gate.ledger import tables
+from dqgate.gate.ledger.records import find_runs
 from dqgate.gate.site import Site
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
 
 _FALSE_ALARM_RATE = 0.01
+_MOST_REMEMBERED = 20_000
 Days = list[dict[str, Any]]
 
 
@@ -21,6 +25,9 @@ class Figures(NamedTuple):
     coverage: int | None
     covered_before: int | None  # in its baseline
     baseline: str | None  # the date of that
+
+
+_READ: WeakKeyDictionary[Site, dict[str, Figures]] = WeakKeyDictionary()
 
 
 class Trends(NamedTuple):
@@ -36,17 +43,25 @@ def figures_in(report: Report) -> Figures:
     return Figures(score, found.get("value"), found.get("baseline_value"), baseline)
 
 
-@lru_cache(maxsize=20_000)
-def _figures(site: Site, gate_id: str) -> Figures:
-    """The ledger does not hold them, and a report never changes."""
-    return figures_in(Evidence(site.store, site.record(gate_id)).report())
+def _figures(site: Site, gate_ids: list[str]) -> dict[str, Figures]:
+    """The ledger does not hold them. A report never changes, so each is read once."""
+    read = _READ.setdefault(site, {})
+    found = {gate_id: known for gate_id in gate_ids if (known := read.get(gate_id))}
+    if unread := [gate_id for gate_id in gate_ids if gate_id not in found]:
+        with site.ledger.reading() as connection:
+            records = find_runs(connection, tables.runs.c.gate_id.in_(unread))
+        for record in records:
+            with suppress(Blocked):
+                found[record.gate_id] = figures_in(Evidence(site.store, record).report())
+        if len(read) > _MOST_REMEMBERED:
+            read.clear()
+        read |= found
+    return found
 
 
 def trends(site: Site, runs: Sequence[Any]) -> Trends:
-    figures: dict[str, Figures] = {}
-    for run in runs:
-        with suppress(Blocked):
-            figures[run.as_of] = _figures(site, run.gate_id)
+    found = _figures(site, [run.gate_id for run in runs])
+    figures = {run.as_of: found[run.gate_id] for run in runs if run.gate_id in found}
     # A first day is compared with nothing, so only the next day's report has its coverage.
     coverage = {one.baseline: one.covered_before for one in figures.values()}
     coverage |= {day: one.coverage for day, one in figures.items() if one.coverage is not None}
