@@ -1,5 +1,6 @@
 """Takes every measure that the checks ask for, in as few scans as it can."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -25,6 +26,7 @@ from dqgate.evaluation.job import Progress, quiet
 from dqgate.sql import INTERNAL, all_of, only_if
 
 MOST_GROUPS = 1_000_000
+_DISTINCT = re.compile(r"\(\s*DISTINCT\b", re.IGNORECASE)
 _EXAMPLE_BUCKETS = 3  # per group
 Group = tuple[Any, ...]
 
@@ -105,6 +107,8 @@ class Measurer:
                 return self._in_groups, measure.only
             case Rows(helpers=()):
                 return self._shared, scope.by
+            case Aggregate(sql=sql) if _DISTINCT.search(sql) and not self.engine.translates:
+                return self._shared, request  # with two in a scan, DuckDB's memory grows by row
             case Aggregate():
                 return self._shared, scope.by if scope.where == "TRUE" else scope
             case Rows(helpers=helpers, lookup=lookup):

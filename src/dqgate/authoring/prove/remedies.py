@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -14,7 +13,6 @@ from dqgate.authoring.prove.bench import Bench, found_fault, with_checks
 from dqgate.authoring.prove.copies import Copy
 from dqgate.authoring.prove.realistic import MOST_CATEGORIES, Realistic, Traits
 from dqgate.checks.base import HistoryCheck
-from dqgate.checks.custom import Metric
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.suite.document import read_yaml
@@ -79,19 +77,13 @@ def remedies(
 
 def _passing(specs: dict[str, CheckSpec], bench: Bench) -> dict[str, bool]:
     """On the input itself, all of it, as `dqgate check` reads it."""
-    scans = defaultdict(list)
-    outcomes: dict[str, str] = {}
-    for spec in specs.values():
-        # To share a scan with counts of distinct values, DuckDB holds every row in memory.
-        sql = spec.params.sql if isinstance(spec.params, Metric) else ""
-        alone = sql.startswith("count(DISTINCT") and bench.whole is not bench.sample
-        scans[sql if alone else ""].append(spec)
-    for together in scans.values():
-        job = with_checks(bench.job, together)
-        if any(isinstance(spec.params, HistoryCheck) for spec in together):
-            job = replace(job, baseline=job.data)
-        with evaluate(job) as evaluation:
-            outcomes |= {result.name: result.outcome for result in evaluation.report.checks}
+    if not specs:
+        return {}
+    job = with_checks(bench.job, specs.values())
+    if any(isinstance(spec.params, HistoryCheck) for spec in specs.values()):
+        job = replace(job, baseline=job.data)
+    with evaluate(job) as evaluation:
+        outcomes = {result.name: result.outcome for result in evaluation.report.checks}
     return {line: outcomes[spec.name] == "passed" for line, spec in specs.items()}
 
 
