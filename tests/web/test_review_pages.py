@@ -7,10 +7,15 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
+from http.client import HTTPConnection
 from pathlib import Path
 
 import duckdb
@@ -19,6 +24,7 @@ import pytest
 import dqgate
 from browsing import PHONE, chromium, page  # noqa: F401
 from dqgate.cli import run as command
+from dqgate.reports import charts
 from support import rule, suite, write
 
 # ruff: noqa: F811 (the fixture `page` is imported)
@@ -207,6 +213,9 @@ def test_from_the_overview_through_the_rows_to_an_approval(page, url, gate_id, h
         follow(page, "link", "orders")
         assert MARKED in page.inner_text("#exceptions + div")
         assert_sound(page)
+        page.context.clear_cookies()
+        assert page.reload().status == 401
+        assert page.evaluate("getComputedStyle(document.querySelector('h1')).display") == "flex"
 
 
 def test_days_differ_by_sign_and_the_dataset_has_its_trends(client):
@@ -233,6 +242,54 @@ def test_pages_of_rows_leave_none_out(client, gate_id):
         found = [n for number in (1, 2, 3) for n in numbers(f"check={check}&page={number}")]
         assert found == list(range(1, last + 1))
     assert numbers("check=coverage_drop") == []
+
+
+def test_a_token_in_the_address_reaches_no_link(client, gate_id):
+    text = client.get(f"/runs/{gate_id}/rows?check=positive&token={TOKEN}").text
+    assert 'href="?check=positive&amp;page=2#page"' in text
+    assert TOKEN not in text
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_stopped_server_leaves_no_rows_on_the_disk(gate_id, tmp_path, stop):
+    pytest.importorskip("uvicorn")
+    serve = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL); import runpy; "
+    serve += "runpy.run_module('dqgate', run_name='__main__')"  # even under `nohup`
+    with subprocess.Popen(
+        [sys.executable, "-c", serve, "serve", "--port", "0"],
+        env=os.environ | {"TMPDIR": str(tmp_path), "DQGATE_TOKEN": TOKEN},
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1])
+            with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as web:
+                headers = {"Authorization": f"Bearer {TOKEN}"}
+                web.request("GET", f"/runs/{gate_id}/rows", headers=headers)
+                assert b"130 of 200 rows" in web.getresponse().read()
+            assert list(tmp_path.glob("dqgate-rows-*"))
+            server.send_signal(stop)
+            server.wait(20)
+        finally:
+            server.kill()
+    assert not list(tmp_path.glob("dqgate-rows-*"))
+
+
+def test_replies_are_sent_without_delay():
+    pytest.importorskip("uvicorn")
+    from dqgate.web.server import listen
+
+    with (
+        listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+@pytest.mark.parametrize(("value", "top"), [(100, "100"), (99.5, "100"), (200, "220")])
+def test_the_axis_of_a_steady_score_ends_at_100(value, top):
+    assert charts.trend([{"date": "2026-02-12", "value": value}]).ticks[0] == top
 
 
 def test_downloads_are_filtered_masked_and_safe_in_a_spreadsheet(client, gate_id):

@@ -31,7 +31,9 @@ class Trend:
 def _ticks(low: Decimal, high: Decimal) -> list[Decimal]:
     """A few round numbers that enclose both, the highest first."""
     if low == high:
-        low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
+        margin = abs(low) / 10 or 1
+        # It may be a score, whose axis must not pass 100.
+        low, high = low - margin, high + (min(margin, 100 - high) if high <= 100 else margin)
     least = (high - low) / 4
     steps = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
     step = next(step for step in steps if step >= least).normalize()

@@ -14,14 +14,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dqgate.errors import UsageError
 from dqgate.web.access import SESSION_SECONDS, Access, Identity, host_name, same
+from dqgate.web.pages.rendering import style_hash
 from dqgate.web.refusals import Refused, refusal
 
 HEALTH = "/health"
 LARGEST_BODY = 128 * 1024  # the longest reason fits, however it is escaped
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"default-src 'none'; style-src 'self' '{style_hash()}'; "
+    "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",

@@ -1,5 +1,6 @@
 """The listening socket, and uvicorn on it."""
 
+import signal
 import socket
 
 import uvicorn
@@ -11,12 +12,15 @@ from dqgate.errors import UsageError
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError, UnicodeError) as error:
         why = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise UsageError(
             f"cannot listen on {host} port {port}: {why}. Choose another --port or --host"
         ) from None
+    # asyncio sets this only on its own sockets. Without it a kept connection waits 40 ms a reply.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
@@ -26,7 +30,10 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         proxy_headers=False,  # trust in a proxy goes by the real peer
         server_header=False,
         log_level="warning",
-        lifespan="off",
+        lifespan="on",  # its end deletes the bad rows that were set aside
         ws="none",
     )
+    # A closed terminal stops it in good order too, unless `nohup` says otherwise.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     uvicorn.Server(config).run([listener])

@@ -1,5 +1,6 @@
 """Templates, the style sheet, paging and error pages: what all pages share."""
 
+import base64
 import hashlib
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
@@ -80,7 +81,7 @@ class Pager:
     def __post_init__(self) -> None:
         text = self.request.query_params.get(self.key) or "1"
         if not (text.isdecimal() and len(text) < 10 and int(text)):
-            raise Refusal(400, f"`{self.key}` takes the number of a page, from 1")
+            raise Refusal(400, f"the parameter `{self.key}` takes the number of a page, from 1")
         # A list shrinks as runs are decided, and its last page then stands in.
         self.number = int(text) if self.total is None else min(int(text), self.pages)
         self.skip = (self.number - 1) * self.size
@@ -97,7 +98,9 @@ class Pager:
         return found[: self.size]
 
     def link(self, number: int) -> str:
-        return f"?{urlencode({**self.request.query_params, self.key: number})}#{self.key}"
+        query = {**self.request.query_params, self.key: number}
+        query.pop("token", None)  # pasted onto the wrong address, it must not spread to links
+        return f"?{urlencode(query)}#{self.key}"
 
 
 def _ago(moment: str) -> str:
@@ -115,6 +118,12 @@ def _style() -> str:
 
 
 @cache
+def style_hash() -> str:
+    """How a content security policy names the style sheet where a page holds it inline."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()}"
+
+
+@cache
 def _environment() -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in _PACKAGES])
     environment = template_environment().overlay(loader=loader, auto_reload=False)
@@ -125,7 +134,7 @@ def _environment() -> Environment:
         "some": some,
     }
     version = hashlib.sha256(_style().encode()).hexdigest()[:12]
-    environment.globals = environment.globals | {"style_version": version}
+    environment.globals = environment.globals | {"style": _style(), "style_version": version}
     return environment
 
 
@@ -136,7 +145,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
-    """Without an identity it links to no style sheet, since that needs a token too."""
+    """Without an identity it holds the style sheet inline, since a link to it needs a token too."""
     title = "Sign in" if status == HTTPStatus.UNAUTHORIZED else HTTPStatus(status).phrase
     return page(request, "error.html", status, title=title.capitalize(), message=message)
 
