@@ -64,5 +64,7 @@ def build(arguments: list[str]) -> typer.Typer:
     )
     for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
         module = import_module(f"dqgate.cli.{COMMANDS[name]}")
-        app.command(name)(getattr(module, f"{name}_" if iskeyword(name) else name.replace("-", "_")))
+        app.command(name)(
+            getattr(module, f"{name}_" if iskeyword(name) else name.replace("-", "_"))
+        )
     return app
