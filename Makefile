@@ -5,7 +5,10 @@ PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each has an environment of its own.
 EXTRAS := apprise delta postgres s3 spark web
+LONG := properties prove real_files suggest
 INSTALL := $(UV) pip install --quiet --compile-bytecode
+# Tests start many processes, and each would compile dqgate again.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
 .PHONY: demo test thorough quick lint test-floors test-airflow test-prefect bench docs picture constraints
@@ -24,7 +27,7 @@ test-prefect: .venv-prefect/.ready
 	.venv-prefect/bin/pytest -q tests/prefect
 
 thorough:
-	THOROUGH=1 $(MAKE) test
+	THOROUGH=1 $(MAKE) test test-floors
 
 quick: .venv/.dev
 	$(BIN)/pytest -q -n auto -m "not slow"
@@ -39,7 +42,7 @@ lint: .venv/.dev
 test-floors: | $(UV)
 	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
-	.venv-floors/bin/pytest -q -n auto -m "not slow"
+	.venv-floors/bin/pytest -q -n auto -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore tests/test_%.py))
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
