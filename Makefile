@@ -7,8 +7,6 @@ BENCH_DIR ?= .bench
 EXTRAS := apprise delta postgres s3 spark web
 LONG := properties prove real_files suggest
 INSTALL := $(UV) pip install --quiet --compile-bytecode
-# Tests start many processes, and each would compile dqgate again.
-unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
 .PHONY: demo test thorough quick lint test-floors test-airflow test-prefect bench docs picture constraints
@@ -17,6 +15,7 @@ demo: .venv/.core
 	@sh examples/demo.sh
 
 test: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
+	$(BIN)/python -m compileall -q src # tests start many processes, which may not write bytecode
 	$(BIN)/pytest -q -n auto
 	$(MAKE) --jobs=2 --output-sync test-airflow test-prefect
 

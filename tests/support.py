@@ -52,3 +52,8 @@ def program(name, *folders):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return found
+
+
+def left_to_thorough(condition):
+    if condition and not THOROUGH:
+        pytest.skip("long, and much like a case that does run; `make thorough` runs it")

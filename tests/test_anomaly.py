@@ -9,7 +9,7 @@ import pytest
 
 import dqgate
 from dqgate.statistics import bands
-from support import rule, suite
+from support import left_to_thorough, rule, suite
 
 MONDAY = date(2026, 1, 5)
 STEADY = [100, 101, 99, 100, 102, 98, 100, 101, 99, 100, 100, 101]
@@ -82,6 +82,7 @@ def test_a_lasting_shift_becomes_the_new_normal():
 @pytest.mark.parametrize("rate", [0.01, 0.05])
 @pytest.mark.parametrize("noise", ["added", "in proportion"])
 def test_false_alarms_stay_within_twice_the_rate(rate, noise):
+    left_to_thorough(rate != 0.01)
     random, days, found = np.random.default_rng(3), np.arange(150), []
     for _ in range(20):
         level = 1000 * (1 + random.uniform(-0.002, 0.005) * days)

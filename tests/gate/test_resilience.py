@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 import dqgate
 import workers
 from gating import DAY, SUITE, batch, current, files_in, project, run
-from support import THOROUGH, csv
+from support import THOROUGH, csv, left_to_thorough
 
 pytestmark = pytest.mark.slow
 PUBLISHED = {"dataset": "eod", "as_of": DAY, "publish_to": "lake"}
@@ -60,7 +60,8 @@ def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
         "approve": (1, -1),
         "revoke": (1, None),
     }[work]
-    stride = 1 if THOROUGH else 13 if new_ledger() else 5
+    left_to_thorough(new_ledger() and (harm == "full_at" or work in ("first run", "fail")))
+    stride = 1 if THOROUGH else 13 if new_ledger() else 7
     for step in count(len(work + harm) % stride, stride):  # the cases start at different steps
         enter(tmp_path / str(step))
         project(notify={"ops": {"webhook": receiver.url, "secret": "s"}})
