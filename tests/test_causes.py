@@ -8,6 +8,7 @@ import pytest
 
 import dqgate
 from databases import on
+from dqgate.gate.history import LedgerHistory
 from support import csv, judge, rule, suite
 
 POSITIVE = rule("range", column="close", above=0)
@@ -151,3 +152,16 @@ def test_a_baseline_whose_rows_are_gone_costs_no_verdict():
     run = gate.run(listed(lambda n: n % 5, "d.csv"), COVERAGE, dataset="d", as_of="2026-02-12")
     assert run.report.status == "WARN"
     assert "concentration" not in run.report["coverage_drop"].details
+
+
+def test_a_baseline_that_goes_meanwhile_costs_no_verdict(monkeypatch):
+    gate, earlier = dqgate.Gate(), LedgerHistory.earlier
+    gate.run(listed(lambda n: True, "1.csv"), COVERAGE, dataset="d", as_of="2026-02-11")
+
+    def only_once(*arguments):
+        monkeypatch.setattr(LedgerHistory, "earlier", lambda *_: [])
+        return earlier(*arguments)
+
+    monkeypatch.setattr(LedgerHistory, "earlier", only_once)
+    run = gate.run(listed(lambda n: n % 5, "2.csv"), COVERAGE, dataset="d", as_of="2026-02-12")
+    assert run.report.status == "WARN"

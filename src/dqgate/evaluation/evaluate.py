@@ -117,7 +117,9 @@ class _Run:
         if one.scope.by or "gone" not in made.details or not self.history:
             return None
         earlier = self.history.earlier(one.spec, self.job.as_of)
-        baseline = next(e for e in earlier if e.facts == made.details["baseline"])
+        baseline = next((e for e in earlier if e.facts == made.details["baseline"]), None)
+        if baseline is None:  # it was revoked or replaced meanwhile
+            return None
         before = baseline.by_group()[()].memory["names"]
         now = groups_in(self.memories[memory_key(one.spec)])[()]["names"]
         known: losses.Traits = {}
