@@ -57,6 +57,33 @@ def test_keys_prefixes_and_globs_name_the_files_that_they_do_on_a_disk(put):
 
 
 @slow
+def test_markers_of_folders_are_no_files(bucket, put):
+    files, url = bucket
+    for key in ("p", "p/venue=X", "p/venue=X/", "p/venue=Y/", f"out/as_of_date={DAY}/"):
+        files.call_s3("put_object", Bucket=url.removeprefix("s3://"), Key=key)
+    put({"p/venue=X/a.csv": GOOD, "empty.csv": b""})
+    run = dqgate.Gate().run(f"{url}/p", "own.yaml", **PARTITION, publish_to=f"{url}/out")
+    assert (run.state, run.report.summary.row_count) == ("released", 2)
+    assert not dqgate.check(f"{url}/empty.csv", "own.yaml").passed
+
+
+@slow
+def test_a_right_to_what_lies_below_a_prefix_is_enough(bucket, put, monkeypatch):
+    files, url = bucket[0], put({"p/a.csv": GOOD, "secret.csv": GOOD})
+    call = type(files)._call_s3
+
+    async def with_rights(self, method, *arguments, **keywords):
+        if not keywords.get("Key", "p/").startswith("p/"):
+            raise PermissionError("Forbidden")  # as s3fs gives a 403
+        return await call(self, method, *arguments, **keywords)
+
+    monkeypatch.setattr(type(files), "_call_s3", with_rights)
+    assert dqgate.check(f"{url}/p", "own.yaml").summary.row_count == 2
+    with pytest.raises(dqgate.RunError, match="cannot read"):  # and not a missing day
+        dqgate.check(f"{url}/secret.csv", "own.yaml")
+
+
+@slow
 def test_every_input_and_command_takes_a_url(cli, put):
     pq.write_table(pa.table({"symbol": ["A", "Z"], "close": [1.0, 2.0]}), "new.parquet")
     url = put({"old.csv": GOOD + b"C,3\nD,4\n", "new.parquet": Path("new.parquet").read_bytes()})
@@ -278,6 +305,7 @@ def test_mapped_columns_are_read_by_their_physical_names(cli, monkeypatch):
             "0.parquet",
             "by id",
         ),
+        ({"name": "Close"}, [], {}, "0.parquet", "'Close' spelt as 'close'"),
         ({}, [], {}, "../other/0.parquet", "outside its folder"),
         ({}, [], {}, "file:///other/0.parquet", "outside its folder"),
     ],

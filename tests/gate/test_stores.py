@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -152,3 +154,27 @@ def test_a_store_and_a_target_in_a_bucket(cli, bucket, new_ledger, monkeypatch):
     assert current(gate) is None
     with pytest.raises(dqgate.RunError):
         run(dqgate.Gate(store="s3://no-such-bucket/store"))
+
+
+@pytest.mark.slow
+def test_a_gate_on_a_bucket_survives_a_fork(bucket):
+    # In a process of its own, since this one has other tests' threads.
+    script = """
+import os, sys, dqgate
+store = dqgate.Gate(sys.argv[1], "sqlite:///ledger.sqlite")._site.store
+store.mark("parent")
+if not os.fork():
+    store.mark("child")
+    os._exit(0)
+os.wait()
+"""
+    files, url = bucket
+    subprocess.run([sys.executable, "-c", script, url], check=True, timeout=60)
+    assert files.exists(f"{url}/child")
+
+
+@pytest.mark.slow
+def test_the_ledger_leaves_no_prepared_statement_for_a_pooler_to_pass_on(postgres):
+    with dqgate.Gate(ledger=postgres())._site.ledger.writing() as connection:
+        count = "SELECT count(*) FROM pg_prepared_statements"
+        assert {connection.exec_driver_sql(count).scalar() for _ in range(10)} == {0}

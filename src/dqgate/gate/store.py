@@ -31,13 +31,18 @@ class Place:
                 "Credentials go in the environment, not in the URL"
             )
         self.uri = self.local.as_uri() if self.local else text.rstrip("/")
-        protocol = "file" if self.local else text.partition("://")[0]
+        self._protocol = protocol = "file" if self.local else text.partition("://")[0]
         try:
-            # A cached listing would hide what another worker has written.
-            self.fs: Any = fsspec.filesystem(protocol, use_listings_cache=False)
+            fsspec.get_filesystem_class(protocol)
         except (ImportError, ValueError):
             extra = "; install dqgate[s3]" if protocol == "s3" else ""
             raise UsageError(f"nothing that is installed reads {protocol}://{extra}") from None
+
+    @property
+    def fs(self) -> Any:
+        """Not kept, since a client does not survive a fork. fsspec holds one per process."""
+        # A cached listing would hide what another worker has written.
+        return fsspec.filesystem(self._protocol, use_listings_cache=False)
 
     def __str__(self) -> str:
         return str(self.local or self.uri)
@@ -75,7 +80,9 @@ class Place:
 
     def names_in(self, key: str) -> list[str]:
         with self.trouble("read"), suppress(FileNotFoundError):
-            return [name.rpartition("/")[2] for name in self.fs.ls(self.path(key), detail=False)]
+            found = self.fs.ls(self.path(key), detail=False)
+            # In a bucket, the marker of the folder itself is listed too, and has no name.
+            return list(filter(None, (path.rpartition("/")[2] for path in found)))
         return []
 
     def remove(self, key: str) -> None:

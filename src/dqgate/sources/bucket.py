@@ -67,18 +67,21 @@ def listing(folder: Path, start: str = "") -> dict[str, str]:
     with _reaching(folder) as fs:
         found = fs.find(str(folder), prefix=start, detail=True)
     root = f"{str(folder).removeprefix(S3)}/"
+    # Tools mark a folder with an empty object of its name, with or without a slash.
+    folders = {key[: slash.start()] for key in found for slash in re.finditer("/", key)}
     return {
         key.removeprefix(root): facts.get("ETag", "")
         for key, facts in sorted(found.items())
         if key.startswith(root) and facts["type"] == "file" and not key.endswith("/")
+        if facts["size"] or key not in folders
     }
 
 
 def objects_of(url: str) -> dict[Path, str]:
     """The objects that a key, a prefix or a glob names, each with its ETag."""
     path = object_path(url)
-    found = {} if url.endswith("/") else _exactly(path)
-    if not found and not (found := _below(path, "", "")) and WILDCARD.search(url):
+    found = _below(path, "", "") if url.endswith("/") else _key_or_prefix(path)
+    if not found and WILDCARD.search(url):
         first = next(at for at, part in enumerate(path.parts) if WILDCARD.search(part))
         start = WILDCARD.split(path.parts[first])[0]
         found = _below(ObjectPath(*path.parts[:first]), start, "/".join(path.parts[first:]))
@@ -91,12 +94,23 @@ def objects_of(url: str) -> dict[Path, str]:
     return found
 
 
-def _exactly(path: Path) -> dict[Path, str]:
-    if len(path.parts) > 2:
-        with _reaching(path) as fs, suppress(FileNotFoundError):
-            if (facts := fs.info(str(path)))["type"] == "file":
-                return {path: facts.get("ETag", "")}
-    return {}
+def _key_or_prefix(path: Path) -> dict[Path, str]:
+    with _reaching(path) as fs:
+        try:
+            facts = fs.info(str(path)) if len(path.parts) > 2 else {}
+        except FileNotFoundError:
+            facts = {}
+        except PermissionError:  # a right to `prices/*` does not cover the key `prices`
+            if (below := _below(path, "", "")) or WILDCARD.search(str(path)):
+                return below
+            raise
+    if facts.get("type") != "file":
+        return _below(path, "", "")
+    own = {path: facts.get("ETag", "")}
+    if not facts["size"]:  # it may only mark a folder
+        with suppress(RunError):  # whoever may not list can still read the key
+            return _below(path, "", "") or own
+    return own
 
 
 def _below(folder: Path, start: str, pattern: str) -> dict[Path, str]:

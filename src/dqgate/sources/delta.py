@@ -67,6 +67,8 @@ def copy_version(table: Path, copy: Path, number: int | None = None) -> Version:
         vectors = [name for name in stored if Path(name).match("deletion_vector_*.bin")]
         bucket.download((table / name for name in [*names, *vectors]), copy.parent)
     with _reading(table, f"a file of version {number} is damaged or gone"):
+        if _mapping_of(opened) == "none":
+            _require_same_case(table, opened, [local / name for name in names])
         facts = [opened.metadata().id, number, [(name, _hash(local / name)) for name in names]]
         _write(opened, copy)
     digest = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
@@ -113,11 +115,15 @@ def _with_log(table: Path, log: list[str], number: int, scratch: Path) -> Path:
     return scratch.joinpath(*table.parts[1:]).resolve()
 
 
+def _mapping_of(opened: Any) -> str:
+    return str(opened.metadata().configuration.get("delta.columnMapping.mode", "none"))
+
+
 def _require_readable(table: Path, opened: Any, release: str) -> set[str]:
     """Returns the features that a reader must know."""
     protocol = opened.protocol()
     features = set(protocol.reader_features or ())
-    mapping = opened.metadata().configuration.get("delta.columnMapping.mode", "none")
+    mapping = _mapping_of(opened)
     features |= {"columnMapping"} if mapping != "none" else set()
     unknown = sorted(features - _FEATURES - _NEWER_FEATURES)
     if protocol.min_reader_version > 3:
@@ -149,6 +155,18 @@ def _live_files(table: Path, opened: Any) -> list[str]:
     if any(re.match(r"/|\w+:/", name) or ".." in name.split("/") for name in names):
         raise _refused(table, "files outside its folder, as a shallow clone does")
     return names
+
+
+def _require_same_case(table: Path, opened: Any, files: list[Path]) -> None:
+    """Spark finds a file's column whatever its case. deltalake would read it as missing."""
+    import pyarrow.parquet as pq
+
+    stored = {field.name for field in opened.schema().fields}
+    own = {name.lower(): name for name in stored - set(opened.metadata().partition_columns)}
+    for file in files:
+        for name in pq.read_schema(file).names:
+            if own.get(name.lower(), name) != name:
+                raise _refused(table, f"{own[name.lower()]!r} spelt as {name!r} in a file")
 
 
 def _hash(file: Path) -> str:

@@ -36,12 +36,8 @@ class Ledger:
         self._name = str(self.file or f"postgresql://{url.host or ''}/{url.database or ''}")
         # Without a pool, a Gate survives a fork and an idle night.
         options = {"poolclass": NullPool, "future": True, "hide_parameters": True}
-        if self.file:
-            waiting = {"timeout": _WAIT_SECONDS, "isolation_level": None}
-        else:
-            waiting = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
         try:
-            self._engine = create_engine(url, connect_args=waiting, **options)
+            self._engine = create_engine(url, connect_args=_for_the_driver(url), **options)
         except (ImportError, ArgumentError):
             raise UsageError("a PostgreSQL ledger needs dqgate[postgres]") from None
 
@@ -123,6 +119,16 @@ class Ledger:
             if self._revision(connection) != REVISION:  # another worker may have been first
                 command.upgrade(config, REVISION)
         self._ready = True
+
+
+def _for_the_driver(url: URL) -> dict[str, Any]:
+    if url.drivername == "sqlite":
+        return {"timeout": _WAIT_SECONDS, "isolation_level": None}
+    options: dict[str, Any] = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+    if url.drivername.endswith("+psycopg"):
+        # Behind a pooler, a prepared statement stays, and its name clashes with the next client's.
+        options["prepare_threshold"] = None
+    return options
 
 
 def _url(location: str | Path) -> URL:
