@@ -1,12 +1,16 @@
 """Reaching a database: URLs, callers' connections, snapshots, time limits and the gate."""
 
 import json
+import os
 import re
+import signal
 import socket
 import sqlite3
+import time
 from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
+from threading import Timer
 
 import duckdb
 import pytest
@@ -193,6 +197,44 @@ def test_what_only_postgresql_can_store(place):
     checks = suite(rule("valid_values"), *IN_RANGE["checks"], *checks)
     report = dqgate.check(place.source, checks, table="public.t", where="day = '2026-02-12'")
     assert list(map(counts, report.checks)) == [(2, 3), (1, 1), (1, 3), (0, 1)]
+
+
+@on("postgres")
+def test_a_role_that_sees_only_some_columns_and_rows(place):
+    place.put(MARKS | {"pay": [1, 2, 3]}, "marks")
+    role = place.source.rpartition("/")[2]
+    run_sql(
+        place,
+        f"CREATE ROLE {role}; GRANT SELECT (name, mark) ON marks TO {role}",
+        "ALTER TABLE marks ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON marks USING (mark > 80)",
+    )
+    table = dqgate.Table(f"{place.source}?options=-crole%3D{role}", "marks")
+    report = dqgate.Gate().run(table, IN_RANGE, dataset="marks", as_of="2026-02-12").report
+    assert report["range"].details["samples"] == [{"name": "Eka", "mark": 105}]
+    assert all(word in str(report.notes) for word in ("row-level security", "may not read: pay"))
+    with pytest.raises(dqgate.RunError, match="may not read pay"):
+        dqgate.check(table, suite(rule("not_null", options={"if_present": True}, column="pay")))
+
+
+@on("sqlite")
+@pytest.mark.parametrize("sql", ["a.n + b.n + c.n < 0", "sqrt(a.n + b.n + c.n) < 0"])
+def test_ctrl_c_stops_sqlite_in_its_own_code_and_in_a_callback(place, sql):
+    table, press = place.put({"n": range(2_000)}), Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
+    slow = suite(rule("query", sql=f"SELECT 1 FROM data a, data b, data c WHERE {sql}"))
+    before, began = signal.signal(signal.SIGINT, signal.default_int_handler), []
+
+    def on_query(query):
+        if "JOIN" in query and not began:
+            began.append(time.monotonic())
+            press.start()
+
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            dqgate.check(table, slow, timeout=30, explain=on_query)
+    finally:
+        press.cancel()
+        assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert time.monotonic() - began[0] < 20  # the signal ended it, and not the time limit
 
 
 def plan_of(place, sql):

@@ -150,35 +150,40 @@ class Postgres(Database):
 
     def describe(self, name: str | None, query: Any) -> tuple[str, list[Stored]]:
         source = self._table(name) if name else f"({query}\n)"
-        described = self._guarded(f"SELECT * FROM {source} AS t LIMIT 0")[0] or ()
+        own = self._attributes(source) if name else {}
+        granted = [column for column, (*_, may_read) in own.items() if may_read]
+        chosen = ", ".join(map(quote, granted)) or "*"
+        described = self._guarded(f"SELECT {chosen} FROM {source} AS t LIMIT 0")[0] or ()
         types = self.run(
             "SELECT oid::int8, CASE typtype WHEN 'e' THEN 'name' ELSE typname END::text,"
             " format_type(oid, NULL) FROM pg_catalog.pg_type WHERE oid IN"
             f" ({', '.join(['0', *(str(column.type_code) for column in described)])})"
         )
-        own = (
-            {}
-            if not name
-            else {
-                column: facts
-                for column, *facts in self.run(
-                    "SELECT attname::text, format_type(atttypid, atttypmod), attnotnull,"
-                    " attcollation::int8 FROM pg_catalog.pg_attribute"
-                    f" WHERE attrelid = {text_literal(source)}::regclass"
-                )
-            }
-        )
         columns, by_oid = [], {oid: names for oid, *names in types}
         for column in described:
             short, native = by_oid[column.type_code]
-            native, required, collation = own.get(column.name, (native, None, None))
+            native, required, collation, _ = own.get(column.name, (native, None, None, True))
             kind, reading = _COLUMNS.get(short, ("other", "{}::text"))
             sql = reading.format(f"t.{quote(column.name)}")
             if kind == "text" and collation not in _DEFAULT_COLLATIONS:  # it may ignore case
                 sql += ' COLLATE "C"'
             taken = "numeric" if short == "numeric" else None
             columns.append(Stored(column.name, sql, kind, native, required, taken))
-        return source, columns
+        denied = (column for column, (*_, may_read) in own.items() if not may_read)
+        return source, columns + [Stored(column, "", "other", denied=True) for column in denied]
+
+    def _attributes(self, table: str) -> dict[str, list[Any]]:
+        """In order, each column's type, NOT NULL and collation, and whether it may be read."""
+        relation = f"{text_literal(table)}::regclass"
+        if self.run(f"SELECT row_security_active({relation})")[0][0]:
+            self.notes.append(f"only the rows of {table} that row-level security shows this role")
+        found = self.run(
+            "SELECT attname::text, format_type(atttypid, atttypmod), attnotnull,"
+            " attcollation::int8, has_column_privilege(attrelid, attnum, 'SELECT')"
+            f" FROM pg_catalog.pg_attribute WHERE attrelid = {relation}"
+            " AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+        )
+        return {column: facts for column, *facts in found}
 
     def _table(self, name: str) -> str:
         """As it is written, or else as SQL would read it."""

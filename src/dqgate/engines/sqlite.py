@@ -2,10 +2,13 @@
 
 import os
 import re
+import signal
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
 from dqgate.engines.base import QueryError
@@ -20,6 +23,8 @@ from dqgate.sql import literal, quote
 _ABOUT_THE_QUERY = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH)
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _LONGEST_WAIT = 30  # seconds, for a writer to finish
+# Ctrl-C, and how an orchestrator stops a task or times it out.
+_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGALRM")]
 _NOTHING: dict[str, Type] = {"INT": "int", "REAL|FLOA|DOUB|NUM|DEC": "float", "BOOL": "bool"}
 _AS_TEXT = (
     "CASE typeof({0}) WHEN 'real' THEN _dq_digits({0}) WHEN 'blob' THEN _dq_decoded({0})"
@@ -56,12 +61,15 @@ class Sqlite(Database):
         uri = f"{Path(self.given).absolute().as_uri()}?mode=ro"
         wait = min(self.watch.left() or _LONGEST_WAIT, _LONGEST_WAIT)
         try:
-            return sqlite3.connect(uri, uri=True, timeout=wait, isolation_level=None)
+            connection = sqlite3.connect(uri, uri=True, timeout=wait, isolation_level=None)
         except sqlite3.Error as error:
             raise RunError(f"cannot open {self.given}: {error}") from None
+        connection.set_progress_handler(lambda: None, 100_000)  # Python's turn to see a signal
+        return connection
 
     def _execute(self, sql: str) -> tuple[Any, list[tuple[Any, ...]]]:
-        with self.watch.limiting(self._connection.interrupt):
+        interrupt = self._connection.interrupt
+        with self.watch.limiting(interrupt), _keeping_signals(interrupt):
             try:
                 with closing(self._connection.cursor(sqlite3.Cursor)) as cursor:
                     cursor.row_factory = None
@@ -106,6 +114,30 @@ class Sqlite(Database):
                     facts = {name: (kind.upper(), bool(needed)) for name, kind, needed in found}
                     return ".".join(map(quote, parts)), facts
         raise NoSuchData(f"the database has no table {name}")
+
+
+@contextmanager
+def _keeping_signals(interrupt: Callable[[], object]) -> Iterator[None]:
+    """sqlite3 takes whatever is raised in a callback for an error of the query, even Ctrl-C."""
+    raised: list[BaseException] = []
+
+    def relay(handler: Callable[..., object], *arguments: object) -> None:
+        try:
+            handler(*arguments)
+        except BaseException as error:
+            raised.append(error)
+            interrupt()
+
+    try:
+        with ExitStack() as stack:
+            for number in _SIGNALS if current_thread() is main_thread() else ():
+                if callable(handler := signal.getsignal(number)):
+                    stack.callback(signal.signal, number, handler)
+                    signal.signal(number, partial(relay, handler))
+            yield
+    finally:
+        if raised:
+            raise raised[0] from None
 
 
 def _reading(cell: str, held: set[str], declared: str) -> tuple[str, Type, str | None]:

@@ -15,6 +15,7 @@ from dqgate.errors import RunError, UsageError
 from dqgate.sources.model import Field, Part, Reader, Source, Stored
 from dqgate.sources.saved_frames import read_saved_frame
 from dqgate.sources.table import Table, kind_of, path_in
+from dqgate.wording import some
 
 _STORED = {
     "bool": "boolean",
@@ -45,6 +46,12 @@ class Databases:
             raise UsageError(f"cannot read {table}: {error}") from None
         if not columns:
             raise UsageError(f"{table} has no columns")
+        denied = [column.name for column in columns if column.denied]
+        # Taken for absent, a column would be skipped under `if_present`.
+        if needed := [name for name in denied if reader.known([name])]:
+            raise RunError(f"this role may not read {some(needed)} of {table}; grant it SELECT")
+        columns = [column for column in columns if not column.denied]
+        notes = [f"left out what this role may not read: {some(denied)}"] if denied else []
         fields = [
             Field(
                 column.name or f"column{index}",
@@ -56,7 +63,7 @@ class Databases:
             for index, column in enumerate(columns)
         ]
         part = Part(engine.attach(source, columns), fields)
-        return engine, Source([part], list(engine.database.notes))
+        return engine, Source([part], [*engine.database.notes, *notes])
 
     def _connect(self, source: Any) -> tuple[str, RemoteEngine | DuckSource]:
         if kind_of(source) == "sqlalchemy":

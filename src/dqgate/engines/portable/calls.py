@@ -89,6 +89,8 @@ class Calls(ABC):
             return value
         if value.type == "null":
             return Value(self.dialect.literal(None, to), to)
+        if (value.type, to) == ("int", "float") and isinstance(value.constant, int):
+            return self.constant(float(value.constant))  # a list may hold thousands
         if value.constant is not None and (value.type, to) != ("int", "dec") and to in DUCK_TYPES:
             written = literal(value.constant if value.type != "ts" else str(value.constant))
             written = f"CAST({written} AS TIMESTAMP)" if value.type == "ts" else written

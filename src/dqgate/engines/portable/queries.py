@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 from sqlglot import exp
 
@@ -69,11 +69,17 @@ class Setting:
         return found
 
 
-class Source(NamedTuple):
+@dataclass
+class Source:
     name: str  # in the query that is translated
     alias: str  # in the translation
     relation: Relation
     merged: frozenset[str] = frozenset()  # columns that USING has joined to an earlier one
+
+    @cached_property
+    def indexes(self) -> dict[str, int]:
+        """By name in lower case. Of columns with one name, the first."""
+        return {name.lower(): index for index, name in reversed([*enumerate(self.relation.names)])}
 
     def column(self, index: int) -> Value:
         kind = self.relation.take(index)
@@ -212,9 +218,8 @@ class Select(Query):
 
     def find(self, name: str, table: str = "") -> tuple[Source, int] | None:
         for source in (source for source in self.sources if table.lower() in ("", source.name)):
-            for index, own in enumerate(source.relation.names):
-                if own.lower() == name.lower():
-                    return source, index
+            if (index := source.indexes.get(name.lower())) is not None:
+                return source, index
         return None
 
     def column(self, node: Any) -> Value:

@@ -27,6 +27,7 @@ class Stored(NamedTuple):
     native: str | None = None
     required: bool | None = None
     kind: str | None = None  # how the sources are to take it, where its type does not say
+    denied: bool = False  # the role may not read it
 
 
 class StoredTable(Relation):
