@@ -61,6 +61,7 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.status, self.delay = [], 200, 0
+        self.pause, self.busy_until = 0, 0  # after a success, it answers 429 for so many seconds
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -81,7 +82,12 @@ class _Handler(BaseHTTPRequestHandler):
         if len(body) == length:
             self.server.requests.append((self.path, self.headers, body))
         time.sleep(self.server.delay)
-        self.send_response(self.server.status)
+        if time.monotonic() < self.server.busy_until:
+            self.send_response(429)
+            self.send_header("Retry-After", str(self.server.pause))
+        else:
+            self.server.busy_until = time.monotonic() + self.server.pause
+            self.send_response(self.server.status)
         self.send_header("Content-Length", "0")
         self.end_headers()
 

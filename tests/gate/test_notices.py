@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import logging
+import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 import dqgate
 from dqgate.gate import outbox
 from gating import DAY, batch, files_in, free_port, project, run
+from support import rule, suite
 
 
 def notifying(**channel):
@@ -120,10 +122,25 @@ def test_slack_gets_text_that_cannot_ping(receiver, caplog):
     assert ("&lt;!channel&gt;" in closed, "s3cret" in caplog.text) == (True, False)
 
 
+@pytest.mark.parametrize(("pause", "most"), [(1, 3), (60, 2)])
+def test_retry_after_is_kept_to(cli, receiver, pause, most):
+    gate, receiver.pause = notifying(slack=receiver.url), pause
+    gate_id = run(gate, -1).gate_id
+    receiver.busy_until = time.monotonic() + pause
+    finished = cli("reject", gate_id, "--reason", "broken")
+    assert ("1 queued for ops (HTTP 429)" in finished.err) == (pause == 60)
+    assert len(receiver.requests) <= most
+
+
 @pytest.mark.slow
-def test_apprise_reaches_other_services(receiver):
-    run(notifying(apprise=receiver.url.replace("http", "json")), -1)
-    assert "close_positive" in receiver.notices[0]["message"]
+def test_apprise_gets_what_its_service_has_room_for(receiver, monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 1024)  # Pushover's
+    checks = suite(*(rule("close_positive", f"{'long_' * 20}{n}") for n in range(12)))
+    run(notifying(apprise=receiver.url.replace("http", "json") + "/s3cret"), -1, checks=checks)
+    text = receiver.notices[0]["message"]
+    assert all(word in text for word in ("long_0", "more in the report", "dqgate approve"))
+    assert (len(text) <= 1024, "s3cret" in caplog.text) == (True, False)
 
 
 def test_a_revocation_is_announced(gate, receiver):

@@ -7,15 +7,17 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 from dqgate.errors import UsageError
 from dqgate.gate.project import Channel, expanded
 from dqgate.wording import clipped, printable
 
-THREAD = "dqgate-notice"
-_TRIES, _PAUSE_SECONDS = 2, 0.2
+_SENDING = ContextVar("sending", default=False)  # Apprise carries it into threads of its own
+_PAUSE_SECONDS = 0.2  # before the second try
+_MOST_CHECKS = 10  # in a text
 
 
 class Undelivered(Exception):
@@ -24,35 +26,45 @@ class Undelivered(Exception):
         self.outage = outage  # other datasets' updates would fare no better
 
 
-def _not_ours(record: logging.LogRecord) -> bool:
-    return record.threadName != THREAD
+class _Fault(NamedTuple):
+    text: str
+    pause: float = _PAUSE_SECONDS
 
 
 for _library in ("httpx", "apprise", "urllib3.connectionpool"):  # they log each request's URL
-    logging.getLogger(_library).addFilter(_not_ours)
+    logging.getLogger(_library).addFilter(lambda _: not _SENDING.get())
+
+
+def unlogged(work: Callable[[], None], seconds: float) -> None:
+    """Waits at most so long for a thread whose requests reach no log."""
+
+    def quietly() -> None:
+        _SENDING.set(True)
+        work()
+
+    sender = threading.Thread(target=quietly, name="dqgate-notice", daemon=True)
+    sender.start()
+    sender.join(seconds)
 
 
 def send(channel: Channel, notice: Mapping[str, Any]) -> None:
     """Takes at most the channel's timeout in all, even where the receiver answers drop by drop."""
-    outcome: list[str | None] = []
+    outcome: list[_Fault | None] = []
     deadline = time.monotonic() + channel.timeout
 
     def deliver() -> None:
         fault = _fault_in_sending(channel, notice)
-        for _ in range(_TRIES - 1):
-            if fault and time.monotonic() + _PAUSE_SECONDS < deadline:
-                time.sleep(_PAUSE_SECONDS)
-                fault = _fault_in_sending(channel, notice)
+        if fault and time.monotonic() + fault.pause < deadline:
+            time.sleep(fault.pause)
+            fault = _fault_in_sending(channel, notice)
         outcome.append(fault)
 
-    sender = threading.Thread(target=deliver, name=THREAD, daemon=True)
-    sender.start()
-    sender.join(channel.timeout)
-    if fault := outcome[0] if outcome else f"no answer in {channel.timeout:g} s":
-        raise Undelivered(fault)
+    unlogged(deliver, channel.timeout)
+    if fault := outcome[0] if outcome else _Fault(f"no answer in {channel.timeout:g} s"):
+        raise Undelivered(fault.text)
 
 
-def _fault_in_sending(channel: Channel, notice: Mapping[str, Any]) -> str | None:
+def _fault_in_sending(channel: Channel, notice: Mapping[str, Any]) -> _Fault | None:
     try:
         if channel.apprise:
             return _by_apprise(expanded(channel.apprise), notice)
@@ -71,39 +83,49 @@ def _fault_in_sending(channel: Channel, notice: Mapping[str, Any]) -> str | None
         }
         return _post(expanded(str(channel.webhook)), body, headers, channel)
     except UsageError as error:
-        return str(error)
+        return _Fault(str(error))
     except Exception as error:
-        return type(error).__name__
+        return _Fault(type(error).__name__)
 
 
-def _post(url: str, body: str, headers: dict[str, str], channel: Channel) -> str | None:
+def _post(url: str, body: str, headers: dict[str, str], channel: Channel) -> _Fault | None:
     import httpx
 
     headers = {"Content-Type": "application/json", **headers}
     with httpx.stream("POST", url, content=body, headers=headers, timeout=channel.timeout) as reply:
-        return None if reply.is_success else f"HTTP {reply.status_code}"
+        asked = reply.headers.get("Retry-After", "")  # Slack takes one message a second
+        pause = float(asked) if asked.isdecimal() else _PAUSE_SECONDS
+        return None if reply.is_success else _Fault(f"HTTP {reply.status_code}", pause)
 
 
-def _by_apprise(url: str, notice: Mapping[str, Any]) -> str | None:
+def _by_apprise(url: str, notice: Mapping[str, Any]) -> _Fault | None:
     try:
         import apprise
     except ImportError:
-        return "install dqgate[apprise]"
-    title, *lines = notice_lines(notice)
+        return _Fault("install dqgate[apprise]")
     service = apprise.Apprise()
     if not service.add(url):
-        return "Apprise does not know this URL"
+        return _Fault("Apprise does not know this URL")
+    # Apprise passes on a text that is too long, and the service would refuse it for ever.
+    room = min(one.body_maxlen for one in service)
+    for checks in range(_MOST_CHECKS, -1, -1):
+        title, *lines = notice_lines(notice, checks)
+        if len("\r\n".join([title, *lines])) <= room:
+            break
     sent = service.notify(title=title, body="\n".join(lines), body_format=apprise.NotifyFormat.TEXT)
-    return None if sent else "Apprise could not deliver it"
+    return None if sent else _Fault("Apprise could not deliver it")
 
 
-def notice_lines(notice: Mapping[str, Any]) -> list[str]:
+def notice_lines(notice: Mapping[str, Any], checks: int = _MOST_CHECKS) -> list[str]:
     subject = " ".join(filter(None, (notice[k] for k in ("dataset_id", "as_of_date", "part"))))
     lines = [f"{notice['quality_status']} {subject} is {notice['state']} ({notice['event']})"]
     lines.append(f"Owner: {notice['owner'] or 'not set'}")
     if decision := notice["decision"]:
         lines.append(f"{decision['state'].capitalize()} by {decision['by']}: {decision['reason']}")
-    lines += [f"- {check['name']}: {check['message']}" for check in notice["failed_checks"][:10]]
+    failed = notice["failed_checks"]
+    lines += [f"- {check['name']}: {check['message']}" for check in failed[:checks]]
+    if len(failed) > checks:
+        lines.append(f"- and {len(failed) - checks:,} more in the report")
     if link := notice.get("review_url"):
         lines.append(f"Review: {link}")
     lines.append(f"Report: {notice['dq_report_uri']}")

@@ -2,7 +2,6 @@
 
 import json
 import ssl
-import threading
 import time
 from functools import cache
 from typing import Any, Self
@@ -10,7 +9,7 @@ from typing import Any, Self
 import httpx
 
 from dqgate.errors import UsageError
-from dqgate.gate.channels import THREAD, Undelivered
+from dqgate.gate.channels import Undelivered, unlogged
 from dqgate.gate.project import Endpoint, expanded
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import clipped, printable
@@ -97,9 +96,7 @@ class Server:
                 outcome.append(error)
 
         if seconds > 0:
-            sender = threading.Thread(target=request, name=THREAD, daemon=True)
-            sender.start()
-            sender.join(seconds)
+            unlogged(request, seconds)
         if not outcome or isinstance(outcome[0], httpx.TimeoutException):
             raise Undelivered(f"not done in {self._timeout:g} s", outage=True)
         if isinstance(outcome[0], Exception):  # its message may hold the URL
