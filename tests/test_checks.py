@@ -236,6 +236,11 @@ def test_gaps_follow_the_calendar(calendar, missing):
     assert result.details["missing"] == missing
 
 
+def test_a_saturday_on_which_only_offices_work_is_no_gap():
+    result = judge("date / 2023-06-16 / 2023-06-19", rule("no_gaps"), {"calendar": "XTAI"})
+    assert result.outcome == "passed"
+
+
 def test_a_calendar_does_not_guess_beyond_its_years():
     result = judge("date / 1999-04-01 / 1999-04-06", rule("no_gaps"), {"calendar": "XETR"})
     assert (result.outcome, "covers" in result.message) == ("error", True)

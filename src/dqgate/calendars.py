@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _PLAIN = ("daily", "weekdays")
 DAY = timedelta(days=1)
+# The library gives Taiwan's exchange the country's working Saturdays, on which it no longer trades.
+_LAST_YEAR_OF_MAKE_UP_DAYS = 2018
 
 
 class UnknownDays(ValueError):
@@ -51,7 +53,9 @@ class Calendar:
                 f"calendar {self.name} covers {exchange.start_year} to {exchange.end_year}, "
                 f"not {day}; narrow the check with `where`, or use `calendar: weekdays`"
             )
-        return exchange.is_working_day(day)
+        return exchange.is_working_day(day) and not (
+            day in exchange.weekend_workdays and day.year > _LAST_YEAR_OF_MAKE_UP_DAYS
+        )
 
     def open_days(self, first: date, last: date) -> Iterator[date]:
         """The open days from `first` to `last`, both included."""
