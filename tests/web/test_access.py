@@ -179,7 +179,8 @@ def test_the_host_must_be_one_of_its_names():
     for host in good + bad:
         reply = client.get("/probe", headers=bearer(OWN) | {"Host": host})
         assert reply.status_code == (200 if host in good else 400), host
-    assert client.get("/health", headers={"Host": "10.0.0.9"}).status_code == 200
+    for probe in (client.get, client.head):
+        assert probe("/health", headers={"Host": "10.0.0.9"}).status_code == 200
     for host, secure in (("dq.example.com", True), ("localhost", False)):
         cookie = client.get(f"/?token={OWN}", headers={"Host": host}).headers["Set-Cookie"]
         assert ("Secure" in cookie) is secure

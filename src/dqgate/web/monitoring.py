@@ -31,6 +31,7 @@ Sample = tuple[str, str, float]  # a gauge, its labels besides the dataset, and 
 router = APIRouter()
 
 
+@router.head(HEALTH, include_in_schema=False)  # FastAPI adds none, and many probes send it
 @router.get(HEALTH, responses=errors(503))
 def health(request: Request) -> Health:
     """Whether the ledger answers. It needs no token."""
