@@ -1,7 +1,6 @@
 """Checks of which values a column may hold."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Self
@@ -12,14 +11,12 @@ from dqgate.checks.base import Context, RowCheck
 from dqgate.checks.bounds import Bounds
 from dqgate.checks.formats import FORMATS, has_format
 from dqgate.checks.measures import Rows
-from dqgate.checks.params import Bound, Name, Texts, as_moment, as_number
+from dqgate.checks.params import Bound, Name, Texts, as_moment, as_number, compiled_pattern
 from dqgate.columns import NUMERIC, Column, Need, all_present
 from dqgate.sql import literal, literals, matches, only_if
 from dqgate.wording import closest, some
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
-_ESCAPE_OR_SET = r"\\[^1-9]|\[(?:\\.|[^\]])+\]"
-_BACKTRACKING = re.compile(r"\(\?<?[=!]|\(\?P=|\\[1-9]|[*+?}]\+")
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -144,21 +141,16 @@ class Pattern(RowCheck):
 
     @field_validator("format")
     @classmethod
-    def _known_format(cls, name: str) -> str:
-        if name not in FORMATS:
+    def _known_format(cls, name: str | None) -> str | None:
+        if name is not None and name not in FORMATS:
             raise ValueError(f"unknown format {name!r}. {closest(name, FORMATS)}")
         return name
 
     @field_validator("regex")
     @classmethod
-    def _sound_regex(cls, regex: str) -> str:
-        if _BACKTRACKING.search(re.sub(_ESCAPE_OR_SET, "x", regex)):
-            raise ValueError("a pattern cannot use lookaround, a backreference or ++")
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                re.compile(re.sub(r"\\[pPx]\{\w+\}|\\[pzQE]", "x", regex))  # RE2's own escapes
-        except re.error as error:
-            raise ValueError(f"the pattern does not parse: {error.msg}") from None
+    def _sound_regex(cls, regex: str | None) -> str | None:
+        if regex is not None:
+            compiled_pattern(regex)
         return regex
 
     @model_validator(mode="after")

@@ -4,11 +4,13 @@ import re
 from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from dqgate.sql import literal
+from dqgate.wording import clipped
 
 _SHARE = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?%")
 
@@ -106,6 +108,22 @@ Part = Annotated[str, BeforeValidator(_part)]  # a share of at most 100%
 Points = Annotated[str, BeforeValidator(_points, json_schema_input_type=float | str)]
 Allowance = Annotated[int | str, BeforeValidator(_allowance)]  # a count or a share
 Distance = Annotated[str, BeforeValidator(_distance, json_schema_input_type=float | str)]
+
+
+@lru_cache(maxsize=512)
+def compiled_pattern(regex: str) -> Any:
+    """RE2's, for bytes. Python's `re` backtracks, so it never gets a suite's pattern."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(regex.encode(), options)
+    except re2.error as error:
+        cause = clipped(error.args[0].decode(errors="replace"), 100)
+        if cause.startswith(("invalid perl", "invalid escape", "invalid named", "bad repetition")):
+            cause += ". A pattern cannot use lookaround, a backreference or ++"
+        raise ValueError(f"the pattern does not parse: {cause}") from None
 
 
 def fraction(share: str) -> Fraction:

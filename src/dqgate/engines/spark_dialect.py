@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dqgate.engines.portable.backtracking import refuse_runaway
 from dqgate.engines.portable.patterns import translated
 from dqgate.engines.portable.values import Dialect, Type, as_count
 
@@ -83,6 +84,7 @@ class SparkDialect(Dialect):
         return f"CAST('{text}' AS {_TYPES[kind]})" if kind in _TYPES else f"'{text}'"
 
     def pattern(self, regex: str) -> str:
+        refuse_runaway(regex)
         return translated(regex, _escape, r"\z")
 
     def rows(self, rows: Any, names: Any) -> str:

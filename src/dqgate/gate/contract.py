@@ -12,6 +12,7 @@ from urllib.request import url2pathname
 from dqgate.columns import Relation
 from dqgate.errors import RunError, UsageError
 from dqgate.gate.store import Place
+from dqgate.sources.limits import TOO_DEEP, is_too_deep
 
 ContractLike = Mapping[str, Any] | str | os.PathLike[str]
 CONTRACT_FORMAT = 1
@@ -19,6 +20,7 @@ OWN_SCHEMA_HASH = "dqgate-schema-1:"  # a hash of any other making is kept, and 
 ABOUT_THE_RUN = ("gate_id", "state", "contract_uri", "dqPassed", "may_flow")  # `run --json` adds
 _TEXTS = ("dataset_id", "dataset_version", "as_of_date", "part", "run_id", "schema_hash")
 _MOST_BYTES = 1_000_000
+_SHAPE = f"a contract is a JSON object of at most {_MOST_BYTES:,} bytes"
 
 
 def read_contract(contract: ContractLike) -> dict[str, Any]:
@@ -28,20 +30,36 @@ def read_contract(contract: ContractLike) -> dict[str, Any]:
             text: str | bytes = json.dumps(dict(contract), default=str)
         else:
             text = _bytes_of(os.fspath(contract))
-        content = json.loads(text)
-        json.dumps(content, allow_nan=False)
-    except (ValueError, TypeError, RecursionError) as error:
+        content = json.loads(text, object_pairs_hook=_object)
+        json.dumps(content, allow_nan=False, ensure_ascii=False).encode()
+    except RecursionError:
+        raise UsageError(f"the contract is {TOO_DEEP}") from None
+    except (ValueError, TypeError) as error:
         raise UsageError(f"the contract is not strict JSON: {error}") from None
     if not isinstance(content, dict) or len(text) > _MOST_BYTES:
-        raise UsageError(f"a contract is a JSON object of at most {_MOST_BYTES:,} bytes")
+        raise UsageError(_SHAPE)
+    if is_too_deep(content):
+        raise UsageError(f"the contract is {TOO_DEEP}")
     for name in _TEXTS:
         if type(content.get(name)) not in (str, int, type(None)):
             raise UsageError(f"the contract's {name} must be text")
+        if "\0" in str(content.get(name)):
+            raise UsageError(f"the contract's {name} holds a NUL character")
     if type(content.get("row_count")) not in (int, type(None)):
         raise UsageError("the contract's row_count must be a whole number")
     if content.get("contract_format", CONTRACT_FORMAT) != CONTRACT_FORMAT:
         raise UsageError("the contract's format needs a newer dqgate")
     return {name: value for name, value in content.items() if name not in ABOUT_THE_RUN}
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers disagree on which of two values for one key counts."""
+    built = {}
+    for key, value in pairs:
+        if key in built:
+            raise ValueError(f"it has the key {key!r} twice")
+        built[key] = value
+    return built
 
 
 def _bytes_of(name: str) -> bytes:
@@ -50,7 +68,10 @@ def _bytes_of(name: str) -> bytes:
     folder, _, file = (
         name.rpartition("/") if "://" in name else (Path(name).parent, "", Path(name).name)
     )
-    if (content := Place(folder).read(file)) is None:
+    place = Place(folder)
+    if (place.size(file) or 0) > _MOST_BYTES:
+        raise UsageError(_SHAPE)
+    if (content := place.read(file)) is None:
         raise RunError(f"no such file: {name}")
     return content
 

@@ -1,12 +1,13 @@
 """Matches the columns that a suite names to those that the source has."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dqgate.checks.params import compiled_pattern
 from dqgate.columns import EVERY_COLUMN, Need, loose
 from dqgate.errors import Unreadable
+from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import TEXTUAL, Field, Part, Source, Stored
 from dqgate.sql import literal
 from dqgate.suite.reading import ColumnSpec
@@ -60,6 +61,7 @@ def bind(
     source: Source, columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]
 ) -> list[Slot]:
     """A slot for each column that the suite names and finds, then for each of the rest."""
+    refuse_too_wide(len({f.name for part in source.parts for f in part.fields if not f.spare}))
     parts, slots, every = source.parts, [], needs.get(EVERY_COLUMN, Need.NAME)
     needs = {name: need for name, need in needs.items() if name != EVERY_COLUMN}
     if not any(not found.spare for part in parts for found in part.fields):
@@ -112,12 +114,13 @@ def _declared_field(name: str, spec: ColumnSpec, part: Part) -> Field | None:
     return _find(spec.sources or [name], part)
 
 
-def _from_path(name: str, regex: str, file: Path) -> str:
+def _from_path(name: str, regex: str, file: Path) -> str | None:
     # The name first, so that the verdict does not hang on where the file was given from.
-    found = re.search(regex, file.name) or re.search(regex, file.absolute().as_posix())
+    search = compiled_pattern(regex).search
+    found = search(file.name.encode()) or search(file.absolute().as_posix().encode())
     if not found:
         raise Unreadable(f"{file}: from_path of the column {name} does not match this path")
-    return found[1]
+    return None if found[1] is None else str(found[1], errors="replace")
 
 
 def _slot_for(

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Unreadable
+from dqgate.sources.limits import TOO_DEEP, is_too_deep, refuse_too_wide
 from dqgate.sources.model import Field, Part, Reader, Stored
 from dqgate.sql import literal
 
+LONGEST_RECORD = 16_000_000  # bytes; DuckDB reads no longer one
 _KINDS = {str: "text", bool: "boolean", date: "date"}
 _NATIVE: list[tuple[set[str], Stored, str]] = [
     ({"integer", "long"}, "integer", "BIGINT"),
@@ -51,12 +53,24 @@ def cell_text(value: Any, reader: Reader) -> str | None:
     if isinstance(value, Number | int | float | Decimal):
         # Text in the same column may follow `read`, and one format must fit both.
         with_comma = reader.options.decimal == "," or reader.options.thousands == "."
-        return str(value).replace(".", ",") if with_comma else str(value)
+        digits = str(Decimal(value) if type(value) is int else value)  # `str` refuses a long int
+        return digits.replace(".", ",") if with_comma else digits
     if isinstance(value, datetime):
         return (value.astimezone(reader.zone) if value.tzinfo else value).isoformat(sep=" ")
     if isinstance(value, Mapping | list | tuple):
-        return json.dumps(value, default=str, ensure_ascii=False)
+        return _nested_text(value)
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _nested_text(value: Any) -> str:
+    if is_too_deep(value):
+        raise Unreadable(f"a value is {TOO_DEEP}")
+    try:
+        return json.dumps(value, default=str, ensure_ascii=False)
+    except TypeError:  # keys that JSON cannot have, such as dates
+        return str(value)
+    except ValueError:
+        raise Unreadable("a value holds a number of thousands of digits") from None
 
 
 class Kinds:
@@ -95,6 +109,7 @@ class Kinds:
 def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = ()) -> Part:
     """One part from mappings. Its columns are `names`, then every other key as it appears."""
     columns = {name: (f"c{index}", Kinds()) for index, name in enumerate(names)}
+    refuse_too_wide(len(columns))
     spool: Path = reader.engine.new_file(".jsonl")
     with spool.open("w", encoding="utf-8") as stream:
         for position, record in enumerate(records, 1):
@@ -104,9 +119,13 @@ def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = 
             for key, value in record.items():
                 if key not in columns:
                     columns[key] = f"c{len(columns)}", Kinds()
+                    refuse_too_wide(len(columns))
                 column, kinds = columns[key]
                 row[column] = kinds.text(value, reader)
-            stream.write(json.dumps(row, ensure_ascii=False) + "\n")
+            line = json.dumps(row, ensure_ascii=False) + "\n"
+            if len(line) > LONGEST_RECORD // 4 and len(line.encode()) > LONGEST_RECORD:
+                raise Unreadable(f"record {position:,} is longer than {LONGEST_RECORD:,} bytes")
+            stream.write(line)
     fields = [
         kinds.field(str(key) or f"column{index}", column)
         for index, (key, (column, kinds)) in enumerate(columns.items())

@@ -8,16 +8,16 @@ from pathlib import Path
 from dqgate.columns import loose
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable
-from dqgate.sources.delimited import DelimitedFiles
+from dqgate.sources.delimited import LONGEST_LINE, DelimitedFiles
 from dqgate.sources.json_records import read_json
 from dqgate.sources.model import Field, Reader, Source
 from dqgate.sources.parquet import read_parquet
 from dqgate.sources.paths import folder_values
 from dqgate.sources.text import TextFile
-from dqgate.sources.workbook import read_workbook
+from dqgate.sources.workbook import OLD_EXCEL, read_workbook
 
 ANY_UNPACKED, _MOST_RATIO = 256_000_000, 300  # tables pack to a tenth, or a hundredth
-_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", OLD_EXCEL: "xlsx"}
 _SUFFIXES = {
     ".parquet": "parquet",
     ".pq": "parquet",
@@ -46,6 +46,8 @@ def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int],
                 text = TextFile.open(plain, reader)
                 if form in ("json", "jsonl") or (form is None and text.looks_like_json()):
                     read_json(file, text, reader)
+                elif text.unbroken > LONGEST_LINE:  # DuckDB drops a far longer one in silence
+                    raise Unreadable(f"a line is longer than {LONGEST_LINE:,} bytes")
                 else:
                     delimited.add(file, text)
         except Unreadable as error:

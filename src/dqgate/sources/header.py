@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Reader
 
 MOST_TITLE_ROWS = 50
@@ -23,6 +24,7 @@ def find_header(rows: Sequence[Sequence[str]], reader: Reader) -> int | None:
     for position, row in enumerate(rows[:MOST_TITLE_ROWS]):
         if not (width := filled(row)):
             continue
+        refuse_too_wide(width)
         known = reader.known(row)
         numbers = sum(bool(_NUMBERLIKE.fullmatch(cell.strip())) for cell in row)
         set_apart = first is not None and not filled(rows[position - 1])
@@ -46,4 +48,5 @@ def agreement(rows: Sequence[Sequence[str]], header: int) -> float:
 
 
 def column_names(header: Sequence[str]) -> list[str]:
+    refuse_too_wide(len(header))
     return [cell.strip() or f"column{position}" for position, cell in enumerate(header)]

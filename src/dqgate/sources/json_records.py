@@ -1,6 +1,7 @@
 """JSON and JSON Lines: a list of objects or an object of equally long arrays, wherever it is."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from dqgate.columns import loose
 from dqgate.errors import Unreadable
 from dqgate.sources.cells import Number, cell_text, load_records
+from dqgate.sources.limits import MOST_NESTING, TOO_DEEP
 from dqgate.sources.model import Field, Reader
 from dqgate.sources.text import TextFile
 from dqgate.sql import literal
@@ -19,8 +21,8 @@ Route = tuple[str, ...]
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(built := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise Unreadable("an object has the same key twice", max(keys, key=keys.count))
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise Unreadable("an object has the same key twice", key)
     return built
 
 
@@ -42,7 +44,7 @@ def read_json(file: Path, text: TextFile, reader: Reader) -> None:
                 part = load_records(*_records(first, route, reader))
                 part.fields += _outer_scalars(first, route, part.fields, reader)
     except RecursionError:
-        raise Unreadable("the JSON is nested too deeply") from None
+        raise Unreadable(f"the JSON is {TOO_DEEP}") from None
     reader.source.decimal = "."
     part.files.append(file)
     reader.source.parts.append(part)
@@ -103,6 +105,14 @@ def _is_columnar(node: Any) -> bool:
     return len(arrays) > 1 or any(arrays)
 
 
+def _is_keyed(node: Any) -> bool:
+    """Objects with the same keys, under the names of the columns or of the rows."""
+    inner: list[Any] = list(node.values()) if isinstance(node, dict) else [None]
+    if not all(isinstance(one, dict) and one and one.keys() == inner[0].keys() for one in inner):
+        return False
+    return len(inner) > 1 or "0" in inner[0]
+
+
 def _names(node: Any) -> Iterable[str]:
     if isinstance(node, dict):
         return [key for key, value in node.items() if isinstance(value, list)]
@@ -110,6 +120,8 @@ def _names(node: Any) -> Iterable[str]:
 
 
 def _candidates(node: Any, route: Route = ()) -> Iterator[tuple[Route, Any]]:
+    if len(route) > MOST_NESTING:
+        raise Unreadable(f"the JSON is {TOO_DEEP}")
     if _is_columnar(node) or (
         isinstance(node, list) and all(isinstance(i, dict) for i in node[:1])
     ):
@@ -140,6 +152,11 @@ def _route(document: Any, reader: Reader, text: TextFile) -> Route | None:
         own = reader.known(key for key, v in document.items() if not isinstance(v, list | dict))
         if own > bool(found):  # `{"symbol": "A", "historical": []}` is an envelope, not a record
             return None
+    if not found and _is_keyed(document):
+        raise Unreadable(
+            "it is an object of objects, as pandas' to_json() writes by default; save it as a "
+            "list of records, with to_json(orient='records', date_format='iso')"
+        )
     if len(routes := likely or list(found)) > 1:
         choices = some([".".join(route) for route in routes], 5)
         raise Unreadable(f"the records could be any of {choices}; set read.records")

@@ -18,6 +18,7 @@ from dqgate.wording import closest
 
 _URL = re.compile(r"([a-zA-Z][\w+]+)://")
 _LOGIN = re.compile(r"^jdbc:|(^|[ ;])(password|pwd)=", re.IGNORECASE)  # never to be echoed
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ def locate(names: Sequence[str]) -> Located:
             files |= {file: file for file in found}
         else:
             files |= {file.resolve(): file for file in _files_of(path)}
+    for real, file in files.items():
+        if _UNDECODED.search(f"{real}{file}"):
+            raise UsageError(f"the path {os.fsencode(real)!r} is not UTF-8; rename it")
     for folder in {folder for file in files if file not in tags for folder in file.parents}:
         if delta.is_table(folder):
             raise not_plain_files(folder)

@@ -21,15 +21,17 @@ class TextFile:
     path: Path
     encoding: str
     is_plain: bool  # UTF-8 with one kind of line end and no NUL: DuckDB can read it as it lies
+    unbroken: int = 0  # its longest line has at least this many bytes
 
     @classmethod
     def open(cls, path: Path, reader: Reader) -> Self:
-        sample, line_ends, has_nul = _scan(path)
+        sample, line_ends, has_nul, unbroken = _scan(path)
         encoding = reader.options.encoding or _encoding_of(sample)
         is_utf8 = encoding.replace("_", "-") in ("utf-8", "utf-8-sig")
         if not is_utf8 and not reader.options.encoding:
             reader.note(f"read as {encoding.replace('_', '-')}")
-        text = cls(path, "utf-8-sig" if is_utf8 else encoding, is_utf8 and len(line_ends) < 2)
+        is_plain = is_utf8 and len(line_ends) < 2
+        text = cls(path, "utf-8-sig" if is_utf8 else encoding, is_plain, unbroken)
         if _CONTROL.search(text.head(512)) or (has_nul and not encoding.startswith("utf")):
             raise Unreadable(_BINARY)
         if has_nul and is_utf8:
@@ -47,9 +49,12 @@ class TextFile:
         return bool(re.match(r'\s*(\{\s*["}]|\[\s*[]{])', self.head(4096)))
 
 
-def _scan(path: Path) -> tuple[bytes, set[str], bool]:
-    """The first block that is not ASCII, the kinds of line end, and whether there is a NUL."""
+def _scan(path: Path) -> tuple[bytes, set[str], bool, int]:
+    """The first block that is not ASCII, the kinds of line end, whether there is a NUL, and the
+    most bytes in neighbouring blocks with no line end.
+    """
     sample, line_ends, has_nul = b"", set(), False
+    unbroken = longest = 0
     with path.open("rb") as stream:
         while block := stream.read(_BLOCK):
             # A block ends neither within a character nor between CR and LF.
@@ -60,6 +65,8 @@ def _scan(path: Path) -> tuple[bytes, set[str], bool]:
             if not sample and not block.isascii():
                 sample = block
             has_nul = has_nul or b"\0" in block
+            unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+            longest = max(longest, unbroken)
             if b"\r" in block:
                 both = block.count(b"\r\n")
                 counts = {"CRLF": both, "CR": block.count(b"\r") - both}
@@ -67,7 +74,7 @@ def _scan(path: Path) -> tuple[bytes, set[str], bool]:
                 line_ends |= {kind for kind, count in counts.items() if count}
             elif b"\n" in block:
                 line_ends.add("LF")
-    return sample, line_ends, has_nul
+    return sample, line_ends, has_nul, longest
 
 
 def _encoding_of(sample: bytes) -> str:

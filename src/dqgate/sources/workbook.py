@@ -1,7 +1,8 @@
 """Excel workbooks, read cell by cell so that each keeps its own value."""
 
 import zipfile
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,22 +13,43 @@ from dqgate.sources.header import MOST_TITLE_ROWS, column_names, filled, find_he
 from dqgate.sources.model import Reader
 from dqgate.wording import closest, counted, some
 
-MOST_UNPACKED = 1_000_000_000  # bytes; a full sheet of 20 columns takes about as many
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_CellsOf = Callable[[str, int | None], Any]  # the first rows of a sheet, or all
+
+
+@contextmanager
+def _damage_told() -> Iterator[None]:
+    try:
+        yield
+    except (Unreadable, MemoryError):
+        raise
+    except BaseException as error:  # zip, XML and Rust share no base class, and a panic has none
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        message = "it is not a whole Excel workbook; unpack it first if it is a zip archive"
+        raise Unreadable(message, str(error)) from None
 
 
 def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(plain) as archive:  # or else an old .xls
-        if sum(entry.file_size for entry in archive.infolist()) > MOST_UNPACKED:
-            raise Unreadable(f"it expands to over {MOST_UNPACKED:,} bytes; save it as CSV")
-    try:
-        with plain.open("rb") as stream:
+    from dqgate.sources.workbook_size import Package
+
+    with plain.open("rb") as stream, ExitStack() as stack:
+        with _damage_told():
+            is_old = stream.read(4) == OLD_EXCEL
+            package = None if is_old else Package(stack.enter_context(zipfile.ZipFile(plain)))
+            stream.seek(0)
             workbook = CalamineWorkbook.from_filelike(stream)
-        rows = _cells(workbook, _sheet(workbook, reader), reader)
-    except CalamineError as error:
-        message = "it is not a whole Excel workbook; unpack it first if it is a zip archive"
-        raise Unreadable(message, str(error)) from None
+
+        def cells_of(sheet: str, most: int | None) -> Any:
+            with _damage_told():
+                if package:
+                    package.refuse_oversized(sheet)
+                found = workbook.get_sheet_by_name(sheet)
+                return found.to_python(skip_empty_area=False, nrows=most)
+
+        rows = _cells(cells_of, _sheet(workbook.sheet_names, cells_of, reader), reader)
     if (header := _header(rows, reader)) is None:
         return
     if header and reader.options.skip is None:
@@ -43,8 +65,10 @@ def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
     reader.source.parts.append(part)
 
 
-def _cells(workbook: Any, sheet: str, reader: Reader, most: int | None = None) -> list[list[str]]:
-    rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=most)
+def _cells(
+    cells_of: _CellsOf, sheet: str, reader: Reader, most: int | None = None
+) -> list[list[str]]:
+    rows = cells_of(sheet, most)
     reader.source.localised = True
     if most is None and any(type(c) is float and not c.is_integer() for row in rows for c in row):
         reader.source.decimal = "."  # as `cell_text` spells them, whatever the text cells do
@@ -57,8 +81,9 @@ def _header(rows: list[list[str]], reader: Reader) -> int | None:
     return next((index for index in range(skip, len(rows)) if filled(rows[index])), None)
 
 
-def _sheet(workbook: Any, reader: Reader) -> str:
-    sheets: list[str] = workbook.sheet_names
+def _sheet(sheets: list[str], cells_of: _CellsOf, reader: Reader) -> str:
+    if not sheets:
+        raise Unreadable("the workbook has no sheet")
     if wanted := reader.options.sheet:
         if wanted in sheets:
             return wanted
@@ -69,7 +94,7 @@ def _sheet(workbook: Any, reader: Reader) -> str:
         return sheets[0]
     known = {}
     for sheet in sheets:
-        rows = _cells(workbook, sheet, reader, (reader.options.skip or 0) + 2 * MOST_TITLE_ROWS)
+        rows = _cells(cells_of, sheet, reader, (reader.options.skip or 0) + 2 * MOST_TITLE_ROWS)
         if (header := _header(rows, reader)) is not None:
             known[sheet] = reader.known(rows[header])
     best = [sheet for sheet in known if known[sheet] == max(known.values())] or sheets[:1]

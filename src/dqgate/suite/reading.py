@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from dqgate.checks.model import Model
-from dqgate.checks.params import Name, Names, Text, Texts
+from dqgate.checks.params import Name, Names, Text, Texts, compiled_pattern
 from dqgate.columns import ColumnType
 
 _DIRECTIVES = set("YymdbBaAjHIMSfpz%")
@@ -29,7 +29,9 @@ class ReadOptions(Model):
     )
     date_format: Name | None = Field(None, description="As for strptime, such as `%d/%m/%Y`.")
     missing: Texts = Field((), description="More tokens that mean a missing value.")
-    skip: int | None = Field(None, ge=0, description="How many lines stand above the header.")
+    skip: int | None = Field(
+        None, ge=0, le=1_000_000, description="How many lines stand above the header."
+    )
     sheet: Name | None = Field(None, description="A workbook's sheet: its name, or number from 1.")
     records: Name | None = Field(None, description="A dotted path to the records in JSON.")
 
@@ -81,11 +83,7 @@ class ColumnSpec(Model):
     @field_validator("from_path")
     @classmethod
     def _one_group(cls, regex: str | None) -> str | None:
-        try:
-            groups = re.compile(regex or "()").groups
-        except re.error as error:
-            raise ValueError(f"the pattern does not parse: {error.msg}") from None
-        if groups != 1:
+        if regex and (groups := compiled_pattern(regex).groups) != 1:
             raise ValueError(f"the pattern needs one group in brackets, not {groups}")
         return regex
 

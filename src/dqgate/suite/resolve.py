@@ -76,6 +76,8 @@ def load(suite: SuiteLike) -> Suite:
         loaded = Suite.model_validate(content)
     except ValidationError as error:
         raise explain(error, content, placed=not isinstance(suite, Mapping)) from None
+    except UnicodeEncodeError:  # pydantic cannot word a fault that quotes it
+        raise SuiteError("the suite's text holds half of a character") from None
     if not isinstance(suite, Mapping):
         loaded._origin, loaded._text = chain[0].label, chain[0].path.read_bytes()
         loaded._files = tuple(f.path.resolve() for f in chain if f.path.parent != _BUILT_IN)

@@ -21,6 +21,8 @@ _UNSTEADY = re.compile(
     r"now|today|(get_)?current_\w+|local(time|timestamp)|transaction_timestamp|ago"
     r"|rand(om)?|setseed|(gen_random_)?uuid(v\d)?|getenv|getvariable|nextval|currval|sleep_ms"
 )
+_WILDCARD_FUNCTIONS = re.compile(r"!?~~[~*]?|(not_)?i?like_escape")
+_MOST_WILDCARDS = 5  # each multiplies the time, and DuckDB 1.x cannot be stopped within a value
 _MANY_ROWS = re.compile(r"explode|unnest|unlist|regexp_split_to_table|generate_subscripts")
 _READ_AS_TEXT = (
     *(exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.RegexpExtract, exp.RegexpReplace),
@@ -189,10 +191,26 @@ def _confine(node: Any) -> None:
             f"`{node.sql('duckdb').strip()}` would give the same data different verdicts. "
             "For the batch's date, use $as_of"
         )
+    if _wildcards(node) > _MOST_WILDCARDS:
+        raise ValueError(
+            f"LIKE and GLOB take at most {_MOST_WILDCARDS} wildcards for any text (% or *); "
+            "use regexp_full_match"
+        )
     if isinstance(node, exp.Table | exp.Lateral) and not _is_own_table(node):
         raise ValueError(
             f"a suite's SQL reads only `data` and tables named with --ref, not {node.sql('duckdb')}"
         )
+
+
+def _wildcards(node: Any) -> int:
+    """How many a LIKE or GLOB has in the text that the suite gives it."""
+    name = _function_name(node) if isinstance(node, exp.Anonymous) else ""
+    if not (isinstance(node, exp.Like | exp.ILike | exp.Glob) or _WILDCARD_FUNCTIONS.match(name)):
+        return 0
+    sign = "*" if isinstance(node, exp.Glob) or name == "~~~" else "%"
+    texts = [text.name for text in node.find_all(exp.Literal)]
+    counts = [len(re.findall(f"[{sign}]+", text)) for text in texts]
+    return max(counts, default=0) if node.find(exp.Any, exp.All) else sum(counts)
 
 
 def _is_own_table(node: Any) -> bool:
