@@ -45,6 +45,7 @@ test-floors: | $(UV)
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/scale.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/web.py
 	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)

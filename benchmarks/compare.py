@@ -4,34 +4,27 @@ Needs Linux, Python 3.11 or newer, and uv.
 """
 
 import argparse
-import contextlib
 import json
 import os
-import resource
 import shlex
 import shutil
 import signal
 import statistics
 import subprocess
 import sys
-import tempfile
-import threading
-import time
 from pathlib import Path
 
-from peers.workload import CHECKS  # also switches telemetry off for every child
+from harness import HERE, log, measure, virtualenv
 
-HERE = Path(__file__).resolve().parent
-PYTHON = "3.11"
 DUCKDB, POLARS = "duckdb==2.0.1", "polars==2.2.0"
-NUMPY, PYARROW = "numpy==2.4.6", "pyarrow==27.0.0"
+NUMPY, PANDAS, PYARROW = "numpy==2.4.6", "pandas==3.1.2", "pyarrow==27.0.0"
 
 # name: (script in peers/, its variants, its packages)
 PEERS = {
     "great-expectations": (
         "gx_pandas",
         ["pandas"],
-        ["great-expectations==1.25.0", "pandas==3.1.2", NUMPY, PYARROW],
+        ["great-expectations==1.25.0", PANDAS, NUMPY, PYARROW],
     ),
     "soda": (
         "soda_duck",
@@ -64,116 +57,36 @@ BASELINES = {
 TOOLS = PEERS | BASELINES
 
 
-def log(message):
-    print(message, file=sys.stderr, flush=True)
-
-
-def virtualenv(work, name, packages):
-    """The Python of an environment that holds these packages, built if it is not there."""
-    env = work / "venvs" / name
-    python, stamp = env / "bin" / "python", env / "pins.txt"
-    pins = "\n".join([f"# Python {PYTHON}", *packages, ""])
-    if not (python.exists() and stamp.exists() and stamp.read_text() == pins):
-        log(f"installing {name}")
-        subprocess.run(["uv", "venv", "-q", "--clear", "--python", PYTHON, env], check=True)
-        install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", python]
-        subprocess.run([*install, *packages], check=True)
-        stamp.write_text(pins)
-    return python
-
-
-def dataset(args):
-    """The data file and its true counts, generated if they are not there."""
-    state = "dirty" if args.dirty else "clean"
-    path = args.work / "data" / f"eod_{args.rows}_{args.order}_{state}.{args.format}"
+def generated(work, name, script, *options):
+    """A data file or folder and its true counts, written by the script if they are not there."""
+    path = work / "data" / name
     truth = Path(f"{path}.truth.json")
     if not (path.exists() and truth.exists()):
-        python = virtualenv(args.work, "generator", [NUMPY, PYARROW])
-        log(f"generating {path.name}")
-        options = ["--rows", str(args.rows), "--order", args.order] + ["--dirty"] * args.dirty
-        subprocess.run([python, HERE / "make_eod.py", path, *options], check=True)
+        python = virtualenv(work, "generator", [NUMPY, PYARROW])
+        log(f"generating {name}")
+        subprocess.run([python, HERE / script, path, *map(str, options)], check=True)
     return path, json.loads(truth.read_text())["violations"]
 
 
-def resident_mb(pid):
-    """Resident memory of a process and its descendants, now."""
-    try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        lists = [f.read_text() for f in Path(f"/proc/{pid}/task").glob("*/children")]
-    except OSError:  # it has just ended
-        return 0
-    children = " ".join(lists).split()
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20 + sum(map(resident_mb, children))
+def prices(work, rows, order="date", state="clean", suffix="parquet"):
+    options = ["--rows", rows, "--order", order] + ["--dirty"] * (state == "dirty")
+    return generated(work, f"eod_{rows}_{order}_{state}.{suffix}", "make_eod.py", *options)
 
 
-def measure(command, timeout, memory_mb, good_exits):
-    """Run one whole process, ending its process group if it passes a cap."""
-    run, done = {"error": None, "rss_mb": 0}, threading.Event()
-
-    def kill():
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
-
-    def watch():
-        while not done.wait(0.1) and not run["error"]:
-            run["rss_mb"] = max(run["rss_mb"], resident_mb(child.pid))
-            if run["rss_mb"] > memory_mb:
-                run["error"] = f"over {memory_mb} MB"
-            elif time.perf_counter() - start > timeout:
-                run["error"] = f"over {timeout:g} s"
-            if run["error"]:
-                kill()
-
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0
-        )
-        watcher = threading.Thread(target=watch)
-        watcher.start()
-        try:
-            _, status, usage = os.wait4(child.pid, 0)
-            run["wall_s"] = time.perf_counter() - start
-        except BaseException:  # Ctrl-C does not reach another process group
-            kill()
-            raise
-        finally:
-            done.set()
-            watcher.join()
-        run["exit"] = child.returncode = os.waitstatus_to_exitcode(status)
-        run["cpu_s"] = usage.ru_utime + usage.ru_stime
-        # A child's peak starts at its parent's size, so it counts only above that.
-        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
-            run["rss_mb"] = max(run["rss_mb"], usage.ru_maxrss / 1024)
-        if not run["error"] and run["exit"] not in good_exits:
-            run["error"] = f"exit {run['exit']}: {last_line(err)[:120]}"
-        run["counts"] = printed_counts(out)
-    return run
+def dataset(args):
+    return prices(args.work, args.rows, args.order, "dirty" if args.dirty else "clean", args.format)
 
 
-def printed_counts(out):
-    """The ten counts, from a peer's last line or from a dqgate report."""
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        printed = json.loads(last_line(out))
-        return {check: int(printed[check]) for check in CHECKS}
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        out.seek(0)
-        details = {check["name"]: check["details"] for check in json.load(out)["checks"]}
-        return {check: details[check]["violations"] for check in CHECKS}
-    return None
-
-
-def last_line(file):
-    file.seek(0)
-    return file.read().decode(errors="replace").strip().rpartition("\n")[2]
+def against_truth(counts, truth):
+    wrong = [f"{c} {counts.get(c)} (true {n})" for c, n in truth.items() if counts.get(c) != n]
+    return ", ".join(wrong) or "right"
 
 
 def judge(name, run, truth):
     if name == "floor":
         return "-"
     if run["counts"] is not None:
-        wrong = [f"{c} {n} (true {truth[c]})" for c, n in run["counts"].items() if n != truth[c]]
-        return ", ".join(wrong) or "right"
+        return against_truth(run["counts"], truth)
     if name == "ours":
         right = run["exit"] == any(truth.values())
         return f"not printed; exit {run['exit']} is {'right' if right else 'wrong'}"

@@ -6,8 +6,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from compare import dataset, measure
-from targets import DQGATE, HERE
+from compare import dataset
+from harness import DQGATE, HERE, measure
 
 COLUMNS = ["open", "high", "low", "close", "volume"]
 

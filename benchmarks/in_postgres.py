@@ -16,9 +16,9 @@ from urllib.parse import quote
 import duckdb
 import psycopg
 
-from compare import HERE, log, measure, virtualenv
-from targets import OURS
+from harness import HERE, log, measure, virtualenv
 from warm import beside_best_sql, data_file, dqgate_counts, median_seconds, require_truth
+from works import OURS
 
 ROWS = 2_000_000
 SODA = ["soda-core==4.28.0", "soda-postgres==4.28.0"]

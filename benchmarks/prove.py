@@ -5,9 +5,8 @@ import statistics
 import sys
 from pathlib import Path
 
-from compare import measure
 from drift import data_file
-from targets import DQGATE, HERE
+from harness import DQGATE, HERE, measure
 
 MOST_CHECKS, MOST_MB = 20, 1024
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from compare import measure
+from harness import measure
 
 DQGATE = str(Path(sys.executable).with_name("dqgate"))
 PARTITIONS, ROWS = 28, 100_000

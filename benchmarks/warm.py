@@ -7,7 +7,8 @@ import time
 from collections import defaultdict
 
 import dqgate
-from compare import HERE, dataset, log
+from compare import dataset
+from harness import HERE, log
 
 sys.path.append(str(HERE / "peers"))  # they are scripts, and import each other by bare name
 
