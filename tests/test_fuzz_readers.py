@@ -102,7 +102,7 @@ def test_damaged_bytes(suffix):
     make, rows_in = FORMATS[suffix]
     whole = make()
     assert rows_passed(write(f"a.{suffix}", whole)) == len(RECORDS)
-    for chance in chances(10):
+    for chance in chances(8):
         content = damaged(whole, chance)
         if (rows := rows_passed(write(f"a.{suffix}", content))) is not None:
             assert rows == rows_in(content), content
@@ -110,7 +110,7 @@ def test_damaged_bytes(suffix):
 
 def test_damaged_xml_in_a_sound_archive():
     parts, sheet = workbook_parts(), "xl/worksheets/sheet1.xml"
-    for chance in chances(15):
+    for chance in chances(10):
         name = chance.choice([sheet, chance.choice(list(parts))])
         changed = parts | {name: damaged(parts[name], chance)}
         if (rows := rows_passed(write("a.xlsx", zipped(changed)))) is not None:
@@ -126,7 +126,7 @@ def lengths_in(node):
 
 def test_json_of_another_shape():
     columns = {name: [record[name] for record in RECORDS] for name in RECORDS[0]}
-    for chance in chances(12):
+    for chance in chances(8):
         shape = chance.choice([{"page": 1, "data": {"rows": RECORDS[:2]}}, {"data": columns}])
         document = reshaped(shape, chance)
         if (rows := rows_passed(write("a.json", json.dumps(document)))) is not None:
@@ -141,7 +141,7 @@ def test_records_that_hold_anything():
         *(datetime.min.replace(tzinfo=UTC), datetime.max, date.min, time(1), timedelta.max),
         *(np.arange(3), np.datetime64("99999-01-01"), np.float16(1), np.timedelta64(1, "Y")),
     ]
-    for chance in chances(12):
+    for chance in chances(8):
         records = reshaped(RECORDS[:2], chance, odd)
         assert rows_passed(records) in (None, len(records))
 

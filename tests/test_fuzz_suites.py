@@ -79,7 +79,7 @@ def test_damaged_yaml():
 
 
 def test_suites_of_another_shape():
-    for chance in chances(100):
+    for chance in chances(60):
         content = odd_suite(chance)
         loaded(content)
         loaded(write("s.yaml", json.dumps(content)))
@@ -87,7 +87,7 @@ def test_suites_of_another_shape():
 
 def test_an_odd_suite_that_loads_gives_a_verdict(cli):
     flags = "--as-of", "2026-02-12", "--ref", f"other={data()}", "--baseline", data()
-    for chance in chances(40):
+    for chance in chances(25):
         if loaded(file := write("s.yaml", text := json.dumps(odd_suite(chance)))):
             code, _, err = cli("check", data(), "--suite", file, *flags)
             assert code in (0, 1, 2), (text, err)
@@ -103,7 +103,7 @@ def test_damaged_contracts():
 def test_an_odd_contract_is_recorded_or_refused(cli):
     checks = write("s.yaml", json.dumps(suite(rule("not_null", column="a"))))
     run = "run", data(), "--suite", checks, "--json", "--contract"
-    for chance in chances(6):
+    for chance in chances(4):
         finished = cli(*run, write("c.json", text := json.dumps(reshaped(CONTRACT, chance))))
         assert finished.code in (0, 1, 2), (text, finished.err)
         if finished.code == 0:

@@ -13,7 +13,7 @@ from typing import Any
 from dqgate.errors import Place, SuiteError, UsageError
 
 MOST_BYTES = 2_000_000
-MOST_NODES = 200_000  # with aliases expanded
+MOST_NODES = 100_000  # with aliases expanded
 MOST_CHARACTERS = 10_000_000  # likewise
 MOST_DEPTH = 30
 _TOO_DEEP = f"the YAML expands to more than {MOST_DEPTH} levels of nesting"
