@@ -2,82 +2,33 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
-from dqgate.gate import deciding, evidence, pruning, running
+from dqgate.gate import deciding, pruning, running
 from dqgate.gate.backfill import Day, days_between
-from dqgate.gate.content import MEASURES, Content
 from dqgate.gate.contract import ContractLike, agreed, read_contract
 from dqgate.gate.evidence import Evidence
-from dqgate.gate.ledger.records import FLOWING, Decision, Record, State, decisions_on
+from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.outbox import is_update
 from dqgate.gate.partition import Partition, dataset_id
+from dqgate.gate.recorded import Run, is_data_of, job_of, view_of
 from dqgate.gate.release import released_run
 from dqgate.gate.site import Site
 from dqgate.gate.status import PartitionStatus, status
 from dqgate.gate.store import Place
 from dqgate.reports.files import report_path, write_report
-from dqgate.reports.model import Report
-from dqgate.reports.terminal import render
 from dqgate.sources.opening import Data
 from dqgate.suite.model import Suite, SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
 
+__all__ = ["Gate", "PathLike", "Run"]
+
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Run:
-    """A run as it stood when it was looked up."""
-
-    gate_id: str
-    state: State
-    report: Report
-    contract: dict[str, Any]
-    contract_uri: str
-    decisions: list[Decision]
-    commands: dict[str, str]  # what to type next
-
-    @property
-    def may_flow(self) -> bool:
-        return self.state in FLOWING
-
-    def __bool__(self) -> bool:
-        return self.may_flow
-
-    def __str__(self) -> str:
-        return self.text()
-
-    def text(self, width: int = 100, colour: bool = False) -> str:
-        return render(
-            self.report,
-            state=f"{self.state}  {self.gate_id}",
-            remarks=[str(decision) for decision in self.decisions],
-            commands={what: line for what, line in self.commands.items() if what != "details"},
-            width=width,
-            colour=colour,
-        )
-
-    def raise_if_blocked(self) -> None:
-        if not self.may_flow:
-            raise Blocked(str(self), self.report)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `dqgate run --json` prints."""
-        return self.contract | {
-            "gate_id": self.gate_id,
-            "state": self.state,
-            "contract_uri": self.contract_uri,
-            "dqPassed": self.report.passed,
-            "may_flow": self.may_flow,
-        }
 
 
 def _version_of(data: Data, stated: str | None) -> str | None:
@@ -172,7 +123,7 @@ class Gate:
                 gate_id = running.execute(site, order)
             finally:
                 site.send_notices(self._backfilling)
-        run = self._view(site.record(gate_id))
+        run = view_of(self._site, site.record(gate_id))
         # It was written before the commit, so that a wrong path releases nothing. Add the state.
         if path:
             with suppress(RunError):
@@ -245,9 +196,9 @@ class Gate:
             except UsageError as error:
                 raise Blocked(f"this is not the contract of a run: {error}") from None
         record = self._released(partition, stated)
-        if data is not None and not self._is_data_of(record, data):
+        if data is not None and not is_data_of(self._site, record, data):
             raise Blocked(f"the data is not what run {record.gate_id} checked")
-        return self._view(record)
+        return view_of(self._site, record)
 
     def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
         """For consumers: the URI of the partition's released data. Raises `Blocked`.
@@ -274,7 +225,7 @@ class Gate:
 
     def show(self, gate_id: str) -> Run:
         self._site.repair()
-        return self._view(self._site.record(gate_id))
+        return view_of(self._site, self._site.record(gate_id))
 
     def status(
         self,
@@ -311,7 +262,7 @@ class Gate:
         if not (self._site.project.catalog or self._site.project.lineage):
             raise UsageError(f"{PROJECT_FILE} has neither `catalog:` nor `lineage:`")
         self._site.outbox.resting.clear()
-        outbox = self._site.outbox.skipping(skip_refused)
+        outbox = replace(self._site.outbox, skip_refused=skip_refused)
         return outbox.deliver(insist=True, wanted=is_update)
 
     def _released(self, partition: Partition, contract: Mapping[str, Any] | None = None) -> Record:
@@ -326,56 +277,9 @@ class Gate:
         finally:
             self._site.send_notices()
         try:
-            return self._view(self._site.record(gate_id))
+            return view_of(self._site, self._site.record(gate_id))
         except Blocked as error:
             raise Blocked(f"run {gate_id} is {state}, but {error}") from None
 
-    def _view(self, record: Record) -> Run:
-        kept = Evidence(self._site.store, record)
-        with self._site.ledger.reading() as connection:
-            decisions = decisions_on(connection, record.gate_id)
-        return Run(
-            gate_id=record.gate_id,
-            state=record.state,
-            report=kept.report(),
-            contract=kept.json(evidence.CONTRACT),
-            contract_uri=kept.store.uri_of(kept.key(evidence.CONTRACT)),
-            decisions=decisions,
-            commands=self._site.next_commands(record),
-        )
-
-    def _is_data_of(self, record: Record, data: Any) -> bool:
-        """The published copy of a Delta table counts, as well as the table."""
-        if record.content_hash.startswith(MEASURES):
-            raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
-        copy = Evidence(self._site.store, record).content().hash_of_files
-        return self._hash_of(data, record) in (record.content_hash, copy)
-
-    def _hash_of(self, data: Any, record: Record) -> str:
-        found = Data.find(data)
-        if found.table:
-            raise UsageError("--data takes files or a frame; a table has no hash to compare")
-        if found.files:
-            return Content.of(found).hash
-        suite = Suite.load(Evidence(self._site.store, record).json(evidence.SUITE))
-        with TemporaryDirectory(prefix="dqgate-") as scratch:
-            return Content.of(found.saved(Path(scratch), suite.read, suite.zone)).hash
-
-    @contextmanager
-    def _job_of(self, gate_id: str) -> Iterator[Job]:
-        """A recorded run's job again: its own suite and clock, on the bytes that it checked."""
-        kept = Evidence(self._site.store, self._site.record(gate_id))
-        inputs, options = kept.json(evidence.INPUTS), kept.report().options
-        with TemporaryDirectory(prefix="dqgate-") as scratch:
-            found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
-            yield Job.of(
-                found.pop(""),
-                kept.json(evidence.SUITE),
-                as_of=kept.run.as_of,
-                ref=found,
-                now=inputs["now"],
-                progress=self._progress,
-                column=options.get("column"),
-                constant=options.get("constant"),
-                where=options.get("where"),
-            )
+    def _job_of(self, gate_id: str) -> AbstractContextManager[Job]:
+        return job_of(self._site, gate_id, self._progress)

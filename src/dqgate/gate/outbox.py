@@ -5,7 +5,7 @@ import socket
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import func, select, update
@@ -37,9 +37,6 @@ class Outbox:
     project: Project
     resting: set[str] = field(default_factory=set)  # channels and services that were found down
     skip_refused: bool = False  # go on past what the catalog will never take
-
-    def skipping(self, refused: bool) -> "Outbox":
-        return replace(self, skip_refused=refused)
 
     def deliver(
         self, insist: bool = False, wanted: Callable[[str], bool] = lambda _: True

@@ -7,22 +7,20 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.engine import Connection
 
-from dqgate.calendars import DAY
 from dqgate.errors import UsageError
+from dqgate.gate.ledger.records import LATEST
 from dqgate.gate.ledger.tables import datasets, incidents, partitions, runs
 from dqgate.gate.project import Dataset
-from dqgate.gate.schedule import Schedule
-from dqgate.gate.status import CLOSED, DUE, MISSING
+from dqgate.gate.status import CLOSED, absence, last_missed
 
 NO_RUN = "no run"  # and none was expected
 _WORST_FIRST = ("quarantined", "revoked", "rejected", "approved", "warn", "pass", CLOSED)
 
-_LATEST = partitions.join(runs, partitions.c.latest == runs.c.number)
 _OWN = partitions.c.dataset == bindparam("dataset")
 _KINDS = (partitions.c.as_of, runs.c.state, runs.c.status, runs.c.closed_day)
 _DAYS = (
     select(*_KINDS, func.min(runs.c.gate_id), func.count())
-    .select_from(_LATEST)
+    .select_from(LATEST)
     .where(_OWN, partitions.c.as_of.between(bindparam("first"), bindparam("last")))
     .group_by(*_KINDS)
 )
@@ -94,11 +92,11 @@ def strip(
     if schedule:
         try:
             since = settings.starts or (
-                date.fromisoformat(oldest) if oldest else _last_missed(schedule, today, now)
+                date.fromisoformat(oldest) if oldest else last_missed(schedule, today, now)
             )
             for one in dates:
                 if since <= one <= today and (as_of := one.isoformat()) not in found:
-                    found[as_of] = Day(as_of, _absence(schedule, one, now))
+                    found[as_of] = Day(as_of, absence(schedule, one, now) or NO_RUN)
         except UsageError as error:
             trouble = str(error)
     days = [found.get(as_of) or Day(as_of, NO_RUN) for as_of in map(date.isoformat, dates)]
@@ -108,15 +106,3 @@ def strip(
 def _worse(one: Day, other: Day) -> Day:
     worst = min(one, other, key=lambda day: _WORST_FIRST.index(day.kind))
     return worst._replace(parts=one.parts + other.parts)
-
-
-def _absence(schedule: Schedule, day: date, now: datetime) -> str:
-    if schedule.expects(day):
-        return MISSING if schedule.deadline(day) < now else DUE
-    return NO_RUN if schedule.is_weekly else CLOSED
-
-
-def _last_missed(schedule: Schedule, day: date, now: datetime) -> date:
-    while _absence(schedule, day, now) != MISSING:
-        day -= DAY
-    return day

@@ -15,12 +15,14 @@ from sqlalchemy import insert, select, true, update
 from sqlalchemy.engine import Connection
 
 from dqgate.errors import UsageError
+from dqgate.evaluation.job import Job
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.records import Record, Standing, standing, within
 from dqgate.gate.ledger.tables import partitions, targets
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Place, Store
+from dqgate.sources.paths import ObjectPath, in_full, path_of
 
 STAGING_PREFIX = ".dqgate-"
 
@@ -135,6 +137,23 @@ class Publisher:
                 yield inside
             finally:
                 shutil.rmtree(inside, ignore_errors=True)
+
+
+def require_publishable(job: Job, store: Store, target: Place) -> None:
+    if job.data.table:
+        raise UsageError("a table is only marked, and cannot be published; consumers call verify")
+    if job.where:
+        raise UsageError("--where cannot be combined with publishing, which hands on every row")
+    if target.holds(store) or store.holds(target):
+        raise UsageError("the store and the publish target must lie apart")
+    data = job.data
+    for file in data.files:
+        paths = [file] if isinstance(file, ObjectPath) else [file.resolve(), in_full(file)]
+        if any(path.is_relative_to(path_of(str(target))) for path in paths):
+            shown = data.label if data.delta else file
+            raise UsageError(f"{shown} lies in the publish target, where consumers already see it")
+    if data.delta and Place(data.delta.table).holds(target):
+        raise UsageError(f"the publish target lies in the Delta table {data.label}")
 
 
 def _to_publish(found: Standing) -> Record | None:

@@ -4,7 +4,6 @@ Nothing is released before the ledger's commit, and all that the commit points t
 then. A run that is killed earlier leaves only files that nothing refers to.
 """
 
-import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -12,35 +11,26 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
-
-from dqgate.engines.base import QueryError
-from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.tables import cause_of
 from dqgate.gate import evidence
 from dqgate.gate.content import Changed, Content, stamps
 from dqgate.gate.contract import completed, schema_hash
 from dqgate.gate.evidence import folder_of, key_of, write_evidence
+from dqgate.gate.fingerprints import checksum, fingerprint
 from dqgate.gate.guards import failed_guards
 from dqgate.gate.history import LedgerHistory
 from dqgate.gate.ledger import transitions
 from dqgate.gate.ledger.connection import timestamp
-from dqgate.gate.ledger.records import Record, standing
-from dqgate.gate.ledger.tables import runs
+from dqgate.gate.ledger.records import Record, run_with_other_suite, standing
 from dqgate.gate.partition import Partition
+from dqgate.gate.publishing import require_publishable
 from dqgate.gate.site import Site
 from dqgate.gate.store import Place
 from dqgate.reports.files import write_report
 from dqgate.reports.model import Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.sources.opening import Data
-from dqgate.sources.paths import ObjectPath, in_full, path_of
-
-# What tells two failures apart. The rest of a check's details may vary with the clock.
-_BINDING = ("violations", "evaluated", "groups_failed", "baseline_value", "missing", "extra")
-_PRIME = 2**31 - 1  # so that the sum of four billion hashes fits 64 bits
 
 
 @dataclass(frozen=True)
@@ -65,7 +55,7 @@ def execute(site: Site, order: Order) -> str:
         if before and before.target and not order.target:
             order = replace(order, target=site.store.target_at(before.target))
         if order.target:
-            _require_publishable(site, order, order.target)
+            require_publishable(order.job, site.store, order.target)
             site.publisher.require_free(connection, order.target, order.partition)
         number, gate_id = transitions.start(connection, order.partition)
     with site.store.workspace() as work:
@@ -80,23 +70,6 @@ def _required_of_the_catalog(site: Site, dataset: str) -> dict[str, str]:
     from dqgate.gate.catalog.governance import read_governance
 
     return read_governance(catalog, settings.catalog_entity, settings.missing_metadata)
-
-
-def _require_publishable(site: Site, order: Order, target: Place) -> None:
-    if order.job.data.table:
-        raise UsageError("a table is only marked, and cannot be published; consumers call verify")
-    if order.job.where:
-        raise UsageError("--where cannot be combined with publishing, which hands on every row")
-    if target.holds(site.store) or site.store.holds(target):
-        raise UsageError("the store and the publish target must lie apart")
-    data = order.job.data
-    for file in data.files:
-        paths = [file] if isinstance(file, ObjectPath) else [file.resolve(), in_full(file)]
-        if any(path.is_relative_to(path_of(str(target))) for path in paths):
-            shown = data.label if data.delta else file
-            raise UsageError(f"{shown} lies in the publish target, where consumers already see it")
-    if data.delta and Place(data.delta.table).holds(target):
-        raise UsageError(f"the publish target lies in the Delta table {data.label}")
 
 
 class _Run:
@@ -176,7 +149,7 @@ class _Run:
                 facts = [
                     schema,
                     evaluation.report.options.get("where"),
-                    _checksum(evaluation, order.job),
+                    checksum(evaluation, order.job),
                 ]
                 self.contents[""] = self.contents[""].measured(facts)
             return self._report(evaluation, schema), schema, evaluation.memories
@@ -201,24 +174,11 @@ class _Run:
         )
 
     def _reused_version(self, report: Report) -> list[str]:
-        same = (
-            runs.c.dataset == self.order.partition.dataset,
-            runs.c.suite_version == report.dq_suite_version,
-        )
+        dataset, version = self.order.partition.dataset, report.dq_suite_version
         with self.site.ledger.reading() as connection:
-            # Two ranges, since an index serves those and not `<>`.
-            for other in (
-                runs.c.suite_hash < report.suite_hash,
-                runs.c.suite_hash > report.suite_hash,
-            ):
-                if earlier := connection.scalar(
-                    select(runs.c.gate_id).where(*same, other).limit(1)
-                ):
-                    return [
-                        f"suite_version {report.dq_suite_version} is reused: run {earlier} had "
-                        "other content under it. Give a changed suite a new version"
-                    ]
-        return []
+            earlier = run_with_other_suite(connection, dataset, version, report.suite_hash)
+        reused = f"suite_version {version} is reused: run {earlier} had other content under it"
+        return [f"{reused}. Give a changed suite a new version"] if earlier else []
 
     def _keep_evidence(
         self, report: Report, schema: str | None, memories: dict[str, Any]
@@ -282,7 +242,7 @@ class _Run:
             suite_version=report.dq_suite_version,
             suite_hash=report.suite_hash,
             content_hash=content,
-            fingerprint=_fingerprint({role: c.hash for role, c in self.contents.items()}, report),
+            fingerprint=fingerprint({role: c.hash for role, c in self.contents.items()}, report),
             report_uri=self.report_uri,
             evidence=hashes,
             settings=settings,
@@ -290,33 +250,3 @@ class _Run:
             target=self.site.store.key_for(self.order.target) if self.order.target else None,
             snapshot=snapshot,
         )
-
-
-def _checksum(evaluation: Evaluation, job: Job) -> list[int] | None:
-    """Of all rows, in any order. Counts alone would let other bad data inherit an approval."""
-    if (measurer := evaluation.measurer) is None:
-        return None
-    cells = ", ".join(column.written for column in measurer.table.layout if not column.stand_in)
-    select = f"SELECT count(*), sum(hash({cells}) % {_PRIME}) {measurer.rows('TRUE')}"
-    try:
-        return [int(total or 0) for total in measurer.engine.fetch(select).rows[0]]
-    except QueryError as error:
-        cause = cause_of(error, job)
-        raise RunError(f"cannot take the table's checksum: {cause}") from None
-
-
-def _fingerprint(content: dict[str, str], report: Report) -> str:
-    """Equal for identical reruns: the same bytes and refs, read and failing the same way."""
-    reading = [report.options.get(name) for name in ("column", "constant", "where")]
-    failures = [
-        [
-            check.name,
-            check.severity,
-            check.message if check.type == "matches_contract" else check.outcome,
-            check.details.get("newest", check.details.get("value")),
-            *(check.details.get(name) for name in _BINDING),
-        ]
-        for check in report.failures
-    ]
-    bound = json.dumps([content, report.suite_hash, reading, failures], sort_keys=True)
-    return hashlib.sha256(bound.encode()).hexdigest()

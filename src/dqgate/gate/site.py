@@ -20,7 +20,7 @@ from dqgate.gate.evidence import Evidence
 from dqgate.gate.incidents import Incidents
 from dqgate.gate.ledger import connection
 from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.ledger.records import Record, run_named, unknown_run
+from dqgate.gate.ledger.records import CURRENT, Record, run_named, unknown_run
 from dqgate.gate.ledger.tables import identity, partitions, runs
 from dqgate.gate.outbox import Outbox
 from dqgate.gate.partition import Partition, dataset_id
@@ -148,7 +148,7 @@ class Site:
         if self.ledger.exists():
             released = (
                 select(partitions.c.as_of, partitions.c.part)
-                .join_from(partitions, runs, partitions.c.current == runs.c.number)
+                .select_from(CURRENT)
                 .where(partitions.c.dataset == dataset, ~runs.c.closed_day)
             )
             with self.ledger.reading() as reading:

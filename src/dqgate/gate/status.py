@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from itertools import islice
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.engine import Connection
@@ -13,6 +12,7 @@ from dqgate.errors import UsageError
 from dqgate.gate.ledger.records import Decision, decisions_on, find_runs
 from dqgate.gate.ledger.tables import datasets, incidents, partitions, runs
 from dqgate.gate.project import Dataset
+from dqgate.gate.schedule import Schedule
 from dqgate.gate.site import Site
 from dqgate.wording import closest
 
@@ -109,19 +109,28 @@ def _absent(
         day = max(dates[-last], settings.starts or date.min)
     elif settings.starts or dates:
         day = settings.starts or dates[0]
-    else:  # nothing has ever come, so go back to the last day on which it should have
-        day = today
-        while not (schedule.expects(day) and schedule.deadline(day) < now):
-            day -= DAY
+    else:
+        day = last_missed(schedule, today, now)
     lines, there = [], set(dates)
     while day <= today:
-        facts: dict[str, Any] = {"dataset_id": dataset, "as_of_date": day.isoformat()}
-        if day not in there and schedule.expects(day):
-            due = schedule.deadline(day)
+        if day not in there and (state := absence(schedule, day, now)):
+            due = None if state == CLOSED else schedule.deadline(day).isoformat()
             lines.append(
-                PartitionStatus(state=MISSING if due < now else DUE, due=due.isoformat(), **facts)
+                PartitionStatus(dataset_id=dataset, as_of_date=str(day), state=state, due=due)
             )
-        elif day not in there and not schedule.is_weekly:
-            lines.append(PartitionStatus(state=CLOSED, **facts))
         day += DAY
     return lines
+
+
+def absence(schedule: Schedule, day: date, now: datetime) -> str | None:
+    """What a day without a run is. Between the days of a weekly cadence, nothing."""
+    if schedule.expects(day):
+        return MISSING if schedule.deadline(day) < now else DUE
+    return None if schedule.is_weekly else CLOSED
+
+
+def last_missed(schedule: Schedule, day: date, now: datetime) -> date:
+    """Where nothing has ever come: the last day on which it should have."""
+    while absence(schedule, day, now) != MISSING:
+        day -= DAY
+    return day

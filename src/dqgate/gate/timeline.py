@@ -7,12 +7,18 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.engine import Connection
 
-from dqgate.gate.ledger.records import STARTED, Record, find_runs, within
+from dqgate.gate.ledger.records import (
+    LATEST,
+    STARTED,
+    Record,
+    baselines,
+    find_runs,
+    within,
+)
 from dqgate.gate.ledger.tables import decisions, partitions, runs
 from dqgate.gate.partition import Partition
 
 Rows = Sequence[Any]
-_LATEST = partitions.join(runs, partitions.c.latest == runs.c.number)
 _ABOUT_A_RUN = [
     runs.c[name]
     for name in ("gate_id", "as_of", "part", "state", "status", "closed_day", "row_count")
@@ -20,7 +26,7 @@ _ABOUT_A_RUN = [
 _DATASET = bindparam("dataset", type_=runs.c.dataset.type)
 _NEWEST = (
     select(*_ABOUT_A_RUN, runs.c.failed_checks)
-    .select_from(_LATEST)
+    .select_from(LATEST)
     .where(partitions.c.dataset == _DATASET)
     .order_by(partitions.c.as_of.desc(), partitions.c.part)
 )
@@ -93,13 +99,6 @@ def runs_of(connection: Connection, partition: Partition, most: int) -> Rows:
 
 def released_before(connection: Connection, partition: Partition) -> Record | None:
     """The newest earlier date that passed by itself, or was made a baseline."""
-    number = connection.scalar(
-        select(runs.c.number)
-        .join_from(partitions, runs, partitions.c.current == runs.c.number)
-        .where(partitions.c.dataset == partition.dataset, partitions.c.part == partition.part)
-        .where(partitions.c.as_of < partition.as_of, ~runs.c.closed_day)
-        .where((runs.c.state == "released") | runs.c.new_baseline)
-        .order_by(partitions.c.as_of.desc())
-        .limit(1)
-    )
+    sound = baselines(partition.dataset, partition.part, partition.as_of)
+    number = connection.scalar(sound.limit(1))
     return find_runs(connection, runs.c.number == number)[0] if number else None

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from dqgate.checks.base import HistoryCheck
 from dqgate.errors import NoSuchData
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.history import Earlier, earlier_day, memory_key
 from dqgate.evaluation.job import Job, Progress
 from dqgate.gate.backfill import Day
+from dqgate.gate.history import to_depth
 from dqgate.reports.model import Report
 from dqgate.sources.opening import Data
 from dqgate.suite.model import CheckSpec, Suite
@@ -31,19 +31,14 @@ class _Replayed:
             self.sound.insert(0, (day, report, evaluation.memories))
 
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
-        assert isinstance(check.params, HistoryCheck)
-        found: list[Earlier] = []
-        wanted = check.params.depth
-        for day, report, memories in self.sound:
-            passed_over = False
-            if (memory := memories.get(memory_key(check))) is not None:
-                failed = not report[check.name].passed
-                one = earlier_day(day, memory, check, as_of, failed)
-                passed_over = check.baseline == "last_passed" and one.past.failed
-                found += [one] if check.by or not passed_over else []
-            if not (wanted := wanted - (not passed_over)):
-                break
-        return found
+        key = memory_key(check)
+        batches = (
+            earlier_day(day, memories[key], check, as_of, not report[check.name].passed)
+            if key in memories
+            else None
+            for day, report, memories in self.sound
+        )
+        return to_depth(check, batches)
 
     def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
         raise NoSuchData("a replay keeps no rows")

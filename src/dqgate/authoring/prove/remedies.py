@@ -9,6 +9,7 @@ from typing import Any
 
 from duckdb import tokenize
 
+from dqgate.authoring.flow_style import flow
 from dqgate.authoring.prove.bench import Bench, found_fault, with_checks
 from dqgate.authoring.prove.copies import Copy
 from dqgate.authoring.prove.realistic import MOST_CATEGORIES, Realistic, Traits
@@ -20,7 +21,6 @@ from dqgate.suite.model import CheckSpec
 
 Rule = dict[str, Any]
 _MOST_KEY_COLUMNS = 8
-_PLAIN = re.compile(r"[A-Za-z_]([\w ()<>=-]*[\w)])?|\d+[%d]", re.ASCII)
 
 
 def remedies(
@@ -93,23 +93,7 @@ def _line(rule: Rule, names: dict[str, str]) -> str:
     name, copies = base, 1
     while names.setdefault(name, content) != content:
         name = f"{base}_{(copies := copies + 1)}"
-    return f"- {_inline(rule | {'name': name})}"
-
-
-def _inline(value: Any) -> str:
-    """YAML on one line, which no value of the data can break out of."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_inline(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    if not isinstance(value, str):
-        return str(value)
-    if _PLAIN.fullmatch(value) and value.lower() not in ("null", "true", "false"):
-        return value
-    if value.isprintable():
-        return "'" + value.replace("'", "''") + "'"
-    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in value)
-    return f'"{"".join(escaped)}"'
+    return f"- {flow(rule | {'name': name})}"
 
 
 def _rule(name: str, kind: str, **params: Any) -> Rule:

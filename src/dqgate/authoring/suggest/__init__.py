@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dqgate.authoring.suggest import budget, rules
+from dqgate.authoring.suggest.column_rules import is_sparse
 from dqgate.authoring.suggest.model import Suggestion
 from dqgate.authoring.suggest.observing import observe
 from dqgate.authoring.suggest.partitions import Batch
@@ -30,7 +31,7 @@ def suggest(
         made.append(rules.learning_volume(false_alarms))
     for rule in made:
         if rule.column and rule.type != "not_null":
-            rule.if_present = rules.is_sparse(seen, rule.column)
+            rule.if_present = is_sparse(seen, rule.column)
     return Suggestion(
         settings=reading | {"columns": rules.declarations(seen, reading.get("columns", {}))},
         rules=made,

@@ -6,13 +6,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import or_, select
-
 from dqgate.authoring.suggest.partitions import Batch, reading_from
 from dqgate.errors import UsageError
 from dqgate.gate.evidence import SUITE, Evidence
-from dqgate.gate.ledger.records import find_runs
-from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.ledger.records import baselines, find_runs
+from dqgate.gate.ledger.tables import runs
 from dqgate.gate.partition import dataset_id, part_id
 from dqgate.gate.site import Site
 from dqgate.suite.model import SuiteLike
@@ -43,14 +41,7 @@ def released(site: Site, dataset: str, part: str | None, last: int, scratch: Pat
     dataset, part = dataset_id(dataset), part_id(part)
     found = []
     if site.ledger.exists():
-        newest = (
-            select(runs.c.number)
-            .join_from(partitions, runs, partitions.c.current == runs.c.number)
-            .where(partitions.c.dataset == dataset, partitions.c.part == part)
-            .where(or_(runs.c.state == "released", runs.c.new_baseline), ~runs.c.closed_day)
-            .order_by(partitions.c.as_of.desc())
-            .limit(last)
-        )
+        newest = baselines(dataset, part).limit(last)
         with site.ledger.reading() as connection:
             found = find_runs(connection, runs.c.number.in_(list(connection.scalars(newest))))
     if not found:

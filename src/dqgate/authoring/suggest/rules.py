@@ -1,40 +1,21 @@
-"""Rules about rows, from what held in every partition."""
+"""Rules about the batch and about several columns, from what held in every partition."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-import numpy as np
-
 from dqgate.authoring.suggest import relations
-from dqgate.authoring.suggest.keys import is_named_as_id
-from dqgate.authoring.suggest.limits import Course, as_percent, risk_at
-from dqgate.authoring.suggest.model import Rule, Seen, Trace
-from dqgate.authoring.suggest.observing import FORMATS
-from dqgate.authoring.suggest.shapes import TRIMMED
-from dqgate.columns import NUMERIC, TEMPORAL, loose
-from dqgate.wording import counted, short
-
-_WIDTH = 7  # spreads, for the tolerance of a rule that was broken now and then
-_FEWEST_VALUES = 10
-_CALENDAR = {
-    "year": (1900, 2200),
-    "quarter": (1, 4),
-    "month": (1, 12),
-    "week": (0, 53),
-    "day": (1, 31),
-    "weekday": (0, 7),
-    "dayofweek": (0, 7),
-    "hour": (0, 24),
-    "minute": (0, 59),
-}
-_PERSONAL = re.compile(
-    r"passw|secret|token|apikey|ssn|e-?mail|phone|iban|birth|(first|last|full|user|sur)name"
+from dqgate.authoring.suggest.column_rules import (
+    FEWEST_VALUES,
+    column_rules,
+    extremes,
+    held,
+    is_sparse,
 )
+from dqgate.authoring.suggest.keys import is_named_as_id
+from dqgate.authoring.suggest.limits import as_percent
+from dqgate.authoring.suggest.model import Rule, Seen, Trace
+from dqgate.wording import counted
 
 
 def declarations(seen: Seen, declared: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +28,7 @@ def declarations(seen: Seen, declared: Mapping[str, Any]) -> dict[str, Any]:
             or is_named_as_id(name)
             or (trace.values is None and trace.count > 300)
         )
-        if kind == "integer" and not sure and max(map(abs, _extremes(trace))) < 2**53:
+        if kind == "integer" and not sure and max(map(abs, extremes(trace))) < 2**53:
             kind = "number"
         spec = {key: value for key, value in declared.get(name, {}).items() if value is not None}
         spec = ({"type": kind} if kind else {}) | spec
@@ -60,10 +41,7 @@ def row_rules(seen: Seen) -> list[Rule]:
     rules = [*_schema(seen), *_key(seen), *_relations(seen), *_missing_together(seen)]
     certain = {name for rule in rules if rule.critical for name in rule.params.get("key", ())}
     for trace in seen.columns.values():
-        own = [*_presence(seen, trace, trace.name in certain), *_contents(seen, trace)]
-        for rule in own:
-            rule.name, rule.column = f"{trace.name}_{rule.name}", trace.name
-        rules += own
+        rules += column_rules(seen, trace, trace.name in certain)
     return rules
 
 
@@ -71,35 +49,6 @@ def learning_volume(budget: float) -> Rule:
     rate = as_percent(Decimal(f"{budget / 10:.2g}"))
     why = "no history yet: it learns from `dqgate run`, and is skipped for the first 10 partitions"
     return Rule("rows_as_usual", "anomaly", {"false_alarm_rate": rate}, why)
-
-
-def calendar_range(trace: Trace) -> tuple[int, int] | None:
-    """A month that was 1 throughout January will be 2."""
-    words = re.split(r"[\W_]+", trace.name.lower())
-    known = _CALENDAR.get(loose(trace.name)) or _CALENDAR.get(words[-1])
-    if not known or trace.type != "integer" or "per" in words or not trace.count:
-        return None
-    low, high = _extremes(trace)
-    return known if known[0] <= low and high <= known[1] else None
-
-
-def _extremes(trace: Trace) -> tuple[Any, Any]:
-    return min(trace.known("min"), default=0), max(trace.known("max"), default=0)
-
-
-def _held(rule: Rule, violations: Sequence[int], evaluated: Sequence[int]) -> Iterator[Rule]:
-    """The rule, with its evidence and whatever tolerance its history calls for."""
-    if not any(violations):
-        rule.evidence, rule.exact = rule.evidence or f"all {counted(sum(evaluated), 'row')}", True
-        yield rule
-        return
-    bad, rows = np.array([pair for pair in zip(violations, evaluated, strict=True) if pair[1]]).T
-    limit = Course.of(bad / rows, "share", 0.2, rows).limit(1, _WIDTH)
-    if limit is not None and limit < 0.9:
-        rule.evidence = f"all but {sum(violations):,} of {counted(sum(evaluated), 'row')}"
-        rule.tolerance, rule.risk = as_percent(limit), risk_at(_WIDTH, len(rows))
-        rule.critical = False
-        yield rule
 
 
 def _schema(seen: Seen) -> Iterator[Rule]:
@@ -115,7 +64,7 @@ def _schema(seen: Seen) -> Iterator[Rule]:
 
 
 def _key(seen: Seen) -> Iterator[Rule]:
-    if sum(seen.rows) < _FEWEST_VALUES or max(seen.rows) < 2:
+    if sum(seen.rows) < FEWEST_VALUES or max(seen.rows) < 2:
         return
     if not seen.key:
         if seen.passing:  # rows were told apart by columns that the suite will not name
@@ -129,7 +78,7 @@ def _key(seen: Seen) -> Iterator[Rule]:
         sure = (seen.has_history and not timed) or (is_id and sum(seen.rows) >= 50)
         rule = Rule("key", "unique_key", {"key": key}, "", critical=sure and len(seen.key) < 3)
     if sum(seen.repeats) <= 0.01 * sum(seen.rows):
-        yield from _held(rule, seen.repeats, seen.rows)
+        yield from held(rule, seen.repeats, seen.rows)
 
 
 def _relations(seen: Seen) -> Iterator[Rule]:
@@ -139,7 +88,7 @@ def _relations(seen: Seen) -> Iterator[Rule]:
         rule.if_present = any(is_sparse(seen, column) for column in claim.columns)
         counts = zip(*(seen.columns[name].each("count") for name in claim.columns), strict=True)
         if all(rows or not all(own) for rows, own in zip(claim.evaluated, counts, strict=True)):
-            yield from _held(rule, claim.violations, claim.evaluated)
+            yield from held(rule, claim.violations, claim.evaluated)
 
 
 def _missing_together(seen: Seen) -> Iterator[Rule]:
@@ -153,120 +102,3 @@ def _missing_together(seen: Seen) -> Iterator[Rule]:
             params = {"sql": f"count({first.sql}) - count({trace.sql})", "min": 0, "max": 0}
             why = f"each lacked as many values as the other, in {gaps} partitions with gaps"
             yield Rule(f"{trace.name}_missing_with_{first.name}", "metric", params, why)
-
-
-def missing(seen: Seen, trace: Trace) -> list[int]:
-    pairs = zip(seen.rows, trace.figures, strict=True)
-    return [rows - own["count"] - (own["unreadable"] or 0) for rows, own in pairs]
-
-
-def is_sparse(seen: Seen, name: str) -> bool:
-    """Whether a sound partition may have no value in it, which would fail its rules."""
-    return bool((np.array(seen.columns[name].each("count")) < 0.7 * np.array(seen.rows)).any())
-
-
-def _presence(seen: Seen, trace: Trace, in_key: bool) -> Iterator[Rule]:
-    gaps = missing(seen, trace)
-    if not (any(gaps) and seen.has_history):  # else it competes for the budget, as a band
-        rule = Rule("present", "not_null", {"column": trace.name}, "", critical=in_key)
-        yield from _held(rule, gaps, seen.rows)
-
-
-def _contents(seen: Seen, trace: Trace) -> Iterator[Rule]:
-    if trace.count < _FEWEST_VALUES:
-        return
-    if not trace.sensitive and (known := calendar_range(trace)):
-        params = {"column": trace.name, "min": known[0], "max": known[1]}
-        yield Rule("range", "range", params, "by its name, a part of a date or time")
-    elif listed := _categories(seen, trace):
-        yield listed
-    elif trace.type == "text":
-        yield from _pattern(trace)
-    elif trace.type in NUMERIC and not trace.sensitive:
-        yield from _sign(trace)
-    elif trace.type in TEMPORAL and not trace.sensitive:
-        yield from _dates(seen, trace)
-
-
-def _categories(seen: Seen, trace: Trace) -> Rule | None:
-    if not trace.values or trace.type == "boolean" or _PERSONAL.search(loose(trace.name)):
-        return None
-    totals: Counter[str] = sum(trace.values, Counter())
-    spans = Counter(value for own in trace.values for value in own)
-    of_the_batch = trace.is_label and (len(totals) > 1 or re.search(r"\d", min(totals)))
-    if of_the_batch or trace.count < 10 * len(totals) or max(map(len, totals)) > 40:
-        return None
-    # Good and Turing: what was seen only once or twice says how much is still unseen.
-    rare = [v for v in totals if totals[v] < 5 or spans[v] < len(seen.rows) / 4]
-    if trace.type == "integer" and (rare or len(totals) > 10 or not is_named_as_id(trace.name)):
-        return None
-    values = sorted(map(int, totals)) if trace.type == "integer" else sorted(totals)
-    why = f"{counted(len(totals), 'value')} in {counted(trace.count, 'row')}"
-    rule = Rule("values", "allowed_values", {"column": trace.name, "values": values}, why)
-    if not rare:
-        rule.exact = True
-        return rule
-    most = max(sum(own[value] for value in rare) for own in trace.values)
-    rule.tolerance, rule.risk = 2 * most + 2, risk_at(_WIDTH, len(seen.rows))
-    rule.evidence += f"; {len(rare)} rare, so there may be more"
-    return rule if rule.tolerance <= 0.1 * trace.count / len(seen.rows) else None
-
-
-def _pattern(trace: Trace) -> Iterator[Rule]:
-    filled = [own for own in trace.figures if own["count"]]
-    named = [name for name in FORMATS if all(own.get(name) == 0 for own in filled)]
-    counts, regex = trace.each("count"), trace.shape.regex
-    varied = max(trace.known("distinct")) >= _FEWEST_VALUES or trace.is_label or trace.count > 300
-    if named:
-        params, broken = {"format": named[0]}, [0]
-    elif regex and varied and not trace.sensitive:
-        params, broken = {"regex": regex}, [0]
-    else:
-        params, broken = {"regex": TRIMMED}, [count or 0 for count in trace.each("padded")]
-    name = "trimmed" if params.get("regex") == TRIMMED else "pattern"
-    yield from _held(Rule(name, "pattern", {"column": trace.name, **params}, ""), broken, counts)
-
-
-def _sign(trace: Trace) -> Iterator[Rule]:
-    """Only where 0 looks like a wall: a temperature that stayed above it will not for long."""
-    low, high = map(float, _extremes(trace))
-    if low < 0 or not (means := trace.known("mean")):
-        return
-    mean = float(np.mean(np.array(means, dtype=float)))
-    skewed = high - mean > 2 * (mean - low)
-    if low == 0 or skewed or low > (high - low) / 2 or trace.type == "integer":
-        side = "above" if low > 0 and trace.type == "number" and trace.count >= 100 else "min"
-        why = f"{short(low)} to {short(high)} in {counted(trace.count, 'row')}"
-        yield Rule("range", "range", {"column": trace.name, side: 0}, why, exact=True)
-
-
-def leads(seen: Seen, trace: Trace) -> list[int] | None:
-    """By how many days its newest value lay after the partition's date, where all are known."""
-    pairs = list(zip(trace.each("last"), seen.days, strict=True))
-    known = [(last - day).days for last, day in pairs if isinstance(last, date) and day]
-    return known if len(known) == len(pairs) else None
-
-
-def _dates(seen: Seen, trace: Trace) -> Iterator[Rule]:
-    firsts, lasts, ahead = trace.known("first"), trace.known("last"), leads(seen, trace)
-    if not all(isinstance(day, date) for day in (*firsts, *lasts)):
-        return
-    params = {"column": trace.name}
-    daily = firsts == lasts and len(set(lasts)) == len(seen.rows)
-    earliest = min(
-        (t for t in seen.columns.values() if t.type in TEMPORAL and t.known("last")),
-        key=lambda other: str(max(other.known("last"))),
-    )
-    if daily and ahead and not any(ahead):
-        why = "the date of its partition, in each; needs --as-of"
-        yield Rule("matches_partition", "partition_matches", params, why)
-    if max(lasts) <= date.today() and (
-        max(ahead) <= 0 if ahead else trace is earliest and (daily or not seen.has_history)
-    ):
-        why = "none lay after its partition's date" if ahead else "none lay after today"
-        yield Rule("not_in_future", "not_in_future", params, why)
-    # Placeholders such as 1970-01-01 lie far before anything real.
-    years = math.ceil((max(lasts) - min(firsts)).days / 365) or 1
-    if (year := min(firsts).year - years) > 1970:
-        why = f"the earliest was {min(firsts)}"
-        yield Rule("range", "range", params | {"min": date(year, 1, 1)}, why)

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from dqgate.authoring.suggest.column_rules import calendar_range, leads, missing
 from dqgate.authoring.suggest.keys import is_named_as_id
 from dqgate.authoring.suggest.limits import Course
 from dqgate.authoring.suggest.model import Rule, Seen, Trace
 from dqgate.authoring.suggest.observing import DISTINCT, OF_NUMBERS, OF_TEXT
-from dqgate.authoring.suggest.rules import calendar_range, leads, missing
 from dqgate.columns import NUMERIC, TEMPORAL
 from dqgate.sql import literal
 

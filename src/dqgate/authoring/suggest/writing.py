@@ -1,19 +1,15 @@
 """A suggestion as a suite file: a line for each rule, with its evidence."""
 
-import json
-import re
-from datetime import date
-from decimal import Decimal
 from typing import Any
 
+from dqgate.authoring.flow_style import flow
 from dqgate.authoring.suggest.model import FEWEST_FOR_BANDS, Rule, Suggestion
 from dqgate.checks.guards import GUARDS
 from dqgate.checks.registry import check_type
 from dqgate.suite.importers.draft import slug, unused
 from dqgate.wording import counted, printable
 
-_PLAIN = re.compile(r"[A-Za-z_][\w .<=*+()/-]*[\w)]|[A-Za-z]|[\d.]+%", re.ASCII)
-_NOT_TEXT = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+__all__ = ["entries", "flow", "suite_text"]
 
 
 def entries(suggestion: Suggestion) -> list[tuple[Rule, dict[str, Any]]]:
@@ -73,29 +69,3 @@ def _heading(suggestion: Suggestion) -> list[str]:
         alarms,
         *suggestion.notes,
     ]
-
-
-def flow(value: Any) -> str:
-    """YAML on one line."""
-    match value:
-        case dict():
-            return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
-        case list() | tuple():
-            return f"[{', '.join(map(flow, value))}]"
-        case Decimal():
-            return f"{value:f}" if abs(value.adjusted()) < 16 else f"{value.normalize():e}"
-        case date():
-            return value.isoformat()
-        case str() if _PLAIN.fullmatch(value) and value.lower() not in _NOT_TEXT:
-            return value
-        case str() if value.isprintable() and "'" not in value:
-            return f"'{value}'"
-        case str():
-            return '"' + "".join(map(_escaped, value)) + '"'
-    return json.dumps(value)
-
-
-def _escaped(character: str) -> str:
-    if character in '"\\':
-        return f"\\{character}"
-    return character if character.isprintable() else f"\\U{ord(character):08x}"

@@ -7,7 +7,14 @@ from sqlalchemy import func, select
 from sqlalchemy.engine import Connection
 
 from dqgate.checks.guards import GUARDS
-from dqgate.gate.ledger.records import Record, decisions_on, find_runs, standing, within
+from dqgate.gate.ledger.records import (
+    LATEST,
+    Record,
+    decisions_on,
+    find_runs,
+    standing,
+    within,
+)
 from dqgate.gate.ledger.tables import partitions, runs
 from dqgate.gate.partition import Partition
 from dqgate.reports.model import CheckResult, Report
@@ -36,7 +43,7 @@ def _shown(connection: Connection, changed: Record) -> dict[str, Any] | None:
     """The run that speaks for the table: of the newest date, and among its parts the worst."""
     of_dataset = (
         select(partitions.c.as_of, runs.c.number, runs.c.status, runs.c.state, runs.c.part)
-        .join_from(partitions, runs, partitions.c.latest == runs.c.number)
+        .select_from(LATEST)
         .where(partitions.c.dataset == changed.dataset, ~runs.c.closed_day)
     )
     if connection.scalar(of_dataset.where(partitions.c.as_of > changed.as_of).limit(1)):

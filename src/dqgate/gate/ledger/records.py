@@ -1,6 +1,7 @@
 """Rows of the ledger, and the questions that are asked of it."""
 
 from dataclasses import dataclass, fields
+from datetime import date
 from typing import Any, Literal
 
 from sqlalchemy import Table, and_, select
@@ -13,6 +14,9 @@ from dqgate.gate.partition import Partition
 State = Literal["released", "quarantined", "approved", "rejected", "superseded", "revoked"]
 STARTED = "started"  # a run that has no verdict yet, or was killed before it had one
 FLOWING = ("released", "approved")
+# Each partition beside its newest run, and beside the run that consumers get.
+LATEST = partitions.join(runs, partitions.c.latest == runs.c.number)
+CURRENT = partitions.join(runs, partitions.c.current == runs.c.number)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +92,28 @@ def find_runs(connection: Connection, *conditions: Any) -> list[Record]:
     query = select(*(runs.c[field.name] for field in fields(Record)))
     query = query.where(runs.c.state != STARTED, *conditions).order_by(runs.c.number.desc())
     return [Record(**row) for row in connection.execute(query).mappings()]
+
+
+def baselines(dataset: str, part: str, before: str = date.max.isoformat()) -> Any:
+    """A query for the numbers of the runs that later ones may be held against, newest first."""
+    return (
+        select(runs.c.number)
+        .select_from(CURRENT)
+        .where(partitions.c.dataset == dataset, partitions.c.part == part)
+        .where(partitions.c.as_of < before, ~runs.c.closed_day)
+        .where((runs.c.state == "released") | runs.c.new_baseline)
+        .order_by(partitions.c.as_of.desc())
+    )
+
+
+def run_with_other_suite(
+    connection: Connection, dataset: str, version: str, suite_hash: str
+) -> str | None:
+    """The gate id of a run whose suite had this version, and another content."""
+    same = select(runs.c.gate_id).where(runs.c.dataset == dataset, runs.c.suite_version == version)
+    # Two ranges, since an index serves those and not `<>`.
+    others = runs.c.suite_hash < suite_hash, runs.c.suite_hash > suite_hash
+    return next(filter(None, (connection.scalar(same.where(one).limit(1)) for one in others)), None)
 
 
 def unknown_run(gate_id: str) -> UsageError:

@@ -1,0 +1,35 @@
+"""YAML on one line, which no value of the data can break out of."""
+
+import json
+import re
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+_PLAIN = re.compile(r"[A-Za-z_][\w .<=*+()/-]*[\w)]|[A-Za-z]|[\d.]+%", re.ASCII)
+_NOT_TEXT = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+
+
+def flow(value: Any) -> str:
+    match value:
+        case dict():
+            return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
+        case list() | tuple():
+            return f"[{', '.join(map(flow, value))}]"
+        case Decimal():
+            return f"{value:f}" if abs(value.adjusted()) < 16 else f"{value.normalize():e}"
+        case date():
+            return value.isoformat()
+        case str() if _PLAIN.fullmatch(value) and value.lower() not in _NOT_TEXT:
+            return value
+        case str() if value.isprintable() and "'" not in value:
+            return f"'{value}'"
+        case str():
+            return '"' + "".join(map(_escaped, value)) + '"'
+    return json.dumps(value)
+
+
+def _escaped(character: str) -> str:
+    if character in '"\\':
+        return f"\\{character}"
+    return character if character.isprintable() else f"\\U{ord(character):08x}"

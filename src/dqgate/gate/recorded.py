@@ -1,0 +1,121 @@
+"""A run on record: as callers see it, and the data that it checked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from dqgate.errors import Blocked, UsageError
+from dqgate.evaluation.job import Job, Progress
+from dqgate.gate import evidence
+from dqgate.gate.content import MEASURES, Content
+from dqgate.gate.evidence import Evidence
+from dqgate.gate.ledger.records import FLOWING, Decision, Record, State, decisions_on
+from dqgate.gate.site import Site
+from dqgate.reports.model import Report
+from dqgate.reports.terminal import render
+from dqgate.sources.opening import Data
+from dqgate.suite.model import Suite
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A run as it stood when it was looked up."""
+
+    gate_id: str
+    state: State
+    report: Report
+    contract: dict[str, Any]
+    contract_uri: str
+    decisions: list[Decision]
+    commands: dict[str, str]  # what to type next
+
+    @property
+    def may_flow(self) -> bool:
+        return self.state in FLOWING
+
+    def __bool__(self) -> bool:
+        return self.may_flow
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def text(self, width: int = 100, colour: bool = False) -> str:
+        return render(
+            self.report,
+            state=f"{self.state}  {self.gate_id}",
+            remarks=[str(decision) for decision in self.decisions],
+            commands={what: line for what, line in self.commands.items() if what != "details"},
+            width=width,
+            colour=colour,
+        )
+
+    def raise_if_blocked(self) -> None:
+        if not self.may_flow:
+            raise Blocked(str(self), self.report)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `dqgate run --json` prints."""
+        return self.contract | {
+            "gate_id": self.gate_id,
+            "state": self.state,
+            "contract_uri": self.contract_uri,
+            "dqPassed": self.report.passed,
+            "may_flow": self.may_flow,
+        }
+
+
+def view_of(site: Site, record: Record) -> Run:
+    kept = Evidence(site.store, record)
+    with site.ledger.reading() as connection:
+        decisions = decisions_on(connection, record.gate_id)
+    return Run(
+        gate_id=record.gate_id,
+        state=record.state,
+        report=kept.report(),
+        contract=kept.json(evidence.CONTRACT),
+        contract_uri=kept.store.uri_of(kept.key(evidence.CONTRACT)),
+        decisions=decisions,
+        commands=site.next_commands(record),
+    )
+
+
+def is_data_of(site: Site, record: Record, data: Any) -> bool:
+    """The published copy of a Delta table counts, as well as the table."""
+    if record.content_hash.startswith(MEASURES):
+        raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
+    copy = Evidence(site.store, record).content().hash_of_files
+    return _hash_of(site, data, record) in (record.content_hash, copy)
+
+
+def _hash_of(site: Site, data: Any, record: Record) -> str:
+    found = Data.find(data)
+    if found.table:
+        raise UsageError("--data takes files or a frame; a table has no hash to compare")
+    if found.files:
+        return Content.of(found).hash
+    suite = Suite.load(Evidence(site.store, record).json(evidence.SUITE))
+    with TemporaryDirectory(prefix="dqgate-") as scratch:
+        return Content.of(found.saved(Path(scratch), suite.read, suite.zone)).hash
+
+
+@contextmanager
+def job_of(site: Site, gate_id: str, progress: Progress) -> Iterator[Job]:
+    """A recorded run's job again: its own suite and clock, on the bytes that it checked."""
+    kept = Evidence(site.store, site.record(gate_id))
+    inputs, options = kept.json(evidence.INPUTS), kept.report().options
+    with TemporaryDirectory(prefix="dqgate-") as scratch:
+        found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
+        yield Job.of(
+            found.pop(""),
+            kept.json(evidence.SUITE),
+            as_of=kept.run.as_of,
+            ref=found,
+            now=inputs["now"],
+            progress=progress,
+            column=options.get("column"),
+            constant=options.get("constant"),
+            where=options.get("where"),
+        )
