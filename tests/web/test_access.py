@@ -136,6 +136,18 @@ def test_a_session_holds_no_token_and_ends(monkeypatch):
     assert client.get("/probe", headers=sent).status_code == 401
 
 
+def test_signing_in_leads_back_to_the_linked_run_once():
+    client = client_of()
+
+    def after_signing_in(**headers):
+        return client.get(f"/?token={VIEWER}", headers=headers).headers["Location"]
+
+    assert client.get("/runs/7f3a2c91").status_code == 401
+    assert client.get("/runs/7f3a2c91").status_code == 401  # that cookie is no session
+    assert [after_signing_in(), after_signing_in()] == ["/runs/7f3a2c91", "/"]
+    assert after_signing_in(Cookie="dqgate_session_run=../elsewhere") == "/"
+
+
 def test_the_tokens_file_holds_at_once_and_fails_closed():
     client = client_of()
     client.get(f"/?token={REVIEWER}")

@@ -11,14 +11,14 @@ from sqlalchemy import select
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import parse_date
-from dqgate.gate.gate import Gate, Run
+from dqgate.gate.gate import Run
 from dqgate.gate.ledger.records import STARTED, Record, State, find_runs
 from dqgate.gate.ledger.tables import runs
 from dqgate.gate.partition import dataset_id
 from dqgate.gate.status import PartitionStatus, status
 from dqgate.web import documents
 from dqgate.web.documents import Approval, Reason, errors
-from dqgate.web.refusals import Refused
+from dqgate.web.lookups import Refused, gate_of, record_of
 
 BEARER = Depends(HTTPBearer(auto_error=False))  # for the document; the guard does the checking
 _ON_A_RUN, _OF_A_DECISION = errors(404, 409), errors(403, 404, 409, 413)
@@ -36,14 +36,14 @@ def list_runs(
     limit: Annotated[int, Query(ge=1, le=500)] = 100,
 ) -> Response:
     """Newest first. `state=quarantined` gives what awaits a decision."""
-    gate, found = _gate(request), []
+    gate, found = gate_of(request), []
     query = select(runs.c.number).where(runs.c.state == state if state else runs.c.state != STARTED)
     if dataset is not None:
         query = query.where(runs.c.dataset == dataset_id(dataset))
     if as_of is not None:
         query = query.where(runs.c.as_of == parse_date(as_of, "as_of").isoformat())
     if before is not None:
-        query = query.where(runs.c.number < _record(gate, before).number)
+        query = query.where(runs.c.number < record_of(request, before).number)
     if gate._site.ledger.exists():
         with gate._site.ledger.reading() as connection:
             page = query.order_by(runs.c.number.desc()).limit(limit + 1).correlate(None)
@@ -55,22 +55,22 @@ def list_runs(
 @router.get("/runs/{gate_id}", response_model=documents.Run, responses=_ON_A_RUN)
 def show_run(request: Request, gate_id: str) -> Response:
     """Its contract, state, report and decisions."""
-    gate = _gate(request)
-    return _in_full(gate.show(_record(gate, gate_id).gate_id))
+    gate = gate_of(request)
+    return _in_full(gate.show(record_of(request, gate_id).gate_id))
 
 
 @router.get("/runs/{gate_id}/verify", response_model=documents.Standing, responses=_ON_A_RUN)
 def verify_run(request: Request, gate_id: str) -> Response:
     """200 only if this very run is what consumers may read."""
-    gate = _gate(request)
-    return _json(gate.verify(gate.show(_record(gate, gate_id).gate_id).contract).to_dict())
+    gate = gate_of(request)
+    return _json(gate.verify(gate.show(record_of(request, gate_id).gate_id).contract).to_dict())
 
 
 @router.get("/verify", response_model=documents.Standing, responses=errors(409))
 def verify(request: Request, dataset: str, as_of: str, part: str | None = None) -> Response:
     """200 only if the partition has a run that consumers may read."""
     day = parse_date(as_of, "as_of")
-    return _json(_gate(request).verify(dataset=dataset, as_of=day, part=part).to_dict())
+    return _json(gate_of(request).verify(dataset=dataset, as_of=day, part=part).to_dict())
 
 
 @router.get("/status", response_model=list[PartitionStatus], responses=errors(404))
@@ -82,7 +82,7 @@ def list_partitions(
     """As `dqgate status --json`: where each partition stands, and which never arrived."""
     name = None if dataset is None else dataset_id(dataset)
     try:
-        lines = status(_gate(request)._site, name, last, datetime.now(UTC))
+        lines = status(gate_of(request)._site, name, last, datetime.now(UTC))
     except UsageError as error:
         raise Refused(404, str(error)) from None
     return _json(list(map(asdict, lines)))
@@ -109,8 +109,8 @@ def revoke(request: Request, gate_id: str, body: Reason) -> Response:
 def _decide(
     request: Request, gate_id: str, state: State, reason: str, new_baseline: bool = False
 ) -> Response:
-    gate, name = _gate(request), request.state.identity.name
-    run = _record(gate, gate_id)
+    gate, name = gate_of(request), request.state.identity.name
+    run = record_of(request, gate_id)
     try:
         return _in_full(gate._decide(gate_id, state, reason, name, new_baseline))
     except UsageError as error:  # the gate has refused, and this only picks the status
@@ -118,18 +118,6 @@ def _decide(
         approvable = (run.state, state) == ("quarantined", "approved")
         outsider = approvable and approvers and name not in approvers
         raise Refused(403 if outsider else 409, str(error)) from None
-
-
-def _gate(request: Request) -> Gate:
-    gate: Gate = request.app.state.gate
-    return gate
-
-
-def _record(gate: Gate, gate_id: str) -> Record:
-    try:
-        return gate._site.record(gate_id)
-    except UsageError as error:
-        raise Refused(404, str(error)) from None
 
 
 def _line(run: Record) -> dict[str, Any]:

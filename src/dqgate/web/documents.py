@@ -7,9 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from dqgate.errors import UsageError
 from dqgate.gate.deciding import recordable
 from dqgate.gate.ledger.records import Decision, State
-from dqgate.reports.model import Report
-
-Status = Literal["PASS", "WARN", "FAIL"]
+from dqgate.reports.model import Report, Status
 
 
 def _recordable(reason: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import traceback
 from collections.abc import Callable
 from urllib.parse import parse_qs, urlsplit
@@ -14,8 +15,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dqgate.errors import UsageError
 from dqgate.web.access import SESSION_SECONDS, Access, Identity, host_name, same
+from dqgate.web.lookups import Refused
 from dqgate.web.pages.rendering import style_hash
-from dqgate.web.refusals import Refused, refusal
+from dqgate.web.refusals import refusal
 
 HEALTH = "/health"
 LARGEST_BODY = 128 * 1024  # the longest reason fits, however it is escaped
@@ -27,6 +29,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+_RUN_PAGE = re.compile(r"/runs/([0-9a-f]{1,32})")
+_RETURN_SECONDS = 900  # for how long a sign-in leads back to the run that was asked for
 _SIGN_IN = "Open your sign-in link, or send a token in the header `Authorization: Bearer TOKEN`."
 
 log = logging.getLogger("dqgate")
@@ -77,7 +81,14 @@ class Guard:
         cookie = self._cookie_for_host(request)
         if reads and scope["path"] == "/" and "token" in request.query_params:
             return await self._sign_in(request, cookie)(scope, receive, send)
-        identity = request.state.identity = self._identify(request, cookie)
+        try:
+            identity = request.state.identity = self._identify(request, cookie)
+        except Refused as error:
+            if not (reads and (linked := _RUN_PAGE.fullmatch(scope["path"]))):
+                raise
+            response = refusal(request, error)
+            response.set_cookie(f"{cookie}_run", linked[1], _RETURN_SECONDS, httponly=True)
+            return await response(scope, receive, send)
         if not reads:
             if not identity.may_decide:
                 raise Refused(403, f"{identity.name} is a viewer, and may not decide.")
@@ -98,7 +109,10 @@ class Guard:
         token = request.query_params["token"].strip().replace(" ", "+")  # pasted into a link
         if not self._checked(self.access.by_token, token):
             raise Refused(401, f"That token is not valid. {_SIGN_IN}")
-        response = RedirectResponse("/", 303)
+        linked = _RUN_PAGE.fullmatch(f"/runs/{request.cookies.get(f'{cookie}_run', '')}")
+        response = RedirectResponse(linked[0] if linked else "/", 303)
+        if linked:
+            response.delete_cookie(f"{cookie}_run")
         session = self.access.session_for(token)
         secure = host_name(request.headers["host"]) == self.https_host
         # Lax, so that the link in a notice opens signed in.

@@ -10,13 +10,14 @@ from sqlalchemy import func, select
 from sqlalchemy.engine import Connection
 
 from dqgate.errors import DqgateError
+from dqgate.gate.ledger.records import CURRENT, LATEST
 from dqgate.gate.ledger.tables import partitions, runs
 from dqgate.gate.site import Site, log
 from dqgate.gate.status import MISSING, PartitionStatus, status
 from dqgate.web.api import BEARER
 from dqgate.web.documents import Health, errors
 from dqgate.web.guard import HEALTH
-from dqgate.web.refusals import Refused
+from dqgate.web.lookups import Refused, gate_of
 
 _VERDICTS = ("PASS", "WARN", "FAIL")
 _GAUGES = {
@@ -35,7 +36,7 @@ router = APIRouter()
 @router.get(HEALTH, responses=errors(503))
 def health(request: Request) -> Health:
     """Whether the ledger answers. It needs no token."""
-    ledger = request.app.state.gate._site.ledger
+    ledger = gate_of(request)._site.ledger
     try:
         if ledger.exists():
             with ledger.reading():
@@ -58,7 +59,7 @@ def metrics(request: Request) -> PlainTextResponse:
         name: [f"# HELP dqgate_dataset_{name} {meaning}", f"# TYPE dqgate_dataset_{name} gauge"]
         for name, meaning in _GAUGES.items()
     }
-    for dataset, (name, labels, value) in _samples(request.app.state.gate._site):
+    for dataset, (name, labels, value) in _samples(gate_of(request)._site):
         # No character of a dataset's id needs escaping.
         lines[name].append(f'dqgate_dataset_{name}{{dataset="{dataset}"{labels}}} {value:.0f}')
     text = "".join(f"{line}\n" for gauge in lines.values() for line in gauge)
@@ -90,12 +91,12 @@ def _ages(connection: Connection, dataset: str, now: datetime) -> Iterator[Sampl
     newest = connection.scalar(select(func.max(partitions.c.as_of)).where(own))
     finished = connection.scalar(
         select(func.max(runs.c.finished_at))
-        .join_from(partitions, runs, partitions.c.latest == runs.c.number)
+        .select_from(LATEST)
         .where(own, partitions.c.as_of == newest)
     )
     released = connection.scalar(
         select(partitions.c.as_of)
-        .join_from(partitions, runs, partitions.c.current == runs.c.number)
+        .select_from(CURRENT)
         .where(own, ~runs.c.closed_day)
         .order_by(partitions.c.as_of.desc())
         .limit(1)

@@ -12,11 +12,6 @@ from dqgate.wording import clipped, printable
 _BY_EXIT_CODE = {1: 409, 2: 400, 3: 503}
 
 
-class Refused(HTTPException):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(status, message)
-
-
 EXPECTED = (HTTPException, RequestValidationError, DqgateError)
 
 
@@ -26,6 +21,7 @@ def refusal(request: Request, error: Exception) -> Response:
     if request.scope["path"].split("/")[1:2] in (["api"], ["metrics"], ["health"]):
         response: Response = JSONResponse({"error": message}, status)
     else:
+        status = pages.status_of(error) if isinstance(error, DqgateError) else status
         response = pages.error_page(request, status, message)
     response.headers.update(getattr(error, "headers", None) or {})
     if status == 401:

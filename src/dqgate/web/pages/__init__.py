@@ -3,9 +3,9 @@
 from fastapi import APIRouter
 
 from dqgate.web.pages import dataset, overview, rendering, rows, run
-from dqgate.web.pages.rendering import error_page
+from dqgate.web.pages.rendering import error_page, status_of
 
-__all__ = ["error_page", "router"]
+__all__ = ["error_page", "router", "status_of"]
 
 router = APIRouter(include_in_schema=False)
 for _module in (rendering, overview, dataset, run, rows):

@@ -12,7 +12,8 @@ from dqgate.errors import UsageError
 from dqgate.gate import timeline
 from dqgate.gate.overview import dataset_names, strip
 from dqgate.gate.partition import part_id
-from dqgate.web.pages.rendering import Pager, PageRoute, Refusal, gate_of, page
+from dqgate.web.lookups import Refused, gate_of
+from dqgate.web.pages.rendering import Pager, page
 from dqgate.web.pages.trends import trends
 
 _DAYS, _CHARTED = 28, 30
@@ -23,7 +24,7 @@ _LISTS = {
     "exceptions": (timeline.past_decisions, 5),
 }
 
-router = APIRouter(route_class=PageRoute)
+router = APIRouter()
 
 
 @router.get("/datasets/{name}")
@@ -32,13 +33,13 @@ def dataset(request: Request, name: str, part: str = "") -> Response:
     try:
         part = part_id(part.strip() or None)
     except UsageError as error:
-        raise Refusal(400, str(error)) from None
+        raise Refused(400, str(error)) from None
     settings, past = site.project.dataset(name), {}
     with site.ledger.reading() if site.ledger.exists() else nullcontext() as connection:
         if connection and name in dataset_names(connection):
             past = _past(request, connection, name, part)
         elif name not in site.project.datasets:
-            raise Refusal(404, "this store has no dataset of that name")
+            raise Refused(404, "this store has no dataset of that name")
         days = strip(connection, name, settings, _DAYS, now)
     if past:
         past["trends"] = trends(site, past.pop("series"))

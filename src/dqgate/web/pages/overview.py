@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Request, Response
 
 from dqgate.gate.overview import count_waiting, dataset_names, strip, waiting
-from dqgate.web.pages.rendering import Pager, PageRoute, gate_of, page
+from dqgate.web.lookups import gate_of
+from dqgate.web.pages.rendering import Pager, page
 
 _WAITING, _DATASETS, _DAYS = 10, 10, 28  # on a page
 
-router = APIRouter(route_class=PageRoute)
+router = APIRouter()
 
 
 def _order(name: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -13,59 +13,20 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
-from fastapi.routing import APIRoute
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from dqgate.errors import DqgateError, RunError, UsageError
-from dqgate.gate.gate import Gate
-from dqgate.gate.ledger.records import Record
+from dqgate.errors import DqgateError, RunError
 from dqgate.gate.overview import kind_of
 from dqgate.reports.html import template_environment
+from dqgate.web.lookups import Refused
 from dqgate.wording import counted, some
 
 Item = TypeVar("Item")
 _PACKAGES = ("dqgate.reports", "dqgate.web")
 
 
-class Refusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
 def status_of(error: DqgateError) -> int:
     return 503 if isinstance(error, RunError) else 409
-
-
-class PageRoute(APIRoute):
-    """Answers every foreseen error with a page."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handler = super().get_route_handler()
-
-        async def answer(request: Request) -> Response:
-            try:
-                return await handler(request)
-            except Refusal as refusal:
-                return error_page(request, refusal.status, str(refusal))
-            except DqgateError as error:
-                return error_page(request, status_of(error), str(error))
-
-        return answer
-
-
-def gate_of(request: Request) -> Gate:
-    gate: Gate = request.app.state.gate
-    return gate
-
-
-def record_of(request: Request, gate_id: str) -> Record:
-    site = gate_of(request)._site
-    site.ledger.exists()  # a ledger that is too new is no missing run
-    try:
-        return site.record(gate_id)
-    except UsageError:
-        raise Refusal(404, "this store has no run of that id") from None
 
 
 @dataclass
@@ -81,7 +42,7 @@ class Pager:
     def __post_init__(self) -> None:
         text = self.request.query_params.get(self.key) or "1"
         if not (text.isdecimal() and len(text) < 10 and int(text)):
-            raise Refusal(400, f"the parameter `{self.key}` takes the number of a page, from 1")
+            raise Refused(400, f"the parameter `{self.key}` takes the number of a page, from 1")
         # A list shrinks as runs are decided, and its last page then stands in.
         self.number = int(text) if self.total is None else min(int(text), self.pages)
         self.skip = (self.number - 1) * self.size

@@ -11,7 +11,8 @@ from fastapi.responses import StreamingResponse
 
 from dqgate.gate.bad_rows import BadRows, Shelf
 from dqgate.gate.ledger.records import Record
-from dqgate.web.pages.rendering import Pager, PageRoute, Refusal, gate_of, page, record_of
+from dqgate.web.lookups import Refused, gate_of, record_of
+from dqgate.web.pages.rendering import Pager, page
 
 _ROWS = 50
 _CHUNK = 1 << 18
@@ -32,7 +33,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
             shelf.clear()
 
 
-router = APIRouter(route_class=PageRoute, lifespan=_lifespan)
+router = APIRouter(lifespan=_lifespan)
 _MAKING_THE_SHELF = threading.Lock()
 
 
@@ -46,7 +47,7 @@ def _bad_rows(request: Request, run: Record) -> BadRows:
 def _chosen(run: Record, bad: BadRows, check: str) -> str | None:
     failed = [one["name"] for one in run.failed_checks]
     if check and check not in bad.places and check not in failed:
-        raise Refusal(404, "no check of that name failed in this run")
+        raise Refused(404, "no check of that name failed in this run")
     return check or None
 
 
@@ -63,7 +64,7 @@ def rows(request: Request, gate_id: str, check: str = "") -> Response:
 @router.get("/runs/{gate_id}/rows.{suffix}")
 def download(request: Request, gate_id: str, suffix: str, check: str = "") -> Response:
     if suffix not in _MEDIA:
-        raise Refusal(404, f"the rows come as {', '.join(_MEDIA)}")
+        raise Refused(404, f"the rows come as {', '.join(_MEDIA)}")
     run = record_of(request, gate_id)
     bad = _bad_rows(request, run)
     # Written whole first, so that a failure is an error and not a short file.

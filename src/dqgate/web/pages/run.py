@@ -18,12 +18,13 @@ from dqgate.gate.ledger.tables import runs
 from dqgate.gate.site import Site
 from dqgate.reports import phrases
 from dqgate.reports.model import Report
-from dqgate.web.pages.rendering import PageRoute, Refusal, gate_of, page, record_of, status_of
+from dqgate.web.lookups import Refused, gate_of, record_of
+from dqgate.web.pages.rendering import page, status_of
 from dqgate.web.pages.trends import figures_in
 
 _RERUNS_SHOWN = 20
 
-router = APIRouter(route_class=PageRoute)
+router = APIRouter()
 
 
 @router.get("/runs/{gate_id}")
@@ -52,7 +53,7 @@ def _decide(request: Request, gate_id: str, verb: str, body: bytes) -> Response:
     try:
         form = dict(parse_qsl(body.decode(), errors="strict"))
     except ValueError:
-        raise Refusal(400, "the form is not in UTF-8") from None
+        raise Refused(400, "the form is not in UTF-8") from None
     reason = form.get("reason", "").replace("\r\n", "\n")
     try:
         recordable(reason, "the reason")
