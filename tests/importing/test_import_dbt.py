@@ -173,6 +173,10 @@ def test_source_freshness(cli):
         "filtered": {"freshness": {"filter": "kind = 'slow'"}},
         "filtered_away": {"freshness": {"filter": "kind = 'none'"}},
         "switched_off": {"freshness": None},
+        "no_warning": {"freshness": {"warn_after": None}},
+        "only_a_count": {"freshness": {"warn_after": {"count": 99}}},
+        "only_a_period": {"freshness": {"warn_after": {"period": "day"}}},
+        "in_both_places": {"loaded_at_field": "old", "config": {"loaded_at_field": "loaded"}},
     }
     source = {
         "name": "raw",
@@ -195,6 +199,20 @@ def test_source_freshness(cli):
     ours = {p.stem: dqgate.check("loads.parquet", p).status for p in Path("suites").iterdir()}
     assert ours == theirs
     assert set(ours.values()) == {"PASS", "WARN", "FAIL"}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        "models: [{name: m, quote_columns: true, columns: COLUMNS}]",
+        "sources: [{name: s, quoting: {column: true}, tables: [{name: t, columns: COLUMNS}]}]",
+    ],
+)
+def test_a_test_is_of_the_column_above_it_even_where_the_table_quotes_it(cli, schema):
+    columns = "[{name: a-b, tests: [not_null: {column_name: b}]}]"
+    write("schema.yml", schema.replace("COLUMNS", columns))
+    assert cli("import", "dbt", "schema.yml", "--output", "s.yaml", "--strict").code == 0
+    assert dqgate.check(csv("a,b,a-b / 1,1,"), "s.yaml").checks[0].details["violations"] == 1
 
 
 # Each test of dbt-utils, with rows of `a,b` that pass it and rows that fail it. `other` is 1, 2.

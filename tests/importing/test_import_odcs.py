@@ -135,6 +135,14 @@ def test_latency(cli, now, passed):
     assert report.passed is passed
 
 
+def test_latency_of_several_columns_and_without_the_only_object(cli):
+    level = {"property": "Latency", "value": 1, "unit": "d", "element": "t.new, old"}
+    table = {"properties": [{"name": "new"}, {"name": "old"}]}
+    assert contract(cli, table, "--strict", slaProperties=[level]).code == 0
+    report = dqgate.check(csv("new,old / 2026-03-01,2026-02-01"), "s.yaml", now="2026-03-01T12:00Z")
+    assert list(failures(report)) == ["old_Latency"]
+
+
 def test_what_is_not_translated_is_listed(cli):
     quality = [
         {"type": "text", "description": "Checked by\nphone"},

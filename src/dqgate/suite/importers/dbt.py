@@ -7,10 +7,12 @@ from sqlglot import exp
 
 from dqgate.sql import quote
 from dqgate.suite.importers import fragments as sql
-from dqgate.suite.importers.dbt_tests import DbtTest, age, check_for
-from dqgate.suite.importers.draft import Draft, Untranslatable, check, slug
+from dqgate.suite.importers.dbt_tests import GENERIC_TESTS, DbtTest, age
+from dqgate.suite.importers.dbt_utils import UTILS_TESTS
+from dqgate.suite.importers.draft import Draft, Entry, Untranslatable, check, slug
 from dqgate.suite.importers.nodes import Node
 
+_TESTS = GENERIC_TESTS | UTILS_TESTS
 _TABLES = ("models", "seeds", "snapshots")
 _CONFIG = ("severity", "warn_if", "error_if", "where", "enabled", "limit", "fail_calc")
 _ABOUT = (
@@ -21,10 +23,15 @@ _THRESHOLD = re.compile(r"(>=?)(\d{1,18})|(?:!=|<>)0")
 
 
 def translate(file: Node) -> list[Draft]:
-    drafts = [_table(table, table["name"].text) for kind in _TABLES for table in file[kind]]
+    drafts = [
+        _table(table, table["name"].text, table["quote_columns"].flag())
+        for kind in _TABLES
+        for table in file[kind]
+    ]
     for source in file["sources"]:
         for table in source["tables"]:
-            drafts.append(_table(table, f"{source['name'].text}_{table['name'].text}"))
+            quoted = table["quoting"]["column"].flag(source["quoting"]["column"].flag())
+            drafts.append(_table(table, f"{source['name'].text}_{table['name'].text}", quoted))
             _freshness(drafts[-1], source, table)
     for unit_test in file["unit_tests"]:
         model = unit_test["model"].text
@@ -37,11 +44,11 @@ def translate(file: Node) -> list[Draft]:
     return drafts
 
 
-def _table(table: Node, name: str) -> Draft:
+def _table(table: Node, name: str, quoted: bool) -> Draft:
     draft = Draft(name)
     for column in table["columns"]:
         own = column["name"].text
-        _rules(draft, column, quote(own) if column["quote"].flag() else own)
+        _rules(draft, column, quote(own) if column["quote"].flag(quoted) else own)
     _rules(draft, table, "")
     if table["config"]["contract"]["enforced"].flag():
         draft.leave_out("contract", table["config"], "declare the data types under `columns`")
@@ -57,7 +64,7 @@ def _rules(draft: Draft, owner: Node, column: str) -> None:
     never_null = any(test.value == "not_null" for test in tests)
     for test in tests:
         kind, body = _kind_and_body(test)
-        own = (body["arguments"]["column_name"] or body["column_name"]).text_or(column)
+        own = body["arguments"]["column_name"].text_or(column or body["column_name"].text_or())
         with draft.rule(f"{kind} of {own}" if own else kind, test):
             _test(draft, kind, body, own, never_null)
     for constraint in owner["constraints"]:
@@ -85,7 +92,7 @@ def _test(draft: Draft, kind: str, body: Node, column: str, never_null: bool) ->
     arguments = {k: v for k, v in given.items() if k not in (*_CONFIG, *_ABOUT, "column_name")}
     options = _severity(config)
     counted = bool(options["tolerance"] or options.get("critical_above"))
-    entry = check_for(kind, DbtTest(body, arguments, column, counted, never_null))
+    entry = _check_for(kind, DbtTest(body, arguments, column, counted, never_null))
     if counted and entry["type"] in ("metric", "freshness"):
         raise Untranslatable("warn_if and error_if other than 0 do not apply to this check type")
     if "enabled" in config and not config["enabled"].flag():
@@ -97,6 +104,15 @@ def _test(draft: Draft, kind: str, body: Node, column: str, never_null: bool) ->
         **options,
         description=body["description"].text_or().strip() or None,
     )
+
+
+def _check_for(kind: str, test: DbtTest) -> Entry:
+    if not (translate := _TESTS.get(kind.removeprefix("dbt."))):
+        raise Untranslatable("dqgate does not know this test; write it as a `query` check")
+    entry = translate(test)
+    if others := sorted(test.arguments.keys() - test.used):
+        raise Untranslatable(f"no check takes its argument {', '.join(others)}")
+    return entry
 
 
 def _severity(config: dict[str, Node]) -> dict[str, Any]:
@@ -138,19 +154,23 @@ def _constraint(draft: Draft, constraint: Node, columns: list[str]) -> None:
 
 
 def _freshness(draft: Draft, source: Node, table: Node) -> None:
-    """A table's settings go before its source's, key by key, and `null` takes one back."""
+    """A table's settings go before its source's, key by key. `null` takes back all but a filter."""
     settings: dict[str, Node] = {}
     for level in (source, source["config"], table, table["config"]):
         if "freshness" in level and not level["freshness"]:
-            settings = {k: v for k, v in settings.items() if k.startswith("loaded_at")}
-        settings |= level["freshness"].entries()
-        if level["loaded_at_field"] or level["loaded_at_query"]:
-            settings["loaded_at"] = level["loaded_at_field"]
+            settings = {}
+        for key, node in level["freshness"].entries().items():
+            if _takes_effect(key, node):
+                settings[key] = node
+    own = "loaded_at_field" in table or table["config"]["loaded_at_field"]
+    own = own or table["loaded_at_query"] or table["config"]["loaded_at_query"]
+    level = table if own else source
+    loaded_at = level["loaded_at_field"] or level["config"]["loaded_at_field"]
     for key, severity in (("warn_after", "WARNING"), ("error_after", "CRITICAL")):
-        if not (limit := settings.get(key)) or not limit["count"]:
+        if not (limit := settings.get(key)):
             continue
         with draft.rule(f"freshness {key}", limit):
-            column = _loaded_at(settings.get("loaded_at"))
+            column = _loaded_at(loaded_at)
             where = sql.both(settings["filter"].text_or()) if "filter" in settings else None
             max_age = age(limit["count"], limit["period"])
             name = f"freshness_{key.removesuffix('_after')}"
@@ -160,7 +180,14 @@ def _freshness(draft: Draft, source: Node, table: Node) -> None:
                 draft.add(f"{name}_has_rows", check("row_count", where, min=1), severity=severity)
 
 
-def _loaded_at(field: Node | None) -> str:
+def _takes_effect(key: str, setting: Node) -> bool:
+    """dbt passes over half a threshold, and keeps the one before it."""
+    if key not in ("warn_after", "error_after"):
+        return bool(setting)
+    return not setting or bool(setting["count"] and setting["period"])
+
+
+def _loaded_at(field: Node) -> str:
     if not field:
         raise Untranslatable("it has no loaded_at_field, so there is no column to read")
     if name := sql.column_name(field.text):

@@ -171,17 +171,25 @@ def _relationship(draft: Draft, ours: list[str], link: Node, contract: Node) -> 
 def _service_level(level: Node, contract: Node, drafts: list[Draft]) -> None:
     name = level["property"].text
     try:
-        if name not in ("latency", "ly", "freshness"):
+        if name.lower() not in ("latency", "ly", "freshness"):
             raise Untranslatable("it is a promise about the service, and not about a batch")
-        element = (level["element"] or contract["slaDefaultElement"]).text_or()
-        table, column = _resolved(element, contract)
-        if not (draft := next((draft for draft in drafts if draft.name == table), None)):
-            raise Untranslatable(f"the schema has no object {table!r}")
+        elements = (level["element"] or contract["slaDefaultElement"]).text_or().split(",")
+        columns = [_element(element.strip(), contract, drafts) for element in elements]
         unit = level["unit"].text_or()
         if unit[:1] not in _UNITS or unit not in (unit[0], _UNITS[unit[0]], _UNITS[unit[0]] + "s"):
             raise Untranslatable(f"its unit must be one of {', '.join(_UNITS.values())}")
         max_age = level["value"].text + unit[0]
-        draft.add(slug(column, name), check("freshness", column=column, max_age=max_age))
+        for draft, column in columns:
+            draft.add(slug(column, name), check("freshness", column=column, max_age=max_age))
     except Untranslatable as reason:
         for draft in drafts:
             draft.leave_out(f"service level {name}", level, str(reason))
+
+
+def _element(path: str, contract: Node, drafts: list[Draft]) -> tuple[Draft, str]:
+    """In a contract of one object, a column's name is enough."""
+    is_bare = len(drafts) == 1 and re.fullmatch(r"[^./#]+", path)
+    table, column = _resolved(f"{drafts[0].name}.{path}" if is_bare else path, contract)
+    if not (draft := next((draft for draft in drafts if draft.name == table), None)):
+        raise Untranslatable(f"the schema has no object {table!r}")
+    return draft, column

@@ -52,9 +52,7 @@ class _Demand:
     """What the operators ask of a number."""
 
     bounds: dict[str, Decimal] = field(default_factory=dict)
-    others: list[str] = field(
-        default_factory=list
-    )  # what is no bound, as SQL with ? for the number
+    others: list[str] = field(default_factory=list)  # the rest, as SQL with ? for the number
 
     def of(self, number: str) -> str:
         within = [limits.within(number, self.bounds)] if self.bounds else []
