@@ -68,6 +68,8 @@ def test_every_trigger_rule():
         for rule in rules:
             checked >> step(f"{rule}_1", pull, trigger_rule=rule)
             [checked, loaded] >> step(f"{rule}_2", pull, trigger_rule=rule)
+        checked >> step("between") >> step("one_done_3", pull, trigger_rule="one_done")
+        checked >> step("setup").as_setup() >> step("teardown", pull).as_teardown()
     ran = {name for name, state in Finished(dag).states.items() if state == "success"}
     assert {name for _, name in found(dag)} == ran - handlers - {"load"}
 

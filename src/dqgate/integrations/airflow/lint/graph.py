@@ -166,13 +166,22 @@ class Graph:
         A decider that runs says no, which skips those of its children that waited for it.
         """
         states: dict[str, str] = {}
+        started: set[str] = set()
         for task in self.tasks.values():
             refusals = {id_ for id_ in task.parents.intersection(deciders) if states[id_] == RAN}
-            parents = [SKIPPED if id_ in refusals else states[id_] for id_ in task.parents]
-            state = _triggered(task.trigger_rule, parents)
+            parents = {id_: SKIPPED if id_ in refusals else states[id_] for id_ in task.parents}
+            rule = task.trigger_rule
+            if rule == "one_done":  # to which upstream_failed is not done
+                parents = {id_: s if id_ in started else SKIPPED for id_, s in parents.items()}
+            elif rule == "all_done_setup_success":
+                parents = {i: s for i, s in parents.items() if self.tasks[i].operator.is_setup}
+                rule = "one_success"
+            state = _triggered(rule, list(parents.values()))
             waits = task.trigger_rule not in _EAGER and not task.operator.is_teardown
             if forced.get(task.id) == SKIPPED or (refusals and waits):
                 state = SKIPPED
+            if state == RAN:
+                started.add(task.id)
             states[task.id] = forced.get(task.id, RAN) if state == RAN else state
         return states
 
@@ -208,7 +217,7 @@ class Graph:
 def _triggered(rule: str, parents: list[str]) -> str:
     ran, failed, skipped = (state in parents for state in (RAN, FAILED, SKIPPED))
     stopped = FAILED if failed else SKIPPED
-    if not parents or rule in ("all_done", "always", "all_done_setup_success"):
+    if not parents or rule in ("all_done", "always"):
         return RAN
     runs, otherwise = {
         "none_failed": (not failed, FAILED),
