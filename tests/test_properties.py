@@ -17,6 +17,8 @@ import dqgate
 from databases import elsewhere
 from dqgate import suite_sql
 from dqgate.engines.duck import DuckEngine
+from dqgate.evaluation.scanning import Scanner
+from dqgate.sources import spellings
 from dqgate.suite_sql.tree import analyse
 from support import THOROUGH, counts, rule, suite, write
 
@@ -134,7 +136,11 @@ def stored(records, form):
     st.booleans(),
 )
 def test_counts_agree_with_plain_python(records, form, per_value):
-    with patch.object(DuckEngine, "has_few_values", return_value=per_value):
+    """A key is sieved where no expression has few values."""
+    with (
+        patch.object(Scanner, "few_valued", lambda _, asked: set(asked) if per_value else set()),
+        patch("dqgate.evaluation.repeats.LEAST_SIEVED", 0),
+    ):
         hold_to_plain_python(records, stored(records, form))
 
 
@@ -196,3 +202,11 @@ def test_the_quick_parser_agrees_with_the_full_one(left, sign, right):
     quick, full = (parse(left + sign + right, "condition") for parse in (suite_sql.parse, analyse))
     assert (quick.needs, quick.exposed) == (full.needs, full.exposed)
     assert quick.render(None, ["high"]).replace('"', "") == full.render(None, ["high"])
+
+
+@settings(max_examples=300)
+@given(st.data(), st.sampled_from(sorted(spellings.PLAIN_KINDS)))
+def test_a_plain_value_is_of_the_same_kind_by_the_full_patterns(data, kind):
+    text = data.draw(st.from_regex(re.compile(spellings.PLAIN_KINDS[kind], re.A), fullmatch=True))
+    for kinds in (spellings.PLAIN_KINDS, spellings.NUMBER_KINDS | spellings.DATE_KINDS):
+        assert next(name for name in kinds if re.fullmatch(kinds[name], text)) == kind

@@ -284,3 +284,14 @@ def test_a_nan_that_parquets_statistics_leave_out_is_still_missing():
         "nan.parquet", suite(rule("not_null", column="x"), columns={"x": "number"})
     )
     assert failures(report) == {"not_null": 1}
+
+
+def test_the_maximum_of_a_column_is_its_highest_value(table):
+    highest = rule("condition", sql="close < (SELECT max(close) FROM data)")
+    assert counts(judge(table(close=[1.5, 2.5, 2.0]), highest)) == (1, 3)
+
+
+def test_equal_objects_in_a_polars_frame_repeat():
+    polars = pytest.importorskip("polars")
+    ids = polars.Series("id", [Path("a"), Path("a"), Path("b")], dtype=polars.Object)
+    assert counts(judge(ids.to_frame(), rule("unique_key", key=["id"]))) == (1, 3)

@@ -1,7 +1,7 @@
 """Columns as checks see them: a type, and SQL for each view of the value."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
@@ -55,8 +55,16 @@ class Shortcut(NamedTuple):
     """A faster definition of a relation, which takes stored numbers and dates to be finite."""
 
     hopeful: str
-    proof: str  # an aggregate over it: false where the hope was wrong
+    proofs: tuple[str, ...]  # aggregates over it: one is false where the hope was wrong
     exact: str
+
+
+class Slim(NamedTuple):
+    """A relation in DuckDB, cut down to the columns that some SQL may name."""
+
+    name: str
+    names: Callable[[str], list[str]]  # given that SQL
+    select: Callable[[str, bool], str]  # given it, and whether to take the shortcut
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,7 @@ class Relation:
     has_secrets: bool = False
     translated: bool = False  # whether its engine has another dialect
     shortcut: Shortcut | None = None
+    slim: Slim | None = field(default=None, compare=False)
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     notes: tuple[str, ...] = field(default=(), compare=False)
 

@@ -17,7 +17,8 @@ from dqgate.checks.measures import (
 )
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.measuring import Measurer, Scope
+from dqgate.evaluation.measuring import Measurer
+from dqgate.evaluation.scanning import Scope
 from dqgate.reports.model import plain
 from dqgate.sql import literal
 from dqgate.statistics.distributions import Numbers

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 
 from dqgate.errors import DqgateError
@@ -45,6 +46,10 @@ def _complain(message: str) -> None:
 def main() -> None:
     # Imports are most of a small run, and make many objects but no garbage.
     gc.set_threshold(200_000)
+    # Pydantic would search every installed package for plugins, which may report on the data.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # As an orchestrator stops a task. Unhandled, it would leave the temporary folder behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     code = run(sys.argv[1:])

@@ -11,7 +11,6 @@ from typing import Any, Literal, NamedTuple
 
 from dqgate.columns import Column
 
-_PEEK = 40_000  # rows, to see whether a column has few values
 # Where a rule on a column with few values is judged once per value. It never changes a count.
 PerValue = Literal["nowhere", "in a scan of its own", "in the shared scan"]
 
@@ -40,6 +39,7 @@ class Buckets(NamedTuple):
 class Engine(ABC):
     translates = False
     per_value: PerValue = "in a scan of its own"
+    most_measures = 400  # in a scan. Each takes two columns, of which PostgreSQL allows 1,664
     has_nan = True  # else infinity minus infinity is NULL, and a sum proves nothing
     explain: Callable[[str], None] | None = None  # is shown each query as the engine gets it
 
@@ -54,17 +54,6 @@ class Engine(ABC):
     @abstractmethod
     def borrow(self, name: str, owner: "Engine") -> str:
         """A name by which queries read a small table of another engine."""
-
-    def has_few_values(self, table: str, column: str) -> bool:
-        """A guess from the first rows."""
-        first = f"SELECT {column} FROM {table} LIMIT {_PEEK}"
-        head = f"SELECT count(*) AS n FROM ({first}) AS head GROUP BY {column}"
-        shown, self.explain = self.explain, None  # it measures nothing
-        try:
-            [(rows, values)] = self.fetch(f"SELECT sum(n), count(*) FROM ({head}) AS sizes").rows
-        finally:
-            self.explain = shown
-        return bool(rows == _PEEK and values < _PEEK / 2)
 
     def hashing(self) -> AbstractContextManager[None]:
         """Within it, queries group many rows into far fewer, so a sort would be the slow way."""

@@ -2,11 +2,11 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import duckdb
 
@@ -17,14 +17,19 @@ from dqgate.engines.watch import Watch
 from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals, quote
 
+_T = TypeVar("_T")
+
 
 class DuckEngine(Engine):
     """One private in-memory database, and a scratch folder that goes with it."""
+
+    most_measures = 100  # its time to start a query grows with the square of their number
 
     def __init__(
         self, timezone: str, watch: Watch | None = None, resources: Resources | None = None
     ) -> None:
         self.watch = watch or Watch()
+        resources = resources or Resources.of()
         try:
             self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
         except OSError as error:
@@ -36,13 +41,21 @@ class DuckEngine(Engine):
                 "autoload_known_extensions": False,
                 "allow_community_extensions": False,
                 "python_enable_replacements": False,
+                # Or it trusts a file's statistics, which can be wrong, as a NaN maximum is.
+                "disabled_optimizers": "statistics_propagation",
                 "temp_directory": self._scratch.name,
-                **(resources or Resources.of()).settings(),
             }
+        )
+        defaults = "SELECT current_setting('memory_limit'), current_setting('threads')"
+        self._share = share = resources.share(*self._connection.execute(defaults).fetchall()[0])
+        self._connection.execute(
+            f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}"
         )
         # Left alone, the zone and the calendar would be the host's.
         self.execute(f"SET TimeZone = {literal(timezone)}; SET Calendar = 'gregorian'")
         self.execute("SET enable_progress_bar = false")
+        # Reading ahead is for remote files, and wasted on a query that stops at its first rows.
+        self.execute("SET disable_parquet_prefetching = true; SET parquet_metadata_cache = true")
 
     def __enter__(self) -> Self:
         return self
@@ -71,17 +84,29 @@ class DuckEngine(Engine):
         self.execute("SET enable_external_access = false; SET lock_configuration = true")
 
     def execute(self, statement: str) -> Table:
+        def run() -> Table:
+            result = self._connection.execute(statement)
+            return Table([column[0] for column in result.description or ()], result.fetchall())
+
+        return self._watched(run)
+
+    def array(self, select: str) -> Any:
+        """The one column of a query, as a NumPy array."""
+        if self.explain:
+            self.explain(select)
+        [values] = self._watched(lambda: self._connection.execute(select).fetchnumpy()).values()
+        return values
+
+    def spare_memory(self) -> int:
+        """The bytes of DuckDB's share that it does not hold now."""
+        [(held,)] = self.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").rows
+        return max(self._share.memory - int(held), self._share.memory // 5)
+
+    def _watched(self, work: Callable[[], _T]) -> _T:
         try:
-            with self.watch.limiting(self._connection.interrupt):
-                result = self._connection.execute(statement)
-                return Table([column[0] for column in result.description or ()], result.fetchall())
+            return self.watch.run(work, self._connection.interrupt)
         except duckdb.Error as error:
             raise _translated(error) from None
-        except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                self._connection.interrupt()
-                raise KeyboardInterrupt from None
-            raise
 
     def define(self, name: str, select: str) -> None:
         self.execute(f"CREATE OR REPLACE VIEW {name} AS {select}")

@@ -1,9 +1,9 @@
-"""How much of the machine DuckDB may take. Left alone, it goes by the container's limits."""
+"""How much of the machine DuckDB may take."""
 
 import os
 import re
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from dqgate.errors import UsageError
 
@@ -11,7 +11,16 @@ _SIZE = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*([MGT])(i?)B?\s*", re.IGNORECASE)
 _LEAST = 256 * 10**6
 _BESIDE_DUCKDB = 120 * 10**6  # Python and its libraries
 _COUNTED = 0.7  # DuckDB's own limit leaves out its readers and vectors
+_DUCKDB_DEFAULT = 0.8  # of the memory there is, which in a small container is too much
+_A_THREAD = 125 * 10**6  # the least that DuckDB advises
 _MOST_THREADS = 1024
+
+
+class Share(NamedTuple):
+    """DuckDB's."""
+
+    memory: int
+    threads: int
 
 
 @dataclass(frozen=True)
@@ -28,11 +37,13 @@ class Resources:
             raise UsageError(f"--threads takes a number from 1 to {_MOST_THREADS}, not {count!r}")
         return cls(_bytes(size) if size else None, int(count) if count else None)
 
-    def settings(self) -> dict[str, str]:
-        found = {"threads": str(self.threads)} if self.threads else {}
-        if self.memory:
-            found["memory_limit"] = f"{int((self.memory - _BESIDE_DUCKDB) * _COUNTED)}B"
-        return found
+    def share(self, default_limit: str, default_threads: int) -> Share:
+        """From DuckDB's own settings, as it shows them. They follow a container's limits."""
+        number, unit = default_limit.split()
+        whole = float(number) * 1024 ** ("bKMGTP".index(unit[0])) / _DUCKDB_DEFAULT
+        memory = int((max(self.memory or whole, _LEAST) - _BESIDE_DUCKDB) * _COUNTED)
+        pinned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else _MOST_THREADS
+        return Share(memory, self.threads or min(default_threads, pinned, -(-memory // _A_THREAD)))
 
 
 def _bytes(text: str) -> int:

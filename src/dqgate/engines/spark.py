@@ -43,7 +43,8 @@ class Spark(Database):
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        with ExitStack() as self._stack:
+        self._stack = ExitStack()
+        try:
             with self._trouble():
                 self._session = session = (
                     self._connect() if isinstance(self.given, str) else self.given
@@ -55,6 +56,9 @@ class Spark(Database):
                         self._stack.callback(session.conf.set, name, before)
                 self._interrupt = self._tagged(session, f"dqgate-{uuid.uuid4().hex}")
             yield
+        finally:
+            with self._trouble():  # the JVM may be gone
+                self._stack.close()
 
     def _tagged(self, session: Any, tag: str) -> Callable[[], object]:
         """Marks this thread's jobs, and returns what stops them from another."""

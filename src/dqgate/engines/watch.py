@@ -5,8 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from dqgate.errors import RunError
+
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -24,6 +27,32 @@ class Watch:
 
     def expired(self) -> RunError:
         return RunError(f"timed out after {self.seconds:g} s; allow more with --timeout")
+
+    def run(self, work: Callable[[], _T], interrupt: Callable[[], object]) -> _T:
+        """Works in another thread, so that this one sees Ctrl-C and the time limit at once."""
+        left, done = self.left(), threading.Event()
+        results: list[_T] = []
+        errors: list[BaseException] = []
+
+        def attempt() -> None:
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            done.set()
+
+        worker = threading.Thread(target=attempt, daemon=True)
+        try:
+            worker.start()
+            if not done.wait(left and min(left, threading.TIMEOUT_MAX)):
+                raise self.expired()
+        finally:
+            while worker.ident and not done.is_set():  # again and again, as it may not have begun
+                interrupt()
+                done.wait(0.02)
+        if errors:
+            raise errors.pop()
+        return results.pop()
 
     @contextmanager
     def limiting(self, interrupt: Callable[[], object]) -> Iterator[None]:

@@ -1,25 +1,25 @@
 """The main path: load, plan, measure, judge, report."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
-from functools import partial
+from datetime import UTC, datetime
+from functools import cached_property, partial
 from typing import Any
 
 from dqgate.calendars import Calendar, UnknownDays
-from dqgate.checks.base import Context, HistoryCheck, Past, Skip
+from dqgate.checks.base import Context, HistoryCheck, Skip
 from dqgate.checks.completeness import MOST_NAMES_KEPT, CoverageDrop, NotNull
 from dqgate.checks.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValues
 from dqgate.checks.measures import EVERY_ROW, Rows
-from dqgate.checks.params import as_moment
+from dqgate.columns import Column
 from dqgate.engines.base import QueryError
 from dqgate.errors import DqgateError, RunError, Unreadable
 from dqgate.evaluation import causes, losses
 from dqgate.evaluation.engines import Engines
+from dqgate.evaluation.given_baseline import GivenBaseline
 from dqgate.evaluation.history import (
     FAILED,
-    Earlier,
     History,
     Memory,
     groups_in,
@@ -28,18 +28,20 @@ from dqgate.evaluation.history import (
 )
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
-from dqgate.evaluation.measuring import Group, Measurer, Scope
+from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan, plan
 from dqgate.evaluation.sampling import identity, samples
-from dqgate.evaluation.tables import Tables, cause_of, described, load, require_decodable, show_as
+from dqgate.evaluation.scanning import Scope, views_of
+from dqgate.evaluation.suspects import Suspects
+from dqgate.evaluation.tables import Tables, cause_of, described, load, require_decodable
 from dqgate.reports.model import CheckResult, Report, Summary
 from dqgate.reports.scorecard import scorecard
-from dqgate.sources.opening import Data
 from dqgate.sql import all_of, any_of
-from dqgate.suite.model import CheckSpec
 from dqgate.suite.provenance import git_commit
 from dqgate.version import __version__
 from dqgate.wording import counted, some
+
+_as_a_hint = partial(suppress, QueryError, Unreadable, DqgateError, LookupError)
 
 
 @dataclass
@@ -74,7 +76,7 @@ class _Run:
             Calendar(job.suite.calendar),
             job.suite.drift_config,
         )
-        self.history = _GivenBaseline(job, tables, self.context) if job.baseline else history
+        self.history = GivenBaseline(job, tables, self.context) if job.baseline else history
         checks = (check for check in job.checks if not isinstance(check.params, FIXED_GUARDS))
         self.plans = [plan(check, self.context, tables.faults) for check in checks]
         self.memories: dict[str, Memory] = {}
@@ -95,23 +97,44 @@ class _Run:
             skipped = result(one.spec, "skipped", "an empty batch on a closed day")
             results[one.spec.name] = skipped if closed else self._result(one)
         if self.job.suite.causes:
-            for one in self.plans:
-                self._add_cause(one, results[one.spec.name])
+            failed = (one for one in self.plans if results[one.spec.name].outcome == "failed")
+            self._add_causes([one for one in failed if not one.obstacle], results)
         report = _report(self.job, results, rows, list(self.tables.batch.notes), closed)
         return Evaluation(report, self.plans, self.measurer, self.memories)
 
-    def _add_cause(self, one: Plan, made: CheckResult) -> None:
-        """A hint, so trouble in finding it costs no verdict."""
-        if made.outcome != "failed" or one.obstacle:
+    @cached_property
+    def _key(self) -> list[Column]:
+        return identity(self.plans, self.tables.batch)
+
+    @cached_property
+    def _suspects(self) -> Suspects:
+        read = views_of(self._key)
+        if self.job.suite.causes:
+            read += causes.every_trait(self.plans, self.tables.batch, self.job)
+        rows = self.measurer[EVERY_ROW, Scope()][()].evaluated
+        return Suspects(self.measurer, self.plans, rows, read)
+
+    def _add_causes(self, failed: list[Plan], results: dict[str, CheckResult]) -> None:
+        """Hints, so trouble in finding one costs no verdict."""
+        if not failed:
             return
         self.job.progress("looking for a cause", 0, 1)
-        with suppress(QueryError, Unreadable, DqgateError, LookupError):
-            if isinstance(check := one.spec.params, CoverageDrop):
-                found = self._cause_of_loss(one, check, made)
-            else:
-                found = causes.of_bad_rows(one, self.measurer, self.job)
-            if found:
-                made.details["concentration"] = found
+        found, leads = {}, {}
+        with _as_a_hint():
+            search = causes.Search(self.measurer, self._suspects, self.job)
+            for one in failed:
+                name = one.spec.name
+                with _as_a_hint():
+                    if isinstance(check := one.spec.params, CoverageDrop):
+                        found[name] = self._cause_of_loss(one, check, results[name])
+                    elif lead := search.leads(one):
+                        leads[name] = lead
+            self.measurer.measure(r for lead in leads.values() for r in lead.requests.values())
+        for name, lead in leads.items():
+            with _as_a_hint():
+                found[name] = lead.likeliest(self.measurer, self.job)
+        for name in filter(found.get, found):
+            results[name].details["concentration"] = found[name]
 
     def _cause_of_loss(self, one: Plan, check: CoverageDrop, made: CheckResult) -> Any:
         if one.scope.by or "gone" not in made.details or not self.history:
@@ -125,7 +148,7 @@ class _Run:
         known: losses.Traits = {}
         job = self.job
         # Its rows may be gone, and then the names alone can still tell something.
-        with suppress(QueryError, Unreadable, DqgateError), self.history.data(baseline) as data:
+        with _as_a_hint(), self.history.data(baseline) as data:
             job = replace(job, data=data)
             known = losses.traits_in(check, job, 2 * MOST_NAMES_KEPT)
         return losses.of_lost_values(check.column, before, now, known, job)
@@ -146,10 +169,10 @@ class _Run:
         try:
             skip_if_absent(one, self.measurer)
             judged = self._judged(one)
-            if judged.failing:
-                key = identity(self.plans, self.tables.batch)
-                if rows := samples(one, self.measurer, judged.failing, key):
-                    judged.result.details["samples"] = rows
+            if judged.failing and (
+                rows := samples(one, self.measurer, self._suspects, judged.failing, self._key)
+            ):
+                judged.result.details["samples"] = rows
             return judged.result
         except Skip as reason:
             return result(one.spec, "skipped", str(reason))
@@ -187,44 +210,6 @@ class _Run:
         if self.measurer[spoken][group].violations:
             return None
         return next(name for r, (name, _) in reported.items() if self.measurer[r][group].violations)
-
-
-@dataclass
-class _GivenBaseline:
-    """`--baseline DATA`, measured as the batch is."""
-
-    job: Job
-    tables: Tables
-    context: Context
-    own: Measurer | None = None
-
-    def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
-        if self.tables.baseline is None or self.job.baseline is None:
-            raise LookupError(self.tables.faults[""])
-        engine, earlier = self.tables.baseline
-        facts: dict[str, Any] = {"source": self.job.baseline.label}
-        day = as_moment(max(earlier.folder_dates, default=""))
-        if day and not isinstance(day, datetime):
-            age = as_of and (as_of - day).days
-            facts |= {"as_of_date": day.isoformat(), "age_days": age}
-        context = replace(self.context, batch=earlier, as_of=day or as_of)
-        planned = plan(check, context, self.tables.faults)
-        measurer = self.own = self.own or Measurer(engine, earlier)
-        if planned.obstacle:
-            raise type(planned.obstacle)(f"in the baseline: {planned.obstacle}")
-        show_as(engine, "data", earlier)
-        try:
-            measurer.measure(planned.requests())
-        finally:
-            show_as(self.tables.engine, "data", self.tables.batch)
-        label = f"in {self.job.baseline.short_label}"
-        return [
-            Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)
-        ]
-
-    def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
-        assert self.job.baseline
-        return nullcontext(self.job.baseline)
 
 
 def _unread(job: Job, error: Unreadable) -> Report:

@@ -10,8 +10,9 @@ from dqgate.checks.base import HistoryCheck, Skip, Verdict
 from dqgate.checks.measures import EVERY_ROW, Counts, Repeats, Rows, of_nothing
 from dqgate.checks.params import exceeds
 from dqgate.evaluation.history import Earlier, Memory, groups_in
-from dqgate.evaluation.measuring import Group, Measurer, Scope
+from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
+from dqgate.evaluation.scanning import Scope
 from dqgate.reports.model import CheckResult, Outcome, plain
 from dqgate.reports.phrases import HIDDEN, row_text, value_text
 from dqgate.suite.model import CheckSpec

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dqgate.checks.measures import (
-    EVERY_ROW,
     Aggregate,
     Counts,
     Measure,
@@ -19,26 +18,18 @@ from dqgate.checks.measures import (
     TopValues,
     Values,
 )
-from dqgate.columns import Column, Relation, Shortcut, all_readable
-from dqgate.engines.base import Engine, PerValue, QueryError
+from dqgate.columns import Shortcut, all_readable
+from dqgate.engines.base import PerValue, QueryError
 from dqgate.evaluation import summarising
 from dqgate.evaluation.job import Progress, quiet
-from dqgate.sql import INTERNAL, all_of, only_if
+from dqgate.evaluation.repeats import Repeated, find_repeats
+from dqgate.evaluation.scanning import Scanner, Scope
+from dqgate.sql import INTERNAL, only_if
 
 MOST_GROUPS = 1_000_000
 _DISTINCT = re.compile(r"\(\s*DISTINCT\b", re.IGNORECASE)
-_EXAMPLE_BUCKETS = 3  # per group
+_NAME = re.compile(rf'"[^"]*"|{INTERNAL}\w+')
 Group = tuple[Any, ...]
-
-
-@dataclass(frozen=True)
-class Scope:
-    where: str = "TRUE"
-    by: tuple[Column, ...] = ()
-
-    @property
-    def keys(self) -> list[str]:
-        return [column.sql for column in self.by]
 
 
 Request = tuple[Measure, Scope]
@@ -46,13 +37,9 @@ Found = dict[Group, Any]
 
 
 @dataclass(eq=False)
-class Measurer:
-    engine: Engine
-    table: Relation
+class Measurer(Scanner):
     found: dict[Request, Found | QueryError] = field(default_factory=dict)
-    # Buckets that hold a repeated key, as (size, *bucket), so that samples need no second count.
-    repeated: dict[Request, Found] = field(default_factory=dict)
-    _few_values: dict[str, bool] = field(default_factory=dict)
+    repeated: dict[Request, Repeated] = field(default_factory=dict)
 
     def measure(self, requests: Iterable[Request], progress: Progress = quiet) -> None:
         wanted = dict.fromkeys(
@@ -60,7 +47,10 @@ class Measurer:
         )
         progress("checking", 0, 1)
         scans = defaultdict(list)
-        for request in (request for request in wanted if request not in self.found):
+        new = [request for request in wanted if request not in self.found]
+        if self.engine.per_value != "nowhere":
+            self.few_valued(filter(None, map(_only_column, new)))  # in one look
+        for request in new:
             scans[self._scan_of(request)].append(request)
         shortcut, shared = self.table.shortcut, scans.get((self._shared, ()))
         if shortcut and shared and not self.found and self._try_shortcut(shortcut, shared):
@@ -68,30 +58,50 @@ class Measurer:
         ordered = sorted(scans.items(), key=lambda scan: scan[0][0] == self._repeats)
         for done, ((run, *_), together) in enumerate(ordered, 1):
             progress("checking", done, len(ordered) + 1)
-            self._attempt(run, together)
+            for part in self._narrow(together):
+                self._attempt(run, part)
 
     def _try_shortcut(self, shortcut: Shortcut, requests: list[Request]) -> bool:
         """Takes the shared scan on the hopeful relation, and keeps both only if the proof holds."""
-        self.engine.define(self.table.name, shortcut.hopeful)
+        self._hope(shortcut, True)
+        proofs = [(Aggregate(proof), Scope()) for proof in shortcut.proofs]
+        taken: dict[Request, Found] = {}
         with suppress(QueryError):
-            *found, proof = self._shared([*requests, (Aggregate(shortcut.proof), Scope())])
-            if proof[()]:
-                self.found.update(zip(requests, found, strict=True))
+            for together in self._narrow([*requests, *proofs]):
+                taken.update(zip(together, self._shared(together), strict=True))
+            if all(taken[proof][()] for proof in proofs):
+                self.found.update((request, taken[request]) for request in requests)
                 return True
-        self.engine.define(self.table.name, shortcut.exact)
+        self._hope(shortcut, False)
         return False
+
+    def _narrow(self, requests: list[Request]) -> list[list[Request]]:
+        """Scans of bounded width, each of neighbouring columns."""
+        most = self.engine.most_measures
+        if len(requests) <= most:
+            return [requests]
+        places = {
+            sql: place
+            for place, c in enumerate(self.table.layout)
+            for sql in (c.sql, c.text, c.day, c.written, c.unreadable)
+        }
+
+        def first_column(request: Request) -> int:
+            sql = getattr(request[0], "holds", None) or getattr(request[0], "sql", "")
+            return min((places.get(name, 0) for name in _NAME.findall(sql)), default=0)
+
+        ordered = sorted(requests, key=first_column)
+        return [ordered[start : start + most] for start in range(0, len(ordered), most)]
+
+    def _hope(self, shortcut: Shortcut, hopeful: bool) -> None:
+        self.hopeful = hopeful
+        if not self.table.slim:
+            self.engine.define(self.table.name, shortcut.hopeful if hopeful else shortcut.exact)
 
     def __getitem__(self, request: Request) -> Found:
         if isinstance(found := self.found[request], QueryError):
             raise found
         return found
-
-    def rows(self, where: str, rule: Rows = EVERY_ROW) -> str:
-        """FROM and WHERE for the rows in scope, with a rule's helper columns."""
-        rows = f"FROM {self.table.name} AS data {rule.lookup} WHERE {where}"
-        for name, sql in rule.helpers:
-            rows = f"FROM (SELECT *, {sql} AS {name} {rows}) AS data"
-        return rows
 
     def scoped_query(self, query: Query, scope: Scope) -> str:
         select = f"SELECT * FROM ({query.sql}) AS bad"
@@ -123,15 +133,8 @@ class Measurer:
         return alone[type(measure)], request
 
     def _is_per_value(self, request: Request, place: PerValue) -> bool:
-        rule, scope = request
-        column = rule.only if isinstance(rule, Rows) and not rule.helpers else None
-        if not column or scope != Scope() or self.engine.per_value != place:
-            return False
-        if column not in self._few_values:
-            self._few_values[column] = False
-            with suppress(QueryError):
-                self._few_values[column] = self.engine.has_few_values(self.table.name, column)
-        return self._few_values[column]
+        column = _only_column(request)
+        return bool(column and self.engine.per_value == place and self.few_valued([column]))
 
     def _attempt(self, run: Callable[[list[Any]], list[Found]], together: list[Request]) -> None:
         """One broken expression fails a whole scan, so halve it until the culprit is alone."""
@@ -148,7 +151,7 @@ class Measurer:
         select = f"SELECT {', '.join([*keys, *aggregates])} {rows}"
         if keys:
             select += f" GROUP BY {', '.join(keys)} LIMIT {MOST_GROUPS + 1}"
-        found = self.engine.fetch(select).rows
+        found = self.fetch(select).rows
         if len(found) > MOST_GROUPS:
             raise QueryError(f"`by` makes more than {MOST_GROUPS:,} groups")
         return {row[: len(keys)]: row[len(keys) :] for row in found}
@@ -162,7 +165,7 @@ class Measurer:
             if isinstance(measure, Rows):
                 name = f"{INTERNAL}rule{index}"
                 judged.append(f"{only_if(scope.where, measure.holds)} AS {name}")
-                wanted += [f"count_if(NOT {name})", f"count({name})"]
+                wanted += [f"count({name}) - count_if({name})", f"count({name})"]
                 rows = self.rows(scope.where, measure) if measure.helpers else rows
             elif isinstance(measure, Aggregate):
                 wanted.append(measure.sql)
@@ -172,10 +175,10 @@ class Measurer:
         return _unpacked(self._grouped(scope.keys, [*wanted, "count(*)"], inner), requests)
 
     def _suits_groups(self, requests: list[Request]) -> bool:
-        """Counts add up over groups, and so does the shortcut's proof. Other aggregates do not."""
-        proof = self.table.shortcut and Aggregate(self.table.shortcut.proof)
+        """Counts add up over groups, and so do the shortcut's proofs. Other aggregates do not."""
+        proofs = set(map(Aggregate, self.table.shortcut.proofs if self.table.shortcut else ()))
         return all(
-            measure == proof or (isinstance(measure, Rows) and not (measure.helpers or scope.by))
+            measure in proofs or (isinstance(measure, Rows) and not (measure.helpers or scope.by))
             for measure, scope in requests
         ) and any(self._is_per_value(request, "in the shared scan") for request in requests)
 
@@ -207,7 +210,7 @@ class Measurer:
         [(values, scope)] = requests
         name = f"{INTERNAL}value"
         chosen = ", ".join([*scope.keys, f"{values.sql} AS {name}"])
-        rows = self.engine.fetch(
+        rows = self.fetch(
             f"SELECT * FROM (SELECT DISTINCT {chosen} {self.rows(scope.where)}) AS data"
             f" WHERE {name} IS NOT NULL ORDER BY {name} LIMIT {values.most + 1}"
         ).rows
@@ -221,7 +224,7 @@ class Measurer:
     def _summary(self, requests: list[tuple[Ranges | TopValues, Scope]]) -> list[Found]:
         [(measure, scope)] = requests
         take = summarising.ranges if isinstance(measure, Ranges) else summarising.top_values
-        return [take(self.engine, measure.sql, scope.keys, self.rows(scope.where))]
+        return [take(self, measure.sql, scope.keys, self.rows(scope.where))]
 
     def _query(self, requests: list[tuple[Query, Scope]]) -> list[Found]:
         select = f"SELECT count(*) FROM ({self.scoped_query(*requests[0])}) AS counted"
@@ -229,32 +232,16 @@ class Measurer:
 
     def _repeats(self, requests: list[tuple[Repeats, Scope]]) -> list[Found]:
         [request] = requests
-        repeats, scope = request
-        buckets = self.engine.buckets(repeats.key)
-        parts = [*scope.keys, *buckets.group_by]
-        names = [f"{INTERNAL}part{index}" for index in range(len(parts))]
-        groups = names[: len(scope.keys)]
-        within = f"PARTITION BY {', '.join(groups)}" if groups else ""
-        chosen = ", ".join(f"{part} AS {name}" for part, name in zip(parts, names, strict=True))
-        crowded = (
-            f"SELECT {chosen}, count(*) AS size, count(*) - {buckets.distinct} AS extra"
-            f" {self.rows(all_of([scope.where, all_readable(repeats.key)]))}"
-            f" GROUP BY {', '.join(names)} HAVING count(*) > {buckets.distinct}"
-        )
-        with self.engine.hashing():
-            first = self.engine.fetch(
-                f"SELECT sum(extra) OVER ({within}), size, {', '.join(names)} FROM ({crowded}) AS b"
-                f" QUALIFY row_number() OVER ({within} ORDER BY {', '.join(names)})"
-                f" <= {_EXAMPLE_BUCKETS}"
-            ).rows
-        extra, examples = {}, defaultdict(list)
-        for total, size, *values in first:
-            group = tuple(values[: len(groups)])
-            extra[group] = int(total)
-            examples[group].append((size, *values[len(groups) :]))
-        self.repeated[request] = examples
         evaluated = self[_prerequisites(request)[0]]
+        rows = sum(counts.evaluated for counts in evaluated.values())
+        extra, *_ = self.repeated[request] = find_repeats(self, *request, rows)
         return [{g: Counts(extra.get(g, 0), counts.evaluated) for g, counts in evaluated.items()}]
+
+
+def _only_column(request: Request) -> str | None:
+    """The column by whose values alone the rule can be judged, if there is one."""
+    rule, scope = request
+    return rule.only if isinstance(rule, Rows) and not rule.helpers and scope == Scope() else None
 
 
 def _prerequisites(request: Request) -> list[Request]:

@@ -8,7 +8,8 @@ from dqgate.checks.base import Context, Skip
 from dqgate.checks.measures import EVERY_ROW, Measure, Rows, of_nothing
 from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, loose
 from dqgate.errors import RunError
-from dqgate.evaluation.measuring import Group, Measurer, Request, Scope
+from dqgate.evaluation.measuring import Group, Measurer, Request
+from dqgate.evaluation.scanning import Scope
 from dqgate.sql import any_of
 from dqgate.suite.model import CheckSpec
 from dqgate.wording import closest, some

@@ -10,6 +10,9 @@ from dqgate.checks.uniqueness import UniqueKey
 from dqgate.columns import Column, Relation, all_readable
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
+from dqgate.evaluation.repeats import beside_key
+from dqgate.evaluation.scanning import Scanner
+from dqgate.evaluation.suspects import Suspects
 from dqgate.reports.model import plain
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sql import INTERNAL, all_of, any_of, literal, only_if, same
@@ -30,7 +33,7 @@ def identity(plans: Iterable[Plan], batch: Relation) -> list[Column]:
 
 
 def samples(
-    plan: Plan, measurer: Measurer, failing: Sequence[Group], key: list[Column]
+    plan: Plan, measurer: Measurer, suspects: Suspects, failing: Sequence[Group], key: list[Column]
 ) -> list[Row]:
     found = []
     for name, measure in plan.measures.items():
@@ -50,7 +53,8 @@ def samples(
             found.append(_repeated(plan, measurer, measure, groups[0], read))
         else:
             most = min(SAMPLES, sum(counts[group].violations for group in groups))
-            found.append(_breaking(plan, measurer, measure, groups, shown, most))
+            scanner = suspects.holding((measure, plan.scope))
+            found.append(_breaking(plan, scanner, measure, groups, shown, most))
     mixed = (row for row in chain(*zip_longest(*found)) if row is not None)
     return list(mixed)[:SAMPLES]
 
@@ -59,10 +63,10 @@ def _equal(expressions: Sequence[str], values: Sequence[Any]) -> str:
     return all_of(same(sql, literal(value)) for sql, value in zip(expressions, values, strict=True))
 
 
-def _fetch(measurer: Measurer, columns: list[Column], rest: str) -> list[Row]:
+def _fetch(scanner: Scanner, columns: list[Column], rest: str) -> list[Row]:
     columns = list(dict.fromkeys(columns))[:_MOST_COLUMNS]
     pairs = (f"{c.sql}, {only_if(c.unreadable, f'CAST({c.written} AS VARCHAR)')}" for c in columns)
-    rows = measurer.engine.fetch(f"SELECT {', '.join(pairs) or '1'} {rest}").rows
+    rows = scanner.fetch(f"SELECT {', '.join(pairs) or '1'} {rest}").rows
     return [
         {
             column.name: _shown(row[2 * i + (row[2 * i] is None)], column.sensitive)
@@ -80,38 +84,39 @@ def _shown(value: Any, sensitive: bool) -> Any:
 
 
 def _breaking(
-    plan: Plan, measurer: Measurer, rule: Rows, groups: list[Group], shown: list[Column], most: int
+    plan: Plan, scanner: Scanner, rule: Rows, groups: list[Group], shown: list[Column], most: int
 ) -> list[Row]:
     chosen = any_of(_equal(plan.scope.keys, group) for group in groups)
     if rule.helpers:
-        rows = measurer.rows(plan.scope.where, rule)
+        rows = scanner.rows(plan.scope.where, rule)
         order = f" ORDER BY {', '.join(column.sql for column in shown)}" if shown else ""
         return _fetch(
-            measurer, shown, f"{rows} WHERE NOT ({rule.holds}) AND ({chosen}){order} LIMIT {most}"
+            scanner, shown, f"{rows} WHERE NOT ({rule.holds}) AND ({chosen}){order} LIMIT {most}"
         )
     broken = only_if(all_of([plan.scope.where, chosen]), f"NOT ({rule.holds})")
-    return _fetch(measurer, shown, f"{measurer.rows(broken)} LIMIT {most}")
+    return _fetch(scanner, shown, f"{scanner.rows(broken)} LIMIT {most}")
 
 
 def _repeated(
     plan: Plan, measurer: Measurer, repeats: Repeats, group: Group, key: list[Column]
 ) -> list[Row]:
     """The count already named buckets with a repeat and their size, so the scan ends early."""
-    examples = measurer.repeated[repeats, plan.scope][group]
-    bucket = measurer.engine.buckets(repeats.key).group_by
+    repeated = measurer.repeated[repeats, plan.scope]
+    scanner, examples = repeated.within, repeated.examples[group]
+    bucket = scanner.engine.buckets(repeats.key).group_by
     inside = any_of(_equal(bucket, values) for _, *values in examples)
     where = all_of([plan.scope.where, all_readable(key), _equal(plan.scope.keys, group), inside])
     position = f"{INTERNAL}position"
     # The row number keeps the scan to one thread, which alone can stop at the limit.
-    numbered = f"SELECT *, row_number() OVER () AS {position} {measurer.rows(where)}"
+    numbered = f"SELECT *, row_number() OVER () AS {position} {scanner.rows(where)}"
     few = f"{numbered} LIMIT {sum(size for size, *_ in examples)}"
     parts, copies = ", ".join(column.sql for column in repeats.key), f"{INTERNAL}copies"
     counted = f"SELECT *, count(*) OVER (PARTITION BY {parts}) AS {copies} FROM ({few}) AS data"
-    others = [column for column in measurer.table.layout if column not in key][:2]
+    others = beside_key(scanner.table, repeats.key)
     shown = [column for column in (*key, *plan.scope.by, *others) if not column.stand_in]
     order = f"{parts}, {position}"
     return _fetch(
-        measurer,
+        scanner,
         shown,
         f"FROM ({counted}) AS data WHERE {copies} > 1 ORDER BY {order} LIMIT {SAMPLES}",
     )

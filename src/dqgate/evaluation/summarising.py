@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dqgate.checks.measures import MOST_TOP_VALUES, RESOLUTION, Top
-from dqgate.engines.base import Engine
+from dqgate.evaluation.scanning import Scanner
 from dqgate.sql import INTERNAL, literals
 
 Group = tuple[Any, ...]
@@ -23,12 +23,14 @@ def _values(value: str, keys: Sequence[str], rows: str) -> tuple[list[str], str]
     return names, f"FROM ({select}) AS data WHERE {_X} IS NOT NULL"
 
 
-def ranges(engine: Engine, value: str, keys: Sequence[str], rows: str) -> dict[Group, list[Range]]:
+def ranges(
+    scanner: Scanner, value: str, keys: Sequence[str], rows: str
+) -> dict[Group, list[Range]]:
     """Counts by order of magnitude in one scan. A second splits any bucket that is too full."""
     names, source = _values(f"CAST({value} AS DOUBLE)", keys, rows)
     by = "".join(f"{name}, " for name in names)
     buckets: dict[Group, dict[int, list[Range]]] = defaultdict(dict)
-    for *group, bucket, low, high, count in engine.fetch(
+    for *group, bucket, low, high, count in scanner.fetch(
         f"SELECT {by}{_BUCKET_OF} AS {_BUCKET}, min({_X}), max({_X}), count(*) {source}"
         f" GROUP BY {by}{_BUCKET}"
     ).rows:
@@ -43,7 +45,7 @@ def ranges(engine: Engine, value: str, keys: Sequence[str], rows: str) -> dict[G
     if full:
         for found in buckets.values():
             found.update({bucket: [] for bucket in full & found.keys()})
-        for *group, bucket, low, high, count in engine.fetch(_splitting(by, source, full)).rows:
+        for *group, bucket, low, high, count in scanner.fetch(_splitting(by, source, full)).rows:
             buckets[tuple(group)][bucket].append([low, high, int(count)])
     return {
         group: _merged(sorted(r for parts in found.values() for r in parts), room[group])
@@ -82,7 +84,7 @@ def _merged(ordered: list[Range], room: int) -> list[Range]:
     return merged
 
 
-def top_values(engine: Engine, value: str, keys: Sequence[str], rows: str) -> dict[Group, Top]:
+def top_values(scanner: Scanner, value: str, keys: Sequence[str], rows: str) -> dict[Group, Top]:
     names, source = _values(value, keys, rows)
     by = "".join(f"{name}, " for name in names)
     counts = f"SELECT {by}{_X}, count(*) AS {_N} {source} GROUP BY {by}{_X}"
@@ -95,6 +97,6 @@ def top_values(engine: Engine, value: str, keys: Sequence[str], rows: str) -> di
     else:
         select = f"{totals} {order} LIMIT {MOST_TOP_VALUES}"
     found: dict[Group, Top] = {}
-    for *group, name, count, total, distinct in engine.fetch(select).rows:
+    for *group, name, count, total, distinct in scanner.fetch(select).rows:
         found.setdefault(tuple(group), Top([], int(total), distinct)).counts.append((name, count))
     return found

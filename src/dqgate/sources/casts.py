@@ -27,6 +27,7 @@ class Style:
     other_minus: bool = False  # whether a negative number may be (5) or 5-
     day_first: bool | None = None  # None: a date such as 01/02/2026 cannot be read
     only_year_first: bool = False  # where the census found no other, the SQL can be short
+    plain: frozenset[str] | None = None  # the kinds of value, where all are of `PLAIN_KINDS`
     date_format: str | None = None
     missing: tuple[str, ...] = ()
 
@@ -127,6 +128,8 @@ def _from_text(text: str, to: ColumnType, style: Style, zoned: bool) -> Cast:
         blank = f"{text} < '!' AND {matches(text, r'[[:space:]]*')}"
         return Cast(f"CASE WHEN {blank} THEN NULL ELSE {text} END", "TRUE", may_fail=False)
     missing = is_missing(text, style)
+    if plain := _plainly(text, to, style):
+        return Cast(plain, f"{text} IS NULL OR {text} = ''")
     if to == "boolean":
         truth = f"WHEN {padded(text, _TRUE)} THEN TRUE WHEN {padded(text, _FALSE)} THEN FALSE"
         return Cast(f"CASE {truth} END", missing)
@@ -138,6 +141,19 @@ def _from_text(text: str, to: ColumnType, style: Style, zoned: bool) -> Cast:
         if to == "date"
         else Cast(_timestamp(text, day, style, zoned), missing, day)
     )
+
+
+def _plainly(text: str, to: ColumnType, style: Style) -> str | None:
+    """The engine's own cast, where the census has already held each value to a pattern."""
+    points = {"point", "point3"} if style.decimal == "." and "." not in style.thousands else set()
+    fitting = {
+        "integer": ("BIGINT", {"integer"}),
+        "number": ("DOUBLE", {"integer", *points}),
+        "date": ("DATE", set() if style.date_format else {"year first"}),
+    }
+    if style.plain and to in fitting and style.plain <= fitting[to][1]:
+        return f"TRY_CAST({text} AS {fitting[to][0]})"
+    return None
 
 
 def with_plain_minus(text: str) -> str:

@@ -4,19 +4,18 @@ import csv
 import glob
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
+from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
-from dqgate.sources.header import MOST_TITLE_ROWS, agreement, column_names, filled, find_header
+from dqgate.sources.layout import LONGEST_LINE, Layout, find_layout
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sources.text import TextFile
-from dqgate.sql import literal, matches
+from dqgate.sql import literal, literals, matches, only_if
 from dqgate.wording import counted
 
-LONGEST_LINE = 2_000_000
-_DELIMITERS = ",;\t|"
-_RULE = re.compile(r"[-=+|,;\t ]*(-{3}|={3})[-=+|,;\t ]*")
+_FILES_AT_ONCE = 200
 _FAULTS = {
     "MISSING COLUMNS": "has fewer fields than the header's {width}",
     "TOO MANY COLUMNS": "has more fields than the header's {width}",
@@ -28,12 +27,16 @@ _FAULTS = {
 
 
 @dataclass(frozen=True)
-class Layout:
-    delimiter: str
-    names: list[str]
-    above: int  # lines above the header
-    data_starts: int  # lines above the first row, with the header and any rule under it
-    rank: tuple[float, ...]
+class _Waiting:
+    file: Path
+    path: Path  # of its text, as DuckDB can read it
+    layout: Layout
+    part: Part
+    index: int  # among the files of the part
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        return self.part.relation, self.layout.delimiter
 
 
 class DelimitedFiles:
@@ -42,11 +45,12 @@ class DelimitedFiles:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self.parts: dict[tuple[str, ...], Part] = {}
+        self.waiting: list[_Waiting] = []
         self.blank_rows = 0
 
     def add(self, file: Path, text: TextFile) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        reader, layout = self.reader, _find_layout(text, self.reader)
+        reader, layout = self.reader, find_layout(text, self.reader)
         if layout is None:
             return
         if layout.above and reader.options.skip is None:
@@ -58,18 +62,47 @@ class DelimitedFiles:
             path = text.path.absolute()
         else:
             path = _plain_copy(text, layout, reader.engine.new_file())
-        columns = ", ".join(f"{field.sql}: 'VARCHAR'" for field in part.fields)
-        reader.engine.execute(
-            f"INSERT INTO {part.relation} SELECT *, {len(part.files)} FROM read_csv("
-            f"{literal(glob.escape(str(path)))}, auto_detect = false, header = true, "
-            f"delim = {literal(layout.delimiter)}, quote = '\"', escape = '\"', comment = '', "
-            f"columns = {{{columns}}}, compression = 'none', hive_partitioning = false, "
-            f"allow_quoted_nulls = false, max_line_size = {LONGEST_LINE}, store_rejects = true)"
-        )
-        self._refuse_ragged(layout)
-        if len(part.fields) == 1:
-            self._end_single_column(part)
+        self.waiting.append(_Waiting(file, path, layout, part, len(part.files)))
         part.files.append(file)
+
+    def finish(self) -> None:
+        for _, alike in groupby(self.waiting, lambda waiting: waiting.kind):
+            while files := list(islice(alike, _FILES_AT_ONCE)):
+                self._load(files)
+        for part in self.parts.values():
+            if len(part.fields) == 1:
+                self._end_single_column(part)
+            else:
+                self._drop_blank_rows(part)
+        if self.blank_rows:
+            self.reader.note(f"{counted(self.blank_rows, 'blank row')} left out")
+
+    def _load(self, files: list[_Waiting]) -> None:
+        """Raises `Unreadable` with the name of the first file that is at fault."""
+        first, engine = files[0], self.reader.engine
+        paths = literals(glob.escape(str(waiting.path)) for waiting in files)
+        columns = ", ".join(f"{field.sql}: 'VARCHAR'" for field in first.part.fields)
+        try:
+            engine.execute(
+                f"INSERT INTO {first.part.relation} SELECT *, {first.index} + file_index"
+                f" FROM read_csv([{paths}], auto_detect = false, header = true, "
+                f"delim = {literal(first.layout.delimiter)}, quote = '\"', escape = '\"', "
+                f"comment = '', columns = {{{columns}}}, compression = 'none', "
+                "hive_partitioning = false, allow_quoted_nulls = false, store_rejects = true, "
+                f"max_line_size = {LONGEST_LINE})"
+            )
+            self._refuse_ragged(first.layout)
+        except (QueryError, Unreadable) as error:
+            if len(files) > 1:
+                engine.execute(
+                    "DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans"
+                )
+                for waiting in files:
+                    self._load([waiting])
+                raise Unreadable(f"{first.file} and the files after it do not parse") from None
+            if isinstance(error, QueryError):
+                raise Unreadable(f"{first.file}: it does not parse", str(error)) from None
+            raise Unreadable(f"{first.file}: {error}") from None
 
     def _part(self, names: list[str]) -> Part:
         if tuple(names) not in self.parts:
@@ -98,68 +131,21 @@ class DelimitedFiles:
 
     def _end_single_column(self, part: Part) -> None:
         """With one column, writers save a missing value as an empty line, so those are rows."""
-        engine, rows = self.reader.engine, f"{part.relation} WHERE file = {len(part.files)}"
-        last = f"(SELECT coalesce(max(rowid), -1) FROM {rows} AND c0 IS NOT NULL)"
-        self.blank_rows += engine.execute(f"DELETE FROM {rows} AND rowid > {last}").rows[0][0]
-        if engine.fetch(f"SELECT 1 FROM {rows} AND c0 IS NULL LIMIT 1").rows:
+        engine, rows = self.reader.engine, part.relation
+        self.blank_rows += engine.execute(
+            f"DELETE FROM {rows} USING (SELECT file, max(rowid) FILTER (c0 IS NOT NULL) AS last"
+            f" FROM {rows} GROUP BY file) AS ends"
+            f" WHERE {rows}.file = ends.file AND {rows}.rowid > coalesce(ends.last, -1)"
+        ).rows[0][0]
+        if engine.fetch(f"SELECT 1 FROM {rows} WHERE c0 IS NULL LIMIT 1").rows:
             self.reader.note("an empty line in a file of one column counts as a missing value")
 
-    def finish(self) -> None:
-        for part in self.parts.values():
-            if len(part.fields) > 1:
-                blank = matches(f"concat({', '.join(f.sql for f in part.fields)})", r"\s*")
-                quickly = f"CASE WHEN c0 >= '!' THEN FALSE ELSE {blank} END"
-                deleted = self.reader.engine.execute(f"DELETE FROM {part.relation} WHERE {quickly}")
-                self.blank_rows += deleted.rows[0][0]
-        if self.blank_rows:
-            self.reader.note(f"{counted(self.blank_rows, 'blank row')} left out")
-
-
-def _find_layout(text: TextFile, reader: Reader) -> Layout | None:
-    options = reader.options
-    with text.stream() as stream:
-        lines = iter(lambda: stream.readline(LONGEST_LINE), "")
-        head = list(islice(lines, options.skip or 0, (options.skip or 0) + 2 * MOST_TITLE_ROWS))
-    if re.match(r"\s*<(!doctype|html|\?xml)", "".join(head[:5]), re.IGNORECASE):
-        raise Unreadable("it is a web page or XML, not a table", " ".join("".join(head).split()))
-    layouts = [_layout(head, delimiter, reader) for delimiter in options.delimiter or _DELIMITERS]
-    best = max(filter(None, layouts), key=lambda layout: layout.rank, default=None)
-    unknown = best and not reader.known(best.names) and not options.delimiter
-    alone = best and not any(
-        line.strip() for line in head[best.data_starts - (options.skip or 0) :]
-    )
-    if best and alone and reader.wanted and not reader.known(best.names):
-        message = "it has no rows, and no header that names a column of the suite"
-        raise Unreadable(message, " ".join("".join(head).split()))
-    if unknown and any(reader.known(re.split(r" {2,}", line.strip())) > 1 for line in head):
-        raise Unreadable(
-            "its columns are lined up with spaces (fixed width), which dqgate does not read. "
-            "Use a delimited form of the data, such as EDGAR's master.idx"
-        )
-    return best
-
-
-def _layout(head: list[str], delimiter: str, reader: Reader) -> Layout | None:
-    parser = csv.reader(head, delimiter=delimiter)
-    rows, ends = [], [0]
-    try:
-        for row in parser:
-            rows.append(row)
-            ends.append(parser.line_num)
-    except csv.Error:
-        raise Unreadable(f"a field is longer than {LONGEST_LINE:,} characters") from None
-    skip = reader.options.skip
-    if skip is None:
-        header = find_header(rows, reader)
-    else:
-        header = next((position for position, row in enumerate(rows) if filled(row)), None)
-    if header is None:
-        return None
-    names, below = column_names(rows[header]), ends[header + 1]
-    if len(names) > 1 and below < len(head) and _RULE.fullmatch(head[below].strip()):
-        below += 1
-    rank = (reader.known(names), len(names) > 1, agreement(rows, header), len(names))
-    return Layout(delimiter, names, (skip or 0) + ends[header], (skip or 0) + below, rank)
+    def _drop_blank_rows(self, part: Part) -> None:
+        engine, maybe = self.reader.engine, "c0 IS NULL OR c0 < '!'"
+        if engine.execute(f"SELECT 1 FROM {part.relation} WHERE {maybe} LIMIT 1").rows:
+            blank = matches(f"concat({', '.join(field.sql for field in part.fields)})", r"\s*")
+            deleted = engine.execute(f"DELETE FROM {part.relation} WHERE {only_if(maybe, blank)}")
+            self.blank_rows += deleted.rows[0][0]
 
 
 def _plain_copy(text: TextFile, layout: Layout, copy: Path) -> Path:

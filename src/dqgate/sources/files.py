@@ -8,8 +8,9 @@ from pathlib import Path
 from dqgate.columns import loose
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable
-from dqgate.sources.delimited import LONGEST_LINE, DelimitedFiles
+from dqgate.sources.delimited import DelimitedFiles
 from dqgate.sources.json_records import read_json
+from dqgate.sources.layout import LONGEST_LINE
 from dqgate.sources.model import Field, Reader, Source
 from dqgate.sources.parquet import read_parquet
 from dqgate.sources.paths import folder_values
@@ -33,6 +34,7 @@ def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int],
     delimited, parquet = DelimitedFiles(reader), {}
     for done, file in enumerate(files):
         on_file(done)
+        reader.engine.watch.left()
         try:
             plain = _unpacked(files[file], reader)
             if not plain.stat().st_size:

@@ -1,7 +1,8 @@
-"""pandas, Polars, Arrow and `list[dict]`. None of those libraries is imported here."""
+"""pandas, Polars, Arrow and `list[dict]`. No library is imported before its frame is seen."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 from dqgate.engines.base import QueryError
@@ -75,10 +76,19 @@ def _polars(frame: Any, reader: Reader) -> Part:
         frame = frame.collect() if hasattr(frame, "collect") else frame
     except Exception as error:  # the caller's own query
         raise RunError(f"the lazy frame could not be collected: {type(error).__name__}") from error
-    as_text = {
-        name: str for name, dtype in frame.schema.items() if str(dtype) in ("Null", "Int128")
-    }
-    return _registered(_ArrowStream(frame.cast(as_text)), frame.columns, reader)
+    from polars import CompatLevel, Series
+
+    types = {name: str(dtype) for name, dtype in frame.schema.items()}
+    objects = (  # as Arrow, they would be their addresses
+        Series(name, [None if value is None else str(value) for value in frame[name]], dtype=str)
+        for name in types
+        if types[name] == "Object"
+    )
+    frame = frame.with_columns(list(objects))
+    frame = frame.cast({name: str for name in types if types[name] in ("Null", "Int128")})
+    if types and find_spec("pyarrow"):  # Polars' own stream first joins the chunks, in a copy
+        frame = frame.to_arrow(compat_level=CompatLevel.newest())
+    return _registered(_ArrowStream(frame), list(types), reader)
 
 
 def _pandas(frame: Any, reader: Reader) -> Part:

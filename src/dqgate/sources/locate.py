@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sources import bucket, delta
@@ -56,6 +55,8 @@ def _path_of(name: str) -> Path:
     if name.startswith(S3):
         return bucket.object_path(name)
     if name.startswith("file://"):
+        from urllib.request import url2pathname  # it brings ssl and http
+
         name = url2pathname(urlsplit(name).path)
     elif kind_of(name) and "://" in name:
         raise UsageError("a batch is one table of a database, with no other data beside it")

@@ -7,6 +7,7 @@ from types import MappingProxyType
 import duckdb
 
 from dqgate.engines.duck import DuckEngine
+from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Field, Stored
 
 _AS_THEY_ARE: dict[str, Stored] = {
@@ -34,6 +35,7 @@ def native_fields(
     names: list[str],
     required: Mapping[str, bool] = MappingProxyType({}),
 ) -> list[Field]:
+    refuse_too_wide(len(names))
     types = [row[1] for row in engine.execute(f"DESCRIBE FROM {relation}").rows]
     pairs = enumerate(zip(names, types, strict=True))
     return [

@@ -1,8 +1,10 @@
-"""Parquet files, which are scanned where they lie."""
+"""Parquet files, which are scanned where they lie unless they are many and small."""
 
+import os
 import re
 import shutil
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from dqgate.sources.native import by_position, native_fields
 from dqgate.sql import literals
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
+_MANY, _SMALL = 50, 256_000  # files, and their mean size in bytes
 
 
 def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
@@ -31,10 +34,23 @@ def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
         except QueryError as error:
             raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
         members = [paths[path] for path in group]
-        reader.source.parts.append(
-            Part(by_position(scan, len(names)), fields, members, "file_index")
-        )
+        part = Part(by_position(scan, len(names)), fields, members, "file_index")
+        if len(group) >= _MANY and sum(map(os.path.getsize, group)) < _SMALL * len(group):
+            part = _loaded(part, reader)
+        reader.source.parts.append(part)
     reader.source.scanned += paths
+
+
+def _loaded(part: Part, reader: Reader) -> Part:
+    """Opening small files takes longer than reading them, so it is done once."""
+    table = reader.engine.new_name()
+    try:
+        reader.engine.execute(
+            f"CREATE TABLE {table} AS SELECT *, {part.file_index} AS file FROM {part.relation}"
+        )
+    except QueryError:  # the damage may be in a column that no check reads
+        return part
+    return replace(part, relation=table, file_index="file")
 
 
 def _scannable(path: Path, reader: Reader) -> str:

@@ -56,6 +56,13 @@ DATE_KINDS = {
     "either first": _dated(year_last(_SMALL, _SMALL)),
     "named month": _dated(f"{DAY_MONTH_NAME}|{MONTH_NAME_DAY}"),
 }
+# As programs write them. Each is a part of the kind of that name, and shares no value with another.
+PLAIN_KINDS = {
+    "point": r"-?(?:\d{1,18}\.(?:\d\d?|\d{4,30})|(?:0|\d{4,18})\.\d{3})",
+    "integer": r"-?(?:0|[1-9]\d{0,17})",
+    "point3": rf"-?{_LEAD}\.\d{{3}}",
+    "year first": ISO_DATE,
+}
 _MINUS = "\N{MINUS SIGN}"
 _AMOUNT = rf"\d[\d.,{SPACES}]*"
 OTHER_MINUS = rf"\(({_AMOUNT})\)|{_MINUS}({_AMOUNT})|({_AMOUNT})-"  # as in accounts

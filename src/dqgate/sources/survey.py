@@ -4,7 +4,7 @@ It counts the kinds of value in every row. Where the counts leave two readings, 
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need
@@ -14,7 +14,7 @@ from dqgate.sources import casts, spellings
 from dqgate.sources.binding import Slot
 from dqgate.sources.casts import Style
 from dqgate.sources.model import Source
-from dqgate.sql import only_if
+from dqgate.sql import INTERNAL, matches, only_if
 from dqgate.suite.reading import ReadOptions
 
 _NUMBERS = tuple(spellings.NUMBER_KINDS)
@@ -22,6 +22,7 @@ _PLAIN_NUMBERS = ("integer", "digits", "point3", "point")
 _DATES = (*spellings.DATE_KINDS, "formatted")
 # Reading 1,234 as a thousand and more takes at least one clear value for this many such values.
 _UNCLEAR_PER_CLEAR = 20
+_HEAD, _ROWS = 20_000, f"{INTERNAL}rows"
 
 
 @dataclass
@@ -33,17 +34,56 @@ class Census:
     timed: bool = False
     zoned: bool = False
     other_minus: bool = False
+    plain: bool = False  # whether each is as `spellings.PLAIN_KINDS` has it
+
+    def add(self, kind: str, count: int, example: str) -> None:
+        if kind != "missing":
+            self.kinds[kind] += int(count)
+            self.examples[kind] = min(example, self.examples.get(kind, example))
 
     def count(self, *kinds: str) -> int:
         return sum(self.kinds[kind] for kind in kinds)
 
 
-def take_census(engine: Engine, table: str, text: str, style: Style, localised: bool) -> Census:
-    census = _count_kinds(engine, table, text, style)
+def take_census(
+    engine: Engine, table: str, text: str, style: Style, localised: bool, likely_dates: bool
+) -> Census:
+    """Most columns hold only plain values, which a few short patterns tell apart."""
+    table = _weighted(engine, table, text)
+    order = sorted(spellings.PLAIN_KINDS, key=lambda kind: (kind == "year first") != likely_dates)
+    tests = {kind: matches(text, spellings.PLAIN_KINDS[kind]) for kind in order}
+    tests = {"missing": f"{text} IS NULL OR {text} = ''", **tests}
+    kind_of = _first_of((test, kind) for kind, test in tests.items())
+    plain = Census()
+    for kind, count, example in engine.fetch(
+        f"SELECT {kind_of}, sum({_ROWS}), min({text}) FROM {table} GROUP BY 1"
+    ).rows:
+        plain.add(kind, count, example)
+    if not plain.kinds.pop("text", 0):
+        return replace(plain, plain=True)
+    del plain.examples["text"]
+    rest = f"{table} WHERE {kind_of} = 'text'"
+    census = _count_kinds(engine, rest, text, style)
     if localised and census.count("other minus"):
-        census = _count_kinds(engine, table, casts.with_plain_minus(text), style)
+        census = _count_kinds(engine, rest, casts.with_plain_minus(text), style)
         census.other_minus = True
+    for kind, count in plain.kinds.items():
+        census.add(kind, count, plain.examples[kind])
     return census
+
+
+def _weighted(engine: Engine, table: str, text: str) -> str:
+    """Where the first values repeat, each distinct value is judged once."""
+    head = f"SELECT count(DISTINCT {text}) FROM (SELECT {text} FROM {table} LIMIT {_HEAD}) AS head"
+    if not engine.translates and engine.fetch(head).rows[0][0] < _HEAD * 0.9:
+        return f"(SELECT {text}, count(*) AS {_ROWS} FROM {table} GROUP BY 1) AS weighted"
+    return f"(SELECT {text}, 1 AS {_ROWS} FROM {table}) AS weighted"
+
+
+def _first_of(branches: Iterable[tuple[str, str]]) -> str:
+    return (
+        f"CASE {' '.join(f'WHEN {test} THEN {kind!r}' for test, kind in branches)} ELSE 'text' END"
+    )
 
 
 def _count_kinds(engine: Engine, table: str, text: str, style: Style) -> Census:
@@ -59,19 +99,14 @@ def _count_kinds(engine: Engine, table: str, text: str, style: Style) -> Census:
     if style.date_format:
         branches.append((f"{casts.to_date(text, style)} IS NOT NULL", "formatted"))
     branches += [(test, kind) for kind, test in tests.items()]
-    kind_of = (
-        f"CASE {' '.join(f'WHEN {test} THEN {kind!r}' for test, kind in branches)} ELSE 'text' END"
-    )
     clock = only_if(f"contains({text}, ':')", casts.has_zone(text))
-    census = Census()
+    census, kind_of = Census(), _first_of(branches)
     for kind, zoned, count, example in engine.fetch(
-        f"SELECT {kind_of}, {clock}, count(*), min({text}) FROM {table} GROUP BY 1, 2"
+        f"SELECT {kind_of}, {clock}, sum({_ROWS}), min({text}) FROM {table} GROUP BY 1, 2"
     ).rows:
-        if kind != "missing":
-            census.kinds[kind] += count
-            census.examples[kind] = example
-            census.timed |= kind in _DATES and zoned is not None
-            census.zoned |= kind in _DATES and bool(zoned)
+        census.add(kind, count, example)
+        census.timed |= kind in _DATES and zoned is not None
+        census.zoned |= kind in _DATES and bool(zoned)
     return census
 
 

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from dqgate.columns import TEMPORAL, Column, ColumnType, Need, Relation, Shortcut
+from dqgate.columns import TEMPORAL, Column, ColumnType, Need, Relation, Shortcut, Slim
 from dqgate.engines.base import Engine
 from dqgate.sources import casts
 from dqgate.sources.binding import Slot, bind
 from dqgate.sources.casts import Cast, Style
+from dqgate.sources.definition import FILE, Definition, Views, as_stored
 from dqgate.sources.model import TEXTUAL, Source, Stored
 from dqgate.sources.survey import Census, Survey, take_census, text_type
-from dqgate.sql import INTERNAL, all_of, only_if, quote
+from dqgate.sql import INTERNAL, only_if, quote
 from dqgate.suite.reading import Reading
 
-FILE = f"{INTERNAL}file"  # the column that says which file a row is from
 _OWN_TYPE: dict[Stored, ColumnType | Literal["other"]] = {
     "other": "other",
     "untyped": "text",
@@ -43,6 +43,10 @@ class _Typed:
         return f"{INTERNAL}{role}{self.index}"
 
     @property
+    def stored(self) -> list[str]:
+        return [self.slot.sql_in(index) for index in range(len(self.slot.fields))]
+
+    @property
     def is_read(self) -> bool:
         return bool(self.slot.spec.type) or self.slot.need > Need.NAME
 
@@ -53,16 +57,21 @@ def define(
     """Raises `Unreadable` where the data could be read in two ways."""
     slots = bind(source, reading.columns, needs)
     columns = [_Typed(slot, index) for index, slot in enumerate(slots)]
-    raw, full = f"{INTERNAL}{label}_raw", f"{INTERNAL}{label}"
-    engine.define(raw, _union(source, columns))
-    style = _decide_types(engine, raw, source, reading, columns)
+    full = f"{INTERNAL}{label}"
+    style = _decide_types(engine, source, reading, columns)
     aliases, shadowed = _give_names(columns)
 
     for column in columns:
-        column.cast = _cast(column, style)
-    engine.define(full, exact := _select(raw, columns, aliases, hopeful=False))
+        column.cast = _cast(column, style, trusts_casts=not engine.translates)
+    spellings = [[alias for alias in aliases if aliases[alias] == c.name] for c in columns]
+    exact, hopeful = (
+        [_views(*pair, hope) for pair in zip(columns, spellings, strict=True)]
+        for hope in (False, True)
+    )
+    definition = Definition(source.parts, exact, hopeful)
+    engine.define(full, definition.select())
     proofs = [f"({c.cast.needless}) IS NOT FALSE" for c in columns if c.cast.needless]
-    shortcut = Shortcut(_select(raw, columns, aliases, hopeful=True), all_of(proofs), exact)
+    shortcut = Shortcut(definition.select(hopeful=True), tuple(proofs), definition.select())
     made = [_column(column, source) for column in columns]
     visible = sorted(columns, key=lambda column: _position(column.slot, source))
     names = [quote(name) for name in (*(column.name for column in visible), *aliases)]
@@ -82,29 +91,10 @@ def define(
         translated=engine.translates,
         has_secrets=any(spec.sensitive for spec in reading.columns.values()),
         shortcut=shortcut if proofs and engine.has_nan else None,
+        slim=None if engine.translates else Slim(full, definition.names, definition.select),
         folder_dates=source.folder_dates,
         notes=tuple(source.notes),
     )
-
-
-def _union(source: Source, columns: list[_Typed]) -> str:
-    selects = []
-    for index, part in enumerate(source.parts):
-        values = [f"{c.slot.sql_in(index)} AS {c.hidden('written')}" for c in columns]
-        file = f"{part.per_file([str(file) for file in part.files])} AS {FILE}"
-        selects.append(f"SELECT {', '.join([file, *values])} FROM {part.relation}")
-    nothing = [
-        f"CAST(NULL AS VARCHAR) AS {n}" for n in (FILE, *(c.hidden("written") for c in columns))
-    ]
-    return _balanced(selects) if selects else f"SELECT {', '.join(nothing)} WHERE FALSE"
-
-
-def _balanced(selects: list[str]) -> str:
-    """A chain of a thousand unions would pass the parser's limit on depth."""
-    if len(selects) == 1:
-        return selects[0]
-    half = len(selects) // 2
-    return f"({_balanced(selects[:half])}) UNION ALL ({_balanced(selects[half:])})"
 
 
 def _position(slot: Slot, source: Source) -> tuple[int, int]:
@@ -115,9 +105,7 @@ def _position(slot: Slot, source: Source) -> tuple[int, int]:
     return (-1, 0) if any(slot.fields) else (len(source.parts), 0)
 
 
-def _decide_types(
-    engine: Engine, raw: str, source: Source, reading: Reading, columns: list[_Typed]
-) -> Style:
+def _decide_types(engine: Engine, source: Source, reading: Reading, columns: list[_Typed]) -> Style:
     options = reading.read
     style = Style(date_format=options.date_format, missing=options.missing)
     localised = bool(source.localised or options.decimal or options.thousands)
@@ -125,7 +113,10 @@ def _decide_types(
         slot = column.slot
         column.type = slot.spec.type or _stored_type(slot)
         if slot.stored in TEXTUAL and _may_be_more_than_text(slot):
-            column.census = take_census(engine, raw, column.hidden("written"), style, localised)
+            written = column.hidden("written")
+            raw = f"({as_stored(source.parts, {written: column.stored})}) AS stored"
+            dates = slot.spec.type in TEMPORAL or slot.need is Need.TEMPORAL
+            column.census = take_census(engine, raw, written, style, localised, dates)
             column.type = slot.spec.type or text_type(slot, column.census, localised)
     surveyed = {column.slot.name: column for column in columns if column.census}
     survey = Survey(
@@ -179,35 +170,32 @@ def _give_names(columns: list[_Typed]) -> tuple[dict[str, str], frozenset[str]]:
     return aliases, frozenset(shadowed)
 
 
-def _cast(column: _Typed, style: Style) -> Cast:
+def _cast(column: _Typed, style: Style, trusts_casts: bool) -> Cast:
     written = column.hidden("written")
     if column.type == "other" or not column.is_read:
         return Cast(written, "TRUE", may_fail=False)
     zoned = bool(column.census and column.census.zoned)
     if column.census and column.census.kinds.keys() <= {"year first"}:
         style = replace(style, only_year_first=True)
+    if column.census and column.census.plain and trusts_casts:
+        style = replace(style, plain=frozenset(column.census.kinds))
     return casts.cast(written, column.slot.stored, column.type, style, zoned)
 
 
-def _select(raw: str, columns: list[_Typed], aliases: dict[str, str], hopeful: bool) -> str:
-    """Each value is parsed once, in the inner query. Views that no query reads cost nothing."""
-    parsed, views = ["*"], [FILE]
-    for column in columns:
-        cast, written, value = column.cast, column.hidden("written"), column.hidden("value")
-        trusted, present = hopeful and cast.needless, f"{value} IS NOT NULL"
-        parsed.append(f"{written if trusted else cast.value} AS {value}")
-        roles = {}
-        if column.type != "text":
-            roles["text"] = only_if(present, casts.as_written(written, column.slot.stored))
-        if column.type == "timestamp":
-            roles["day"] = only_if(present, cast.day or f"CAST({value} AS DATE)")
-        if cast.may_fail:
-            unreadable = f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"
-            roles["unreadable"] = "FALSE" if trusted else unreadable
-        names = [column.name, *(alias for alias, name in aliases.items() if name == column.name)]
-        views += [written, *(f"{value} AS {quote(name)}" for name in names)]
-        views += [f"{sql} AS {column.hidden(role)}" for role, sql in roles.items()]
-    return f"SELECT {', '.join(views)} FROM (SELECT {', '.join(parsed)} FROM {raw}) AS parsed"
+def _views(column: _Typed, aliases: list[str], hopeful: bool) -> Views:
+    cast, written, value = column.cast, column.hidden("written"), column.hidden("value")
+    trusted, present = hopeful and cast.needless, f"{value} IS NOT NULL"
+    roles = {}
+    if column.type != "text":
+        roles["text"] = only_if(present, casts.as_written(written, column.slot.stored))
+    if column.type == "timestamp":
+        roles["day"] = only_if(present, cast.day or f"CAST({value} AS DATE)")
+    if cast.may_fail:
+        unreadable = f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"
+        roles["unreadable"] = "FALSE" if trusted else unreadable
+    shown = {written: written} | {quote(name): value for name in (column.name, *aliases)}
+    shown |= {column.hidden(role): sql for role, sql in roles.items()}
+    return Views(written, column.stored, f"{written if trusted else cast.value} AS {value}", shown)
 
 
 def _column(column: _Typed, source: Source) -> Column:

@@ -20,7 +20,8 @@ from dqgate.engines.base import QueryError
 from dqgate.engines.duck import DuckEngine
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Progress
-from dqgate.evaluation.measuring import Measurer, Scope
+from dqgate.evaluation.measuring import Measurer
+from dqgate.evaluation.scanning import Scope
 from dqgate.sql import matches, quote
 from dqgate.suite_sql import parse
 from dqgate.wording import closest, some
