@@ -196,3 +196,13 @@ def test_no_call_leaves_the_document():
                 seen.add(api.get(path, **fitting["params"] | {parameter["name"]: value})[0])
     assert seen == {200, 400, 404, 409, 422}
     assert gate.show(gate_id).state == "quarantined"
+
+
+def test_a_ledger_that_is_too_new_is_no_missing_run():
+    gate = dqgate.Gate()
+    gate_id, api = run(gate).gate_id, Api(gate)
+    with gate._site.ledger.writing() as connection:
+        connection.exec_driver_sql("UPDATE dqgate_version SET version_num = '2'")
+    for path, status in ((f"/api/runs/{gate_id}", 400), (f"/runs/{gate_id}", 409)):
+        reply = api.client.get(path)
+        assert (reply.status_code, "Upgrade dqgate" in reply.text) == (status, True)

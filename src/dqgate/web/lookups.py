@@ -3,9 +3,8 @@
 from fastapi import Request
 from starlette.exceptions import HTTPException
 
-from dqgate.errors import UsageError
 from dqgate.gate.gate import Gate
-from dqgate.gate.ledger.records import Record
+from dqgate.gate.ledger.records import Record, UnknownRun
 
 
 class Refused(HTTPException):
@@ -18,9 +17,7 @@ def gate_of(request: Request) -> Gate:
 
 
 def record_of(request: Request, gate_id: str) -> Record:
-    site = gate_of(request)._site
-    site.ledger.exists()  # a ledger that is too new is no missing run
     try:
-        return site.record(gate_id)
-    except UsageError as error:
+        return gate_of(request)._site.record(gate_id)
+    except UnknownRun as error:
         raise Refused(404, str(error)) from None

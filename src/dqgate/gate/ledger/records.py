@@ -116,9 +116,13 @@ def run_with_other_suite(
     return next(filter(None, (connection.scalar(same.where(one).limit(1)) for one in others)), None)
 
 
-def unknown_run(gate_id: str) -> UsageError:
+class UnknownRun(UsageError):
+    """The ledger is in order, and lacks the run."""
+
+
+def unknown_run(gate_id: str) -> UnknownRun:
     shown = gate_id if gate_id.isalnum() else "of that id"
-    return UsageError(f"this store has no run {shown}; `dqgate status` lists its runs")
+    return UnknownRun(f"this store has no run {shown}; `dqgate status` lists its runs")
 
 
 def run_named(connection: Connection, gate_id: str) -> Record:
