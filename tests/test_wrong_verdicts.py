@@ -295,3 +295,44 @@ def test_equal_objects_in_a_polars_frame_repeat():
     polars = pytest.importorskip("polars")
     ids = polars.Series("id", [Path("a"), Path("a"), Path("b")], dtype=polars.Object)
     assert counts(judge(ids.to_frame(), rule("unique_key", key=["id"]))) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "(SELECT CAST(data AS VARCHAR)) NOT LIKE '%TODO%'",
+        "NOT EXISTS (SELECT 1 FROM (SELECT Data.*) r WHERE CAST(r AS VARCHAR) LIKE '%TODO%')",
+    ],
+)
+def test_a_subquery_on_the_whole_row_sees_every_column(sql):
+    data = pa.table({"id": [1, 2], "note": ["fine", "TODO"]})
+    assert counts(judge(data, rule("condition", sql=sql))) == (1, 2)
+
+
+def test_a_column_by_its_position_is_refused():
+    with pytest.raises(dqgate.SuiteError, match="name the column"):
+        judge([{"a": 1}], rule("condition", sql="#1 > 0"))
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_nanoseconds_with_a_zone(saved):
+    noon = 1_770_897_600 * 10**9  # on 2026-02-12, in UTC
+    moments = [noon, noon, noon + 1_000, noon + 86_400 * 10**9, None]
+    data = pa.table({"at": pa.array(moments, pa.timestamp("ns", "Asia/Tokyo"))})
+    if saved:
+        pq.write_table(data, data := "a.parquet")
+    checks = suite(
+        rule("not_null", column="at"),
+        rule("unique_key", key=["at"]),
+        rule("not_in_future", column="at"),
+        rule("freshness", column="at", max_age="1h"),
+    )
+    report = dqgate.check(data, checks, as_of="2026-02-12", now="2026-02-13T14:00Z")
+    assert [counts(check) for check in report.checks[:3]] == [(1, 5), (1, 5), (1, 4)]
+    assert report["freshness"].outcome == "failed"
+
+
+def test_a_polars_frame_that_arrow_cannot_hold_is_unreadable():
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"close": [[1]]}, schema={"close": polars.List(polars.Int128)})
+    assert not dqgate.check(frame, suite(PRESENT))["readable"].passed

@@ -108,8 +108,8 @@ def init(
     Example: dqgate init orders.csv
     """
     from dqgate.authoring import suggest as learning
+    from dqgate.authoring.flow_style import flow
     from dqgate.authoring.suggest import partitions
-    from dqgate.authoring.suggest.writing import flow
     from dqgate.gate.partition import dataset_id
     from dqgate.reports.files import write_text
     from dqgate.suite.resolve import PROJECT_FILE

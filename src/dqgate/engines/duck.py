@@ -47,10 +47,8 @@ class DuckEngine(Engine):
             }
         )
         defaults = "SELECT current_setting('memory_limit'), current_setting('threads')"
-        self._share = share = resources.share(*self._connection.execute(defaults).fetchall()[0])
-        self._connection.execute(
-            f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}"
-        )
+        self._share = share = resources.share(*self.execute(defaults).rows[0])
+        self.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
         # Left alone, the zone and the calendar would be the host's.
         self.execute(f"SET TimeZone = {literal(timezone)}; SET Calendar = 'gregorian'")
         self.execute("SET enable_progress_bar = false")

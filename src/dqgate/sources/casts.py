@@ -115,9 +115,12 @@ def _native(sql: str, stored: Stored, to: ColumnType) -> Cast | None:
         whole = only_if(f"{sql} = trunc({sql})", f"TRY_CAST({sql} AS BIGINT)")
         return Cast(whole, absent if stored == "decimal" else f"{absent} OR isnan({sql})")
     if stored in ("date", "timestamp", "instant") and to in TEMPORAL:
+        # DuckDB has no `isfinite` for nanoseconds with a zone.
+        plain = f"CAST({sql} AS TIMESTAMPTZ)" if stored == "instant" else sql
+        finite = f"isfinite({plain})"
         if (stored == "date") != (to == "date"):
             return Cast(only_if(finite, f"CAST({sql} AS {to.upper()})"), absent)
-        needless = f"isfinite(min({sql})) AND isfinite(max({sql}))"
+        needless = f"isfinite(min({plain})) AND isfinite(max({plain}))"
         return Cast(only_if(finite, sql), absent, needless=needless)
     return None
 

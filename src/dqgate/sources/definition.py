@@ -10,6 +10,7 @@ from dqgate.sql import INTERNAL
 
 FILE = f"{INTERNAL}file"  # the column that says which file a row is from
 _WORD = re.compile(r"\w+")
+_WHOLE_ROW = re.compile(r"(?<! AS )\bdata\b", re.IGNORECASE)  # as a subquery can read it
 
 
 class Views(NamedTuple):
@@ -33,7 +34,7 @@ class Definition:
 
     def names(self, sql: str | None) -> list[str]:
         """Every column that the SQL names, however it spells them, and maybe more."""
-        used = None if sql is None else _words(sql)
+        used = None if sql is None or _WHOLE_ROW.search(sql) else _words(sql)
         return [name for name, words in self._words.items() if used is None or words <= used]
 
     def select(self, sql: str | None = None, hopeful: bool = False) -> str:

@@ -77,6 +77,7 @@ def _polars(frame: Any, reader: Reader) -> Part:
     except Exception as error:  # the caller's own query
         raise RunError(f"the lazy frame could not be collected: {type(error).__name__}") from error
     from polars import CompatLevel, Series
+    from polars.exceptions import PanicException
 
     types = {name: str(dtype) for name, dtype in frame.schema.items()}
     objects = (  # as Arrow, they would be their addresses
@@ -85,9 +86,14 @@ def _polars(frame: Any, reader: Reader) -> Part:
         if types[name] == "Object"
     )
     frame = frame.with_columns(list(objects))
-    frame = frame.cast({name: str for name in types if types[name] in ("Null", "Int128")})
+    frame = frame.cast(
+        {name: str for name in types if types[name] in ("Null", "Int128", "UInt128")}
+    )
     if types and find_spec("pyarrow"):  # Polars' own stream first joins the chunks, in a copy
-        frame = frame.to_arrow(compat_level=CompatLevel.newest())
+        try:
+            frame = frame.to_arrow(compat_level=CompatLevel.newest())
+        except (ValueError, PanicException) as error:
+            raise Unreadable("the frame cannot be read", str(error)) from None
     return _registered(_ArrowStream(frame), list(types), reader)
 
 

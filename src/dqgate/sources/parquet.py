@@ -15,7 +15,8 @@ from dqgate.sources.native import by_position, native_fields
 from dqgate.sql import literals
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
-_MANY, _SMALL = 50, 256_000  # files, and their mean size in bytes
+_MANY = 50  # files
+_FEW_BYTES, _FEW_VALUES = 256_000, 10_000  # in a file, on average
 
 
 def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
@@ -35,7 +36,7 @@ def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
             raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
         members = [paths[path] for path in group]
         part = Part(by_position(scan, len(names)), fields, members, "file_index")
-        if len(group) >= _MANY and sum(map(os.path.getsize, group)) < _SMALL * len(group):
+        if len(group) >= _MANY and sum(map(os.path.getsize, group)) < _FEW_BYTES * len(group):
             part = _loaded(part, reader)
         reader.source.parts.append(part)
     reader.source.scanned += paths
@@ -45,6 +46,9 @@ def _loaded(part: Part, reader: Reader) -> Part:
     """Opening small files takes longer than reading them, so it is done once."""
     table = reader.engine.new_name()
     try:
+        [(rows,)] = reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows
+        if rows * len(part.fields) > _FEW_VALUES * len(part.files):
+            return part
         reader.engine.execute(
             f"CREATE TABLE {table} AS SELECT *, {part.file_index} AS file FROM {part.relation}"
         )

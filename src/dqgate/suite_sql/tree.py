@@ -182,6 +182,8 @@ def _confine(node: Any) -> None:
         raise ValueError("a suite's SQL may only read")
     if isinstance(node, exp.Identifier) and node.name.lower().startswith(INTERNAL):
         raise ValueError(f"names that start with {INTERNAL} are reserved")
+    if isinstance(node, exp.PositionalColumn):
+        raise ValueError(f"name the column in place of `{node.sql('duckdb')}`")
     if isinstance(node, exp.Placeholder | exp.Parameter) and node.name != "as_of":
         raise ValueError("the only parameter in a suite's SQL is $as_of")
     if isinstance(node, exp.TableSample) or (

@@ -9,8 +9,6 @@ from dqgate.checks.registry import check_type
 from dqgate.suite.importers.draft import slug, unused
 from dqgate.wording import counted, printable
 
-__all__ = ["entries", "flow", "suite_text"]
-
 
 def entries(suggestion: Suggestion) -> list[tuple[Rule, dict[str, Any]]]:
     """Each rule as a suite spells it: the batch's first, then column by column."""
