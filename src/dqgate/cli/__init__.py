@@ -1,9 +1,11 @@
 """The command line: it parses, calls and prints."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 from dqgate.errors import DqgateError
 from dqgate.wording import printable
@@ -52,6 +54,16 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    codes: list[int] = []
+    atexit.register(_leave, codes)  # before any other, and so run after them
+    codes.append(run(sys.argv[1:]))
+    sys.exit(codes[0])
+
+
+def _leave(codes: list[int]) -> None:
+    """Taking the modules apart one by one is a tenth of a small run."""
+    with suppress(OSError, ValueError):  # Python's own exit then reports it
+        sys.stdout.flush()
+        sys.stderr.flush()
+        for code in codes:
+            os._exit(code)
