@@ -53,7 +53,7 @@ class DuckEngine(Engine):
         self.execute(f"SET TimeZone = {literal(timezone)}; SET Calendar = 'gregorian'")
         self.execute("SET enable_progress_bar = false")
         # Reading ahead is for remote files, and wasted on a query that stops at its first rows.
-        self.execute("SET disable_parquet_prefetching = true; SET parquet_metadata_cache = true")
+        self.execute("SET disable_parquet_prefetching = true")
 
     def __enter__(self) -> Self:
         return self

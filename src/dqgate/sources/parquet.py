@@ -5,6 +5,7 @@ import re
 import shutil
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,20 @@ from dqgate.sources.native import by_position, native_fields
 from dqgate.sql import literals
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
-_MANY = 50  # files
+_MANY, _FOOTERS_AT_ONCE = 50, 500  # files
 _FEW_BYTES, _FEW_VALUES = 256_000, 10_000  # in a file, on average
 
 
 def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
     """`files` gives each file's unpacked form. Those with the same schema become one part."""
     paths = {_scannable(plain, reader): file for file, plain in files.items()}
+    if paths:  # footers take memory outside DuckDB's limit
+        reader.engine.execute(f"SET parquet_metadata_cache = {len(paths) < _MANY}")
     alike = defaultdict(list)
-    for path, schema in _schemas(paths, reader).items():
-        alike[tuple(schema)].append(path)
+    waiting = iter(paths.items())
+    while some := dict(islice(waiting, _FOOTERS_AT_ONCE)):
+        for path, schema in _schemas(some, reader).items():
+            alike[tuple(schema)].append(path)
     for layout, group in alike.items():
         columns = _top_level(layout)
         names = [name for name, _ in columns]
@@ -66,8 +71,6 @@ def _scannable(path: Path, reader: Reader) -> str:
 
 def _schemas(paths: dict[str, Path], reader: Reader) -> dict[str, list[tuple[Any, ...]]]:
     schemas: dict[str, list[tuple[Any, ...]]] = {path: [] for path in paths}
-    if not paths:
-        return schemas
     try:
         nodes = reader.engine.fetch(
             "SELECT file_name, name, num_children, repetition_type, type, converted_type,"
