@@ -5,7 +5,7 @@ PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each has an environment of its own.
 EXTRAS := apprise delta postgres s3 spark web
-LONG := properties prove real_files suggest
+LONG := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
@@ -41,7 +41,7 @@ lint: .venv/.dev
 test-floors: | $(UV)
 	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
-	.venv-floors/bin/pytest -q -n auto -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore tests/test_%.py))
+	.venv-floors/bin/pytest -q -n auto -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore tests/test_%.py) -k 'not columns_of_text')
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)

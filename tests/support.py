@@ -54,6 +54,11 @@ def program(name, *folders):
     return found
 
 
+def on_postgres():
+    """Whether the `ledger` fixture has set one up."""
+    return "DQGATE_LEDGER" in os.environ
+
+
 def left_to_thorough(condition):
     if condition and not THOROUGH:
         pytest.skip("long, and much like a case that does run; `make thorough` runs it")

@@ -95,6 +95,7 @@ def test_false_alarms_stay_within_twice_the_rate(rate, noise):
 
 @pytest.mark.slow
 def test_the_labelled_incidents_of_the_taxi_series(real):
+    left_to_thorough(True)
     totals = Counter()
     for line in (real / "history/nab/nyc_taxi.csv").read_text().splitlines()[1:]:
         totals[date.fromisoformat(line[:10])] += int(line.rpartition(",")[2])

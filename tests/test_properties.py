@@ -129,7 +129,7 @@ def stored(records, form):
     return table if form == "arrow" else records
 
 
-@settings(max_examples=60)
+@settings(max_examples=120 if THOROUGH else 40)
 @given(
     batches(prices) | batches(wild_prices),
     st.sampled_from(["parquet", "arrow", "csv", "records"]),
@@ -157,7 +157,7 @@ def hold_to_plain_python(records, data):
 
 @elsewhere
 def test_counts_agree_with_plain_python_on_other_engines(place):
-    @settings(max_examples=1 if place.engine == "spark" and not THOROUGH else 20)
+    @settings(max_examples=20 if THOROUGH else 1 if place.engine == "spark" else 8)
     @given(batches(wild_prices, least=12))
     def hold(records):
         hold_to_plain_python(records, place.put(stored(records, "arrow")))

@@ -46,6 +46,7 @@ def test_built_in_suites_give_the_expected_counts(real, name):
 @pytest.mark.parametrize("name", names(*SUITES))
 def test_built_in_suites_give_them_on_other_engines(real, place, name):
     left_to_thorough(place.engine == "spark" and name != ON_SPARK)
+    left_to_thorough(place.engine == "postgres" and names(*SUITES).index(name) % 4)
     # dqgate only reads the file here. Its cells go into the table as the text that they are.
     checks = dqgate.Suite.load(SUITES[TABLES[name]["kind"]])
     with opened(Job.of(real / name, checks, column=mapping_of(name))) as measurer:

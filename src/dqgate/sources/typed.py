@@ -62,7 +62,7 @@ def define(
     aliases, shadowed = _give_names(columns)
 
     for column in columns:
-        column.cast = _cast(column, style, trusts_casts=not engine.translates)
+        column.cast = _cast(column, style)
     spellings = [[alias for alias in aliases if aliases[alias] == c.name] for c in columns]
     exact, hopeful = (
         [_views(*pair, hope) for pair in zip(columns, spellings, strict=True)]
@@ -170,14 +170,14 @@ def _give_names(columns: list[_Typed]) -> tuple[dict[str, str], frozenset[str]]:
     return aliases, frozenset(shadowed)
 
 
-def _cast(column: _Typed, style: Style, trusts_casts: bool) -> Cast:
+def _cast(column: _Typed, style: Style) -> Cast:
     written = column.hidden("written")
     if column.type == "other" or not column.is_read:
         return Cast(written, "TRUE", may_fail=False)
     zoned = bool(column.census and column.census.zoned)
     if column.census and column.census.kinds.keys() <= {"year first"}:
         style = replace(style, only_year_first=True)
-    if column.census and column.census.plain and trusts_casts:
+    if column.census and column.census.plain:
         style = replace(style, plain=frozenset(column.census.kinds))
     return casts.cast(written, column.slot.stored, column.type, style, zoned)
 
