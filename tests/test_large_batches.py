@@ -18,8 +18,8 @@ import dqgate
 from dqgate.engines import sieve
 from dqgate.engines.duck import DuckEngine
 from dqgate.engines.resources import Resources
-from dqgate.evaluation import repeats, suspects
-from support import counts, rule, suite, write
+from dqgate.evaluation import causes, repeats, suspects
+from support import counts, judge, rule, suite, write
 
 PRESENT = suite(rule("not_null", column="a"))
 
@@ -148,3 +148,17 @@ def test_a_stopped_run_leaves_nothing_behind(stop, code):
         finally:
             run.kill()
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("place", ["duckdb", "sqlite"], indirect=True)
+def test_a_glance_at_a_large_batch_finds_the_cause(monkeypatch, place):
+    monkeypatch.setattr(causes, "LARGE", 0)
+    monkeypatch.setattr(causes, "_LOOK", 40)
+    rows = range(6_000)
+    data = {
+        "currency": ["EUR" if n // 500 % 4 == 3 else "USD" for n in rows],
+        "venue": ["B" if n % 10 == 0 else "A" for n in rows],
+        "x": [int(n % 20 > 0) for n in rows],
+    }
+    found = judge(place.put(data), rule("range", column="x", min=1)).details
+    assert (found["concentration"]["value"], found["concentration"]["evaluated"]) == ("B", 600)

@@ -25,6 +25,7 @@ from dqgate.wording import clipped, percent
 
 IN_FILE = "(file)"
 _MOST_COLUMNS = 40
+_STRIDE = 127  # between the rows that show what is usual: neighbours are alike
 _LOOK, _GLANCE = 2_000, 10  # bad rows, from which come the segments to count
 
 
@@ -133,7 +134,11 @@ class Search:
     def _is_usual(self, sql: str, value: Any, count: int, seen: int) -> bool:
         """Spares a scan for a value that the first rows mostly have, bad or not."""
         if sql not in self._first_values:
-            first = self.measurer.fetch(f"SELECT {sql} {self.measurer.rows('TRUE')} LIMIT {_LOOK}")
+            head = f"SELECT {sql} AS trait {self.measurer.rows('TRUE')} LIMIT {_LOOK * _STRIDE}"
+            numbered = f"SELECT trait, row_number() OVER () AS place FROM ({head}) AS head"
+            first = self.measurer.fetch(
+                f"SELECT trait FROM ({numbered}) AS numbered WHERE place % {_STRIDE} = 0"
+            )
             self._first_values[sql] = Counter(value for (value,) in first.rows)
         common = self._first_values[sql][value]
         # Where they all have it, the batch may just be in its order.
