@@ -301,7 +301,7 @@ def test_equal_objects_in_a_polars_frame_repeat():
     "sql",
     [
         "(SELECT CAST(data AS VARCHAR)) NOT LIKE '%TODO%'",
-        "NOT EXISTS (SELECT 1 FROM (SELECT Data.*) r WHERE CAST(r AS VARCHAR) LIKE '%TODO%')",
+        "NOT EXISTS (SELECT 1 WHERE CAST(Data AS VARCHAR) LIKE '%TODO%')",
     ],
 )
 def test_a_subquery_on_the_whole_row_sees_every_column(sql):

@@ -10,7 +10,7 @@ from dqgate.sql import INTERNAL
 
 FILE = f"{INTERNAL}file"  # the column that says which file a row is from
 _WORD = re.compile(r"\w+")
-_WHOLE_ROW = re.compile(r"(?<! AS )\bdata\b", re.IGNORECASE)  # as a subquery can read it
+_WHOLE_ROW = re.compile(r"(?<! AS )\bdata\b|#\d", re.IGNORECASE)  # as a subquery can read it
 
 
 class Views(NamedTuple):

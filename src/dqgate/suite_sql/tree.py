@@ -182,7 +182,7 @@ def _confine(node: Any) -> None:
         raise ValueError("a suite's SQL may only read")
     if isinstance(node, exp.Identifier) and node.name.lower().startswith(INTERNAL):
         raise ValueError(f"names that start with {INTERNAL} are reserved")
-    if isinstance(node, exp.PositionalColumn):
+    if isinstance(node, exp.PositionalColumn) and not node.find_ancestor(exp.Select):
         raise ValueError(f"name the column in place of `{node.sql('duckdb')}`")
     if isinstance(node, exp.Placeholder | exp.Parameter) and node.name != "as_of":
         raise ValueError("the only parameter in a suite's SQL is $as_of")
