@@ -56,6 +56,11 @@ def _extracted(text: str, pattern: str, group: int = 1) -> str:
     return f"regexp_extract({text}, {literal(pattern)}, {group})"
 
 
+def is_empty(text: str) -> str:
+    """The only way to be missing in a column of plain values."""
+    return f"{text} IS NULL OR {text} = ''"
+
+
 def is_missing(text: str, style: Style) -> str:
     """Whether text is missing, in a column that is not of text."""
     tokens = "|".join(map(re.escape, spellings.MISSING_TOKENS))
@@ -130,9 +135,9 @@ def _from_text(text: str, to: ColumnType, style: Style, zoned: bool) -> Cast:
         # Blank text sorts before "!", so the pattern runs on next to no value.
         blank = f"{text} < '!' AND {matches(text, r'[[:space:]]*')}"
         return Cast(f"CASE WHEN {blank} THEN NULL ELSE {text} END", "TRUE", may_fail=False)
-    missing = is_missing(text, style)
     if plain := _plainly(text, to, style):
-        return Cast(plain, f"{text} IS NULL OR {text} = ''")
+        return Cast(plain, is_empty(text))
+    missing = is_missing(text, style)
     if to == "boolean":
         truth = f"WHEN {padded(text, _TRUE)} THEN TRUE WHEN {padded(text, _FALSE)} THEN FALSE"
         return Cast(f"CASE {truth} END", missing)

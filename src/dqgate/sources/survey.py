@@ -52,7 +52,7 @@ def take_census(
     table = _weighted(engine, table, text)
     order = sorted(spellings.PLAIN_KINDS, key=lambda kind: (kind == "year first") != likely_dates)
     tests = {kind: matches(text, spellings.PLAIN_KINDS[kind]) for kind in order}
-    tests = {"missing": f"{text} IS NULL OR {text} = ''", **tests}
+    tests = {"missing": casts.is_empty(text), **tests}
     kind_of = _first_of((test, kind) for kind, test in tests.items())
     plain = Census()
     for kind, count, example in engine.fetch(

@@ -69,9 +69,9 @@ def define(
         for hope in (False, True)
     )
     definition = Definition(source.parts, exact, hopeful)
-    engine.define(full, definition.select())
+    engine.define(full, whole := definition.select())
     proofs = [f"({c.cast.needless}) IS NOT FALSE" for c in columns if c.cast.needless]
-    shortcut = Shortcut(definition.select(hopeful=True), tuple(proofs), definition.select())
+    shortcut = Shortcut(definition.select(hopeful=True), tuple(proofs), whole)
     made = [_column(column, source) for column in columns]
     visible = sorted(columns, key=lambda column: _position(column.slot, source))
     names = [quote(name) for name in (*(column.name for column in visible), *aliases)]
