@@ -181,3 +181,11 @@ def test_extends_goes_only_so_deep():
 def test_a_contract_past_a_limit_is_refused(text, words):
     with pytest.raises(dqgate.UsageError, match=words):
         read_contract(write("c.json", text))
+
+
+def test_too_many_groups_end_only_their_checks(monkeypatch):
+    monkeypatch.setattr("dqgate.evaluation.measuring.MOST_GROUPS", 2)
+    checks = [rule("not_null", name, {"by": [name]}, column="a") for name in "ab"]
+    report = dqgate.check(csv("a,b / 1,x / 2,x / 3,y"), suite(*checks))
+    assert (report["a"].outcome, report["b"].outcome) == ("error", "passed")
+    assert "more than 2 groups" in report["a"].message

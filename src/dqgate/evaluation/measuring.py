@@ -36,6 +36,10 @@ Request = tuple[Measure, Scope]
 Found = dict[Group, Any]
 
 
+class _TooManyGroups(QueryError):
+    """It is the same for every measure of the scan, so halving would only repeat it."""
+
+
 @dataclass(eq=False)
 class Measurer(Scanner):
     found: dict[Request, Found | QueryError] = field(default_factory=dict)
@@ -141,8 +145,8 @@ class Measurer(Scanner):
         try:
             self.found.update(zip(together, run(together), strict=True))
         except QueryError as error:
-            if len(together) == 1:
-                self.found[together[0]] = error
+            if len(together) == 1 or isinstance(error, _TooManyGroups):
+                self.found.update(dict.fromkeys(together, error))
             else:
                 self._attempt(run, together[: len(together) // 2])
                 self._attempt(run, together[len(together) // 2 :])
@@ -153,7 +157,7 @@ class Measurer(Scanner):
             select += f" GROUP BY {', '.join(keys)} LIMIT {MOST_GROUPS + 1}"
         found = self.fetch(select).rows
         if len(found) > MOST_GROUPS:
-            raise QueryError(f"`by` makes more than {MOST_GROUPS:,} groups")
+            raise _TooManyGroups(f"`by` makes more than {MOST_GROUPS:,} groups")
         return {row[: len(keys)]: row[len(keys) :] for row in found}
 
     def _shared(self, requests: list[Request]) -> list[Found]:
