@@ -85,7 +85,9 @@ def bind(
     for slot in slots:
         slot.named = bool(slot.spec.type) or slot.need > Need.NAME
         slot.need = max(slot.need, every)
-    _label(slots, parts, columns)
+    for slot in slots:
+        own = (found.name for found in slot.fields if found and not found.spare)
+        slot.header = next(own, None)
     return slots
 
 
@@ -149,11 +151,3 @@ def _unclaimed(parts: list[Part], slots: list[Slot]) -> list[Slot]:
                 key = (key[0], key[1] + 1)
             others.setdefault(key, Slot([found.name], [None] * len(parts))).fields[index] = found
     return list(others.values())
-
-
-def _label(slots: list[Slot], parts: list[Part], columns: Mapping[str, ColumnSpec]) -> None:
-    secret = names_sought({name: spec for name, spec in columns.items() if spec.sensitive}, {})
-    for slot in slots:
-        fields = list(filter(None, slot.fields))
-        slot.header = next((found.name for found in fields if not found.spare), None)
-        slot.sensitive = slot.spec.sensitive or any(loose(f.name) in secret for f in fields)

@@ -40,7 +40,7 @@ class _Waiting:
 
 
 class DelimitedFiles:
-    """Loads files into one table for each header."""
+    """Loads files into one table for each header and delimiter."""
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
@@ -55,9 +55,7 @@ class DelimitedFiles:
             return
         if layout.above and reader.options.skip is None:
             reader.note(f"header found on line {layout.above + 1}")
-        reader.source.localised = True
-        reader.source.delimiters.add(layout.delimiter)
-        part = self._part(layout.names)
+        part = self._part(layout)
         if text.is_plain and layout.data_starts == 1:
             path = text.path.absolute()
         else:
@@ -104,18 +102,20 @@ class DelimitedFiles:
                 raise Unreadable(f"{first.file}: it does not parse", str(error)) from None
             raise Unreadable(f"{first.file}: {error}") from None
 
-    def _part(self, names: list[str]) -> Part:
-        if tuple(names) not in self.parts:
+    def _part(self, layout: Layout) -> Part:
+        names, key = layout.names, (layout.delimiter, *layout.names)
+        if key not in self.parts:
             fields = [Field(name, f"c{index}", "untyped") for index, name in enumerate(names)]
             part = Part(self.reader.engine.new_name(), fields, file_index="file")
+            part.localised, part.delimiter = True, layout.delimiter
             columns = "".join(f"{field.sql} VARCHAR, " for field in fields)
             self.reader.engine.execute(f"CREATE TABLE {part.relation} ({columns}file INTEGER)")
-            self.parts[tuple(names)] = part
+            self.parts[key] = part
             self.reader.source.parts.append(part)
-        return self.parts[tuple(names)]
+        return self.parts[key]
 
     def _refuse_ragged(self, layout: Layout) -> None:
-        blank = matches("csv_line", rf"[\s{re.escape(''.join(self.reader.source.delimiters))}]*")
+        blank = matches("csv_line", rf"[\s{re.escape(layout.delimiter)}]*")
         ragged = self.reader.engine.fetch(
             "SELECT line, CAST(error_type AS VARCHAR), count(DISTINCT line) OVER ()"
             f" FROM reject_errors WHERE NOT {blank} ORDER BY line, error_type LIMIT 1"

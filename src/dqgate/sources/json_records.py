@@ -45,7 +45,7 @@ def read_json(file: Path, text: TextFile, reader: Reader) -> None:
                 part.fields += _outer_scalars(first, route, part.fields, reader)
     except RecursionError:
         raise Unreadable(f"the JSON is {TOO_DEEP}") from None
-    reader.source.decimal = "."
+    part.decimal = "."
     part.files.append(file)
     reader.source.parts.append(part)
 

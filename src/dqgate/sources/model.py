@@ -42,12 +42,15 @@ class Field:
 
 @dataclass
 class Part:
-    """Files that have the same columns, as one relation."""
+    """Files that have the same columns and the same delimiter, as one relation."""
 
     relation: str  # what follows FROM
     fields: list[Field]
     files: list[Path] = field(default_factory=list)
     file_index: str = "0"  # SQL: the position in `files` of a row's file
+    localised: bool = False  # whether people, and their spreadsheets, spelled its numbers
+    decimal: str | None = None  # the decimal mark, where the format has settled it
+    delimiter: str | None = None  # of delimited files
 
     def per_file(self, values: Sequence[str | None]) -> str:
         """SQL that gives each row the value of its file."""
@@ -60,11 +63,20 @@ class Part:
 class Source:
     parts: list[Part]
     notes: list[str] = field(default_factory=list)  # what was worked out or left out
-    localised: bool = False  # whether people, and their spreadsheets, spelled its numbers
-    decimal: str | None = None  # the decimal mark, where the format has settled it
-    delimiters: set[str] = field(default_factory=set)  # of its delimited files
     scanned: list[str] = field(default_factory=list)  # the paths that queries still read
     folder_dates: tuple[str, ...] = ()
+
+    @property
+    def localised(self) -> bool:
+        return any(part.localised for part in self.parts)
+
+    @property
+    def decimal(self) -> str | None:
+        return next((part.decimal for part in self.parts if part.decimal), None)
+
+    @property
+    def delimiters(self) -> set[str]:
+        return {part.delimiter for part in self.parts if part.delimiter}
 
 
 @dataclass

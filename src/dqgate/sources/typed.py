@@ -11,6 +11,7 @@ from dqgate.sources.binding import Slot, bind
 from dqgate.sources.casts import Cast, Style
 from dqgate.sources.definition import FILE, Definition, Views, as_stored
 from dqgate.sources.model import TEXTUAL, Source, Stored
+from dqgate.sources.sensitivity import mark_sensitive
 from dqgate.sources.survey import Census, Survey, take_census, text_type
 from dqgate.sql import INTERNAL, only_if, quote
 from dqgate.suite.reading import Reading
@@ -56,6 +57,7 @@ def define(
 ) -> Relation:
     """Raises `Unreadable` where the data could be read in two ways."""
     slots = bind(source, reading.columns, needs)
+    mark_sensitive(slots, reading.columns)
     columns = [_Typed(slot, index) for index, slot in enumerate(slots)]
     full = f"{INTERNAL}{label}"
     style = _decide_types(engine, source, reading, columns)

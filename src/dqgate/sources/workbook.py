@@ -49,7 +49,8 @@ def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
                 found = workbook.get_sheet_by_name(sheet)
                 return found.to_python(skip_empty_area=False, nrows=most)
 
-        rows = _cells(cells_of, _sheet(workbook.sheet_names, cells_of, reader), reader)
+        cells = cells_of(_sheet(workbook.sheet_names, cells_of, reader), None)
+    rows = _as_text(cells, reader)
     if (header := _header(rows, reader)) is None:
         return
     if header and reader.options.skip is None:
@@ -61,17 +62,14 @@ def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
     used = [index for index in range(len(names)) if any(row[index] for row in table)]
     part = load_records(({i: row[i] for i in used} for row in table[1:]), reader, used)
     part.fields = [replace(f, name=names[int(f.name)], stored="untyped") for f in part.fields]
+    part.localised = True
+    if any(type(cell) is float and not cell.is_integer() for row in cells for cell in row):
+        part.decimal = "."  # as `cell_text` spells them, whatever the text cells do
     part.files.append(file)
     reader.source.parts.append(part)
 
 
-def _cells(
-    cells_of: _CellsOf, sheet: str, reader: Reader, most: int | None = None
-) -> list[list[str]]:
-    rows = cells_of(sheet, most)
-    reader.source.localised = True
-    if most is None and any(type(c) is float and not c.is_integer() for row in rows for c in row):
-        reader.source.decimal = "."  # as `cell_text` spells them, whatever the text cells do
+def _as_text(rows: list[list[Any]], reader: Reader) -> list[list[str]]:
     return [[cell_text(cell, reader) or "" for cell in row] for row in rows]
 
 
@@ -94,7 +92,7 @@ def _sheet(sheets: list[str], cells_of: _CellsOf, reader: Reader) -> str:
         return sheets[0]
     known = {}
     for sheet in sheets:
-        rows = _cells(cells_of, sheet, reader, (reader.options.skip or 0) + 2 * MOST_TITLE_ROWS)
+        rows = _as_text(cells_of(sheet, (reader.options.skip or 0) + 2 * MOST_TITLE_ROWS), reader)
         if (header := _header(rows, reader)) is not None:
             known[sheet] = reader.known(rows[header])
     best = [sheet for sheet in known if known[sheet] == max(known.values())] or sheets[:1]
