@@ -46,6 +46,10 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON, and noth
 Report = Annotated[
     str | None, Option(metavar="FILE", help="Also write .html, .json, .md, or .xml for JUnit.")
 ]
+Reports = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="Also write .html, .json, .md, or .xml for JUnit. Repeatable."),
+]
 Dataset = Annotated[str | None, Option(metavar="ID", help="The dataset, such as eod_prices_us.")]
 Part = Annotated[str | None, Option(metavar="NAME", help="For hourly or per-symbol loads.")]
 GateId = Annotated[str, Argument(metavar="GATE_ID", help="A run, as `dqgate status` lists it.")]

@@ -1,7 +1,7 @@
 """Writes a report to a file, in the format that its suffix names."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from dqgate.errors import RunError, UsageError
 from dqgate.reports.model import Report
 
+ReportFiles = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _RENDERERS = {".html": "html", ".md": "markdown", ".xml": "junit"}
 
 
@@ -26,6 +27,15 @@ def output_path(
 
 def report_path(name: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
     return output_path(name, [".json", *_RENDERERS], inputs)
+
+
+def report_paths(names: ReportFiles | None, inputs: Iterable[Path] = ()) -> list[Path]:
+    """Returns the path of each report that a call asks for, which may be none, one or several."""
+    if names is None:
+        return []
+    listed = [names] if isinstance(names, str | os.PathLike) else names
+    protected = list(inputs)
+    return [report_path(name, protected) for name in listed]
 
 
 @contextmanager
