@@ -43,8 +43,12 @@ def known_calendar(name: str) -> str:
 @dataclass(frozen=True)
 class Calendar:
     name: str = "daily"
+    closed: frozenset[date] = frozenset()  # the user's corrections, which win over the library
+    open: frozenset[date] = frozenset()
 
     def is_open(self, day: date) -> bool:
+        if day in self.closed or day in self.open:
+            return day in self.open
         if self.name in _PLAIN:
             return self.name == "daily" or day.weekday() < 5
         exchange = _exchange(self.name)

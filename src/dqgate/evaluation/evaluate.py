@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 
-from dqgate.calendars import Calendar, UnknownDays
+from dqgate.calendars import UnknownDays
 from dqgate.checks.base import Context, HistoryCheck, Skip
 from dqgate.checks.completeness import MOST_NAMES_KEPT, CoverageDrop, NotNull
 from dqgate.checks.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValues
@@ -37,6 +37,7 @@ from dqgate.evaluation.tables import Tables, cause_of, described, load, require_
 from dqgate.reports.model import CheckResult, Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.sql import all_of, any_of
+from dqgate.suite.calendar import calendar_of
 from dqgate.suite.provenance import git_commit
 from dqgate.version import __version__
 from dqgate.wording import counted, some
@@ -73,7 +74,7 @@ class _Run:
             tables.refs,
             job.as_of,
             job.now,
-            Calendar(job.suite.calendar),
+            calendar_of(job.suite.calendar),
             job.suite.drift_config,
         )
         self.history = GivenBaseline(job, tables, self.context) if job.baseline else history

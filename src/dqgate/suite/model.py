@@ -20,7 +20,6 @@ from pydantic import (
     model_validator,
 )
 
-from dqgate.calendars import known_calendar
 from dqgate.checks.base import COUNTED, Check, Dimension, Severity
 from dqgate.checks.drift_config import DEFAULTS, DriftConfig
 from dqgate.checks.guards import FIXED_GUARDS, GUARDS
@@ -28,6 +27,7 @@ from dqgate.checks.model import Model
 from dqgate.checks.params import Allowance, Name, Names, Text, fraction
 from dqgate.checks.registry import check_type
 from dqgate.columns import Need
+from dqgate.suite.calendar import CalendarSetting
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql, parse
 from dqgate.wording import closest
@@ -158,8 +158,10 @@ class Suite(Reading):
 
     suite_version: Name = Field(description="Any text; change it whenever the suite changes.")
     description: Text | None = Field(None, description="What the suite is for.")
-    calendar: Name = Field(
-        "daily", description="Which days are open: daily, weekdays, or an exchange such as XNYS."
+    calendar: CalendarSetting = Field(
+        "daily",
+        description="Which days are open: daily, weekdays, or an exchange such as XNYS. "
+        "A mapping adds your own closed and open days.",
     )
     timezone: Annotated[Name, AfterValidator(known_zone)] = Field(
         "UTC", description="Of timestamps that carry none, and of today."
@@ -204,11 +206,6 @@ class Suite(Reading):
         rules = {"column_mapping": column_mapping, "checks": checks}
         scope = {"partition_clause": partition_clause, "accept_none": accept_none}
         return suite_from(rules | scope | others, suite_version)
-
-    @field_validator("calendar")
-    @classmethod
-    def _known_calendar(cls, name: str) -> str:
-        return known_calendar(name)
 
     @field_validator("checks")
     @classmethod

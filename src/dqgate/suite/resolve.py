@@ -135,6 +135,8 @@ def _merged(parent: Any, child: Any, path: tuple[str, ...]) -> Any:
         return _merged_checks(parent, child)
     if path[-2:-1] == ("columns",) and child is not None:
         parent, child = in_full(parent), in_full(child)
+    if path == ("calendar",) and isinstance(parent, str):
+        parent = {"base": parent}  # so that a suite can correct the calendar that it inherits
     if not (isinstance(parent, Mapping) and isinstance(child, Mapping)):
         return child
     merged = document.Mapping()
