@@ -11,7 +11,7 @@ from dqgate.errors import UsageError
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.history import History
 from dqgate.evaluation.job import Job
-from dqgate.reports.files import report_path, write_report
+from dqgate.reports.files import ReportFiles, report_paths, write_report
 from dqgate.reports.model import Report
 from dqgate.suite.model import SuiteLike
 
@@ -35,7 +35,7 @@ def check(
     memory_limit: str | None = None,
     threads: int | None = None,
     explain: bool = False,
-    report: PathLike | None = None,
+    report: ReportFiles | None = None,
     strict: bool = False,
     dataset: str | None = None,
     part: str | None = None,
@@ -55,14 +55,14 @@ def check(
     return run_check(**locals())
 
 
-def run_check(report: PathLike | None, strict: bool, **keywords: Any) -> Report:
+def run_check(report: ReportFiles | None, strict: bool, **keywords: Any) -> Report:
     with prepared(**keywords) as (job, history):
-        path = None if report is None else report_path(report, job.files)
+        paths = report_paths(report, job.files)
         with evaluate(job, history) as evaluation:
             verdict = evaluation.report
     verdict = replace(verdict, dataset_version=job.data.version)
     verdict = replace(verdict, strict=strict, dataset_id=keywords["dataset"], part=keywords["part"])
-    if path:
+    for path in paths:
         write_report(verdict, path)
     return verdict
 

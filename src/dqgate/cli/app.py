@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from dqgate.cli.repeated_flags import Command
 from dqgate.version import __version__
 
 COMMANDS = {
@@ -64,7 +65,7 @@ def build(arguments: list[str]) -> typer.Typer:
     )
     for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
         module = import_module(f"dqgate.cli.{COMMANDS[name]}")
-        app.command(name)(
+        app.command(name, cls=Command)(
             getattr(module, f"{name}_" if iskeyword(name) else name.replace("-", "_"))
         )
     return app

@@ -29,7 +29,7 @@ def check(
     threads: options.Threads = None,
     explain: options.Explain = False,
     json: options.Json = False,
-    report: options.Report = None,
+    report: options.Reports = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on WARN too.")] = False,
     dataset: options.Dataset = None,
     part: options.Part = None,

@@ -25,7 +25,9 @@ def profile(
     query: options.Query = None,
     timeout: options.Timeout = None,
     json: options.Json = False,
-    report: Annotated[str | None, Option(metavar="FILE", help="Also write .html or .json.")] = None,
+    report: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Also write .html or .json. Repeatable.")
+    ] = None,
 ) -> None:
     """Show what each column holds: its type, missing and distinct values, shape and outliers.
 
@@ -38,15 +40,16 @@ def profile(
 
     with screen.progress_bar() as progress:
         job = looking_job(progress=progress, **options.keywords(context, "report"))
-        path = report and output_path(report, [".html", ".json"], job.files)
+        paths = [output_path(name, [".html", ".json"], job.files) for name in report or ()]
         made = profiling.profile(job)
     document = json_module.dumps(made, indent=2, allow_nan=False)
-    if path and path.suffix.lower() == ".html":
-        from dqgate.reports.html import render_profile
+    for path in paths:
+        if path.suffix.lower() == ".html":
+            from dqgate.reports.html import render_profile
 
-        write_text(path, render_profile(made))
-    elif path:
-        write_text(path, document + "\n")
+            write_text(path, render_profile(made))
+        else:
+            write_text(path, document + "\n")
     screen.show(document if json else profile_text(made))
 
 
@@ -60,7 +63,7 @@ def drift(
     where: options.Where = None,
     timeout: options.Timeout = None,
     json: options.Json = False,
-    report: options.Report = None,
+    report: options.Reports = None,
     strict: Annotated[bool, Option("--strict", help="Exit 1 on drift.")] = False,
 ) -> None:
     """Compare two batches: their columns, size, missing values and distributions.
@@ -68,16 +71,16 @@ def drift(
     Example: dqgate drift january.csv february.csv --report drift.html
     """
     from dqgate.authoring import drift as comparing
-    from dqgate.reports.files import report_path, write_report
+    from dqgate.reports.files import report_paths, write_report
     from dqgate.reports.tables import drift_text
 
     with screen.progress_bar() as progress:
         job = comparing.drift_job(
             progress=progress, **options.keywords(context, "report", "strict")
         )
-        path = report and report_path(report, job.files)
+        paths = report_paths(report, job.files)
         verdict = replace(comparing.drift(job), strict=strict)
-    if path:
+    for path in paths:
         write_report(verdict, path)
     screen.show(verdict.to_json() if json else drift_text(verdict, screen.painter()))
     raise typer.Exit(0 if verdict.passed else 1)
