@@ -45,6 +45,8 @@ class Column:
     optional: bool = False
     stand_in: bool = False  # an `optional` column that no file has
     void: bool = False  # it has no value from which to tell its type
+    # The type of `sql` as DuckDB names it, such as DECIMAL(18,2), for numbers and timestamps.
+    sql_type: str = ""
 
     @property
     def readable(self) -> str:

@@ -230,14 +230,25 @@ class Suite(Reading):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    @property
+    def sets_timezone(self) -> bool:
+        """Whether the suite states a `timezone`, which may be the default one."""
+        return "timezone" in self.model_fields_set
+
     def to_dict(self) -> dict[str, Any]:
         """Its resolved content, which `Suite.load` takes back."""
+        content = self._without_defaults()
+        if self.sets_timezone:  # stating it changes how timestamps with an offset are read
+            content["timezone"] = self.timezone
+        return content
+
+    def _without_defaults(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     @cached_property
     def hash(self) -> str:
         # Defaults are left out, so that a new option leaves the hashes of old suites alone.
-        content = json.dumps(self.to_dict(), sort_keys=True)
+        content = json.dumps(self._without_defaults(), sort_keys=True)
         return "sha256:" + hashlib.sha256(content.encode()).hexdigest()
 
 
