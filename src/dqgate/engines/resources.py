@@ -11,6 +11,7 @@ _SIZE = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*([MGT])(i?)B?\s*", re.IGNORECASE)
 _LEAST = 256 * 10**6
 _BESIDE_DUCKDB = 120 * 10**6  # Python and its libraries
 _COUNTED = 0.7  # DuckDB's own limit leaves out its readers and vectors
+_FOR_RESULTS = 0.15
 _DUCKDB_DEFAULT = 0.8  # of the memory there is, which in a small container is too much
 _A_THREAD = 125 * 10**6  # the least that DuckDB advises
 _MOST_THREADS = 1024
@@ -36,6 +37,13 @@ class Resources:
         if count and not (count.isdecimal() and 0 < int(count[:9]) <= _MOST_THREADS):
             raise UsageError(f"--threads takes a number from 1 to {_MOST_THREADS}, not {count!r}")
         return cls(_bytes(size) if size else None, int(count) if count else None)
+
+    @property
+    def for_results(self) -> int | None:
+        """The bytes of the limit that are left to hold results in Python, if there is a limit."""
+        if self.memory is None:
+            return None
+        return int((self.memory - _BESIDE_DUCKDB) * _FOR_RESULTS)
 
     def share(self, default_limit: str, default_threads: int) -> Share:
         """From DuckDB's own settings, as it shows them. They follow a container's limits."""

@@ -16,6 +16,7 @@ from dqgate.columns import Column
 from dqgate.engines.base import QueryError
 from dqgate.errors import DqgateError, RunError, Unreadable
 from dqgate.evaluation import causes, losses
+from dqgate.evaluation.accounting import Unaccounted, reconcile
 from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.given_baseline import GivenBaseline
 from dqgate.evaluation.history import (
@@ -53,6 +54,7 @@ class Evaluation:
     plans: list[Plan] = field(default_factory=list)
     measurer: Measurer | None = None  # None where the data could not be read
     memories: dict[str, Memory] = field(default_factory=dict)
+    rowless: set[str] = field(default_factory=set)  # checks with a failure that is of no one row
 
 
 @contextmanager
@@ -68,7 +70,7 @@ def evaluate(job: Job, history: History | None = None) -> Iterator[Evaluation]:
 class _Run:
     def __init__(self, job: Job, tables: Tables, history: History | None) -> None:
         self.job, self.tables = job, tables
-        self.measurer = Measurer(tables.engine, tables.batch)
+        self.measurer = Measurer(tables.engine, tables.batch, memory=job.resources.for_results)
         self.context = Context(
             tables.batch,
             tables.refs,
@@ -81,6 +83,7 @@ class _Run:
         checks = (check for check in job.checks if not isinstance(check.params, FIXED_GUARDS))
         self.plans = [plan(check, self.context, tables.faults) for check in checks]
         self.memories: dict[str, Memory] = {}
+        self.rowless: set[str] = set()
 
     def evaluate(self) -> Evaluation:
         everything = (EVERY_ROW, Scope())
@@ -100,8 +103,9 @@ class _Run:
         if self.job.suite.causes:
             failed = (one for one in self.plans if results[one.spec.name].outcome == "failed")
             self._add_causes([one for one in failed if not one.obstacle], results)
-        report = _report(self.job, results, rows, list(self.tables.batch.notes), closed)
-        return Evaluation(report, self.plans, self.measurer, self.memories)
+        notes = [*self.tables.batch.notes, *self.tables.notes]
+        report = _report(self.job, results, rows, notes, closed)
+        return Evaluation(report, self.plans, self.measurer, self.memories, self.rowless)
 
     @cached_property
     def _key(self) -> list[Column]:
@@ -163,13 +167,17 @@ class _Run:
         made = self._measured_result(one)
         if made.outcome != "error" and (objection := one.spec.params.objection(self.context)):
             message = objection if made.passed else f"{objection}; {made.message}"
+            self.rowless.add(one.spec.name)
             return replace(made, passed=False, outcome="failed", message=message)
         return made
 
     def _measured_result(self, one: Plan) -> CheckResult:
         try:
             skip_if_absent(one, self.measurer)
+            reconcile(one, self.measurer)
             judged = self._judged(one)
+            if judged.rowless:
+                self.rowless.add(one.spec.name)
             if judged.failing and (
                 rows := samples(one, self.measurer, self._suspects, judged.failing, self._key)
             ):
@@ -180,7 +188,7 @@ class _Run:
         except RunError:
             raise
         except Exception as error:  # whatever it is, it is never a pass
-            ours = type(error) in (LookupError, UnknownDays)
+            ours = type(error) in (LookupError, UnknownDays, Unaccounted)
             return result(one.spec, "error", str(error) if ours else cause_of(error, self.job))
 
     def _judged(self, one: Plan) -> Judged:

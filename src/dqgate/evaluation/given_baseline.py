@@ -6,7 +6,9 @@ from datetime import date, datetime
 from typing import Any
 
 from dqgate.checks.base import Context, Past
+from dqgate.checks.measures import EVERY_ROW
 from dqgate.checks.params import as_moment
+from dqgate.evaluation.accounting import reconcile
 from dqgate.evaluation.history import (
     Earlier,
     remember,
@@ -14,6 +16,7 @@ from dqgate.evaluation.history import (
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.planning import plan
+from dqgate.evaluation.scanning import Scope
 from dqgate.evaluation.tables import Tables, show_as
 from dqgate.sources.opening import Data
 from dqgate.suite.model import CheckSpec
@@ -44,9 +47,10 @@ class GivenBaseline:
             raise type(planned.obstacle)(f"in the baseline: {planned.obstacle}")
         show_as(engine, "data", earlier)
         try:
-            measurer.measure(planned.requests())
+            measurer.measure([(EVERY_ROW, Scope()), *planned.requests()])
         finally:
             show_as(self.tables.engine, "data", self.tables.batch)
+        reconcile(planned, measurer)
         label = f"in {self.job.baseline.short_label}"
         return [
             Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)

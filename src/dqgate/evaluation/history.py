@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any, Protocol
 
 from dqgate.checks.base import HistoryCheck, Past
+from dqgate.evaluation.accounting import Unaccounted
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import plain
@@ -72,14 +73,17 @@ def remember(plan: Plan, measurer: Measurer) -> Memory:
         raise LookupError("history cannot be kept by a sensitive column")
     sizes = plan.groups(measurer)
     groups: list[Group] = list(sizes) if plan.scope.by else [()]
-    return {
-        json.dumps(plain(group)): plain(
+    memory = {
+        json.dumps(plan.scope.labels(group)): plain(
             check.remember(
                 plan.values(measurer, group), replace(plan.context, rows=sizes.get(group, 0))
             )
         )
         for group in groups
     }
+    if len(groups_in(memory)) != len(groups):
+        raise Unaccounted("history cannot tell two of its groups apart")
+    return memory
 
 
 def earlier_day(

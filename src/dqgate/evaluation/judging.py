@@ -1,8 +1,8 @@
 """From a check's measures to its result: groups, tolerance, and what nothing to judge means."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -19,6 +19,7 @@ from dqgate.suite.model import CheckSpec
 from dqgate.wording import counted, percent, some
 
 _MOST_GROUPS_SHOWN = 10
+_MOST_GROUPS_SAMPLED = 1000
 _BULKY = ("trend", "bins")  # with `by`, only the first failing group keeps its chart
 
 
@@ -34,6 +35,7 @@ class Ruling:
 class Judged:
     result: CheckResult
     failing: tuple[Group, ...] = ()
+    rowless: bool = False  # whether a group failed without a counted violation
 
 
 def result(
@@ -62,13 +64,14 @@ def skip_if_absent(plan: Plan, measurer: Measurer) -> None:
 
 def judge(plan: Plan, measurer: Measurer, spokesman_of: Callable[[Group], str | None]) -> Judged:
     """Raises `Skip`. A spokesman is a check that already reports all of a group's rows."""
-    sizes, check = plan.groups(measurer), plan.spec.params
+    check, sizes = plan.spec.params, measurer[EVERY_ROW, plan.scope]
+    in_scope = measurer[EVERY_ROW, Scope(plan.scope.where)][()].evaluated
     nothing = "no rows in scope" if measurer[EVERY_ROW, Scope()][()].evaluated else "no rows"
-    if not sizes and not check.judges_no_rows:
+    if not in_scope and not check.judges_no_rows:
         raise Skip(nothing)
 
     def rule(group: Group) -> Ruling:
-        rows = sizes.get(group, 0)
+        rows = sizes[group].evaluated if in_scope else 0
         verdict = check.judge(plan.values(measurer, group), replace(plan.context, rows=rows))
         if verdict.counts != (0, 0) or not verdict.passed:
             return _tolerating(plan.spec, verdict)
@@ -79,11 +82,12 @@ def judge(plan: Plan, measurer: Measurer, spokesman_of: Callable[[Group], str | 
         message = f"none of {counted(rows, 'row')} could be evaluated: each lacks a readable value"
         return Ruling(replace(verdict, passed=False, message=message))
 
-    groups = list(sizes) or [(None,) * len(plan.scope.by)]
-    judged = _combined(plan, dict(_rulings(groups, rule)))
+    groups = (group for group, _ in plan.each_group(measurer))
+    rulings = _rulings(groups if in_scope else [(None,) * len(plan.scope.by)], rule)
+    judged = _combined(plan, rulings, _MOST_GROUPS_SAMPLED)
     details = judged.result.details
     if "evaluated" in details and _counts_rows(plan):
-        details["passed_over"] = max(sum(sizes.values()) - details["evaluated"], 0)
+        details["passed_over"] = max(in_scope - details["evaluated"], 0)
     return judged
 
 
@@ -113,7 +117,7 @@ def judge_history(plan: Plan, current: Memory, earlier: list[Earlier]) -> Judged
         silent = passed and not check.remarks_on_a_pass
         return Ruling(Verdict(passed, "" if silent else verdict.message, verdict.details), critical)
 
-    judged = _combined(plan, dict(_rulings(list(used), rule)))
+    judged = _combined(plan, _rulings(used, rule))
     made = judged.result
     made.details["baseline"] = used[next(iter(judged.failing or used))]
     if new := [", ".join(map(value_text, group)) for group in present if group not in used]:
@@ -130,17 +134,18 @@ def _counts_rows(plan: Plan) -> bool:
 
 
 def _rulings(
-    groups: list[Group], rule: Callable[[Group], Ruling]
+    groups: Iterable[Group], rule: Callable[[Group], Ruling]
 ) -> Iterator[tuple[Group, Ruling]]:
     """A check is skipped only where each of its groups is."""
-    skips = []
+    first_skip, any_judged = None, False
     for group in groups:
         try:
             yield group, rule(group)
+            any_judged = True
         except Skip as skip:
-            skips.append(skip)
-    if len(skips) == len(groups):
-        raise skips[0] if skips else Skip("no baseline")
+            first_skip = first_skip or skip
+    if not any_judged:
+        raise first_skip or Skip("no baseline")
 
 
 def _is_critical(spec: CheckSpec, counts: Counts | None) -> bool:
@@ -168,19 +173,54 @@ def _details(verdict: Verdict) -> dict[str, Any]:
     return {**(verdict.counts._asdict() if verdict.counts else {}), **verdict.details}
 
 
-def _combined(plan: Plan, rulings: dict[Group, Ruling]) -> Judged:
-    if plan.spec.params.reveals(plan.context):
-        rulings = {group: _discreet(ruling) for group, ruling in rulings.items()}
-    failing = [group for group, ruling in rulings.items() if not ruling.verdict.passed]
-    failing.sort(key=lambda group: not rulings[group].critical)
+@dataclass
+class _Tally:
+    """The sum of the rulings on a check's groups, which are too many to keep."""
+
+    most_kept: int | None
+    groups: int = 0
+    failed: int = 0
+    counts: Counts | None = None
+    any_critical: bool = False
+    rowless: bool = False
+    critical: dict[Group, Ruling] = field(default_factory=dict)  # the first that failed so
+    others: dict[Group, Ruling] = field(default_factory=dict)  # the first of the other failures
+
+    def add(self, group: Group, ruling: Ruling) -> None:
+        counts = ruling.verdict.counts
+        self.groups += 1
+        self.any_critical |= ruling.critical
+        if counts:
+            violations, evaluated = self.counts or Counts(0, 0)
+            self.counts = Counts(violations + counts.violations, evaluated + counts.evaluated)
+        if not ruling.verdict.passed:
+            self.failed += 1
+            self.rowless |= not (counts and counts.violations)
+            kept = self.critical if ruling.critical else self.others
+            if self.most_kept is None or len(kept) < self.most_kept:
+                kept[group] = ruling
+
+    @property
+    def failing(self) -> dict[Group, Ruling]:
+        return self.critical | self.others
+
+
+def _combined(
+    plan: Plan, rulings: Iterable[tuple[Group, Ruling]], most_kept: int | None = None
+) -> Judged:
+    """Returns the check's one result. It names at most `most_kept` failing groups of a severity."""
+    tally, reveals = _Tally(most_kept), plan.spec.params.reveals(plan.context)
+    for group, ruling in rulings:
+        ruling = _discreet(ruling) if reveals else ruling
+        tally.add(group, ruling)
     if plan.scope.by:
-        message, details = _over_groups(plan, rulings, failing)
-    else:
-        message, details = rulings[()].verdict.message, _details(rulings[()].verdict)
-    made = result(plan.spec, "failed" if failing else "passed", message, details)
-    if any(ruling.critical for ruling in rulings.values()):
+        message, details = _over_groups(plan, tally)
+    else:  # there was just the one ruling
+        message, details = ruling.verdict.message, _details(ruling.verdict)
+    made = result(plan.spec, "failed" if tally.failed else "passed", message, details)
+    if tally.any_critical:
         made = replace(made, severity="CRITICAL")
-    return Judged(made, tuple(failing))
+    return Judged(made, tuple(tally.failing), tally.rowless)
 
 
 def _discreet(ruling: Ruling) -> Ruling:
@@ -189,13 +229,11 @@ def _discreet(ruling: Ruling) -> Ruling:
     return replace(ruling, verdict=Verdict(verdict.passed, message, {}, verdict.counts))
 
 
-def _over_groups(
-    plan: Plan, rulings: dict[Group, Ruling], failing: list[Group]
-) -> tuple[str, dict[str, Any]]:
-    details: dict[str, Any] = {}
-    if counts := [r.verdict.counts for r in rulings.values() if r.verdict.counts]:
-        details |= Counts(*map(sum, zip(*counts, strict=True)))._asdict()
-    details |= {"groups_total": len(rulings), "groups_failed": len(failing)}
+def _over_groups(plan: Plan, tally: _Tally) -> tuple[str, dict[str, Any]]:
+    details: dict[str, Any] = tally.counts._asdict() if tally.counts else {}
+    details |= {"groups_total": tally.groups, "groups_failed": tally.failed}
+    rulings = tally.failing
+    failing = list(rulings)
     if not failing:
         tolerated = details.get("violations")
         return (
@@ -205,8 +243,8 @@ def _over_groups(
     details["groups"] = [
         {
             "group": {
-                column.name: HIDDEN if column.sensitive else plain(value)
-                for column, value in zip(plan.scope.by, group, strict=True)
+                column.name: HIDDEN if column.sensitive else label
+                for column, label in zip(plan.scope.by, plan.scope.labels(group), strict=True)
             },
             "message": rulings[group].verdict.message,
             **{k: v for k, v in _details(rulings[group].verdict).items() if k not in _BULKY},
@@ -216,5 +254,5 @@ def _over_groups(
     first = details["groups"][0]
     own = rulings[failing[0]].verdict.details
     details |= {name: own[name] for name in ("value", *_BULKY) if name in own}
-    share = f"{len(failing):,} of {counted(len(rulings), 'group')}"
+    share = f"{tally.failed:,} of {counted(tally.groups, 'group')}"
     return f"in {share}; {row_text(first['group'])}: {first['message']}", details

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from dqgate.checks.measures import (
     Aggregate,
@@ -21,6 +22,8 @@ from dqgate.checks.measures import (
 from dqgate.columns import Shortcut, all_readable
 from dqgate.engines.base import PerValue, QueryError
 from dqgate.evaluation import summarising
+from dqgate.evaluation.groups import Group as Group
+from dqgate.evaluation.groups import GroupsOnDisk, converted
 from dqgate.evaluation.job import Progress, quiet
 from dqgate.evaluation.repeats import Repeated, find_repeats
 from dqgate.evaluation.scanning import Scanner, Scope
@@ -29,11 +32,19 @@ from dqgate.sql import INTERNAL, only_if
 MOST_GROUPS = 1_000_000
 _DISTINCT = re.compile(r"\(\s*DISTINCT\b", re.IGNORECASE)
 _NAME = re.compile(rf'"[^"]*"|{INTERNAL}\w+')
-Group = tuple[Any, ...]
-
+# What Python holds for a group while a check is judged, and more for each value that is fetched.
+_BYTES_A_GROUP, _BYTES_A_VALUE = 600, 100
+_LEAST_PAGE = 10_000  # groups
 
 Request = tuple[Measure, Scope]
-Found = dict[Group, Any]
+Found = Mapping[Group, Any]
+
+
+class ScanSize(NamedTuple):
+    """How many rows the scan that took a measure saw, summed over the groups that it returned."""
+
+    rows: int
+    only_in_scope: bool  # whether the scan left out the rows that are out of scope
 
 
 class _TooManyGroups(QueryError):
@@ -44,6 +55,8 @@ class _TooManyGroups(QueryError):
 class Measurer(Scanner):
     found: dict[Request, Found | QueryError] = field(default_factory=dict)
     repeated: dict[Request, Repeated] = field(default_factory=dict)
+    scans: dict[Request, ScanSize] = field(default_factory=dict)
+    memory: int | None = None  # the bytes that groups may still take; the rest go to disk
 
     def measure(self, requests: Iterable[Request], progress: Progress = quiet) -> None:
         wanted = dict.fromkeys(
@@ -151,14 +164,44 @@ class Measurer(Scanner):
                 self._attempt(run, together[: len(together) // 2])
                 self._attempt(run, together[len(together) // 2 :])
 
-    def _grouped(self, keys: list[str], aggregates: list[str], rows: str) -> dict[Group, Group]:
-        select = f"SELECT {', '.join([*keys, *aggregates])} {rows}"
-        if keys:
-            select += f" GROUP BY {', '.join(keys)} LIMIT {MOST_GROUPS + 1}"
-        found = self.fetch(select).rows
-        if len(found) > MOST_GROUPS:
+    def _grouped(self, scope: Scope, aggregates: list[str], rows: str) -> Found:
+        """Returns the values of the aggregates for each group."""
+        select, width = f"SELECT {', '.join([*scope.keys, *aggregates])}", len(scope.by)
+        if not scope.by:
+            return {(): self.fetch(f"{select} {rows}").rows[0]}
+        rows += f" GROUP BY {', '.join(scope.grouping)}"
+        size = _BYTES_A_GROUP + _BYTES_A_VALUE * (width + len(aggregates))
+        fitting = MOST_GROUPS
+        if self.memory is not None:
+            fitting = min(max(self.memory // size, _LEAST_PAGE), MOST_GROUPS)
+        found = self.fetch(f"{select} {rows} LIMIT {fitting + 1}").rows
+        if len(found) <= fitting:
+            if self.memory is not None:
+                self.memory -= len(found) * size
+            return {row[:width]: row[width:] for row in found}
+        del found
+        [(count,)] = self.fetch(f"SELECT count(*) FROM (SELECT 1 AS one {rows}) AS counted").rows
+        if count > MOST_GROUPS:
             raise _TooManyGroups(f"`by` makes more than {MOST_GROUPS:,} groups")
-        return {row[: len(keys)]: row[len(keys) :] for row in found}
+        pages = self._in_pages(f"{select} {rows}", scope, count, fitting)
+        return GroupsOnDisk((row[:width], row[width:]) for row in pages)
+
+    def _in_pages(self, select: str, scope: Scope, count: int, page: int) -> Iterator[Group]:
+        """Yields the `count` rows of a grouped query in order, fetching `page` at a time."""
+        order = ", ".join(scope.grouping)
+        for start in range(0, count, page):
+            yield from self.fetch(f"{select} ORDER BY {order} LIMIT {page} OFFSET {start}").rows
+
+    def _unpacked(self, rows: Found, requests: list[Request], only_in_scope: bool) -> list[Found]:
+        """Divides a scan's result among its measures. The last column counts the group's rows."""
+        size = ScanSize(sum(int(row[-1] or 0) for row in rows.values()), only_in_scope)
+        self.scans.update(dict.fromkeys(requests, size))
+        found, column = [], 0
+        for measure, _ in requests:
+            is_rule = isinstance(measure, Rows)
+            found.append(converted(rows, partial(_counts_at if is_rule else _value_at, column)))
+            column += 2 if is_rule else 1
+        return found
 
     def _shared(self, requests: list[Request]) -> list[Found]:
         """Row rules and aggregates in one scan. Rules apply their own `where`, and so can mix."""
@@ -176,7 +219,9 @@ class Measurer(Scanner):
                 rows = self.rows(scope.where)
         # With count(*) beside it, an expression that is no aggregate is an error.
         inner = f"FROM (SELECT {', '.join(judged)} {rows}) AS data"
-        return _unpacked(self._grouped(scope.keys, [*wanted, "count(*)"], inner), requests)
+        grouped = self._grouped(scope, [*wanted, "count(*)"], inner)
+        only_in_scope = any(not isinstance(m, Rows) or m.helpers for m, _ in requests)
+        return self._unpacked(grouped, requests, only_in_scope and scope.where != "TRUE")
 
     def _suits_groups(self, requests: list[Request]) -> bool:
         """Counts add up over groups, and so do the shortcut's proofs. Other aggregates do not."""
@@ -208,7 +253,8 @@ class Measurer(Scanner):
         by = ", ".join(sorted(keys))
         groups = f"SELECT {by}, {', '.join(parts)} {self.rows('TRUE')} GROUP BY {by}"
         with self.engine.hashing():
-            return _unpacked(self._grouped([], totals, f"FROM ({groups}) AS data"), requests)
+            summed = self._grouped(Scope(), [*totals, f"sum({weight})"], f"FROM ({groups}) AS data")
+        return self._unpacked(summed, requests, only_in_scope=False)
 
     def _values(self, requests: list[tuple[Values, Scope]]) -> list[Found]:
         [(values, scope)] = requests
@@ -219,7 +265,8 @@ class Measurer(Scanner):
             f" WHERE {name} IS NOT NULL ORDER BY {name} LIMIT {values.most + 1}"
         ).rows
         if len(rows) > values.most:
-            return [dict.fromkeys(self._grouped(scope.keys, ["count(*)"], self.rows(scope.where)))]
+            sizes = self._grouped(scope, ["count(*)"], self.rows(scope.where))
+            return [converted(sizes, lambda group, size: None)]
         found = defaultdict(list)
         for *group, value in rows:
             found[tuple(group)].append(value)
@@ -239,7 +286,10 @@ class Measurer(Scanner):
         evaluated = self[_prerequisites(request)[0]]
         rows = sum(counts.evaluated for counts in evaluated.values())
         extra, *_ = self.repeated[request] = find_repeats(self, *request, rows)
-        return [{g: Counts(extra.get(g, 0), counts.evaluated) for g, counts in evaluated.items()}]
+        if any(group not in evaluated for group in extra):
+            raise QueryError("a repeated key lies in none of the groups that were counted", False)
+        self.scans[request] = self.scans[_prerequisites(request)[0]]
+        return [converted(evaluated, lambda g, counts: Counts(extra.get(g, 0), counts.evaluated))]
 
 
 def _only_column(request: Request) -> str | None:
@@ -255,14 +305,9 @@ def _prerequisites(request: Request) -> list[Request]:
     return []
 
 
-def _unpacked(rows: dict[Group, Group], requests: Sequence[Request]) -> list[Found]:
-    """A rule took two columns of each row, and an aggregate one."""
-    found: list[Found] = [{} for _ in requests]
-    for group, row in rows.items():
-        cells = iter(row)
-        for values, (measure, _) in zip(found, requests, strict=True):
-            if isinstance(measure, Rows):
-                values[group] = Counts(int(next(cells) or 0), int(next(cells) or 0))
-            else:
-                values[group] = next(cells)
-    return found
+def _counts_at(column: int, group: Group, row: Group) -> Counts:
+    return Counts(int(row[column] or 0), int(row[column + 1] or 0))
+
+
+def _value_at(column: int, group: Group, row: Group) -> Any:
+    return row[column]

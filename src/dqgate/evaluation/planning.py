@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dqgate.checks.base import Context, Skip
+from dqgate.checks.custom import SqlCheck
 from dqgate.checks.measures import EVERY_ROW, Measure, Rows, of_nothing
-from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, loose
+from dqgate.columns import EVERY_COLUMN, NUMERIC, TEMPORAL, Column, Need, loose
 from dqgate.errors import RunError
-from dqgate.evaluation.measuring import Group, Measurer, Request
+from dqgate.evaluation.groups import Group, in_order
+from dqgate.evaluation.measuring import Measurer, Request
 from dqgate.evaluation.scanning import Scope
 from dqgate.sql import any_of
-from dqgate.suite.model import CheckSpec
+from dqgate.suite.model import CheckSpec, strongest
 from dqgate.wording import closest, some
 
 _FITTING = {
@@ -48,13 +50,19 @@ class Plan:
     def requests(self) -> Iterator[Request]:
         if not self.obstacle:
             yield from ((measure, self.scope) for measure in (EVERY_ROW, *self.measures.values()))
+            yield EVERY_ROW, Scope(self.scope.where)  # what the groups must add up to
             yield from self.presence().values()
 
     def groups(self, measurer: Measurer) -> dict[Group, int]:
-        """The groups that have rows in scope, in order, each with how many."""
-        sizes = {g: counts.evaluated for g, counts in measurer[EVERY_ROW, self.scope].items()}
-        order = sorted(sizes, key=lambda group: [(value is None, value) for value in group])
-        return {group: sizes[group] for group in order if sizes[group]}
+        """Returns the groups that have rows in scope, in order, each with how many."""
+        return dict(self.each_group(measurer))
+
+    def each_group(self, measurer: Measurer) -> Iterator[tuple[Group, int]]:
+        """Yields the same as `groups`, without holding them all."""
+        sizes = measurer[EVERY_ROW, self.scope]
+        for group in in_order(sizes):
+            if rows := sizes[group].evaluated:
+                yield group, rows
 
     def values(self, measurer: Measurer, group: Group) -> dict[str, Any]:
         return {
@@ -92,5 +100,20 @@ def _require_columns(spec: CheckSpec, context: Context) -> None:
         column = context[name]
         if need in _FITTING and column.type not in _FITTING[need][1]:
             raise LookupError(f"{name} is used as {_FITTING[need][0]}, but is {column.type}")
-        if column.absent_from and not (spec.if_present or column.optional):
-            raise LookupError(f"no column {name} in {some(column.absent_from, 2)}")
+    if not spec.if_present:
+        for name, column in _columns_read(spec, context):
+            if column.absent_from and not column.optional:
+                raise LookupError(f"no column {name} in {some(column.absent_from, 2)}")
+
+
+def _columns_read(spec: CheckSpec, context: Context) -> Iterator[tuple[str, Column]]:
+    """Yields each column of the batch or of a ref whose values the check may read."""
+    tables = [(context.batch, strongest(spec.needs(), spec.mentions()))]
+    tables += [(context.refs[n], read) for n, read in spec.refs().items() if n in context.refs]
+    for table, needs in tables:
+        for name, need in needs.items():
+            # A history check that compares every column is there to report a lost one.
+            if name == EVERY_COLUMN and isinstance(spec.params, SqlCheck):
+                yield from ((column.name, column) for column in table.layout)
+            elif name in table.columns and (need > Need.NAME or name in spec.needs()):
+                yield name, table.columns[name]

@@ -1,25 +1,67 @@
 """Queries on one typed relation."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any
 
 from dqgate.checks.measures import EVERY_ROW, Rows
 from dqgate.columns import Column, Relation
 from dqgate.engines.base import Engine, QueryError, Table
 from dqgate.engines.duck import DuckEngine
+from dqgate.evaluation.groups import Group
+from dqgate.reports.model import plain
 
 _PEEK = 40_000  # rows, to see whether an expression has few values
+_NESTED = re.compile(r"(struct|map|union)\(|.*\]$|variant")
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(?:\.(\d+))?([+-]\d\d)?(:[\d:]+)?")
 
 
 @dataclass(frozen=True)
 class Scope:
+    """The rows that a check judges, and the columns that divide them into groups."""
+
     where: str = "TRUE"
     by: tuple[Column, ...] = ()
 
     @property
     def keys(self) -> list[str]:
-        return [column.sql for column in self.by]
+        """SQL for the values that identify a group.
+
+        Some are text, because Python's own values would merge groups: a datetime has no
+        nanoseconds and equals its twin in the hour that repeats, and a list is no dict key.
+        """
+        return [
+            f"CAST({column.sql} AS VARCHAR)"
+            if column.type == "timestamp" or _NESTED.match(column.native or "")
+            else column.sql
+            for column in self.by
+        ]
+
+    @property
+    def grouping(self) -> list[str]:
+        """SQL that forms the same groups as `keys`, without making text of each timestamp."""
+        pairs = zip(self.by, self.keys, strict=True)
+        return [column.sql if column.type == "timestamp" else key for column, key in pairs]
+
+    def labels(self, group: Group) -> list[Any]:
+        """Returns a group's values for a report or for history: in JSON, with no digit lost."""
+        pairs = zip(self.by, group, strict=True)
+        return [_label(value, column.type == "timestamp") for column, value in pairs]
+
+
+def _label(value: Any, is_timestamp: bool) -> Any:
+    if is_timestamp and (parts := _TIMESTAMP.fullmatch(str(value))):
+        # History holds timestamps as `datetime.isoformat` writes them.
+        day, clock, fraction, offset_hours, offset_minutes = parts.groups()
+        fraction = f".{fraction:0<6}" if fraction else ""
+        offset = offset_hours + (offset_minutes or ":00") if offset_hours else ""
+        return f"{day}T{clock}{fraction}{offset}"
+    if isinstance(value, Decimal) and Decimal(str(plain(value))) != value:
+        return f"{value:f}".rstrip("0")
+    return plain(value)
 
 
 @dataclass(eq=False)
@@ -73,11 +115,7 @@ class Scanner:
         chosen = ", ".join(f"{sql} AS v{index}" for index, sql in enumerate(expressions))
         counts = ", ".join(map(distinct.format, range(len(expressions))))
         head = f"SELECT {chosen} FROM {self.table.name} LIMIT {_PEEK}"
-        shown, self.engine.explain = self.engine.explain, None  # it measures nothing
-        try:
-            return self.fetch(f"SELECT count(*), {counts} FROM ({head}) AS head").rows[0]
-        finally:
-            self.engine.explain = shown
+        return self.fetch(f"SELECT count(*), {counts} FROM ({head}) AS head").rows[0]
 
 
 def views_of(columns: Iterable[Column]) -> list[str]:

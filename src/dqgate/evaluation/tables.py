@@ -25,6 +25,7 @@ class Tables:
     baseline: tuple[Engine, Relation] | None = None
     # Why a ref, or the baseline (under ""), cannot be used. Only its checks end in an error.
     faults: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # on how the refs and the baseline were read
 
 
 def described(error: Unreadable, job: Job) -> str:
@@ -97,6 +98,7 @@ def load(job: Job, engines: Engines) -> Tables:
                 show_as(engine, name, tables.refs[name])
             else:
                 tables.baseline = owner, relation
+            tables.notes += [f"{name or 'the baseline'}: {note}" for note in relation.notes]
         except Unreadable as error:
             faults[name] = error
         except QueryError as error:
@@ -143,6 +145,12 @@ def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: J
     for where in filters:
         if absent := [name for name in where.needs if name not in relation.columns]:
             raise UsageError(f"--where: the data has no column {some(absent)}")
+        for column in (relation.columns[name] for name in where.needs):
+            if column.absent_from and not column.optional:
+                raise Unreadable(
+                    f"--where cannot place every row: no column {column.name} in "
+                    f"{some(column.absent_from, 2)}. Mend the file, or declare the column optional"
+                )
         if where.uses_as_of and job.as_of is None:
             raise UsageError("--where uses $as_of: give --as-of")
         name, kept = f"{relation.name}_narrowed", _kept(relation, where, job.as_of or date.min)
