@@ -38,8 +38,17 @@ _HOMES = {
 
 def require_airflow() -> None:
     # A folder named airflow on the path is importable too, so look for the SDK in it.
-    if not (find_spec("airflow") and find_spec("airflow.sdk")):
-        raise UsageError("this needs Airflow 3: pip install 'dqgate[airflow]'")
+    if find_spec("airflow") and find_spec("airflow.sdk"):
+        return
+    from importlib.metadata import distributions
+
+    for installed in distributions(name="apache-airflow"):
+        if installed.version.startswith(("1.", "2.")):
+            raise UsageError(
+                f"this needs Airflow 3, and Airflow {installed.version} is installed. There, "
+                "call `dqgate run` or dqgate.Gate().run(...).raise_if_blocked() in an ordinary task"
+            )
+    raise UsageError("this needs Airflow 3: pip install 'dqgate[airflow]'")
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,9 @@ class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self._has_own_data = True
+        if "data" in self.inherited:
+            self.data, self.inherited = None, self.inherited - {"data"}
         if self.data is not None:
             raise UsageError(f"{self.task_id}: the function returns the data, so leave out data=")
 

@@ -1,5 +1,6 @@
 """`QualityGateOperator`. The rest of dqgate is imported only when a task runs."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -10,17 +11,30 @@ from airflow.sdk import Asset, BaseOperator
 
 import dqgate
 from dqgate.errors import Blocked, UsageError
-from dqgate.integrations.airflow.running import CONTRACT_KEY, PathLike, date_of, working_in
+from dqgate.integrations.airflow.defaults import KnowsDefaults
+from dqgate.integrations.airflow.running import (
+    CONTRACT_KEY,
+    PathLike,
+    partition_time,
+    query_text,
+    time_of,
+    working_in,
+)
 
 _RUN_DATE = re.compile(r"'\{\{\s*ds\s*\}\}'")
 _ON_EVENTS = ("gate_id", "dataset_id", "as_of_date", "quality_status", "state", "contract_uri")
 _PASSED_ON = (
-    *("publish_to", "dataset_version", "contract", "ref", "baseline"),
+    *("publish_to", "dataset_version", "ref", "baseline"),
     *("column", "constant", "now", "where", "timeout", "report"),
+)
+_ARGUMENTS = (
+    *("data", "conn_id", "database", "hook_params", "table", "query"),
+    *("suite", "column_mapping", "checks", "partition_clause", "accept_none"),
+    *("dataset", "as_of", "part", "contract", "project", "store", "ledger", *_PASSED_ON),
 )
 
 
-class QualityGateOperator(BaseOperator):
+class QualityGateOperator(KnowsDefaults, BaseOperator):
     """Checks one partition, records the run, and fails without a retry if it is blocked.
 
     The batch is `data`, or `table` or `query` at `conn_id`. The rules are `suite`, or the
@@ -84,15 +98,17 @@ class QualityGateOperator(BaseOperator):
         self.publish_to, self.dataset_version, self.contract = publish_to, dataset_version, contract
         self.ref, self.baseline, self.column, self.constant = ref, baseline, column, constant
         self.now, self.timeout, self.report = now, timeout, report
-        has_rules = column_mapping is not None or checks is not None
-        if suite is not None and has_rules:
+        self._sort_out_defaults(kwargs.get("default_args") or {}, _ARGUMENTS)
+        self._has_own_data = data is not None and "data" in self._written
+        has_rules = self.column_mapping is not None or self.checks is not None
+        if self.suite is not None and has_rules:
             raise UsageError(f"{self.task_id}: give suite, or column_mapping and checks; not both")
-        if not has_rules and (partition_clause is not None or accept_none is not None):
+        if not has_rules and (self.partition_clause is not None or self.accept_none is not None):
             raise UsageError(
                 f"{self.task_id}: partition_clause and accept_none go with column_mapping or "
                 "checks. With a suite, use where"
             )
-        if suite is None and not has_rules and dataset is None:
+        if self.suite is None and not has_rules and self.dataset is None:
             raise UsageError(
                 f"{self.task_id}: give suite, column_mapping, checks, or a dataset in dqgate.yaml"
             )
@@ -101,12 +117,19 @@ class QualityGateOperator(BaseOperator):
         return self._gate(self.data, context)
 
     def _gate(self, data: Any, context: Any) -> dict[str, Any]:
-        with working_in(self.project), ExitStack() as stack:
-            run = dqgate.Gate(self.store, self.ledger).run(
-                suite=self._suite(context),
+        from dqgate.integrations.airflow.collisions import refuse_rival_in_dag
+
+        if self.inherited:
+            self.log.info("From default_args: %s", ", ".join(sorted(self.inherited)))
+        with working_in(self._project_folder(self.project)), ExitStack() as stack:
+            refuse_rival_in_dag(self)
+            gate, partition = dqgate.Gate(self.store, self.ledger), self._partition(context)
+            run = gate.run(
+                suite=self._suite(partition["as_of"], context),
                 run_id=context["run_id"],
-                **self._batch(data, stack),
-                **self._partition(context),
+                contract=self._contract(gate, partition),
+                **self._batch(data, context, stack),
+                **partition,
                 **{name: getattr(self, name) for name in _PASSED_ON},
             )
             contract = run.to_dict()
@@ -135,43 +158,90 @@ class QualityGateOperator(BaseOperator):
                 ("part", self.part),
             ]
         )
+        key = context.get("partition_key")
+        is_named_partition = key and partition_time(context) is None
+        if is_named_partition and as_of is None and part is None and key not in str(dataset):
+            raise UsageError(
+                f"this run is for the partition {key!r}, and would replace the verdicts of the "
+                "day's other partitions. Give the gate part='{{ partition_key }}', or part=''"
+            )
         index = context["ti"].map_index
         if part is None and index is not None and index >= 0:
             part = index
         return {
             "dataset": f"{self.dag_id}.{self.task_id}" if dataset is None else dataset,
-            "as_of": date_of(as_of, context),
+            # With the time, the gate can warn where one hour's data replaces another's.
+            "as_of": time_of(context) if as_of is None else as_of,
             "part": None if part in (None, "") else str(part),
         }
 
-    def _suite(self, context: Any) -> Any:
+    def _contract(self, gate: Any, partition: Mapping[str, Any]) -> Any:
+        """The contract to hand in. It names the DAG where other DAGs may share the dataset."""
+        rules = (self.suite, self.column_mapping, self.checks)
+        # A gate without rules has those of its dataset in dqgate.yaml, so it does mean that one.
+        if "dataset" not in self.inherited or all(rule is None for rule in rules):
+            return self.contract
+        from dqgate.gate.contract import read_contract
+        from dqgate.gate.partition import Partition
+        from dqgate.integrations.airflow.collisions import DAG_FIELD, refuse_rival_dag
+
+        refuse_rival_dag(gate, Partition.of(**partition), self.dag_id)
+        stated = {} if self.contract is None else read_contract(self.contract)
+        return {**stated, DAG_FIELD: self.dag_id}
+
+    def _suite(self, as_of: date | str, context: Any) -> Any:
         if self.column_mapping is None and self.checks is None:
             return self.suite
-        rules = ("column_mapping", "checks", "partition_clause")
-        return dqgate.Suite.from_airflow(
-            accept_none=self.accept_none,
-            **{name: self._rendered(getattr(self, name), context) for name in rules},
-        )
+        from dqgate.evaluation.job import parse_date
 
-    def _rendered(self, rule: Any, context: Any) -> Any:
-        """'{{ ds }}' is left to become $as_of, so that the suite is the same from day to day."""
+        # A run without a logical date has no `ds`, so there it can only mean the as-of date.
+        ds_is_as_of = context.get("ds") in (None, parse_date(as_of).isoformat())
+        rules = {
+            name: self._rendered(getattr(self, name), context, keep_ds=ds_is_as_of)
+            for name in ("column_mapping", "checks", "partition_clause")
+        }
+        return dqgate.Suite.from_airflow(accept_none=self.accept_none, **rules)
+
+    def _rendered(self, rule: Any, context: Any, keep_ds: bool) -> Any:
+        """Renders a rule's templates. A kept '{{ ds }}' becomes $as_of, the same every day."""
         if isinstance(rule, Mapping):
-            return {key: self._rendered(value, context) for key, value in rule.items()}
-        if isinstance(rule, str) and re.search(r"\{[{%]", _RUN_DATE.sub("", rule)):
-            kept = _RUN_DATE.sub(r"{% raw %}\g<0>{% endraw %}", rule)
-            return self.render_template(kept, context)
-        return rule
+            return {key: self._rendered(value, context, keep_ds) for key, value in rule.items()}
+        if not isinstance(rule, str):
+            return rule
+        if not re.search(r"\{[{%]", _RUN_DATE.sub("", rule) if keep_ds else rule):
+            return rule
+        if keep_ds:
+            rule = _RUN_DATE.sub(r"{% raw %}\g<0>{% endraw %}", rule)
+        return self.render_template(rule, context)
 
-    def _batch(self, data: Any, stack: ExitStack) -> dict[str, Any]:
+    def _batch(self, data: Any, context: Any, stack: ExitStack) -> dict[str, Any]:
+        from dqgate.sources.table import kind_of
+
+        table, query = self.table, self.query
         # A conn_id alone says nothing, since default_args may hand one to every task.
-        if data is None and self.conn_id and (self.table or self.query):
+        if data is None and self.conn_id and (table or query) and not self._expects_data():
             data = stack.enter_context(closing(self._connection()))
         if data is None:
             raise UsageError(
                 "there is no data to check: give data, or conn_id with table or query. "
                 "If data comes from a task, that task returned nothing"
             )
-        return {"data": _plain(data), "table": self.table, "query": self.query}
+        data = _plain(data)
+        source = data[0] if isinstance(data, list) and len(data) == 1 else data
+        if not kind_of(os.fspath(source) if isinstance(source, os.PathLike) else source):
+            table = None if "table" in self.inherited else table
+            query = None if "query" in self.inherited else query
+        if (text := query_text(query, self.dag)) is not query:
+            query = self.render_template(text, context)
+        return {"data": data, "table": table, "query": query}
+
+    def _expects_data(self) -> bool:
+        """Whether the gate was given data, and has a table only from `default_args`.
+
+        If that data turns out to be None, the table must not be checked in its place.
+        """
+        own = {name for name in ("table", "query") if getattr(self, name)} - self.inherited
+        return not own and self._has_own_data
 
     def _connection(self) -> Any:
         from airflow.sdk import Connection

@@ -8,10 +8,13 @@ from airflow.sdk import BaseSensorOperator, PokeReturnValue
 
 import dqgate
 from dqgate.errors import Blocked
+from dqgate.integrations.airflow.defaults import KnowsDefaults
 from dqgate.integrations.airflow.running import PathLike, date_of, working_in
 
+_SKIPPING = ("soft_fail", "never_fail")
 
-class ReleaseSensor(BaseSensorOperator):
+
+class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
     """Waits until a partition is released or approved. Returns its contract, with `data_uri`."""
 
     template_fields: Sequence[str] = ("dataset", "as_of", "part", "project", "store")
@@ -30,9 +33,19 @@ class ReleaseSensor(BaseSensorOperator):
         super().__init__(**kwargs)
         self.dataset, self.as_of, self.part = dataset, as_of, part
         self.project, self.store, self.ledger = project, store, ledger
+        names = ("dataset", "as_of", "part", "project", "store", "ledger", *_SKIPPING)
+        self._sort_out_defaults(kwargs.get("default_args") or {}, names)
+
+    def execute(self, context: Any) -> Any:
+        # These rules run past a skipped task, so a default for other sensors must not skip this.
+        rules = [task.trigger_rule for task in self.get_flat_relatives(upstream=False)]
+        if "none_failed" in rules or "none_failed_min_one_success" in rules:
+            for name in self.inherited.intersection(_SKIPPING):
+                setattr(self, name, False)
+        return super().execute(context)
 
     def poke(self, context: Any) -> Any:
-        with working_in(self.project):
+        with working_in(self._project_folder(self.project)):
             gate, as_of = dqgate.Gate(self.store, self.ledger), date_of(self.as_of, context)
             try:
                 run = gate.verify(dataset=self.dataset, as_of=as_of, part=self.part)

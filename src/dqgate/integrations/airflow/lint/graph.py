@@ -22,7 +22,7 @@ from dqgate.integrations.airflow.lint.usage import (
     usage_in,
     usage_of,
 )
-from dqgate.integrations.airflow.running import CONTRACT_KEY
+from dqgate.integrations.airflow.running import CONTRACT_KEY, query_text
 from dqgate.sources.table import kind_of
 
 RAN, FAILED, SKIPPED = "ran", "failed", "skipped"  # FAILED includes upstream_failed
@@ -72,7 +72,8 @@ class Task:
         if "QualityGateOperator" in self.kinds:
             found = usage_in(argument(operator, "data"), operator)
             self.paths = {Datum("name", text) for text in found.texts if _is_path(text)}
-            for query in usage_in(argument(operator, "query"), operator).texts:
+            written = query_text(argument(operator, "query"), operator.dag)
+            for query in usage_in(written, operator).texts:
                 found.add_sql(query, connection_of(operator))
             if "DecoratedOperator" in self.kinds:
                 found.reads |= self.usage.reads if _returns_an_argument(operator) else {}
@@ -113,7 +114,6 @@ def _returns_an_argument(operator: Any) -> bool:
 
 class Graph:
     def __init__(self, dag: Any) -> None:
-        dag.resolve_template_files()
         self.id = str(dag.dag_id)
         self.schedule = dag.schedule
         tasks = {task.id: task for task in map(Task, dag.tasks)}

@@ -21,6 +21,8 @@ def review(source: Any) -> tuple[list[Graph], list[Finding]]:
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "task_dict"):
         raise UsageError("lint_dag takes a DAG or a path. Call a @dag function to get its DAG")
     dags = [source] if hasattr(source, "task_dict") else _dags_at(Path(source))
+    for dag in dags:
+        dag.resolve_template_files()
     graphs = [Graph(dag) for dag in dags]
     findings = [
         finding

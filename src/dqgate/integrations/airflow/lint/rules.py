@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dqgate.integrations.airflow.lint.finding import Finding
 from dqgate.integrations.airflow.lint.graph import FAILED, RAN, Graph, Task, shared
+from dqgate.integrations.airflow.lint.partitions import partition_findings
 from dqgate.integrations.airflow.lint.usage import Datum, assets
 
 _WARNINGS = ("repeated-gate", "green-leaf")
@@ -15,7 +16,8 @@ def findings_in(graph: Graph, file: str, others: list[Graph]) -> list[Finding]:
     for gate in graph.gates:
         for finding in _Review(graph, gate, file).findings(others):
             found.setdefault((finding.gate, finding.task), finding)
-    return sorted(found.values(), key=lambda finding: finding.severity)
+    findings = [*found.values(), *partition_findings(graph, file, others)]
+    return sorted(findings, key=lambda finding: finding.severity)
 
 
 class _Review:

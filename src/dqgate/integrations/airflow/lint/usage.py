@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from dqgate.integrations.airflow.defaults import KnowsDefaults
 from dqgate.integrations.airflow.lint.code import called, code_of, file_written, text_of
 from dqgate.integrations.airflow.lint.statements import is_sql, table_name, tables_in
 
@@ -78,6 +79,8 @@ def argument(task: Any, name: str) -> Any:
         task, "op_kwargs_expand_input" if name == "op_kwargs" else "expand_input", None
     )
     given, fixed = getattr(mapped, "value", {}), task.partial_kwargs.get(name)
+    if is_inherited(task, name):
+        fixed = _default_args(task)[name]
     if name == "op_kwargs":
         return [fixed, given]
     if isinstance(given, Mapping):
@@ -85,6 +88,31 @@ def argument(task: Any, name: str) -> Any:
     if isinstance(given, list):
         return [one.get(name, fixed) if isinstance(one, Mapping) else one for one in given]
     return given if fixed is None else fixed
+
+
+def is_mapped_over(task: Any, name: str) -> bool:
+    """Whether the argument may differ between the instances of a mapped task."""
+    given = getattr(getattr(task, "expand_input", None), "value", {})
+    if isinstance(given, list):
+        return any(not isinstance(one, Mapping) or name in one for one in given)
+    return not isinstance(given, Mapping) or name in given
+
+
+def is_inherited(task: Any, name: str) -> bool:
+    """Whether one of dqgate's tasks has the argument from `default_args`."""
+    if not hasattr(task, "partial_kwargs"):
+        return isinstance(task, KnowsDefaults) and name in task.inherited
+    # Airflow fills in a mapped task's defaults only when it runs.
+    return (
+        issubclass(task.operator_class, KnowsDefaults)
+        and name not in task.partial_kwargs
+        and not is_mapped_over(task, name)
+        and _default_args(task).get(name) is not None
+    )
+
+
+def _default_args(task: Any) -> dict[str, Any]:
+    return {**task.dag.default_args, **(getattr(task.task_group, "default_args", None) or {})}
 
 
 def usage_of(task: Any) -> Usage:
