@@ -179,7 +179,9 @@ class StandIn(ThreadingHTTPServer):
             first, last = int(query["startTs"]), int(query["endTs"])
             return {"data": [one for one in results if first < one["timestamp"] < last]}
         valid("api.tests.createTestCaseResult.CreateTestCaseResult", body)
-        require(body["timestamp"] > 10**11, 400, "Timestamp is not in milliseconds")
+        at = body["timestamp"]
+        require(len(str(at)) >= 12 and at > 0, 400, f"Timestamp {at} is not in milliseconds")
+        require(all(one["timestamp"] != at for one in results), 409, "Entity already exists")
         results.append(body)
         if body["testCaseStatus"] == "Failed" and not self._is_open(case):
             self._change(case, {"testCaseResolutionStatusType": "New"})

@@ -81,3 +81,12 @@ def test_events_wait_for_a_receiver_that_is_down(receiver):
     receiver.status, receiver.requests = 201, []
     assert gate.sync_catalog() == (2, [])
     assert [event["eventType"] for event in receiver.notices] == ["START", "COMPLETE"]
+
+
+def test_openlineages_own_switch_stops_the_events(monkeypatch):
+    with Receiver() as receiver:
+        gate = project(lineage={"url": receiver.url})
+        monkeypatch.setenv("OPENLINEAGE_DISABLED", "True")
+        run(gate)
+        monkeypatch.delenv("OPENLINEAGE_DISABLED")
+        assert (gate.sync_catalog(), receiver.requests) == ((0, []), [])

@@ -20,7 +20,7 @@ def catalog(
     context: typer.Context,
     action: Annotated[Action, Argument(metavar="setup|sync", help="What to do.")],
     skip_refused: Annotated[
-        bool, Option("--skip-refused", help="Leave out what the server refuses as invalid.")
+        bool, Option("--skip-refused", help="Leave out what the server will never take.")
     ] = False,
     json: options.Json = False,
     store: options.Store = None,

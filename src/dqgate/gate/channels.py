@@ -5,6 +5,7 @@ import hmac
 import html
 import json
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -18,6 +19,7 @@ from dqgate.wording import clipped, printable
 _SENDING = ContextVar("sending", default=False)  # Apprise carries it into threads of its own
 _PAUSE_SECONDS = 0.2  # before the second try
 _MOST_CHECKS = 10  # in a text
+_SLACK_REASON = re.compile(rb"[a-z_]{1,40}")  # such as channel_is_archived
 
 
 class Undelivered(Exception):
@@ -29,6 +31,7 @@ class Undelivered(Exception):
 class _Fault(NamedTuple):
     text: str
     pause: float = _PAUSE_SECONDS
+    is_lasting: bool = False  # a second try at once would fare no better
 
 
 for _library in ("httpx", "apprise", "urllib3.connectionpool"):  # they log each request's URL
@@ -54,7 +57,7 @@ def send(channel: Channel, notice: Mapping[str, Any]) -> None:
 
     def deliver() -> None:
         fault = _fault_in_sending(channel, notice)
-        if fault and time.monotonic() + fault.pause < deadline:
+        if fault and not fault.is_lasting and time.monotonic() + fault.pause < deadline:
             time.sleep(fault.pause)
             fault = _fault_in_sending(channel, notice)
         outcome.append(fault)
@@ -69,11 +72,11 @@ def _fault_in_sending(channel: Channel, notice: Mapping[str, Any]) -> _Fault | N
         if channel.apprise:
             return _by_apprise(expanded(channel.apprise), notice)
         if channel.slack:
-            # Escaped and plain, so that no value can mention a channel or make a link.
+            # Escaped and plain, so that no value can mention a channel. Slack may still make a
+            # link of a URL in a value, and must not fetch it.
             text = html.escape("\n".join(notice_lines(notice)), quote=False)
-            return _post(
-                expanded(channel.slack), json.dumps({"text": text, "mrkdwn": False}), {}, channel
-            )
+            message = {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+            return _post(expanded(channel.slack), json.dumps(message), {}, channel)
         body, sent_at = json.dumps(notice), str(int(time.time()))
         key, signed = expanded(str(channel.secret)).encode(), f"{sent_at}.{body}".encode()
         headers = {
@@ -93,9 +96,15 @@ def _post(url: str, body: str, headers: dict[str, str], channel: Channel) -> _Fa
 
     headers = {"Content-Type": "application/json", **headers}
     with httpx.stream("POST", url, content=body, headers=headers, timeout=channel.timeout) as reply:
+        if reply.is_success:
+            return None
+        status = reply.status_code
+        if channel.slack and reply.is_client_error and status != 429:
+            said = next(reply.iter_bytes(64), b"").strip()
+            if _SLACK_REASON.fullmatch(said) and said.decode() not in url:
+                return _Fault(f"HTTP {status}, {said.decode()}", is_lasting=True)
         asked = reply.headers.get("Retry-After", "")  # Slack takes one message a second
-        pause = float(asked) if asked.isdecimal() else _PAUSE_SECONDS
-        return None if reply.is_success else _Fault(f"HTTP {reply.status_code}", pause)
+        return _Fault(f"HTTP {status}", float(asked) if asked.isdecimal() else _PAUSE_SECONDS)
 
 
 def _by_apprise(url: str, notice: Mapping[str, Any]) -> _Fault | None:

@@ -14,7 +14,7 @@ from dqgate.errors import DqgateError
 from dqgate.gate.channels import Undelivered, send
 from dqgate.gate.ledger.connection import Ledger, timestamp
 from dqgate.gate.ledger.tables import outbox
-from dqgate.gate.project import SERVICES, Project
+from dqgate.gate.project import CATALOG, SERVICES, Project
 
 MOST_ATTEMPTS = 20  # by commands that only pass by; `dqgate notify` always tries
 _HOLD_SECONDS = 300
@@ -81,6 +81,7 @@ class Outbox:
 
     def _drain(self, channel: str, insist: bool, spent: dict[str, float]) -> int:
         sent = 0
+        newest_number, newest_status = self._newest_status(channel)
         while held := self._hold_next(channel, insist):
             notice, began = dict(held.notice), time.monotonic()
             outcome: dict[str, Any] = {"holder": None, "notice": notice}  # with its progress
@@ -91,7 +92,10 @@ class Outbox:
                     left = endpoint.timeout - spent[_service(channel)]
                     again = bool(held.holder) or "done" in notice
                     seconds = _LONGEST if insist else left
-                    send_queued(self.project, channel, notice, seconds, again, self.skip_refused)
+                    later = newest_status if newest_number > held.number else None
+                    send_queued(
+                        self.project, channel, notice, seconds, again, self.skip_refused, later
+                    )
                     outcome["notice"] = {}  # large, and nothing that the evidence lacks
                 else:
                     send(self.project.notify[channel], notice)
@@ -111,6 +115,17 @@ class Outbox:
                         queue = update(outbox).where(_PENDING, outbox.c.channel == channel)
                         connection.execute(queue.values(attempts=outbox.c.attempts + 1))
         return sent
+
+    def _newest_status(self, channel: str) -> tuple[int, dict[str, Any] | None]:
+        """The last queued update that sets a table's status: its number, and that status."""
+        if channel.startswith(CATALOG):
+            query = select(outbox.c.number, outbox.c.notice).order_by(outbox.c.number.desc())
+            with self.ledger.reading() as connection:
+                queued = connection.execute(query.where(_PENDING, outbox.c.channel == channel))
+                for number, notice in queued.all():
+                    if notice["shown"]:
+                        return number, notice["shown"]
+        return 0, None
 
     def _hold_next(self, channel: str, insist: bool) -> Any:
         query = (

@@ -1,6 +1,7 @@
 """Where updates and events enter the outbox, and where they leave it."""
 
 import logging
+import os
 from typing import Any
 
 from sqlalchemy import insert
@@ -23,11 +24,16 @@ def queue_run(
     connection: Connection, project: Project, gate_id: str, report: Report, suite: Suite
 ) -> None:
     queue_update(connection, project, gate_id, report)
-    if project.lineage:
+    if project.lineage and not _lineage_is_disabled():
         run = run_named(connection, gate_id)
         name = project.dataset(run.dataset).lineage_name
         for event in events_for(connection, project.lineage, name, run, report, suite):
             _queue(connection, LINEAGE, run, event)
+
+
+def _lineage_is_disabled() -> bool:
+    """OpenLineage's own switch, read as its client reads it."""
+    return os.environ.get("OPENLINEAGE_DISABLED", "").strip().lower() == "true"
 
 
 def queue_update(
@@ -52,6 +58,7 @@ def send_queued(
     seconds: float,
     again: bool,
     skip_refused: bool,
+    later_status: dict[str, Any] | None = None,
 ) -> None:
     """`again` says that an earlier attempt may have got part of the way."""
 
@@ -69,7 +76,11 @@ def send_queued(
             entity = project.entity_of(dataset) or notice["entity"]
             if entity != notice["entity"]:
                 notice |= {"entity": entity, "done": 0}
-            send_update(project.catalog, entity, dataset, notice, seconds, again, on_refusal)
+            send_update(
+                project.catalog, entity, dataset, notice, seconds, again, on_refusal, later_status
+            )
+        elif _lineage_is_disabled():
+            raise Undelivered("OPENLINEAGE_DISABLED is true", outage=True)
         else:
             assert project.lineage
             with Server(project.lineage, seconds) as server:

@@ -2,6 +2,7 @@
 
 import hashlib
 import html
+import logging
 import re
 import time
 from collections.abc import Callable
@@ -17,7 +18,10 @@ from dqgate.wording import clipped
 
 _CASES = "dataQuality/testCases"
 _PATCH_TRIES = 4
+_POST_TRIES = 4
 _DAY_MS = 86_400_000
+_EARLIEST_MS = 10**11  # on 1973-03-03; OpenMetadata refuses a time of fewer than 12 digits
+_Step = tuple[str, Callable[[], None]]  # what is sent, and the call that sends it
 
 
 def send_update(
@@ -28,21 +32,40 @@ def send_update(
     seconds: float,
     again: bool,
     on_refusal: Callable[[str, Refused], None],
+    later_status: Json | None = None,
 ) -> None:
-    """Counts its steps in `update["done"]`, so that a slow server is still got through."""
+    """Counts its steps in `update["done"]`, so that a slow server is still got through.
+
+    `later_status` is what a later update of the queue shows. It goes first and in place of this
+    update's status, so that a refused result cannot keep an old PASS on the table.
+    """
     done = update.setdefault("done", 0)
     with opened(catalog, seconds) as api:
         if not done:
             api.require_supported()
-        table = _Table(api, catalog, api.table(entity), dataset, update, again)
-        for what, step in table.steps()[done:]:
+
+        def attempt(what: str, step: Callable[[], None]) -> None:
             try:
                 step()
             except Refused as error:
                 if error.status == 404 or (error.is_final and not is_set_up(api)):
                     raise Undelivered(f"{error}; has `dqgate catalog setup` run?") from None
-                on_refusal(f"{what} of run {update['gate_id']}", error)
+                on_refusal(what, error)
+
+        table = _Table(api, catalog, api.table(entity), dataset, update, again)
+        if later_status:
+            for what, step in table.status_steps(later_status):
+                attempt(f"{what} of the newest status", step)
+            if update["shown"]:
+                update["done"] = max(done, len(_STATUS_CHANGES))
+        for what, step in table.steps()[update["done"] :]:
+            attempt(f"{what} of run {update['gate_id']}", step)
             update["done"] += 1
+    if update["results"] and update["timestamp"] < _EARLIEST_MS:
+        logging.getLogger("dqgate").warning(
+            "the catalog gets no results of run %s: OpenMetadata takes no date before 1973-03-04",
+            update["gate_id"],
+        )
 
 
 def case_name(dataset: str, check: str) -> str:
@@ -61,19 +84,22 @@ class _Table:
         self.dataset, self.update, self.again = dataset, update, again
         self.entity: str = table["fullyQualifiedName"]
 
-    def steps(self) -> list[tuple[str, Callable[[], None]]]:
+    def steps(self) -> list[_Step]:
         update = self.update
-        # Two patches, since properties and tags need different permissions.
-        changes = {"properties": _property_changes, "tag": _tag_changes} if update["shown"] else {}
         resolved = update["resolved"]["checks"] if update["resolved"] else []
         return [
-            *((f"the {name}", partial(self._patch, change)) for name, change in changes.items()),
+            *(self.status_steps(update["shown"]) if update["shown"] else []),
             *((f"the result {one['name']}", partial(self._post, one)) for one in update["results"]),
             *((f"the resolution {check}", partial(self._resolve, check)) for check in resolved),
         ]
 
-    def _patch(self, changes: Callable[[Json, Json], list[Json]]) -> None:
-        shown = self.update["shown"]
+    def status_steps(self, shown: Json) -> list[_Step]:
+        return [
+            (f"the {name}", partial(self._patch, changes, shown))
+            for name, changes in _STATUS_CHANGES.items()
+        ]
+
+    def _patch(self, changes: Callable[[Json, Json], list[Json]], shown: Json) -> None:
         for tries_left in reversed(range(_PATCH_TRIES)):
             table = self.unpatched or self.api.table(self.entity)
             there = str((table.get("extension") or {}).get("dq_as_of_date"))
@@ -92,11 +118,30 @@ class _Table:
         return f"{self.entity}.{case_name(self.dataset, check)}"
 
     def _post(self, result: Json) -> None:
-        path = f"{_CASES}/testCaseResults/{quote(self._case(result['name']), safe='')}"
-        body = _result_body(result, self.update["timestamp"], self.catalog.warnings_open_incidents)
-        if self.again and self._has(path, body):
+        """Posts a result once. A case takes one result for each millisecond."""
+        at = self.update["timestamp"]
+        if at < _EARLIEST_MS:
             return
-        self.again = False  # an earlier attempt got no further than this
+        path = f"{_CASES}/testCaseResults/{quote(self._case(result['name']), safe='')}"
+        body = _result_body(result, at, self.catalog.warnings_open_incidents)
+        # A failure must come after whatever another store has posted for the date, clash or not.
+        must_look = self.again or result["outcome"] == "failed"
+        for tries_left in reversed(range(_POST_TRIES)):
+            if must_look:
+                there = self._results_of_the_day(path)
+                if any(map(self._is_ours, there)):
+                    return
+                body["timestamp"] = max([at, *(one["timestamp"] + 1 for one in there)])
+            self.again = False  # an earlier attempt got no further than this
+            try:
+                self._post_to_case(path, result, body)
+                return
+            except Refused as error:
+                if error.status != 409 or not tries_left:
+                    raise
+                must_look = True
+
+    def _post_to_case(self, path: str, result: Json, body: Json) -> None:
         try:
             self.api.send("POST", path, body)
         except Refused as error:
@@ -113,17 +158,26 @@ class _Table:
             self.api.send("PUT", _CASES, case)
             self.api.send("POST", path, body)
 
-    def _has(self, path: str, body: Json) -> bool:
-        """Whether an attempt whose answer was lost has arrived."""
-        at, mark = body["timestamp"], {"name": "gate_id", "value": self.update["gate_id"]}
-        found = self.api.find(f"{path}?startTs={at - 1}&endTs={at + 1}") or {"data": []}
-        return any(
-            mark.items() <= value.items()
-            for result in found["data"]
-            for value in result.get("testResultValue") or ()
-        )
+    def _results_of_the_day(self, path: str) -> list[Json]:
+        start = self.update["timestamp"] // _DAY_MS * _DAY_MS
+        end = start + _DAY_MS
+        found = self.api.find(f"{path}?startTs={start - 1}&endTs={end}") or {"data": []}
+        return [result for result in found["data"] if start <= result["timestamp"] < end]
+
+    def _is_ours(self, result: Json) -> bool:
+        """Whether it is from an attempt whose answer was lost."""
+        mark = {"name": "gate_id", "value": self.update["gate_id"]}
+        return any(mark.items() <= value.items() for value in result.get("testResultValue") or ())
 
     def _resolve(self, check: str) -> None:
+        try:
+            self._resolve_incident(check)
+        except Refused as error:
+            # A right that depends on an owner, tag or domain never applies to an incident.
+            error.is_final |= error.status == 403
+            raise
+
+    def _resolve_incident(self, check: str) -> None:
         case, path = self._case(check), f"{_CASES}/testCaseIncidentStatus"
         if self.api.find(named(_CASES, case)) is None:
             return
@@ -171,6 +225,10 @@ def _tag_changes(table: Json, shown: Json) -> list[Json]:
         path, value = ("/tags/-", label) if there else ("/tags", [label])
         operations.append({"op": "add", "path": path, "value": value})
     return operations
+
+
+# Two patches, since properties and tags need different permissions.
+_STATUS_CHANGES = {"properties": _property_changes, "tag": _tag_changes}
 
 
 def _result_body(result: Json, timestamp: int, warnings_open_incidents: bool) -> Json:
