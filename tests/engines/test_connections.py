@@ -373,3 +373,11 @@ def test_addresses_and_far_dates(place):
     )
     report = dqgate.check(place.source, checks, query=query, as_of="2026-02-12")
     assert list(map(counts, report.checks)) == [(0, 1), (1, 1)]
+
+
+def test_a_duckdb_file_that_is_still_open_names_the_way_out():
+    with duckdb.connect("school.duckdb") as loading:
+        loading.execute("CREATE TABLE marks AS SELECT 82 AS mark")
+        with pytest.raises(dqgate.RunError, match="pass the connection"):
+            dqgate.check("duckdb:///school.duckdb", IN_RANGE, table="marks")
+        assert dqgate.check(dqgate.Table(loading, "marks"), IN_RANGE).passed

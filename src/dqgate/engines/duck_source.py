@@ -26,8 +26,7 @@ class DuckSource:
             with _trouble():
                 self._connection = connection = self.given
                 if isinstance(self.given, str):
-                    offline: Any = {"autoinstall_known_extensions": False}
-                    connection = duckdb.connect(self.given, read_only=True, config=offline)
+                    connection = _connect(self.given)
                     self._connection = stack.enter_context(connection)
                 # A second BEGIN would abort the caller's transaction, so look first.
                 first, second = (
@@ -61,6 +60,19 @@ class DuckSource:
             every = f"* REPLACE ({', '.join(wide)})" if wide else "*"
             select = f"SELECT {every} FROM {source}"
             self._connection.execute(f"COPY ({select}) TO {literal(str(file))} (FORMAT parquet)")
+
+
+def _connect(path: str) -> duckdb.DuckDBPyConnection:
+    offline: Any = {"autoinstall_known_extensions": False}
+    try:
+        return duckdb.connect(path, read_only=True, config=offline)
+    except duckdb.ConnectionException as error:
+        if "different configuration" not in str(error):
+            raise
+        raise RunError(
+            f"this process already has {path} open. Close it first, or pass the connection "
+            "in place of the URL: dqgate.Table(connection, name)"
+        ) from None
 
 
 @contextmanager

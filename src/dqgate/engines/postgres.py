@@ -29,7 +29,11 @@ _COLUMNS: dict[str, tuple[Type, str]] = {
     **dict.fromkeys(["bpchar", "citext", "name", "uuid", "json", "jsonb"], ("text", "{}::text")),
     "inet": ("text", "abbrev({})"),  # a cast would add /32
     "float8": ("float", "{}"),
-    "float4": ("float", "{}::text::float8"),  # so that 0.1 stays 0.1
+    # A fraction goes by its shortest digits, so that 0.1 stays 0.1. A whole value stays exact.
+    "float4": (
+        "float",
+        "CASE WHEN abs({0}) < 16777216 THEN {0}::text::float8 ELSE {0}::float8 END",
+    ),
     "numeric": ("dec", "{}"),
     "money": ("dec", "{}::numeric"),
     "bool": ("bool", "{}"),
@@ -38,6 +42,10 @@ _COLUMNS: dict[str, tuple[Type, str]] = {
     "timestamptz": ("tstz", "{}"),
 }
 _DEFAULT_COLLATIONS = (0, 100)
+
+
+class _Denied(RunError):
+    """The role lacks a privilege."""
 
 
 class Postgres(Database):
@@ -72,7 +80,24 @@ class Postgres(Database):
                     "checked inside the caller's READ COMMITTED transaction, so each query saw "
                     "what others had committed by then"
                 )
+            self._note_standby()
             yield
+
+    def _note_standby(self) -> None:
+        if not self.run("SELECT pg_is_in_recovery()")[0][0]:
+            return
+        note = "read from a standby, which may be behind its primary"
+        with suppress(QueryError, _Denied):  # Some hosted servers withhold these functions.
+            [(is_paused, replayed)] = self.run(
+                "SELECT pg_is_wal_replay_paused(),"
+                " to_char(pg_last_xact_replay_timestamp() AT TIME ZONE 'UTC',"
+                " 'YYYY-MM-DD HH24:MI:SS')"
+            )
+            if is_paused:
+                note += ", with replay paused"
+            if replayed:
+                note += f" (its last transaction is of {replayed} UTC)"
+        self.notes.append(note)
 
     def _connect(self) -> Any:
         try:
@@ -130,7 +155,9 @@ class Postgres(Database):
             message = str(error).strip().partition("\n")[0]
             if state == _CANCELLED and "timeout" in message:
                 raise self.watch.expired() from None
-            if state.startswith(_ABOUT_THE_QUERY) and state != _NO_PRIVILEGE:
+            if state == _NO_PRIVILEGE:
+                raise _Denied(f"the database says: {message}") from None
+            if state.startswith(_ABOUT_THE_QUERY):
                 raise QueryError(message, state.startswith("22")) from None
             raise RunError(f"the database says: {message}") from None
 
@@ -139,7 +166,7 @@ class Postgres(Database):
         self._execute(f"SAVEPOINT dqgate_query; SET LOCAL statement_timeout = {limit}")
         try:
             found = self._execute(select)
-        except QueryError:
+        except (QueryError, _Denied):
             self._execute("ROLLBACK TO dqgate_query")
             raise
         self._execute("RELEASE dqgate_query")
@@ -154,6 +181,7 @@ class Postgres(Database):
         granted = [column for column, (*_, may_read) in own.items() if may_read]
         chosen = ", ".join(map(quote, granted)) or "*"
         described = self._guarded(f"SELECT {chosen} FROM {source} AS t LIMIT 0")[0] or ()
+        self._note_row_security(f"SELECT {chosen} FROM {source} AS t")
         types = self.run(
             "SELECT oid::int8, CASE typtype WHEN 'e' THEN 'name' ELSE typname END::text,"
             " format_type(oid, NULL) FROM pg_catalog.pg_type WHERE oid IN"
@@ -172,11 +200,30 @@ class Postgres(Database):
         denied = (column for column, (*_, may_read) in own.items() if not may_read)
         return source, columns + [Stored(column, "", "other", denied=True) for column in denied]
 
+    def _note_row_security(self, select: str) -> None:
+        """Notes a policy that filters the rows, through any depth of views.
+
+        With `row_security` off, PostgreSQL refuses a query that a policy would apply to.
+        """
+        if not self.run("SELECT 1 FROM pg_catalog.pg_class WHERE relrowsecurity LIMIT 1"):
+            return
+        self._execute("SAVEPOINT dqgate_policies; SET LOCAL row_security = off")
+        try:
+            plan = self.run(f"EXPLAIN {select}")
+            # A function's own queries are planned only when it runs.
+            if any(step in line for (line,) in plan for step in ("Function Scan", "ProjectSet")):
+                self.run(f"{select} LIMIT 1")
+        except _Denied as refusal:
+            table = re.search(r'"(.+)"', str(refusal))
+            rows = f"the rows of {table[1]}" if table else "the rows"
+            self.notes.append(f"only {rows} that row-level security shows this role")
+        except QueryError:
+            pass  # The checks will meet the same error, and report it.
+        self._execute("ROLLBACK TO dqgate_policies; RELEASE dqgate_policies")
+
     def _attributes(self, table: str) -> dict[str, list[Any]]:
         """In order, each column's type, NOT NULL and collation, and whether it may be read."""
         relation = f"{text_literal(table)}::regclass"
-        if self.run(f"SELECT row_security_active({relation})")[0][0]:
-            self.notes.append(f"only the rows of {table} that row-level security shows this role")
         found = self.run(
             "SELECT attname::text, format_type(atttypid, atttypmod), attnotnull,"
             " attcollation::int8, has_column_privilege(attrelid, attnum, 'SELECT')"
