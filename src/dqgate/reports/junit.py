@@ -1,10 +1,25 @@
 """The report as JUnit XML. A test case fails where the check would stop the data."""
 
+import re
+from pathlib import PurePath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from dqgate.reports.model import CheckResult, Report
 from dqgate.reports.phrases import label, remark, sample_lines
 from dqgate.wording import printable
+
+_DATE = re.compile(r"(?<!\d)(19|20)\d\d([-_/.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)")
+
+
+def _class_name(report: Report) -> str:
+    """Half of a test's identity in CI: the same each day, and different for each batch."""
+    if report.dataset_id:
+        words = [report.dataset_id, report.part]
+    else:
+        batch = [report.source, report.options.get("where")]
+        words = [PurePath(report.suite).stem, *(_DATE.sub("DATE", str(w)) for w in batch if w)]
+    # Jenkins reads all before the last dot as a package. No dataset or part has a slash.
+    return printable(" ".join(filter(None, words))).replace(".", "/")
 
 
 def _tag(check: CheckResult, strict: bool) -> str | None:
@@ -15,6 +30,7 @@ def _tag(check: CheckResult, strict: bool) -> str | None:
 
 def render(report: Report) -> str:
     name = printable(report.dataset_id or report.source)
+    class_name = _class_name(report)
     tags = [_tag(check, report.strict) for check in report.checks]
     totals = {"failures": "failure", "errors": "error", "skipped": "skipped"}
     counts = {total: str(tags.count(tag)) for total, tag in totals.items()}
@@ -22,7 +38,7 @@ def render(report: Report) -> str:
     suite = SubElement(root, "testsuite", {"name": name, "tests": str(len(tags)), **counts})
     suite.set("timestamp", report.created_at)
     for check, tag in zip(report.checks, tags, strict=True):
-        case = SubElement(suite, "testcase", name=printable(check.name), classname=name)
+        case = SubElement(suite, "testcase", name=printable(check.name), classname=class_name)
         message = printable(remark(check))
         text = "\n".join([f"{label(check)} {message}", *map(printable, sample_lines(check))])
         if tag:
