@@ -49,11 +49,14 @@ def import_(
     from dqgate.suite.importers.nodes import Node
     from dqgate.suite.importers.writing import suite_text
 
-    drafts = import_module(f"dqgate.suite.importers.{tool}").translate(Node.read(file))
+    content = Node.read(file, allow_repeats=tool is Format.dbt)  # dbt itself only warns of them
+    drafts = import_module(f"dqgate.suite.importers.{tool}").translate(content)
     drafts = _chosen(drafts, table)
     left_out = list(dict.fromkeys(rule for draft in drafts for rule in draft.left_out))
     for rule in left_out:
         screen.warn(f"not translated: {rule}")
+    for warning in dict.fromkeys(text for draft in drafts for text in draft.warnings):
+        screen.warn(warning)
     if strict and left_out:
         raise UsageError(f"{counted(len(left_out), 'rule')} not translated, so nothing is written")
     for draft in (draft for draft in drafts if not draft.enabled):

@@ -23,6 +23,7 @@ _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 class Mapping(dict[str, Any]):
     def __init__(self) -> None:
         self.places: dict[Any, Place] = {}
+        self.replaced: list[tuple[str, Place]] = []  # keys whose value a later repeat took
 
 
 class Sequence(list[Any]):
@@ -49,8 +50,11 @@ def place_of(document: Any, path: Iterable[str | int]) -> Place | None:
     return place
 
 
-def read_yaml(path: Path, label: str, keep_nulls: bool = False) -> Any:
-    """In a list, `null` is text too, unless `keep_nulls`."""
+def read_yaml(path: Path, label: str, keep_nulls: bool = False, allow_repeats: bool = False) -> Any:
+    """In a list, `null` is text too, unless `keep_nulls`.
+
+    A repeated key is an error. With `allow_repeats`, its last value holds.
+    """
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
     try:
@@ -69,7 +73,7 @@ def read_yaml(path: Path, label: str, keep_nulls: bool = False) -> Any:
     except YAMLError:
         message = "not valid YAML: save it as plain text in UTF-8"
         raise SuiteError(message, Place(label, 1, 1)) from None
-    return None if root is None else _Builder(label, keep_nulls).build(root, 0)
+    return None if root is None else _Builder(label, keep_nulls, allow_repeats).build(root, 0)
 
 
 def _composed(text: bytes, label: str) -> Any:
@@ -110,9 +114,10 @@ def _place(label: str, mark: Any) -> Place:
 
 
 class _Builder:
-    def __init__(self, label: str, keep_nulls: bool) -> None:
+    def __init__(self, label: str, keep_nulls: bool, allow_repeats: bool) -> None:
         self.label = label
         self.keep_nulls = keep_nulls
+        self.allow_repeats = allow_repeats
         self.nodes = self.characters = 0
 
     def place(self, node: Any) -> Place:
@@ -156,13 +161,16 @@ class _Builder:
                 bases += value.value if value.id == "sequence" else [value]
                 continue
             if (name := self.text(key)) in built:
-                first = built.places[name].line
-                raise SuiteError(f"key {name!r} repeats line {first}", self.place(key))
+                first = built.places[name]
+                if not self.allow_repeats:
+                    raise SuiteError(f"key {name!r} repeats line {first.line}", self.place(key))
+                built.replaced.append((name, first))
             built[name] = self.build(value, depth + 1)
             built.places[name] = self.place(key)
         for base in bases:
             if not isinstance(merged := self.build(base, depth + 1), Mapping):
                 raise SuiteError("<< takes a mapping", self.place(base))
+            built.replaced += merged.replaced
             for name in [name for name in merged if name not in built]:
                 built[name], built.places[name] = merged[name], merged.places[name]
         return built

@@ -20,6 +20,19 @@ from dqgate.suite.importers.nodes import Node
 from dqgate.suite.model import Suite
 
 _ARGUMENTS = ("column_mapping", "checks", "partition_clause", "accept_none", "table")
+# Those of any task, and those that say how to reach the database.
+_NOT_RULES = re.compile(
+    r"conn_id|database|hook_params|retry_on_failure|requires_result_fetch|task_\w+|dag|owner"
+    r"|email\w*|retries|retry_\w+|max_\w+(_delay|_dag|_dagrun)|(start|end)_date|\w*depends_\w+"
+    r"|wait_for_downstream|params|default_args|priority_weight|weight_rule|queue|pool\w*|sla"
+    r"|execution_timeout|on_\w+_callback|(pre|post)_execute|trigger_rule|resources|run_as_user"
+    r"|map_index_template|executor\w*|do_xcom_push|multiple_outputs|(in|out)lets|doc\w*"
+    r"|logger_name|allow_nested_operators|render_template_as_native_obj|operator"
+)
+_OF_OTHER_CHECKS = (
+    *("sql", "where", "pass_value", "tolerance", "min_threshold", "max_threshold"),
+    *("metrics_thresholds", "date_filter_column", "days_back", "ratio_formula", "ignore_zero"),
+)
 _COUNTS = {
     "null_check": "count(*) - count({0})",
     "unique_check": "count({0}) - count(DISTINCT {0})",
@@ -47,7 +60,11 @@ def translate(arguments: Node) -> list[Draft]:
     draft = Draft(arguments["table"].text_or(file))
     if others := [key for key in arguments.entries() if key not in _ARGUMENTS]:
         _refuse_misspelt(arguments, others)
-        draft.notes.append(f"These arguments are not rules, and are not used: {', '.join(others)}")
+        _report_unused(arguments, others, draft)
+    # In code, the caller hands the data in separately.
+    if arguments.place and re.search(r"(?i)\b(select|where|join)\s", arguments["table"].text_or()):
+        reason = "it is a query, and a suite names no table; give it to --query"
+        draft.leave_out("table", arguments["table"], reason)
     _Operator(arguments, draft).translate()
     return [draft]
 
@@ -60,6 +77,23 @@ def suite_from(arguments: Mapping[str, Any], version: str | None) -> Suite:
     digest = hashlib.sha256(repr(draft.checks).encode()).hexdigest()
     draft.version = version or f"airflow-{digest[:8]}"
     return Suite.load(draft.content())
+
+
+def _report_unused(arguments: Node, keys: list[str], draft: Draft) -> None:
+    if harmless := [key for key in keys if _NOT_RULES.fullmatch(key)]:
+        draft.notes.append(
+            f"These arguments are not rules, and are not used: {', '.join(harmless)}"
+        )
+    for key in keys:
+        # In code a list of what was left out is an error, so there only a known rule counts.
+        is_rule = key in _OF_OTHER_CHECKS or (arguments.place and key not in harmless)
+        if is_rule and arguments[key]:
+            reason = "SQLColumnCheckOperator and SQLTableCheckOperator have no such argument"
+            draft.leave_out(key, arguments[key], reason)
+    for key in ("column_mapping", "checks", "partition_clause", "accept_none"):
+        if key in arguments["default_args"] and not arguments[key]:
+            reason = "it is under default_args; move it up, beside the rules"
+            draft.leave_out(key, arguments["default_args"][key], reason)
 
 
 def _refuse_misspelt(arguments: Node, keys: list[str]) -> None:

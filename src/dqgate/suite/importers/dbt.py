@@ -15,10 +15,17 @@ from dqgate.suite.importers.nodes import Node
 _TESTS = GENERIC_TESTS | UTILS_TESTS
 _TABLES = ("models", "seeds", "snapshots")
 _CONFIG = ("severity", "warn_if", "error_if", "where", "enabled", "limit", "fail_calc")
-_ABOUT = (
-    *("name", "description", "test_name", "config", "arguments", "tags", "meta"),
-    *("store_failures", "store_failures_as", "database", "schema", "alias"),
+# These say where and when dbt runs a test, and change no verdict.
+_RUNNING = (
+    *("tags", "meta", "store_failures", "store_failures_as", "database", "schema", "alias"),
+    *("group", "snowflake_warehouse"),
 )
+_ABOUT = ("name", "description", "test_name", "config", "arguments", *_RUNNING)
+_FILE_KEYS = (*_TABLES, "sources", "unit_tests")
+_RULE_KEYS = ("tests", "data_tests", "constraints")
+_TABLE_KEYS = (*_RULE_KEYS, "columns", "config", "freshness", "loaded_at_field")
+_FRESHNESS_KEYS = ("warn_after", "error_after", "filter")
+_REPLACED = "the key comes again further down, and as in dbt only the last counts"
 _THRESHOLD = re.compile(r"(>=?)(\d{1,18})|(?:!=|<>)0")
 
 
@@ -33,6 +40,7 @@ def translate(file: Node) -> list[Draft]:
             quoted = table["quoting"]["column"].flag(source["quoting"]["column"].flag())
             drafts.append(_table(table, f"{source['name'].text}_{table['name'].text}", quoted))
             _freshness(drafts[-1], source, table)
+            _unread_settings(drafts[-1], source, source["name"].text)
     for unit_test in file["unit_tests"]:
         model = unit_test["model"].text
         if not (draft := next((draft for draft in drafts if draft.name == model), None)):
@@ -41,7 +49,36 @@ def translate(file: Node) -> list[Draft]:
         draft.leave_out(unit_test["name"].text, unit_test, reason)
     if not drafts:
         raise file.fault("it has no models, seeds, snapshots or sources; give dbt's schema.yml")
+    _unread_in_file(file, drafts)
     return drafts
+
+
+def _unread_in_file(file: Node, drafts: list[Draft]) -> None:
+    """Lists, for every table, what is lost outside all of them."""
+    listed = {rule.place for draft in drafts for rule in draft.left_out}
+    replaced = [key for key in file.replaced() if key.place not in listed]
+    for draft in drafts:
+        for key in replaced:
+            draft.leave_out(key.key, key, _REPLACED)
+        draft.leave_out_misspelt(file, _FILE_KEYS, "the file")
+        for key in ("tests", "data_tests"):
+            if file[key]:
+                reason = "singular tests are SQL files; write each as a `query` check"
+                draft.leave_out(key, file[key], reason)
+
+
+def _unread_settings(draft: Draft, owner: Node, name: str) -> None:
+    """Lists what looks like a rule of a source, table or column, but is not where one is read."""
+    draft.leave_out_misspelt(owner, (*_TABLE_KEYS, "tables"), name)
+    misplaced = [owner["config"][key] for key in _RULE_KEYS]
+    if "tables" in owner:
+        misplaced += [owner[key] for key in _RULE_KEYS]
+    for node in filter(None, misplaced):
+        draft.leave_out(f"{node.key} of {name}", node, "it belongs right under a table or column")
+    for switch in (owner["enabled"], owner["config"]["enabled"]):
+        if switch and switch.text.lower() != "true":
+            reason = "dbt may skip these tests, but the suite has them all"
+            draft.leave_out(f"enabled of {name}", switch, reason)
 
 
 def _table(table: Node, name: str, quoted: bool) -> Draft:
@@ -49,9 +86,14 @@ def _table(table: Node, name: str, quoted: bool) -> Draft:
     for column in table["columns"]:
         own = column["name"].text
         _rules(draft, column, quote(own) if column["quote"].flag(quoted) else own)
+        _unread_settings(draft, column, own)
     _rules(draft, table, "")
-    if table["config"]["contract"]["enforced"].flag():
-        draft.leave_out("contract", table["config"], "declare the data types under `columns`")
+    _unread_settings(draft, table, name)
+    for key in table.replaced():
+        draft.leave_out(key.key, key, _REPLACED)
+    for level in (table, table["config"]):
+        if level["contract"]["enforced"].text_or("false").lower() not in ("false", "no", "off"):
+            draft.leave_out("contract", level, "declare the data types under `columns`")
     for version in table["versions"]:
         if any(key in version for key in ("columns", "tests", "data_tests", "constraints")):
             reason = "only the tests that the model states for all its versions are read"
@@ -86,7 +128,7 @@ def _kind_and_body(test: Node) -> tuple[str, Node]:
 
 def _test(draft: Draft, kind: str, body: Node, column: str, never_null: bool) -> None:
     given = body.entries() | body["arguments"].entries()
-    config = {key: node for key in _CONFIG if (node := body["config"][key] or given.get(key))}
+    config = _config(draft, body, given, f"{kind} of {column}" if column else kind)
     for node in config.values():
         sql.refuse_templates(node.text)
     arguments = {k: v for k, v in given.items() if k not in (*_CONFIG, *_ABOUT, "column_name")}
@@ -98,12 +140,29 @@ def _test(draft: Draft, kind: str, body: Node, column: str, never_null: bool) ->
     if "enabled" in config and not config["enabled"].flag():
         options["enabled"] = False
     draft.add(
-        body["name"].text_or(slug(column, kind.rpartition(".")[2])),
+        given.get("name", body["name"]).text_or(slug(column, kind.rpartition(".")[2])),
         entry,
         where=sql.both(config["where"].text if "where" in config else None, entry["where"]),
         **options,
-        description=body["description"].text_or().strip() or None,
+        description=given.get("description", body["description"]).text_or().strip() or None,
     )
+
+
+def _config(draft: Draft, body: Node, given: dict[str, Node], label: str) -> dict[str, Node]:
+    """A test's settings. `given` is its body with its `arguments` merged in, as dbt reads it."""
+    block = given.get("config", body["config"])
+    if body["config"] and "config" in body["arguments"]:
+        reason = "the config under `arguments` replaces it, in dbt too"
+        draft.leave_out(f"config of {label}", body["config"], reason)
+    draft.leave_out_others(block, (*_CONFIG, *_RUNNING), label)
+    for key in _RUNNING:
+        note = f"The tests' {key} changes no verdict, and is not used."
+        if (key in block or key in given) and note not in draft.notes:
+            draft.notes.append(note)
+    for key in _CONFIG:
+        if block[key] and given.get(key):
+            draft.leave_out(f"{key} of {label}", given[key], "the one under `config` is used")
+    return {key: node for key in _CONFIG if (node := block[key] or given.get(key))}
 
 
 def _check_for(kind: str, test: DbtTest) -> Entry:
@@ -142,6 +201,9 @@ def _allowed(threshold: Node | None) -> int:
 
 def _constraint(draft: Draft, constraint: Node, columns: list[str]) -> None:
     kind = constraint["type"].text
+    if kind in ("not_null", "unique", "primary_key") and constraint["expression"]:
+        reason = "it is the database's own SQL; the constraint is checked without it"
+        draft.leave_out(f"expression of a {kind} constraint", constraint["expression"], reason)
     if kind == "check":
         condition = f"COALESCE({sql.fragment(constraint['expression'].text)}, TRUE)"
         draft.add(slug(*columns, kind), check("condition", sql=condition))
@@ -159,9 +221,12 @@ def _freshness(draft: Draft, source: Node, table: Node) -> None:
     for level in (source, source["config"], table, table["config"]):
         if "freshness" in level and not level["freshness"]:
             settings = {}
+        draft.leave_out_others(level["freshness"], _FRESHNESS_KEYS, "freshness")
         for key, node in level["freshness"].entries().items():
             if _takes_effect(key, node):
                 settings[key] = node
+            elif node and (node["count"] or node["period"]):
+                draft.warn(f"{node.place}: {key} needs a count and a period; dbt ignores it too")
     own = "loaded_at_field" in table or table["config"]["loaded_at_field"]
     own = own or table["loaded_at_query"] or table["config"]["loaded_at_query"]
     level = table if own else source

@@ -97,6 +97,8 @@ def not_null(test: DbtTest) -> Entry:
 def listed_values(test: DbtTest) -> tuple[list[str], str]:
     """The values as written, and as a list in SQL."""
     if not (values := [value.text for value in test["values"] if value]):
+        if test["values"].value:
+            raise Untranslatable("its only value is NULL; write it as a `condition`")
         raise test["values"].fault("values must list at least one value")
     quoted = test["quote"].flag(True)
     return values, literals(values) if quoted else ", ".join(map(sql.fragment, values))

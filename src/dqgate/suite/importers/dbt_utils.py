@@ -144,14 +144,29 @@ def _cardinality_equality(test: DbtTest) -> Entry:
     return _differences(tally.format(test.operand, "data"), tally.format(theirs, other))
 
 
-def _neighbour(function: str, of: str, order: str, groups: list[str]) -> str:
-    partition = f"PARTITION BY {sql.identifiers(groups)} " if groups else ""
+def _partition(written: str) -> str:
+    """A list of columns or expressions, as SQL."""
+    names = [sql.column_name(piece.strip()) for piece in written.split(",") if piece.strip()]
+    if None not in names:
+        return sql.identifiers(filter(None, names))
+    try:
+        # In a list of its own, the text cannot close the window's bracket.
+        items = sql.parsed(f"[{written}\n]").expressions
+    except Untranslatable:
+        items = []
+    if not items:
+        raise Untranslatable(f"partition_by is {written!r}, and not SQL in DuckDB's dialect")
+    return ", ".join(map(sql.printed, items))
+
+
+def _neighbour(function: str, of: str, order: str, groups: str) -> str:
+    partition = f"PARTITION BY {groups} " if groups else ""
     return f"{function}({of}) OVER ({partition}ORDER BY {order})"
 
 
 def _sequential_values(test: DbtTest) -> Entry:
     step = test["interval"].number if test["interval"] else Decimal(1)
-    earlier = _neighbour("lag", test.operand, test.operand, test.groups)
+    earlier = _neighbour("lag", test.operand, test.operand, sql.identifiers(test.groups))
     pairs = f"SELECT {test.operand} AS later, {earlier} AS earlier FROM data"
     query = f"SELECT * FROM ({pairs}) AS pairs\nWHERE later - earlier <> {step:f}"
     return check("query", f"{test.operand} IS NOT NULL", sql=query)
@@ -163,7 +178,7 @@ def _mutually_exclusive_ranges(test: DbtTest) -> Entry:
     if not (before := {"allowed": "<=", "not_allowed": "=", "required": "<"}.get(gaps)):
         raise test["gaps"].fault("gaps must be allowed, not_allowed or required")
     rising = "<=" if test["zero_length_range_allowed"].flag() else "<"
-    groups = [column_in(c.strip()) for c in test["partition_by"].text_or().split(",") if c]
+    groups = _partition(test["partition_by"].text_or())
     following = _neighbour("lead", low, f"{low}, {high}", groups)
     ranges = f"SELECT {low} AS range_from, {high} AS range_to, {following} AS next_from FROM data"
     return check(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from dqgate.checks.guards import GUARDS
@@ -50,6 +51,7 @@ class Draft:
     checks: list[Entry] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # notes that the command shows too
     refs: set[str] = field(default_factory=set)
     uses_as_of: bool = False
 
@@ -65,6 +67,28 @@ class Draft:
 
     def leave_out(self, label: str, node: Node, reason: str) -> None:
         self.left_out.append(LeftOut(label, reason, node.place))
+
+    def warn(self, text: str) -> None:
+        """Reports what costs no rule, so that `--strict` lets it pass."""
+        if text not in self.warnings:
+            self.warnings.append(text)
+            self.notes.append(text)
+
+    def leave_out_others(self, owner: Node, known: Collection[str], of: str) -> None:
+        """Lists each key of `owner` that is not known."""
+        for key, node in owner.entries().items():
+            if key not in known:
+                near = get_close_matches(key, known, n=1)
+                hint = f". Did you mean {near[0]!r}?" if near else ""
+                self.leave_out(f"{key} of {of}", node, f"dqgate does not read it here{hint}")
+
+    def leave_out_misspelt(self, owner: Node, wanted: Collection[str], of: str) -> None:
+        """Lists the keys that are nearly one of `wanted`, where `owner` may hold any others."""
+        for key, node in owner.entries().items():
+            near = get_close_matches(key.lower(), wanted, n=1, cutoff=0.8)
+            if near and key not in wanted:
+                reason = f"dqgate does not read it. Did you mean {near[0]!r}?"
+                self.leave_out(f"{key} of {of}", node, reason)
 
     def add(self, name: str, entry: Entry, **options: Any) -> None:
         taken = [*(other["name"] for other in self.checks), *(guard.type for guard in GUARDS)]

@@ -29,8 +29,9 @@ class Node:
     place: Place | None = None
 
     @classmethod
-    def read(cls, file: str) -> "Node":
-        return cls(read_yaml(Path(file), file, keep_nulls=True), "the file", Place(file, 1, 1))
+    def read(cls, file: str, allow_repeats: bool = False) -> "Node":
+        content = read_yaml(Path(file), file, keep_nulls=True, allow_repeats=allow_repeats)
+        return cls(content, "the file", Place(file, 1, 1))
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -58,6 +59,14 @@ class Node:
 
     def entries(self) -> dict[str, "Node"]:
         return {_joined(key): self[key] for key in self._mapping()}
+
+    def replaced(self) -> Iterator["Node"]:
+        """Each key, at any depth, whose value was lost to a later repeat of the key."""
+        for key, place in getattr(self.value, "replaced", ()):
+            yield Node(None, key, place)
+        if isinstance(self.value, Mapping | list):
+            for child in self.entries().values() if isinstance(self.value, Mapping) else self:
+                yield from child.replaced()
 
     def refuse_others(self, known: tuple[str, ...], word: str = "key") -> None:
         for key, entry in self.entries().items():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dqgate.suite.importers import fragments as sql
+from dqgate.suite.importers import odcs_keys
 from dqgate.suite.importers.draft import Draft, Entry, Untranslatable, check, slug
 from dqgate.suite.importers.nodes import Node
 from dqgate.suite.importers.odcs_quality import add_quality, stored_name, whole_value
@@ -21,6 +22,7 @@ _SIDES = {
 }
 _EXCLUSIVE = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
 _LENGTHS = {"minLength": ">=", "maxLength": "<="}
+_CONTRACT_RULES = ("schema", "slaProperties", "slaDefaultElement", "quality")
 _UNITS = {"m": "minute", "h": "hour", "d": "day", "w": "week"}
 
 
@@ -37,11 +39,14 @@ def translate(contract: Node) -> list[Draft]:
     for rule in contract["quality"]:
         for draft in drafts:
             draft.leave_out("quality", rule, "it belongs to no object; move it under `schema`")
+    for draft in drafts:
+        draft.leave_out_misspelt(contract, _CONTRACT_RULES, "the contract")
     return drafts
 
 
 def _table(table: Node, contract: Node) -> Draft:
     draft = Draft(table["name"].text, contract["version"].text_or("1"))
+    draft.leave_out_others(table, odcs_keys.OBJECT, draft.name)
     if properties := list(table["properties"]):
         required = list(map(stored_name, properties))
         with draft.rule("properties", table["properties"]):
@@ -53,6 +58,11 @@ def _table(table: Node, contract: Node) -> Draft:
         _property(draft, one, table, contract)
     if any(one["physicalType"] for one in properties):
         draft.notes.append("Values are held to their logicalType; physicalType is not checked.")
+    if classified := [stored_name(one) for one in properties if _is_classified(one)]:
+        draft.warn(
+            f"The contract classifies {', '.join(classified)}. Reports show the values of a "
+            "column unless it has `sensitive: true` under `columns`."
+        )
     for link in table["relationships"]:
         with draft.rule("relationship", link):
             ours = [_resolved(path, contract)[1] for path in link["from"].texts]
@@ -62,8 +72,13 @@ def _table(table: Node, contract: Node) -> Draft:
     return draft
 
 
+def _is_classified(one: Node) -> bool:
+    return str(one["classification"].value).lower() not in ("none", "public", "")
+
+
 def _property(draft: Draft, one: Node, table: Node, contract: Node) -> None:
     column = stored_name(one)
+    draft.leave_out_others(one, odcs_keys.PROPERTY, column)
     with draft.rule(f"logicalType of {column}", one["logicalType"]):
         _declare(draft, one)
     required = one["required"].flag(one["primaryKey"].flag())
@@ -158,6 +173,7 @@ def _resolved(path: str, contract: Node) -> tuple[str, str]:
 
 
 def _relationship(draft: Draft, ours: list[str], link: Node, contract: Node) -> None:
+    draft.leave_out_others(link, odcs_keys.RELATIONSHIP, "a relationship")
     if link["type"].text_or("foreignKey") != "foreignKey":
         raise Untranslatable("only a foreignKey is translated")
     targets = [_resolved(path, contract) for path in link["to"].texts]
@@ -180,6 +196,7 @@ def _service_level(level: Node, contract: Node, drafts: list[Draft]) -> None:
             raise Untranslatable(f"its unit must be one of {', '.join(_UNITS.values())}")
         max_age = level["value"].text + unit[0]
         for draft, column in columns:
+            draft.leave_out_others(level, odcs_keys.SERVICE_LEVEL, f"service level {name}")
             draft.add(slug(column, name), check("freshness", column=column, max_age=max_age))
     except Untranslatable as reason:
         for draft in drafts:

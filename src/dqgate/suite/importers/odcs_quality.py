@@ -9,7 +9,7 @@ from sqlglot import exp
 from dqgate.checks.params import as_moment
 from dqgate.sql import literal, literals, matches
 from dqgate.suite.importers import fragments as sql
-from dqgate.suite.importers import limits
+from dqgate.suite.importers import limits, odcs_keys
 from dqgate.suite.importers.draft import Draft, Entry, Untranslatable, check, slug
 from dqgate.suite.importers.nodes import Node
 
@@ -32,6 +32,11 @@ _DIMENSIONS = {
     "consistency": ("consistency", "cs"),
     "timeliness": ("timeliness", "tm"),
     "uniqueness": ("uniqueness", "uq"),
+}
+_ARGUMENTS = {
+    "missingValues": ("missingValues",),
+    "invalidValues": ("validValues", "pattern"),
+    "duplicateValues": ("properties",),
 }
 _MILD = ("warning", "warn", "info")
 
@@ -82,7 +87,8 @@ def add_quality(draft: Draft, rule: Node, table: Node, owner: Node | None) -> No
     name = (rule["id"] or rule["name"]).text_or()
     description = rule["description"].text_or().strip()
     label = name or metric or f"{kind} rule"
-    with draft.rule(f"{label} of {column}" if column else label, rule):
+    label = f"{label} of {column}" if column else label
+    with draft.rule(label, rule):
         if kind == "sql":
             entry = _query(rule, table, column)
         elif kind == "library" and metric:
@@ -99,6 +105,22 @@ def add_quality(draft: Draft, rule: Node, table: Node, owner: Node | None) -> No
             dimension=next((d for d, words in _DIMENSIONS.items() if dimension in words), None),
             description=description or None,
         )
+        _leave_out_unread(draft, rule, kind, _OLD_NAMES.get(metric, metric), column, label)
+
+
+def _leave_out_unread(
+    draft: Draft, rule: Node, kind: str, metric: str, column: str | None, label: str
+) -> None:
+    """Lists the keys and arguments of a translated rule that its check does not heed."""
+    arguments = _ARGUMENTS.get(metric, ()) if kind == "library" else ()
+    if metric == "duplicateValues" and column is not None:  # Only that one column is counted.
+        arguments = ()
+    operators = [key for key in rule.entries() if key.startswith("must")]
+    own = ("query",) if kind == "sql" else ("metric", "rule")
+    draft.leave_out_others(rule, (*odcs_keys.QUALITY_RULE, *operators, *own, *arguments), label)
+    draft.leave_out_others(rule["arguments"], arguments, label)
+    if rule["schedule"]:
+        draft.warn("A rule's schedule is not used: every check runs on every batch.")
 
 
 def _demand(rule: Node) -> _Demand:
