@@ -18,6 +18,7 @@ from prefect.flow_runs import resume_flow_run
 from prefect.input import read_flow_run_input
 from prefect.runtime import flow_run
 from prefect.states import Cancelling, Running
+from prefect.utilities.annotations import quote
 
 import dqgate
 from dqgate.integrations.prefect import quality_gate
@@ -233,3 +234,21 @@ def test_two_gates_take_turns():
             asked.add(form_shown(id_))
             resume_flow_run(id_, APPROVAL)
     assert (len(asked), finished.result()[2]) == (2, ["approved", "approved"])
+
+
+def test_parts_keep_their_artifacts_apart_and_a_shared_partition_is_warned_of(caplog):
+    some = suite(rule("row_count", min=1))
+
+    def gate_rows(count, **names):
+        return eager_gate(quote([{"n": 1}] * count), some, as_of="2026-02-10", **names)
+
+    def apart():
+        gate_rows(1, dataset="eod_us")
+        gate_rows(2, dataset="eod", part="us")
+        gate_rows(3, dataset="eod-us")
+
+    id_, state, _ = run_flow(apart)
+    assert (state, len({artifact.key for artifact in artifacts(id_)})) == ("Completed", 3)
+    assert "its own part" not in caplog.text
+    run_flow(lambda: [gate_rows(count, dataset="each") for count in (1, 2)])
+    assert "gated different data as each 2026-02-10" in caplog.text

@@ -1,5 +1,6 @@
 """A run as Prefect shows it: an artifact and an event."""
 
+import hashlib
 import re
 
 from prefect.artifacts import create_markdown_artifact
@@ -32,12 +33,20 @@ def describe(run: Run, *remarks: str) -> str:
     return f"{standing}\n{markdown.render(run.report)}"
 
 
+def _artifact_key(dataset: str, part: str | None) -> str:
+    """A key holds only a-z, 0-9 and dashes, so a hash keeps apart what would look alike."""
+    name = f"{dataset} {part}" if part else dataset
+    key = "dqgate-" + re.sub("[^a-z0-9]", "-", name.lower())
+    if re.fullmatch("[a-z0-9_]+", name):
+        return key
+    return f"{key}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
 def _attach(run: Run) -> None:
     report = run.report
-    name = f"dqgate {report.dataset_id} {report.part or ''}".strip().lower()
     create_markdown_artifact(
         describe(run),
-        key=re.sub("[^a-z0-9]", "-", name),  # all that a key may hold
+        key=_artifact_key(str(report.dataset_id), report.part),
         description=f"{report.status} on {report.as_of_date}, {run.state}",
     )
 

@@ -3,15 +3,19 @@
 import inspect
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.logging import get_run_logger
 from prefect.runtime import flow_run
 
 from dqgate.errors import RunError, UsageError
 from dqgate.gate.gate import Gate, PathLike, Run
+from dqgate.gate.ledger.records import find_runs, within
+from dqgate.gate.ledger.tables import runs
 from dqgate.integrations.prefect.announcing import announce
 from dqgate.integrations.prefect.review import Review
 from dqgate.suite.model import SuiteLike
@@ -56,10 +60,28 @@ def quality_gate(
     keywords["run_id"] = keywords.get("run_id") or flow_run.id
     run = gate.run(data, suite, dataset=dataset, as_of=as_of, **keywords)
     announce(run)
+    _warn_of_shared_partition(gate, run)
     if seconds and run.state == "quarantined":
         run = Review(gate, run, seconds).hold(data)
     run.raise_if_blocked()
     return run
+
+
+def _warn_of_shared_partition(gate: Gate, run: Run) -> None:
+    """A loop or `.map` that gives no `part` records each batch in place of the one before."""
+    # The run is on record by now, and a retry of the task would repeat it.
+    with suppress(RunError):
+        own = gate._site.record(run.gate_id)
+        with gate._site.ledger.reading() as connection:
+            siblings = find_runs(
+                connection, within(runs, own.partition), runs.c.run_id == own.run_id
+            )
+        if any(other.content_hash != own.content_hash for other in siblings):
+            get_run_logger().warning(
+                "This flow run has gated different data as %s, where only the last verdict "
+                "counts. Unless one replaces the other, give each batch its own part",
+                own.partition,
+            )
 
 
 def _require_known(keywords: Mapping[str, Any]) -> None:
