@@ -6,7 +6,7 @@ from decimal import Decimal
 
 INTERNAL = "_dq_"  # the prefix of dqgate's own tables and columns
 SUITE_MARK = f"{INTERNAL}suite"  # around a suite's own SQL, for an engine that translates
-_DIGITS_IN_A_DOUBLE = 15
+MOST_DIGITS = 38  # in a DECIMAL
 
 
 def quote(name: str) -> str:
@@ -26,7 +26,9 @@ def literal(value: object) -> str:
         case Decimal():
             return _decimal(value)
         case datetime():
-            return f"CAST('{value}' AS TIMESTAMPTZ)"
+            zone = "TZ" if value.tzinfo else ""
+            unit = "_NS" if getattr(value, "nanosecond", 0) else ""
+            return f"CAST('{value}' AS TIMESTAMP{zone}{unit})"
         case date():
             return f"DATE '{value}'"
     text = "'" + str(value).replace("'", "''") + "'"
@@ -34,12 +36,14 @@ def literal(value: object) -> str:
 
 
 def _decimal(value: Decimal) -> str:
-    if value == value.to_integral_value() and abs(value) < 2**63:
-        return literal(int(value))
-    # A short DECIMAL meets every column type exactly; a long one is rounded twice on its way
-    # to a double, and could then differ from the same digits in the data.
-    short = len(value.as_tuple().digits) <= _DIGITS_IN_A_DOUBLE and abs(value.adjusted()) < 8
-    return f"({value:f})" if short else literal(float(value))
+    """Exactly, unless no DECIMAL has that many digits. `checks.exact` fits one to a column."""
+    if not value.is_finite():
+        return literal(float(value))
+    whole, _, places = f"{value:f}".partition(".")
+    places = places.rstrip("0")
+    if len(whole.lstrip("-")) + len(places) > MOST_DIGITS:
+        return literal(float(value))
+    return f"({whole}.{places})" if places else literal(int(whole))
 
 
 def literals(values: Iterable[object]) -> str:

@@ -2,22 +2,25 @@
 
 import operator
 from collections.abc import Iterator
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from dqgate.checks.exact import SIGNS, Operand, as_double, compared
 from dqgate.checks.model import Model
+from dqgate.checks.moments import nanosecond_of
 from dqgate.checks.params import Bound
 from dqgate.columns import Column
-from dqgate.sql import all_of, literal
+from dqgate.sql import all_of
 
+_EPOCH = datetime(1970, 1, 1)
 _SIDES = {
-    "min": (">=", operator.ge, "at least"),
-    "above": (">", operator.gt, "above"),
-    "max": ("<=", operator.le, "at most"),
-    "below": ("<", operator.lt, "below"),
+    "min": (">=", "at least"),
+    "above": (">", "above"),
+    "max": ("<=", "at most"),
+    "below": ("<", "below"),
 }
 
 
@@ -37,7 +40,7 @@ class Bounds(Model):
         for low in given.keys() & {"min", "above"}:
             for high in given.keys() & {"max", "below"}:
                 fits = operator.le if (low, high) == ("min", "max") else operator.lt
-                if not fits(_sortable(given[low]), _sortable(given[high])):
+                if not fits(*_sortable(given[low], given[high])):
                     raise ValueError(f"no value is {self.expected()}")
         return self
 
@@ -49,12 +52,12 @@ class Bounds(Model):
         return any(isinstance(bound, date) for _, bound in self._given())
 
     def expected(self) -> str:
-        return " and ".join(f"{_SIDES[side][2]} {bound}" for side, bound in self._given())
+        return " and ".join(f"{_SIDES[side][1]} {bound}" for side, bound in self._given())
 
     def hold_in_sql(self, column: Column) -> str:
+        value, day = Operand.of(column), Operand(column.day, "DATE")
         return all_of(
-            f"{column.day if type(bound) is date else column.sql} {_SIDES[side][0]} "
-            f"{literal(bound)}"
+            compared(day if type(bound) is date else value, _SIDES[side][0], bound)
             for side, bound in self._given()
         )
 
@@ -62,20 +65,41 @@ class Bounds(Model):
         if isinstance(value, date) != self.are_dates or isinstance(value, str):
             wanted = "date" if self.are_dates else "number"
             raise TypeError(f"the SQL must give a {wanted}, to be {self.expected()}")
-        return all(_SIDES[side][1](*_alike(value, bound, zone)) for side, bound in self._given())
+        return all(_holds(value, _SIDES[side][0], bound, zone) for side, bound in self._given())
 
 
-def _sortable(bound: Any) -> Any:
-    if type(bound) is date:
-        return datetime.combine(bound, time())
-    return bound.replace(tzinfo=None) if isinstance(bound, datetime) else bound
+def _sortable(low: Any, high: Any) -> tuple[Any, Any]:
+    """Two bounds in one type. The suite's zone is not known yet, so a lone offset is left out."""
+    if not isinstance(low, date):
+        return low, high
+    if not (getattr(low, "tzinfo", None) and getattr(high, "tzinfo", None)):
+        return _on_the_clock(low), _on_the_clock(high)
+    return _in_time(low, None), _in_time(high, None)
 
 
-def _alike(value: Any, bound: Any, zone: tzinfo | None) -> tuple[Any, Any]:
-    """The two in one type, so that a value at its limit is equal to it."""
+def _holds(value: Any, sign: str, bound: Any, zone: tzinfo | None) -> bool:
     if isinstance(bound, Decimal):
-        return value, float(bound) if isinstance(value, float) else bound
-    if type(bound) is date:
-        return value.date() if isinstance(value, datetime) else value, bound
-    moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-    return moment.replace(tzinfo=moment.tzinfo or zone), bound.replace(tzinfo=bound.tzinfo or zone)
+        if isinstance(value, float):
+            sign, bound = as_double(sign, bound)
+    elif type(bound) is date:
+        value = value.date() if isinstance(value, datetime) else value
+    elif getattr(value, "tzinfo", None) or bound.tzinfo:
+        value, bound = _in_time(value, zone), _in_time(bound, zone)
+    else:
+        value, bound = _on_the_clock(value), _on_the_clock(bound)
+    return bool(SIGNS[sign](value, bound))
+
+
+def _on_the_clock(moment: date) -> tuple[datetime, int]:
+    clock = moment.time() if isinstance(moment, datetime) else time()
+    return datetime.combine(moment, clock), nanosecond_of(moment)
+
+
+def _in_time(moment: date, zone: tzinfo | None) -> tuple[timedelta, int]:
+    """The time since 1970. Of two hours that share a clock time it takes the later, as SQL does."""
+    local, nanosecond = _on_the_clock(moment)
+    if isinstance(moment, datetime) and moment.tzinfo:
+        offsets = [moment.utcoffset()]
+    else:
+        offsets = [local.replace(tzinfo=zone, fold=fold).utcoffset() for fold in (0, 1)]
+    return local - _EPOCH - min(offset or timedelta() for offset in offsets), nanosecond

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from itertools import pairwise
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
 from dqgate.checks.base import Context, RowCheck
 from dqgate.checks.bounds import Bounds
+from dqgate.checks.exact import Operand, among, compared
 from dqgate.checks.formats import FORMATS, has_format
 from dqgate.checks.measures import Rows
+from dqgate.checks.pairs import is_at_most
 from dqgate.checks.params import Bound, Name, Texts, as_moment, as_number, compiled_pattern
 from dqgate.columns import NUMERIC, Column, Need, all_present
-from dqgate.sql import literal, literals, matches, only_if
+from dqgate.sql import all_of, literals, matches, only_if
 from dqgate.wording import closest, some
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
@@ -52,7 +55,7 @@ class ClosePositive(RowCheck):
         return {self.column: Need.NUMBER}
 
     def holds(self, context: Context) -> str:
-        return f"{context[self.column].sql} > {literal(self.min)}"
+        return compared(Operand.of(context[self.column]), ">", self.min)
 
     def fault(self, context: Context) -> str:
         return f"{self.column} at or below {self.min}"
@@ -76,8 +79,10 @@ class CloseBetweenLowHigh(RowCheck):
         return dict.fromkeys([self.close, self.low, self.high], Need.NUMBER)
 
     def holds(self, context: Context) -> str:
-        close, low, high = prices = context[self.close], context[self.low], context[self.high]
-        return only_if(all_present(prices), f"{close.sql} BETWEEN {low.sql} AND {high.sql}")
+        prices = context[self.low], context[self.close], context[self.high]
+        neighbours = pairwise(map(Operand.of, prices))
+        in_order = all_of(is_at_most(a, b, context.batch.translated) for a, b in neighbours)
+        return only_if(all_present(prices), in_order)
 
     def fault(self, context: Context) -> str:
         return f"{self.close} outside {self.low}..{self.high}"
@@ -112,7 +117,7 @@ class AllowedValues(RowCheck):
         typed = [_typed(value, column) for value in self.values]
         if None in typed:
             return Rows(f"{column.text} IN ({literals(self.values)})", only=column.text)
-        return Rows(f"{column.sql} IN ({literals(typed)})")
+        return Rows(among(Operand.of(column), typed))
 
     def fault(self, context: Context) -> str:
         return f"{self.column} other than {some(self.values, 6)}"

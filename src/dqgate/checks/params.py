@@ -9,10 +9,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
-from dqgate.sql import literal
+from dqgate.checks.moments import with_nanosecond
 from dqgate.wording import clipped
 
 _SHARE = re.compile(r"(\d+(?:\.\d+)?|\.\d+) ?%")
+_BEYOND_MICROSECONDS = re.compile(r"[.,]\d{6}(\d+)")
 
 
 def _text(value: object) -> object:
@@ -42,9 +43,14 @@ def as_number(value: object) -> Decimal | None:
 def as_moment(value: object) -> date | None:
     text = str(value)
     try:
-        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+        if len(text) <= 10:
+            return date.fromisoformat(text)
+        moment = datetime.fromisoformat(text)
     except ValueError:
         return None
+    finer = _BEYOND_MICROSECONDS.search(text)
+    digits = finer[1].rstrip("0") if finer else ""
+    return with_nanosecond(moment, int(digits.ljust(3, "0"))) if len(digits) <= 3 else None
 
 
 def _bound(value: object) -> Decimal | date:
@@ -134,17 +140,3 @@ def exceeds(violations: int, evaluated: int, allowance: int | str) -> bool:
     return violations > (
         allowance if isinstance(allowance, int) else fraction(allowance) * evaluated
     )
-
-
-def is_within(value: str, base: str, distance: str) -> str:
-    """SQL: whether a number lies at most `distance` from `base`. A share is of `base`."""
-    if not Decimal(distance.removesuffix("%")):
-        return f"{value} = {base}"
-    value, base = f"CAST({value} AS DOUBLE)", f"CAST({base} AS DOUBLE)"
-    if distance.endswith("%"):
-        limit = f"{literal(float(fraction(distance)))} * abs({base})"
-    else:
-        limit = literal(float(distance))
-    # In doubles 1.1 - 1.0 is above 0.1. A value at its limit must pass, so allow for rounding.
-    rounding = f"4.5e-16 * (abs({value}) + abs({base}))"
-    return f"abs({value} - {base}) <= {limit} + {rounding}"

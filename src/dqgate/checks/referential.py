@@ -6,32 +6,41 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from dqgate.checks.base import COUNTED, Check, Context, RowCheck, Verdict
+from dqgate.checks.exact import Operand
 from dqgate.checks.measures import Counts, Measure, Query, Rows
-from dqgate.checks.params import Distance, Name, Names, is_within
+from dqgate.checks.pairs import is_within, parts
+from dqgate.checks.params import Distance, Name, Names
 from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation, all_present, all_readable
 from dqgate.sql import INTERNAL, all_of, any_of, only_if, quote, same
 from dqgate.wording import counted, some
 
 _OURS, _THEIRS, _COPY = "data", f"{INTERNAL}other", f"{INTERNAL}copy"
 _COPIES = f"{INTERNAL}true_copies"
+_ENDS = ("min", "max")
 
 
 def _paired(
     context: Context, ours: Sequence[str], to: str, theirs: Sequence[str]
 ) -> list[tuple[str, str]]:
-    """SQL for each pair of columns, in a type that both have."""
+    """Pairs of SQL that are all equal where each of our columns equals theirs."""
     other = context.refs[to.lower()]
     if absent := [name for name in theirs if name not in other.columns]:
         raise LookupError(f"{to} has no column {some(absent)}; it has {some([*other.headers], 10)}")
-    pairs = [_alike(context[a], other.columns[b]) for a, b in zip(ours, theirs, strict=True)]
-    return [(f"{_OURS}.{a}", f"{_THEIRS}.{b}") for a, b in pairs]
+    columns = ((context[a], other.columns[b]) for a, b in zip(ours, theirs, strict=True))
+    return [pair for a, b in columns for pair in _alike(a, b, context.batch.translated)]
 
 
-def _alike(ours: Column, theirs: Column) -> tuple[str, str]:
+def _alike(ours: Column, theirs: Column, translated: bool) -> list[tuple[str, str]]:
     types = {ours.type, theirs.type}
-    if len(types) == 1 or types <= set(NUMERIC):
-        return ours.sql, theirs.sql
-    return (ours.day, theirs.day) if types <= set(TEMPORAL) else (ours.text, theirs.text)
+    if types == {"timestamp"} or types <= set(NUMERIC):
+        return parts(Operand.of(ours, _OURS), Operand.of(theirs, _THEIRS), translated)
+    if len(types) == 1:
+        left, right = ours.sql, theirs.sql
+    elif types <= set(TEMPORAL):
+        left, right = ours.day, theirs.day
+    else:
+        left, right = ours.text, theirs.text
+    return [(f"{_OURS}.{left}", f"{_THEIRS}.{right}")]
 
 
 def _exists(table: Relation, condition: str) -> str:
@@ -43,17 +52,17 @@ def _by_key(
 ) -> str:
     """Joins one row for each of the table's keys, which is the second of each pair."""
     names = [f"{INTERNAL}key{index}" for index in range(len(keys))]
-    parts = {name: key for name, (_, key) in zip(names, keys, strict=True)}
-    chosen = (f"{sql} AS {name}" for name, sql in {**parts, _COPIES: "count(*)", **facts}.items())
+    named = {name: key for name, (_, key) in zip(names, keys, strict=True)}
+    chosen = (f"{sql} AS {name}" for name, sql in {**named, _COPIES: "count(*)", **facts}.items())
     grouped = f"SELECT {', '.join(chosen)} FROM {table.name} AS {alias} GROUP BY {', '.join(names)}"
     paired = all_of(same(key, name) for name, (key, _) in zip(names, keys, strict=True))
     return f"LEFT JOIN ({grouped}) AS {INTERNAL}keys ON {paired}"
 
 
 def _copy_number(table: Relation, key: Sequence[str], others: Sequence[str]) -> str:
-    parts = ", ".join(table.columns[name].sql for name in key)
+    keys = ", ".join(table.columns[name].sql for name in key)
     order = ", ".join(table.columns[name].sql for name in (*key, *others))
-    return f"row_number() OVER (PARTITION BY {parts} ORDER BY {order})"
+    return f"row_number() OVER (PARTITION BY {keys} ORDER BY {order})"
 
 
 class Reference(RowCheck):
@@ -141,17 +150,26 @@ class Reconcile(Check):
 
     def _agrees(self, name: str, context: Context, facts: dict[str, str]) -> str:
         """With every true row of its key: with the least and the greatest, and in being there."""
-        [(ours, theirs)] = _paired(context, [name], self.to, [name])
+
+        def fact(aggregate: str) -> str:
+            alias = f"{INTERNAL}fact{len(facts)}"
+            facts[alias] = aggregate
+            return alias
+
+        pairs = _paired(context, [name], self.to, [name])
         column, true = context[name], context.refs[self.to.lower()].columns[name]
-        least, most, known = (f"{INTERNAL}fact{len(facts) + n}" for n in range(3))
-        facts |= {least: f"min({theirs})", most: f"max({theirs})", known: f"count({theirs})"}
-        is_number = {column.type, true.type} <= set(NUMERIC)
         ends = all_of(
-            f"{ours} = {end}" + (f" OR {is_within(ours, end, self.within)}" if is_number else "")
-            for end in (least, most)
+            f"{ours} = {fact(f'{end}({theirs})')}" for ours, theirs in pairs for end in _ENDS
         )
+        if {column.type, true.type} <= set(NUMERIC) and self.within != "0":
+            value, translated = Operand.of(column, _OURS), context.batch.translated
+            bases = [Operand(fact(f"{end}({_THEIRS}.{true.sql})"), true.sql_type) for end in _ENDS]
+            near = all_of(is_within(value, base, self.within, translated) for base in bases)
+            ends = any_of([ends, near])
+        ours, theirs = pairs[0]
+        known = fact(f"count({theirs})")
         agrees = (
-            f"CASE WHEN {ours} IS NULL THEN {known} = 0 ELSE {known} = {_COPIES} AND {ends} END"
+            f"CASE WHEN {ours} IS NULL THEN {known} = 0 ELSE {known} = {_COPIES} AND ({ends}) END"
         )
         return any_of([column.unreadable, agrees])
 

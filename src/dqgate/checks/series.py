@@ -6,8 +6,10 @@ from typing import Any
 from pydantic import Field
 
 from dqgate.checks.base import Context, RowCheck, Skip, Verdict
+from dqgate.checks.exact import Operand
 from dqgate.checks.measures import Measure, Rows
-from dqgate.checks.params import Distance, Name, Names, is_within
+from dqgate.checks.pairs import is_within
+from dqgate.checks.params import Distance, Name, Names
 from dqgate.columns import Need, all_present
 from dqgate.sql import INTERNAL, matches, only_if
 
@@ -38,7 +40,9 @@ class StepChange(RowCheck):
         order = ", ".join([*(context[name].sql for name in self.order_by), value])
         before = f"{INTERNAL}previous"
         window = f"lag({value}) OVER (PARTITION BY {series} ORDER BY {order})"
-        steady = only_if(usable, is_within(value, before, self.max_change))
+        sql_type, translated = context[self.column].sql_type, context.batch.translated
+        now, earlier = Operand(value, sql_type), Operand(before, sql_type)
+        steady = only_if(usable, is_within(now, earlier, self.max_change, translated))
         return {
             "rows": Rows(steady, helpers=((before, window),)),
             "usable": Rows(only_if(usable, "TRUE")),

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 
 from dqgate.calendars import DAY
 from dqgate.checks.base import COUNTED, Check, Context, Dimension, RowCheck, Skip, Verdict
+from dqgate.checks.exact import Operand, whole_microseconds
 from dqgate.checks.measures import Aggregate, Counts, Measure, Rows, Values
 from dqgate.checks.params import Name, as_moment
 from dqgate.columns import Need
@@ -113,10 +114,13 @@ class Freshness(DateCheck):
     def measures(self, context: Context) -> Mapping[str, Measure]:
         column = context[self.column]
         plausible = f"{column.day} <= {literal(context.now.date() + DAY)}"
+        moment = whole_microseconds(Operand.of(column))
         if column.type == "timestamp":
-            plausible = f"{column.sql} <= {literal(context.now + timedelta(minutes=5))}"
+            # In UTC, since adding to a local time forgets which of two like hours it is in.
+            soon = context.now.astimezone(UTC) + timedelta(minutes=5)
+            plausible = f"{moment} <= {literal(soon)}"
         return {
-            "newest": Aggregate(f"max({only_if(plausible, column.sql)})"),
+            "newest": Aggregate(f"max({only_if(plausible, moment)})"),
             "day": Aggregate(f"max({only_if(plausible, column.day)})"),
         }
 

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 import duckdb
 
+from dqgate.checks.moments import with_nanosecond
 from dqgate.columns import Column
 from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
 from dqgate.engines.resources import Resources
@@ -18,6 +20,7 @@ from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals, quote
 
 _T = TypeVar("_T")
+_WITH_NANOSECONDS = ("TIMESTAMP_NS", "TIMESTAMPTZ_NS")
 
 
 class DuckEngine(Engine):
@@ -84,9 +87,26 @@ class DuckEngine(Engine):
     def execute(self, statement: str) -> Table:
         def run() -> Table:
             result = self._connection.execute(statement)
-            return Table([column[0] for column in result.description or ()], result.fetchall())
+            columns = result.description or ()
+            names = [column[0] for column in columns]
+            fine = [i for i, column in enumerate(columns) if str(column[1]) in _WITH_NANOSECONDS]
+            if fine:
+                return Table(names, self._with_nanoseconds(statement, fine))
+            return Table(names, result.fetchall())
 
         return self._watched(run)
+
+    def _with_nanoseconds(self, select: str, positions: list[int]) -> list[tuple[Any, ...]]:
+        """Runs a query again for the nanoseconds of these columns, which the driver drops."""
+        counts = ", ".join(f"TRY(epoch_ns(#{position + 1}))" for position in positions)
+        rows = []
+        for found in self._connection.execute(f"SELECT *, {counts} FROM ({select})").fetchall():
+            row = list(found[: -len(positions)])
+            for position, since in zip(positions, found[-len(positions) :], strict=True):
+                if since is not None and since % 1000 and isinstance(row[position], datetime):
+                    row[position] = _moment_at(since, row[position].tzinfo)
+            rows.append(tuple(row))
+        return rows
 
     def array(self, select: str) -> Any:
         """The one column of a query, as a NumPy array."""
@@ -142,6 +162,12 @@ class DuckEngine(Engine):
         number, others = dense
         bits = f"bit_or(CAST(1 AS UBIGINT) << CAST({number} & 63 AS UBIGINT))"
         return Buckets([f"{number} >> 6", *others], f"coalesce(bit_count({bits}), 1)")
+
+
+def _moment_at(nanoseconds: int, zone: tzinfo | None) -> datetime:
+    micros, rest = divmod(nanoseconds, 1000)
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micros)
+    return with_nanosecond(moment.astimezone(zone) if zone else moment.replace(tzinfo=None), rest)
 
 
 def _translated(error: duckdb.Error) -> Exception:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, timedelta
 from decimal import Decimal
 from functools import cache, partial
+from itertools import chain
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -78,7 +79,11 @@ class RemoteEngine(Engine):
     def borrow(self, name: str, owner: Engine) -> str:
         @cache
         def read(names: tuple[str, ...]) -> list[Any]:
-            return owner.fetch(f"SELECT {', '.join(map(quote, names))} FROM {name}").rows
+            rows = owner.fetch(f"SELECT {', '.join(map(quote, names))} FROM {name}").rows
+            if not all(map(self.database.dialect.holds, chain.from_iterable(rows))):
+                cause = "a ref has a value with more digits than this database can compare"
+                raise QueryError(cause, may_quote_data=False)
+            return rows
 
         described = self.local.execute(f"DESCRIBE FROM {name}").rows
         columns = {column: _type_named(native) for column, native, *_ in described}
@@ -139,7 +144,7 @@ class RemoteEngine(Engine):
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
         dense = dense_part(key) if "_dq_keys(int)" in self.database.dialect.templates else None
-        if not dense:
+        if not dense or any(column.sql_type.startswith("DECIMAL") for column in key):
             return super().buckets(key)
         number, others = dense
         return Buckets([f"_dq_bucket({number})", *others], f"coalesce(_dq_keys({number}), 1)")

@@ -29,7 +29,12 @@ _COLUMNS: dict[str, tuple[Type, str]] = {
     **dict.fromkeys(["string", "varchar", "char", "binary"], ("text", "CAST({} AS STRING)")),
     "void": ("text", "CAST({} AS STRING)"),
     "double": ("float", "{}"),
-    "float": ("float", "CAST(CAST({} AS STRING) AS DOUBLE)"),  # so that 0.1 stays 0.1
+    # A fraction goes by its shortest digits, so that 0.1 stays 0.1.
+    "float": (
+        "float",
+        "CASE WHEN abs({0}) < 16777216 THEN CAST(CAST({0} AS STRING) AS DOUBLE)"
+        " ELSE CAST({0} AS DOUBLE) END",
+    ),
     "decimal": ("dec", "{}"),
     "boolean": ("bool", "{}"),
     "date": ("date", "{}"),

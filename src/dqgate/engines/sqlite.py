@@ -100,9 +100,15 @@ class Sqlite(Database):
             if "BOOL" in native and found == {"integer"}:
                 others = self.run(f"SELECT 1 FROM {source} AS t WHERE {cell} NOT IN (0, 1) LIMIT 1")
                 found = found if others else set()
+            if found == {"integer", "real"} and self._has_long_integers(source, cell):
+                found.add("text")  # As doubles they would be rounded, so all is read as written.
             sql, kind, taken = _reading(cell, found, native)
             columns.append(Stored(name, sql, kind, native.lower() or None, required, taken))
         return source, columns
+
+    def _has_long_integers(self, source: str, cell: str) -> bool:
+        is_long = f"typeof({cell}) = 'integer' AND {cell} NOT BETWEEN {-(2**53)} AND {2**53}"
+        return bool(self.run(f"SELECT 1 FROM {source} AS t WHERE {is_long} LIMIT 1"))
 
     def _table(self, name: str) -> tuple[str, dict[str, tuple[str, bool]]]:
         schema, _, own = name.partition(".")

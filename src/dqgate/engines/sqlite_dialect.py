@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from dqgate.engines.portable.patterns import compiled
 from dqgate.engines.portable.values import Dialect, Type, as_count
+from dqgate.engines.sqlite_functions import stored_number
 from dqgate.sql import literal
 
 _DAY = 86_400_000_000
@@ -74,9 +75,7 @@ class SqliteDialect(Dialect):
 
     def literal(self, value: Any, kind: Type) -> str:
         if isinstance(value, Decimal):
-            value = (
-                int(value) if value == value.to_integral() and abs(value) < 2**63 else float(value)
-            )
+            value = stored_number(value)
         if isinstance(value, float):
             return _double(value)
         if isinstance(value, date | int):
@@ -84,6 +83,12 @@ class SqliteDialect(Dialect):
         if isinstance(value, str) and "\0" in value:
             return f"CAST(x'{value.encode().hex()}' AS TEXT)"
         return literal(value)
+
+    def holds(self, value: Any) -> bool:
+        if isinstance(value, Decimal | int):
+            stored = stored_number(Decimal(value))
+            return value == (Decimal(repr(stored)) if stored % 1 else stored)
+        return super().holds(value)
 
     def pattern(self, regex: str) -> str:
         compiled(regex)

@@ -23,14 +23,16 @@ _OPERATIONS = {"+": _EXACT.add, "-": _EXACT.subtract, "*": _EXACT.multiply, "%":
 _remembered = lru_cache(maxsize=65_536)  # columns repeat their values
 
 
-def _stored(number: Decimal) -> int | float:
-    return int(number) if number == number.to_integral() and abs(number) < 2**63 else float(number)
+def stored_number(number: Decimal) -> int | float:
+    """A number as SQLite keeps it: an integer where it is one of 64 bits, or else a double."""
+    fits = number == number.to_integral() and -(2**63) <= number < 2**63
+    return int(number) if fits else float(number)
 
 
 def _read_decimal(text: str) -> int | float | None:
     if abs(exact := Decimal(text.strip())) >= 10**20:
         return None
-    stored = _stored(_EXACT.quantize(exact, Decimal("1e-18")))
+    stored = stored_number(_EXACT.quantize(exact, Decimal("1e-18")))
     return None if isinstance(stored, float) and stored % 1 == 0 else stored  # never made whole
 
 
@@ -78,8 +80,12 @@ def _power(base: float, exponent: float) -> float | None:
 _table = cache(str.maketrans)
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "whole": operator.index,  # SQLite turns an integer that overflows into a float
-    "decimal": lambda sign, a, b: _stored(_OPERATIONS[sign](Decimal(repr(a)), Decimal(repr(b)))),
-    "round": lambda x, places: _stored(_EXACT.quantize(Decimal(repr(x)), Decimal(10) ** -places)),
+    "decimal": lambda sign, a, b: stored_number(
+        _OPERATIONS[sign](Decimal(repr(a)), Decimal(repr(b)))
+    ),
+    "round": lambda x, places: stored_number(
+        _EXACT.quantize(Decimal(repr(x)), Decimal(10) ** -places)
+    ),
     "nearest": round,
     "trunc": lambda x: math.modf(x)[1],
     "floor": lambda x: float(math.floor(x)),
@@ -119,7 +125,9 @@ _AGGREGATES: dict[str, Callable[..., Any]] = {
     "stddev_pop": statistics.pstdev,
     "var_pop": statistics.pvariance,
     "quantile": _quantile,
-    "decimal_sum": lambda values: _stored(reduce(_EXACT.add, map(Decimal, map(repr, values)))),
+    "decimal_sum": lambda values: stored_number(
+        reduce(_EXACT.add, map(Decimal, map(repr, values)))
+    ),
 }
 
 

@@ -8,13 +8,12 @@ from dqgate.checks.params import compiled_pattern
 from dqgate.columns import EVERY_COLUMN, Need, loose
 from dqgate.errors import Unreadable
 from dqgate.sources.limits import refuse_too_wide
-from dqgate.sources.model import TEXTUAL, Field, Part, Source, Stored
+from dqgate.sources.model import Field, Part, Source
 from dqgate.sql import literal
 from dqgate.suite.reading import ColumnSpec
 from dqgate.wording import some
 
 _UNDECLARED = ColumnSpec.model_construct()
-_NUMBERS: tuple[Stored, ...] = ("float", "decimal", "integer")  # the widest first
 
 
 @dataclass
@@ -32,24 +31,6 @@ class Slot:
     @property
     def name(self) -> str:
         return self.spellings[0]
-
-    @property
-    def stored(self) -> Stored:
-        """Where the files disagree, text loses nothing."""
-        kinds = {found.stored for found in self.fields if found}
-        if kinds and kinds <= set(_NUMBERS):
-            return next(kind for kind in _NUMBERS if kind in kinds)
-        return kinds.pop() if len(kinds) == 1 else "untyped"
-
-    def sql_in(self, part: int) -> str:
-        found, as_text = self.fields[part], self.stored in TEXTUAL
-        if found is None:
-            return "CAST(NULL AS VARCHAR)" if as_text else "NULL"
-        return (
-            f"CAST({found.sql} AS VARCHAR)"
-            if as_text and found.stored not in TEXTUAL
-            else found.sql
-        )
 
 
 def names_sought(columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Opens each database of a run once, and gives its tables as sources."""
 
+import re
 from contextlib import ExitStack
 from typing import Any, cast
 from zoneinfo import ZoneInfo
@@ -15,6 +16,7 @@ from dqgate.errors import RunError, UsageError
 from dqgate.sources.model import Field, Part, Reader, Source, Stored
 from dqgate.sources.saved_frames import read_saved_frame
 from dqgate.sources.table import Table, kind_of, path_in
+from dqgate.sql import MOST_DIGITS
 from dqgate.wording import some
 
 _STORED = {
@@ -59,6 +61,7 @@ class Databases:
                 cast("Stored", column.kind or _STORED.get(column.type, column.type)),
                 native=column.native,
                 required=column.required,
+                sql_type=_decimal_type(column.native) if column.type == "dec" else None,
             )
             for index, column in enumerate(columns)
         ]
@@ -90,6 +93,14 @@ class Databases:
         except Exception as error:
             cause = str(getattr(error, "orig", type(error).__name__)).strip().splitlines()[0]
             raise RunError(f"cannot reach the database: {cause}") from None
+
+
+def _decimal_type(native: str | None) -> str | None:
+    """A database's decimal type as DuckDB names it, where DuckDB has the like."""
+    found = re.fullmatch(r"\w+\((\d+),(\d+)\)", native or "")
+    if found and int(found[2]) <= int(found[1]) <= MOST_DIGITS:
+        return f"DECIMAL({found[1]},{found[2]})"
+    return None
 
 
 def _database_class(kind: str | None) -> type[Database]:

@@ -38,6 +38,7 @@ class Field:
     native: str | None = None
     required: bool | None = None
     spare: bool = False  # from around the records, and a column only where a suite asks for it
+    sql_type: str | None = None  # of `sql`, as DuckDB names it, where `stored` leaves a choice
 
 
 @dataclass
@@ -65,18 +66,6 @@ class Source:
     notes: list[str] = field(default_factory=list)  # what was worked out or left out
     scanned: list[str] = field(default_factory=list)  # the paths that queries still read
     folder_dates: tuple[str, ...] = ()
-
-    @property
-    def localised(self) -> bool:
-        return any(part.localised for part in self.parts)
-
-    @property
-    def decimal(self) -> str | None:
-        return next((part.decimal for part in self.parts if part.decimal), None)
-
-    @property
-    def delimiters(self) -> set[str]:
-        return {part.delimiter for part in self.parts if part.delimiter}
 
 
 @dataclass

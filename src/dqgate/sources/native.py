@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
-import duckdb
-
 from dqgate.engines.duck import DuckEngine
 from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Field, Stored
@@ -20,7 +18,11 @@ _AS_THEY_ARE: dict[str, Stored] = {
     **dict.fromkeys(["TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "timestamp"),
     **dict.fromkeys(["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"], "instant"),
 }
-_BEFORE_2 = duckdb.__version__.startswith("1.")
+_SAME_VALUES_AS = {
+    "TIMESTAMP_S": "TIMESTAMP",
+    "TIMESTAMP_MS": "TIMESTAMP",
+    "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ",
+}
 _NARROW_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
 
 
@@ -57,10 +59,8 @@ def _named(native: str) -> str | None:
 
 def _field(name: str, sql: str, native: str) -> Field:
     kind = "LIST" if native.endswith("]") else native.partition("(")[0]
-    if kind == "TIMESTAMP_NS" and _BEFORE_2:  # which cannot compare it with an instant
-        return Field(name, f"CAST({sql} AS TIMESTAMP)", "timestamp", sql)
     if kind in _AS_THEY_ARE:
-        return Field(name, sql, _AS_THEY_ARE[kind])
+        return Field(name, sql, _AS_THEY_ARE[kind], sql_type=_SAME_VALUES_AS.get(native, native))
     if kind in _NARROW_INTEGERS:  # or a suite's `a * b` would overflow
         return Field(name, f"CAST({sql} AS BIGINT)", "integer", sql)
     if kind == "BLOB":  # old writers store text so

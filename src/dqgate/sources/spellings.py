@@ -2,6 +2,14 @@
 
 _SIGN, _EXPONENT, _LEAD = r"[+-]?", r"(?:[eE][+-]?\d{1,3})?", r"[1-9]\d{0,2}"
 SPACES = " '\u00a0\u202f\u2019"  # marks that can only be between groups of digits
+# Unicode's white space, and the two spaces that have no width.
+BLANKS = (
+    " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
+    "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u200b"
+)
+BLANK_CLASS = "\\s\v\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
+BLANK = f"[{BLANK_CLASS}]"
+PAD = f"{BLANK}*"
 MISSING_TOKENS = ("null", "nan", "na", "n/a", "#n/a", "none")
 
 
@@ -68,3 +76,5 @@ _AMOUNT = rf"\d[\d.,{SPACES}]*"
 OTHER_MINUS = rf"\(({_AMOUNT})\)|{_MINUS}({_AMOUNT})|({_AMOUNT})-"  # as in accounts
 WITH_UNIT = rf"-?[$€£¥] ?-?{_AMOUNT}|-?{_AMOUNT}[%$€£¥]"
 BOOLEAN = r"(?i:true|false)"
+# The start of a number with 16 or more digits before its decimal mark, which a double may round.
+LONG_NUMBER = r"^\D*(?:\d{16}|\d{1,3}(?:\D\d{3}){5})"

@@ -1,204 +1,287 @@
-"""Decides the types of text columns, and how their numbers and dates are written.
+"""Decides the type of a text column, and how each file writes its numbers and dates.
 
-It counts the kinds of value in every row. Where the counts leave two readings, it refuses.
+A column's own values decide first, then the other columns of its file, then the files with the same
+header and delimiter. The checks have no say in that. Where two readings are left, it refuses.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need
+from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need, loose
 from dqgate.engines.base import Engine
 from dqgate.errors import Unreadable
-from dqgate.sources import casts, spellings
+from dqgate.sources import conventions, spellings
 from dqgate.sources.binding import Slot
-from dqgate.sources.casts import Style
-from dqgate.sources.model import Source
-from dqgate.sql import INTERNAL, matches, only_if
+from dqgate.sources.census import DATES, NUMBERS, PLAIN_NUMBERS, Census, CensusTaker, pooled
+from dqgate.sources.conventions import UNCLEAR_DATES, UNCLEAR_NUMBERS
+from dqgate.sources.definition import as_stored, file_numbers, in_files
+from dqgate.sources.merging import Merged
+from dqgate.sources.model import TEXTUAL, Part, Source
+from dqgate.sources.style import Style
+from dqgate.sql import literal
 from dqgate.suite.reading import ReadOptions
 
-_NUMBERS = tuple(spellings.NUMBER_KINDS)
-_PLAIN_NUMBERS = ("integer", "digits", "point3", "point")
-_DATES = (*spellings.DATE_KINDS, "formatted")
-# Reading 1,234 as a thousand and more takes at least one clear value for this many such values.
-_UNCLEAR_PER_CLEAR = 20
-_HEAD, _ROWS = 20_000, f"{INTERNAL}rows"
+_T = TypeVar("_T")
+ByFile = Mapping[int, Census]
+_WITH_A_MARK = (*conventions.POINTS, "comma", *UNCLEAR_NUMBERS)
+# What a value must contain to say anything about a decimal mark, or about the order of a date.
+_HAS_COMMA, _HAS_MARK, _HAS_DATE = r"\d,\d", r"\d[.,]\d", r"^\D*\d\d?[-/.]\d\d?[-/.]\d\d"
 
 
-@dataclass
-class Census:
-    """The values of one column that are not missing."""
-
-    kinds: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
-    timed: bool = False
-    zoned: bool = False
-    other_minus: bool = False
-    plain: bool = False  # whether each is as `spellings.PLAIN_KINDS` has it
-
-    def add(self, kind: str, count: int, example: str) -> None:
-        if kind != "missing":
-            self.kinds[kind] += int(count)
-            self.examples[kind] = min(example, self.examples.get(kind, example))
-
-    def count(self, *kinds: str) -> int:
-        return sum(self.kinds[kind] for kind in kinds)
+class StoredColumn(NamedTuple):
+    slot: Slot
+    written: str  # its name in SQL
+    merged: Merged
 
 
-def take_census(
-    engine: Engine, table: str, text: str, style: Style, localised: bool, likely_dates: bool
-) -> Census:
-    """Most columns hold only plain values, which a few short patterns tell apart."""
-    table = _weighted(engine, table, text)
-    order = sorted(spellings.PLAIN_KINDS, key=lambda kind: (kind == "year first") != likely_dates)
-    tests = {kind: matches(text, spellings.PLAIN_KINDS[kind]) for kind in order}
-    tests = {"missing": casts.is_empty(text), **tests}
-    kind_of = _first_of((test, kind) for kind, test in tests.items())
-    plain = Census()
-    for kind, count, example in engine.fetch(
-        f"SELECT {kind_of}, sum({_ROWS}), min({text}) FROM {table} GROUP BY 1"
-    ).rows:
-        plain.add(kind, count, example)
-    if not plain.kinds.pop("text", 0):
-        return replace(plain, plain=True)
-    del plain.examples["text"]
-    rest = f"{table} WHERE {kind_of} = 'text'"
-    census = _count_kinds(engine, rest, text, style)
-    if localised and census.count("other minus"):
-        census = _count_kinds(engine, rest, casts.with_plain_minus(text), style)
-        census.other_minus = True
-    for kind, count in plain.kinds.items():
-        census.add(kind, count, plain.examples[kind])
-    return census
-
-
-def _weighted(engine: Engine, table: str, text: str) -> str:
-    """Where the first values repeat, each distinct value is judged once."""
-    head = f"SELECT count(DISTINCT {text}) FROM (SELECT {text} FROM {table} LIMIT {_HEAD}) AS head"
-    if not engine.translates and engine.fetch(head).rows[0][0] < _HEAD * 0.9:
-        return f"(SELECT {text}, count(*) AS {_ROWS} FROM {table} GROUP BY 1) AS weighted"
-    return f"(SELECT {text}, 1 AS {_ROWS} FROM {table}) AS weighted"
-
-
-def _first_of(branches: Iterable[tuple[str, str]]) -> str:
-    return (
-        f"CASE {' '.join(f'WHEN {test} THEN {kind!r}' for test, kind in branches)} ELSE 'text' END"
-    )
-
-
-def _count_kinds(engine: Engine, table: str, text: str, style: Style) -> Census:
-    patterns = spellings.NUMBER_KINDS | spellings.DATE_KINDS
-    patterns["other minus"] = spellings.OTHER_MINUS
-    patterns["amount"] = spellings.WITH_UNIT
-    tests = {kind: casts.padded(text, pattern) for kind, pattern in patterns.items()}
-    likely = ["year first", *_PLAIN_NUMBERS]  # first, for speed: most values end here
-    branches = [(tests.pop(kind), kind) for kind in likely]
-    branches.append((casts.is_missing(text, style), "missing"))
-    branches.append((casts.padded(text, spellings.BOOLEAN), "boolean"))
-    branches.append((f"NOT regexp_matches({text}, '[0-9]')", "text"))
-    if style.date_format:
-        branches.append((f"{casts.to_date(text, style)} IS NOT NULL", "formatted"))
-    branches += [(test, kind) for kind, test in tests.items()]
-    clock = only_if(f"contains({text}, ':')", casts.has_zone(text))
-    census, kind_of = Census(), _first_of(branches)
-    for kind, zoned, count, example in engine.fetch(
-        f"SELECT {kind_of}, {clock}, sum({_ROWS}), min({text}) FROM {table} GROUP BY 1, 2"
-    ).rows:
-        census.add(kind, count, example)
-        census.timed |= kind in _DATES and zoned is not None
-        census.zoned |= kind in _DATES and bool(zoned)
-    return census
-
-
-def text_type(slot: Slot, census: Census, localised: bool) -> ColumnType:
-    """The type of an undeclared column. `localised`: whether 1,5 can be a number in it."""
-    total = census.kinds.total()
-    numbers = census.count(*(_NUMBERS if localised else _PLAIN_NUMBERS))
-    if slot.need is Need.ORDERED:  # better unreadable than "$9" above "$10"
-        numbers = census.count(*_NUMBERS, "other minus", "amount")
-    number: ColumnType = "integer" if census.count("integer") == numbers > 0 else "number"
-    moment: ColumnType = "timestamp" if census.timed else "date"
-    if slot.need is Need.NUMBER or (not total and slot.need is not Need.TEMPORAL):
-        return number
-    if slot.need is Need.TEMPORAL:
-        return moment
-    votes = {number: numbers, moment: census.count(*_DATES), "boolean": census.count("boolean")}
-    best = max(votes, key=lambda kind: votes[kind])
-    if slot.need is Need.ORDERED:
-        return best if votes[best] >= total - sum(votes.values()) else "text"
-    return best if votes[best] == total and not census.count("digits") else "text"
+class _File(NamedTuple):
+    part: Part
+    part_index: int
+    path: Path | None
+    family: Hashable  # equal for files with the same header and delimiter
 
 
 @dataclass
 class Survey:
-    """The text columns of one source that are to be read as something else."""
+    """The text columns of one source."""
 
-    censuses: Mapping[str, Census]
-    types: dict[str, ColumnType]
-    lenient: Collection[str]  # those that can as well stay text
-    notes: list[str]
+    engine: Engine
+    source: Source
+    options: ReadOptions
+    columns: list[StoredColumn]
 
-    def _pooled(self, types: Collection[str], *kinds: str) -> int:
-        return sum(c.count(*kinds) for n, c in self.censuses.items() if self.types[n] in types)
+    def __post_init__(self) -> None:
+        self._files: list[_File] = []
+        parts = self.source.parts
+        for index, (part, numbers) in enumerate(zip(parts, file_numbers(parts), strict=True)):
+            header = frozenset(loose(field.name) for field in part.fields if not field.spare)
+            family = header, part.delimiter, part.localised
+            paths: list[Path | None] = [*part.files] or [None]
+            self._files += [_File(part, index, path, family) for path in paths[: len(numbers)]]
+        self._of_all_rows: dict[str, ByFile] = {}
+        self._pools: dict[str, ByFile] = {}
 
-    def _ambiguous(self, types: Collection[str], kinds: Collection[str], message: str) -> None:
-        for name, census in self.censuses.items():
-            examples = [census.examples[kind] for kind in kinds if census.count(kind)]
-            if examples and self.types[name] in types:
-                if name not in self.lenient:
-                    raise Unreadable(f"column {name}: {message}", examples[0].strip())
-                self.types[name] = "text"
+    @property
+    def has_many_files(self) -> bool:
+        return len(self._files) > 1
 
-    def with_numbers(self, style: Style, options: ReadOptions, source: Source) -> Style:
-        if any(c.other_minus and self.types[n] in NUMERIC for n, c in self.censuses.items()):
-            self.notes.append("read numbers such as (5) and 5- as negative")
-            style = replace(style, other_minus=True)
-        implied = {".": ",", ",": "."}.get(options.thousands or "") or source.decimal
-        decimal = options.decimal or implied or self._decimal_mark(source.delimiters)
-        if options.thousands is not None:
-            marks = spellings.SPACES if options.thousands in (" ", "'") else options.thousands
-        elif decimal == ",":
-            marks = "." + spellings.SPACES
-        elif self._pooled(NUMERIC, "comma3", "grouped point", "spaced"):
-            marks = "," + spellings.SPACES
-            self.notes.append("read with marks between thousands")
+    @cached_property
+    def plain_style(self) -> Style:
+        return Style(date_format=self.options.date_format, missing=self.options.missing)
+
+    def all_rows(self, *columns: StoredColumn) -> str:
+        """What follows FROM for these columns, as they are stored."""
+        sql = {column.written: column.merged.sql for column in columns}
+        return f"({as_stored(self.source.parts, sql, numbered=self.has_many_files)}) AS stored"
+
+    def census(self, column: StoredColumn, rows: str | None = None) -> ByFile:
+        """Counts the kinds of value in these rows, or else in all of them."""
+        if rows is None:
+            if column.written not in self._of_all_rows:
+                self._of_all_rows[column.written] = self.census(column, self.all_rows(column))
+            return self._of_all_rows[column.written]
+        localised = [n for n in range(len(self._files)) if self._is_localised(column, n)]
+        if len(localised) in (0, len(self._files)):
+            is_localised = literal(bool(localised))
         else:
-            marks = ""
-        return replace(style, decimal=decimal, thousands=marks)
+            is_localised = in_files(localised)
+        slot = column.slot
+        likely_dates = slot.spec.type in TEMPORAL or slot.need is Need.TEMPORAL
+        taker = CensusTaker(
+            self.engine, rows, column.written, self.plain_style, self.has_many_files
+        )
+        return taker.take(is_localised, likely_dates)
 
-    def _decimal_mark(self, delimiters: set[str]) -> str:
-        def count(*kinds: str) -> int:
-            return self._pooled(NUMERIC, *kinds)
+    def type_of(self, column: StoredColumn, by_file: ByFile) -> ColumnType:
+        """The type of an undeclared column."""
+        census, need = pooled(by_file.values()), column.slot.need
+        total = census.kinds.total()
+        numbers = sum(
+            own.count(*(NUMBERS if self._is_localised(column, file) else PLAIN_NUMBERS))
+            for file, own in by_file.items()
+        )
+        if need is Need.ORDERED:  # better unreadable than "$9" above "$10"
+            numbers = census.count(*NUMBERS, "other minus", "amount")
+        are_whole = census.count("integer", "digits") == numbers > 0
+        number: ColumnType = "integer" if are_whole else "number"
+        moment: ColumnType = "timestamp" if "clock" in census.traits else "date"
+        if need is Need.NUMBER or (not total and need is not Need.TEMPORAL):
+            return number
+        if need is Need.TEMPORAL:
+            return moment
+        if column.merged.holds:
+            return number if column.merged.holds == "decimal" else "timestamp"
+        votes = {number: numbers, moment: census.count(*DATES), "boolean": census.count("boolean")}
+        best = max(votes, key=lambda kind: votes[kind])
+        if need is Need.ORDERED:
+            return best if votes[best] >= total - sum(votes.values()) else "text"
+        return best if votes[best] == total and not census.count("digits") else "text"
 
-        points, commas = count("point", "grouped point"), count("comma")
-        if commas > points:
-            # Between commas, or beside another kind of file, 1.234 is likely just that.
-            most = 0 if len(delimiters) > 1 else 1 if "," in delimiters else _UNCLEAR_PER_CLEAR
-            doubted = ["point3"] if count("point3") > most * commas else []
-            self.notes.append("read with a decimal comma")
-        elif ";" in delimiters and not points:
-            doubted = ["point3", "comma3"]
-        else:
-            clear = points + count("point3")
-            doubted = ["comma3"] if count("comma3") > _UNCLEAR_PER_CLEAR * clear else []
-        cause = "its numbers are ambiguous: the mark could be for decimals or for thousands"
-        self._ambiguous(NUMERIC, doubted, f'{cause}. Set read.decimal to "." or ","')
-        return "," if commas > points else "."
+    def styles(self, column: StoredColumn, by_file: ByFile, to: ColumnType) -> dict[int, Style]:
+        """How each file writes the column. Raises `Unreadable` where one is ambiguous."""
+        census, style = pooled(by_file.values()), self.plain_style
+        if census.plain:
+            style = replace(style, plain=frozenset(census.kinds))
+        if to in NUMERIC:
+            return self._number_styles(column, by_file, style)
+        if to not in TEMPORAL:
+            return {}
+        style = replace(
+            style,
+            only_year_first=census.kinds.keys() <= {"year first"},
+            nanoseconds="nanoseconds" in census.traits,
+        )
+        return self._date_styles(column, by_file, style)
 
-    def with_dates(self, style: Style) -> Style:
-        def count(*kinds: str) -> int:
-            return self._pooled(TEMPORAL, *kinds)
+    def _stored_in(self, column: StoredColumn, file: int) -> str:
+        found = column.slot.fields[self._files[file].part_index] if self._files else None
+        return found.stored if found else "untyped"
 
-        either = ("either first", "dotted", "day first", "month first")
-        days, months = count("day first"), count("month first")
-        if style.date_format or not count(*either):
-            return style
-        # With dots the day comes first, unless the data says otherwise.
-        if bool(days) != bool(months) or not (days or count("either first")):
-            self.notes.append(f"read dates with the {'month' if months else 'day'} first")
-            return replace(style, day_first=not months)
-        if count(*either) >= count("year first", "named month", "integer"):  # else: strays
-            cause = "some have the day first, others the month" if days else "no day is above 12"
-            fix = 'Set read.date_format, such as "%d/%m/%Y" or "%m/%d/%Y"'
-            self._ambiguous(TEMPORAL, either, f"its dates are ambiguous: {cause}. {fix}")
-        return style
+    def _is_localised(self, column: StoredColumn, file: int) -> bool:
+        """Whether 1,5 can be a number in this file. A stored number is never written so."""
+        if not self._files or self._stored_in(column, file) not in TEXTUAL:
+            return False
+        options = self.options
+        return bool(self._files[file].part.localised or options.decimal or options.thousands)
+
+    def _number_styles(
+        self, column: StoredColumn, by_file: ByFile, base: Style
+    ) -> dict[int, Style]:
+        localised = {f: own for f, own in by_file.items() if self._is_localised(column, f)}
+        marks = {file: self._decimal_mark(column, file, own) for file, own in localised.items()}
+        showing = [f for f, own in localised.items() if own.count(*_WITH_A_MARK)]
+        marks = self._agreed(marks, showing)
+        styles = dict.fromkeys(by_file, base)
+        for file, own in localised.items():
+            if (decimal := marks[file]) is None:
+                cause = "its numbers are ambiguous: the mark could be for decimals or for thousands"
+                fix = 'Set read.decimal to "." or ","'
+                raise self._refusal(column, file, own, UNCLEAR_NUMBERS, f"{cause}. {fix}")
+            thousands, other_minus = self._thousands(decimal, own), "other minus" in own.traits
+            styles[file] = replace(
+                base, decimal=decimal, thousands=thousands, other_minus=other_minus
+            )
+        for style in dict.fromkeys(styles.values()):
+            if style.other_minus:
+                self._note("read numbers such as (5) and 5- as negative")
+            if style.decimal == "," and not (self.options.decimal or self.options.thousands):
+                self._note("read with a decimal comma")
+            if style.decimal == "." and style.thousands and self.options.thousands is None:
+                self._note("read with marks between thousands")
+        return styles
+
+    def _decimal_mark(self, column: StoredColumn, file: int, own: Census) -> str | None:
+        part, options = self._files[file].part, self.options
+        implied = {".": ",", ",": "."}.get(options.thousands or "")
+        given = options.decimal or implied or part.decimal
+        if mark := given or conventions.own_decimal_mark(own, part.delimiter):
+            return mark
+        if part.delimiter != ";" and not own.count("comma", "comma3"):
+            # Here 1.234 is read with a point, unless the file has decimal commas.
+            commas = self._pool(NUMBERS, _HAS_COMMA).get(file, Census())
+            if not commas.count("comma"):
+                return "."
+        numbers = self._with_own(NUMBERS, _HAS_MARK, column, file)
+        mark = conventions.decimal_mark(own, numbers, part.delimiter)
+        # Between commas, another column's "1,2" may be a list, and must not make 1.234 a thousand.
+        if part.delimiter == "," and mark == "," and not own.count("comma", "comma3"):
+            return None if own.count("point3") else mark
+        return mark
+
+    def _thousands(self, decimal: str, own: Census) -> str:
+        if (given := self.options.thousands) is not None:
+            return spellings.SPACES if given in (" ", "'") else given
+        if decimal == ",":
+            return "." + spellings.SPACES
+        return "," + spellings.SPACES if own.count("comma3", "grouped point", "spaced") else ""
+
+    def _date_styles(self, column: StoredColumn, by_file: ByFile, base: Style) -> dict[int, Style]:
+        styles = dict.fromkeys(by_file, base)
+        if base.date_format:  # It does not apply to a stored date, which is written year first.
+            iso, stored = replace(base, date_format=None), ("date", "timestamp", "instant")
+            return {f: iso if self._stored_in(column, f) in stored else base for f in by_file}
+        unclear = {file: own for file, own in by_file.items() if own.count(*UNCLEAR_DATES)}
+        orders = {file: self._day_first(column, file, own) for file, own in unclear.items()}
+        orders = self._agreed(orders, unclear)
+        for file, own in unclear.items():
+            is_mixed = bool(own.count("day first") and own.count("month first"))
+            if orders[file] is not None and not is_mixed:
+                styles[file] = replace(base, day_first=orders[file])
+            elif not conventions.are_strays(own):
+                cause = "no day is above 12"
+                if is_mixed or self._with_own(DATES, _HAS_DATE, column, file).count("day first"):
+                    cause = "some have the day first, others the month"
+                fix = 'Set read.date_format, such as "%d/%m/%Y" or "%m/%d/%Y"'
+                message = f"its dates are ambiguous: {cause}. {fix}"
+                raise self._refusal(column, file, own, UNCLEAR_DATES, message)
+        for style in dict.fromkeys(styles.values()):
+            if style.day_first is not None:
+                self._note(f"read dates with the {'day' if style.day_first else 'month'} first")
+        return styles
+
+    def _day_first(self, column: StoredColumn, file: int, own: Census) -> bool | None:
+        if own.count("day first", "month first"):
+            return conventions.shown_order(own)
+        return conventions.day_first(self._with_own(DATES, _HAS_DATE, column, file))
+
+    def _agreed(
+        self, found: dict[int, _T | None], showing: Collection[int]
+    ) -> dict[int, _T | None]:
+        """Fills each None with what the `showing` files of its family have, if they agree."""
+        shown = defaultdict(set)
+        for file in showing:
+            if found[file] is not None:
+                shown[self._files[file].family].add(found[file])
+        agreed = {family: values.pop() for family, values in shown.items() if len(values) == 1}
+        return {
+            file: agreed.get(self._files[file].family) if own is None else own
+            for file, own in found.items()
+        }
+
+    def _with_own(
+        self, kinds: Collection[str], clue: str, column: StoredColumn, file: int
+    ) -> Census:
+        """All the numbers, or all the dates, of a file. The column counts whatever it holds."""
+        others = self._pool(kinds, clue).get(file, Census())
+        own = self.census(column)[file]
+        return others if _is_of(column, own, kinds) else pooled([others, own])
+
+    def _pool(self, kinds: Collection[str], clue: str) -> ByFile:
+        """For each file, its columns of these kinds in which some value has the clue."""
+        if clue not in self._pools:
+            found = defaultdict(list)
+            for column in self._columns_with(clue):
+                for file, own in self.census(column).items():
+                    if _is_of(column, own, kinds) and self._stored_in(column, file) in TEXTUAL:
+                        found[file].append(own)
+            self._pools[clue] = {file: pooled(censuses) for file, censuses in found.items()}
+        return self._pools[clue]
+
+    def _columns_with(self, clue: str) -> list[StoredColumn]:
+        texts = [column for column in self.columns if column.merged.stored in TEXTUAL]
+        texts = [column for column in texts if column.slot.spec.type not in ("text", "boolean")]
+        tests = (f"count_if(regexp_matches({c.written}, {literal(clue)}))" for c in texts)
+        [hits] = self.engine.fetch(f"SELECT {', '.join(tests)} FROM {self.all_rows(*texts)}").rows
+        return [column for column, hit in zip(texts, hits, strict=True) if hit]
+
+    def _refusal(
+        self, column: StoredColumn, file: int, own: Census, kinds: Collection[str], message: str
+    ) -> Unreadable:
+        example = next((own.examples[kind] for kind in kinds if own.count(kind)), "")
+        place = f"{self._files[file].path}: " if self.has_many_files else ""
+        return Unreadable(f"{place}column {column.slot.name}: {message}", example.strip())
+
+    def _note(self, note: str) -> None:
+        if note not in self.source.notes:
+            self.source.notes.append(note)
+
+
+def _is_of(column: StoredColumn, own: Census, kinds: Collection[str]) -> bool:
+    """Whether a column holds numbers, or dates: as declared, or else by most of its values."""
+    if declared := column.slot.spec.type:
+        return declared in (NUMERIC if kinds == NUMBERS else TEMPORAL)
+    return 2 * own.count(*kinds) > own.kinds.total()

@@ -1,76 +1,89 @@
 """Defines a source on the engine as one typed relation."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from typing import NamedTuple
 
-from dqgate.columns import TEMPORAL, Column, ColumnType, Need, Relation, Shortcut, Slim
+from dqgate.checks.exact import Operand, whole_microseconds
+from dqgate.columns import Column, Need, Relation, Shortcut, Slim
 from dqgate.engines.base import Engine
 from dqgate.sources import casts
 from dqgate.sources.binding import Slot, bind
-from dqgate.sources.casts import Cast, Style
-from dqgate.sources.definition import FILE, Definition, Views, as_stored
-from dqgate.sources.model import TEXTUAL, Source, Stored
+from dqgate.sources.column_types import OWN_TYPE, TypedColumn, Typist
+from dqgate.sources.definition import FILE, Definition, Views
+from dqgate.sources.merging import merged
+from dqgate.sources.model import Source
 from dqgate.sources.sensitivity import mark_sensitive
-from dqgate.sources.survey import Census, Survey, take_census, text_type
+from dqgate.sources.survey import Survey
 from dqgate.sql import INTERNAL, only_if, quote
 from dqgate.suite.reading import Reading
 
-_OWN_TYPE: dict[Stored, ColumnType | Literal["other"]] = {
-    "other": "other",
-    "untyped": "text",
-    "text": "text",
-    "integer": "integer",
-    "decimal": "number",
-    "numeric": "number",
-    "float": "number",
-    "boolean": "boolean",
-    "date": "date",
-    "timestamp": "timestamp",
-    "instant": "timestamp",
-}
 
+class RowFilter(NamedTuple):
+    """The rows that will be checked. The others have no say in the type of a column."""
 
-@dataclass
-class _Typed:
-    slot: Slot
-    index: int
-    name: str = ""
-    type: ColumnType | Literal["other"] = "other"
-    census: Census | None = None
-    cast: Cast = field(init=False)
-
-    def hidden(self, role: str) -> str:
-        return f"{INTERNAL}{role}{self.index}"
-
-    @property
-    def stored(self) -> list[str]:
-        return [self.slot.sql_in(index) for index in range(len(self.slot.fields))]
-
-    @property
-    def is_read(self) -> bool:
-        return bool(self.slot.spec.type) or self.slot.need > Need.NAME
+    columns: Collection[str]  # those that it reads, which are typed from all rows
+    apply: Callable[[Relation], Relation]
 
 
 def define(
-    engine: Engine, label: str, source: Source, reading: Reading, needs: Mapping[str, Need]
+    engine: Engine,
+    label: str,
+    source: Source,
+    reading: Reading,
+    needs: Mapping[str, Need],
+    where: RowFilter | None = None,
+    zone_is_set: bool = False,
 ) -> Relation:
-    """Raises `Unreadable` where the data could be read in two ways."""
+    """Defines a relation of all the rows. Raises `Unreadable` where they could be read two ways.
+
+    `zone_is_set` says whether the suite states its time zone.
+    """
     slots = bind(source, reading.columns, needs)
     mark_sensitive(slots, reading.columns)
-    columns = [_Typed(slot, index) for index, slot in enumerate(slots)]
-    full = f"{INTERNAL}{label}"
-    style = _decide_types(engine, source, reading, columns)
-    aliases, shadowed = _give_names(columns)
+    columns = [
+        TypedColumn(slot, index, merged(engine, source.parts, slot.fields))
+        for index, slot in enumerate(slots)
+    ]
+    survey = Survey(engine, source, reading.read, [column.stored for column in columns])
+    typist = Typist(survey, zone_is_set)
+    name = f"{INTERNAL}{label}"
 
+    @cache
+    def kept_rows() -> str | None:
+        if where is None:
+            return None
+        numbered = survey.has_many_files
+        unfiltered = _relation(engine, f"{name}_filter", source, reading, columns, numbered)
+        return f"{where.apply(unfiltered).name} AS kept"
+
+    filtering = [
+        c for c in columns if where and not set(where.columns).isdisjoint(c.slot.spellings)
+    ]
+    for column in filtering:
+        typist.settle(column, lambda: None)
     for column in columns:
-        column.cast = _cast(column, style)
+        if not column.is_settled:
+            typist.settle(column, kept_rows)
+    numbered = any(column.differs_by_file for column in columns)
+    return _relation(engine, name, source, reading, columns, numbered)
+
+
+def _relation(
+    engine: Engine,
+    full: str,
+    source: Source,
+    reading: Reading,
+    columns: list[TypedColumn],
+    numbered: bool,
+) -> Relation:
+    aliases, shadowed = _give_names(columns)
     spellings = [[alias for alias in aliases if aliases[alias] == c.name] for c in columns]
     exact, hopeful = (
         [_views(*pair, hope) for pair in zip(columns, spellings, strict=True)]
         for hope in (False, True)
     )
-    definition = Definition(source.parts, exact, hopeful)
+    definition = Definition(source.parts, exact, hopeful, numbered)
     engine.define(full, whole := definition.select())
     proofs = [f"({c.cast.needless}) IS NOT FALSE" for c in columns if c.cast.needless]
     shortcut = Shortcut(definition.select(hopeful=True), tuple(proofs), whole)
@@ -84,7 +97,7 @@ def define(
         layout=tuple(made[column.index] for column in visible),
         headers={c.slot.header: c.name for c in visible if c.slot.header},
         schema={
-            c.slot.header: c.slot.spec.type or _OWN_TYPE[c.slot.stored]
+            c.slot.header: c.slot.spec.type or OWN_TYPE[c.merged.holds or c.merged.stored]
             for c in visible
             if c.slot.header
         },
@@ -107,54 +120,9 @@ def _position(slot: Slot, source: Source) -> tuple[int, int]:
     return (-1, 0) if any(slot.fields) else (len(source.parts), 0)
 
 
-def _decide_types(engine: Engine, source: Source, reading: Reading, columns: list[_Typed]) -> Style:
-    options = reading.read
-    style = Style(date_format=options.date_format, missing=options.missing)
-    localised = bool(source.localised or options.decimal or options.thousands)
-    for column in columns:
-        slot = column.slot
-        column.type = slot.spec.type or _stored_type(slot)
-        if slot.stored in TEXTUAL and _may_be_more_than_text(slot):
-            written = column.hidden("written")
-            raw = f"({as_stored(source.parts, {written: column.stored})}) AS stored"
-            dates = slot.spec.type in TEMPORAL or slot.need is Need.TEMPORAL
-            column.census = take_census(engine, raw, written, style, localised, dates)
-            column.type = slot.spec.type or text_type(slot, column.census, localised)
-    surveyed = {column.slot.name: column for column in columns if column.census}
-    survey = Survey(
-        censuses={name: c.census for name, c in surveyed.items() if c.census},
-        types={name: c.type for name, c in surveyed.items() if c.type != "other"},
-        lenient=[
-            n for n, c in surveyed.items() if not c.slot.spec.type and c.slot.need is Need.ANY
-        ],
-        notes=source.notes,
-    )
-    style = survey.with_dates(survey.with_numbers(style, options, source) if localised else style)
-    for name, column in surveyed.items():
-        column.type = survey.types[name]
-    return style
-
-
-def _may_be_more_than_text(slot: Slot) -> bool:
-    if slot.spec.type:
-        return slot.spec.type not in ("text", "boolean")
-    if slot.need is Need.BOOLEAN:
-        return False
-    return slot.need > Need.TEXT or (slot.need is Need.ANY and slot.stored == "untyped")
-
-
-def _stored_type(slot: Slot) -> ColumnType | Literal["other"]:
-    own = _OWN_TYPE[slot.stored]
-    if slot.need is Need.BOOLEAN:
-        return "boolean"
-    if slot.need is Need.NUMBER and own != "integer":
-        return "number"
-    return "date" if slot.need is Need.TEMPORAL and own not in TEMPORAL else own
-
-
-def _give_names(columns: list[_Typed]) -> tuple[dict[str, str], frozenset[str]]:
+def _give_names(columns: list[TypedColumn]) -> tuple[dict[str, str], frozenset[str]]:
     """Names that differ by more than case, the suite's first; then its other spellings."""
-    owners: dict[str, _Typed] = {}
+    owners: dict[str, TypedColumn] = {}
     for column in columns:
         base = column.slot.name.replace("\0", " ")
         name = base = f"x{base}" if base.lower().startswith(INTERNAL) else base
@@ -172,35 +140,26 @@ def _give_names(columns: list[_Typed]) -> tuple[dict[str, str], frozenset[str]]:
     return aliases, frozenset(shadowed)
 
 
-def _cast(column: _Typed, style: Style) -> Cast:
-    written = column.hidden("written")
-    if column.type == "other" or not column.is_read:
-        return Cast(written, "TRUE", may_fail=False)
-    zoned = bool(column.census and column.census.zoned)
-    if column.census and column.census.kinds.keys() <= {"year first"}:
-        style = replace(style, only_year_first=True)
-    if column.census and column.census.plain:
-        style = replace(style, plain=frozenset(column.census.kinds))
-    return casts.cast(written, column.slot.stored, column.type, style, zoned)
-
-
-def _views(column: _Typed, aliases: list[str], hopeful: bool) -> Views:
+def _views(column: TypedColumn, aliases: list[str], hopeful: bool) -> Views:
     cast, written, value = column.cast, column.hidden("written"), column.hidden("value")
     trusted, present = hopeful and cast.needless, f"{value} IS NOT NULL"
     roles = {}
     if column.type != "text":
-        roles["text"] = only_if(present, casts.as_written(written, column.slot.stored))
+        roles["text"] = only_if(present, casts.as_written(written, column.merged.stored))
     if column.type == "timestamp":
-        roles["day"] = only_if(present, cast.day or f"CAST({value} AS DATE)")
+        moment = whole_microseconds(Operand(value, column.sql_type))
+        roles["day"] = only_if(present, cast.day or f"CAST({moment} AS DATE)")
     if cast.may_fail:
         unreadable = f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"
         roles["unreadable"] = "FALSE" if trusted else unreadable
     shown = {written: written} | {quote(name): value for name in (column.name, *aliases)}
     shown |= {column.hidden(role): sql for role, sql in roles.items()}
-    return Views(written, column.stored, f"{written if trusted else cast.value} AS {value}", shown)
+    return Views(
+        written, column.merged.sql, f"{written if trusted else cast.value} AS {value}", shown
+    )
 
 
-def _column(column: _Typed, source: Source) -> Column:
+def _column(column: TypedColumn, source: Source) -> Column:
     slot, sql = column.slot, quote(column.name)
     lacking = (part for found, part in zip(slot.fields, source.parts, strict=True) if not found)
     return Column(
@@ -221,12 +180,13 @@ def _column(column: _Typed, source: Source) -> Column:
         named=slot.named,
         optional=slot.spec.optional,
         stand_in=not any(slot.fields),
-        void=not slot.spec.type and bool(column.census and not column.census.kinds),
+        void=column.void,
+        sql_type=column.sql_type,
     )
 
 
-def _suspect(column: _Typed) -> str | None:
-    own = _OWN_TYPE[column.slot.stored]
+def _suspect(column: TypedColumn) -> str | None:
+    own = OWN_TYPE[column.merged.stored]
     if own != column.type and (own, column.type) != ("integer", "number"):
         return None
     return f"NOT isfinite({column.hidden('written')})" if column.cast.may_fail else "FALSE"

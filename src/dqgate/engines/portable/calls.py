@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dqgate.checks.moments import nanosecond_of
 from dqgate.engines.portable.functions import AGGREGATES, FUNCTIONS, Signature
 from dqgate.engines.portable.values import (
     DUCK_TYPES,
@@ -59,6 +60,8 @@ class Calls(ABC):
     def constant(self, value: Any) -> Value:
         if (kind := type_of(value)) == "other":
             raise Unportable(f"a constant of type {type(value).__name__}")
+        if nanosecond_of(value):
+            raise Unportable("a time with nanoseconds", "this engine keeps microseconds")
         return NULL if value is None else Value(self.dialect.literal(value, kind), kind, value)
 
     def template(self, key: str, otherwise: str, *sql: str) -> str:
@@ -92,8 +95,7 @@ class Calls(ABC):
         if (value.type, to) == ("int", "float") and isinstance(value.constant, int):
             return self.constant(float(value.constant))  # a list may hold thousands
         if value.constant is not None and (value.type, to) != ("int", "dec") and to in DUCK_TYPES:
-            written = literal(value.constant if value.type != "ts" else str(value.constant))
-            written = f"CAST({written} AS TIMESTAMP)" if value.type == "ts" else written
+            written = literal(value.constant)
             return self.constant(self.target.fold(f"CAST({written} AS {DUCK_TYPES[to]})"))
         if value.type == "bool" and to in ("dec", "float"):
             value = self.convert(value, "int")

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from sqlglot import exp
 
+from dqgate.checks.moments import nanosecond_of
 from dqgate.engines.base import QueryError
 from dqgate.wording import clipped
 
@@ -90,6 +91,10 @@ class Dialect(ABC):
     @abstractmethod
     def pattern(self, regex: str) -> str:
         """RE2's pattern as the engine's own."""
+
+    def holds(self, value: Any) -> bool:
+        """Whether a literal can give the engine this value without rounding it."""
+        return not nanosecond_of(value)
 
     def rows(self, rows: Sequence[str], names: Sequence[str]) -> str:
         """A SELECT of rows that are given as SQL."""

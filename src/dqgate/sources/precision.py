@@ -1,0 +1,93 @@
+"""Chooses the SQL type that holds a column's values without rounding them."""
+
+from collections.abc import Callable
+from decimal import Decimal
+
+import duckdb
+
+from dqgate.checks.exact import EXACT_IN_A_DOUBLE, decimal_shape
+from dqgate.columns import ColumnType
+from dqgate.engines.base import Engine
+from dqgate.sources.casts import Target, decimal_places
+from dqgate.sources.census import Census
+from dqgate.sources.merging import Merged
+from dqgate.sql import MOST_DIGITS, matches, only_if
+
+_HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
+_DIGITS_IN_A_BIGINT = 18
+_PORTABLE_SCALE = 18  # Other engines read a decimal from text with this many places.
+
+
+def stored_target(engine: Engine, column: Merged, to: ColumnType) -> Target:
+    """The target of a column that has had no census."""
+    stored = column.stored
+    if to == "number":
+        is_exact = stored in ("integer", "decimal", "numeric")
+        return Target(to, column.sql_type if is_exact else "DOUBLE")
+    if to == "integer" and stored in ("decimal", "numeric"):
+        precision, scale = decimal_shape(column.sql_type) or (MOST_DIGITS, 0)
+        if precision - scale > _DIGITS_IN_A_BIGINT:
+            return Target(to, _wide_integer(engine), within_64_bits=True)
+    if to == "integer":
+        return Target(to, column.sql_type if stored == "integer" else "BIGINT")
+    if to == "timestamp" and stored in ("timestamp", "instant"):
+        return Target(to, column.sql_type)
+    if to == "timestamp":
+        return Target(to, "TIMESTAMP" if stored == "date" else "TIMESTAMPTZ")
+    return Target(to)
+
+
+def timestamp_target(engine: Engine, census: Census) -> Target:
+    zoned = "zone" in census.traits
+    can_hold = not engine.translates and (_HAS_ZONED_NANOSECONDS or not zoned)
+    unit = "_NS" if can_hold and "nanoseconds" in census.traits else ""
+    return Target("timestamp", ("TIMESTAMPTZ" if zoned else "TIMESTAMP") + unit)
+
+
+def number_target(
+    engine: Engine,
+    to: ColumnType,
+    declared: bool,
+    census: Census,
+    has_decimals: bool,
+    numbers: Callable[[], str],
+) -> Target:
+    """The target of a text column of numbers.
+
+    `has_decimals` says whether some were stored as decimals. `numbers` gives a table whose column
+    `plain` has them as a program would write them. It is read only where they may be long.
+    """
+    usual = Target(to, "BIGINT" if to == "integer" else "DOUBLE")
+    is_long = "long" in census.traits
+    if to == "integer":
+        return _integer_target(engine, declared, numbers) if is_long else usual
+    if declared or not (is_long or has_decimals):
+        return usual
+
+    size = "abs(TRY_CAST(plain AS DOUBLE))"
+    most_digits = MOST_DIGITS - _PORTABLE_SCALE if engine.translates else MOST_DIGITS
+    [(largest, places, longest)] = engine.fetch(
+        f"SELECT max({only_if(f'{size} < 1e{most_digits}', size)}), max({decimal_places('plain')}),"
+        f" max(length(plain)) FROM {numbers()}"
+    ).rows
+    if largest is None or (largest < EXACT_IN_A_DOUBLE and not (has_decimals and longest > 15)):
+        return usual
+    if places <= 0:
+        return _integer_target(engine, declared, numbers)
+    whole_digits = max(Decimal(largest).adjusted() + 1, 1)
+    scale = _PORTABLE_SCALE if engine.translates else min(places, MOST_DIGITS - whole_digits)
+    return Target("number", f"DECIMAL({MOST_DIGITS},{scale})")
+
+
+def _integer_target(engine: Engine, declared: bool, numbers: Callable[[], str]) -> Target:
+    """On DuckDB long integers get 128 bits, so that a suite's sums of them do not overflow."""
+    if engine.translates:
+        is_huge = f"abs(TRY_CAST(plain AS DOUBLE)) > 9e18 AND {matches('plain', '[^eE]*')}"
+        overflows = f"{is_huge} AND TRY_CAST(plain AS BIGINT) IS NULL"
+        if not engine.fetch(f"SELECT 1 FROM {numbers()} WHERE {overflows} LIMIT 1").rows:
+            return Target("integer", "BIGINT")
+    return Target("integer", _wide_integer(engine), within_64_bits=declared)
+
+
+def _wide_integer(engine: Engine) -> str:
+    return f"DECIMAL({MOST_DIGITS},0)" if engine.translates else "HUGEINT"
