@@ -125,8 +125,11 @@ def test_duckdb_leaves_room_for_the_rest_of_the_process(given, duckdb_takes, sha
     assert given.share(*duckdb_takes) == share
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_stopped_run_leaves_nothing_behind(stop, code):
+@pytest.mark.parametrize(
+    ("stop", "times", "code"),
+    [(signal.SIGINT, 1, 130), (signal.SIGTERM, 1, 143), (signal.SIGTERM, 200, 143)],
+)
+def test_a_stopped_run_leaves_nothing_behind(stop, times, code):
     endless = "SELECT * FROM range(100000000000000) AS r(n) WHERE hash(n) = 0 AND n > 0"
     write("a.csv", "a\n1\n")
     write("s.yaml", f"suite_version: '1'\nchecks: [{{name: query, params: {{sql: '{endless}'}}}}]")
@@ -143,7 +146,9 @@ def test_a_stopped_run_leaves_nothing_behind(stop, code):
             assert any("100000000000000" in line for line in run.stdout), run.stderr.read()
             time.sleep(0.2)
             assert list(scratch.iterdir())
-            run.send_signal(stop)
+            for _ in range(times):  # `timeout` sends two
+                run.send_signal(stop)
+                time.sleep(0.0002)
             assert (run.wait(60), run.stderr.read()) == (code, "")
         finally:
             run.kill()

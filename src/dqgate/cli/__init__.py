@@ -11,6 +11,7 @@ from dqgate.errors import DqgateError
 from dqgate.wording import printable
 
 INTERRUPTED = 130
+_stop_signals: list[int] = []  # those that this process has received
 
 
 def run(arguments: list[str]) -> int:
@@ -27,6 +28,8 @@ def run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
+        if _stop_signals:  # a library has turned the signal's exception into one of its own
+            return 128 + _stop_signals[0]
         if os.environ.get("DQGATE_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
         if isinstance(error, OSError) and error.strerror:
@@ -45,13 +48,26 @@ def _complain(message: str) -> None:
         print(f"error: {printable(line)}", file=sys.stderr)
 
 
+def _stop(number: int, _: object) -> None:
+    """Ends the command on SIGTERM or Ctrl-C."""
+    is_first = not _stop_signals
+    _stop_signals.append(number)
+    if number == signal.SIGINT:
+        raise KeyboardInterrupt
+    # `timeout` sends SIGTERM twice, and a second exception would cut the clean-up short.
+    if is_first:
+        sys.exit(128 + number)
+
+
 def main() -> None:
     # Imports are most of a small run, and make many objects but no garbage.
     gc.set_threshold(200_000)
     # Pydantic would search every installed package for plugins, which may report on the data.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # As an orchestrator stops a task. Unhandled, it would leave the temporary folder behind.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     codes: list[int] = []
