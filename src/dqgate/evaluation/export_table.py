@@ -19,24 +19,31 @@ def part_table(evaluation: Evaluation) -> Parting:
     local = measurer.engine.local
     columns = exported_columns(measurer.table)
     written = list(columns.values())
-    # A table's rows have no number, so equal rows are told apart by counting them.
-    reasons: dict[tuple[Any, ...], list[str]] = defaultdict(list)
+    # A table's rows have no number, so equal rows are told apart by counting them. They are
+    # compared as text, since Python's equality merges the two hours that share a clock time.
+    reasons: dict[tuple[str, int], list[str]] = defaultdict(list)
+    values: dict[str, tuple[Any, ...]] = {}
     unplaced = []
     try:
         for name, selects in offences(evaluation, measurer, ", ".join(written)):
             unplaced += [name] * (not selects)
-            broken: Counter[tuple[Any, ...]] = Counter()
+            broken: Counter[str] = Counter()
             for select in selects:
                 rows = measurer.engine.fetch(f"{select} LIMIT {MOST_ROWS + 1}").rows
-                broken |= Counter(tuple(v if v == v else "NaN" for v in row) for row in rows)
+                texts = [repr([v if v is None else str(v) for v in row]) for row in rows]
+                values.update(zip(texts, rows, strict=True))
+                broken |= Counter(texts)
             for row, copies in broken.items():
                 for copy in range(copies):
-                    reasons[*row, copy].append(name)
+                    reasons[row, copy].append(name)
             if len(reasons) > MOST_ROWS:
                 raise UsageError(f"more than {MOST_ROWS:,} rows are bad; narrow them with --where")
     except QueryError as error:
         raise RunError(f"cannot part the rows: {error}") from None
-    rows = [(n, "; ".join(names), *key[:-1]) for n, (key, names) in enumerate(reasons.items())]
+    rows = [
+        (number, "; ".join(names), *values[text])
+        for number, ((text, _), names) in enumerate(reasons.items())
+    ]
     shape = f"SELECT 0 AS {ROW}, '' AS {INTERNAL}reasons, {', '.join(written)}"
     held = local.hold(rows, f"({shape} FROM {measurer.table.name})")
     local.define(NUMBERED, f"SELECT {', '.join([ROW, *written])} FROM {held}")
