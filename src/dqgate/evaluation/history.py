@@ -9,6 +9,8 @@ from datetime import date
 from typing import Any, Protocol
 
 from dqgate.checks.base import HistoryCheck, Past
+from dqgate.checks.custom import SqlCheck
+from dqgate.columns import loose
 from dqgate.evaluation.accounting import Unaccounted
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
@@ -64,6 +66,35 @@ def memory_key(check: CheckSpec) -> str:
     assert isinstance(check.params, HistoryCheck)
     content = json.dumps([check.type, check.params.subject(), check.where, check.by])
     return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def same_measure(check: CheckSpec, other: CheckSpec) -> bool:
+    """Returns whether two history checks differ at most in the spelling of SQL and columns."""
+    return check.type == other.type and _normal_form(check) == _normal_form(other)
+
+
+def _normal_form(check: CheckSpec) -> list[Any]:
+    assert isinstance(check.params, HistoryCheck)
+    subject = check.params.subject()
+    if isinstance(check.params, SqlCheck):
+        subject = _normal_sql(check.params.sql)
+    elif isinstance(subject, list):
+        columns = check.params.needs()
+        subject = [loose(item) if item in list(columns) else item for item in subject]
+    return [subject, check.where and _normal_sql(check.where), [*map(loose, check.by or ())]]
+
+
+def _normal_sql(text: str) -> Any:
+    """Returns a syntax tree without brackets, quotes or letter case, to compare with another."""
+    import sqlglot
+    from sqlglot import exp
+
+    root = exp.Tuple(expressions=[sqlglot.parse_one(text, read="duckdb")])
+    for brackets in list(root.find_all(exp.Paren)):
+        brackets.replace(brackets.this)
+    for name in list(root.find_all(exp.Identifier)):
+        name.replace(exp.to_identifier(loose(name.name), quoted=True))
+    return root
 
 
 def remember(plan: Plan, measurer: Measurer) -> Memory:

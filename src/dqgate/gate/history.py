@@ -8,20 +8,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.engine import Connection
 
 from dqgate.checks.base import HistoryCheck
-from dqgate.evaluation.history import Earlier, Memory, earlier_day, memory_key
-from dqgate.gate.evidence import Evidence
+from dqgate.errors import DqgateError
+from dqgate.evaluation.history import Earlier, Memory, earlier_day, memory_key, same_measure
+from dqgate.gate.evidence import SUITE, Evidence
 from dqgate.gate.ledger.records import baselines
 from dqgate.gate.ledger.tables import memories, runs
 from dqgate.gate.site import Site
 from dqgate.sources.opening import Data
-from dqgate.suite.model import CheckSpec
+from dqgate.suite.model import CheckSpec, Suite
 
 _MOST_PASSED_OVER = 1000
-_ABOUT_A_RUN = ("gate_id", "as_of", "failed_checks", "new_baseline")
+_ABOUT_A_RUN = ("gate_id", "as_of", "failed_checks", "new_baseline", "suite_hash")
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,35 @@ class LedgerHistory:
             .limit(depth + _MOST_PASSED_OVER * last_passed)
         )
 
+        own_key = memory_key(check)
+        has_own_key = exists().where(memories.c.run == runs.c.number, memories.c.key == own_key)
+        with self.site.ledger.reading() as connection:
+            found = connection.execute(sound.add_columns(has_own_key.label("has_own_key"))).all()
+        others = {run.suite_hash: run.gate_id for run in found if not run.has_own_key}
+        former = {suite: self._former_key(check, gate_id) for suite, gate_id in others.items()}
+        keys = {run.number: own_key if run.has_own_key else former[run.suite_hash] for run in found}
+
         def remembered(connection: Connection) -> Iterator[Earlier | None]:
-            found = connection.execute(sound).all()
             for batch in (found[at : at + depth] for at in range(0, len(found), depth)):
                 numbers = memories.c.run.in_([run.number for run in batch])
-                own = select(memories).where(numbers, memories.c.key == memory_key(check))
-                kept = {row.run: row.memory for row in connection.execute(own)}
+                wanted = memories.c.key.in_({keys[run.number] for run in batch} - {None})
+                rows = connection.execute(select(memories).where(numbers, wanted))
+                kept = {(row.run, row.key): row.memory for row in rows}
                 for run in batch:
-                    memory = kept.get(run.number)
+                    memory = kept.get((run.number, keys[run.number]))
                     yield None if memory is None else _earlier(run, memory, check, as_of)
 
         with self.site.ledger.reading() as connection:
             return to_depth(check, remembered(connection))
+
+    def _former_key(self, check: CheckSpec, gate_id: str) -> str | None:
+        """Returns the check's key in the suite of an earlier run, which may spell it otherwise."""
+        try:
+            suite = Suite.load(Evidence(self.site.store, self.site.record(gate_id)).json(SUITE))
+        except DqgateError:  # its suite is gone or needs a plugin, so it is no baseline
+            return None
+        enabled = (other for other in suite.checks if other.enabled)
+        return next((memory_key(other) for other in enabled if same_measure(check, other)), None)
 
     @contextmanager
     def data(self, earlier: Earlier) -> Iterator[Data]:
