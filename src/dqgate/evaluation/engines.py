@@ -26,6 +26,7 @@ MOST_ROWS_CARRIED = 100_000
 class Engines:
     def __init__(self, job: Job) -> None:
         self._zone, self._stack = job.suite.zone, ExitStack()
+        self._job = job
         local = DuckEngine(job.suite.timezone, Watch(job.timeout), job.resources)
         self.local = self._stack.enter_context(local)
 
@@ -52,7 +53,10 @@ class Engines:
         if data.table is None:
             return self.local, data.read(self.local, reading, needs, self._zone, on_file)
         reader = Reader(self.local, reading.read, self._zone, names_sought(reading.columns, needs))
-        return self._databases.read(data.table, reader)
+        engine, source = self._databases.read(data.table, reader)
+        if engine is not self.local:
+            engine.explain = self._job.explain
+        return engine, source
 
     def carried(self, relation: Relation, owner: Engine, to: Engine) -> Relation:
         """A ref, where the batch is."""
@@ -66,6 +70,8 @@ class Engines:
                 f"it is not where the batch is, and has more than {MOST_ROWS_CARRIED:,} rows to "
                 "carry there. Put the two in one database"
             )
+        if any(column.sensitive for column in relation.layout):
+            to.explain = self._job.explain_withheld  # the ref's rows travel in the queries' text
         views = {sql for c in relation.layout if c.named for sql in (c.text, c.day)}
         hidden = sorted(sql for sql in views if not sql.startswith('"'))
         select = f"SELECT {', '.join([relation.public, *hidden])} FROM {relation.name}"

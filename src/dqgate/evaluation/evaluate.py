@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 
+import duckdb
+
 from dqgate.calendars import UnknownDays
 from dqgate.checks.base import Context, HistoryCheck, Skip
 from dqgate.checks.completeness import MOST_NAMES_KEPT, CoverageDrop, NotNull
@@ -88,9 +90,10 @@ class _Run:
     def evaluate(self) -> Evaluation:
         everything = (EVERY_ROW, Scope())
         requests = [everything, *(request for one in self.plans for request in one.requests())]
-        self.tables.engine.explain = self.job.explain
+        self.tables.engine.explain = self.tables.engine.explain or self.job.explain
         self.measurer.measure(requests, self.job.progress)
-        self.tables.engine.explain = None  # a query for samples holds values of the data
+        if self.job.has_secrets:  # a query for samples or causes holds values of the data
+            self.tables.engine.explain = self.job.explain_withheld
         if any(isinstance(found, QueryError) for found in self.measurer.found.values()):
             require_decodable(self.measurer.engine, self.tables.batch, self.job)
         rows = self.measurer[everything][()].evaluated
@@ -184,6 +187,9 @@ class _Run:
                 judged.result.details["samples"] = rows
             return judged.result
         except Skip as reason:
+            if self.job.suite.fails_if_skipped(one.spec):
+                self.rowless.add(one.spec.name)
+                return result(one.spec, "failed", f"nothing to judge ({reason}); if_skipped: fail")
             return result(one.spec, "skipped", str(reason))
         except RunError:
             raise
@@ -258,7 +264,8 @@ def _report(
         suite_git_commit=git_commit(job.suite),
         source=job.data.label,
         options=job.options,
-        notes=notes,
+        notes=[*job.notes, *notes],
         created_at=datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z"),
         dqgate_version=__version__,
+        duckdb_version=duckdb.__version__,
     )

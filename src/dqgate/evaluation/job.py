@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,6 +39,14 @@ def parse_date(value: date | str, flag: str = "--as-of") -> date:
     return moment.date() if isinstance(moment, datetime) else moment
 
 
+def _unused_time(as_of: date | str | None) -> tuple[str, ...]:
+    """Returns a note if the as-of date came with a time of day."""
+    moment = datetime.fromisoformat(str(as_of or date.min))
+    if moment.time() == time():
+        return ()
+    return (f"--as-of is a date, so its time ({moment.time()}) is not used",)
+
+
 @dataclass(frozen=True)
 class Job:
     suite: Suite
@@ -54,6 +62,7 @@ class Job:
     timeout: float | None = None  # seconds, for all queries together
     explain: Callable[[str], None] | None = None
     resources: Resources = field(default_factory=Resources)
+    notes: tuple[str, ...] = ()  # on what the call gave and the run does not use
 
     @classmethod
     def of(
@@ -120,7 +129,14 @@ class Job:
             timeout,
             show,
             resources,
+            _unused_time(as_of),
         )
+
+    @property
+    def explain_withheld(self) -> Callable[[str], None] | None:
+        """Stands in for `explain` where a query's text may hold a sensitive value."""
+        explain = self.explain
+        return explain and (lambda _: explain("-- a query that may hold sensitive values"))
 
     @property
     def checks(self) -> list[CheckSpec]:

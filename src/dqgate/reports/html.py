@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dqgate.reports import charts, phrases
-from dqgate.reports.model import Report
+from dqgate.reports.model import Report, skipped_critical
 from dqgate.reports.scorecard import check_score, means, shown
 from dqgate.wording import counted, percent, printable, short
 
@@ -43,6 +43,7 @@ def template_environment() -> Environment:
     )
     environment.filters |= {
         "label": phrases.label,
+        "skipped_critical": skipped_critical,
         "remark": phrases.remark,
         "value": phrases.value_text,
         "score": phrases.score_text,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from dqgate.reports.model import Report
+from dqgate.reports.model import Report, skipped_critical
 from dqgate.reports.phrases import label, remark, score_text, size, suite_used, value_text
 from dqgate.wording import printable
 
@@ -24,7 +24,8 @@ def _table(header: list[str], rows: Iterable[Iterable[object]]) -> list[str]:
 def render(report: Report) -> str:
     facts = [size(report), f"suite {suite_used(report)}"]
     facts += [f"as of {report.as_of_date}"] * bool(report.as_of_date)
-    lines = [f"# {report.status}: {_text(report.dataset_id or report.source)}", ""]
+    title = ", ".join(filter(None, [report.dataset_id or report.source, skipped_critical(report)]))
+    lines = [f"# {report.status}: {_text(title)}", ""]
     lines += [_text(", ".join(facts)) + ".", ""]
     ordered = report.failures + [check for check in report.checks if check.passed]
     lines += _table(["Result", "Check", "Remark"], ((label(c), c.name, remark(c)) for c in ordered))

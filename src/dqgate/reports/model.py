@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any, Literal, Self
 
 from dqgate.errors import Blocked, RunError
-from dqgate.wording import printable
+from dqgate.wording import printable, some
 
 REPORT_FORMAT = 1
 Status = Literal["PASS", "WARN", "FAIL"]
@@ -91,6 +91,7 @@ class Report:
     strict: bool = False
     created_at: str
     dqgate_version: str
+    duckdb_version: str | None = None  # older reports have none
 
     @property
     def status(self) -> Status:
@@ -148,6 +149,15 @@ class Report:
             "checks": [CheckResult(**_known(CheckResult, check)) for check in content["checks"]],
         }
         return cls(**_known(cls, content) | nested)
+
+
+def skipped_critical(report: Report) -> str:
+    """Returns a phrase that names the CRITICAL checks that had nothing to judge, or ""."""
+    skipped = [check for check in report.checks if check.outcome == "skipped"]
+    names = [check.name for check in skipped if check.severity == "CRITICAL"]
+    if not names or report.summary.closed_day:
+        return ""
+    return f"skipped CRITICAL: {some(names, 10)}"
 
 
 def _known(model: Any, content: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from dqgate.reports.model import CheckResult, Report
+from dqgate.reports.model import CheckResult, Report, skipped_critical
 from dqgate.reports.phrases import cause, label, remark, sample_lines, size, suite_used
 from dqgate.wording import clipped, counted, printable, some
 
@@ -32,7 +32,8 @@ def render(
 ) -> str:
     """`commands` are what to type next, each under a few words on what it does."""
     paint = painter(colour)
-    title = "  ".join(filter(None, [printable(report.subject), size(report), printable(state)]))
+    facts = report.subject, size(report), state, skipped_critical(report)
+    title = "  ".join(printable(fact) for fact in facts if fact)
     head = [f"{paint(report.status, report.status)}  {title}", ""]
     foot = [
         line
@@ -104,7 +105,7 @@ def _remarks(report: Report) -> list[str]:
     skipped = _by_message(check for check in report.checks if check.outcome == "skipped")
     lines = [f"{counted(len(passed), 'check')} passed. Suite {suite_used(report)}."]
     if (score := report.scorecard.get("overall")) is not None:
-        lines[0] += f" Score {score:g}."
+        lines[0] += f" Score {score:g}{', of those that ran' if skipped_critical(report) else ''}."
     if report.summary.row_count is None:
         lines = [f"No other check could run. Suite {suite_used(report)}."]
     if noted := [f"{check.name} ({remark(check)})" for check in passed if remark(check)]:

@@ -66,6 +66,9 @@ class CheckSpec(Model):
         None, description="Beyond this count or share, a WARNING check fails as CRITICAL."
     )
     if_present: bool = Field(False, description="Skip it where a column is absent or all missing.")
+    if_skipped: Literal["pass", "fail"] | None = Field(
+        None, description="`fail` makes it a failure that the check has nothing to judge."
+    )
     baseline: Literal["previous", "last_passed"] | None = Field(
         None, description="`last_passed` passes over batches in which this check failed."
     )
@@ -171,6 +174,9 @@ class Suite(Reading):
     causes: bool = Field(
         True, description="Whether to look where the bad rows of a failure gather."
     )
+    if_skipped: Literal["pass", "fail"] = Field(
+        "pass", description="`fail` fails each CRITICAL check that has nothing to judge."
+    )
     checks: tuple[CheckSpec, ...] = Field(description="The checks, in the order of the report.")
 
     _origin: str = PrivateAttr("(in code)")
@@ -229,6 +235,13 @@ class Suite(Reading):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    def fails_if_skipped(self, check: CheckSpec) -> bool:
+        """Returns whether it is a failure that this check has nothing to judge."""
+        if check.if_skipped:
+            return check.if_skipped == "fail"
+        is_critical = (check.severity or check.params.severity) == "CRITICAL"
+        return self.if_skipped == "fail" and is_critical and check in self.checks
 
     @property
     def sets_timezone(self) -> bool:
