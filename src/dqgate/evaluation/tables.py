@@ -11,8 +11,9 @@ from dqgate.errors import Unreadable, UsageError
 from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.job import Job
 from dqgate.sources.model import Source
-from dqgate.sources.typed import define
+from dqgate.sources.typed import RowFilter, define
 from dqgate.sql import all_of, any_of, quote
+from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql
 from dqgate.wording import clipped, closest, some
 
@@ -79,8 +80,8 @@ def load(job: Job, engines: Engines) -> Tables:
 
     job.progress("typing the columns", 0, 1)
     try:
-        batch = define(engine, "batch", source, job.reading, needs)
-        tables = Tables(engine, narrowed(engine, batch, job.filters(job.data), job))
+        batch = _typed(engine, "batch", source, job.reading, needs, job.filters(job.data), job)
+        tables = Tables(engine, batch)
     except QueryError as error:
         if engine.translates:
             raise UsageError(f"cannot read {job.data.label}: {cause_of(error, job)}") from None
@@ -90,8 +91,8 @@ def load(job: Job, engines: Engines) -> Tables:
     for index, (name, (owner, other)) in enumerate(sources.items()):
         data, reading, wanted = others[name]
         try:
-            relation = define(owner, f"other{index}", other, reading, wanted)
-            relation = narrowed(owner, relation, job.filters(data, is_ref=bool(name)), job)
+            filters = job.filters(data, is_ref=bool(name))
+            relation = _typed(owner, f"other{index}", other, reading, wanted, filters, job)
             if name:
                 _refuse_unreadable_values(owner, relation)
                 tables.refs[name] = engines.carried(relation, owner, engine)
@@ -107,6 +108,24 @@ def load(job: Job, engines: Engines) -> Tables:
         subject = f"{name} (its options go under refs.{name})" if name else "the baseline"
         tables.faults[name] = f"cannot read {subject}: {described(fault, job)}"
     return tables
+
+
+def _typed(
+    engine: Engine,
+    label: str,
+    source: Source,
+    reading: Reading,
+    needs: Mapping[str, Need],
+    filters: list[SuiteSql],
+    job: Job,
+) -> Relation:
+    """Returns the rows that the filters keep, with the types that those rows show."""
+
+    def keep(relation: Relation) -> Relation:
+        return narrowed(engine, relation, filters, job)
+
+    where = RowFilter({name for one in filters for name in one.needs}, keep) if filters else None
+    return keep(define(engine, label, source, reading, needs, where, job.suite.sets_timezone))
 
 
 def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> Relation:
