@@ -1,7 +1,9 @@
 """Prints the public surface, one name a line. tests/surface.txt holds what has been promised."""
 
+import dataclasses
 import inspect
 import json
+from enum import Enum
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +18,12 @@ METHODS = {
     "Run": "raise_if_blocked to_dict",
     "Report": "raise_if_failed to_dict to_json from_dict",
     "Suite": "load from_airflow to_dict",
+}
+
+# What a plugin reaches through its `Context`. The other members of these two classes are internal.
+REACHED = {
+    "batch": ("dqgate.columns", "Relation", "name columns layout"),
+    "calendar": ("dqgate.calendars", "Calendar", "name is_open open_days lag earliest_within"),
 }
 
 
@@ -34,6 +42,38 @@ def python_names():
             yield from keywords(label, found) if made_by_users else [label]
             for method in METHODS.get(name, "").split():
                 yield from keywords(f"{label}.{method}", getattr(found, method))
+
+
+def positional(label, function):
+    """Plugins override these methods and build these values, so the order is promised too."""
+    names = [name for name in inspect.signature(function).parameters if name != "self"]
+    return [f"{label}({position}: {name})" for position, name in enumerate(names)]
+
+
+def members(label, found, only=None):
+    """The public members that a class of dqgate's own defines or inherits from another."""
+    own = [base for base in found.__mro__ if base.__module__.startswith("dqgate.")]
+    names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
+    if issubclass(found, Enum):
+        names = set(found.__members__)
+    for name in only or names - {"model_config"}:
+        if name in names and (not name.startswith("_") or name == "__getitem__"):
+            yield f"{label}.{name}"
+            if inspect.isroutine(member := getattr(found, name, None)):
+                yield from positional(f"{label}.{name}", member)
+
+
+def plugin_names():
+    checks = import_module("dqgate.checks")
+    for name in checks.__all__:
+        found, label = getattr(checks, name), f"dqgate.checks.{name}"
+        if inspect.isclass(found):
+            yield from members(label, found)
+            if dataclasses.is_dataclass(found) or issubclass(found, tuple):
+                yield from positional(label, found)
+    for name, (module, kind, listed) in REACHED.items():
+        found = getattr(import_module(module), kind)
+        yield from members(f"dqgate.checks.Context.{name}", found, listed.split())
 
 
 def commands():
@@ -67,7 +107,7 @@ def routes():
 
 
 def surface():
-    return sorted({*python_names(), *flags(), *fields(), *routes()})
+    return sorted({*python_names(), *plugin_names(), *flags(), *fields(), *routes()})
 
 
 if __name__ == "__main__":
