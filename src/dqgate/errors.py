@@ -55,9 +55,11 @@ class NoSuchData(RunError):
 class Unreadable(Exception):
     """The data does not parse or is ambiguous. It ends as a failed `readable` guard.
 
-    `excerpt` quotes the data, and is left out where the suite has sensitive columns.
+    `excerpt` quotes the data, and is left out where the suite has sensitive columns. `quoted`
+    is a part of the message that comes from the data, such as keys of JSON, and is then masked.
     """
 
-    def __init__(self, message: str, excerpt: str = "") -> None:
+    def __init__(self, message: str, excerpt: str = "", quoted: str = "") -> None:
         super().__init__(message)
         self.excerpt = excerpt
+        self.quoted = quoted

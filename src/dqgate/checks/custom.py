@@ -45,9 +45,13 @@ class SqlCheck(Check):
         return dict.fromkeys(self.parsed.tables, self.parsed.mentions)
 
     def reveals(self, context: Context) -> bool:
-        tables = [context.batch, *(context.refs[name] for name in self.parsed.tables)]
-        found = (table.columns.get(name) for table in tables for name in self.parsed.exposed)
-        return any(column and column.sensitive for column in found)
+        if self.shape != "aggregate":  # it gives only counts, and samples are masked one by one
+            return False
+        if not any(table.has_secrets for table in (context.batch, *context.refs.values())):
+            return False
+        from dqgate.suite_sql.exposure import of_expression
+
+        return of_expression(context.render(self.parsed), context.batch, context.refs).has_secrets
 
 
 class Condition(RowCheck, SqlCheck):

@@ -8,6 +8,7 @@ from dqgate.checks.guards import ValidValues
 from dqgate.checks.measures import Offences, Query, Repeats, Rows
 from dqgate.checks.uniqueness import UniqueKey
 from dqgate.columns import Column, Relation, all_readable
+from dqgate.evaluation.exposure import has_secrets
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.evaluation.repeats import beside_key
@@ -123,18 +124,18 @@ def _repeated(
 
 
 def _returned(plan: Plan, measurer: Measurer, query: Query) -> list[Row]:
-    tables = (plan.context.batch, *plan.context.refs.values())
-    columns = [column for table in tables for column in table.layout]
-    secret = {column.name.lower() for column in columns if column.sensitive}
-    # A query can rename anything, so beside a sensitive column only the known are shown.
-    safe = {column.name.lower() for column in columns} - secret
-    if plan.spec.params.reveals(plan.context):
-        safe = set()
     found = measurer.engine.fetch(f"{measurer.scoped_query(query, plan.scope)} LIMIT {SAMPLES}")
+    columns = [(name, False) for name in found.columns]
+    if has_secrets(context := plan.context):
+        from dqgate.suite_sql.exposure import of_query
+
+        tables = (context.batch, *context.refs.values())
+        names = [column.name for table in tables for column in table.layout]
+        columns = of_query(query.sql, context.batch, context.refs).columns(found.columns, names)
     return [
         {
-            name: _shown(value, bool(secret) and name.lower() not in safe)
-            for name, value in zip(found.columns[:_MOST_COLUMNS], row, strict=False)
+            name: _shown(value, sensitive)
+            for (name, sensitive), value in zip(columns[:_MOST_COLUMNS], row, strict=False)
         }
         for row in found.rows
     ]

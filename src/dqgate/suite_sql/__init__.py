@@ -34,4 +34,4 @@ def _ordering(left: str, sign: str, right: str) -> SuiteSql:
         sql = {name: "NULL" if name in void else quote(name) for name in names}
         return f"({sql.get(left, left)} {sign} {sql.get(right, right)})"
 
-    return SuiteSql(render, dict.fromkeys(names, Need.ORDERED), frozenset(names))
+    return SuiteSql(render, dict.fromkeys(names, Need.ORDERED))

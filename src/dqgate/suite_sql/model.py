@@ -1,13 +1,20 @@
 """What dqgate knows about a piece of a suite's SQL."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
-from dqgate.columns import Need
+from dqgate.columns import Need, Relation
 
 Shape = Literal["condition", "aggregate", "query"]
+_QUOTED_NAME = re.compile(r'"((?:[^"]|"")*)"')
+
+
+def visible_columns(relation: Relation) -> list[str]:
+    """The names of the columns that a suite's SQL sees, in the order of `*`."""
+    return [name.replace('""', '"') for name in _QUOTED_NAME.findall(relation.public)]
 
 
 @dataclass(frozen=True)
@@ -16,9 +23,10 @@ class SuiteSql:
     # Those become a bare NULL, which fits whatever it meets.
     render: Callable[[date | None, Collection[str]], str]
     needs: dict[str, Need]  # columns that the batch must have
-    exposed: frozenset[str]  # columns whose values, and not just their count, can come out
     mentions: dict[str, Need] = field(default_factory=dict)  # in subqueries, so of any table
     tables: frozenset[str] = frozenset()  # other than `data`, in lower case
     uses_as_of: bool = False
     windowed: bool = False
     has_subquery: bool = False
+    # Where it can rename columns: its needs of one table, given that table's name and columns.
+    needs_in: Callable[[str, Sequence[str]], dict[str, Need]] | None = None

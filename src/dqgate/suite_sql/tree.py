@@ -10,9 +10,11 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from dqgate.columns import Need
+from dqgate.columns import EVERY_COLUMN, Need
 from dqgate.sql import INTERNAL, literal
 from dqgate.suite_sql.model import Shape, SuiteSql
+from dqgate.suite_sql.needs import function_name, need_of
+from dqgate.suite_sql.renamed import needs_through_renaming
 
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Drop, exp.Alter, exp.Set, exp.Pragma)
 _TABLE_FUNCTIONS = {"unnest", "explode", "range", "generate_series"}
@@ -24,18 +26,9 @@ _UNSTEADY = re.compile(
 _WILDCARD_FUNCTIONS = re.compile(r"!?~~[~*]?|(not_)?i?like_escape")
 _MOST_WILDCARDS = 5  # each multiplies the time, and DuckDB 1.x cannot be stopped within a value
 _MANY_ROWS = re.compile(r"explode|unnest|unlist|regexp_split_to_table|generate_subscripts")
-_READ_AS_TEXT = (
-    *(exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.RegexpExtract, exp.RegexpReplace),
-    *(exp.Length, exp.Upper, exp.Lower, exp.Trim, exp.Substring, exp.Left, exp.Right),
-    *(exp.DPipe, exp.Concat, exp.StartsWith, exp.Contains, exp.SplitPart, exp.StrToTime),
-)
-_TEXT_FUNCTIONS = re.compile(r"regexp_\w+|(try_)?strptime|ends_with|replace|strlen|[lr]pad")
 _MAY_GIVE_NAN = (exp.Sqrt, exp.Pow, exp.Ln, exp.Log)
 _NAN = exp.cast(exp.Literal.string("nan"), "double")
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, exp.Literal)
-_EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
-_PASS_THROUGH = (exp.Paren, exp.Coalesce, exp.Nullif)
-_INDIFFERENT = (exp.Is, exp.Count, exp.Distinct, exp.Cast, exp.Select, exp.Alias, exp.Group)
 _PLAIN = (
     *(exp.And, exp.Or, exp.Paren, exp.Column, exp.Identifier, exp.In, exp.Between),
     *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE),
@@ -69,16 +62,13 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
         _confine(node)
     needs: dict[str, Need] = {}
     mentions: dict[str, Need] = {}
-    exposed = set()
     for column in tree.find_all(exp.Column):
         if column.is_star:
             continue
         found = needs if _is_own(column) else mentions
-        found[column.name] = max(found.get(column.name, Need.ANY), _need(column))
+        found[column.name] = max(found.get(column.name, Need.ANY), need_of(column))
         if column.table:  # it may be a struct column
             mentions.setdefault(column.table, Need.ANY)
-        if not column.find_ancestor(exp.Count, exp.CountIf, exp.Where, exp.Join):
-            exposed.update([column.name, column.table or column.name])
     # `SELECT high AS h ... WHERE h < l` orders high. The outermost query comes first.
     for alias in tree.find_all(exp.Alias):
         if isinstance(alias.this, exp.Column) and alias.this.name in mentions:
@@ -87,17 +77,38 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
     for join in tree.find_all(exp.Join):
         for shared in join.args.get("using") or ():
             mentions.setdefault(shared.name, Need.ANY)
+    if _reads_every_column(tree):
+        mentions[EVERY_COLUMN] = Need.NAME
+    has_subquery = tree.find(exp.Query) is not None
     named = (t for t in tree.find_all(exp.Table) if isinstance(t.this, exp.Identifier))
     return SuiteSql(
         render=partial(_render, tree),
         needs=needs,
         mentions=mentions,
         tables=frozenset({table.name.lower() for table in named if not _is_cte(table)} - {"data"}),
-        exposed=frozenset(exposed),
-        has_subquery=tree.find(exp.Query) is not None,
+        has_subquery=has_subquery,
+        needs_in=partial(needs_through_renaming, tree) if has_subquery else None,
         uses_as_of=tree.find(exp.Placeholder) is not None,
         windowed=any(not w.find_ancestor(exp.Query) for w in tree.find_all(exp.Window)),
     )
+
+
+def _reads_every_column(tree: Any) -> bool:
+    """Whether its result may depend on columns that it does not name."""
+    tables = list(tree.find_all(exp.Table, exp.Subquery, exp.CTE))
+    rows = {table.alias_or_name.lower() for table in tables}
+    if any(not c.table and c.name.lower() in rows for c in tree.find_all(exp.Column)):
+        return True
+    if tree.find(exp.Columns, exp.PositionalColumn, exp.Pivot):
+        return True
+    if any(join.method == "NATURAL" for join in tree.find_all(exp.Join)):
+        return True
+    if any(t.alias_column_names and isinstance(t.this, exp.Identifier) for t in tables):
+        return True
+    selects = tree.find_all(exp.Select)
+    stars = [s for s in selects if s.is_star and not isinstance(s.parent, exp.Exists)]
+    compares_rows = tree.find(exp.SetOperation) or any(s.args.get("distinct") for s in stars)
+    return bool(stars and (compares_rows or any(table.alias_column_names for table in tables)))
 
 
 def _is_cte(table: Any) -> bool:
@@ -165,16 +176,12 @@ def _check_shape(tree: Any, shape: Shape) -> None:
         raise ValueError("the SQL must be true or false of a row, such as `high - low >= 0`")
     for node in tree.walk(prune=lambda node: isinstance(node, exp.Query)):
         if isinstance(node, exp.Columns) or (
-            isinstance(node, exp.Func) and _MANY_ROWS.fullmatch(_function_name(node))
+            isinstance(node, exp.Func) and _MANY_ROWS.fullmatch(function_name(node))
         ):
             raise ValueError(f"`{node.sql('duckdb')}` gives many values; use `type: query`")
         whole = isinstance(node, exp.AggFunc) and not node.find_ancestor(exp.Window)
         if whole and shape == "condition":
             raise ValueError(f"`{node.sql('duckdb')}` is of many rows; use `type: metric`")
-
-
-def _function_name(node: Any) -> str:
-    return str(node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
 
 
 def _confine(node: Any) -> None:
@@ -187,7 +194,7 @@ def _confine(node: Any) -> None:
     if isinstance(node, exp.Placeholder | exp.Parameter) and node.name != "as_of":
         raise ValueError("the only parameter in a suite's SQL is $as_of")
     if isinstance(node, exp.TableSample) or (
-        isinstance(node, exp.Func) and _UNSTEADY.fullmatch(_function_name(node))
+        isinstance(node, exp.Func) and _UNSTEADY.fullmatch(function_name(node))
     ):
         raise ValueError(
             f"`{node.sql('duckdb').strip()}` would give the same data different verdicts. "
@@ -206,7 +213,7 @@ def _confine(node: Any) -> None:
 
 def _wildcards(node: Any) -> int:
     """How many a LIKE or GLOB has in the text that the suite gives it."""
-    name = _function_name(node) if isinstance(node, exp.Anonymous) else ""
+    name = function_name(node) if isinstance(node, exp.Anonymous) else ""
     if not (isinstance(node, exp.Like | exp.ILike | exp.Glob) or _WILDCARD_FUNCTIONS.match(name)):
         return 0
     sign = "*" if isinstance(node, exp.Glob) or name == "~~~" else "%"
@@ -220,41 +227,5 @@ def _is_own_table(node: Any) -> bool:
     if isinstance(source, exp.Identifier):
         return not node.args.get("db") and source.name.isidentifier()
     if isinstance(source, exp.Func):
-        return _function_name(source) in _TABLE_FUNCTIONS
+        return function_name(source) in _TABLE_FUNCTIONS
     return isinstance(source, exp.Subquery)
-
-
-def _need(column: Any) -> Need:
-    """What the expression around a column says about its type."""
-    node = column
-    while isinstance(node.parent, _PASS_THROUGH):
-        node = node.parent
-    parent = node.parent
-    if parent is None or isinstance(parent, exp.Not | exp.And | exp.Or | exp.Where):
-        return Need.BOOLEAN
-    if isinstance(parent, _INDIFFERENT):
-        return Need.ANY
-    if isinstance(parent, _READ_AS_TEXT) or (
-        isinstance(parent, exp.Func) and _TEXT_FUNCTIONS.fullmatch(_function_name(parent))
-    ):
-        return Need.TEXT
-    if not isinstance(parent, exp.Predicate):
-        return Need.ORDERED
-    others = [other for other in parent.iter_expressions() if other is not node]
-    if any(map(_is_date, others)):
-        return Need.TEMPORAL
-    if isinstance(parent, _EQUALITIES):
-        if any(other.is_string and not _ISO_DATE.match(other.name) for other in others):
-            return Need.TEXT
-        if all(isinstance(other, exp.Column | exp.Query) for other in others):
-            return Need.ANY
-    return Need.ORDERED
-
-
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-
-
-def _is_date(node: Any) -> bool:
-    if isinstance(node, exp.Cast):
-        return bool(node.to.is_type("date", "timestamp", "timestampntz", "timestamptz"))
-    return isinstance(node, exp.Placeholder)

@@ -1,0 +1,302 @@
+"""Traces each output column of a query to the stored columns that it comes from.
+
+The trace errs on one side only. Where a name is ambiguous, an output comes from all that it may
+mean, and SQL that is not understood comes from every column of every table in the query.
+sqlglot's own `lineage` is not used, since it leaves out what it cannot resolve.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlglot import exp
+
+from dqgate.suite_sql.from_clause import FromClause
+from dqgate.suite_sql.outputs import (
+    Output,
+    has_known_names,
+    has_known_width,
+    in_any_order,
+    merged,
+    named,
+    renamed,
+    stacked,
+    stored,
+)
+
+Tables = Mapping[str, list[Output]]  # by their names, in lower case
+UNKNOWN = ("", "unknown")  # the origin of the columns of a table that was not described
+GENERATED = ("", "generated")  # the origin of rows that the SQL makes up, as `range(10)` does
+
+_COUNTS = (exp.Count, exp.CountIf, exp.Exists)
+_COPYING = (exp.Paren, exp.Alias, exp.Coalesce, exp.Nullif, exp.Subquery)
+_MATCHES = (exp.EQ, exp.NullSafeEQ, exp.In)
+_UNTRACED_CLAUSES = ("laterals", "pivots", "connect", "match")
+_TRACED_CLAUSES = ("expressions", "from_", "joins", "with_")
+_SIMPLE_PATTERN = re.compile(r"[\w|^$.]*", re.ASCII)  # Python's `re` reads it as DuckDB does
+_MOST_ROUNDS = 20  # of a recursive CTE, before it counts as not understood
+_MOST_STEPS = 200_000  # nested recursive CTEs multiply their rounds
+
+
+class Lineage:
+    """The trace of one query over these tables."""
+
+    def __init__(self, query: Any, tables: Tables) -> None:
+        self._tables = tables
+        self._steps = 0
+        self.values: dict[int, Output] = {}  # of each expression that was traced, by its `id`
+        self.matches: list[tuple[Output, Output]] = []  # the sides of each test for equality
+        self.sorted_by: list[Output] = []  # what is ordered without being named
+        read = [table.name.lower() for table in query.find_all(exp.Table) if table.name]
+        ctes = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
+        self.everything = merged(
+            output
+            for name in read
+            if name in tables or name not in ctes
+            for output in self._stored_table(name)
+        )
+        try:
+            self.outputs = self._query(query, None, {})
+        except RecursionError:
+            self.values.clear()
+            self.outputs = self._untraced()
+
+    def _stored_table(self, name: str) -> list[Output]:
+        return self._tables[name] if name in self._tables else in_any_order([stored(*UNKNOWN)])
+
+    def _untraced(self) -> list[Output]:
+        return in_any_order([self.everything])
+
+    def _query(self, node: Any, outer: FromClause | None, ctes: Tables) -> list[Output]:
+        if any(node.args.get(clause) for clause in _UNTRACED_CLAUSES):
+            return self._untraced()
+        if clause := node.args.get("with_"):
+            ctes = self._with(clause, outer, ctes)
+        if isinstance(node, exp.Select):
+            outputs = self._select(node, outer, ctes)
+        elif isinstance(node, exp.SetOperation):
+            upper, lower = (self._query(side, outer, ctes) for side in (node.this, node.expression))
+            outputs = stacked(upper, lower, bool(node.args.get("by_name")))
+        elif isinstance(node, exp.Subquery) and not node.args.get("joins"):
+            outputs = self._query(node.this, outer, ctes)
+        else:
+            return self._untraced()
+        if not isinstance(node, exp.Select) and (order := node.args.get("order")):
+            self._value(order, FromClause(outer, [("", outputs)]), ctes)
+        self._note_sorting_by_position(node, outputs)
+        return outputs
+
+    def _note_sorting_by_position(self, query: Any, outputs: list[Output]) -> None:
+        """`ORDER BY 2` and `ORDER BY ALL` matter where they choose the rows."""
+        order = query.args.get("order")
+        if not order or not any(query.args.get(part) for part in ("limit", "offset", "distinct")):
+            return
+        for key in (ordered.this for ordered in order.expressions):
+            if key.is_int and has_known_width(outputs):
+                self.sorted_by += outputs[key.to_py() - 1 : key.to_py()]
+            elif key.is_int or isinstance(key, exp.Var | exp.Star | exp.PositionalColumn):
+                self.sorted_by += outputs
+
+    def _with(self, clause: Any, outer: FromClause | None, ctes: Tables) -> Tables:
+        # Versions of DuckDB differ on whether a CTE can read a later one.
+        known = {**ctes, **{cte.alias.lower(): self._untraced() for cte in clause.expressions}}
+        for cte in clause.expressions:
+            name = cte.alias.lower()
+            if cte.args.get("key_expressions"):
+                continue
+            if clause.args.get("recursive") and isinstance(cte.this, exp.Union):
+                known[name] = self._recursive(cte, outer, known)
+                continue
+            if not clause.args.get("recursive"):  # within it, its own name is the outer table's
+                known[name] = ctes[name] if name in ctes else self._stored_table(name)
+            known[name] = renamed(self._query(cte.this, outer, known), cte.alias_column_names)
+        return known
+
+    def _recursive(self, cte: Any, outer: FromClause | None, ctes: Tables) -> list[Output]:
+        """Feeds the CTE its own outputs until they gain no more origins."""
+        names = cte.alias_column_names
+        outputs = renamed(self._query(cte.this.this, outer, ctes), names)
+        for _ in range(_MOST_ROUNDS):
+            inner = {**ctes, cte.alias.lower(): outputs}
+            following = renamed(self._query(cte.this, outer, inner), names)
+            if following == outputs:
+                return outputs
+            outputs = following
+        return self._untraced()
+
+    def _select(self, select: Any, outer: FromClause | None, ctes: Tables) -> list[Output]:
+        clause = FromClause(outer)
+        if first := select.args.get("from_"):
+            clause.add(*self._table(first.this, clause, ctes))
+        for join in select.args.get("joins") or ():
+            self._join(join, clause, ctes)
+        outputs = []
+        for item in select.expressions:
+            outputs += self._item(item, clause, ctes)
+            if isinstance(item, exp.Alias):
+                clause.aliases.append(outputs[-1])
+        for part in select.iter_expressions():
+            if part.arg_key not in _TRACED_CLAUSES:
+                self._value(part, clause, ctes)
+        return outputs
+
+    def _join(self, join: Any, clause: FromClause, ctes: Tables) -> None:
+        alias, outputs = self._table(join.this, clause, ctes)
+        names = [shared.name.lower() for shared in join.args.get("using") or ()]
+        is_natural = join.method == "NATURAL"
+        for name in [o.name for o in outputs if o.name] if is_natural else names:
+            sides = merged(named(clause.columns, name)), merged(named(outputs, name))
+            self.matches.append(sides)
+            if join.method == "ASOF" and name == names[-1]:
+                self.sorted_by += sides
+        if join.kind in ("SEMI", "ANTI"):
+            clause.add(alias, outputs, in_star=False)
+        elif names or is_natural:
+            clause.join_using(alias, outputs, None if is_natural else names)
+        else:
+            clause.add(alias, outputs)
+        if condition := join.args.get("on"):
+            self._value(condition, clause, ctes)
+
+    def _table(self, node: Any, clause: FromClause, ctes: Tables) -> tuple[str, list[Output]]:
+        """The alias and the columns of one table after FROM. It can read those before it."""
+        alias, inner = node.alias.lower(), node.this
+        if node.args.get("pivots") or node.args.get("joins") or node.args.get("db"):
+            return "", self._untraced()
+        if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
+            name = node.name.lower()
+            alias, outputs = alias or name, ctes[name] if name in ctes else self._stored_table(name)
+            if node.args.get("ordinality"):
+                outputs = [*outputs, Output(many=True)]
+        elif isinstance(node, exp.Subquery):
+            outputs = self._query(node, clause, ctes)
+        elif isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
+            alias, outputs = alias or inner.alias.lower(), self._query(inner, clause, ctes)
+            outputs = renamed(outputs, inner.alias_column_names)
+        elif isinstance(node, exp.Values | exp.Unnest) or isinstance(inner, exp.Func | exp.Unnest):
+            parts = (part for part in node.iter_expressions() if part.arg_key != "alias")
+            values = [self._value(part, clause, ctes) for part in parts]
+            made = merged([*values, stored(*GENERATED)])
+            outputs = [Output(origins=made.origins, many=True)]
+        else:
+            return "", self._untraced()
+        return alias, renamed(outputs, node.alias_column_names)
+
+    def _item(self, item: Any, clause: FromClause, ctes: Tables) -> list[Output]:
+        """The outputs of one item of a SELECT list."""
+        if isinstance(item, exp.Star):
+            return self._star(item, clause.star, clause, ctes)
+        if isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
+            rows = [] if item.db else clause.rows_of(item.table.lower())
+            if len(rows) != 1:  # the fields of a struct, or a table of an outer query
+                return self._untraced()
+            columns = [(item.table.lower(), output) for output in rows[0]]
+            return self._star(item.this, columns, clause, ctes)
+        if isinstance(item, exp.Columns) and not item.args.get("unpack"):
+            if isinstance(item.this, exp.Star):
+                return self._star(item.this, clause.star, clause, ctes)
+            outputs, pattern = [output for _, output in clause.star], item.this.name
+            is_simple = item.this.is_string and _SIMPLE_PATTERN.fullmatch(pattern)
+            if is_simple and has_known_names(outputs) and self._all_in_lower_case():
+                return [output for output in outputs if re.search(pattern, str(output.name))]
+        value = self._value(item, clause, ctes)
+        name = item.output_name.lower() if isinstance(item, exp.Alias | exp.Column) else None
+        parts = list(item.walk(prune=lambda part: isinstance(part, exp.Query)))
+        if any(map(_stands_for_columns, parts)):  # even their names may be data
+            return [replace(merged([value, *clause.columns], name), many=True)]
+        return [replace(value, name=name, many=any(map(_may_spread_a_struct, parts)))]
+
+    def _all_in_lower_case(self) -> bool:
+        """A pattern tells letter case apart, which the names of outputs no longer do."""
+        return all(name == name.lower() for _, name in self.everything.origins)
+
+    def _star(
+        self, star: Any, columns: Sequence[tuple[str, Output]], clause: FromClause, ctes: Tables
+    ) -> list[Output]:
+        """The columns of `*`, after its EXCLUDE, REPLACE and RENAME."""
+        excluded, replaced, renames = (
+            star.args.get(part) or [] for part in ("except_", "replace", "rename")
+        )
+        values = {one.alias.lower(): self._value(one, clause, ctes) for one in replaced}
+        given = [output for _, output in columns]
+        if not (excluded or replaced or renames):
+            return given
+        targets = [*excluded, *(one.this for one in renames)]
+        if not all(isinstance(target, exp.Column) and not target.db for target in targets):
+            return self._untraced()
+        owners = {owner for owner, _ in columns}
+        rows = [[output for alias, output in columns if alias == owner] for owner in owners]
+        is_shared = len(columns) < len(clause.columns) and len(owners) > 1  # as after USING
+        is_ambiguous = (
+            not all(map(has_known_names, rows))
+            or (is_shared and any(target.table for target in targets))
+            or any(len(named(given, name)) != 1 for name in values)
+        )
+        if is_ambiguous:
+            return in_any_order([*given, *values.values()])
+        outputs = []
+        for owner, output in columns:
+            if any(_refers_to(target, owner, output) for target in excluded):
+                continue
+            new_names = (r.alias.lower() for r in renames if _refers_to(r.this, owner, output))
+            value = values.get(str(output.name), output)
+            outputs.append(replace(value, name=next(new_names, output.name), many=False))
+        return outputs
+
+    def _value(self, node: Any, clause: FromClause, ctes: Tables) -> Output:
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise RecursionError
+        value = self.values[id(node)] = self._traced(node, clause, ctes)
+        return value
+
+    def _traced(self, node: Any, clause: FromClause, ctes: Tables) -> Output:
+        if isinstance(node, exp.Query):
+            return merged(self._query(node, clause, ctes))
+        if isinstance(node, exp.Table | exp.Pivot | exp.Summarize | exp.Describe):
+            return self.everything
+        if isinstance(node, exp.Literal | exp.DataType | exp.Null | exp.Boolean):
+            return Output()
+        if isinstance(node, exp.PositionalColumn):
+            place, columns = node.this.to_py(), clause.columns
+            is_certain = has_known_width(columns) and len(columns) == len(clause.star)
+            return merged(columns[place - 1 : place] if is_certain else columns)
+        if isinstance(node, exp.Column) and not node.is_star:
+            found = clause.resolve([part.name.lower() for part in node.parts])
+            return merged(found) if found else Output(origins=self.everything.origins)
+        parts = {
+            id(part): self._value(part, clause, ctes)
+            for part in node.iter_expressions()
+            if part.arg_key != "alias"
+        }
+        if isinstance(node, exp.Star | exp.Columns):
+            return merged([*clause.columns, *parts.values()])
+        if not parts:
+            # sqlglot takes the column in `a.upper()` or `date_trunc(a, b)` for a bare word.
+            word = node.name or node.sql("duckdb")
+            return Output(origins=merged(clause.resolve([word.lower()])).origins)
+        if isinstance(node, _MATCHES) and id(node.this) in parts:
+            others = (value for key, value in parts.items() if key != id(node.this))
+            self.matches.append((parts[id(node.this)], merged(others)))
+        if isinstance(node, _COUNTS):
+            return Output()
+        if isinstance(node, exp.Filter | exp.Window) and id(node.this) in parts:
+            return Output(origins=parts[id(node.this)].origins)  # the rest only chooses rows
+        value = merged(parts.values())
+        return value if isinstance(node, _COPYING) else Output(origins=value.origins)
+
+
+def _stands_for_columns(node: Any) -> bool:
+    if isinstance(node, exp.Star):
+        return not isinstance(node.parent, exp.Count)
+    return isinstance(node, exp.Columns)
+
+
+def _may_spread_a_struct(node: Any) -> bool:
+    is_unlist = isinstance(node, exp.Anonymous) and node.name.lower() in ("unlist", "unnest")
+    return is_unlist or isinstance(node, exp.Explode | exp.Unnest)
+
+
+def _refers_to(column: Any, table: str, output: Output) -> bool:
+    return column.name.lower() == output.name and column.table.lower() in ("", table)

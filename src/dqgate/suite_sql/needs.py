@@ -1,0 +1,56 @@
+"""What the SQL around a column says about its type."""
+
+import re
+from typing import Any
+
+from sqlglot import exp
+
+from dqgate.columns import Need
+
+_READ_AS_TEXT = (
+    *(exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.RegexpExtract, exp.RegexpReplace),
+    *(exp.Length, exp.Upper, exp.Lower, exp.Trim, exp.Substring, exp.Left, exp.Right),
+    *(exp.DPipe, exp.Concat, exp.StartsWith, exp.Contains, exp.SplitPart, exp.StrToTime),
+)
+_TEXT_FUNCTIONS = re.compile(r"regexp_\w+|(try_)?strptime|ends_with|replace|strlen|[lr]pad")
+_EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
+_PASS_THROUGH = (exp.Paren, exp.Coalesce, exp.Nullif, exp.Distinct)
+_INDIFFERENT = (exp.Is, exp.Count, exp.Cast, exp.Select, exp.Alias, exp.Group)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def function_name(node: Any) -> str:
+    return str(node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
+
+
+def need_of(column: Any) -> Need:
+    """Returns what the expression around a column asks of it."""
+    node = column
+    while isinstance(node.parent, _PASS_THROUGH):
+        node = node.parent
+    parent = node.parent
+    if parent is None or isinstance(parent, exp.Not | exp.And | exp.Or | exp.Where):
+        return Need.BOOLEAN
+    if isinstance(parent, _INDIFFERENT):
+        return Need.ANY
+    if isinstance(parent, _READ_AS_TEXT) or (
+        isinstance(parent, exp.Func) and _TEXT_FUNCTIONS.fullmatch(function_name(parent))
+    ):
+        return Need.TEXT
+    if not isinstance(parent, exp.Predicate):
+        return Need.ORDERED
+    others = [other for other in parent.iter_expressions() if other is not node]
+    if any(map(_is_date, others)):
+        return Need.TEMPORAL
+    if isinstance(parent, _EQUALITIES):
+        if any(other.is_string and not _ISO_DATE.match(other.name) for other in others):
+            return Need.TEXT
+        if all(isinstance(other, exp.Column | exp.Query) for other in others):
+            return Need.ANY
+    return Need.ORDERED
+
+
+def _is_date(node: Any) -> bool:
+    if isinstance(node, exp.Cast):
+        return bool(node.to.is_type("date", "timestamp", "timestampntz", "timestamptz"))
+    return isinstance(node, exp.Placeholder)
