@@ -150,6 +150,15 @@ def test_stored_values_meet_constants_exactly(values, check, violations):
     assert counts(judge(["data.parquet"], check)) == (violations, len(values))
 
 
+@pytest.mark.parametrize("as_file", [False, True])
+def test_nanoseconds_with_a_zone_are_kept_or_their_loss_is_noted(as_file):
+    pq.write_table(data := table(t=nanoseconds(1, 2, zone="UTC")), "data.parquet")
+    report = dqgate.check("data.parquet" if as_file else data, suite(rule("unique_key", key="t")))
+    is_noted = "cut to microseconds" in " ".join(report.notes)
+    assert is_noted == duckdb.__version__.startswith("1.")
+    assert report["unique_key"].passed != is_noted
+
+
 def test_a_bound_in_yaml_keeps_its_digits():
     checks = write(
         "suite.yaml",
@@ -209,7 +218,7 @@ def test_the_two_hours_that_share_a_clock_time_differ(place):
 
 @pytest.mark.parametrize("zone", ["", pytest.param("Z", marks=ZONED_NANOSECONDS)])
 def test_nanoseconds_in_text_are_kept(zone):
-    times = [f"2026-02-12 23:59:59.999999{digits}{zone}" for digits in ("1", "999", "9990"[:3], "")]
+    times = [f"2026-02-12 23:59:59.999999{digits}{zone}" for digits in ("1", "999", "999", "")]
     checks = suite(
         rule("unique_key", key="t"),
         rule("range", column="t", max=times[0]),

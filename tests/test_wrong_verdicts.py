@@ -212,8 +212,8 @@ def test_data_is_not_taken_for_a_title(rows):
 def test_one_files_decimal_mark_does_not_rescale_anothers():
     csv("a;close / x;1,5 / y;2,5", "in/de.csv"), csv("a,close / z,1.234", "in/us.csv")
     stray = csv("a,close / x,1.234 / y,1.235 / " + 'z,"3,5"')
-    for data in ("in", stray):
-        assert "read.decimal" in dqgate.check(data, suite(POSITIVE))["readable"].message
+    assert "read.decimal" in dqgate.check(stray, suite(POSITIVE))["readable"].message
+    assert counts(judge(["in"], rule("range", column="close", min=1, max=3))) == (0, 3)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from dqgate.engines.base import Engine
 from dqgate.sources import casts, date_casts, spellings
@@ -88,7 +89,7 @@ class CensusTaker:
             if traits and kind in (NUMBERS if traits == "long" else DATES):
                 found[file].traits.update(traits.split())
 
-    def _counted(self, table: str, kind: str, trait: str) -> list[tuple[int, str, str, int, str]]:
+    def _counted(self, table: str, kind: str, trait: str) -> list[tuple[Any, ...]]:
         """Rows of a file's number, a kind, a trait, how many values have them, and an example."""
         keys = [FILE_NUMBER, kind, trait] if self.by_file else [kind, trait]
         positions = ", ".join(str(position + 1) for position in range(len(keys)))

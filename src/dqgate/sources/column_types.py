@@ -111,7 +111,7 @@ class Typist:
             return f"(SELECT {plain} AS plain FROM {table}) AS numbers"
 
         declared = bool(column.slot.spec.type)
-        has_decimals = any(found and found.stored == "decimal" for found in column.slot.fields)
+        has_decimals = any(map(precision.is_long_decimal, filter(None, column.slot.fields)))
         engine = self.survey.engine
         return precision.number_target(engine, to, declared, census, has_decimals, numbers)
 

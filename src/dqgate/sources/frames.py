@@ -9,7 +9,7 @@ from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable, UsageError
 from dqgate.sources.cells import Kinds, load_records
 from dqgate.sources.model import Part, Reader, Source
-from dqgate.sources.native import by_position, native_fields
+from dqgate.sources.native import by_position, native_fields, note_lost_nanoseconds
 
 
 def library_of(data: object) -> str | None:
@@ -27,6 +27,7 @@ def read_frame(data: Any, reader: Reader) -> Source:
         elif library == "polars" and hasattr(data, "lazy"):
             part = _polars(data, reader)
         elif library == "pyarrow" and hasattr(data, "rename_columns"):
+            note_lost_nanoseconds(data.schema.types, reader)
             positions = [f"c{index}" for index in range(data.num_columns)]
             part = _registered(data.rename_columns(positions), data.schema.names, reader)
             pairs = zip(part.fields, data.schema, strict=True)
@@ -80,6 +81,7 @@ def _polars(frame: Any, reader: Reader) -> Part:
     from polars.exceptions import PanicException
 
     types = {name: str(dtype) for name, dtype in frame.schema.items()}
+    note_lost_nanoseconds(types.values(), reader)
     objects = (  # as Arrow, they would be their addresses
         Series(name, [None if value is None else str(value) for value in frame[name]], dtype=str)
         for name in types
@@ -103,6 +105,7 @@ def _pandas(frame: Any, reader: Reader) -> Part:
 
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
+    note_lost_nanoseconds(frame.dtypes, reader)
     columns, mixed = {}, {}
     for index in range(frame.shape[1]):
         series = frame.iloc[:, index].reset_index(drop=True)

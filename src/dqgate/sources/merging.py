@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dqgate.checks.exact import EXACT_IN_A_DOUBLE, decimal_shape
 from dqgate.engines.base import Engine
 from dqgate.sources import casts
+from dqgate.sources.binding import Slot
 from dqgate.sources.definition import as_stored
 from dqgate.sources.model import TEXTUAL, Field, Part, Stored
 from dqgate.sql import MOST_DIGITS
@@ -35,13 +36,16 @@ class Merged(NamedTuple):
     holds: Stored | None = None
 
 
-def merged(engine: Engine, parts: list[Part], fields: _Fields) -> Merged:
+def merged(engine: Engine, parts: list[Part], slot: Slot) -> Merged:
+    fields = slot.fields
     kinds = {found.stored for found in fields if found}
     types = {_sql_type(found) for found in fields if found}
     if not kinds or kinds & set(TEXTUAL):
         return _as_text(fields, "text" if kinds == {"text"} else "untyped")
     if len(kinds) == len(types) == 1:
         return Merged(kinds.pop(), types.pop(), _each(fields, lambda found: found.sql))
+    if slot.spec.type == "text":  # Each value then keeps the digits that its own file gives it.
+        return _as_text(fields, "untyped")
     if kinds == {"integer"}:
         return Merged("integer", "HUGEINT", _each(fields, lambda f: f"CAST({f.sql} AS HUGEINT)"))
     if kinds <= {"integer", "decimal"}:
@@ -74,8 +78,8 @@ def _as_decimals(engine: Engine, parts: list[Part], fields: _Fields, types: set[
     digits = scale + max(precision - scale for precision, scale in shapes)
     sql_type = f"DECIMAL({min(digits, MOST_DIGITS)},{scale})"
     too_large = [
-        found and f"{found.sql} IS NOT NULL AND TRY_CAST({found.sql} AS {sql_type}) IS NULL"
-        for found in fields
+        f"{f.sql} IS NOT NULL AND TRY_CAST({f.sql} AS {sql_type}) IS NULL" if f else None
+        for f in fields
     ]
     if digits > MOST_DIGITS and _any_row(engine, parts, too_large):
         return _as_text(fields, "untyped", holds="decimal")
@@ -83,7 +87,7 @@ def _as_decimals(engine: Engine, parts: list[Part], fields: _Fields, types: set[
 
 
 def _as_doubles(engine: Engine, parts: list[Part], fields: _Fields) -> Merged:
-    if _any_row(engine, parts, [found and _changes_as_a_double(found) for found in fields]):
+    if _any_row(engine, parts, [_changes_as_a_double(found) for found in fields]):
         return _as_text(fields, "untyped", holds="decimal")
     return Merged("float", "DOUBLE", _each(fields, _double))
 
@@ -96,8 +100,8 @@ def _double(field: Field) -> str:
     return f"CAST({field.sql} AS DOUBLE)"
 
 
-def _changes_as_a_double(field: Field) -> str | None:
-    if field.stored == "float":
+def _changes_as_a_double(field: Field | None) -> str | None:
+    if field is None or field.stored == "float":
         return None
     if field.stored == "integer":
         return f"abs(CAST({field.sql} AS HUGEINT)) > {EXACT_IN_A_DOUBLE}"

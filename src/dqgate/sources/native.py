@@ -1,13 +1,20 @@
 """DuckDB's column types, in the few kinds that dqgate tells apart."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
+import duckdb
+
 from dqgate.engines.duck import DuckEngine
 from dqgate.sources.limits import refuse_too_wide
-from dqgate.sources.model import Field, Stored
+from dqgate.sources.model import Field, Reader, Stored
 
+HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
+_ZONED_NANOSECONDS = re.compile(  # as Parquet, Arrow, pandas and Polars name the type
+    r"isAdjustedToUTC=1.*NANOS=Nano|\[ns, |time_unit='ns', time_zone='"
+)
 _AS_THEY_ARE: dict[str, Stored] = {
     "VARCHAR": "text",
     **dict.fromkeys(["BIGINT", "UBIGINT", "HUGEINT", "UHUGEINT"], "integer"),
@@ -48,6 +55,12 @@ def native_fields(
         )
         for i, (name, native) in pairs
     ]
+
+
+def note_lost_nanoseconds(types: Iterable[object], reader: Reader) -> None:
+    """Adds a note where DuckDB 1.x cuts a timestamp as it reads it, which SQL cannot see."""
+    if not HAS_ZONED_NANOSECONDS and any(_ZONED_NANOSECONDS.search(str(kind)) for kind in types):
+        reader.note("timestamps with a zone were cut to microseconds; DuckDB 2 keeps nanoseconds")
 
 
 def _named(native: str) -> str | None:

@@ -12,7 +12,7 @@ from typing import Any
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.sources.model import Part, Reader
-from dqgate.sources.native import by_position, native_fields
+from dqgate.sources.native import by_position, native_fields, note_lost_nanoseconds
 from dqgate.sql import literals
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
@@ -31,6 +31,7 @@ def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
         for path, schema in _schemas(some, reader).items():
             alike[tuple(schema)].append(path)
     for layout, group in alike.items():
+        note_lost_nanoseconds(layout, reader)
         columns = _top_level(layout)
         names = [name for name, _ in columns]
         # Writers leave NaN out of a file's statistics, which DuckDB would otherwise trust.

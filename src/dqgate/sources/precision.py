@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from decimal import Decimal
 
-import duckdb
-
 from dqgate.checks.exact import EXACT_IN_A_DOUBLE, decimal_shape
 from dqgate.columns import ColumnType
 from dqgate.engines.base import Engine
 from dqgate.sources.casts import Target, decimal_places
 from dqgate.sources.census import Census
 from dqgate.sources.merging import Merged
+from dqgate.sources.model import Field
+from dqgate.sources.native import HAS_ZONED_NANOSECONDS
 from dqgate.sql import MOST_DIGITS, matches, only_if
 
-_HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
-_DIGITS_IN_A_BIGINT = 18
+_DIGITS_IN_A_BIGINT, _DIGITS_IN_A_DOUBLE = 18, 15
 _PORTABLE_SCALE = 18  # Other engines read a decimal from text with this many places.
 
 
@@ -37,9 +36,15 @@ def stored_target(engine: Engine, column: Merged, to: ColumnType) -> Target:
     return Target(to)
 
 
+def is_long_decimal(field: Field) -> bool:
+    """Whether it is stored as a decimal with more digits than a double keeps."""
+    digits, _ = decimal_shape(field.sql_type or "") or (MOST_DIGITS, 0)
+    return field.stored == "decimal" and digits > _DIGITS_IN_A_DOUBLE
+
+
 def timestamp_target(engine: Engine, census: Census) -> Target:
     zoned = "zone" in census.traits
-    can_hold = not engine.translates and (_HAS_ZONED_NANOSECONDS or not zoned)
+    can_hold = not engine.translates and (HAS_ZONED_NANOSECONDS or not zoned)
     unit = "_NS" if can_hold and "nanoseconds" in census.traits else ""
     return Target("timestamp", ("TIMESTAMPTZ" if zoned else "TIMESTAMP") + unit)
 
@@ -54,8 +59,8 @@ def number_target(
 ) -> Target:
     """The target of a text column of numbers.
 
-    `has_decimals` says whether some were stored as decimals. `numbers` gives a table whose column
-    `plain` has them as a program would write them. It is read only where they may be long.
+    `has_decimals` says whether some were stored as long decimals. `numbers` gives a table whose
+    column `plain` has them as a program would write them. It is read only where they may be long.
     """
     usual = Target(to, "BIGINT" if to == "integer" else "DOUBLE")
     is_long = "long" in census.traits
@@ -70,7 +75,9 @@ def number_target(
         f"SELECT max({only_if(f'{size} < 1e{most_digits}', size)}), max({decimal_places('plain')}),"
         f" max(length(plain)) FROM {numbers()}"
     ).rows
-    if largest is None or (largest < EXACT_IN_A_DOUBLE and not (has_decimals and longest > 15)):
+    if largest is None or (
+        largest < EXACT_IN_A_DOUBLE and not (has_decimals and longest > _DIGITS_IN_A_DOUBLE)
+    ):
         return usual
     if places <= 0:
         return _integer_target(engine, declared, numbers)

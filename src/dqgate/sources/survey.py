@@ -206,7 +206,11 @@ class Survey:
             return {f: iso if self._stored_in(column, f) in stored else base for f in by_file}
         unclear = {file: own for file, own in by_file.items() if own.count(*UNCLEAR_DATES)}
         orders = {file: self._day_first(column, file, own) for file, own in unclear.items()}
-        orders = self._agreed(orders, unclear)
+        # A file of dotted dates has its order by default, which says nothing about the others.
+        showing = [
+            f for f, own in unclear.items() if own.count(*UNCLEAR_DATES) > own.count("dotted")
+        ]
+        orders = self._agreed(orders, showing)
         for file, own in unclear.items():
             is_mixed = bool(own.count("day first") and own.count("month first"))
             if orders[file] is not None and not is_mixed:

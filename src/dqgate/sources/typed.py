@@ -42,7 +42,7 @@ def define(
     slots = bind(source, reading.columns, needs)
     mark_sensitive(slots, reading.columns)
     columns = [
-        TypedColumn(slot, index, merged(engine, source.parts, slot.fields))
+        TypedColumn(slot, index, merged(engine, source.parts, slot))
         for index, slot in enumerate(slots)
     ]
     survey = Survey(engine, source, reading.read, [column.stored for column in columns])
