@@ -135,6 +135,8 @@ class SchemaDrift(HistoryCheck):
     Their order does not count, nor the case, spaces and underscores of their names. In text,
     types are told from all the values, whole numbers and others are one type, and a column without
     values has none. The one constraint that files state is Parquet's and Arrow's `required`.
+    A column that one file of the batch lacks counts as removed, unless the baseline had such a
+    file too.
     """
 
     type = "schema_drift"
@@ -158,8 +160,12 @@ class SchemaDrift(HistoryCheck):
         typed = {n: c for past in reversed(earlier) for n, c in past.memory.items() if c["type"]}
         baseline = {name: typed.get(name, column) for name, column in earlier[0].memory.items()}
         found = schema_changes(baseline, current)
+        removed = list(found["removed_columns"])
+        for name, files in _lost_in_some_files(earlier[0].memory, context).items():
+            found["removed_columns"].append(name)
+            removed.append(f"{name} (from {some(files, 2)})")
         faults = {
-            "removed": found["removed_columns"],
+            "removed": removed,
             "added": [] if self.allow_added else found["added_columns"],
             "retyped": [
                 f"{c['column']} from {c['baseline_type']} to {c['current_type']}"
@@ -172,13 +178,29 @@ class SchemaDrift(HistoryCheck):
         return Verdict(not message, f"{message} (against the columns {earlier[0].label})", details)
 
 
+def _lost_in_some_files(
+    baseline: Mapping[str, Any], context: Context
+) -> dict[str, tuple[str, ...]]:
+    """The columns that every file of the baseline had, each with the files that now lack it."""
+    everywhere = {loose(name) for name, column in baseline.items() if not column.get("partial")}
+    lacking = {column.name: column.absent_from for column in context.batch.layout}
+    return {
+        header: lacking[name]
+        for header, name in context.batch.headers.items()
+        if lacking[name] and loose(header) in everywhere
+    }
+
+
 def _described(column: Column) -> dict[str, Any]:
     kind = "number" if column.type == "integer" and not column.native else column.type
-    return {
+    described = {
         "type": None if column.void else kind,
         "native": column.native,
         "required": column.required,
     }
+    if column.absent_from:
+        described["partial"] = True
+    return described
 
 
 def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> dict[str, list[Any]]:

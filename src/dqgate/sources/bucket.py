@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.errors import DqgateError, NoSuchData, RunError, UsageError
-from dqgate.sources.paths import DELTA_LOG, S3, WILDCARD, ObjectPath, is_data, not_plain_files
+from dqgate.sources.paths import (
+    DELTA_LOG,
+    S3,
+    WILDCARD,
+    ObjectPath,
+    first_passed_over,
+    is_data,
+    may_hold_data,
+    not_plain_files,
+)
 
 _URL = re.compile(r"s3://[\w-][\w.-]*(/.*)?", re.DOTALL)
 _QUERY = re.compile(r"\?[^/]*=")  # a `?` alone is a wildcard
@@ -77,14 +86,22 @@ def listing(folder: Path, start: str = "") -> dict[str, str]:
     }
 
 
-def objects_of(url: str) -> dict[Path, str]:
-    """The objects that a key, a prefix or a glob names, each with its ETag."""
+def objects_of(url: str, passed_over: list[Path]) -> dict[Path, str]:
+    """The objects that a key, a prefix or a glob names, each with its ETag.
+
+    Adds to `passed_over` what it leaves out, unless that is plainly no data.
+    """
     path = object_path(url)
-    found = _below(path, "", "") if url.endswith("/") else _key_or_prefix(path)
+    found = (
+        _below(path, "", "", passed_over)
+        if url.endswith("/")
+        else _key_or_prefix(path, passed_over)
+    )
     if not found and WILDCARD.search(url):
         first = next(at for at, part in enumerate(path.parts) if WILDCARD.search(part))
         start = WILDCARD.split(path.parts[first])[0]
-        found = _below(ObjectPath(*path.parts[:first]), start, "/".join(path.parts[first:]))
+        folder, pattern = ObjectPath(*path.parts[:first]), "/".join(path.parts[first:])
+        found = _below(folder, start, pattern, passed_over)
     if not found:
         raise NoSuchData(f"no file matches {url}")
     # A table among what was listed has been refused. One above it has not been seen.
@@ -94,26 +111,26 @@ def objects_of(url: str) -> dict[Path, str]:
     return found
 
 
-def _key_or_prefix(path: Path) -> dict[Path, str]:
+def _key_or_prefix(path: Path, passed_over: list[Path]) -> dict[Path, str]:
     with _reaching(path) as fs:
         try:
             facts = fs.info(str(path)) if len(path.parts) > 2 else {}
         except FileNotFoundError:
             facts = {}
         except PermissionError:  # a right to `prices/*` does not cover the key `prices`
-            if (below := _below(path, "", "")) or WILDCARD.search(str(path)):
+            if (below := _below(path, "", "", passed_over)) or WILDCARD.search(str(path)):
                 return below
             raise
     if facts.get("type") != "file":
-        return _below(path, "", "")
+        return _below(path, "", "", passed_over)
     own = {path: facts.get("ETag", "")}
     if not facts["size"]:  # it may only mark a folder
         with suppress(RunError):  # whoever may not list can still read the key
-            return _below(path, "", "") or own
+            return _below(path, "", "", passed_over) or own
     return own
 
 
-def _below(folder: Path, start: str, pattern: str) -> dict[Path, str]:
+def _below(folder: Path, start: str, pattern: str, passed_over: list[Path]) -> dict[Path, str]:
     """As on a disk: what the pattern matches, and the data below a folder that it matches."""
     from fsspec.utils import glob_translate
 
@@ -132,22 +149,33 @@ def _below(folder: Path, start: str, pattern: str) -> dict[Path, str]:
         end = next((n for n in ends if matches("/".join(parts[: n + 1]))), None)
         if pattern and end is None:
             continue
-        if _is_wanted(parts, end or 0, pattern):
+        position = _first_unwanted(parts, end, pattern)
+        if position is None:
             for table in filter(name.startswith, tables):
                 raise not_plain_files(folder / table)
             found[object_path(f"{folder}/{name}")] = tag
+        elif may_hold_data(parts[position]):
+            passed_over.append(folder.joinpath(*parts[: position + 1]))
     return found
 
 
-def _is_wanted(parts: list[str], matched: int, pattern: str) -> bool:
-    """`matched` is the part at which the pattern ends. A wildcard matches no hidden name."""
-    named = [part for part in pattern.split("/") if part.startswith(".")]
-    if not named and any(part.startswith(".") for part in parts[: matched + 1]):
-        return False
-    suffix = Path(parts[matched]).suffix
-    first = matched + bool(suffix and pattern.endswith(suffix))
-    last = len(parts) - 1
-    return all(not part or is_data(part, at < last) for at, part in enumerate(parts) if at >= first)
+def _first_unwanted(parts: list[str], matched: int | None, pattern: str) -> int | None:
+    """The position of the first part of a key that keeps it out of the batch, if any.
+
+    `matched` is the part at which the pattern ends, where there is a pattern.
+    """
+    last, below = len(parts) - 1, 0 if matched is None else matched + 1
+    if matched is not None:
+        if not any(part.startswith(".") for part in pattern.split("/")):
+            for position, part in enumerate(parts[:below]):
+                if part.startswith("."):  # as on a disk, a wildcard matches no hidden name
+                    return position
+        named = [part or "/" for part in parts[:below]]
+        unwanted = first_passed_over(named, pattern.split("/"), matched < last)
+        if unwanted is not None:
+            return unwanted
+    positions = range(below, len(parts))
+    return next((at for at in positions if parts[at] and not is_data(parts[at], at < last)), None)
 
 
 def download(files: Iterable[Path], scratch: Path) -> dict[Path, Path]:

@@ -10,8 +10,10 @@ from typing import Any
 
 from dqgate.errors import Unreadable
 from dqgate.sources.limits import TOO_DEEP, is_too_deep, refuse_too_wide
+from dqgate.sources.line_counts import lost_rows
 from dqgate.sources.model import Field, Part, Reader, Stored
 from dqgate.sql import literal
+from dqgate.wording import counted
 
 LONGEST_RECORD = 16_000_000  # bytes; DuckDB reads no longer one
 _KINDS = {str: "text", bool: "boolean", date: "date"}
@@ -38,8 +40,7 @@ def cell_text(value: Any, reader: Reader) -> str | None:
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas
         return None
     if hasattr(value, "tolist") and hasattr(value, "dtype"):  # NumPy
-        is_time = value.dtype.kind == "M"
-        return cell_text((value.astype("datetime64[us]") if is_time else value).tolist(), reader)
+        return _numpy_text(value, reader)
     if isinstance(value, bool):
         return str(value).lower()
     if (
@@ -60,6 +61,17 @@ def cell_text(value: Any, reader: Reader) -> str | None:
     if isinstance(value, Mapping | list | tuple):
         return _nested_text(value)
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _numpy_text(value: Any, reader: Reader) -> str | None:
+    if value.dtype.kind == "M":
+        coarse = value.astype("datetime64[us]")
+        if value.ndim == 0 and coarse < value:  # it has digits that Python's datetime cannot hold
+            return str(value).replace("T", " ")
+        value = coarse
+    elif value.dtype.kind == "f" and value.ndim == 0 and value.itemsize > 8:
+        return cell_text(Decimal(str(value)), reader)
+    return cell_text(value.tolist(), reader)
 
 
 def _nested_text(value: Any) -> str:
@@ -86,6 +98,8 @@ class Kinds:
         return text
 
     def _kind(self, value: Any) -> str:
+        if isinstance(value, datetime) and getattr(value, "nanosecond", 0):  # pandas
+            return "untyped"  # so that it stays text, as a cast to TIMESTAMP would cut it
         if isinstance(value, datetime):
             return "instant" if value.tzinfo else "timestamp"
         if type(value) is int:
@@ -111,6 +125,7 @@ def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = 
     columns = {name: (f"c{index}", Kinds()) for index, name in enumerate(names)}
     refuse_too_wide(len(columns))
     spool: Path = reader.engine.new_file(".jsonl")
+    position = 0
     with spool.open("w", encoding="utf-8") as stream:
         for position, record in enumerate(records, 1):
             if not isinstance(record, Mapping):
@@ -137,4 +152,11 @@ def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = 
         "format = 'newline_delimited', records = true, hive_partitioning = false)"
     )
     spool.unlink()
-    return Part(table, fields)
+    part = Part(table, fields)
+    if (rows := count_rows(part, reader)) != position:
+        raise lost_rows(counted(position, "record"), f"{counted(rows, 'row')} could be read")
+    return part
+
+
+def count_rows(part: Part, reader: Reader) -> int:
+    return int(reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows[0][0])

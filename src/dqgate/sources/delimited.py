@@ -9,7 +9,9 @@ from pathlib import Path
 
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
+from dqgate.sources.header import MOST_TITLE_ROWS
 from dqgate.sources.layout import LONGEST_LINE, Layout, find_layout
+from dqgate.sources.line_counts import LoadedLines
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sources.text import TextFile
 from dqgate.sql import literal, literals, matches, only_if
@@ -33,6 +35,8 @@ class _Waiting:
     layout: Layout
     part: Part
     index: int  # among the files of the part
+    text: TextFile
+    reader: Reader  # which takes the notes on this file
 
     @property
     def kind(self) -> tuple[str, str]:
@@ -46,34 +50,44 @@ class DelimitedFiles:
         self.reader = reader
         self.parts: dict[tuple[str, ...], Part] = {}
         self.waiting: list[_Waiting] = []
-        self.blank_rows = 0
 
-    def add(self, file: Path, text: TextFile) -> None:
+    def add(self, file: Path, text: TextFile, reader: Reader) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        reader, layout = self.reader, find_layout(text, self.reader)
+        layout = find_layout(text, reader)
         if layout is None:
             return
-        if layout.above and reader.options.skip is None:
-            reader.note(f"header found on line {layout.above + 1}")
         part = self._part(layout)
         if text.is_plain and layout.data_starts == 1:
             path = text.path.absolute()
         else:
             path = _plain_copy(text, layout, reader.engine.new_file())
-        self.waiting.append(_Waiting(file, path, layout, part, len(part.files)))
+        self.waiting.append(_Waiting(file, path, layout, part, len(part.files), text, reader))
         part.files.append(file)
 
     def finish(self) -> None:
         for _, alike in groupby(self.waiting, lambda waiting: waiting.kind):
             while files := list(islice(alike, _FILES_AT_ONCE)):
                 self._load(files)
-        for part in self.parts.values():
-            if len(part.fields) == 1:
-                self._end_single_column(part)
+        by_part: dict[str, list[_Waiting]] = {}
+        for waiting in self.waiting:
+            by_part.setdefault(waiting.part.relation, []).append(waiting)
+        for files in by_part.values():
+            if len(files[0].part.fields) == 1:
+                self._end_single_column(files)
+                self._refuse_table_far_down(files)
             else:
-                self._drop_blank_rows(part)
-        if self.blank_rows:
-            self.reader.note(f"{counted(self.blank_rows, 'blank row')} left out")
+                self._drop_blank_rows(files)
+            self._reconcile(files)
+
+    def _reconcile(self, files: list[_Waiting]) -> None:
+        loaded = LoadedLines(files[0].part, self.reader.engine)
+        for waiting in files:
+            try:
+                loaded.reconcile(
+                    waiting.index, waiting.text, waiting.layout.data_starts, waiting.reader
+                )
+            except Unreadable as error:
+                raise Unreadable(f"{waiting.file}: {error}") from None
 
     def _load(self, files: list[_Waiting]) -> None:
         """Raises `Unreadable` with the name of the first file that is at fault."""
@@ -90,6 +104,8 @@ class DelimitedFiles:
                 f"max_line_size = {LONGEST_LINE})"
             )
             self._refuse_ragged(first.layout)
+            # The blank lines that were rejected must not be held against the next files.
+            engine.execute("DELETE FROM reject_errors")
         except (QueryError, Unreadable) as error:
             if len(files) > 1:
                 engine.execute(
@@ -129,23 +145,50 @@ class DelimitedFiles:
                 "set read.skip or read.delimiter"
             )
 
-    def _end_single_column(self, part: Part) -> None:
+    def _end_single_column(self, files: list[_Waiting]) -> None:
         """With one column, writers save a missing value as an empty line, so those are rows."""
-        engine, rows = self.reader.engine, part.relation
-        self.blank_rows += engine.execute(
-            f"DELETE FROM {rows} USING (SELECT file, max(rowid) FILTER (c0 IS NOT NULL) AS last"
-            f" FROM {rows} GROUP BY file) AS ends"
-            f" WHERE {rows}.file = ends.file AND {rows}.rowid > coalesce(ends.last, -1)"
-        ).rows[0][0]
-        if engine.fetch(f"SELECT 1 FROM {rows} WHERE c0 IS NULL LIMIT 1").rows:
-            self.reader.note("an empty line in a file of one column counts as a missing value")
+        engine, rows = self.reader.engine, files[0].part.relation
+        last_value = (
+            f"SELECT max(rowid) FROM {rows} AS other"
+            f" WHERE other.file = {rows}.file AND other.c0 IS NOT NULL"
+        )
+        self._delete_as_blank(files, f"rowid > coalesce(({last_value}), -1)")
+        for (index,) in engine.execute(f"SELECT DISTINCT file FROM {rows} WHERE c0 IS NULL").rows:
+            files[index].reader.note(
+                "an empty line in a file of one column counts as a missing value"
+            )
 
-    def _drop_blank_rows(self, part: Part) -> None:
-        engine, maybe = self.reader.engine, "c0 IS NULL OR c0 < '!'"
-        if engine.execute(f"SELECT 1 FROM {part.relation} WHERE {maybe} LIMIT 1").rows:
+    def _refuse_table_far_down(self, files: list[_Waiting]) -> None:
+        """A single column whose later rows are delimited is a table under very many titles."""
+        if self.reader.options.skip is not None or self.reader.options.delimiter:
+            return
+        delimited = "regexp_matches(c0, '[;|\\t]')"
+        found = self.reader.engine.execute(
+            f"SELECT file FROM {files[0].part.relation} GROUP BY file"
+            f" HAVING min(rowid) FILTER ({delimited}) - min(rowid) >= {MOST_TITLE_ROWS}"
+            f" AND min(rowid) FILTER ({delimited}) > max(rowid) FILTER (NOT {delimited})"
+            f" AND count(*) FILTER ({delimited}) > 1 ORDER BY file LIMIT 1"
+        )
+        for (index,) in found.rows:
+            raise Unreadable(
+                f"{files[index].file}: it seems to have over {MOST_TITLE_ROWS} lines above its "
+                "header; set read.skip to their number, or to 0 if it is a single column"
+            )
+
+    def _drop_blank_rows(self, files: list[_Waiting]) -> None:
+        part, maybe = files[0].part, "c0 IS NULL OR c0 < '!'"
+        if self.reader.engine.execute(f"SELECT 1 FROM {part.relation} WHERE {maybe} LIMIT 1").rows:
             blank = matches(f"concat({', '.join(field.sql for field in part.fields)})", r"\s*")
-            deleted = engine.execute(f"DELETE FROM {part.relation} WHERE {only_if(maybe, blank)}")
-            self.blank_rows += deleted.rows[0][0]
+            self._delete_as_blank(files, only_if(maybe, blank))
+
+    def _delete_as_blank(self, files: list[_Waiting], condition: str) -> None:
+        """`files` are all those of one part."""
+        engine, rows = self.reader.engine, f"{files[0].part.relation} WHERE {condition}"
+        counts = engine.execute(f"SELECT file, count(*) FROM {rows} GROUP BY file ORDER BY file")
+        for index, count in counts.rows:
+            files[index].reader.note(f"{counted(count, 'blank row')} left out")
+        if counts.rows:
+            engine.execute(f"DELETE FROM {rows}")
 
 
 def _plain_copy(text: TextFile, layout: Layout, copy: Path) -> Path:

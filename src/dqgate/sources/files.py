@@ -1,6 +1,7 @@
 """Reads each file by its format."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +10,7 @@ from dqgate.columns import loose
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable
 from dqgate.sources.delimited import DelimitedFiles
+from dqgate.sources.file_notes import FileNotes
 from dqgate.sources.json_records import read_json
 from dqgate.sources.layout import LONGEST_LINE
 from dqgate.sources.model import Field, Reader, Source
@@ -26,12 +28,14 @@ _SUFFIXES = {
     ".json": "json",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
+    ".jsonlines": "jsonl",
 }
+_SPARK_JSON = re.compile(r"part-\d{5}(-.*)?\.json")  # Spark writes JSON Lines under this name
 
 
 def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int], None]) -> Source:
     """`files` gives each path the place of its bytes."""
-    delimited, parquet = DelimitedFiles(reader), {}
+    delimited, parquet, notes = DelimitedFiles(reader), {}, FileNotes(files, reader)
     for done, file in enumerate(files):
         on_file(done)
         reader.engine.watch.left()
@@ -43,15 +47,9 @@ def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int],
             if form == "parquet":
                 parquet[file] = plain
             elif form == "xlsx":
-                read_workbook(file, plain, reader)
+                read_workbook(file, plain, notes.reader_for(file))
             else:
-                text = TextFile.open(plain, reader)
-                if form in ("json", "jsonl") or (form is None and text.looks_like_json()):
-                    read_json(file, text, reader)
-                elif text.unbroken > LONGEST_LINE:  # DuckDB drops a far longer one in silence
-                    raise Unreadable(f"a line is longer than {LONGEST_LINE:,} bytes")
-                else:
-                    delimited.add(file, text)
+                _read_text(file, plain, form, delimited, notes.reader_for(file))
         except Unreadable as error:
             raise Unreadable(f"{file}: {error}", error.excerpt) from None
         except UnicodeEncodeError:
@@ -64,12 +62,25 @@ def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int],
         except OSError as error:
             raise RunError(f"cannot read {file}: {error.strerror}") from None
     delimited.finish()
+    notes.add_to_source()
     read_parquet(parquet, reader)
     read = {file for part in reader.source.parts for file in part.files}
     if len(files) > 1 and (blank := [file for file in files if file not in read]):
         raise Unreadable(f"{blank[0]}: the file is empty, without even a header")
     _add_folder_values(reader.source, list(files))
     return reader.source
+
+
+def _read_text(
+    file: Path, plain: Path, form: str | None, delimited: DelimitedFiles, reader: Reader
+) -> None:
+    text = TextFile.open(plain, reader)
+    if form in ("json", "jsonl") or (form is None and text.looks_like_json()):
+        read_json(file, text, reader, by_line=form == "jsonl")
+    elif text.unbroken > LONGEST_LINE:  # DuckDB drops a far longer one in silence
+        raise Unreadable(f"a line is longer than {LONGEST_LINE:,} bytes")
+    else:
+        delimited.add(file, text, reader)
 
 
 def _head(path: Path) -> bytes:
@@ -96,7 +107,8 @@ def _format_of(file: Path, plain: Path) -> str | None:
     head = _head(plain)
     if not head.decode("latin-1").isprintable() and head[:4] in _MAGIC:
         return _MAGIC[head[:4]]
-    return _SUFFIXES.get(Path(file.name.lower().removesuffix(".gz")).suffix)
+    name = file.name.lower().removesuffix(".gz")
+    return "jsonl" if _SPARK_JSON.fullmatch(name) else _SUFFIXES.get(Path(name).suffix)
 
 
 def _add_folder_values(source: Source, files: list[Path]) -> None:

@@ -1,52 +1,146 @@
 """Finds the header of a table that people have put titles, notes and blank rows above."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from dqgate.errors import Unreadable
+from dqgate.sources import row_shapes
 from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Reader
+from dqgate.sources.row_shapes import Row, filled, is_value
+from dqgate.wording import counted
 
 MOST_TITLE_ROWS = 50
-_NUMBERLIKE = re.compile(r"[-+]?\d[\d.,:/ -]*")
+SAMPLED_ROWS = 3 * MOST_TITLE_ROWS  # from the top of a file, to find its header
+_COMPARED_ROWS = 20  # below a header, to tell what its columns hold
 
 
-def filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
+@dataclass(frozen=True)
+class Header:
+    """A header among some rows."""
+
+    position: int
+    data_above: int | None = None  # the position of a row above it that may be data
 
 
-def find_header(rows: Sequence[Sequence[str]], reader: Reader) -> int | None:
-    """The header's position, or None where every row is blank.
+def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
+    """The header of these rows, or None where all are blank.
 
-    Rows above a header are not data, so a row qualifies only if they plainly differ from it.
+    The shape of the rows decides. The suite's column names can only add a doubt, so that a new
+    check never changes which rows are read.
     """
-    widest, first, by_shape, by_names, most_known = 0, None, None, None, 0
-    titles = 0  # rows of one cell, until there is another kind
-    for position, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        if not (width := filled(row)):
+    positions = [position for position, row in enumerate(rows) if filled(row)]
+    if not positions:
+        return None
+    header = positions[0]
+    if reader.options.skip is not None:
+        return Header(header)
+    widest = _width(rows[header])
+    for position in positions[1:]:
+        row, current = rows[position], rows[header]
+        refuse_too_wide(len(row))
+        is_wider, widest = _width(row) > widest, max(widest, _width(row))
+        if _width(row) < 2 or (not is_wider and position > MOST_TITLE_ROWS):
             continue
-        refuse_too_wide(width)
-        known = reader.known(row)
-        numbers = sum(bool(_NUMBERLIKE.fullmatch(cell.strip())) for cell in row)
-        set_apart = first is not None and not filled(rows[position - 1])
-        if known > most_known and (width > widest or (set_apart and known > 1 and not most_known)):
-            by_names, most_known = position, known
-        if first is None:
-            first = position
-        elif by_shape is None and width > widest and (0 < titles <= 2 or set_apart):
-            by_shape = position if not numbers and agreement(rows, position) > 0.5 else None
-        if known == width > 1 or most_known > 2 or (width > 2 and numbers > 1):
-            break  # this is a header, or data: nothing below may turn it into a title
-        titles += 1 if width == 1 and row[0].strip() else -MOST_TITLE_ROWS
-        widest = max(widest, width)
-    return next((found for found in (by_names, by_shape, first) if found is not None), None)
+        fits_the_suite_better = reader.known(row) > reader.known(current)
+        if not _may_start_a_table(rows, position, header, is_wider):
+            if fits_the_suite_better and 2 * reader.known(row) > filled(row) >= filled(current):
+                return Header(position, data_above=header)
+            continue
+        below = rows_below(rows, position)
+        data_above = row_shapes.first_data_row(rows[:position], row, below, reader.wanted)
+        if data_above is None and not is_wider and reader.known(row) < reader.known(current):
+            data_above = header
+        if data_above is None and position <= MOST_TITLE_ROWS:
+            header = position
+        elif fits_the_suite_better or (
+            is_wider and (_width(current) == 1 or not filled(rows[position - 1]))
+        ):
+            return Header(position, header if data_above is None else data_above)
+    return Header(header)
 
 
-def agreement(rows: Sequence[Sequence[str]], header: int) -> float:
+def _width(row: Row) -> int:
+    """The number of filled cells. A merged title, or a comment with commas, counts once."""
+    cells = [cell for cell in row if cell.strip()]
+    is_prose = row_shapes.is_comment(row) and len(row[0].split()) > 2
+    if is_prose and all(cell.startswith(" ") for cell in cells[1:]):
+        return 1
+    return 1 if len(set(cells)) == 1 else len(cells)
+
+
+def _may_start_a_table(rows: Sequence[Row], position: int, header: int, is_wider: bool) -> bool:
+    """Whether the row at `position` could be the header, in place of the earlier `header`."""
+    row, current = rows[position], rows[header]
+    is_set_apart = not filled(rows[position - 1])
+    between = rows[header + 1 : position + 1]
+    is_ragged = any(len(other) != len(current) for other in between if filled(other))
+    if not is_ragged and not is_set_apart and _may_have_unnamed_columns(current):
+        return False
+    below = rows_below(rows, position)
+    fits_below = not below or agreement(rows, position) > 0.5
+    if not is_wider and is_ragged:
+        return fits_below and row_shapes.has_only_names(row)
+    if not is_wider:
+        is_below_a_fact = is_set_apart and row_shapes.is_a_fact(current, row)
+        return is_below_a_fact and row_shapes.is_evident_header(row, below)
+    if row_shapes.has_only_names(row):
+        return fits_below or row_shapes.is_evident_header(row, below)
+    # Under a line of one cell, `1,5` is a number with a decimal comma.
+    return _width(current) == 1 and fits_below and not is_value(row[0])
+
+
+def _may_have_unnamed_columns(row: Row) -> bool:
+    """Whether a row with blank cells may be a header, rather than a title with padding."""
+    if _width(row) == 1:
+        return filled(row) == 1 and len(row) == 2 and not row[0].strip()  # a pandas index
+    if row_shapes.is_comment(row) and filled(row) < len(row):
+        return False
+    return not any(cell.rstrip().endswith(":") or is_value(cell) for cell in row)
+
+
+def rows_below(rows: Sequence[Row], header: int) -> list[Row]:
+    return [row for row in rows[header + 1 :] if filled(row)][:_COMPARED_ROWS]
+
+
+def agreement(rows: Sequence[Row], header: int) -> float:
     """The share of the rows below the header that are as wide as it is."""
     widths = [len(row) for row in rows[header + 1 :] if filled(row)]
     return widths.count(len(rows[header])) / len(widths) if widths else 0
 
 
-def column_names(header: Sequence[str]) -> list[str]:
+def accept_header(
+    rows: Sequence[Row], header: Header, numbers: Sequence[int], unit: str, reader: Reader
+) -> None:
+    """Notes what is left out above the header. Raises `Unreadable` where that would be a guess.
+
+    `numbers` gives the place of each row in its file, from 1, and `unit` is "line" or "row".
+    """
+    row, number = rows[header.position], numbers[header.position]
+    place = f"{unit} {number}"
+    if header.data_above is not None:
+        raise Unreadable(
+            f"{place} looks like the header, but {unit} {numbers[header.data_above]} above it may "
+            f"be a header or data too. Set read.skip to {number - 1} to leave out all that is "
+            f"above {place}, or to the number of {unit}s above the real header"
+        )
+    if row_shapes.looks_like_data(row, rows_below(rows, header.position)):
+        is_confirmed = reader.options.skip is not None or reader.known(row)
+        if not is_confirmed and not row_shapes.numbers_its_columns(row):
+            raise Unreadable(
+                f"{place} looks like data, so the table seems to have no header. Add one, or if "
+                f"{place} is the header, set read.skip to {number - 1}",
+                ", ".join(cell.strip() for cell in row),
+            )
+        reader.note(f"{place} is read as the header, though it looks like data")
+    if number > 1:
+        left_out = f"{counted(number - 1, unit)} above it left out"
+        if reader.options.skip:
+            reader.note(f"header on {place}, by read.skip: {left_out}")
+        else:
+            reader.note(f"header found {'on' if unit == 'line' else 'in'} {place}: {left_out}")
+
+
+def column_names(header: Row) -> list[str]:
     refuse_too_wide(len(header))
     return [cell.strip() or f"column{position}" for position, cell in enumerate(header)]

@@ -3,15 +3,16 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from dqgate.columns import loose
 from dqgate.errors import Unreadable
-from dqgate.sources.cells import Number, cell_text, load_records
+from dqgate.sources.cells import Number, cell_text, count_rows, load_records
 from dqgate.sources.limits import MOST_NESTING, TOO_DEEP
-from dqgate.sources.model import Field, Reader
+from dqgate.sources.line_counts import reconcile_json_lines
+from dqgate.sources.model import Field, Part, Reader
 from dqgate.sources.text import TextFile
 from dqgate.sql import literal
 from dqgate.wording import closest, some
@@ -29,25 +30,81 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, object_pairs_hook=_object)
 
 
-def read_json(file: Path, text: TextFile, reader: Reader) -> None:
+def read_json(file: Path, text: TextFile, reader: Reader, by_line: bool = False) -> None:
+    """`by_line` is true where the file's name or `read.format` says that it is JSON Lines."""
     try:
         with text.stream() as stream:
             documents = _documents(stream)
-            first: Any = next(documents, [])
-            second = next(documents, None)
-            if second is not None:
-                part = load_records(
-                    _without_errors(chain([first, second], documents), reader), reader
-                )
+            start = list(islice(documents, 2))
+            if len(start) > 1 or (
+                by_line and start and _is_one_line_record(start[0], text, reader)
+            ):
+                part = _load_lines(chain(start, documents), text, reader)
             else:
-                route = _route(first, reader, text)
-                part = load_records(*_records(first, route, reader))
-                part.fields += _outer_scalars(first, route, part.fields, reader)
+                part = _load_document(start[0] if start else [], text, reader)
     except RecursionError:
         raise Unreadable(f"the JSON is {TOO_DEEP}") from None
     part.decimal = "."
     part.files.append(file)
     reader.source.parts.append(part)
+
+
+def _is_one_line_record(document: Any, text: TextFile, reader: Reader) -> bool:
+    """Whether the only document of a JSON Lines file is a row, and not misnamed JSON."""
+    if not isinstance(document, dict):
+        return False
+    if len(document) == 1 and _reports_an_error(document):
+        return False
+    if reader.options.records and reader.options.records.split(".")[0] in document:
+        return False
+    with text.stream() as stream:
+        return len(list(islice(filter(str.strip, stream), 2))) == 1
+
+
+def _load_lines(records: Iterable[Any], text: TextFile, reader: Reader) -> Part:
+    if reader.options.records:
+        reader.note("read.records is not used, as each line of JSON Lines is a row")
+    part = load_records(_without_errors(records, reader), reader)
+    reconcile_json_lines(text, count_rows(part, reader))
+    return part
+
+
+def _load_document(document: Any, text: TextFile, reader: Reader) -> Part:
+    route = _route(document, reader, text)
+    part = load_records(*_records(document, route, reader))
+    part.fields += _outer_scalars(document, route, part.fields, reader)
+    _note_choice(document, route, reader)
+    return part
+
+
+def _note_choice(document: Any, route: Route | None, reader: Reader) -> None:
+    """Says which part of the document gave the rows, and which other lists of rows it has."""
+    others = [
+        ".".join(other)
+        for other in _lists_of_rows(document)
+        if route is None or other[: len(route)] != route
+    ]
+    if route is None:
+        choice = "read the document as one record"
+    elif route:
+        choice = f"read the records under {'.'.join(route)}"
+    else:
+        if isinstance(document, dict) and document:
+            reader.note("read the document's arrays as columns")
+        return
+    if others:
+        reader.note(f"{choice}, and not those under {some(others, 5)}")
+    elif not reader.options.records:
+        reader.note(choice)
+
+
+def _lists_of_rows(node: Any, route: Route = ()) -> Iterator[Route]:
+    has_rows = isinstance(node, list) and any(isinstance(item, dict | list) for item in node)
+    if has_rows or (route and _is_columnar(node)):
+        yield route
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            yield from _lists_of_rows(value, (*route, key))
 
 
 def _documents(stream: Any) -> Iterator[Any]:
@@ -116,7 +173,7 @@ def _is_keyed(node: Any) -> bool:
 def _names(node: Any) -> Iterable[str]:
     if isinstance(node, dict):
         return [key for key, value in node.items() if isinstance(value, list)]
-    return {key for record in node[:100] if isinstance(record, dict) for key in record}
+    return {key for record in node if isinstance(record, dict) for key in record}
 
 
 def _candidates(node: Any, route: Route = ()) -> Iterator[tuple[Route, Any]]:
@@ -161,8 +218,26 @@ def _route(document: Any, reader: Reader, text: TextFile) -> Route | None:
         choices = some([".".join(route) for route in routes], 5)
         raise Unreadable(f"the records could be any of {choices}; set read.records")
     if not routes or (not likely and reader.wanted and found[routes[0]] and len(body) < 500):
-        raise Unreadable("it holds no records", body)
+        advice = "If it is one record on one line, set read.format to jsonl"
+        raise Unreadable(f"it holds no records. {advice}", body)
+    if likely and _may_be_one_record(document, found[routes[0]], reader):
+        raise Unreadable(
+            f"the suite's columns are both in the document and in the records under "
+            f"{'.'.join(routes[0])}; set read.records to those, or read.format to jsonl if the "
+            "document is one record"
+        )
     return routes[0]
+
+
+def _may_be_one_record(document: Any, records: Any, reader: Reader) -> bool:
+    """Whether the document itself has all that the suite finds in its records, but other values."""
+    if not isinstance(records, list):
+        return False
+    own = {loose(k): v for k, v in document.items() if not isinstance(v, list | dict)}
+    if not {loose(name) for name in _names(records)} & reader.wanted <= own.keys():
+        return False
+    cells = (cell for record in records if isinstance(record, dict) for cell in record.items())
+    return any(loose(key) in reader.wanted and value != own[loose(key)] for key, value in cells)
 
 
 def _records(document: Any, route: Route | None, reader: Reader) -> tuple[Any, Reader, list[str]]:

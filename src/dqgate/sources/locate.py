@@ -1,17 +1,28 @@
 """From the paths, folders and globs that a user gives to the files of the batch."""
 
+import errno
 import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
 
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sources import bucket, delta
-from dqgate.sources.paths import DELTA_LOG, S3, WILDCARD, ObjectPath, is_data, not_plain_files
+from dqgate.sources.paths import (
+    DELTA_LOG,
+    S3,
+    WILDCARD,
+    ObjectPath,
+    first_passed_over,
+    folder_values,
+    is_data,
+    may_hold_data,
+    not_plain_files,
+)
 from dqgate.sources.table import kind_of
 from dqgate.wording import closest
 
@@ -25,12 +36,16 @@ class Located:
     files: list[Path]
     tags: dict[Path, str]  # the ETags of those that are in a bucket
     delta_table: Path | None = None  # in place of files
+    passed_over: list[Path] = field(default_factory=list)  # files and folders that may hold data
+    repeated: list[Path] = field(default_factory=list)  # further ways to a file of the batch
 
 
 def locate(names: Sequence[str]) -> Located:
     """Each file once, however many of the names lead to it. Nothing is downloaded."""
-    files: dict[Path, Path] = {}
+    files: dict[Path, Path] = {}  # by their real paths
     tags: dict[Path, str] = {}
+    passed_over: list[Path] = []
+    repeated: list[Path] = []
     for name in names:
         path = _path_of(name)
         if delta.is_table(path):
@@ -38,17 +53,35 @@ def locate(names: Sequence[str]) -> Located:
                 raise not_plain_files(path)
             return Located([], {}, path)
         if isinstance(path, ObjectPath):
-            tags |= (found := bucket.objects_of(name))
-            files |= {file: file for file in found}
+            tags |= (objects := bucket.objects_of(name, passed_over))
+            found = {file: file for file in objects}
         else:
-            files |= {file.resolve(): file for file in _files_of(path)}
+            found = {file: file.resolve() for file in _files_of(path, passed_over)}
+        for file, real in found.items():
+            if real in files:
+                _refuse_other_folder_values(files[real], file)
+                repeated.append(file)
+            files[real] = file
     for real, file in files.items():
         if _UNDECODED.search(f"{real}{file}"):
             raise UsageError(f"the path {os.fsencode(real)!r} is not UTF-8; rename it")
     for folder in {folder for file in files if file not in tags for folder in file.parents}:
         if delta.is_table(folder):
             raise not_plain_files(folder)
-    return Located(list(files.values()), tags)
+    # One name may lead to what another passes over.
+    read = {*files.values(), *(folder for file in files.values() for folder in file.parents)}
+    unread = [path for path in dict.fromkeys(passed_over) if path not in read]
+    return Located(list(files.values()), tags, passed_over=unread, repeated=repeated)
+
+
+def _refuse_other_folder_values(file: Path, again: Path) -> None:
+    """The rows of a file are read once, so they can have only one value for each folder's key."""
+    first, second = folder_values(file), folder_values(again)
+    if keys := [key for key in first if key in second and first[key] != second[key]]:
+        raise UsageError(
+            f"links put the file {file.name} under two values of the folder key {keys[0]}; "
+            "give one of the folders, or copy the file"
+        )
 
 
 def _path_of(name: str) -> Path:
@@ -71,15 +104,13 @@ def _path_of(name: str) -> Path:
     return Path(os.path.expanduser(name))
 
 
-def _files_of(path: Path) -> list[Path]:
+def _files_of(path: Path, passed_over: list[Path]) -> list[Path]:
+    """Adds to `passed_over` what it leaves out, unless that is plainly no data."""
     name = str(path)
     try:
-        if path.exists() or not WILDCARD.search(name):
-            files = list(_under(path))
-        else:
-            found = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-            named = (m for m in found if _is_data(m) or (m.suffix and name.endswith(m.suffix)))
-            files = [file for match in named for file in _under(match)]
+        is_glob = WILDCARD.search(name) and not path.exists()
+        matches = _matches(path, passed_over) if is_glob else [path]
+        files = [file for match in matches for file in _under(match, passed_over)]
     except OSError as error:
         raise RunError(f"cannot read {error.filename or name}: {error.strerror}") from None
     if not files:
@@ -87,16 +118,46 @@ def _files_of(path: Path) -> list[Path]:
     return files
 
 
-def _is_data(path: Path) -> bool:
-    return is_data(path.name, path.is_dir())
+def _glob(pattern: Path) -> list[Path]:
+    return sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
 
 
-def _under(path: Path) -> Iterator[Path]:
+def _matches(pattern: Path, passed_over: list[Path]) -> Iterator[Path]:
+    _require_readable_folders(pattern)
+    fixed = next(at for at, part in enumerate(pattern.parts) if WILDCARD.search(part))
+    for match in _glob(pattern):
+        position = first_passed_over(match.parts[fixed:], pattern.parts[fixed:], match.is_dir())
+        if position is None:
+            yield match
+        else:
+            _pass_over(Path(*match.parts[: fixed + position + 1]), passed_over)
+
+
+def _require_readable_folders(pattern: Path) -> None:
+    """Raises `OSError` for a folder that `glob` would take to be empty, as it may not list it."""
+    for step in (pattern, *pattern.parents):
+        if WILDCARD.search(step.name):
+            searched = step if step.name == "**" else step.parent
+            for folder in _glob(searched):
+                is_locked = not os.access(folder, os.R_OK | os.X_OK) and folder.is_dir()
+                if is_locked and is_data(folder.name or "/", True):
+                    raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
+
+
+def _pass_over(path: Path, passed_over: list[Path]) -> None:
+    if may_hold_data(path.name):
+        passed_over.append(path)
+
+
+def _under(path: Path, passed_over: list[Path]) -> Iterator[Path]:
     if path.is_dir():
         if path.name == DELTA_LOG:
             raise not_plain_files(path.parent)
-        for entry in sorted(filter(_is_data, path.iterdir())):
-            yield from _under(entry)
+        for entry in sorted(path.iterdir()):
+            if is_data(entry.name, entry.is_dir()):
+                yield from _under(entry, passed_over)
+            else:
+                _pass_over(entry, passed_over)
     elif path.is_file():
         yield path
     elif path.exists():

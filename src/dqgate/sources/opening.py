@@ -54,6 +54,9 @@ class Data:
     delta: Version | None = None  # where the one file is a copy of a Delta table's rows
     table: Table | None = None
     scratch: _Scratch | None = field(default=None, compare=False)  # it holds the copies
+    # As in `Located`, for the report's notes.
+    passed_over: list[Path] = field(default_factory=list, compare=False)
+    repeated: list[Path] = field(default_factory=list, compare=False)
 
     @classmethod
     def find(cls, data: Any) -> Self:
@@ -71,8 +74,9 @@ class Data:
     @classmethod
     def _at(cls, names: list[str]) -> Self:
         found = locate(names)
+        data = cls(some(names), found.files, passed_over=found.passed_over, repeated=found.repeated)
         if not found.tags and not found.delta_table:
-            return cls(some(names), found.files)
+            return data
         scratch = _Scratch()
         if found.delta_table:
             data = cls.of_delta(some(names), found.delta_table, scratch.path)
@@ -80,7 +84,7 @@ class Data:
         copies = bucket.download(found.tags, scratch.path)
         if locate(names).tags != found.tags:  # or the batch could be half old and half new
             raise RunError(f"{some(names)} changed while it was being read; run again")
-        return cls(some(names), found.files, copies=copies, scratch=scratch)
+        return replace(data, copies=copies, scratch=scratch)
 
     @classmethod
     def of_delta(cls, label: str, table: Path, scratch: Path, number: int | None = None) -> Self:
@@ -129,6 +133,10 @@ class Data:
             return read_saved_frame(self.at(self.files[0]), self.untyped, reader)
         if self.delta:
             reader.note(f"version {self.version} of the Delta table")
+        if self.passed_over:
+            reader.note(f"not read, as hidden or temporary: {some(self.passed_over, 10)}")
+        if self.repeated:
+            reader.note(f"named more than once, and read once: {some(self.repeated, 10)}")
         return read_files({file: self.at(file) for file in self.files}, reader, on_file)
 
     def saved(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Data":

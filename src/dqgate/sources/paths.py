@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import unquote
@@ -15,6 +17,13 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".jsonl")
 _NOT_DATA = re.compile(
     r"[._].*|~\$.*|readme(\..*)?|.*\.md|thumbs\.db|desktop\.ini|.*_\$folder\$", re.IGNORECASE
+)
+# What tools leave beside data. Anything else that a folder's batch leaves out is reported.
+_PLAINLY_NOT_DATA = re.compile(
+    r"_SUCCESS|_(committed|started)_.*|_(common_|spark_)?metadata|.*\.crc|.*_\$folder\$"
+    r"|\.DS_Store|\._.*|\.git.*|\.keep|\.dqgate.*|~\$.*|\.~lock\..*|thumbs\.db|desktop\.ini"
+    r"|readme(\.(txt|rst|html|pdf))?|.*\.md",
+    re.IGNORECASE,
 )
 
 if TYPE_CHECKING:
@@ -53,6 +62,28 @@ def is_data(name: str, is_folder: bool) -> bool:
         or (name[0] == "_" and name.lower().endswith(_TABLE_SUFFIXES))  # _GSPC.csv
         or not _NOT_DATA.fullmatch(name)
     )
+
+
+def may_hold_data(name: str) -> bool:
+    """Whether an entry that `is_data` passes over could hold rows, and so must be reported."""
+    return not _PLAINLY_NOT_DATA.fullmatch(name)
+
+
+def first_passed_over(parts: Sequence[str], pattern: Sequence[str], is_folder: bool) -> int | None:
+    """The position of the first part of a glob's match that keeps it out of the batch, if any.
+
+    A wildcard enters no folder that reading its parent would pass over, such as `_temporary`.
+    A pattern can still ask for one by its start, as `_temp*` does, or for a file by its suffix.
+    """
+    explicit = [part for part in pattern if not WILDCARD.match(part)]
+    for position, name in enumerate(parts):
+        is_last = position == len(parts) - 1
+        if is_data(name, is_folder or not is_last) or any(fnmatchcase(name, e) for e in explicit):
+            continue
+        suffix = Path(name).suffix
+        if not (is_last and suffix and pattern[-1].endswith(suffix)):
+            return position
+    return None
 
 
 def not_plain_files(table: Path) -> UsageError:

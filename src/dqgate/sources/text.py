@@ -1,9 +1,10 @@
 """A file of text, and its encoding."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TextIO
+from typing import NamedTuple, Self, TextIO
 
 from dqgate.errors import Unreadable
 from dqgate.sources.model import Reader
@@ -22,16 +23,20 @@ class TextFile:
     encoding: str
     is_plain: bool  # UTF-8 with one kind of line end and no NUL: DuckDB can read it as it lies
     unbroken: int = 0  # its longest line has at least this many bytes
+    lines: int | None = None  # up to the last that is not empty; counted in UTF-8 only
 
     @classmethod
     def open(cls, path: Path, reader: Reader) -> Self:
-        sample, line_ends, has_nul, unbroken = _scan(path)
+        sample, line_ends, has_nul, unbroken, lines = _scan(path)
         encoding = reader.options.encoding or _encoding_of(sample)
         is_utf8 = encoding.replace("_", "-") in ("utf-8", "utf-8-sig")
         if not is_utf8 and not reader.options.encoding:
             reader.note(f"read as {encoding.replace('_', '-')}")
         is_plain = is_utf8 and len(line_ends) < 2
-        text = cls(path, "utf-8-sig" if is_utf8 else encoding, is_plain, unbroken)
+        if is_utf8:
+            text = cls(path, "utf-8-sig", is_plain, unbroken, lines)
+        else:
+            text = cls(path, encoding, is_plain, unbroken)
         if _CONTROL.search(text.head(512)) or (has_nul and not encoding.startswith("utf")):
             raise Unreadable(_BINARY)
         if has_nul and is_utf8:
@@ -49,12 +54,17 @@ class TextFile:
         return bool(re.match(r'\s*(\{\s*["}]|\[\s*[]{])', self.head(4096)))
 
 
-def _scan(path: Path) -> tuple[bytes, set[str], bool, int]:
-    """The first block that is not ASCII, the kinds of line end, whether there is a NUL, and the
-    most bytes in neighbouring blocks with no line end.
-    """
-    sample, line_ends, has_nul = b"", set(), False
-    unbroken = longest = 0
+class _Scan(NamedTuple):
+    sample: bytes  # the first block that is not ASCII
+    line_ends: set[str]  # the kinds that there are
+    has_nul: bool
+    unbroken: int  # the most bytes in neighbouring blocks with no line end
+    lines: int  # up to the last that is not empty
+
+
+def _scan(path: Path) -> _Scan:
+    sample, has_nul, line_ends = b"", False, Counter[str]()
+    unbroken = longest = lines = 0
     with path.open("rb") as stream:
         while block := stream.read(_BLOCK):
             # A block ends neither within a character nor between CR and LF.
@@ -67,14 +77,24 @@ def _scan(path: Path) -> tuple[bytes, set[str], bool, int]:
             has_nul = has_nul or b"\0" in block
             unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
             longest = max(longest, unbroken)
-            if b"\r" in block:
-                both = block.count(b"\r\n")
-                counts = {"CRLF": both, "CR": block.count(b"\r") - both}
-                counts["LF"] = block.count(b"\n") - both
-                line_ends |= {kind for kind, count in counts.items() if count}
-            elif b"\n" in block:
-                line_ends.add("LF")
-    return sample, line_ends, has_nul, longest
+            line_ends += _line_ends(block)
+            if text := block.rstrip(b"\r\n"):
+                lines = line_ends.total() - _line_ends(block[len(text) :]).total() + 1
+    return _Scan(sample, set(line_ends), has_nul, longest, lines)
+
+
+def _line_ends(block: bytes) -> Counter[str]:
+    """How many line ends of each kind there are."""
+    feeds = _count(b"\n", block)
+    if b"\r" not in block:
+        return Counter(LF=feeds)
+    both = block.count(b"\r\n")
+    return Counter(CRLF=both, CR=_count(b"\r", block) - both, LF=feeds - both)
+
+
+def _count(byte: bytes, block: bytes) -> int:
+    # `replace` searches with memchr, which makes this over twice as fast as `count`.
+    return len(block) - len(block.replace(byte, b""))
 
 
 def _encoding_of(sample: bytes) -> str:

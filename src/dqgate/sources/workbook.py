@@ -4,13 +4,18 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from dqgate.columns import loose
 from dqgate.errors import Unreadable
 from dqgate.sources.cells import cell_text, load_records
-from dqgate.sources.header import MOST_TITLE_ROWS, column_names, filled, find_header
-from dqgate.sources.model import Reader
+from dqgate.sources.header import SAMPLED_ROWS, Header, accept_header, column_names, find_header
+from dqgate.sources.line_counts import lost_rows
+from dqgate.sources.model import Part, Reader
+from dqgate.sources.row_shapes import filled
+from dqgate.sources.sheet_scan import Cell, SharedText, SheetScan, cell_name
 from dqgate.wording import closest, counted, some
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -45,38 +50,108 @@ def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
         def cells_of(sheet: str, most: int | None) -> Any:
             with _damage_told():
                 if package:
-                    package.refuse_oversized(sheet)
+                    package.scan(sheet)
                 found = workbook.get_sheet_by_name(sheet)
                 return found.to_python(skip_empty_area=False, nrows=most)
 
-        cells = cells_of(_sheet(workbook.sheet_names, cells_of, reader), None)
+        sheet = _sheet(workbook.sheet_names, cells_of, reader)
+        cells = cells_of(sheet, None)
+        scan = package.scan(sheet) if package else SheetScan(SharedText(), False)
+    if others := [other for other in workbook.sheet_names if other != sheet]:
+        reader.note(f"read the sheet {sheet}, and not {some(others, 10)}")
+    if part := _load_sheet(cells, scan, reader):
+        part.files.append(file)
+        reader.source.parts.append(part)
+
+
+def _load_sheet(cells: list[list[Any]], scan: SheetScan, reader: Reader) -> Part | None:
+    """None where the sheet is blank."""
     rows = _as_text(cells, reader)
+    _restore_cells(rows, scan, reader)
     if (header := _header(rows, reader)) is None:
-        return
-    if header and reader.options.skip is None:
-        reader.note(f"header found in row {header + 1}")
-    table = [row for row in rows[header:] if filled(row)]
-    if blank := len(rows) - header - len(table):
-        reader.note(f"{counted(blank, 'blank row')} left out")
-    names = column_names(table[0])
-    used = [index for index in range(len(names)) if any(row[index] for row in table)]
-    part = load_records(({i: row[i] for i in used} for row in table[1:]), reader, used)
+        if any(map(filled, rows)):
+            raise Unreadable(f"read.skip is {reader.options.skip:,}, which leaves no header")
+        if scan.uncomputed:
+            raise _uncomputed(scan.uncomputed)
+        return None
+    accept_header(rows, header, range(1, len(rows) + 1), "row", reader)
+    names = column_names(rows[header.position])
+    _report_uncomputed(scan, header.position, names, reader)
+    used = [i for i in range(len(names)) if any(row[i] for row in rows[header.position :])]
+    table = _data_rows(rows, header.position, len(used), scan, reader)
+    part = load_records(({i: row[i] for i in used} for row in table), reader, used)
     part.fields = [replace(f, name=names[int(f.name)], stored="untyped") for f in part.fields]
     part.localised = True
     if any(type(cell) is float and not cell.is_integer() for row in cells for cell in row):
         part.decimal = "."  # as `cell_text` spells them, whatever the text cells do
-    part.files.append(file)
-    reader.source.parts.append(part)
+    return part
 
 
 def _as_text(rows: list[list[Any]], reader: Reader) -> list[list[str]]:
     return [[cell_text(cell, reader) or "" for cell in row] for row in rows]
 
 
-def _header(rows: list[list[str]], reader: Reader) -> int | None:
-    if (skip := reader.options.skip) is None:
-        return find_header(rows[: 2 * MOST_TITLE_ROWS], reader)
-    return next((index for index in range(skip, len(rows)) if filled(rows[index])), None)
+def _restore_cells(rows: list[list[str]], scan: SheetScan, reader: Reader) -> None:
+    """Puts back the rows and digits that calamine drops. Raises `Unreadable` if it lost a value."""
+    for position in scan.rows_with_values:
+        if position >= len(rows) or not filled(rows[position]):
+            raise lost_rows(f"a value in row {position + 1:,}", "that row was read as blank")
+    without_value = [*scan.errors, *scan.uncomputed]
+    height = max([len(rows), *(row + 1 for row, _ in without_value)])
+    width = max([*map(len, rows[:1]), *(column + 1 for _, column in without_value)], default=0)
+    rows += [[] for _ in range(height - len(rows))]
+    for cells in rows:
+        cells += [""] * (width - len(cells))
+    for row, column in without_value:
+        rows[row][column] = ""
+    for (row, column), digits in scan.long_numbers.items():
+        if rows[row][column] == cell_text(float(digits), reader):  # and so not shown as a date
+            rows[row][column] = cell_text(Decimal(digits), reader) or ""
+
+
+def _data_rows(
+    rows: list[list[str]], header: int, width: int, scan: SheetScan, reader: Reader
+) -> list[list[str]]:
+    """The rows below the header that are not blank. A row of error cells is not."""
+    not_blank = {row for row, _ in (*scan.errors, *scan.uncomputed)}
+    kept = [at for at in range(header + 1, len(rows)) if at in not_blank or filled(rows[at])]
+    if width == 1 and kept and kept[-1] - header > len(kept):
+        reader.note("an empty row in a sheet of one column counts as a missing value")
+        kept = list(range(header + 1, kept[-1] + 1))
+    if blank := len(rows) - header - 1 - len(kept):
+        reader.note(f"{counted(blank, 'blank row')} left out")
+    return [rows[at] for at in kept]
+
+
+def _report_uncomputed(scan: SheetScan, header: int, names: list[str], reader: Reader) -> None:
+    """Formulas without results fail the file, unless the suite names none of their columns."""
+    cells = [(row, column) for row, column in scan.uncomputed if row >= header]
+    named = {column for column, name in enumerate(names) if reader.known([name])}
+    if needed := [(row, column) for row, column in cells if row == header or column in named]:
+        raise _uncomputed(needed)
+    if cells:
+        reader.note(f"{_formulas(cells)} read as missing")
+
+
+def _uncomputed(cells: list[Cell]) -> Unreadable:
+    return Unreadable(
+        f"it has {_formulas(cells)}. Open and save it in a spreadsheet program, "
+        "or write values in place of formulas"
+    )
+
+
+def _formulas(cells: list[Cell]) -> str:
+    places = some([cell_name(cell) for cell in cells[:3]], total=len(cells))
+    return f"{counted(len(cells), 'formula')} with no computed value ({places})"
+
+
+def _header(rows: list[list[str]], reader: Reader) -> Header | None:
+    skip = reader.options.skip or 0
+    start = next((at for at in range(skip, len(rows)) if filled(rows[at])), len(rows))
+    if (found := find_header(rows[start : start + SAMPLED_ROWS], reader)) is None:
+        return None
+    data_above = None if found.data_above is None else start + found.data_above
+    return Header(start + found.position, data_above)
 
 
 def _sheet(sheets: list[str], cells_of: _CellsOf, reader: Reader) -> str:
@@ -90,13 +165,27 @@ def _sheet(sheets: list[str], cells_of: _CellsOf, reader: Reader) -> str:
         raise Unreadable(f"read.sheet: there is no sheet {wanted!r}. {closest(wanted, sheets)}")
     if len(sheets) == 1:
         return sheets[0]
-    known = {}
+    headers = {}
     for sheet in sheets:
-        rows = _as_text(cells_of(sheet, (reader.options.skip or 0) + 2 * MOST_TITLE_ROWS), reader)
-        if (header := _header(rows, reader)) is not None:
-            known[sheet] = reader.known(rows[header])
-    best = [sheet for sheet in known if known[sheet] == max(known.values())] or sheets[:1]
-    if len(best) > 1:
-        raise Unreadable(f"the table could be in any of the sheets {some(best, 5)}; set read.sheet")
-    reader.note(f"read the sheet {best[0]}")
-    return best[0]
+        rows = _as_text(cells_of(sheet, (reader.options.skip or 0) + SAMPLED_ROWS), reader)
+        if header := _header(rows, reader):
+            headers[sheet] = {loose(cell) for cell in rows[header.position] if cell.strip()}
+    if not headers:
+        return sheets[0]
+    best = max(headers, key=lambda sheet: reader.known(headers[sheet]))
+    rivals = [s for s in headers if _may_be_the_table(headers[s], headers[best], reader.wanted)]
+    if len(rivals) > 1:
+        raise Unreadable(
+            f"the table could be in any of the sheets {some(rivals, 5)}; set read.sheet"
+        )
+    return best
+
+
+def _may_be_the_table(names: set[str], best: set[str], wanted: frozenset[str]) -> bool:
+    """Whether a sheet with these column names competes with the one that fits the suite best.
+
+    It does unless it has only some of the suite's columns that the best has, and is mostly
+    another table. So a new check can lead to a refusal, but never to another sheet.
+    """
+    is_much_the_same = len(names) > 1 and 2 * len(names & best) > len(names)
+    return is_much_the_same or not (names & wanted) < (best & wanted)

@@ -1,16 +1,14 @@
-"""What an xlsx file would take in memory, found before it is parsed.
+"""Reads the XML of an xlsx file before calamine does, to see what it would take in memory.
 
 calamine holds a sheet as a full rectangle, and ends the process where that does not fit.
 """
 
-import string
 import zipfile
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 from xml.parsers import expat
 
 from dqgate.errors import Unreadable
+from dqgate.sources.sheet_scan import SharedText, SheetScan, local_name
 
 MOST_UNPACKED = 1_000_000_000  # bytes; a full sheet of 20 columns takes about as many
 MOST_EMPTY_CELLS = 10_000_000
@@ -35,10 +33,12 @@ class Package:
             sheet["name"]: "xl/" + targets[link].removeprefix("xl/")
             for sheet in self._elements("xl/workbook.xml", "sheet")
             for key, link in sheet.items()
-            if _local(key) == "id" and link in targets
+            if local_name(key) == "id" and link in targets
         }
-        self._measured: set[str] = set()
-        self._lengths = self._shared_lengths()
+        self._scans: dict[str, SheetScan] = {}
+        self._shared = self._shared_texts()
+        settings = self._elements("xl/workbook.xml", "calcPr")
+        self._awaits_calculation = any(s.get("fullCalcOnLoad") in ("1", "true") for s in settings)
         if "xl/styles.xml" in self._entries:  # which tell dates from numbers
             self._parse("xl/styles.xml")
 
@@ -52,82 +52,32 @@ class Package:
 
     def _elements(self, part: str, name: str) -> list[_Attributes]:
         found: list[_Attributes] = []
-        self._parse(part, lambda tag, its: found.append(its) if _local(tag) == name else None)
+        self._parse(part, lambda tag, its: found.append(its) if local_name(tag) == name else None)
         return found
 
-    def _shared_lengths(self) -> list[int]:
-        lengths: list[int] = []
-
-        def start(tag: str, _: _Attributes) -> None:
-            if _local(tag) == "si":
-                lengths.append(0)
-
-        def text(piece: str) -> None:
-            if lengths:
-                lengths[-1] += len(piece)
-
+    def _shared_texts(self) -> SharedText:
+        shared = SharedText()
         if "xl/sharedstrings.xml" in self._entries:
-            self._parse("xl/sharedstrings.xml", start, text)
-        return lengths
+            self._parse("xl/sharedstrings.xml", shared.start, shared.text)
+        return shared
 
-    def refuse_oversized(self, sheet: str) -> None:
-        if sheet in self._measured:
-            return
-        self._measured.add(sheet)
-        extent = _Extent(self._lengths.__getitem__)
-        self._parse(self._sheets[sheet], extent.start, extent.text)
-        if extent.shared_text > MOST_UNPACKED:
-            raise _too_large()
-        if extent.height * extent.width - extent.values > MOST_EMPTY_CELLS:
-            raise Unreadable(
-                f"the sheet {sheet} reaches row {extent.height:,} and column {extent.width:,}, "
-                f"with over {MOST_EMPTY_CELLS:,} empty cells; delete the stray cells, "
-                "set read.sheet to another, or save it as CSV"
-            )
+    def scan(self, sheet: str) -> SheetScan:
+        """Raises `Unreadable` where the sheet is too large to be read."""
+        if sheet not in self._scans:
+            scan = SheetScan(self._shared, self._awaits_calculation)
+            self._parse(self._sheets[sheet], scan.start, scan.text)
+            scan.finish_cell()
+            _refuse_oversized(sheet, scan)
+            self._scans[sheet] = scan
+        return self._scans[sheet]
 
 
-class _Extent:
-    """How far a sheet's values reach. A cell with a style alone takes no room."""
-
-    def __init__(self, shared_length: Callable[[int], int]) -> None:
-        self.height = self.width = self.values = self.shared_text = 0
-        self._shared_length = shared_length
-        self._row = self._column = 0
-        self._before = (0, 0)
-        self._is_shared = self._in_index = False
-
-    def start(self, tag: str, attributes: _Attributes) -> None:
-        name = _local(tag)
-        self._in_index = self._is_shared and name == "v"
-        if name == "c":
-            self._is_shared = attributes.get("t") == "s"
-            self._column += 1  # where it does not say its place
-            if place := attributes.get("r"):
-                letters = place.rstrip(string.digits)
-                self._row, self._column = int(place[len(letters) :]), _column_number(letters)
-            if (self._row, self._column) <= self._before:  # one cell could hide another
-                raise ValueError(f"the cells of row {self._row:,} are repeated or out of order")
-            self._before = self._row, self._column
-        elif name in ("v", "is"):
-            self.values += 1
-            self.height, self.width = max(self.height, self._row), max(self.width, self._column)
-        elif name == "row":
-            self._row, self._column = int(attributes.get("r", self._row + 1)), 0
-
-    def text(self, piece: str) -> None:
-        if self._in_index and piece.isdecimal():
-            self.shared_text += self._shared_length(int(piece))
-        self._in_index = False
-
-
-@lru_cache(maxsize=256)
-def _local(name: str) -> str:
-    return name.rpartition(":")[2]
-
-
-@lru_cache(maxsize=16_384)
-def _column_number(letters: str) -> int:
-    number = 0
-    for letter in letters.upper():
-        number = 26 * number + string.ascii_uppercase.index(letter) + 1
-    return number
+def _refuse_oversized(sheet: str, scan: SheetScan) -> None:
+    if scan.shared_text > MOST_UNPACKED:
+        raise _too_large()
+    if scan.height * scan.width - scan.values > MOST_EMPTY_CELLS:
+        raise Unreadable(
+            f"the sheet {sheet} reaches row {scan.height:,} and column {scan.width:,}, "
+            f"with over {MOST_EMPTY_CELLS:,} empty cells; delete the stray cells, "
+            "set read.sheet to another, or save it as CSV"
+        )

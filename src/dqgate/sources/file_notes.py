@@ -1,0 +1,37 @@
+"""Collects what is noted while each file is read, and says which files each note is about."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from dqgate.sources.model import Reader
+from dqgate.wording import some
+
+_MOST_NAMES = 20
+
+
+class FileNotes:
+    def __init__(self, files: Iterable[Path], reader: Reader) -> None:
+        self._reader = reader
+        self._notes: dict[Path, list[str]] = {file: [] for file in files}
+
+    def reader_for(self, file: Path) -> Reader:
+        """A reader that adds parts to the same source, but keeps this file's notes apart."""
+        return replace(self._reader, source=replace(self._reader.source, notes=self._notes[file]))
+
+    def add_to_source(self) -> None:
+        """Adds each note once, with the names of its files where the batch has several."""
+        files_by_note: dict[str, list[Path]] = {}
+        for file, notes in self._notes.items():
+            for note in notes:
+                files_by_note.setdefault(note, []).append(file)
+        for note, files in files_by_note.items():
+            self._reader.note(note + self._about(files))
+
+    def _about(self, files: list[Path]) -> str:
+        if len(self._notes) == 1:
+            return ""
+        if len(files) == len(self._notes) > _MOST_NAMES:
+            return f" (in each of the {len(files):,} files)"
+        return f" (in {some([os.fspath(file) for file in files], _MOST_NAMES)})"

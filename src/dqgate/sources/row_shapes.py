@@ -1,0 +1,197 @@
+"""Tells from its cells whether a row of text is a title, a header or data."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from typing import Literal
+
+from dqgate.columns import loose
+
+Row = Sequence[str]
+CellKind = Literal["missing", "text", "number", "date", "email"]
+_VALUE_KINDS = ("number", "date", "email")
+
+_MISSING = re.compile(r"(?i:null|nan|n/?a|#n/a|none|[-.]|)")
+_DATE = re.compile(
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3}[- ]\d{2,4})"
+    r"([T ]\d[\d:.+-]* ?(Z|[AP]M)?)?"
+)
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}(]?[$€£]?\.?\d[\d.,:/' -]*([eE][-+]?\d+)?[%)]?")
+_EMAIL = re.compile(r"[^@\s]+@[\w-]+\.[\w.-]+")
+_YEAR = re.compile(r"(19|20)\d\d([-/]\d\d?)?")
+_COMMENT = re.compile(r"#\s|##|sep=")
+# The words with which exports label the facts that they put above a table.
+_LABEL = re.compile(
+    r"\b(account|as of|author|balance|created|currency|dataset|date|description|downloaded"
+    r"|exported|frequency|from|generated|notes?|period|prepared|printed|report|series|source"
+    r"|title|to|units?|updated|version)\b",
+    re.IGNORECASE,
+)
+
+
+def filled(row: Row) -> int:
+    """The number of cells that are not blank."""
+    return sum(1 for cell in row if cell.strip())
+
+
+def kind_of(cell: str) -> CellKind:
+    cell = cell.strip()
+    if _MISSING.fullmatch(cell):
+        return "missing"
+    if _DATE.fullmatch(cell):
+        return "date"
+    if _NUMBER.fullmatch(cell):
+        return "number"
+    return "email" if _EMAIL.fullmatch(cell) else "text"
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell is a number, a date or an e-mail address, which names seldom are."""
+    return kind_of(cell) in _VALUE_KINDS
+
+
+def column_kinds(rows: Sequence[Row], width: int) -> list[CellKind]:
+    """The most common kind of cell in each of the first `width` columns."""
+    kinds: list[CellKind] = []
+    for column in range(width):
+        counts = Counter(kind_of(row[column]) for row in rows if column < len(row))
+        del counts["missing"]
+        kinds.append(counts.most_common(1)[0][0] if counts else "missing")
+    return kinds
+
+
+def fits_columns(row: Row, rows: Sequence[Row]) -> bool:
+    """Whether each cell is of the kind that its column has in `rows`."""
+    pairs = zip(map(kind_of, row), column_kinds(rows, len(row)), strict=True)
+    return all(own == usual or "missing" in (own, usual) for own, usual in pairs)
+
+
+def has_only_names(row: Row) -> bool:
+    """Whether the row has no value, other than years or dates that follow a name."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    values = [cell for cell in cells if is_value(cell)]
+    if not values:
+        return True
+    are_periods = all(_YEAR.fullmatch(cell) or kind_of(cell) == "date" for cell in values)
+    return are_periods and len(set(values)) > 1 and not is_value(cells[0])
+
+
+def is_evident_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has names only, and one of them stands above a column of values."""
+    if not has_only_names(row):
+        return False
+    pairs = zip(map(kind_of, row), column_kinds(below, len(row)), strict=True)
+    return any(own == "text" and usual in _VALUE_KINDS for own, usual in pairs)
+
+
+def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a supposed header has values, in the same columns as the rows below it."""
+    values = {column: cell.strip() for column, cell in enumerate(row) if is_value(cell)}
+    if not values or not fits_columns(row, below):
+        return False
+    if is_value(row[0]) or not all(_YEAR.fullmatch(cell) for cell in values.values()):
+        return True
+    # Years are names, unless their columns hold years too.
+    cells = [other[column].strip() for other in below for column in values if column < len(other)]
+    return 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def numbers_its_columns(row: Row) -> bool:
+    """Whether the row's values count up in steps of one, from 0 or 1, as pandas names columns."""
+    values = [cell.strip() for cell in row if is_value(cell)]
+    from_zero = [str(number) for number in range(len(values))]
+    from_one = [str(number + 1) for number in range(len(values))]
+    return values == from_zero or (values == from_one and len(values) > 1 and not is_value(row[0]))
+
+
+def is_comment(row: Row) -> bool:
+    return bool(_COMMENT.match(row[0]))
+
+
+def is_a_fact(row: Row, header: Row) -> bool:
+    """Whether a row above a header is a comment, a sentence, or a label with its value."""
+    cells = _cells(row, header)
+    return len(cells) < 2 or _is_labelled(cells)
+
+
+def first_data_row(
+    above: Sequence[Row], header: Row, below: Sequence[Row], wanted: frozenset[str]
+) -> int | None:
+    """The position of the first row above a header that may be data, or None if all are titles.
+
+    `wanted` has the loose names of the columns that the suite looks for.
+    """
+    names = wanted | {loose(cell) for cell in header}
+    cells = [_cells(row, header) for row in above]
+    suspects = [at for at, row in enumerate(cells) if _is_record(row, below)]
+    for at, (row, following) in enumerate(pairwise(cells)):
+        is_earlier_header = 2 * sum(loose(cell) in names for cell in row) > len(row)
+        if is_earlier_header and (len(row) > 1 or following):
+            suspects.append(at)
+    for width, group in groupby(range(len(cells)), lambda at: len(cells[at])):
+        block = list(group)
+        rows = [cells[at] for at in block]
+        if (width == 1 and _is_a_column(rows, below)) or (width == 2 and _are_not_facts(rows)):
+            suspects.append(block[0])
+    return min(suspects, default=None)
+
+
+def _cells(row: Row, header: Row) -> list[str]:
+    """The cells that are not blank. A comment has none, and a sentence or merged title is one."""
+    cells = [cell for cell in row if cell.strip()]
+    if not cells or is_comment(cells):
+        return []
+    if len(set(cells)) == 1 and not is_value(cells[0]):
+        # It may be a row of a table that has another delimiter.
+        is_one_value = cells[0].rstrip().endswith(":") or ": " in cells[0]
+        pieces = [cells[0]] if is_one_value else re.split(r"[,;\t|]", cells[0])
+        cells = [piece for piece in pieces if piece.strip()]
+    has_words = any(" " in cell.strip() and not is_value(cell) for cell in cells)
+    is_spaced = all(cell.startswith(" ") for cell in cells[1:])
+    header_is_spaced = all(cell.startswith(" ") for cell in header[1:])
+    if has_words and is_spaced and not header_is_spaced and not is_value(cells[0]):
+        return [",".join(cells)]
+    return [cell.strip() for cell in cells]
+
+
+def _is_labelled(cells: Row) -> bool:
+    return cells[0].endswith(":") or bool(_LABEL.search(cells[0]))
+
+
+def _is_record(cells: Row, below: Sequence[Row]) -> bool:
+    """Whether one line, taken alone, may be a row of a table."""
+    if not cells or cells[0].endswith(":"):
+        return False
+    if len(cells) == 1:
+        return kind_of(cells[0]) in ("number", "email")
+    if len(cells) > 2 or is_value(cells[0]):
+        return True
+    return not _is_labelled(cells) and (kind_of(cells[1]) == "number" or fits_columns(cells, below))
+
+
+def _are_not_facts(rows: Sequence[Row]) -> bool:
+    """Whether adjacent lines of two cells are a table, rather than labels with their values."""
+    return len(rows) > 1 and 2 * sum(map(_is_labelled, rows)) <= len(rows)
+
+
+def _is_a_column(rows: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Whether adjacent lines of one cell are a table of one column, rather than titles."""
+    lines = [row[0] for row in rows]
+    first_cells = {row[0].strip() for row in below if row}
+    words = [line for line in lines[1:] if " " not in line and re.search(r"\w", line)]
+    shapes = set(map(_shape, first_cells))
+    return (
+        len(words) > 2
+        or sum(map(is_value, lines)) > 1
+        or any(_shape(word) in shapes for word in words)
+        or any(line in first_cells for line in lines[1:])
+    )
+
+
+def _shape(text: str) -> str:
+    """Text with each run of capitals, small letters or digits as one of them: `Aa-9`."""
+    classes = (
+        "A" if c.isupper() else "a" if c.isalpha() else "9" if c.isdigit() else c for c in text
+    )
+    return "".join(character for character, _ in groupby(classes))
