@@ -83,6 +83,9 @@ class Relation:
     shadowed: frozenset[str] = frozenset()  # spellings that SQL would take for another column
     unfound: Mapping[str, str] = field(default_factory=dict)  # loose names that `--column` missed
     has_secrets: bool = False
+    lacks_a_secret: bool = False  # whether a column that is marked sensitive was not found
+    # The source's names that may be data, each under the name that is shown in its place.
+    hidden_headers: Mapping[str, str] = field(default_factory=dict)
     translated: bool = False  # whether its engine has another dialect
     shortcut: Shortcut | None = None
     slim: Slim | None = field(default=None, compare=False)

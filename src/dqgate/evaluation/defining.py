@@ -10,7 +10,7 @@ from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking import named_in
 from dqgate.sources.model import Source
 from dqgate.sources.sensitivity import masked
-from dqgate.sources.typed import define
+from dqgate.sources.typed import RowFilter, define
 from dqgate.suite.model import strongest
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql.model import visible_columns
@@ -24,13 +24,17 @@ def define_table(
     needs: Mapping[str, Need],
     job: Job,
     ref: str = "",
+    where: RowFilter | None = None,
 ) -> Relation:
     """As `define`. `ref` is the name of a ref, and empty for the batch or its baseline."""
     notes = list(source.notes)
-    relation = define(engine, label, source, reading, needs)
+    zone_is_set = job.suite.sets_timezone
+    relation = define(engine, label, source, reading, needs, where, zone_is_set)
     if more := _needs_through_renaming(relation, ref or "data", needs, job):
         source.notes[:] = notes  # the second definition adds its own
-        relation = define(engine, label, source, reading, strongest(needs, more))
+        relation = define(
+            engine, label, source, reading, strongest(needs, more), where, zone_is_set
+        )
     if not job.has_secrets:
         return relation
     files = [file for part in source.parts if part.fields for file in part.files]

@@ -20,6 +20,7 @@ from dqgate.errors import DqgateError, RunError, Unreadable
 from dqgate.evaluation import causes, losses
 from dqgate.evaluation.accounting import Unaccounted, reconcile
 from dqgate.evaluation.engines import Engines
+from dqgate.evaluation.exposure import reveals
 from dqgate.evaluation.given_baseline import GivenBaseline
 from dqgate.evaluation.history import (
     FAILED,
@@ -31,6 +32,7 @@ from dqgate.evaluation.history import (
 )
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
+from dqgate.evaluation.masking import masked_errors, masked_report
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan, plan
 from dqgate.evaluation.sampling import identity, samples
@@ -61,11 +63,11 @@ class Evaluation:
 
 @contextmanager
 def evaluate(job: Job, history: History | None = None) -> Iterator[Evaluation]:
-    with Engines(job) as engines:
+    with masked_errors(job), Engines(job) as engines:
         try:
             evaluation = _Run(job, load(job, engines), history).evaluate()
         except Unreadable as error:
-            evaluation = Evaluation(_unread(job, error))
+            evaluation = Evaluation(masked_report(_unread(job, error), job, None))
         yield evaluation
 
 
@@ -108,6 +110,7 @@ class _Run:
             self._add_causes([one for one in failed if not one.obstacle], results)
         notes = [*self.tables.batch.notes, *self.tables.notes]
         report = _report(self.job, results, rows, notes, closed)
+        report = masked_report(report, self.job, [self.tables.batch, *self.tables.refs.values()])
         return Evaluation(report, self.plans, self.measurer, self.memories, self.rowless)
 
     @cached_property
@@ -195,6 +198,8 @@ class _Run:
             raise
         except Exception as error:  # whatever it is, it is never a pass
             ours = type(error) in (LookupError, UnknownDays, Unaccounted)
+            if isinstance(error, UnknownDays) and not one.obstacle and reveals(one):
+                ours = False  # it names a day of the data
             return result(one.spec, "error", str(error) if ours else cause_of(error, self.job))
 
     def _judged(self, one: Plan) -> Judged:

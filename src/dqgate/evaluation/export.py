@@ -105,6 +105,7 @@ def part_rows(evaluation: Evaluation, verify: bool) -> Parting:
 
 def exported_columns(batch: Relation) -> dict[str, str]:
     headers = {name: header for header, name in batch.headers.items()}
+    headers |= batch.hidden_headers  # an export is the data, and keeps them
     columns: dict[str, str] = {}
     for column in batch.layout:
         if not column.stand_in:

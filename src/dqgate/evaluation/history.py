@@ -12,6 +12,7 @@ from dqgate.checks.base import HistoryCheck, Past
 from dqgate.checks.custom import SqlCheck
 from dqgate.columns import loose
 from dqgate.evaluation.accounting import Unaccounted
+from dqgate.evaluation.exposure import measures_a_secret
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import plain
@@ -102,6 +103,8 @@ def remember(plan: Plan, measurer: Measurer) -> Memory:
     assert isinstance(check, HistoryCheck)
     if any(column.sensitive for column in plan.scope.by):
         raise LookupError("history cannot be kept by a sensitive column")
+    if measures_a_secret(plan):
+        raise LookupError("what it measures is of a sensitive column, and would be stored")
     sizes = plan.groups(measurer)
     groups: list[Group] = list(sizes) if plan.scope.by else [()]
     memory = {

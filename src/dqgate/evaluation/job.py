@@ -11,7 +11,7 @@ from dqgate.checks.guards import GUARDS
 from dqgate.columns import Need, loose
 from dqgate.engines.resources import Resources
 from dqgate.errors import UsageError
-from dqgate.reports.phrases import HIDDEN
+from dqgate.evaluation.masking import masked_job, masked_while_finding
 from dqgate.sources.opening import Data
 from dqgate.sources.table import as_table, beside
 from dqgate.suite.model import CheckSpec, Suite, SuiteLike, strongest
@@ -94,28 +94,29 @@ class Job:
         if timeout is not None and not 0 < timeout < 1e9:
             raise UsageError("--timeout takes a number of seconds above 0")
         resources = Resources.of(memory_limit, threads)
-        found = Data.find(as_table(data, table, query) or data)
-        references = {name: Data.find(beside(given, found.table)) for name, given in refs.items()}
-        earlier = None if baseline is None else Data.find(beside(baseline, found.table))
+        readings = [reading, *suite.refs.values()]
+        with masked_while_finding(readings, [data, baseline, *refs.values()]):
+            found = Data.find(as_table(data, table, query) or data)
+            references = {name: Data.find(beside(ref, found.table)) for name, ref in refs.items()}
+            earlier = None if baseline is None else Data.find(beside(baseline, found.table))
         tables = [one.table for one in (found, earlier, *references.values()) if one and one.table]
         for one in tables:
             row_filter(one.where)
         timeout = timeout or (DATABASE_TIMEOUT if tables else None)
         if found.table and found.table.where:
             where = f"({found.table.where}) AND ({where})" if where else found.table.where
-        shown = row_filter(where)
         secret = {loose(name) for name, spec in reading.columns.items() if spec.sensitive}
         options = {
             "column": dict(column or {}),
             "constant": {k: str(v) for k, v in (constant or {}).items() if loose(k) not in secret},
             "ref": {name: given.label for name, given in references.items()},
             "baseline": earlier and earlier.label,
-            "where": HIDDEN if shown and secret & set(map(loose, shown.needs)) else where,
+            "where": where,
             "now": now and clock.isoformat(),
         }
         given = {name: value for name, value in options.items() if value}
         show = explain if callable(explain) else _print_query if explain else None
-        return cls(
+        job = cls(
             suite,
             found,
             reading,
@@ -131,6 +132,7 @@ class Job:
             resources,
             _unused_time(as_of),
         )
+        return masked_job(job)
 
     @property
     def explain_withheld(self) -> Callable[[str], None] | None:
@@ -192,7 +194,11 @@ class Job:
         options = (
             own.read if own else ReadOptions.model_construct(missing=self.reading.read.missing)
         )
-        return Reading.model_construct(read=options, columns=columns | (own.columns if own else {}))
+        for column, spec in own.columns.items() if own else ():
+            if column in columns and columns[column].sensitive:  # a ref cannot take a mark away
+                spec = spec.model_copy(update={"sensitive": True})
+            columns[column] = spec
+        return Reading.model_construct(read=options, columns=columns)
 
 
 def parse_clock(now: datetime | str | None, zone: tzinfo) -> datetime:

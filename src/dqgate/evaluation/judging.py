@@ -9,6 +9,7 @@ from typing import Any
 from dqgate.checks.base import HistoryCheck, Skip, Verdict
 from dqgate.checks.measures import EVERY_ROW, Counts, Repeats, Rows, of_nothing
 from dqgate.checks.params import exceeds
+from dqgate.evaluation import exposure
 from dqgate.evaluation.history import Earlier, Memory, groups_in
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
@@ -209,7 +210,7 @@ def _combined(
     plan: Plan, rulings: Iterable[tuple[Group, Ruling]], most_kept: int | None = None
 ) -> Judged:
     """Returns the check's one result. It names at most `most_kept` failing groups of a severity."""
-    tally, reveals = _Tally(most_kept), plan.spec.params.reveals(plan.context)
+    tally, reveals = _Tally(most_kept), exposure.reveals(plan)
     for group, ruling in rulings:
         ruling = _discreet(ruling) if reveals else ruling
         tally.add(group, ruling)

@@ -8,10 +8,13 @@ from dqgate.checks.base import HistoryCheck
 from dqgate.columns import Need, Relation, loose
 from dqgate.engines.base import Engine, QueryError
 from dqgate.errors import Unreadable, UsageError
+from dqgate.evaluation.defining import define_table
 from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking import may_quote_data
+from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.model import Source
-from dqgate.sources.typed import RowFilter, define
+from dqgate.sources.typed import RowFilter
 from dqgate.sql import all_of, any_of, quote
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql
@@ -30,13 +33,15 @@ class Tables:
 
 
 def described(error: Unreadable, job: Job) -> str:
+    if error.quoted and job.has_secrets:
+        return str(error).replace(error.quoted, HIDDEN)
     if error.excerpt and not job.has_secrets:
         return f"{error}. Seen: {clipped(error.excerpt, 300)}"
     return str(error)
 
 
 def cause_of(error: Exception, job: Job) -> str:
-    if job.has_secrets and getattr(error, "may_quote_data", True):
+    if job.has_secrets and may_quote_data(error):
         return "it could not be evaluated; the cause is withheld, as it may hold sensitive data"
     known = isinstance(error, QueryError | ValueError | TypeError)
     return clipped(str(error) if known else f"{type(error).__name__}: {error}", 300)
@@ -80,7 +85,7 @@ def load(job: Job, engines: Engines) -> Tables:
 
     job.progress("typing the columns", 0, 1)
     try:
-        batch = _typed(engine, "batch", source, job.reading, needs, job.filters(job.data), job)
+        batch = _typed(engine, source, job.reading, needs, job, None)
         tables = Tables(engine, batch)
     except QueryError as error:
         if engine.translates:
@@ -88,11 +93,10 @@ def load(job: Job, engines: Engines) -> Tables:
         raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
     tables.batch = _with_typos_named(tables.batch, job, needs)
     show_as(engine, "data", tables.batch)
-    for index, (name, (owner, other)) in enumerate(sources.items()):
-        data, reading, wanted = others[name]
+    for name, (owner, other) in sources.items():
+        _, reading, wanted = others[name]
         try:
-            filters = job.filters(data, is_ref=bool(name))
-            relation = _typed(owner, f"other{index}", other, reading, wanted, filters, job)
+            relation = _typed(owner, other, reading, wanted, job, name)
             if name:
                 _refuse_unreadable_values(owner, relation)
                 tables.refs[name] = engines.carried(relation, owner, engine)
@@ -112,20 +116,31 @@ def load(job: Job, engines: Engines) -> Tables:
 
 def _typed(
     engine: Engine,
-    label: str,
     source: Source,
     reading: Reading,
     needs: Mapping[str, Need],
-    filters: list[SuiteSql],
     job: Job,
+    name: str | None,
 ) -> Relation:
-    """Returns the rows that the filters keep, with the types that those rows show."""
+    """Returns the rows that the filters keep, with the types that those rows show.
+
+    `name` is that of a ref, "" for the baseline, and None for the batch.
+    """
+    if name is None:
+        label, filters = "batch", job.filters(job.data)
+    elif name:
+        label = f"other{list(job.refs).index(name)}"
+        filters = job.filters(job.refs[name], is_ref=True)
+    else:
+        label, filters = "baseline", job.filters(job.baseline)
 
     def keep(relation: Relation) -> Relation:
         return narrowed(engine, relation, filters, job)
 
-    where = RowFilter({name for one in filters for name in one.needs}, keep) if filters else None
-    return keep(define(engine, label, source, reading, needs, where, job.suite.sets_timezone))
+    where = (
+        RowFilter({column for one in filters for column in one.needs}, keep) if filters else None
+    )
+    return keep(define_table(engine, label, source, reading, needs, job, name or "", where))
 
 
 def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> Relation:
@@ -141,6 +156,10 @@ def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> R
     for name, spec in job.reading.columns.items():
         if spec.sensitive and loose(name) not in found:
             notes.append(f"the sensitive column {name} is not in the data")
+    if batch.lacks_a_secret:
+        notes.append(
+            "columns that the suite does not name are masked, as one may hold a sensitive column"
+        )
     return replace(batch, unfound=unfound, notes=tuple(note.rstrip(".") for note in notes))
 
 

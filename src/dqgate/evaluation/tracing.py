@@ -10,7 +10,7 @@ from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.evaluation.scanning import Scope
-from dqgate.sql import INTERNAL, all_of, only_if, same
+from dqgate.sql import INTERNAL, all_of, only_if, quote, same
 
 # These fail for the batch's size, age or columns, so no row is at fault.
 _OF_THE_WHOLE_BATCH = ("not_empty", "row_count", "freshness", "no_gaps", "schema_required_columns")
@@ -111,8 +111,8 @@ class _ReturnedRows:
         self._query, self._scope, self._measurer = query, scope, measurer
         self._select = measurer.scoped_query(query, scope)
         names = measurer.engine.fetch(f"{self._select} LIMIT 0").columns
-        returned = {name.lower() for name in names}
-        self.shared = [c for c in measurer.table.layout if c.name.lower() in returned]
+        returned = {quote(name).lower() for name in names}
+        self.shared = [c for c in measurer.table.layout if c.sql.lower() in returned]
         self._agree = all_of(same(f"returned.{c.sql}", f"data.{c.sql}") for c in self.shared)
 
     @property
@@ -152,4 +152,4 @@ class _ReturnedRows:
         given = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
         for table in tree.find_all(exp.TableAlias):
             given |= {column.name.lower() for column in table.columns}
-        return any(column.name.lower() in given for column in self.shared)
+        return any(column.sql.lower() in map(quote, given) for column in self.shared)
