@@ -6,6 +6,7 @@ BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each has an environment of its own.
 EXTRAS := apprise delta postgres s3 spark web
 LONG := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest
+SEEDED := $(if $(SEED),--hypothesis-seed=$(SEED))
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
@@ -16,7 +17,7 @@ demo: .venv/.core
 
 test: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
 	$(BIN)/python -m compileall -q src # tests start many processes, which may not write bytecode
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto $(SEEDED)
 	$(MAKE) --jobs=2 --output-sync test-airflow test-prefect
 
 test-airflow: .venv-airflow/.ready
@@ -25,8 +26,10 @@ test-airflow: .venv-airflow/.ready
 test-prefect: .venv-prefect/.ready
 	.venv-prefect/bin/pytest -q tests/prefect
 
+# Many more examples, from a new seed. `make thorough SEED=N` repeats a run.
 thorough:
-	THOROUGH=1 $(MAKE) test test-floors
+	seed=$${SEED:-$$(date +%s)} && echo "SEED=$$seed" && THOROUGH=1 SEED=$$seed \
+		$(MAKE) test test-floors
 
 quick: .venv/.dev
 	$(BIN)/pytest -q -n auto -m "not slow"
@@ -41,7 +44,7 @@ lint: .venv/.dev
 test-floors: | $(UV)
 	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
-	.venv-floors/bin/pytest -q -n auto -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore tests/test_%.py) -k 'not columns_of_text')
+	.venv-floors/bin/pytest -q -n auto $(SEEDED) -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore tests/test_%.py) -k 'not columns_of_text')
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)

@@ -8,12 +8,13 @@ from hypothesis import HealthCheck, Phase, settings
 
 from databases import place, postgres, spark  # noqa: F401
 from dqgate.cli import run
+from support import SEED
 
 collect_ignore = ["airflow", "prefect"]  # run in environments of their own
 
 settings.register_profile(
     "seeded",
-    derandomize=True,
+    derandomize=not SEED,  # `make thorough` gives Hypothesis the seed
     deadline=None,
     database=None,
     phases=[Phase.explicit, Phase.generate],  # shrinking a failure can take many minutes

@@ -1,10 +1,9 @@
 """Seeded damage to bytes and to nested values."""
 
 import copy
-import os
 import random
 
-from support import THOROUGH
+from support import SEED, THOROUGH
 
 _BYTES = [
     *(b'"', b"'", b",", b";", b"\n", b"\r", b"\t", b" ", b"\0", b"\\", b"\xff", b"\xef\xbb\xbf"),
@@ -20,8 +19,8 @@ ODD_VALUES = [
 
 
 def chances(quick):
-    """Numbered sources of chance. FUZZ_SEED picks others."""
-    first = int(os.environ.get("FUZZ_SEED", 0)) * 1_000_000
+    """Numbered sources of chance. SEED picks others."""
+    first = SEED * 1_000_000
     for seed in range(first, first + quick * (20 if THOROUGH else 1)):
         print("seed", seed)
         yield random.Random(seed)

@@ -9,6 +9,7 @@ import pytest
 import dqgate
 
 ROOT = Path(__file__).parents[1]
+SEED = int(os.environ.get("SEED") or 0)  # for the property tests; 0 gives the usual examples
 THOROUGH = bool(os.environ.get("THOROUGH"))  # `make thorough`: all of what CI only samples
 
 
