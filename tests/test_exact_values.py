@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import duckdb
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -56,7 +57,7 @@ def test_long_integers_stay_whole_whichever_checks_read_them(form, first):
     assert failures(report) == {"condition": 1, "range": 1, "reference": 1, "allowed_values": 1}
 
 
-@pytest.mark.parametrize("other", ["5.0", "1.5", "1e3", "007"])
+@pytest.mark.parametrize("other", ["5.0", "1.5", "1e3", "1e30", "007"])
 def test_one_other_number_does_not_round_long_integers(other):
     rows = f"sent,recv / {SENT},{RECEIVED} / {other},{other}"
     assert counts(judge(rows, rule("condition", sql="recv >= sent"))) == (1, 2)
@@ -157,6 +158,21 @@ def test_nanoseconds_with_a_zone_are_kept_or_their_loss_is_noted(as_file):
     is_noted = "cut to microseconds" in " ".join(report.notes)
     assert is_noted == duckdb.__version__.startswith("1.")
     assert report["unique_key"].passed != is_noted
+
+
+@ZONED_NANOSECONDS
+def test_pandas_keeps_nanoseconds_with_a_zone():
+    times = pd.to_datetime([TEN_O_CLOCK + 1, TEN_O_CLOCK + 2], utc=True).tz_convert("Asia/Tokyo")
+    check = rule("range", column="t", max="2026-02-12T10:00:00.000000001Z")
+    assert counts(judge(pd.DataFrame({"t": times}), check)) == (1, 2)
+
+
+def test_numbers_too_long_to_compare_are_unreadable():
+    values = [Decimal("0.5"), Decimal(10**40 + 1)]
+    pq.write_table(table(v=pa.array(values, pa.decimal256(50, 1))), "data.parquet")
+    checks = suite(rule("range", column="v", max=str(10**40)))
+    for data in ("data.parquet", in_format("csv", v=values)):
+        assert failures(dqgate.check(data, checks)) == {"valid_values": 1}
 
 
 def test_a_bound_in_yaml_keeps_its_digits():

@@ -6,13 +6,13 @@ Engines' own casts round, guess and accept too much, so text must first match a 
 import re
 from typing import NamedTuple
 
-from dqgate.checks.exact import Operand, among, decimal_shape, whole_microseconds
+from dqgate.checks.exact import EXACT_IN_A_DOUBLE, Operand, among, decimal_shape, whole_microseconds
 from dqgate.checks.params import as_number
 from dqgate.columns import NUMERIC, TEMPORAL, ColumnType
 from dqgate.sources import date_casts, spellings
-from dqgate.sources.model import TEXTUAL, Stored
+from dqgate.sources.model import ROUNDED_DECIMAL, TEXTUAL, Stored
 from dqgate.sources.style import Style, extracted, padded, replaced, trimmed
-from dqgate.sql import any_of, literals, matches, only_if
+from dqgate.sql import all_of, any_of, literals, matches, only_if
 
 _TRUE, _FALSE = r"(?i:true|t|yes|y|1(?:\.0*)?)", r"(?i:false|f|no|n|0(?:\.0*)?)"
 
@@ -98,6 +98,10 @@ def _native(source: Operand, stored: Stored, target: Target) -> Cast | None:
         ("decimal", "number"),
     ):
         return Cast(sql, absent, may_fail=False)
+    if source.sql_type == ROUNDED_DECIMAL and to in NUMERIC:
+        is_whole = f"{sql} = trunc({sql})" if to == "integer" else "TRUE"
+        is_kept = all_of([f"abs({sql}) < {EXACT_IN_A_DOUBLE}", is_whole])
+        return Cast(only_if(is_kept, f"CAST({sql} AS {target.sql_type})"), absent)
     if stored in ("float", "numeric") and to == "number":
         missing = f"{absent} OR isnan({sql})"
         if source.sql_type == "FLOAT":

@@ -9,7 +9,12 @@ from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable, UsageError
 from dqgate.sources.cells import Kinds, load_records
 from dqgate.sources.model import Part, Reader, Source
-from dqgate.sources.native import by_position, native_fields, note_lost_nanoseconds
+from dqgate.sources.native import (
+    HAS_ZONED_NANOSECONDS,
+    by_position,
+    native_fields,
+    note_lost_nanoseconds,
+)
 
 
 def library_of(data: object) -> str | None:
@@ -106,13 +111,17 @@ def _pandas(frame: Any, reader: Reader) -> Part:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     note_lost_nanoseconds(frame.dtypes, reader)
-    columns, mixed = {}, {}
+    columns, mixed, in_utc = {}, {}, []
     for index in range(frame.shape[1]):
         series = frame.iloc[:, index].reset_index(drop=True)
         if str(series.dtype).startswith("Sparse"):
             series = series.sparse.to_dense()
         elif series.dtype == "category" and infer_dtype(series.cat.categories) == "interval":
             series = series.cat.rename_categories(str)
+        elif HAS_ZONED_NANOSECONDS and _has_zoned_nanoseconds(series):
+            # DuckDB cuts these to microseconds, but keeps those that have no zone.
+            series = series.dt.tz_convert(None)
+            in_utc.append(index)
         kind = infer_dtype(series, skipna=True)
         # DuckDB would type such a column from a sample of it, or not at all.
         if (series.dtype == object and kind != "string") or kind in (
@@ -128,4 +137,16 @@ def _pandas(frame: Any, reader: Reader) -> Part:
     part = _registered(DataFrame(columns, copy=False), names, reader)
     for index, kinds in mixed.items():
         part.fields[index] = kinds.field(part.fields[index].name, f"CAST(c{index} AS VARCHAR)")
+    for index in in_utc:
+        part.fields[index] = replace(
+            part.fields[index],
+            sql=f"CAST(CAST(c{index} AS VARCHAR) || '+00' AS TIMESTAMPTZ_NS)",
+            stored="instant",
+            native="timestamp with time zone",
+            sql_type="TIMESTAMPTZ_NS",
+        )
     return part
+
+
+def _has_zoned_nanoseconds(series: Any) -> bool:
+    return str(series.dtype).startswith("datetime64[ns, ") and bool(series.dt.nanosecond.any())

@@ -27,6 +27,8 @@ Stored = Literal[
     "other",
 ]
 TEXTUAL = ("untyped", "text")
+# The `sql_type` of a decimal of more than 38 digits, which DuckDB reads as a double.
+ROUNDED_DECIMAL = "ROUNDED DECIMAL"
 
 
 @dataclass(frozen=True)

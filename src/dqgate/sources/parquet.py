@@ -11,9 +11,9 @@ from typing import Any
 
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
-from dqgate.sources.model import Part, Reader
+from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sources.native import by_position, native_fields, note_lost_nanoseconds
-from dqgate.sql import literals
+from dqgate.sql import MOST_DIGITS, literals
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
 _MANY, _FOOTERS_AT_ONCE = 50, 500  # files
@@ -40,12 +40,24 @@ def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
             fields = native_fields(reader.engine, scan, names, dict(columns))
         except QueryError as error:
             raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
+        fields = _with_rounded_decimals(fields, layout, reader)
         members = [paths[path] for path in group]
         part = Part(by_position(scan, len(names)), fields, members, "file_index")
         if len(group) >= _MANY and sum(map(os.path.getsize, group)) < _FEW_BYTES * len(group):
             part = _loaded(part, reader)
         reader.source.parts.append(part)
     reader.source.scanned += paths
+
+
+def _with_rounded_decimals(
+    fields: list[Field], schema: tuple[tuple[Any, ...], ...], reader: Reader
+) -> list[Field]:
+    """Marks the decimals that are too long for DuckDB, which reads them as doubles."""
+    long = {name for name, *_, precision in schema if (precision or 0) > MOST_DIGITS}
+    rounded = [field for field in fields if field.name in long and field.stored == "float"]
+    if rounded:
+        reader.note(f"decimals of more than {MOST_DIGITS} digits were read as doubles")
+    return [replace(f, sql_type=ROUNDED_DECIMAL) if f in rounded else f for f in fields]
 
 
 def _loaded(part: Part, reader: Reader) -> Part:

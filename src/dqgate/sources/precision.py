@@ -71,18 +71,21 @@ def number_target(
 
     size = "abs(TRY_CAST(plain AS DOUBLE))"
     most_digits = MOST_DIGITS - _PORTABLE_SCALE if engine.translates else MOST_DIGITS
-    [(largest, places, longest)] = engine.fetch(
-        f"SELECT max({only_if(f'{size} < 1e{most_digits}', size)}), max({decimal_places('plain')}),"
-        f" max(length(plain)) FROM {numbers()}"
+    fits, has_exponent = f"{size} < 1e{most_digits}", "regexp_matches(plain, '[eE]')"
+    [(largest, places, longest, exponents, too_long)] = engine.fetch(
+        f"SELECT coalesce(max({only_if(fits, size)}), 0), max({decimal_places('plain')}),"
+        f" max(length(plain)), count_if({has_exponent}),"
+        f" count_if(NOT ({fits}) AND NOT {has_exponent}) FROM {numbers()}"
     ).rows
-    if largest is None or (
-        largest < EXACT_IN_A_DOUBLE and not (has_decimals and longest > _DIGITS_IN_A_DOUBLE)
-    ):
+    has_long_decimals = has_decimals and (longest or 0) > _DIGITS_IN_A_DOUBLE
+    if not (largest >= EXACT_IN_A_DOUBLE or too_long or has_long_decimals):
         return usual
-    if places <= 0:
+    if places <= 0 and not exponents:
         return _integer_target(engine, declared, numbers)
     whole_digits = max(Decimal(largest).adjusted() + 1, 1)
-    scale = _PORTABLE_SCALE if engine.translates else min(places, MOST_DIGITS - whole_digits)
+    scale = min(max(places, 0), MOST_DIGITS - whole_digits)
+    if engine.translates:
+        scale = _PORTABLE_SCALE
     return Target("number", f"DECIMAL({MOST_DIGITS},{scale})")
 
 
