@@ -9,6 +9,7 @@ from dqgate.engines.base import QueryError
 from dqgate.errors import Blocked, Unreadable
 from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking import masked_errors
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.tables import cause_of, described, load
 from dqgate.suite.model import Suite, SuiteLike
@@ -27,7 +28,7 @@ def looking_job(data: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
 @contextmanager
 def opened(job: Job) -> Iterator[Measurer]:
     """Raises `Blocked` where the data cannot be read."""
-    with Engines(job) as engines:
+    with masked_errors(job), Engines(job) as engines:
         try:
             tables = load(replace(job, baseline=None), engines)
             yield Measurer(tables.engine, tables.batch)

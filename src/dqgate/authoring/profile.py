@@ -17,6 +17,7 @@ from dqgate.checks.measures import (
 )
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking import path_mask
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.scanning import Scope
 from dqgate.reports.model import plain
@@ -40,12 +41,13 @@ def profile(job: Job) -> dict[str, Any]:
         fences = {c: {"": _inside(c, facts)} for c, facts in made.items() if "fences" in facts}
         for column, counts in _measured(measurer, fences, job).items():
             made[column]["outliers"] = counts[""].violations
+        mask = path_mask(job, [measurer.table])
         return {
             "profile_format": PROFILE_FORMAT,
-            "source": job.data.label,
+            "source": mask(job.data.label),
             "row_count": rows,
             "columns": [{"name": headers.get(c.name, c.name), **plain(made[c])} for c in columns],
-            "notes": list(measurer.table.notes),
+            "notes": list(map(mask, measurer.table.notes)),
         }
 
 

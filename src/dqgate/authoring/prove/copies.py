@@ -145,7 +145,7 @@ def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
         tables = load(replace(job, suite=suite), engines)
         batch, local = tables.batch, engines.local
         columns = [column for column in batch.layout if not column.stand_in]
-        typed = ", ".join(column.sql for column in columns)
+        typed = ", ".join(f"{column.sql} AS {quote(column.name)}" for column in columns)
         readable = all_readable(column for column in columns if column.named)
         try:
             name = f"{INTERNAL}healthy"
@@ -153,10 +153,10 @@ def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
             if tables.engine is local and (view := _view_in_place(job, local, name)):
                 unreadable = f"SELECT 1 FROM {batch.name} WHERE ({readable}) IS NOT TRUE LIMIT 1"
                 if local.fetch(unreadable).rows:
-                    return batch, view
+                    return _as_copied(batch), view
                 # Without the filter, a scan reads only the columns that its checks do.
                 local.define(name, f"SELECT {typed} FROM {batch.name}")
-                return batch, _view_in_place(job, local, name)
+                return _as_copied(batch), _view_in_place(job, local, name)
             if tables.engine is not local:
                 first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_CARRIED + 1}"
                 [(rows,)] = tables.engine.fetch(f"SELECT count(*) FROM ({first}) AS head").rows
@@ -172,7 +172,19 @@ def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
         except QueryError as error:
             raise RunError(f"cannot copy {job.data.label}: {cause_of(error, job)}") from None
         shutil.move(file, path)
-    return batch, None
+    return _as_copied(batch), None
+
+
+def _as_copied(batch: Relation) -> Relation:
+    """A column whose header is hidden is in the copy under the name that is shown for it."""
+    if not batch.hidden_headers:
+        return batch
+    layout = []
+    for column in batch.layout:
+        sql = quote(column.name)
+        is_hidden = column.name in batch.hidden_headers
+        layout.append(replace(column, sql=sql, text=sql, day=sql) if is_hidden else column)
+    return replace(batch, layout=tuple(layout))
 
 
 def _view_in_place(job: Job, engine: DuckEngine, name: str) -> View | None:
@@ -201,7 +213,7 @@ def reading_of_copy(job: Job, batch: Relation) -> Reading:
     # A listed `valid_values` is tried alone, without the checks that gave columns their types.
     keep_types = any(check.type == "valid_values" for check in job.suite.checks)
     for name, column in batch.columns.items():
-        is_alias = loose(name) != loose(column.name)
+        is_alias = loose(name) != loose(column.name) and column.name not in batch.hidden_headers
         if name not in columns and (is_alias or (keep_types and name == column.name)):
             columns[name] = _spec_of(column)
     for column in batch.layout:

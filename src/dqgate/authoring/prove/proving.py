@@ -22,6 +22,7 @@ from dqgate.engines.duck import DuckEngine
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking import masked_errors, path_mask
 from dqgate.reports.model import Report
 from dqgate.suite.model import CheckSpec
 from dqgate.wording import counted, some
@@ -35,10 +36,15 @@ def prove(data: Any, seed: int = 0, min: float | str = 0, **keywords: Any) -> Pr
     least = _share(min)
     if not (isinstance(seed, int) and 0 <= seed < 2**63):
         raise UsageError(f"--seed takes a whole number from 0, not {seed!r}")
-    with prepared(data, **(_UNSET | keywords)) as (job, _), trial_of(job, seed) as trial:
+    with (
+        prepared(data, **(_UNSET | keywords)) as (job, _),
+        masked_errors(job),
+        trial_of(job, seed) as trial,
+    ):
         checks, faults, bench = trial.checks(), trial.faults(), trial.bench
     sample = None if bench.sample is bench.whole else bench.sample.rows
-    facts = (job.data.label, job.suite.origin, seed, trial.rows, sample, least)
+    source = path_mask(job, [bench.batch])(job.data.label)
+    facts = (source, job.suite.origin, seed, trial.rows, sample, least)
     return Proof(*facts, checks, faults, list(trial.notes()))
 
 

@@ -20,6 +20,7 @@ from dqgate.engines.base import QueryError
 from dqgate.engines.duck import DuckEngine
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Progress
+from dqgate.evaluation.masking import path_mask
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.scanning import Scope
 from dqgate.sql import matches, quote
@@ -69,21 +70,30 @@ def _truer_type(trace: Trace) -> str | None:
 
 
 def _pass(batches: Sequence[Batch], reading: Mapping[str, Any], progress: Progress) -> Seen:
-    seen, empty = Seen(), []
+    seen, empty, hidden = Seen(), [], set[str]()
     suite = {**reading, "suite_version": "1", "checks": [{"name": "schema_drift"}]}
     for done, batch in enumerate(batches):
         progress("learning", done, len(batches))
-        with opened(looking_job(batch.data, suite)) as measurer:
-            if not _take(seen, batch, measurer, len(batches) >= FEWEST_FOR_BANDS):
-                empty.append(batch.data.label)
+        with opened(job := looking_job(batch.data, suite)) as measurer:
+            mask = path_mask(job, [measurer.table])
+            if _take(seen, batch, measurer, len(batches) >= FEWEST_FOR_BANDS):
+                seen.labels.append(mask(batch.data.short_label))
+            else:
+                empty.append(mask(batch.data.label))
+            hidden |= measurer.table.hidden_headers.keys()
     if not seen.rows:
         raise Blocked(f"there is no row to learn from in {some(empty)}")
-    if not seen.columns:
+    if not seen.columns and not hidden:
         raise UsageError("the files have no column in common. Give partitions of one dataset")
     found = [*seen.columns, *seen.passing]
     for name, spec in reading.get("columns", {}).items():
         if spec.get("sensitive") and not spec.get("optional") and name not in found:
             raise UsageError(f"the data has no sensitive column {name!r}. {closest(name, found)}")
+    if hidden:
+        raise UsageError(
+            "the data lacks a sensitive column, and its header may be a row of data. "
+            "Give the file a header, or declare its columns in the suite"
+        )
     if empty:
         seen.notes.append(f"Left out, as they have no rows: {some(empty)}")
     if seen.passing:
@@ -101,7 +111,6 @@ def _take(seen: Seen, batch: Batch, measurer: Measurer, for_bands: bool) -> bool
     if not rows:
         return False
     columns = _follow(seen, measurer)
-    seen.labels.append(batch.data.short_label)
     seen.days.append(batch.day)
     seen.rows.append(rows)
     if not columns:

@@ -32,6 +32,8 @@ def declarations(seen: Seen, declared: Mapping[str, Any]) -> dict[str, Any]:
             kind = "number"
         spec = {key: value for key, value in declared.get(name, {}).items() if value is not None}
         spec = ({"type": kind} if kind else {}) | spec
+        if trace.sensitive:  # it may stand in for a marked column that the data lacks
+            spec["sensitive"] = True
         columns[name] = spec["type"] if spec.keys() == {"type"} else spec
     hidden = {n: spec for n, spec in declared.items() if spec.get("sensitive") and n not in columns}
     return columns | hidden
