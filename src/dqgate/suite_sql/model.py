@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Literal, Protocol
 
 from dqgate.columns import Need, Relation
 
@@ -17,11 +17,27 @@ def visible_columns(relation: Relation) -> list[str]:
     return [name.replace('""', '"') for name in _QUOTED_NAME.findall(relation.public)]
 
 
+def doubles_in(relations: Sequence[Relation]) -> set[str]:
+    """The names that stand for a column of doubles in each of these tables that has them."""
+    columns = [pair for relation in relations for pair in relation.columns.items()]
+    others = {name for name, column in columns if column.sql_type != "DOUBLE"}
+    return {name for name, _ in columns} - others
+
+
+class Render(Protocol):
+    def __call__(
+        self, as_of: date | None, void: Collection[str], doubles: Collection[str] = ()
+    ) -> str:
+        """Returns the SQL to run.
+
+        `void` names the columns that have no value and so no type. They become a bare NULL, which
+        fits whatever it meets. `doubles` names the columns of doubles.
+        """
+
+
 @dataclass(frozen=True)
 class SuiteSql:
-    # The SQL to run, given the as-of date and the columns that have no value and so no type.
-    # Those become a bare NULL, which fits whatever it meets.
-    render: Callable[[date | None, Collection[str]], str]
+    render: Render
     needs: dict[str, Need]  # columns that the batch must have
     mentions: dict[str, Need] = field(default_factory=dict)  # in subqueries, so of any table
     tables: frozenset[str] = frozenset()  # other than `data`, in lower case

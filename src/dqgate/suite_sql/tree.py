@@ -37,7 +37,9 @@ _PLAIN = (
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
-def _render(parsed: Any, as_of: date | None, void: Collection[str]) -> str:
+def _render(
+    parsed: Any, as_of: date | None, void: Collection[str], doubles: Collection[str] = ()
+) -> str:
     tree = exp.Paren(this=parsed.copy())
     for column in list(tree.find_all(exp.Column)):
         if column.name in void and _is_own(column):
