@@ -18,6 +18,7 @@ from dqgate.sources.typed import RowFilter
 from dqgate.sql import all_of, any_of, quote
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql
+from dqgate.suite_sql.model import doubles_in
 from dqgate.wording import clipped, closest, some
 
 
@@ -204,7 +205,8 @@ def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: J
 
 def _kept(relation: Relation, where: SuiteSql, as_of: date) -> str:
     columns = {name: relation.columns[name] for name in where.needs}
-    condition = where.render(as_of, [name for name, column in columns.items() if column.void])
+    void = [name for name, column in columns.items() if column.void]
+    condition = where.render(as_of, void, doubles_in([relation]))
     # A row that cannot be placed stays, so that `valid_values` sees it.
     kept = any_of([relation.marked(condition), *(c.unreadable for c in columns.values())])
     if not (relation.translated and all(column.suspect for column in columns.values())):
