@@ -23,6 +23,7 @@ COMMANDS = {
     "token": "serving",
     "backfill": "gating",
     "prune": "upkeep",
+    "rebind": "upkeep",
     "notify": "upkeep",
     "catalog": "cataloguing",
     "init": "suggesting",

@@ -1,12 +1,13 @@
 """`dqgate run`, `backfill` and `verify`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
-from dqgate.errors import Blocked
+from dqgate.errors import Blocked, DqgateError, UsageError
 from dqgate.wording import counted, printable, some
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ PublishTo = Annotated[
     str | None, Option(metavar="DIR", help="Put released data in DIR/as_of_date=DATE/.")
 ]
 RunId = Annotated[str | None, Option(metavar="ID", help="The orchestrator's id of this run.")]
+_WORST_FIRST = (2, 3, 1, 0)  # exit codes
 
 
 def run(
@@ -46,7 +48,7 @@ def run(
     threads: options.Threads = None,
     explain: options.Explain = False,
     json: options.Json = False,
-    report: options.Report = None,
+    report: options.Reports = None,
     store: options.Store = None,
     ledger: options.Ledger = None,
 ) -> None:
@@ -58,6 +60,11 @@ def run(
         gate = options.gate(context.params, progress)
         made = gate.run(**options.keywords(context, "store", "ledger"))
     if json:
+        from dqgate.gate import stated_time
+
+        for note in made.report.notes:
+            if note.endswith(stated_time.NOT_USED):
+                print(f"note: {printable(note)}", file=sys.stderr)
         for warning in made.report.warnings:
             screen.warn(warning)
         screen.show_json(made.to_dict())
@@ -93,11 +100,16 @@ def backfill(
     )
     days = options.gate(context.params)._backfill(pattern, suite, dataset, start, end, keywords)
     documents: list[dict[str, Any]] = []
+    warned: set[str] = set()
     try:
         for day, made in days:
             state = "never arrived" if day.expected else "no file"
             absent = {"as_of_date": day.as_of.isoformat(), "state": state, "may_flow": False}
             documents.append(absent if made is None else made.to_dict())
+            for warning in made.report.warnings if made is not None else ():
+                if warning not in warned:
+                    warned.add(warning)
+                    screen.warn(warning)
             if not json:
                 screen.show(f"{day.as_of}  {f'-     {state}' if made is None else _summary(made)}")
     finally:
@@ -112,9 +124,12 @@ def backfill(
 
 
 def _summary(made: "Run") -> str:
+    from dqgate.reports.model import skipped_critical
+
     status, failed = made.report.status, some([check.name for check in made.report.failures])
     cells = [screen.painter()(status, status), f"{made.state:<11}", made.gate_id, printable(failed)]
-    return "  ".join(cells).rstrip()
+    cells.append(printable(skipped_critical(made.report)))
+    return "  ".join(filter(None, cells))
 
 
 def verify(
@@ -122,7 +137,9 @@ def verify(
     contract: Annotated[
         str | None, Argument(metavar="[CONTRACT]", help="A contract's file.")
     ] = None,
-    dataset: options.Dataset = None,
+    dataset: Annotated[
+        list[str] | None, Option(metavar="ID", help="The dataset. Repeat it to verify several.")
+    ] = None,
     as_of: options.AsOf = None,
     part: options.Part = None,
     data: Annotated[
@@ -136,22 +153,39 @@ def verify(
 
     Example: dqgate verify --dataset eod_us --as-of 2026-02-12
     """
-    paint, gate = screen.painter(), options.gate(context.params)
-    try:
-        made = gate.verify(contract, dataset=dataset, as_of=as_of, part=part, data=data or None)
-    except Blocked as blocked:
-        if json:
-            screen.show_json({"may_flow": False, "reason": str(blocked)})
-        else:
-            screen.show(f"{paint('BLOCKED', 'FAIL')}  {printable(str(blocked))}")
-        raise typer.Exit(1) from None
+    gate = options.gate(context.params)
+    names: list[str | None] = list(dict.fromkeys(dataset or ())) or [None]
+    several = len(dataset or ()) > 1
+    if len(names) > 1 and (contract or data):
+        raise UsageError("a contract or --data is of one dataset; verify each on its own")
+    documents, codes = [], {0}
+    for name in names:
+        try:
+            made = gate.verify(contract, dataset=name, as_of=as_of, part=part, data=data or None)
+            document, lines = made.to_dict(), _verified(made)
+        except DqgateError as error:
+            is_blocked = isinstance(error, Blocked)
+            if not (is_blocked or several):
+                raise
+            codes.add(error.exit_code)
+            reason = str(error) if is_blocked else f"{name}: {error}"
+            document = {"may_flow": False, "reason": reason}
+            label = screen.painter()("BLOCKED" if is_blocked else "ERROR", "FAIL")
+            lines = [f"{label}  {printable(reason)}"]
+        documents.append(document)
+        if not json:
+            screen.show("\n".join(lines))
     if json:
-        screen.show_json(made.to_dict())
-    else:
-        report = made.report
-        verdict = f"{report.status}, {made.state}"
-        screen.show(f"{paint('OK', 'PASS')}  {report.subject}  {verdict}  {made.gate_id}")
-        if where := report.options.get("where"):
-            screen.show(printable(f"  Only the rows where {where} were checked."))
-        for decision in made.decisions:
-            screen.show(printable(f"  {decision}"))
+        screen.show_json({"runs": documents} if several else documents[0])
+    raise typer.Exit(next(code for code in _WORST_FIRST if code in codes))
+
+
+def _verified(made: "Run") -> list[str]:
+    from dqgate.reports.model import skipped_critical
+
+    report, verdict = made.report, f"{made.report.status}, {made.state}"
+    cells = [report.subject, verdict, made.gate_id, printable(skipped_critical(report))]
+    lines = ["  ".join([screen.painter()("OK", "PASS"), *cells]).rstrip()]
+    if where := report.options.get("where"):
+        lines.append(printable(f"  Only the rows where {where} were checked."))
+    return lines + [printable(f"  {decision}") for decision in made.decisions]

@@ -84,7 +84,7 @@ def _facts(line: "PartitionStatus") -> list[str]:
 def show(
     context: typer.Context,
     gate_id: options.GateId,
-    report: options.Report = None,
+    report: options.Reports = None,
     json: options.Json = False,
     store: options.Store = None,
     ledger: options.Ledger = None,
@@ -93,11 +93,12 @@ def show(
 
     Example: dqgate show 7f3a2c91 --report report.md
     """
-    from dqgate.reports.files import report_path, write_report
+    from dqgate.reports.files import write_report
 
-    path = None if report is None else report_path(report)
-    run = options.gate(context.params).show(gate_id)
-    if path:
+    gate = options.gate(context.params)
+    paths = gate._report_paths(gate_id, report)
+    run = gate.show(gate_id)
+    for path in paths:
         write_report(run.report, path, run)
     if json:
         trail = {"report": run.report.to_dict(), "decisions": list(map(asdict, run.decisions))}

@@ -1,13 +1,14 @@
 """`dqgate prune` and `notify`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from dqgate.cli import options, screen
 from dqgate.errors import RunError
-from dqgate.wording import counted
+from dqgate.wording import counted, printable, some
 
 
 def prune(
@@ -28,6 +29,35 @@ def prune(
     else:
         done = "Would delete" if dry_run else "Deleted"
         screen.show(f"{done} the data of {counted(len(pruned), 'run')}. The evidence stays.")
+
+
+def rebind(
+    context: typer.Context,
+    dataset: Annotated[str, Argument(metavar="DATASET")],
+    publish_to: Annotated[str, Option(metavar="DIR", help="Where its published data is now.")],
+    force: Annotated[
+        bool, Option("--force", help="Bind it even if files are missing or changed.")
+    ] = False,
+    republish: Annotated[
+        bool, Option("--republish", help="Also publish missing files again, from the store.")
+    ] = False,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Tell a moved or restored store where its target is, after comparing the files there.
+
+    Example: dqgate rebind eod_us --publish-to /data/lake/eod_us
+    """
+    gate = options.gate(context.params)
+    found = gate.rebind(dataset, publish_to, force=force, republish=republish)
+    if json:
+        screen.show_json(asdict(found))
+        return
+    screen.show(printable(f"{dataset} is published to {found.target}."))
+    screen.show(f"  As the ledger says: {counted(len(found.matching), 'partition')}.")
+    if found.differing:
+        screen.show(f"  Missing or changed, and so blocked: {some(found.differing)}.")
 
 
 def notify(

@@ -80,4 +80,5 @@ def days_between(
             if schedule.expects(day):
                 # Only a cadence promises data: a suite's `weekdays` knows no holidays.
                 late = schedule.deadline(day) < datetime.now(suite.zone)
-                yield Day(day, None, now, bool(settings.schedule) and late)
+                has_started = day >= (settings.starts or day)
+                yield Day(day, None, now, bool(settings.schedule) and late and has_started)

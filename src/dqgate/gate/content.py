@@ -4,11 +4,13 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import unquote
 
+from dqgate.columns import loose
 from dqgate.errors import RunError
 from dqgate.sources.delta import Version
 from dqgate.sources.opening import Data
@@ -47,6 +49,8 @@ class Content:
     untyped: list[str] | None = None  # as in `Data`
     delta: Version | None = None
     measures: str | None = None  # a table has no bytes, so a hash of what was found stands in
+    # The `key=value` folders above all the files that gave the checks a column. Copies keep them.
+    folders: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, data: Data) -> Self:
@@ -88,11 +92,25 @@ class Content:
         lines = (f"{f.sha256}  {f.name}\n" for f in sorted(self.files, key=lambda f: f.name))
         return f"sha256:{hashlib.sha256(os.fsencode(''.join(lines))).hexdigest()}"
 
-    def copy(self, data: Data, folder: Path) -> Data:
+    def with_folders_for(self, columns: set[str]) -> Self:
+        """Keeps the `key=value` folders above all files whose key is one of these loose names."""
+        first = self.files[0]
+        above = path_of(first.origin).parts[: -len(first.name.split("/"))]
+        pairs = {folder: unquote(folder).partition("=") for folder in above}
+        # Of two folders with one key, the inner one gives the value.
+        by_key = {key: folder for folder, (key, is_pair, _) in pairs.items() if is_pair}
+        return replace(self, folders=tuple(by_key[key] for key in by_key if loose(key) in columns))
+
+    def kept_name(self, file: File) -> str:
+        """Returns the file's path within its folder of a snapshot."""
+        return "/".join([*self.folders, file.name])
+
+    def copy(self, data: Data, folder: Path, names: Sequence[str] = ()) -> Data:
         """The same data, read from copies in `folder`. Raises `Changed` or `OSError`."""
         copies = {}
-        for file, path in zip(self.files, data.files, strict=True):
-            (copy := folder / file.name).parent.mkdir(parents=True, exist_ok=True)
+        names = names or [self.kept_name(file) for file in self.files]
+        for file, path, name in zip(self.files, data.files, names, strict=True):
+            (copy := folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(data.at(path), copy)
             if file_hash(copy) != file.sha256:
                 raise Changed(f"{path} changed while it was being read; run again")
@@ -112,7 +130,8 @@ class Content:
             File(f["origin"], f["name"], f["sha256"], f["size"]) for f in content["files"]
         )
         delta = (d := content.get("delta")) and Version(d["table"], d["number"], d["sha256"])
-        return cls(content["label"], files, content["untyped"], delta, content.get("measures"))
+        measures, folders = content.get("measures"), tuple(content.get("folders", ()))
+        return cls(content["label"], files, content["untyped"], delta, measures, folders)
 
 
 def stamps(data: Data) -> list[tuple[int, ...] | None]:

@@ -62,9 +62,20 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return built
 
 
+def local_file(contract: ContractLike | None) -> list[Path]:
+    """Returns the contract's file if it is on this machine, or else nothing."""
+    if contract is None or isinstance(contract, Mapping):
+        return []
+    path = Path(os.path.expanduser(_without_scheme(os.fspath(contract))))
+    return [path] if path.is_file() else []
+
+
+def _without_scheme(name: str) -> str:
+    return url2pathname(urlsplit(name).path) if name.startswith("file://") else name
+
+
 def _bytes_of(name: str) -> bytes:
-    if name.startswith("file://"):
-        name = url2pathname(urlsplit(name).path)
+    name = _without_scheme(name)
     folder, _, file = (
         name.rpartition("/") if "://" in name else (Path(name).parent, "", Path(name).name)
     )

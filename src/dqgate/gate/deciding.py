@@ -3,13 +3,16 @@
 import getpass
 from contextlib import ExitStack
 
-from dqgate.errors import UsageError
+from dqgate.errors import DqgateError, RunError, UsageError
+from dqgate.gate import targets
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger import transitions
 from dqgate.gate.ledger.connection import timestamp
-from dqgate.gate.ledger.records import Decision, Record, State, run_named
+from dqgate.gate.ledger.records import Decision, Record, State, decisions_on, run_named, standing
+from dqgate.gate.publishing import NotReplaced
 from dqgate.gate.release import require_sound_evidence
 from dqgate.gate.site import Site, log
+from dqgate.gate.store import Place
 from dqgate.wording import some
 
 _LONGEST = 10_000
@@ -34,35 +37,74 @@ def decide(
     site: Site, gate_id: str, state: State, reason: str, by: str | None, new_baseline: bool = False
 ) -> None:
     reason, by = recordable(reason, "--reason"), recordable(_login() if by is None else by, "--by")
+    site.repair(site.record(gate_id).dataset)
     run = site.record(gate_id)
-    site.repair()
     decision = Decision(
         gate_id, state, by, timestamp(), reason, run.run_id, run.report_uri, new_baseline
     )
     with site.ledger.reading() as connection:
         transitions.require_decidable(connection, run, decision)
+    if state == "revoked":
+        _revoke(site, run, decision)
+        return
     with ExitStack() as stack:
         ready = None
         if state == "approved":
             _require_approvable(site, run, by)
-            if run.target:
-                target = site.store.target_at(run.target)
+            if target := _target_of(site, run):
+                site.publisher.require_no_foreign_data(target, run.partition)
                 ready = stack.enter_context(site.publisher.staged(run, target))
+        forgotten = site.journal.forgotten_revocations(run.dataset)
         with site.ledger.writing() as connection:
             if ready:
-                site.publisher.claim(connection, ready.target, run.partition)
-            found = transitions.decide(connection, decision)
-            site.incidents.follow(connection, found)
-            if state == "revoked":
-                site.incidents.announce(connection, "run.revoked", run_named(connection, gate_id))
-            if site.project.entity_of(run.dataset, run.settings):
-                from dqgate.gate.catalog.queue import queue_update
-
-                queue_update(connection, site.project, gate_id)
-        if state == "revoked" and found.current:
-            log.warning("consumers of %s get run %s now", run.partition, found.current.gate_id)
+                targets.claim(connection, site.store, ready.target, run.partition)
+            found = transitions.decide(connection, decision, forgotten)
+            site.announce(connection, found, run_named(connection, gate_id))
+        site.note(run, state)
         if found.stale:
             site.publish(run, ready)
+
+
+def _revoke(site: Site, run: Record, decision: Decision) -> None:
+    site.publisher.require_attached(run.partition, None)
+    site.journal.note_revocation(run, decision)
+    with site.ledger.writing() as connection:
+        # Another command may have found the revocation in the journal, and applied it already.
+        if decision not in decisions_on(connection, run.gate_id):
+            decided = transitions.decide(connection, decision)
+            site.announce(connection, decided, run_named(connection, run.gate_id))
+        found = standing(connection, run.partition)
+    if found and found.target:
+        _withdraw(site, run)
+    if found and found.current:
+        try:
+            site.released(run.partition)
+            log.warning("consumers of %s get run %s now", run.partition, found.current.gate_id)
+        except DqgateError as error:
+            log.warning("consumers of %s get no data now: %s", run.partition, error)
+
+
+def _withdraw(site: Site, run: Record) -> None:
+    """Returns only once the run's data has been seen to be gone from the target."""
+    try:
+        try:
+            site.publisher.sync(run.partition)
+        except NotReplaced as error:
+            log.warning("no other run could be published in its place: %s", error)
+        site.publisher.require_withdrawn(run)
+    except DqgateError as error:
+        raise RunError(
+            f"run {run.gate_id} is revoked, but its published data is not withdrawn: {error}"
+        ) from None
+
+
+def _target_of(site: Site, run: Record) -> Place | None:
+    """Returns where an approval publishes the run. Raises `Detached`."""
+    if not run.target:
+        return None
+    target = site.bindings.locate(run.dataset, run.target)
+    site.publisher.require_attached(run.partition, target)
+    return target
 
 
 def _require_approvable(site: Site, run: Record, by: str) -> None:
@@ -75,3 +117,4 @@ def _require_approvable(site: Site, run: Record, by: str) -> None:
             "Mend the data or the suite, and run again"
         )
     require_sound_evidence(Evidence(site.store, run))
+    site.journal.require_up_to_date(run)

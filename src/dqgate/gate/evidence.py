@@ -71,6 +71,11 @@ class Evidence:
     def content(self, role: str = "") -> Content:
         return Content.from_dict(self.json(INPUTS)["inputs"][role])
 
+    def origins(self) -> list[str]:
+        """Returns the paths and URLs from which the batch and its refs were read."""
+        contents = map(Content.from_dict, self.json(INPUTS)["inputs"].values())
+        return [file.origin for content in contents for file in content.files]
+
     def data(self, scratch: Path, role: str = "") -> Data:
         """The bytes that were checked: from the store, or else from where they were read."""
         run = self.run
@@ -82,8 +87,10 @@ class Evidence:
         if not run.snapshot and self.content(role).untyped is not None:
             raise UsageError(f"run {run.gate_id} checked a frame, which the store does not keep")
 
+        content = self.content(role)
+
         def find(file: File) -> Path:
-            key = f"{run.snapshot}/{folder_of(role)}/{file.name}"
+            key = f"{run.snapshot}/{folder_of(role)}/{content.kept_name(file)}"
             return self.store.fetch(key, scratch / key)
 
         try:
@@ -103,8 +110,10 @@ class Evidence:
         if self.run.snapshot and self.store.local:
             self.data(self.store.local)
         elif self.run.snapshot:
-            for file in self.content().files:
-                if self.store.size(f"{self.run.snapshot}/{folder_of('')}/{file.name}") != file.size:
+            content = self.content()
+            for file in content.files:
+                key = f"{self.run.snapshot}/{folder_of('')}/{content.kept_name(file)}"
+                if self.store.size(key) != file.size:
                     raise Blocked(f"the kept data of run {self.run.gate_id} is damaged")
 
     def data_uri(self) -> str | None:
@@ -115,7 +124,7 @@ class Evidence:
         first, several = content.files[0], len(content.files) > 1
         if self.run.snapshot:
             key = f"{self.run.snapshot}/{folder_of('')}"
-            return self.store.uri_of(key if several else f"{key}/{first.name}")
+            return self.store.uri_of(key if several else f"{key}/{content.kept_name(first)}")
         if content.untyped is not None:
             return None
         if content.delta:

@@ -5,23 +5,24 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
-from dqgate.gate import deciding, pruning, running
+from dqgate.gate import deciding, outputs, pruning, rebinding, running, stated_time
 from dqgate.gate.backfill import Day, days_between
-from dqgate.gate.contract import ContractLike, agreed, read_contract
+from dqgate.gate.contract import ContractLike, agreed, local_file, read_contract
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.outbox import is_update
 from dqgate.gate.partition import Partition, dataset_id
+from dqgate.gate.rebinding import Rebound
 from dqgate.gate.recorded import Run, is_data_of, job_of, view_of
-from dqgate.gate.release import released_run
-from dqgate.gate.site import Site
+from dqgate.gate.site import Site, log
 from dqgate.gate.status import PartitionStatus, status
 from dqgate.gate.store import Place
-from dqgate.reports.files import report_path, write_report
+from dqgate.reports.files import ReportFiles, report_paths, write_report
 from dqgate.sources.opening import Data
 from dqgate.suite.model import Suite, SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
@@ -36,6 +37,11 @@ def _version_of(data: Data, stated: str | None) -> str | None:
     if data.version and stated and stated.isdecimal() and int(stated) != int(data.version):
         raise UsageError(f"{data.label} is at version {data.version}, but the call says {stated}")
     return stated or data.version
+
+
+def _warn_of_time(as_of: date | str | None) -> None:
+    for note in stated_time.notes(stated_time.time_in(as_of)):
+        log.warning("%s. To divide a day, use --part", note)
 
 
 class Gate:
@@ -77,10 +83,17 @@ class Gate:
         memory_limit: str | None = None,
         threads: int | None = None,
         explain: bool = False,
-        report: PathLike | None = None,
+        report: ReportFiles | None = None,
     ) -> Run:
         """Checks one partition, and releases or quarantines it. A FAIL is a result."""
         site, stated = self._site, {} if contract is None else read_contract(contract)
+        time = stated_time.time_in(as_of)
+        if in_contract := stated_time.time_in(stated.get("as_of_date")):
+            if time and time != in_contract:
+                raise UsageError(
+                    f"the contract's as_of_date is {in_contract}, but the call says {time}"
+                )
+            time, stated["as_of_date"] = in_contract, in_contract.date().isoformat()
         partition = Partition.of(
             agreed(stated, "dataset_id", dataset),
             agreed(stated, "as_of_date", as_of and parse_date(as_of)),
@@ -116,16 +129,18 @@ class Gate:
                 progress=self._progress,
                 **keywords,
             )
-            path = None if report is None else report_path(report, job.files)
+            inputs = [*job.files, *job.suite._files, *local_file(contract)] if report else []
+            paths = report_paths(report, inputs)
+            outputs.require_outside(site, paths, target)
             version = _version_of(job.data, version)
-            order = running.Order(job, partition, stated, run_id, version, target, path)
+            order = running.Order(job, partition, stated, run_id, version, target, paths, time)
             try:
                 gate_id = running.execute(site, order)
             finally:
                 site.send_notices(self._backfilling)
         run = view_of(self._site, site.record(gate_id))
         # It was written before the commit, so that a wrong path releases nothing. Add the state.
-        if path:
+        for path in paths:
             with suppress(RunError):
                 write_report(run.report, path, run)
         return run
@@ -158,6 +173,8 @@ class Gate:
         project = self._site.project
         suite = Suite.load(project.suite_of(dataset_id(dataset)) if suite is None else suite)
         first, last = parse_date(start, "--from"), parse_date(end, "--to")
+        _warn_of_time(start)
+        _warn_of_time(end)
         settings, where = project.dataset(dataset), keywords.get("where")
         days = list(days_between(os.fspath(pattern), first, last, suite, settings, where))
         if not any(day.data for day in days):
@@ -195,7 +212,7 @@ class Gate:
                 )
             except UsageError as error:
                 raise Blocked(f"this is not the contract of a run: {error}") from None
-        record = self._released(partition, stated)
+        record = self._released(partition, as_of, stated, reads_folder=True)
         if data is not None and not is_data_of(self._site, record, data):
             raise Blocked(f"the data is not what run {record.gate_id} checked")
         return view_of(self._site, record)
@@ -206,7 +223,7 @@ class Gate:
         Unless the dataset is published, that is the input's URI, or None where no path leads to
         just the rows that were checked.
         """
-        record = self._released(Partition.of(dataset, as_of, part))
+        record = self._released(Partition.of(dataset, as_of, part), as_of)
         return Evidence(self._site.store, record).data_uri()
 
     def approve(
@@ -224,7 +241,7 @@ class Gate:
         return self._decide(gate_id, "revoked", reason, by)
 
     def show(self, gate_id: str) -> Run:
-        self._site.repair()
+        self._site.repair(self._site.record(gate_id).dataset)
         return view_of(self._site, self._site.record(gate_id))
 
     def status(
@@ -234,7 +251,7 @@ class Gate:
         last: int | None = None,
         now: datetime | str | None = None,
     ) -> list[PartitionStatus]:
-        self._site.repair()
+        self._site.repair(dataset and dataset_id(dataset))
         self._site.send_notices()
         return status(self._site, dataset, last, parse_clock(now, UTC))
 
@@ -243,6 +260,18 @@ class Gate:
         age = pruning.parse_age(older_than)
         self._site.repair()
         return pruning.prune(self._site, age, dry_run)
+
+    def rebind(
+        self, dataset: str, publish_to: PathLike, *, force: bool = False, republish: bool = False
+    ) -> Rebound:
+        """Tells a store that was moved or restored where the dataset's target is.
+
+        It refuses a folder that lacks files which the ledger lists. `force` binds it anyway, and
+        `republish` also publishes those files again.
+        """
+        return rebinding.rebind(
+            self._site, dataset_id(dataset), Place(publish_to), force, republish
+        )
 
     def notify(self) -> tuple[int, list[str]]:
         """Sends every queued notice. Returns how many went, and what is still waiting."""
@@ -265,9 +294,25 @@ class Gate:
         outbox = replace(self._site.outbox, skip_refused=skip_refused)
         return outbox.deliver(insist=True, wanted=is_update)
 
-    def _released(self, partition: Partition, contract: Mapping[str, Any] | None = None) -> Record:
-        self._site.repair()
-        return released_run(self._site.ledger, self._site.store, partition, contract)
+    def _released(
+        self,
+        partition: Partition,
+        as_of: date | str | None,
+        contract: Mapping[str, Any] | None = None,
+        reads_folder: bool = False,
+    ) -> Record:
+        _warn_of_time(as_of)
+        self._site.repair(partition.dataset)
+        return self._site.released(partition, contract, reads_folder)
+
+    def _report_paths(self, gate_id: str, names: ReportFiles | None) -> list[Path]:
+        """Returns where a recorded run's reports go. Refuses its inputs and the gate's files."""
+        if not names:
+            return []
+        inputs = Evidence(self._site.store, self._site.record(gate_id)).origins()
+        paths = report_paths(names, filter(os.path.isfile, map(Path, inputs)))
+        outputs.require_outside(self._site, paths)
+        return paths
 
     def _decide(
         self, gate_id: str, state: State, reason: str, by: str | None, new_baseline: bool = False

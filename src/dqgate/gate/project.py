@@ -1,5 +1,6 @@
 """`dqgate.yaml`: where the store is, what each dataset is, and who is told."""
 
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -15,7 +16,9 @@ from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names, Text
 from dqgate.errors import UsageError
 from dqgate.gate.partition import dataset_id
-from dqgate.gate.schedule import Schedule, known_cadence, known_due
+from dqgate.gate.schedule import Cadence, Schedule, known_due
+from dqgate.gate.variables import Setting, expand_settings
+from dqgate.gate.variables import expanded as expanded
 from dqgate.suite.document import read_yaml
 from dqgate.suite.faults import explain
 from dqgate.suite.model import known_zone
@@ -26,15 +29,16 @@ Metadata = Literal["owner", "purpose", "classification", "retention"]
 CATALOG, LINEAGE = SERVICES = ("catalog:", "lineage:")  # a dataset's queues in the outbox
 
 
-def expanded(text: str) -> str:
-    """`${NAME}` from the environment, so that no secret has to be in the file."""
-
-    def value(found: re.Match[str]) -> str:
-        if not os.environ.get(found[1]):
-            raise UsageError(f"{PROJECT_FILE} needs the environment variable {found[1]}")
-        return os.environ[found[1]]
-
-    return re.sub(r"\$\{(\w+)\}", value, text)
+def _is_deferred(setting: Setting) -> bool:
+    """Whether a setting is a location or a secret, whose variables are read where it is used."""
+    match setting:
+        case ("store" | "ledger" | "base_url",) | ("catalog" | "lineage", "url" | "token"):
+            return True
+        case ("notify", _, "webhook" | "secret" | "slack" | "apprise"):
+            return True
+        case ("datasets", _, "publish_to") | ("datasets", _, "ref", _):
+            return True
+    return False
 
 
 def _an_id(name: str) -> str:
@@ -101,7 +105,7 @@ class Dataset(Model):
     constant: dict[Name, Text] = Field({})
     ref: dict[Name, Name] = Field({})
     publish_to: Name | None = None
-    cadence: Annotated[Name, AfterValidator(known_cadence)] | None = None
+    cadence: Cadence | None = None
     due: Annotated[Name, AfterValidator(known_due)] = "00:00 +1d"
     timezone: Annotated[Name, AfterValidator(known_zone)] = "UTC"
     starts: date | None = None
@@ -140,8 +144,11 @@ class Project(Model):
     def find(cls) -> "Project":
         """The project that the working directory is in. Without a file, it has the defaults."""
         root = project_root()
+        if (root / "dqgate.yml").is_file():
+            logging.getLogger("dqgate").warning("dqgate.yml is not read; name it %s", PROJECT_FILE)
         path = root / PROJECT_FILE
         content = read_yaml(path, os.path.relpath(path)) if path.is_file() else None
+        expand_settings(content, _is_deferred)
         try:
             project = cls.model_validate(content) if content else cls.model_construct()
         except ValidationError as error:
@@ -197,13 +204,15 @@ class Project(Model):
     def review_site(self) -> str | None:
         """Where people reach `dqgate serve`."""
         try:
-            return _a_site(expanded(self.base_url)) if self.base_url else None
+            url = expanded(self.base_url or "")
+            return _a_site(url) if url else None
         except ValueError as error:
             raise UsageError(f"{PROJECT_FILE}: {error}") from None
 
     def place(self, setting: str) -> str:
         """A path or URL in the file, where paths start at the project's root."""
-        text = expanded(setting)
+        if not (text := expanded(setting)):
+            raise UsageError(f"{PROJECT_FILE}: {setting} is empty, where a path is needed")
         if "://" in text or text.startswith("dataset:"):
             return text
         return str(self._root / os.path.expanduser(text))

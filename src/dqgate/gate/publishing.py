@@ -1,30 +1,39 @@
 """Keeps `TARGET/as_of_date=D/` holding the current run's data.
 
 The ledger decides what is current, and marks the partition stale in the same transaction. The
-folder follows, and the mark is cleared last, so any later command can finish after a crash.
+folder follows, and the mark is cleared last, so any later command can finish after a crash. No
+file is read or written while the ledger is locked, and only files of the manifest are deleted.
 """
 
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sqlalchemy import insert, select, true, update
-from sqlalchemy.engine import Connection
+from sqlalchemy import select, true, update
 
-from dqgate.errors import UsageError
-from dqgate.evaluation.job import Job
+from dqgate.errors import Blocked, DqgateError, RunError, UsageError
+from dqgate.gate.binding import Bindings, rebind_command
 from dqgate.gate.evidence import Evidence
+from dqgate.gate.folder import Folder
+from dqgate.gate.journal import Journal
 from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.ledger.records import Record, Standing, standing, within
-from dqgate.gate.ledger.tables import partitions, targets
+from dqgate.gate.ledger.lease import lease
+from dqgate.gate.ledger.records import Record, Standing, find_runs, standing, within
+from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.manifest import Manifest, PublishedFile, files_of, is_publishable
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Place, Store
-from dqgate.sources.paths import ObjectPath, in_full, path_of
+from dqgate.sources.paths import is_data
+from dqgate.wording import some
 
 STAGING_PREFIX = ".dqgate-"
+
+
+class NotReplaced(RunError):
+    """Revoked data is gone from the folder, but the current run's data could not be put there."""
 
 
 @dataclass(frozen=True)
@@ -40,38 +49,45 @@ class Staged:
 class Publisher:
     ledger: Ledger
     store: Store
+    bindings: Bindings
+    journal: Journal
 
-    def require_free(self, connection: Connection, target: Place, partition: Partition) -> None:
-        """Refuses a target where publishing could destroy or mix with what is not its own."""
-        others = select(targets).where(targets.c.dataset != partition.dataset)
-        for key, owner in connection.execute(others).all():
-            if target.holds(theirs := self.store.target_at(key)) or theirs.holds(target):
-                raise UsageError(f"{target} overlaps the target of the dataset {owner}")
-        found, key = standing(connection, partition), self.store.key_for(target)
-        if found and found.published:
-            if found.target != key:
-                there = self.store.target_at(str(found.target))
-                raise UsageError(f"{partition} is published in {there}, so its reruns go there too")
-            return
-        other_kind = select(partitions.c.part).where(
-            partitions.c.dataset == partition.dataset,
-            partitions.c.as_of == partition.as_of,
-            partitions.c.published,
-            (partitions.c.part == "") if partition.part else (partitions.c.part != ""),
-        )
-        if connection.execute(other_kind.limit(1)).first():
-            raise UsageError(f"{partition.as_of} cannot be published both whole and by --part")
-        if target.names_in(partition.folder):
+    def require_attached(self, partition: Partition, target: Place | None) -> None:
+        """Raises `Detached` if the store has left this target, or the partition's own."""
+        dataset = partition.dataset
+        self.bindings.follow(dataset)
+        with self.ledger.reading() as connection:
+            found = standing(connection, partition)
+        if found and found.target and (found.published or not target):
+            self.bindings.locate(dataset, found.target)
+        for key in self.bindings.keys_of(dataset) if target else ():
+            places = self.store.target_at(key), self.bindings.last_seen(dataset, key)
+            if target and any(map(target.overlaps, places)):
+                self.bindings.locate(dataset, key)
+
+    def require_no_foreign_data(
+        self, target: Place, partition: Partition, by_hash: bool = True
+    ) -> None:
+        """Refuses a folder in which released data would lie beside data that nobody checked."""
+        with lease(self.ledger, partition, wait=False) as taken:
+            if not taken:  # the folder is changing; `sync` spares foreign files in any case
+                return
+            _, manifest = self.bindings.manifest_of(partition)
+            folder = Folder(target, partition)
+            foreign = folder.other_data(folder.matching(manifest.all_files(), by_hash))
+        if folder.is_link:
+            raise UsageError(f"{folder} is a link, and dqgate publishes only to a real folder")
+        where = str(folder)
+        if partition.part and not foreign:
+            day = replace(partition, part="").folder
+            beside = (name for name in target.names_in(day) if not name.startswith("part="))
+            foreign = sorted(name for name in beside if is_data(name, is_folder=False))
+            where = target.path(day)
+        if foreign:
             raise UsageError(
-                f"{target.path(partition.folder)} holds files that this store did not publish. "
-                "Move them away, or publish elsewhere"
+                f"{where} holds files that this store did not publish, or that were changed "
+                f"since: {some(foreign)}. Move them away, or publish elsewhere"
             )
-
-    def claim(self, connection: Connection, target: Place, partition: Partition) -> None:
-        self.require_free(connection, target, partition)
-        key = self.store.key_for(target)
-        if not connection.execute(select(targets).where(targets.c.target == key)).first():
-            connection.execute(insert(targets).values(target=key, dataset=partition.dataset))
 
     @contextmanager
     def staged(self, run: Record, target: Place) -> Iterator[Staged]:
@@ -79,47 +95,155 @@ class Publisher:
         with self._scratch(target) as scratch:
             evidence = Evidence(self.store, run)
             data = evidence.data(scratch / "fetched")
+            names = [file.name for file in files_of(self.store, run)]
             with target.trouble("write to"):
-                evidence.content().copy(data, scratch / "new")
+                evidence.content().copy(data, scratch / "new", names)
             yield Staged(run, target, scratch / "new")
 
-    def stale(self) -> list[Partition]:
-        key = select(partitions.c.dataset, partitions.c.as_of, partitions.c.part)
+    def stale(self) -> list[tuple[Partition, str]]:
+        """Returns the partitions whose folder may be out of date, each with its target's key."""
+        query = select(partitions).where(partitions.c.stale == true())
         with self.ledger.reading() as connection:
-            return [
-                Partition(*row)
-                for row in connection.execute(key.where(partitions.c.stale == true()))
-            ]
+            rows = connection.execute(query).all()
+        return [(Partition(row.dataset, row.as_of, row.part), row.target) for row in rows]
 
-    def sync(self, partition: Partition, ready: Staged | None = None) -> None:
-        """Copies outside the ledger's lock and swaps within it, so the newest always wins."""
+    def sync(self, partition: Partition, ready: Staged | None = None, wait: bool = True) -> None:
+        """Brings the folder up to date. Without `wait`, it leaves that to a lease's holder."""
+        with lease(self.ledger, partition, wait) as taken:
+            if wait and not taken:
+                raise RunError(f"another command is still publishing {partition}")
+            while taken and not self._sync_once(partition, ready):
+                ready = None  # its files may have been moved
+
+    def require_withdrawn(self, run: Record) -> None:
+        """Looks for a revoked run's data in the folder, whatever the ledger expects there."""
+        with lease(self.ledger, run.partition, wait=True):
+            found, manifest = self.bindings.manifest_of(run.partition)
+            if not (found and found.target and is_publishable(run)):
+                return
+            current = {found.current.gate_id} if found.current else set()
+            kept = {file.sha256 for file in self._files_from(current, run.partition, manifest)}
+            files = self._files_from({run.gate_id}, run.partition, manifest)
+            folder = Folder(self.bindings.locate(run.dataset, found.target), run.partition)
+            if left := folder.copies_of([file for file in files if file.sha256 not in kept]):
+                raise _left_behind(folder, left)
+
+    def _sync_once(self, partition: Partition, ready: Staged | None) -> bool:
+        """Returns false if another run became current meanwhile."""
+        found, manifest = self.bindings.manifest_of(partition)
+        if not (found and found.stale and found.target):
+            return True
+        target = self.bindings.locate(partition.dataset, found.target)
+        if target.local and not target.local.is_dir():
+            raise RunError(
+                f"the target {target} is not there. If it was moved: "
+                f"{rebind_command(partition.dataset)}. If it was deleted, create the folder again"
+            )
+        self._update(target, found, manifest, ready)
+        with self.ledger.writing() as connection:
+            now = standing(connection, partition)
+            done = now is not None and (now.current, now.target) == (found.current, found.target)
+            published = _to_publish(found) is not None or not done
+            row = update(partitions).where(within(partitions, partition))
+            connection.execute(row.values(stale=not done, published=published))
+        return done
+
+    def _update(
+        self, target: Place, found: Standing, manifest: Manifest, ready: Staged | None
+    ) -> None:
+        partition, run = found.latest.partition, _to_publish(found)
+        revoked = self._revoked(partition)
+        try:
+            self._require_sure(found)
+            wanted = set(files_of(self.store, run)) if run else set()
+            if run and run.gate_id not in manifest.files:
+                manifest.files[run.gate_id] = sorted(wanted)
+                manifest.save(self.store, partition)  # first, so that a crash loses track of none
+            self._replace(Folder(target, partition), manifest.all_files(), wanted, run, ready)
+        except DqgateError as error:
+            if not revoked:
+                raise
+            # Whatever keeps the current run out must not keep revoked data in.
+            unwanted = manifest.all_files() & self._files_from(revoked, partition, manifest)
+            self._replace(Folder(target, partition), unwanted, set())
+            kept = manifest.all_files() - unwanted
+            self._require_gone(Folder(target, partition), manifest, revoked, kept)
+            raise NotReplaced(str(error)) from None
+        if revoked:
+            self._require_gone(Folder(target, partition), manifest, revoked, wanted)
+        files = {run.gate_id: sorted(wanted)} if run else {}
+        Manifest(files, manifest.covered | revoked).save(self.store, partition)
+
+    def _revoked(self, partition: Partition) -> set[str]:
+        with self.ledger.reading() as connection:
+            known = find_runs(connection, within(runs, partition), runs.c.state == "revoked")
+        forgotten = self.journal.forgotten_revocations(partition.dataset)
+        return {run.gate_id for run in known if is_publishable(run)} | {
+            one.decision.gate_id for one in forgotten if one.partition == partition
+        }
+
+    def _files_from(
+        self, gate_ids: set[str], partition: Partition, manifest: Manifest
+    ) -> set[PublishedFile]:
+        """Returns these runs' files, including those that the manifest lists under a rerun."""
+        files = manifest.files_from(gate_ids)
+        with self.ledger.reading() as connection:
+            known = find_runs(connection, within(runs, partition), runs.c.gate_id.in_(gate_ids))
+        for run in known:
+            with suppress(Blocked):
+                files.update(files_of(self.store, run))
+        return files
+
+    def _require_sure(self, found: Standing) -> None:
+        """Raises `Blocked` where the folder may hold a later run than the ledger knows."""
+        if found.current:
+            self.journal.require_up_to_date(found.current)
+        elif self.journal.forgotten_after(found.latest):
+            raise Blocked("the ledger is older than the store; run this partition again")
+
+    def _replace(
+        self,
+        folder: Folder,
+        known: set[PublishedFile],
+        wanted: set[PublishedFile],
+        run: Record | None = None,
+        ready: Staged | None = None,
+    ) -> None:
+        """Deletes the `known` files that are not `wanted`, and adds the missing ones from `run`."""
+        target, own = folder.target, folder.matching(known)
+        if wanted and folder.is_link:
+            raise RunError(f"{folder} is a link, and dqgate publishes only to a real folder")
+        if in_the_way := folder.in_the_way(wanted, own):
+            raise RunError(f"{some(in_the_way)} in {folder} is not dqgate's file; move it away")
+        if own == wanted:
+            return
         with ExitStack() as stack:
-            while True:
-                with self.ledger.writing() as connection:
-                    found = standing(connection, partition)
-                    if not (found and found.stale and found.target):
-                        return
-                    run, target = _to_publish(found), self.store.target_at(found.target)
-                    fits = (
-                        ready
-                        and run
-                        and (ready.run.number, ready.target.uri) == (run.number, target.uri)
-                    )
-                    if run is None or fits:
-                        self._swap(target, partition, ready if run else None)
-                        done = update(partitions).where(within(partitions, partition))
-                        connection.execute(done.values(stale=False, published=run is not None))
-                        return
-                ready = stack.enter_context(self.staged(run, target))
+            new = None
+            if run and ready and (ready.run.number, ready.target.uri) == (run.number, target.uri):
+                new = ready.folder
+            elif run:
+                new = stack.enter_context(self.staged(run, target)).folder
+                folder = Folder(target, run.partition)  # copying may have taken long
+                own = folder.matching(known)
+            if target.local and not folder.others(own):
+                folder.swap(new, stack.enter_context(self._scratch(target)))
+            else:
+                folder.remove(own - wanted)
+                if new:
+                    folder.add(wanted - own, new)
 
-    def _swap(self, target: Place, partition: Partition, ready: Staged | None) -> None:
-        with self._scratch(target) as bin_, target.trouble("write to"):
-            if not target.local:
-                target.remove(partition.folder)
-            elif (target.local / partition.folder).exists():
-                (target.local / partition.folder).rename(bin_ / "old")
-            if ready:
-                target.take(ready.folder, partition.folder)
+    def _require_gone(
+        self, folder: Folder, manifest: Manifest, revoked: set[str], kept: set[PublishedFile]
+    ) -> None:
+        """Looks for revoked data: under its own names, even if edited, and under other names."""
+        kept_hashes = {file.sha256 for file in kept}
+        files = [file for file in manifest.files_from(revoked) if file.sha256 not in kept_hashes]
+        own = folder.matching(kept) if files or revoked - manifest.covered else set()
+        left = set(folder.in_the_way(files, own)) | folder.copies_of(files)
+        if revoked - manifest.covered - manifest.files.keys():  # nobody knows their files
+            left.update(folder.other_data(own))
+        if left:
+            raise _left_behind(folder, left)
 
     @contextmanager
     def _scratch(self, target: Place) -> Iterator[Path]:
@@ -139,23 +263,13 @@ class Publisher:
                 shutil.rmtree(inside, ignore_errors=True)
 
 
-def require_publishable(job: Job, store: Store, target: Place) -> None:
-    if job.data.table:
-        raise UsageError("a table is only marked, and cannot be published; consumers call verify")
-    if job.where:
-        raise UsageError("--where cannot be combined with publishing, which hands on every row")
-    if target.holds(store) or store.holds(target):
-        raise UsageError("the store and the publish target must lie apart")
-    data = job.data
-    for file in data.files:
-        paths = [file] if isinstance(file, ObjectPath) else [file.resolve(), in_full(file)]
-        if any(path.is_relative_to(path_of(str(target))) for path in paths):
-            shown = data.label if data.delta else file
-            raise UsageError(f"{shown} lies in the publish target, where consumers already see it")
-    if data.delta and Place(data.delta.table).holds(target):
-        raise UsageError(f"the publish target lies in the Delta table {data.label}")
+def _left_behind(folder: Folder, names: set[str]) -> RunError:
+    return RunError(
+        f"revoked data may still be in {folder}. This store did not write {some(sorted(names))} "
+        "as it is now, and so does not delete it. Move it away"
+    )
 
 
 def _to_publish(found: Standing) -> Record | None:
     run = found.current
-    return run if run and run.snapshot and not run.closed_day else None
+    return run if run and run.target and run.snapshot and not run.closed_day else None

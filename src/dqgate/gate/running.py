@@ -8,28 +8,31 @@ import json
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from dqgate.columns import loose
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
-from dqgate.gate import evidence
+from dqgate.gate import evidence, stated_time, targets
 from dqgate.gate.content import Changed, Content, stamps
 from dqgate.gate.contract import completed, schema_hash
 from dqgate.gate.evidence import folder_of, key_of, write_evidence
 from dqgate.gate.fingerprints import checksum, fingerprint
 from dqgate.gate.guards import failed_guards
 from dqgate.gate.history import LedgerHistory
+from dqgate.gate.journal import AFTER_FORGOTTEN, FINISHED
 from dqgate.gate.ledger import transitions
 from dqgate.gate.ledger.connection import timestamp
 from dqgate.gate.ledger.records import Record, run_with_other_suite, standing
 from dqgate.gate.partition import Partition
-from dqgate.gate.publishing import require_publishable
 from dqgate.gate.site import Site
 from dqgate.gate.store import Place
 from dqgate.reports.files import write_report
 from dqgate.reports.model import Report, Summary
 from dqgate.reports.scorecard import scorecard
+from dqgate.sources.binding import names_sought
 from dqgate.sources.opening import Data
 
 
@@ -41,26 +44,38 @@ class Order:
     run_id: str | None
     dataset_version: str | None
     target: Place | None
-    report: Path | None
+    reports: list[Path]
+    stated_time: datetime | None  # where the as-of date came with a time
 
 
 def execute(site: Site, order: Order) -> str:
     """Returns the run's gate id."""
     site.prepare()
-    site.repair()
+    site.repair(order.partition.dataset)
     from_catalog = _required_of_the_catalog(site, order.partition.dataset)
+    order = replace(order, target=_usable_target(site, order))
     with site.ledger.writing() as connection:
-        # A partition that has been published stays so, or its folder would go out of date.
-        before = standing(connection, order.partition)
-        if before and before.target and not order.target:
-            order = replace(order, target=site.store.target_at(before.target))
-        if order.target:
-            require_publishable(order.job, site.store, order.target)
-            site.publisher.require_free(connection, order.target, order.partition)
         number, gate_id = transitions.start(connection, order.partition)
     with site.store.workspace() as work:
         _Run(site, order, number, gate_id, work, from_catalog).complete()
     return gate_id
+
+
+def _usable_target(site: Site, order: Order) -> Place | None:
+    """Returns where the run is published, if anywhere. Refuses a target that is not safe."""
+    partition, target = order.partition, order.target
+    site.publisher.require_attached(partition, target)
+    with site.ledger.reading() as connection:
+        # A partition that has been published stays so, or its folder would go out of date.
+        before = standing(connection, partition)
+        if before and before.target and not target:
+            target = site.store.target_at(before.target)
+        if not target:
+            return None
+        targets.require_publishable(order.job, site.store, target)
+        targets.require_free(connection, site.store, target, partition)
+    site.publisher.require_no_foreign_data(target, partition)
+    return target
 
 
 def _required_of_the_catalog(site: Site, dataset: str) -> dict[str, str]:
@@ -87,6 +102,7 @@ class _Run:
         self.key = key_of("runs", order.partition, gate_id)
         self.report_uri = site.store.uri_of(f"{self.key}/{evidence.REPORT}")
         self.settings = site.project.dataset(order.partition.dataset)
+        self.forgotten_runs = sorted(site.journal.forgotten_runs(order.partition))
         job = order.job
         job.progress("taking the content's hash", 0, 1)
         self.inputs = {
@@ -103,6 +119,8 @@ class _Run:
         keeps_data = not order.job.data.table and (failed or target)
         if keeps_data and not target:
             self._snapshot()
+        elif target and self.contents[""].folders:
+            self._nest_snapshot()
         elif not target and list(map(stamps, self.inputs.values())) != self.stamps:
             raise Changed(f"{order.job.data.label} changed while it was being checked; run again")
 
@@ -114,21 +132,24 @@ class _Run:
             )
             site.store.take(self.work / "snapshot", snapshot)
         record = self._record(report, self._keep_evidence(report, schema, memories), snapshot)
-        if order.report:
-            write_report(report, order.report)
+        for path in order.reports:
+            write_report(report, path)
+        forgotten = site.journal.forgotten_revocations(record.dataset)
         with ExitStack() as stack:
             ready = None
             if target and not failed:
                 ready = stack.enter_context(site.publisher.staged(record, target))
+                site.publisher.require_no_foreign_data(target, order.partition, by_hash=False)
             with site.ledger.writing() as connection:
                 if target:
-                    site.publisher.claim(connection, target, order.partition)
-                found = transitions.finish(connection, record, memories)
+                    targets.claim(connection, site.store, target, order.partition)
+                found = transitions.finish(connection, record, memories, forgotten)
                 site.incidents.follow(connection, found)
                 if site.project.catalog or site.project.lineage:
                     from dqgate.gate.catalog.queue import queue_run
 
                     queue_run(connection, site.project, self.gate_id, report, order.job.suite)
+            site.note(record, FINISHED)
             if found.stale:
                 site.publish(record, ready)
 
@@ -138,6 +159,15 @@ class _Run:
                 role: self.contents[role].copy(data, self.work / "snapshot" / folder_of(role))
                 for role, data in self.inputs.items()
             }
+
+    def _nest_snapshot(self) -> None:
+        """Moves the batch's copies into the folders that turned out to give it columns."""
+        batch, aside = self.work / "snapshot" / folder_of(""), self.work / "aside"
+        nested = batch.joinpath(*self.contents[""].folders)
+        with self.site.store.trouble("write to"):
+            batch.rename(aside)
+            nested.parent.mkdir(parents=True)
+            aside.rename(nested)
 
     def _check(self, inputs: dict[str, Data]) -> tuple[Report, str | None, dict[str, Any]]:
         order, partition = self.order, self.order.partition
@@ -152,6 +182,11 @@ class _Run:
                     checksum(evaluation, order.job),
                 ]
                 self.contents[""] = self.contents[""].measured(facts)
+            elif evaluation.measurer:
+                job = order.job
+                sought = names_sought(job.reading.columns, job.needs(job.checks))
+                in_files = set(map(loose, evaluation.measurer.table.headers))
+                self.contents[""] = self.contents[""].with_folders_for(set(sought - in_files))
             return self._report(evaluation, schema), schema, evaluation.memories
 
     def _report(self, evaluation: Evaluation, schema: str | None) -> Report:
@@ -170,7 +205,12 @@ class _Run:
             checks=checks,
             scorecard=scorecard(checks if rows is not None else ()),
             summary=Summary.of(checks, rows, report.summary.closed_day and not guards),
-            warnings=self._reused_version(report),
+            notes=report.notes + stated_time.notes(order.stated_time),
+            warnings=[
+                *report.warnings,
+                *self._reused_version(report),
+                *stated_time.warnings(self.site, order.partition, order.stated_time),
+            ],
         )
 
     def _reused_version(self, report: Report) -> list[str]:
@@ -207,6 +247,12 @@ class _Run:
             for check in report.checks
         }
         inputs = {role: content.to_dict() for role, content in self.contents.items()}
+        time = self.order.stated_time
+        optional = {
+            "from_catalog": self.from_catalog,
+            stated_time.KEY: time and time.isoformat(),
+            AFTER_FORGOTTEN: self.forgotten_runs,
+        }
         files = {
             evidence.REPORT: report.to_dict(),
             evidence.CONTRACT: completed(self.order.contract, defaults, facts),
@@ -216,7 +262,7 @@ class _Run:
                 {"format": 1, "checks": counts, "history": memories}
             ).encode(),
             evidence.INPUTS: {"format": 1, "now": job.now.isoformat(), "inputs": inputs}
-            | ({"from_catalog": self.from_catalog} if self.from_catalog else {}),
+            | {name: value for name, value in optional.items() if value},
         }
         return write_evidence(self.site.store, self.key, self.work, files)
 

@@ -1,24 +1,35 @@
 """On which days a dataset is expected, and by when."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from dqgate.calendars import Calendar, UnknownDays, known_calendar
+from pydantic import WrapValidator
+
+from dqgate.calendars import UnknownDays, known_calendar
 from dqgate.errors import UsageError
+from dqgate.suite.calendar import CorrectedCalendar, calendar_of
 
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _WEEKLY = "weekly on "
 _DUE = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?: ?\+(\d{1,3})d)?")
 
 
-def known_cadence(text: str) -> str:
+def _known_cadence(value: Any, _: Any) -> str | CorrectedCalendar:
+    if isinstance(value, Mapping | CorrectedCalendar):
+        return CorrectedCalendar.model_validate(value)
+    text = str(value).strip()
     if not text.lower().startswith("weekly"):
         return known_calendar(text)
     if text.lower().removeprefix(_WEEKLY) not in _WEEKDAYS:
         raise ValueError(f"write a weekly cadence as `weekly on Monday`, not {text!r}")
     return text.lower()
+
+
+Cadence = Annotated[str | CorrectedCalendar, WrapValidator(_known_cadence)]
 
 
 def known_due(text: str) -> str:
@@ -29,19 +40,19 @@ def known_due(text: str) -> str:
 
 @dataclass(frozen=True)
 class Schedule:
-    cadence: str
+    cadence: str | CorrectedCalendar
     due: str
     zone: ZoneInfo
 
     @property
     def is_weekly(self) -> bool:
-        return self.cadence.startswith(_WEEKLY)
+        return isinstance(self.cadence, str) and self.cadence.startswith(_WEEKLY)
 
     def expects(self, day: date) -> bool:
         if self.is_weekly:
-            return _WEEKDAYS[day.weekday()] == self.cadence.removeprefix(_WEEKLY)
+            return _WEEKDAYS[day.weekday()] == str(self.cadence).removeprefix(_WEEKLY)
         try:
-            return Calendar(self.cadence).is_open(day)
+            return calendar_of(self.cadence).is_open(day)
         except UnknownDays as error:
             raise UsageError(f"cadence: {str(error).partition(';')[0]}") from None
 

@@ -12,19 +12,32 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.engine import Connection
 
 from dqgate.errors import Blocked, DqgateError, RunError, UsageError
 from dqgate.evaluation.job import parse_date
+from dqgate.gate.binding import Bindings
 from dqgate.gate.content import MEASURES
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.incidents import Incidents
-from dqgate.gate.ledger import connection
+from dqgate.gate.journal import Journal
+from dqgate.gate.ledger import connection, transitions
 from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.ledger.records import CURRENT, Record, run_named, unknown_run
+from dqgate.gate.ledger.records import (
+    CURRENT,
+    Record,
+    Standing,
+    find_runs,
+    run_named,
+    standing,
+    unknown_run,
+    within,
+)
 from dqgate.gate.ledger.tables import identity, partitions, runs
 from dqgate.gate.outbox import Outbox
 from dqgate.gate.partition import Partition, dataset_id
 from dqgate.gate.project import Project, expanded
+from dqgate.gate.published import require_published
 from dqgate.gate.publishing import Publisher, Staged
 from dqgate.gate.release import released_run
 from dqgate.gate.store import Store
@@ -57,7 +70,9 @@ class Site:
             raise UsageError(
                 "a store in a bucket needs --ledger URL, since SQLite cannot live there"
             )
-        self.publisher = Publisher(self.ledger, self.store)
+        self.journal = Journal(self.ledger, self.store)
+        self.bindings = Bindings(self.ledger, self.store)
+        self.publisher = Publisher(self.ledger, self.store, self.bindings, self.journal)
         self.incidents = Incidents(project, self.next_commands)
         self.outbox = Outbox(self.ledger, project)
 
@@ -76,6 +91,7 @@ class Site:
                 f"the store {self.store} belongs to another ledger. Give that one with --ledger or "
                 f"DQGATE_LEDGER; if it is lost for good, delete {self.store.path(_MARKS)}"
             )
+        self.journal.complete()
 
     def record(self, gate_id: str) -> Record:
         if not self.ledger.exists():
@@ -96,16 +112,59 @@ class Site:
             commands[what] = command(verb, '--reason "..."')
         return commands or {"details": command("show")}
 
-    def repair(self) -> None:
-        """Finishes the publishing that a crash cut short. A reader may lack the right to."""
-        for partition in self.publisher.stale() if self.ledger.exists() else ():
+    def repair(self, dataset: str | None = None) -> None:
+        """Finishes what a crash cut short, and applies revocations that the ledger has forgotten.
+
+        A reader may lack the right to, so failures are warnings. Given a dataset, it leaves the
+        buckets of other datasets alone, since those may be slow.
+        """
+        if not self.ledger.exists():
+            return
+        for name in [dataset] if dataset else self.journal.datasets_with_revocations():
             try:
-                self.publisher.sync(partition)
+                self._revoke_again(name)
+            except DqgateError as error:
+                log.warning("the ledger may lack a revocation of %s: %s", name, error)
+        for partition, key in self.publisher.stale():
+            try:
+                is_own, is_local = (
+                    dataset == partition.dataset,
+                    "://" not in key.removeprefix("file://"),
+                )
+                if dataset is None or is_own or is_local:
+                    self.publisher.sync(partition, wait=is_own and is_local)
             except DqgateError as error:
                 log.warning("the published folder of %s is out of date: %s", partition, error)
 
+    def _revoke_again(self, dataset: str) -> None:
+        for revocation in self.journal.forgotten_revocations(dataset):
+            with self.ledger.reading() as reading:
+                every = find_runs(reading, within(runs, revocation.partition))
+            if not (covered := [run for run in every if revocation.covers(run)]):
+                continue
+            with self.ledger.writing() as writing:
+                if found := transitions.revoke_again(writing, revocation):
+                    self.announce(writing, found, run_named(writing, covered[0].gate_id))
+
+    def announce(self, writing: Connection, found: Standing, decided: Record) -> None:
+        """Queues the notices and catalog updates of a decision, in its transaction."""
+        self.incidents.follow(writing, found)
+        if decided.state == "revoked":
+            self.incidents.announce(writing, "run.revoked", decided)
+        if self.project.entity_of(decided.dataset, decided.settings):
+            from dqgate.gate.catalog.queue import queue_update
+
+            queue_update(writing, self.project, decided.gate_id)
+
+    def note(self, run: Record, event: str) -> None:
+        """Adds to the journal what the ledger has committed, which a failure here cannot undo."""
+        try:
+            self.journal.note(run, event)
+        except RunError as error:
+            log.warning("the store's journal lacks run %s: %s", run.gate_id, error)
+
     def publish(self, run: Record, ready: Staged | None) -> None:
-        """After the commit that changed this run."""
+        """Brings the folder up to date, after the commit that changed this run."""
         try:
             self.publisher.sync(run.partition, ready)
         except DqgateError as error:
@@ -113,6 +172,33 @@ class Site:
                 f"run {run.gate_id} is recorded, but its published folder is out of date until a "
                 f"later command can mend it: {error}"
             ) from None
+
+    def released(
+        self,
+        partition: Partition,
+        contract: Mapping[str, Any] | None = None,
+        reads_folder: bool = False,
+    ) -> Record:
+        """Applies the whole release rule. Raises `Blocked`.
+
+        A folder that is known to be behind blocks only a consumer who may read it.
+        """
+        run = released_run(self.ledger, self.store, partition, contract)
+        self.journal.require_up_to_date(run)
+        found = self._standing(partition)
+        if not found or (found.stale and not reads_folder):
+            return run
+        try:
+            require_published(self.bindings, found, run)
+        except Blocked:
+            if found.current == run and self._standing(partition) == found:
+                raise
+            return self.released(partition, contract, reads_folder)  # it changed meanwhile
+        return run
+
+    def _standing(self, partition: Partition) -> Standing | None:
+        with self.ledger.reading() as reading:
+            return standing(reading, partition)
 
     def send_notices(self, backfilling: bool = False) -> None:
         if not backfilling:
@@ -130,7 +216,7 @@ class Site:
         column |= {name: value for name, value in settings.column.items() if name not in given}
         constant |= {name: value for name, value in settings.constant.items() if name not in given}
         refs: dict[str, Any] = {
-            name: path if path.startswith(SAME_DATABASE) else self.project.place(path)
+            name: expanded(path) if path.startswith(SAME_DATABASE) else self.project.place(path)
             for name, path in settings.ref.items()
         }
         refs |= keywords.get("ref") or {}
@@ -145,6 +231,7 @@ class Site:
         dataset = dataset_id(name.removeprefix(DATASET_PREFIX))
         last = (parse_date(as_of) if as_of else date.max).isoformat()
         parts = []
+        self.repair(dataset)
         if self.ledger.exists():
             released = (
                 select(partitions.c.as_of, partitions.c.part)
@@ -163,9 +250,7 @@ class Site:
         if not parts:
             raise RunError(f"{name} has no released data" + (f" up to {last}" if as_of else ""))
         try:
-            found = [
-                released_run(self.ledger, self.store, Partition(dataset, *key)) for key in parts
-            ]
+            found = [self.released(Partition(dataset, *key)) for key in parts]
             if any(Evidence(self.store, run).is_filtered() for run in found):
                 raise UsageError("it was checked with --where, so some of its rows are unchecked")
             pieces = [Evidence(self.store, run).data(scratch) for run in found]

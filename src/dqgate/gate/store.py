@@ -1,5 +1,6 @@
 """A folder or a bucket, through fsspec."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -56,6 +57,9 @@ class Place:
     def holds(self, other: "Place") -> bool:
         return f"{other.uri}/".startswith(f"{self.uri}/")
 
+    def overlaps(self, other: "Place") -> bool:
+        return self.holds(other) or other.holds(self)
+
     @contextmanager
     def trouble(self, doing: str) -> Iterator[None]:
         try:
@@ -80,6 +84,8 @@ class Place:
 
     def names_in(self, key: str) -> list[str]:
         with self.trouble("read"), suppress(FileNotFoundError):
+            if self.local:
+                return [path.name for path in (self.local / key).iterdir()]
             found = self.fs.ls(self.path(key), detail=False)
             # In a bucket, the marker of the folder itself is listed too, and has no name.
             return list(filter(None, (path.rpartition("/")[2] for path in found)))
@@ -92,6 +98,35 @@ class Place:
             else:
                 for file in self.fs.find(self.path(key)):  # `rm` would take a name for a glob
                     self.fs.rm_file(file)
+
+    def remove_file(self, key: str, up_to: str) -> None:
+        """Deletes a file. On a disk, it also removes emptied folders, up to and with `up_to`."""
+        with self.trouble("delete from"), suppress(FileNotFoundError):
+            if not self.local:
+                self.fs.rm_file(self.path(key))
+                return
+            (path := self.local / key).unlink()
+            flush(path.parent)
+            with suppress(OSError):  # a folder that is not empty stays
+                for folder in path.parents:
+                    if folder.is_relative_to(self.local / up_to):
+                        folder.rmdir()
+
+    def sha256(self, key: str) -> str:
+        with self.fs.open(self.path(key), "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    def take_file(self, file: Path, key: str) -> None:
+        """Moves a finished file in. It is whole or not there, and on a disk it is durable."""
+        with self.trouble("write to"):
+            if not self.local:
+                self.fs.put_file(str(file), self.path(key))
+                return
+            flush(file)
+            (target := self.local / key).parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+            for parent in target.parents[: key.count("/") + 1]:
+                flush(parent)
 
     def take(self, folder: Path, key: str) -> None:
         """Moves a finished folder in. On a disk it is durable, and whole or not there."""
@@ -123,6 +158,10 @@ class Store(Place):
     """Evidence under `runs/`, and data under `snapshots/` and `quarantine/`."""
 
     WORK, WORK_PREFIX = "work", "dqgate-"
+    FOLDERS = (
+        *("runs", "snapshots", "quarantine", WORK),
+        *("ledger-id", "journal", "revocations", "published", "targets"),
+    )
 
     def create(self) -> None:
         if self.local and not self.local.exists():
@@ -143,8 +182,18 @@ class Store(Place):
         """An empty file, which unlike a written one is never seen half done."""
         with self.trouble("write to"):
             if self.local:
-                (self.local / key).parent.mkdir(exist_ok=True)
+                (self.local / key).parent.mkdir(parents=True, exist_ok=True)
             self.fs.touch(self.path(key))
+
+    def write(self, key: str, content: bytes) -> None:
+        """Creates or replaces a small file, which is never seen half written."""
+        with self.trouble("write to"):
+            if not self.local:
+                self.fs.pipe_file(self.path(key), content)
+                return
+            with self.workspace() as work:
+                (work / "draft").write_bytes(content)
+                self.take_file(work / "draft", key)
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:

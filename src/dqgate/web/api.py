@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import parse_date
+from dqgate.gate import stated_time
 from dqgate.gate.gate import Run
 from dqgate.gate.ledger.records import STARTED, Record, State, find_runs
 from dqgate.gate.ledger.tables import runs
@@ -70,7 +71,10 @@ def verify_run(request: Request, gate_id: str) -> Response:
 def verify(request: Request, dataset: str, as_of: str, part: str | None = None) -> Response:
     """200 only if the partition has a run that consumers may read."""
     day = parse_date(as_of, "as_of")
-    return _json(gate_of(request).verify(dataset=dataset, as_of=day, part=part).to_dict())
+    document = gate_of(request).verify(dataset=dataset, as_of=day, part=part).to_dict()
+    if notes := stated_time.notes(stated_time.time_in(as_of)):
+        document["warnings"] = notes
+    return _json(document)
 
 
 @router.get("/status", response_model=list[PartitionStatus], responses=errors(404))

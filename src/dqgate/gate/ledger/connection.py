@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -64,10 +64,19 @@ class Ledger:
             yield connection
 
     @contextmanager
-    def _transaction(self, write: bool) -> Iterator[Connection]:
+    def idling(self) -> Iterator[Connection]:
+        """A PostgreSQL transaction that may stay open for long, and holds up no other."""
+        with self._connect(["SET LOCAL idle_in_transaction_session_timeout = 0"]) as connection:
+            yield connection
+
+    def _transaction(self, write: bool) -> AbstractContextManager[Connection]:
+        return self._connect(self._opening(write))
+
+    @contextmanager
+    def _connect(self, opening: list[str]) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
-                for statement in self._opening(write):
+                for statement in opening:
                     connection.exec_driver_sql(statement)
                 yield connection
         except (DBAPIError, sqlite3.Error) as error:

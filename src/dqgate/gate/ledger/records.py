@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from datetime import date
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from sqlalchemy import Table, and_, select
 from sqlalchemy.engine import Connection
@@ -78,6 +78,42 @@ class Decision:
         on = f" (on the identical run {self.inherited_from})" if self.inherited_from else ""
         when = f"{self.at[:10]} {self.at[11:16]} UTC"
         return f"{self.state.capitalize()} by {self.by}, {when}{on}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Revocation:
+    """A decision to revoke, with enough about the run to recognise its data without the ledger."""
+
+    decision: Decision
+    partition: Partition
+    status: str
+    content_hash: str
+    suite_hash: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, run: Record, decision: Decision) -> Self:
+        hashes = run.content_hash, run.suite_hash, run.fingerprint
+        return cls(decision, run.partition, run.status, *hashes)
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> Self:
+        values = {field.name: content[field.name] for field in fields(cls)}
+        values["decision"] = Decision(**content["decision"] | {"state": "revoked"})
+        values["partition"] = Partition(**content["partition"])
+        return cls(**values)
+
+    def covers(self, run: Record) -> bool:
+        """Whether it is of this run, or of the same data as this run has released."""
+        if run.gate_id == self.decision.gate_id:
+            return run.state != "revoked"
+        return run.partition == self.partition and run.may_flow and is_twin(self, run)
+
+
+def is_twin(revoked: Record | Revocation, other: Record) -> bool:
+    """Data that was revoked although it passed stays so, whatever its warnings or flags are now."""
+    same = (revoked.content_hash, revoked.suite_hash) == (other.content_hash, other.suite_hash)
+    return revoked.fingerprint == other.fingerprint or (same and revoked.status != "FAIL")
 
 
 def within(table: Table, partition: Partition) -> Any:

@@ -1,7 +1,7 @@
 """How runs change state. Each function is the whole of one write transaction's logic."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -14,9 +14,11 @@ from dqgate.gate.ledger.records import (
     STARTED,
     Decision,
     Record,
+    Revocation,
     Standing,
     decisions_on,
     find_runs,
+    is_twin,
     run_named,
     standing,
     within,
@@ -43,10 +45,18 @@ def start(connection: Connection, partition: Partition) -> tuple[int, str]:
     ).scalar_one(), gate_id
 
 
-def finish(connection: Connection, run: Record, remembered: Mapping[str, Any]) -> Standing:
-    """Records a verdict. `run.state` is what the verdict alone gives."""
+def finish(
+    connection: Connection,
+    run: Record,
+    remembered: Mapping[str, Any],
+    forgotten: Iterable[Revocation] = (),
+) -> Standing:
+    """Records a verdict. `run.state` is what the verdict alone gives.
+
+    `forgotten` are the revocations that only the store's journal has.
+    """
     earlier = find_runs(connection, within(runs, run.partition))
-    revoked = [other for other in earlier if other.state == "revoked" and _is_twin(other, run)]
+    revoked = [other for other in earlier if other.state == "revoked" and is_twin(other, run)]
     twins = revoked or [other for other in earlier if other.fingerprint == run.fingerprint]
     connection.execute(update(runs).where(runs.c.number == run.number).values(asdict(run)))
     if made := decisions_on(connection, *(twin.gate_id for twin in twins)):
@@ -55,13 +65,24 @@ def finish(connection: Connection, run: Record, remembered: Mapping[str, Any]) -
         connection.execute(insert(memories).values(run=run.number, key=key, memory=memory))
     if not connection.scalar(select(datasets).where(datasets.c.dataset == run.dataset)):
         connection.execute(insert(datasets).values(dataset=run.dataset))
+    _inherit(connection, run.gate_id, forgotten)
     return _settle(connection, run.partition)
 
 
-def _is_twin(revoked: Record, other: Record) -> bool:
-    """Data that was revoked although it passed stays so, whatever its warnings or flags are now."""
-    same = (revoked.content_hash, revoked.suite_hash) == (other.content_hash, other.suite_hash)
-    return revoked.fingerprint == other.fingerprint or (same and revoked.status != "FAIL")
+def revoke_again(connection: Connection, revocation: Revocation) -> Standing | None:
+    """Applies a revocation from the store's journal. Returns None if that changes nothing."""
+    every = find_runs(connection, within(runs, revocation.partition))
+    covered = [run for run in every if revocation.covers(run)]
+    for run in covered:
+        _apply(connection, revocation.decision, run)
+    return _settle(connection, revocation.partition) if covered else None
+
+
+def _inherit(connection: Connection, gate_id: str, forgotten: Iterable[Revocation]) -> None:
+    """Revokes a run that has just released the data of a revocation that the ledger lacks."""
+    for revocation in forgotten:
+        if revocation.covers(run := run_named(connection, gate_id)):
+            _apply(connection, revocation.decision, run)
 
 
 def require_decidable(connection: Connection, run: Record, decision: Decision) -> None:
@@ -76,14 +97,17 @@ def require_decidable(connection: Connection, run: Record, decision: Decision) -
     raise UsageError(f"{run.gate_id} is {already}; only a {allowed} run can be {decision.state}")
 
 
-def decide(connection: Connection, decision: Decision) -> Standing:
+def decide(
+    connection: Connection, decision: Decision, forgotten: Iterable[Revocation] = ()
+) -> Standing:
     run = run_named(connection, decision.gate_id)
     require_decidable(connection, run, decision)
     _apply(connection, decision, run)
     if decision.state == "revoked":  # or an identical earlier run would take its place
         for twin in find_runs(connection, within(runs, run.partition)):
-            if twin.may_flow and _is_twin(run, twin):
+            if twin.may_flow and is_twin(run, twin):
                 _apply(connection, decision, twin)
+    _inherit(connection, run.gate_id, forgotten)
     return _settle(connection, run.partition)
 
 

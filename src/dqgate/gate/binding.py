@@ -1,0 +1,149 @@
+"""Where a store's targets are, given that the store may have been moved or copied.
+
+A target is bound to the place from which the store published to it. From any other place, the
+store may change the target only if that has moved along, or after `dqgate rebind`.
+"""
+
+import hashlib
+import json
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import delete, insert, select, update
+
+from dqgate.errors import RunError, UsageError
+from dqgate.gate.folder import Folder
+from dqgate.gate.ledger.connection import Ledger
+from dqgate.gate.ledger.records import Standing, find_runs, standing, within
+from dqgate.gate.ledger.tables import partitions, runs, targets
+from dqgate.gate.manifest import Manifest
+from dqgate.gate.partition import Partition
+from dqgate.gate.store import Place, Store
+
+
+class Detached(UsageError):
+    """The store was moved or copied away from a target."""
+
+
+def rebind_command(dataset: str, target: object = "DIR") -> str:
+    return shlex.join(["dqgate", "rebind", dataset, "--publish-to", str(target)])
+
+
+@dataclass(frozen=True)
+class Bindings:
+    """`key` is a target as the ledger names it; see `Store.key_for`."""
+
+    ledger: Ledger
+    store: Store
+
+    def keys_of(self, dataset: str) -> list[str]:
+        with self.ledger.reading() as connection:
+            own = select(targets.c.target).where(targets.c.dataset == dataset)
+            return list(connection.scalars(own))
+
+    def locate(self, dataset: str, key: str) -> Place:
+        """Returns where the target is now. Raises `Detached`."""
+        home = self._home(dataset, key)
+        if home.uri == self.store.uri:
+            return self.store.target_at(key)
+        if moved := self._moved_along(dataset, key, home):
+            return moved
+        former = home.target_at(key)
+        raise Detached(
+            f"this store published {dataset} to {former} when it was at {home}. It has been moved "
+            "or copied since, so it changes nothing there. If this is the store to use from now "
+            f"on, say where that target is: {rebind_command(dataset, former)}"
+        )
+
+    def last_seen(self, dataset: str, key: str) -> Place:
+        return self._home(dataset, key).target_at(key)
+
+    def follow(self, dataset: str) -> None:
+        """Binds the dataset's targets that have moved along with the store to their new place."""
+        for key in self.keys_of(dataset):
+            home = self._home(dataset, key)
+            if home.uri != self.store.uri and (moved := self._moved_along(dataset, key, home)):
+                self.bind(dataset, key, moved)
+
+    def bind(self, dataset: str, key: str, target: Place) -> None:
+        new_key = self.store.key_for(target)
+        content = {"format": 1, "target": new_key, "store": self.store.uri}
+        self.store.write(_binding_key(new_key), json.dumps(content).encode())
+        if new_key == key:
+            return
+        with self.ledger.writing() as connection:
+            for table in (runs, partitions):
+                own = table.c.dataset == dataset, table.c.target == key
+                connection.execute(update(table).where(*own).values(target=new_key))
+            connection.execute(delete(targets).where(targets.c.target.in_([key, new_key])))
+            connection.execute(insert(targets).values(target=new_key, dataset=dataset))
+
+    def published_in(self, dataset: str, key: str) -> list[Partition]:
+        """Returns the partitions that have files in the target, newest first."""
+        query = (
+            select(partitions.c.dataset, partitions.c.as_of, partitions.c.part)
+            .where(partitions.c.dataset == dataset, partitions.c.target == key)
+            .where(partitions.c.published)
+            .order_by(partitions.c.as_of.desc(), partitions.c.part)
+        )
+        with self.ledger.reading() as connection:
+            return [Partition(*row) for row in connection.execute(query)]
+
+    def manifest_of(self, partition: Partition) -> tuple[Standing | None, Manifest]:
+        with self.ledger.reading() as connection:
+            found = standing(connection, partition)
+            every = find_runs(connection, within(runs, partition))
+        return found, Manifest.load(self.store, partition, found, every)
+
+    def _home(self, dataset: str, key: str) -> Store:
+        """Returns where the store was when the target was bound."""
+        if content := self.store.read(_binding_key(key)):
+            try:
+                return Store(json.loads(content)["store"])
+            except (ValueError, KeyError, TypeError):
+                path = self.store.path(_binding_key(key))
+                raise RunError(f"{path} is damaged; delete it") from None
+        # Until it is bound anew, the first run's report shows where the store was.
+        first = select(runs.c.report_uri).where(runs.c.dataset == dataset, runs.c.target == key)
+        with self.ledger.reading() as connection:
+            uri = connection.scalar(first.order_by(runs.c.number).limit(1))
+        return Store(uri.rpartition(f"/runs/{dataset}/")[0]) if uri else self.store
+
+    def _moved_along(self, dataset: str, key: str, home: Store) -> Place | None:
+        """Returns the target's new place, if the whole project was moved or copied."""
+        try:
+            return self._find_moved(dataset, key, home)
+        except OSError:  # the old place cannot be seen, so nothing shows what happened
+            return None
+
+    def _find_moved(self, dataset: str, key: str, home: Store) -> Place | None:
+        old_store, new_store, old = home.local, self.store.local, home.target_at(key).local
+        if not (old_store and new_store and old):
+            return None
+        is_relative, is_copy = "://" not in key, old_store.exists()
+        if is_relative:
+            target = self.store.target_at(key)
+        else:
+            target = Place(new_store / os.path.relpath(old, old_store))
+        if target.local == old:
+            return target if is_relative and not is_copy else None  # the store was only renamed
+        if is_copy and not (self.ledger.file and self.ledger.file.is_relative_to(new_store.parent)):
+            return None  # the original may use the same ledger
+        if not is_copy and old.exists():
+            return None  # the target has stayed behind
+        if published := self.published_in(dataset, key):
+            return target if any(self._has_files(target, one) for one in published) else None
+        # With no file to compare, the folders around the store have to show it.
+        has_left_nothing = is_copy or not old_store.parent.exists()
+        return target if Path(str(target)).is_dir() or (is_relative and has_left_nothing) else None
+
+    def _has_files(self, target: Place, partition: Partition) -> bool:
+        _, manifest = self.manifest_of(partition)
+        folder = Folder(target, partition)
+        return any(folder.has(file) for file in manifest.all_files())
+
+
+def _binding_key(key: str) -> str:
+    return f"targets/{hashlib.sha256(os.fsencode(key)).hexdigest()[:16]}.json"
