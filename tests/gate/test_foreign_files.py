@@ -152,6 +152,10 @@ def test_a_column_from_a_folder_is_published_with_the_file(gate, close):
     for copy in (FOLDER, path_of(gate.require("eod", DAY))):
         assert dqgate.check(copy, checks)["not_null"].outcome == "passed"
     assert current(gate, data=FOLDER) == made.gate_id
+    (FOLDER / "sym=A/x.csv").unlink()
+    with pytest.raises(dqgate.Blocked, match=r"sym=\.\.\./x\.csv is missing"):
+        gate.require("eod", DAY)
+    gate.rebind("eod", "lake", republish=True)
     gate.revoke(made.gate_id, "wrong")
     assert files_in("lake") == {}
 

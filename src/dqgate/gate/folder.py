@@ -1,6 +1,7 @@
 """A partition's folder in a target: what it holds, and changes that spare other people's files."""
 
 import os
+import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -11,8 +12,10 @@ from dqgate.gate.manifest import PublishedFile
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Place, flush
 from dqgate.sources.paths import is_data
+from dqgate.wording import some
 
 _NO_FILE = -1  # the size of a link, a pipe or an empty folder
+_FOLDER_VALUE = re.compile(r"(?<![^/])(?!part=)([^/=]+)=[^/]*/")
 
 
 class Folder:
@@ -101,6 +104,11 @@ class Folder:
                 local = self.target.local
                 self._hashes[name] = file_hash(local / key) if local else self.target.sha256(key)
         return self._hashes[name]
+
+
+def listed(names: Iterable[str]) -> str:
+    """Names a few files. The value of a `key=value` folder is left out, as it may be sensitive."""
+    return some([_FOLDER_VALUE.sub(r"\1=.../", name) for name in sorted(names)])
 
 
 def _with_parents(name: str) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
+from dqgate.evaluation.masking import masked_errors
 from dqgate.gate import deciding, outputs, pruning, rebinding, running, stated_time
 from dqgate.gate.backfill import Day, days_between
 from dqgate.gate.contract import ContractLike, agreed, local_file, read_contract
@@ -129,6 +130,7 @@ class Gate:
                 progress=self._progress,
                 **keywords,
             )
+            stack.enter_context(masked_errors(job))
             inputs = [*job.files, *job.suite._files, *local_file(contract)] if report else []
             paths = report_paths(report, inputs)
             outputs.require_outside(site, paths, target)

@@ -4,10 +4,9 @@ import logging
 
 from dqgate.errors import Blocked, DqgateError
 from dqgate.gate.binding import Bindings, rebind_command
-from dqgate.gate.folder import Folder
+from dqgate.gate.folder import Folder, listed
 from dqgate.gate.ledger.records import Record, Standing
 from dqgate.gate.manifest import files_of
-from dqgate.wording import some
 
 log = logging.getLogger("dqgate")
 
@@ -37,8 +36,8 @@ def require_published(bindings: Bindings, found: Standing, run: Record) -> None:
     if wrong:
         raise Blocked(
             f"{run.partition}: {folder} does not hold the data of run {run.gate_id}: "
-            f"{some(wrong)} is missing or changed. Run the partition again, or if this store is "
+            f"{listed(wrong)} is missing or changed. Run the partition again, or if this store is "
             f"up to date: {rebind_command(run.dataset, target)} --republish"
         )
     if foreign:
-        log.warning("%s also holds %s, which dqgate has not checked", folder, some(foreign))
+        log.warning("%s also holds %s, which dqgate has not checked", folder, listed(foreign))

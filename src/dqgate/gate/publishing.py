@@ -17,7 +17,7 @@ from sqlalchemy import select, true, update
 from dqgate.errors import Blocked, DqgateError, RunError, UsageError
 from dqgate.gate.binding import Bindings, rebind_command
 from dqgate.gate.evidence import Evidence
-from dqgate.gate.folder import Folder
+from dqgate.gate.folder import Folder, listed
 from dqgate.gate.journal import Journal
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.lease import lease
@@ -27,7 +27,6 @@ from dqgate.gate.manifest import Manifest, PublishedFile, files_of, is_publishab
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Place, Store
 from dqgate.sources.paths import is_data
-from dqgate.wording import some
 
 STAGING_PREFIX = ".dqgate-"
 
@@ -86,7 +85,7 @@ class Publisher:
         if foreign:
             raise UsageError(
                 f"{where} holds files that this store did not publish, or that were changed "
-                f"since: {some(foreign)}. Move them away, or publish elsewhere"
+                f"since: {listed(foreign)}. Move them away, or publish elsewhere"
             )
 
     @contextmanager
@@ -214,7 +213,7 @@ class Publisher:
         if wanted and folder.is_link:
             raise RunError(f"{folder} is a link, and dqgate publishes only to a real folder")
         if in_the_way := folder.in_the_way(wanted, own):
-            raise RunError(f"{some(in_the_way)} in {folder} is not dqgate's file; move it away")
+            raise RunError(f"{listed(in_the_way)} in {folder} is not dqgate's file; move it away")
         if own == wanted:
             return
         with ExitStack() as stack:
@@ -265,7 +264,7 @@ class Publisher:
 
 def _left_behind(folder: Folder, names: set[str]) -> RunError:
     return RunError(
-        f"revoked data may still be in {folder}. This store did not write {some(sorted(names))} "
+        f"revoked data may still be in {folder}. This store did not write {listed(names)} "
         "as it is now, and so does not delete it. Move it away"
     )
 
