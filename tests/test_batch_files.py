@@ -104,3 +104,18 @@ def test_schema_drift_sees_a_column_that_one_file_lost(form):
     assert (result.outcome, result.details["removed_columns"]) == ("failed", ["volume"])
     assert f"removed volume (from batch/b.{form})" in result.message
     assert judge(Path("batch"), rule("schema_drift"), baseline="batch").outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        '{"ann@example.org": [{"id": 1}], "bob@example.org": [{"other": 1}]}',
+        '{"ann@example.org": [{"id": 1}], "bob@example.org": [{"id": 2}]}',
+        '{"id": 5, "ann@example.org": [{"id": 1}]}',
+        '{"id": [1], "ann@example.org": [1, 2]}',
+    ],
+)
+def test_a_sensitive_suite_shows_no_key_of_json_and_no_name_that_was_passed_over(document):
+    write("in/a.json", document), write("in/_cat@example.org.json", document)
+    checks = suite(rule("not_null", column="id"), columns={"email": {"sensitive": True}})
+    assert "example.org" not in str(dqgate.check("in", checks).to_dict())

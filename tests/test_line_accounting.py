@@ -205,6 +205,9 @@ def test_a_file_with_rows_above_a_second_header_is_not_published(cli):
         "Data Source,Some Indicators, /  / Last Updated Date,2026-01-28, / ",
         "Payments,Payments,Payments,Payments / ",
         "# one, two / # three",
+        "When,,How much",
+        "Kontonummer,12345 / Inhaber,Ann / ",
+        "Symbol,AAPL / Exchange,NASDAQ / Currency,USD / ",
     ],
 )
 @pytest.mark.parametrize("checks", [[], [rule("not_null", column="amount")]])
@@ -213,6 +216,12 @@ def test_titles_are_left_out_and_counted_whatever_the_suite(saved, titles, check
     rows, notes = rows_and_notes(data, *checks)
     assert rows == 3
     assert re.search(rf": {len(titles.split(' / '))} (line|row)s? above it left out", notes)
+
+
+@pytest.mark.parametrize("rows", ["Name / Lee, Ann / Ray, Bob", "name / a,b / c,d"])
+def test_one_column_with_commas_does_not_lose_its_first_value(rows):
+    assert "read.skip" in refusal(csv(rows), ROWS)
+    assert rows_and_notes(csv(rows), rule("not_null", column="name")) == (2, "")
 
 
 def test_profile_finds_the_table_under_three_titles(cli):

@@ -1,8 +1,7 @@
 """Collects what is noted while each file is read, and says which files each note is about."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dqgate.sources.model import Reader
@@ -11,12 +10,23 @@ from dqgate.wording import some
 _MOST_NAMES = 20
 
 
+@dataclass
+class FileReader(Reader):
+    """A reader for files, whose notes can name parts of them."""
+
+    has_secrets: bool = False  # whether the suite marks any column as sensitive
+
+    def listed(self, names: Sequence[object], shown: int = 10) -> str:
+        """Sheets, keys or paths for a note. They can be data, so a sensitive suite gets none."""
+        return some(["***"] * len(names) if self.has_secrets else names, shown)
+
+
 class FileNotes:
-    def __init__(self, files: Iterable[Path], reader: Reader) -> None:
+    def __init__(self, files: Iterable[Path], reader: FileReader) -> None:
         self._reader = reader
         self._notes: dict[Path, list[str]] = {file: [] for file in files}
 
-    def reader_for(self, file: Path) -> Reader:
+    def reader_for(self, file: Path) -> FileReader:
         """A reader that adds parts to the same source, but keeps this file's notes apart."""
         return replace(self._reader, source=replace(self._reader.source, notes=self._notes[file]))
 
@@ -34,4 +44,4 @@ class FileNotes:
             return ""
         if len(files) == len(self._notes) > _MOST_NAMES:
             return f" (in each of the {len(files):,} files)"
-        return f" (in {some([os.fspath(file) for file in files], _MOST_NAMES)})"
+        return f" (in {some(files, _MOST_NAMES)})"

@@ -10,7 +10,7 @@ from dqgate.columns import loose
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable
 from dqgate.sources.delimited import DelimitedFiles
-from dqgate.sources.file_notes import FileNotes
+from dqgate.sources.file_notes import FileNotes, FileReader
 from dqgate.sources.json_records import read_json
 from dqgate.sources.layout import LONGEST_LINE
 from dqgate.sources.model import Field, Reader, Source
@@ -33,7 +33,9 @@ _SUFFIXES = {
 _SPARK_JSON = re.compile(r"part-\d{5}(-.*)?\.json")  # Spark writes JSON Lines under this name
 
 
-def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int], None]) -> Source:
+def read_files(
+    files: dict[Path, Path], reader: FileReader, on_file: Callable[[int], None]
+) -> Source:
     """`files` gives each path the place of its bytes."""
     delimited, parquet, notes = DelimitedFiles(reader), {}, FileNotes(files, reader)
     for done, file in enumerate(files):
@@ -51,7 +53,7 @@ def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int],
             else:
                 _read_text(file, plain, form, delimited, notes.reader_for(file))
         except Unreadable as error:
-            raise Unreadable(f"{file}: {error}", error.excerpt) from None
+            raise Unreadable(f"{file}: {error}", error.excerpt, error.quoted) from None
         except UnicodeEncodeError:
             raise Unreadable(f"{file}: its text holds half of a character") from None
         except UnicodeError as error:
@@ -72,7 +74,7 @@ def read_files(files: dict[Path, Path], reader: Reader, on_file: Callable[[int],
 
 
 def _read_text(
-    file: Path, plain: Path, form: str | None, delimited: DelimitedFiles, reader: Reader
+    file: Path, plain: Path, form: str | None, delimited: DelimitedFiles, reader: FileReader
 ) -> None:
     text = TextFile.open(plain, reader)
     if form in ("json", "jsonl") or (form is None and text.looks_like_json()):

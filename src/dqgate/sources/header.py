@@ -26,8 +26,8 @@ class Header:
 def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
     """The header of these rows, or None where all are blank.
 
-    The shape of the rows decides. The suite's column names can only add a doubt, so that a new
-    check never changes which rows are read.
+    The shape of the rows decides. The suite's column names only raise or settle a doubt, so a
+    new check may lead to a refusal, but not to another header.
     """
     positions = [position for position, row in enumerate(rows) if filled(row)]
     if not positions:
@@ -42,22 +42,36 @@ def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
         is_wider, widest = _width(row) > widest, max(widest, _width(row))
         if _width(row) < 2 or (not is_wider and position > MOST_TITLE_ROWS):
             continue
-        fits_the_suite_better = reader.known(row) > reader.known(current)
+        known = reader.known(row)
+        fits_the_suite_better = known > reader.known(current)
         if not _may_start_a_table(rows, position, header, is_wider):
-            if fits_the_suite_better and 2 * reader.known(row) > filled(row) >= filled(current):
+            if fits_the_suite_better and 2 * known > filled(row) >= filled(current):
                 return Header(position, data_above=header)
             continue
-        below = rows_below(rows, position)
-        data_above = row_shapes.first_data_row(rows[:position], row, below, reader.wanted)
-        if data_above is None and not is_wider and reader.known(row) < reader.known(current):
-            data_above = header
-        if data_above is None and position <= MOST_TITLE_ROWS:
+        data_above = _data_above(rows, position, header, reader)
+        if data_above is None:
             header = position
-        elif fits_the_suite_better or (
-            is_wider and (_width(current) == 1 or not filled(rows[position - 1]))
-        ):
-            return Header(position, header if data_above is None else data_above)
+            continue
+        # Otherwise the earlier header stays, and this row is one of its rows.
+        stands_out = _width(current) == 1 or not filled(rows[position - 1])
+        if fits_the_suite_better or (is_wider and stands_out):
+            return Header(position, data_above)
     return Header(header)
+
+
+def _data_above(rows: Sequence[Row], position: int, header: int, reader: Reader) -> int | None:
+    """The position of a row that would be lost if the header moved from `header` to `position`."""
+    row, current, below = rows[position], rows[header], rows_below(rows, position)
+    found = row_shapes.first_data_row(rows[:position], row, below, reader.wanted)
+    if found is not None:
+        return found
+    if position > MOST_TITLE_ROWS:
+        return header
+    if _width(current) > 1:
+        return header if reader.known(current) > reader.known(row) else None
+    if position == header + 1 and not reader.known(row):
+        return header if row_shapes.may_be_one_column(current, row, below) else None
+    return None
 
 
 def _width(row: Row) -> int:
@@ -75,9 +89,9 @@ def _may_start_a_table(rows: Sequence[Row], position: int, header: int, is_wider
     is_set_apart = not filled(rows[position - 1])
     between = rows[header + 1 : position + 1]
     is_ragged = any(len(other) != len(current) for other in between if filled(other))
-    if not is_ragged and not is_set_apart and _may_have_unnamed_columns(current):
-        return False
     below = rows_below(rows, position)
+    if not is_ragged and not is_set_apart and _may_have_unnamed_columns(current):
+        return row_shapes.names_groups(current, below) and row_shapes.is_evident_header(row, below)
     fits_below = not below or agreement(rows, position) > 0.5
     if not is_wider and is_ragged:
         return fits_below and row_shapes.has_only_names(row)
@@ -133,6 +147,8 @@ def accept_header(
                 ", ".join(cell.strip() for cell in row),
             )
         reader.note(f"{place} is read as the header, though it looks like data")
+    elif row_shapes.has_numbers_as_names(row):
+        reader.note(f"{place} is read as the header, though some of its cells look like data")
     if number > 1:
         left_out = f"{counted(number - 1, unit)} above it left out"
         if reader.options.skip:

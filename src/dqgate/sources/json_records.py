@@ -10,6 +10,7 @@ from typing import Any
 from dqgate.columns import loose
 from dqgate.errors import Unreadable
 from dqgate.sources.cells import Number, cell_text, count_rows, load_records
+from dqgate.sources.file_notes import FileReader
 from dqgate.sources.limits import MOST_NESTING, TOO_DEEP
 from dqgate.sources.line_counts import reconcile_json_lines
 from dqgate.sources.model import Field, Part, Reader
@@ -30,7 +31,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, object_pairs_hook=_object)
 
 
-def read_json(file: Path, text: TextFile, reader: Reader, by_line: bool = False) -> None:
+def read_json(file: Path, text: TextFile, reader: FileReader, by_line: bool = False) -> None:
     """`by_line` is true where the file's name or `read.format` says that it is JSON Lines."""
     try:
         with text.stream() as stream:
@@ -69,7 +70,7 @@ def _load_lines(records: Iterable[Any], text: TextFile, reader: Reader) -> Part:
     return part
 
 
-def _load_document(document: Any, text: TextFile, reader: Reader) -> Part:
+def _load_document(document: Any, text: TextFile, reader: FileReader) -> Part:
     route = _route(document, reader, text)
     part = load_records(*_records(document, route, reader))
     part.fields += _outer_scalars(document, route, part.fields, reader)
@@ -77,7 +78,7 @@ def _load_document(document: Any, text: TextFile, reader: Reader) -> Part:
     return part
 
 
-def _note_choice(document: Any, route: Route | None, reader: Reader) -> None:
+def _note_choice(document: Any, route: Route | None, reader: FileReader) -> None:
     """Says which part of the document gave the rows, and which other lists of rows it has."""
     others = [
         ".".join(other)
@@ -87,13 +88,13 @@ def _note_choice(document: Any, route: Route | None, reader: Reader) -> None:
     if route is None:
         choice = "read the document as one record"
     elif route:
-        choice = f"read the records under {'.'.join(route)}"
+        choice = f"read the records under {reader.listed(['.'.join(route)])}"
     else:
         if isinstance(document, dict) and document:
             reader.note("read the document's arrays as columns")
         return
     if others:
-        reader.note(f"{choice}, and not those under {some(others, 5)}")
+        reader.note(f"{choice}, and not those under {reader.listed(others)}")
     elif not reader.options.records:
         reader.note(choice)
 
@@ -196,7 +197,7 @@ def _route(document: Any, reader: Reader, text: TextFile) -> Route | None:
         for key in route:
             if not isinstance(node, dict) or key not in node:
                 hint = closest(key, node) if isinstance(node, dict) and node else ""
-                raise Unreadable(f"read.records: there is no {key!r}. {hint}".strip(), body)
+                raise Unreadable(f"read.records: there is no {key!r}. {hint}".strip(), body, hint)
             node = node[key]
         if not (isinstance(node, list) or _is_columnar(node)):
             raise Unreadable("read.records leads to no records", body)
@@ -216,15 +217,16 @@ def _route(document: Any, reader: Reader, text: TextFile) -> Route | None:
         )
     if len(routes := likely or list(found)) > 1:
         choices = some([".".join(route) for route in routes], 5)
-        raise Unreadable(f"the records could be any of {choices}; set read.records")
+        raise Unreadable(f"the records could be any of {choices}; set read.records", quoted=choices)
     if not routes or (not likely and reader.wanted and found[routes[0]] and len(body) < 500):
         advice = "If it is one record on one line, set read.format to jsonl"
         raise Unreadable(f"it holds no records. {advice}", body)
     if likely and _may_be_one_record(document, found[routes[0]], reader):
+        under = f"under {'.'.join(routes[0])}"
         raise Unreadable(
-            f"the suite's columns are both in the document and in the records under "
-            f"{'.'.join(routes[0])}; set read.records to those, or read.format to jsonl if the "
-            "document is one record"
+            f"the suite's columns are both in the document and in the records {under}; set "
+            "read.records to those, or read.format to jsonl if the document is one record",
+            quoted=under,
         )
     return routes[0]
 
@@ -253,7 +255,7 @@ def _records(document: Any, route: Route | None, reader: Reader) -> tuple[Any, R
     names = list(_names(node))
     if len({len(node[name]) for name in names}) > 1:
         lengths = some([f"{name} {len(node[name]):,}" for name in names], 8)
-        raise Unreadable(f"the arrays differ in length: {lengths}")
+        raise Unreadable(f"the arrays differ in length: {lengths}", quoted=lengths)
     rows = zip(*(node[name] for name in names), strict=True)
     return (dict(zip(names, row, strict=True)) for row in rows), reader, names
 

@@ -17,10 +17,11 @@ from dqgate.errors import RunError, Unreadable
 from dqgate.sources import bucket
 from dqgate.sources.binding import names_sought
 from dqgate.sources.delta import Version, copy_version
+from dqgate.sources.file_notes import FileReader
 from dqgate.sources.files import read_files
 from dqgate.sources.frames import library_of, read_frame
 from dqgate.sources.locate import locate
-from dqgate.sources.model import Reader, Source
+from dqgate.sources.model import Source
 from dqgate.sources.saved_frames import read_saved_frame, save_frame
 from dqgate.sources.table import Table, as_table, path_in
 from dqgate.suite.reading import Reading, ReadOptions
@@ -126,7 +127,9 @@ class Data:
         on_file: Callable[[int], None] = lambda done: None,
     ) -> Source:
         """Raises `Unreadable` where it does not parse."""
-        reader = Reader(engine, reading.read, zone, names_sought(reading.columns, needs))
+        wanted = names_sought(reading.columns, needs)
+        has_secrets = any(spec.sensitive for spec in reading.columns.values())
+        reader = FileReader(engine, reading.read, zone, wanted, has_secrets=has_secrets)
         if not self.files:
             return read_frame(self.frame, reader)
         if self.untyped is not None:
@@ -134,9 +137,9 @@ class Data:
         if self.delta:
             reader.note(f"version {self.version} of the Delta table")
         if self.passed_over:
-            reader.note(f"not read, as hidden or temporary: {some(self.passed_over, 10)}")
+            reader.note(f"not read, as hidden or temporary: {reader.listed(self.passed_over)}")
         if self.repeated:
-            reader.note(f"named more than once, and read once: {some(self.repeated, 10)}")
+            reader.note(f"named more than once, and read once: {reader.listed(self.repeated)}")
         return read_files({file: self.at(file) for file in self.files}, reader, on_file)
 
     def saved(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Data":

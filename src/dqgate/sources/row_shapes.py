@@ -24,8 +24,8 @@ _COMMENT = re.compile(r"#\s|##|sep=")
 # The words with which exports label the facts that they put above a table.
 _LABEL = re.compile(
     r"\b(account|as of|author|balance|created|currency|dataset|date|description|downloaded"
-    r"|exported|frequency|from|generated|notes?|period|prepared|printed|report|series|source"
-    r"|title|to|units?|updated|version)\b",
+    r"|exported|frequency|from|generated|notes?|period|prepared|printed|records|report|rows"
+    r"|series|source|title|to|units?|updated|version)\b",
     re.IGNORECASE,
 )
 
@@ -97,6 +97,10 @@ def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
     return 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in cells) > len(cells)
 
 
+def has_numbers_as_names(row: Row) -> bool:
+    return any(kind_of(cell) == "number" and not _YEAR.fullmatch(cell.strip()) for cell in row)
+
+
 def numbers_its_columns(row: Row) -> bool:
     """Whether the row's values count up in steps of one, from 0 or 1, as pandas names columns."""
     values = [cell.strip() for cell in row if is_value(cell)]
@@ -115,6 +119,21 @@ def is_a_fact(row: Row, header: Row) -> bool:
     return len(cells) < 2 or _is_labelled(cells)
 
 
+def names_groups(row: Row, rows: Sequence[Row]) -> bool:
+    """Whether a row has a few names with gaps between them, as above groups of columns."""
+    last = max((column for column, cell in enumerate(row) if cell.strip()), default=0)
+    has_gaps = any(not cell.strip() for cell in row[1:last])
+    return has_gaps and not any(map(is_value, row)) and not fits_columns(row, rows)
+
+
+def may_be_one_column(title: Row, header: Row, below: Sequence[Row]) -> bool:
+    """Whether a supposed title may be the name of one column, whose values hold the delimiter."""
+    word = "".join(title).strip()
+    if " " in word or word.startswith(("#", "sep=")) or is_evident_header(header, below):
+        return False
+    return word.islower() or all(cell.startswith(" ") for cell in header[1:])
+
+
 def first_data_row(
     above: Sequence[Row], header: Row, below: Sequence[Row], wanted: frozenset[str]
 ) -> int | None:
@@ -124,7 +143,11 @@ def first_data_row(
     """
     names = wanted | {loose(cell) for cell in header}
     cells = [_cells(row, header) for row in above]
-    suspects = [at for at, row in enumerate(cells) if _is_record(row, below)]
+    suspects = [
+        at
+        for at, row in enumerate(cells)
+        if _is_record(row, below) and not (at == len(above) - 1 and names_groups(above[at], below))
+    ]
     for at, (row, following) in enumerate(pairwise(cells)):
         is_earlier_header = 2 * sum(loose(cell) in names for cell in row) > len(row)
         if is_earlier_header and (len(row) > 1 or following):
@@ -164,15 +187,20 @@ def _is_record(cells: Row, below: Sequence[Row]) -> bool:
     if not cells or cells[0].endswith(":"):
         return False
     if len(cells) == 1:
-        return kind_of(cells[0]) in ("number", "email")
+        return kind_of(cells[0]) in ("number", "email") and not _YEAR.fullmatch(cells[0])
     if len(cells) > 2 or is_value(cells[0]):
         return True
-    return not _is_labelled(cells) and (kind_of(cells[1]) == "number" or fits_columns(cells, below))
+    return not _is_labelled(cells) and fits_columns(cells, below)
 
 
 def _are_not_facts(rows: Sequence[Row]) -> bool:
-    """Whether adjacent lines of two cells are a table, rather than labels with their values."""
-    return len(rows) > 1 and 2 * sum(map(_is_labelled, rows)) <= len(rows)
+    """Whether adjacent lines of two cells may be a table, rather than labels with their values."""
+    kinds = [kind_of(row[1]) for row in rows]
+    if len(rows) == 1:
+        return kinds == ["number"] and not _is_labelled(rows[0])
+    # In a table, the first line is a header or else of the same kind as the rest.
+    is_mixed = kinds[0] in _VALUE_KINDS and bool(set(kinds[1:]) - {kinds[0], "missing"})
+    return not is_mixed and not any(map(_is_labelled, rows[1:]))
 
 
 def _is_a_column(rows: Sequence[Row], below: Sequence[Row]) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from dqgate.columns import loose
 from dqgate.errors import Unreadable
 from dqgate.sources.cells import cell_text, load_records
+from dqgate.sources.file_notes import FileReader
 from dqgate.sources.header import SAMPLED_ROWS, Header, accept_header, column_names, find_header
 from dqgate.sources.line_counts import lost_rows
 from dqgate.sources.model import Part, Reader
@@ -35,7 +36,7 @@ def _damage_told() -> Iterator[None]:
         raise Unreadable(message, str(error)) from None
 
 
-def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
+def read_workbook(file: Path, plain: Path, reader: FileReader) -> None:
     from python_calamine import CalamineWorkbook
 
     from dqgate.sources.workbook_size import Package
@@ -58,7 +59,7 @@ def read_workbook(file: Path, plain: Path, reader: Reader) -> None:
         cells = cells_of(sheet, None)
         scan = package.scan(sheet) if package else SheetScan(SharedText(), False)
     if others := [other for other in workbook.sheet_names if other != sheet]:
-        reader.note(f"read the sheet {sheet}, and not {some(others, 10)}")
+        reader.note(f"read the sheet {reader.listed([sheet])}, and not {reader.listed(others)}")
     if part := _load_sheet(cells, scan, reader):
         part.files.append(file)
         reader.source.parts.append(part)
@@ -162,7 +163,8 @@ def _sheet(sheets: list[str], cells_of: _CellsOf, reader: Reader) -> str:
             return wanted
         if wanted.isdecimal() and 0 < int(wanted) <= len(sheets):
             return sheets[int(wanted) - 1]
-        raise Unreadable(f"read.sheet: there is no sheet {wanted!r}. {closest(wanted, sheets)}")
+        hint = closest(wanted, sheets)
+        raise Unreadable(f"read.sheet: there is no sheet {wanted!r}. {hint}", quoted=hint)
     if len(sheets) == 1:
         return sheets[0]
     headers = {}
@@ -175,9 +177,9 @@ def _sheet(sheets: list[str], cells_of: _CellsOf, reader: Reader) -> str:
     best = max(headers, key=lambda sheet: reader.known(headers[sheet]))
     rivals = [s for s in headers if _may_be_the_table(headers[s], headers[best], reader.wanted)]
     if len(rivals) > 1:
-        raise Unreadable(
-            f"the table could be in any of the sheets {some(rivals, 5)}; set read.sheet"
-        )
+        choices = some(rivals, 5)
+        message = f"the table could be in any of the sheets {choices}; set read.sheet"
+        raise Unreadable(message, quoted=choices)
     return best
 
 

@@ -79,5 +79,6 @@ def _refuse_oversized(sheet: str, scan: SheetScan) -> None:
         raise Unreadable(
             f"the sheet {sheet} reaches row {scan.height:,} and column {scan.width:,}, "
             f"with over {MOST_EMPTY_CELLS:,} empty cells; delete the stray cells, "
-            "set read.sheet to another, or save it as CSV"
+            "set read.sheet to another, or save it as CSV",
+            quoted=f"sheet {sheet}",
         )
