@@ -91,6 +91,7 @@ MOMENT = "2026-02-12 10:00:00.000000100"
         (2**64 - 1, "18446744073709551615"),
         (np.uint64(2**64 - 1), "18446744073709551615"),
         (Decimal("0.1234567890123456789012"), "0.1234567890123456789012"),
+        (np.float32(0.1), "0.1"),
         (np.datetime64(MOMENT), MOMENT),
         (pd.Timestamp(MOMENT), MOMENT),
         (pd.Timestamp(MOMENT, tz="UTC"), f"{MOMENT}+00:00"),

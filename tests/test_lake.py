@@ -57,6 +57,15 @@ def test_keys_prefixes_and_globs_name_the_files_that_they_do_on_a_disk(put):
 
 
 @slow
+def test_uncommitted_objects_are_left_out_and_reported(put):
+    url = put({"out/a.csv": GOOD, "out/_SUCCESS": b"", "out/_temporary/0/b.csv": BAD})
+    for name in ("out", "out/**/*.csv"):
+        report = dqgate.check(f"{url}/{name}", "own.yaml")
+        assert report.summary.row_count == 2
+        assert list(report.notes) == [f"not read, as hidden or temporary: {url}/out/_temporary"]
+
+
+@slow
 def test_markers_of_folders_are_no_files(bucket, put):
     files, url = bucket
     for key in ("p", "p/venue=X", "p/venue=X/", "p/venue=Y/", f"out/as_of_date={DAY}/"):

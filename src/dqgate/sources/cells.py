@@ -71,6 +71,8 @@ def _numpy_text(value: Any, reader: Reader) -> str | None:
         value = coarse
     elif value.dtype.kind == "f" and value.ndim == 0 and value.itemsize > 8:
         return cell_text(Decimal(str(value)), reader)
+    elif value.dtype.kind == "f" and value.ndim == 0 and not float(value).is_integer():
+        return cell_text(float(str(value)), reader)  # a float32 of 0.1 is 0.1, not 0.10000000149
     return cell_text(value.tolist(), reader)
 
 
@@ -115,8 +117,9 @@ class Kinds:
             return Field(name, sql, "text" if self.seen else "untyped")
         for kinds, stored, native in _NATIVE:
             if self.seen <= kinds:
-                typed = f"CAST(replace({sql}, ',', '.') AS {native.format(self.scale)})"
-                return Field(name, typed, stored)
+                sql_type = native.format(self.scale)
+                typed = f"CAST(replace({sql}, ',', '.') AS {sql_type})"
+                return Field(name, typed, stored, sql_type=sql_type)
         return Field(name, sql, "untyped")
 
 
