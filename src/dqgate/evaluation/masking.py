@@ -124,7 +124,7 @@ def masked_errors(job: "Job") -> Iterator[None]:
     try:
         yield
     except DqgateError as error:
-        _mask_message(error, path_mask(job))
+        mask_message(error, path_mask(job))
         raise
 
 
@@ -137,11 +137,11 @@ def masked_while_finding(readings: Sequence[Reading], given: Iterable[Any]) -> I
         items = (item for data in given for item in (data if type(data) is list else [data]))
         paths = [path_of(os.fspath(item)) for item in items if isinstance(item, str | Path)]
         if any(marked(reading.columns) for reading in readings):
-            _mask_message(error, PathMask(readings, [], paths))
+            mask_message(error, PathMask(readings, [], paths))
         raise
 
 
-def _mask_message(error: Exception, mask: Mask) -> None:
+def mask_message(error: Exception, mask: Mask) -> None:
     if (message := mask(str(error))) != str(error):
         error.args = (message,)
         error.__cause__, error.__suppress_context__ = None, True  # a traceback would print them

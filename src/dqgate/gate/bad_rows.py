@@ -10,14 +10,19 @@ from typing import BinaryIO, NamedTuple
 from dqgate.columns import NUMERIC
 from dqgate.engines.base import QueryError
 from dqgate.engines.duck import DuckEngine
-from dqgate.errors import Blocked, RunError
+from dqgate.errors import Blocked, DqgateError, RunError
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.export import BAD, NUMBERED, ROW, Parting, exported_columns, offences
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking import mask_message, named_in
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.tables import cause_of
+from dqgate.gate.current_marks import UNKNOWN_MARKS, Marks, current_marks
+from dqgate.gate.evidence import Evidence
 from dqgate.gate.gate import Gate
 from dqgate.gate.ledger.records import Record
 from dqgate.reports.phrases import HIDDEN
+from dqgate.sources.sensitivity import masked
 from dqgate.sql import INTERNAL, literal, only_if
 
 _REASONS = f"{INTERNAL}reasons"
@@ -43,6 +48,7 @@ class BadRows:
     columns: list[str]
     numeric: set[int]  # the positions of the columns that hold numbers
     masked: list[str]
+    marked_later: list[str]  # as sensitive, by the dataset's current suite
     places: dict[str | None, range]  # by check; None stands for any
     unrun: list[str]  # checks that could not run
 
@@ -76,9 +82,10 @@ class BadRows:
             Parting(engine, columns, len(places), 0, []).write(target, suffix, good=False)
 
 
-def _set_aside(evaluation: Evaluation, zone: str) -> BadRows:
+def _set_aside(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
     if (measurer := evaluation.measurer) is None:
-        raise Blocked(f"there are no rows to show: {evaluation.report.failures[0].message}")
+        why = "the data could not be read" if current else evaluation.report.failures[0].message
+        raise Blocked(f"there are no rows to show: {why}")
     engine, batch = measurer.engine, measurer.table
     assert isinstance(engine, DuckEngine)
     engine.define(NUMBERED, f"SELECT row_number() OVER () AS {ROW}, * FROM {batch.name}")
@@ -100,7 +107,9 @@ def _set_aside(evaluation: Evaluation, zone: str) -> BadRows:
     reasons = f"concat_ws('; ', {', '.join(names) or 'NULL'}) AS {_REASONS}"
     engine.execute(f"CREATE TABLE {BAD} AS SELECT {ROW}, {reasons} FROM {_BROKEN} GROUP BY 1")
 
-    columns = exported_columns(batch)
+    marks = current.as_read_by(job.suite, job.options.get("column", {}))
+    batch = masked(batch, marks.columns, marks.named | named_in(job), job.data.files)
+    columns = exported_columns(replace(batch, hidden_headers={}))
     secret = {column.written for column in batch.layout if column.sensitive}
     numbers = {column.written for column in batch.layout if column.type in NUMERIC} - secret
     cells = [
@@ -130,10 +139,11 @@ def _set_aside(evaluation: Evaluation, zone: str) -> BadRows:
         start += count
     return BadRows(
         folder,
-        zone,
+        str(job.suite.zone),
         columns=list(columns),
         numeric={n for n, sql in enumerate(columns.values()) if sql in numbers},
         masked=[name for name, sql in columns.items() if sql in secret],
+        marked_later=current.beyond(Marks.of(job.suite)),
         places=places,
         unrun=[check.name for check in evaluation.report.checks if check.outcome == "error"],
     )
@@ -144,16 +154,19 @@ class Shelf:
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self._kept: dict[tuple[str, str | None], BadRows] = {}
+        self._kept: dict[tuple[str, str | None, str], BadRows] = {}
         self._evaluating = threading.Lock()  # one batch in memory at a time
 
     def rows_of(self, run: Record) -> BadRows:
-        key = run.gate_id, run.snapshot  # what `prune` has deleted is not shown from here either
+        if (current := current_marks(self._gate._site, run.dataset)) is None:
+            raise Blocked(f"no row is shown: {UNKNOWN_MARKS}")
+        # What `prune` has deleted, or the suite has marked since, is not shown from here either.
+        key = run.gate_id, run.snapshot, repr(current) if current else ""
         if rows := self._kept.get(key):
             return rows
         with self._evaluating:
             if key not in self._kept:
-                self._kept[key] = self._find(run.gate_id)
+                self._kept[key] = self._find(run, current)
                 if len(self._kept) > _RUNS_KEPT:
                     del self._kept[next(iter(self._kept))]
             return self._kept[key]
@@ -162,11 +175,21 @@ class Shelf:
         while self._kept:
             self._kept.popitem()[1].folder.cleanup()
 
-    def _find(self, gate_id: str) -> BadRows:
-        with self._gate._job_of(gate_id) as job, evaluate(job) as evaluation:
-            try:
-                return _set_aside(evaluation, str(job.suite.zone))
-            except QueryError as error:
-                raise RunError(f"cannot find the bad rows: {cause_of(error, job)}") from None
-            except OSError as error:
-                raise RunError(f"cannot set the bad rows aside: {error.strerror}") from None
+    def _find(self, run: Record, current: Marks) -> BadRows:
+        try:
+            with self._gate._job_of(run.gate_id) as job, evaluate(job) as evaluation:
+                return _found_in(evaluation, job, current)
+        except DqgateError as error:
+            if current:
+                mask_message(error, current.path_mask(Evidence(self._gate._site.store, run)))
+            raise
+
+
+def _found_in(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
+    try:
+        return _set_aside(evaluation, job, current)
+    except QueryError as error:
+        cause = "the cause is withheld" if current else cause_of(error, job)
+        raise RunError(f"cannot find the bad rows: {cause}") from None
+    except OSError as error:
+        raise RunError(f"cannot set the bad rows aside: {error.strerror}") from None

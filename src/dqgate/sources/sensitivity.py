@@ -14,6 +14,11 @@ from dqgate.suite.reading import ColumnSpec
 _LIKE_A_VALUE = re.compile(r"@|\d.*\d.*\d")
 
 
+def looks_like_a_value(name: str) -> bool:
+    """Whether a header cell may be an address, a date or a long number."""
+    return _LIKE_A_VALUE.search(name) is not None
+
+
 def marked(columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
     return {name: spec for name, spec in columns.items() if spec.sensitive}
 
@@ -67,7 +72,7 @@ def masked(
             changed[column.name] = replace(column, sensitive=True)
         elif lacking and names[column.name].isdisjoint(named):
             name = column.name
-            is_data = headerless.difference(column.absent_from) or _LIKE_A_VALUE.search(name)
+            is_data = headerless.difference(column.absent_from) or looks_like_a_value(name)
             if is_data and name not in relation.hidden_headers:
                 name = _placeholder(name, {other.name for other in changed.values()})
             changed[column.name] = replace(column, name=name, sensitive=True)

@@ -19,6 +19,7 @@ from dqgate.gate.site import Site
 from dqgate.reports import phrases
 from dqgate.reports.model import Report
 from dqgate.web.lookups import Refused, gate_of, record_of
+from dqgate.web.masking import contract_to_show, report_to_show
 from dqgate.web.pages.rendering import page, status_of
 from dqgate.web.pages.trends import figures_in
 
@@ -105,11 +106,11 @@ def _run_page(
 
 def _kept(site: Site, record: Record) -> dict[str, Any]:
     kept = Evidence(site.store, record)
-    report = kept.report()
+    report = report_to_show(site, record, kept.report())
     return {
         "report": report,
         "size": phrases.size(report),
-        "contract": kept.json(CONTRACT),
+        "contract": contract_to_show(kept.json(CONTRACT), report),
         "files": kept.content().files,
         "baseline": _baseline(site, record, report),
     }

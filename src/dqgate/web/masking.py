@@ -1,0 +1,205 @@
+"""Masks in a recorded run what its dataset's suite has marked as sensitive since.
+
+A report on record is never edited, so the site shows a masked copy. The data may be gone, and so
+the copy goes by the names in the report and by the run's suite.
+"""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+from dqgate.checks.base import RowCheck
+from dqgate.checks.custom import SqlCheck
+from dqgate.checks.registry import BUILT_IN
+from dqgate.columns import EVERY_COLUMN, loose
+from dqgate.errors import Blocked, DqgateError
+from dqgate.evaluation.causes import IN_FILE
+from dqgate.evaluation.masking import with_mask
+from dqgate.gate.current_marks import UNKNOWN_MARKS, Marks, current_marks
+from dqgate.gate.evidence import SUITE, Evidence
+from dqgate.gate.ledger.records import Record
+from dqgate.gate.recorded import Run
+from dqgate.gate.site import Site
+from dqgate.reports.model import CheckResult, Report
+from dqgate.reports.phrases import HIDDEN
+from dqgate.sources.sensitivity import looks_like_a_value, marked_names
+from dqgate.suite.model import CheckSpec, Suite
+from dqgate.suite_sql import parse
+from dqgate.suite_sql.exposure import Exposure
+from dqgate.suite_sql.outputs import Output, stored
+from dqgate.wording import some
+
+_WITHHELD = "what it found is withheld, as it may hold sensitive data"
+_COUNTS = ("violations", "evaluated", "passed_over", "groups_total", "groups_failed")
+_GIVE_ONLY_COUNTS = ("unique_key", "reconcile", "query", "valid_values", "all_checks_ran")
+_NAME_HEADERS = ("schema_required_columns", "schema_drift", "null_rate_change")
+
+
+def masked_run(site: Site, run: Run) -> Run:
+    report = report_to_show(site, site.record(run.gate_id), run.report)
+    return replace(run, report=report, contract=contract_to_show(run.contract, report))
+
+
+def masked_line(site: Site, line: Any) -> Any:
+    """A run in a list, whose `failed_checks` hold the messages of its report."""
+    record = site.record(line.gate_id)
+    try:
+        report = report_to_show(site, record, Evidence(site.store, record).report())
+        messages = {check.name: check.message for check in report.checks}
+    except Blocked as damage:
+        messages = dict.fromkeys((check["name"] for check in line.failed_checks), str(damage))
+    failed = [check | {"message": messages[check["name"]]} for check in line.failed_checks]
+    return SimpleNamespace(**line._asdict() | {"failed_checks": failed})
+
+
+def contract_to_show(contract: dict[str, Any], shown: Report) -> dict[str, Any]:
+    """A contract repeats the report's row filter, which can quote a value."""
+    return contract | {"where": HIDDEN} if shown.options.get("where") == HIDDEN else contract
+
+
+def report_to_show(site: Site, record: Record, report: Report) -> Report:
+    """The report, masked for the current suite. A warning in it says so."""
+    current, kept = current_marks(site, record.dataset), Evidence(site.store, record)
+    if current is None:
+        return _without_any_value(report, UNKNOWN_MARKS)
+    if not current:
+        return report
+    try:
+        suite, files = Suite.load(kept.json(SUITE)), kept.content().files
+    except DqgateError:
+        return _without_any_value(report, "the run's own suite cannot be loaded")
+    own = Marks.of(suite)
+    later = current.beyond(own)
+    if not later and own and _was_masked_by_name_only(report, suite):
+        later = [*own.columns, *own.in_refs]
+    if not later:
+        return report
+    marks = (own | current).as_read_by(suite, report.options.get("column", {}))
+    masker = _Masker(report, suite, marks, several_files=len(files) > 1)
+    paths = marks.path_mask(kept, masker.in_doubt)
+    warning = f"Masked here, as the dataset's suite now marks as sensitive: {some(later, 10)}"
+    return replace(
+        with_mask(masker.report(), paths),
+        warnings=[*map(paths, report.warnings), f"{warning}. The stored report is unchanged"],
+    )
+
+
+def _was_masked_by_name_only(report: Report, suite: Suite) -> bool:
+    """Whether a release that did not trace values may have missed one in this report."""
+    if report.duckdb_version is not None:  # that field came with the tracing
+        return False
+    pieces = (spec.params.parsed for spec in suite.checks if isinstance(spec.params, SqlCheck))
+    lacks_a_mark = any(note.startswith("the sensitive column") for note in report.notes)
+    return lacks_a_mark or any(sql.has_subquery for sql in pieces)
+
+
+def _without_any_value(report: Report, reason: str) -> Report:
+    return replace(
+        report,
+        checks=list(map(_withheld, report.checks)),
+        source=HIDDEN,
+        options=dict.fromkeys(report.options, HIDDEN),
+        notes=[],
+        warnings=[f"No value is shown: {reason}"],
+    )
+
+
+def _withheld(check: CheckResult) -> CheckResult:
+    counts = {name: check.details[name] for name in _COUNTS if name in check.details}
+    return replace(check, message="" if check.passed else _WITHHELD, details=counts)
+
+
+class _Masker:
+    def __init__(self, report: Report, suite: Suite, marks: Marks, several_files: bool) -> None:
+        self._report, self._marks, self._secret = report, marks, marks.names
+        self._specs = {spec.name: spec for spec in suite.checks}
+        seen = set()
+        for check in report.checks:
+            seen |= {loose(name) for row in check.details.get("samples", ()) for name in row}
+            if check.outcome in ("passed", "failed") and check.name in self._specs:
+                seen |= set(map(loose, self._specs[check.name].needs()))
+        every_mark = [*marks.columns.items(), *marks.in_refs.items()]
+        all_seen = all(seen & marked_names({name: spec}) for name, spec in every_mark)
+        # Unless the report shows that every file had each marked column, it may be under any name.
+        self.in_doubt = several_files or not all_seen
+
+    def report(self) -> Report:
+        options = dict(self._report.options)
+        where = options.get("where", HIDDEN)
+        if where != HIDDEN and any(map(self._is_masked, parse(where, "condition").needs)):
+            options["where"] = HIDDEN
+        if "constant" in options:
+            options["constant"] = self._row(options["constant"])
+        checks = list(map(self._check, self._report.checks))
+        return replace(self._report, checks=checks, options=options)
+
+    def _is_masked(self, name: str) -> bool:
+        is_unnamed = loose(name) not in self._marks.named
+        return loose(name) in self._secret or (self.in_doubt and is_unnamed)
+
+    def _check(self, check: CheckResult) -> CheckResult:
+        spec = self._specs.get(check.name)
+        shown = _withheld(check) if self._may_quote_a_secret(check, spec) else check
+        details = dict(shown.details)
+        cause = details.get("concentration")
+        if cause and (cause["column"] == IN_FILE or self._is_masked(cause["column"])):
+            del details["concentration"]
+        if samples := check.details.get("samples"):
+            details["samples"] = self._samples(samples, check, spec)
+        return replace(shown, details=details)
+
+    def _may_quote_a_secret(self, check: CheckResult, spec: CheckSpec | None) -> bool:
+        """Whether its message or its details may, apart from its samples and its cause."""
+        if check.outcome == "error" or check.type == "readable":
+            return True
+        if spec is None:  # it is a guard
+            return False
+        if check.type not in BUILT_IN or any(map(self._is_masked, spec.by or ())):
+            return True
+        if check.type in _NAME_HEADERS:
+            return self.in_doubt
+        if isinstance(spec.params, RowCheck) or check.type in _GIVE_ONLY_COUNTS:
+            return False
+        if isinstance(spec.params, SqlCheck):
+            return self._exposure(spec, f"SELECT {spec.params.sql}\nFROM data", []).has_secrets
+        return any(map(self._is_masked, spec.params.needs()))
+
+    def _samples(
+        self, samples: list[dict[str, Any]], check: CheckResult, spec: CheckSpec | None
+    ) -> list[dict[str, Any]]:
+        if spec is None or not (check.type == "query" or check.type not in BUILT_IN):
+            return list(map(self._row, samples))
+        names = list(samples[0])
+        select = spec.params.sql if isinstance(spec.params, SqlCheck) else "FROM unknown"
+        harmless = [name for name in names if loose(name) in self._marks.named | self._secret]
+        columns = self._exposure(spec, select, names).columns(names, harmless)
+        return [
+            {
+                name: HIDDEN if is_masked and value is not None else value
+                for (name, is_masked), value in zip(columns, row.values(), strict=False)
+            }
+            for row in samples
+        ]
+
+    def _row(self, row: dict[str, Any]) -> dict[str, Any]:
+        has_a_header = any(loose(name) in self._marks.named for name in row)
+        shown = {}
+        for place, (name, value) in enumerate(row.items()):
+            if not self._is_masked(name):
+                shown[name] = value
+                continue
+            is_name = loose(name) in self._secret or (has_a_header and not looks_like_a_value(name))
+            shown[name if is_name else f"column{place}"] = None if value is None else HIDDEN
+        return shown
+
+    def _exposure(self, spec: CheckSpec, select: str, returned: list[str]) -> Exposure:
+        """Traces SQL over tables of which only some columns are known, and not their order."""
+        marked = [*self._marks.columns, *self._marks.in_refs]
+        used = {*spec.needs(), *spec.mentions(), *returned, *marked} - {EVERY_COLUMN}
+        names = {name.lower() for name in used}
+        tables = {
+            table: [Output(many=True), *(stored(table, n) for n in names), Output(many=True)]
+            for table in ("data", *spec.refs())
+        }
+        secrets = [(table, name) for table in tables for name in names if self._is_masked(name)]
+        return Exposure(select, tables, secrets)
