@@ -32,7 +32,7 @@ def is_released(dataset, part=None):
 def test_gates_that_inherit_one_partition_are_refused(capfd):
     with new_dag(default_args={"dataset": "analytics"}) as dag:
         customers = quality_gate(task_id="customers", column_mapping=RULES, trigger_rule="all_done")
-        gate("orders", data=BAD) >> customers(lambda: GOOD)()
+        gate("orders", data=BAD, as_of="{{ ds }}") >> customers(lambda: GOOD)()
         gate("own", data=GOOD, dataset="own")
         with TaskGroup("group", default_args={"dataset": "each", "part": "eu"}):
             QualityGateOperator.partial(task_id="m", column_mapping=RULES).expand(data=[BAD, GOOD])
@@ -61,6 +61,19 @@ def test_defaults_that_are_meant_for_the_gate_still_work():
     assert set(Finished(dag, logical_date=DAY).states.values()) == {"success"}
     assert dqgate.Gate("project/.dqgate").verify(dataset="marks", as_of=DAY.date())
     assert found(dag) == []
+
+
+def test_an_inherited_template_may_give_each_gate_its_own_dataset():
+    with new_dag(default_args={"dataset": "{{ params.table }}"}) as dag:
+        gate("orders", data=BAD, params={"table": "orders"})
+        gate("customers", data=GOOD, params={"table": "customers"})
+        partial = QualityGateOperator.partial(
+            task_id="m", column_mapping=RULES, params={"table": "m"}
+        )
+        partial.expand(data=[GOOD])
+    Finished(dag, logical_date=DAY)
+    released = is_released("orders"), is_released("customers"), is_released("m", "0")
+    assert (released, found(dag)) == ((False, True, True), [])
 
 
 def test_defaults_for_other_operators_are_not_used(school):

@@ -6,6 +6,7 @@ import logging
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from urllib.parse import quote, urlencode
 
@@ -124,14 +125,18 @@ class _Table:
             return
         path = f"{_CASES}/testCaseResults/{quote(self._case(result['name']), safe='')}"
         body = _result_body(result, at, self.catalog.warnings_open_incidents)
-        # A failure must come after whatever another store has posted for the date, clash or not.
-        must_look = self.again or result["outcome"] == "failed"
+        must_look = self.again
+        if result["outcome"] == "failed" and not must_look:
+            # A failure goes after what another store has posted for the date, clash or not.
+            # A token that may not read results can still post them.
+            with suppress(Refused):
+                body["timestamp"] = _first_free(at, self._results_of_the_day(path))
         for tries_left in reversed(range(_POST_TRIES)):
             if must_look:
                 there = self._results_of_the_day(path)
                 if any(map(self._is_ours, there)):
                     return
-                body["timestamp"] = max([at, *(one["timestamp"] + 1 for one in there)])
+                body["timestamp"] = _first_free(at, there)
             self.again = False  # an earlier attempt got no further than this
             try:
                 self._post_to_case(path, result, body)
@@ -194,6 +199,11 @@ class _Table:
                 "testCaseResolutionStatusDetails": details,
             }
             self.api.send("POST", path, body)
+
+
+def _first_free(at: int, results: list[Json]) -> int:
+    """The first millisecond from `at` on that is later than all the results."""
+    return max([at, *(int(result["timestamp"]) + 1 for result in results)])
 
 
 def _property_changes(table: Json, shown: Json) -> list[Json]:

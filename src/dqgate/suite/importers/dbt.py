@@ -58,8 +58,8 @@ def _unread_in_file(file: Node, drafts: list[Draft]) -> None:
     listed = {rule.place for draft in drafts for rule in draft.left_out}
     replaced = [key for key in file.replaced() if key.place not in listed]
     for draft in drafts:
-        for key in replaced:
-            draft.leave_out(key.key, key, _REPLACED)
+        for lost in replaced:
+            draft.leave_out(lost.key, lost, _REPLACED)
         draft.leave_out_misspelt(file, _FILE_KEYS, "the file")
         for key in ("tests", "data_tests"):
             if file[key]:
@@ -89,8 +89,8 @@ def _table(table: Node, name: str, quoted: bool) -> Draft:
         _unread_settings(draft, column, own)
     _rules(draft, table, "")
     _unread_settings(draft, table, name)
-    for key in table.replaced():
-        draft.leave_out(key.key, key, _REPLACED)
+    for lost in table.replaced():
+        draft.leave_out(lost.key, lost, _REPLACED)
     for level in (table, table["config"]):
         if level["contract"]["enforced"].text_or("false").lower() not in ("false", "no", "off"):
             draft.leave_out("contract", level, "declare the data types under `columns`")

@@ -107,7 +107,18 @@ def _share_a_partition(gate: Task, other: Task) -> bool:
         return False
     if argument(gate.operator, "part") is None and _is_mapped(gate) != _is_mapped(other):
         return False
-    return _written(gate, *_PARTITION, *_LEDGER) == _written(other, *_PARTITION, *_LEDGER)
+    return _identity(gate) == _identity(other)
+
+
+def _identity(gate: Task) -> list[str]:
+    """What decides the gate's partition and ledger, with other spellings of a default made one."""
+    dataset, as_of, part, contract = _written(gate, *_PARTITION)
+    as_of = "None" if re.fullmatch(r"\{\{\s*(ds|logical_date)\s*\}\}", as_of) else as_of
+    identity = [dataset, as_of, part or "None", contract, *_written(gate, *_LEDGER)]
+    # Each task may have params of its own.
+    used = " ".join(identity)
+    params = dict(gate.operator.params.dump()) if "params" in used else {}
+    return identity + [f"{name}={params[name]}" for name in sorted(params) if name in used]
 
 
 def _literals(gate: Task) -> list[str]:
