@@ -124,7 +124,7 @@ def _is_data(name: str) -> bool:
 
 def _list_on_disk(folder: Path, prefix: str = "") -> dict[str, int]:
     """Returns each entry's size, without following links. An empty folder's name ends in /."""
-    sizes = {}
+    sizes: dict[str, int] = {}
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
             name = prefix + entry.name

@@ -143,7 +143,7 @@ class Journal:
         return self.store.size(f"{key_of('journal', partition, gate_id)}.{FINISHED}") is not None
 
     def _look_up(self, gate_ids: Iterable[str]) -> dict[str, _Known]:
-        known = {}
+        known: dict[str, _Known] = {}
         columns = select(runs.c.gate_id, runs.c.number, runs.c.part, runs.c.state)
         remaining = iter(gate_ids)
         while batch := list(islice(remaining, _BATCH)):

@@ -9,29 +9,50 @@ from sqlalchemy import select
 from dqgate.errors import UsageError
 from dqgate.gate.ledger.tables import targets
 from dqgate.gate.site import Site
-from dqgate.gate.store import Place
+from dqgate.gate.store import Place, Store
 
 
 def require_outside(site: Site, paths: Iterable[Path], target: Place | None = None) -> None:
-    """Refuses a path among the store's files, or in a partition's folder of any known target."""
-    if not (paths := list(paths)):
-        return
-    places = [target] if target else []
-    if site.ledger.exists():
-        with site.ledger.reading() as connection:
-            places += map(site.store.target_at, connection.scalars(select(targets.c.target)))
+    """Refuses a path among a store's files, or in a partition's folder of a known target."""
     for path in paths:
-        if _top_folder(path, site.store) in site.store.FOLDERS:
-            raise UsageError(f"{path} lies among the store's own files; write it elsewhere")
+        _require_outside_stores(path)
         if site.ledger.file and site.ledger.file.resolve() == path.resolve():
             raise UsageError(f"{path} is the ledger; writing there would destroy it")
-        if any(_top_folder(path, place).startswith("as_of_date=") for place in places):
+        if (roots := _possible_targets(path)) and roots & _known_targets(site, target):
             raise UsageError(f"{path} lies among published data; write it elsewhere")
 
 
-def _top_folder(path: Path, place: Place) -> str:
-    """Returns the first step from the place to the path, or nothing if the path is not in it."""
-    real = Path(os.path.realpath(path.parent), path.name)  # writing replaces a link, not its file
-    if place.local and place.local in real.parents:
-        return real.relative_to(place.local).parts[0]
-    return ""
+def require_unowned(
+    paths: Iterable[Path], store: str | os.PathLike[str] | None, ledger: str | None
+) -> None:
+    """The same for commands that need no store. It opens one only for a path in a dated folder."""
+    for path in paths:
+        _require_outside_stores(path)
+        if _possible_targets(path):
+            require_outside(Site(store, ledger), [path])
+
+
+def _require_outside_stores(path: Path) -> None:
+    for folder in _folders_of(path):
+        if folder.name in Store.FOLDERS and (folder.parent / Store.LEDGER_IDS).is_dir():
+            raise UsageError(f"{path} lies among the store's own files; write it elsewhere")
+
+
+def _possible_targets(path: Path) -> set[Path]:
+    return {folder.parent for folder in _folders_of(path) if folder.name.startswith("as_of_date=")}
+
+
+def _known_targets(site: Site, target: Place | None) -> set[Path]:
+    places = [target] if target else []
+    if site.ledger.exists():
+        with site.ledger.reading() as connection:
+            rows = connection.execute(select(targets)).all()
+        for key, dataset in rows:
+            places += [site.store.target_at(key), site.bindings.last_seen(dataset, key)]
+    return {place.local for place in places if place.local}
+
+
+def _folders_of(path: Path) -> list[Path]:
+    """Only the folder is resolved, since writing replaces a link and not the file behind it."""
+    folder = path.parent.resolve()
+    return [folder, *folder.parents]

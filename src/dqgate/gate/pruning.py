@@ -101,7 +101,8 @@ def _read_in_place(site: Site) -> set[str]:
     current = select(partitions.c.current).where(partitions.c.current.isnot(None))
     with site.ledger.reading() as connection:
         readers = find_runs(connection, runs.c.number.in_(current), runs.c.snapshot.is_(None))
-    root, gate_ids = path_of(str(site.store)), set()
+    root = path_of(str(site.store))
+    gate_ids: set[str] = set()
     for run in readers:
         with suppress(Blocked):  # without its evidence, the run is released to nobody
             for origin in map(path_of, Evidence(site.store, run).origins()):

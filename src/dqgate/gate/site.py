@@ -45,7 +45,7 @@ from dqgate.sources.opening import Data
 from dqgate.sources.table import SAME_DATABASE
 
 log = logging.getLogger("dqgate")
-_MARKS = "ledger-id"
+_MARKS = Store.LEDGER_IDS
 DATASET_PREFIX = "dataset:"
 
 

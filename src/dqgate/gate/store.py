@@ -158,9 +158,10 @@ class Store(Place):
     """Evidence under `runs/`, and data under `snapshots/` and `quarantine/`."""
 
     WORK, WORK_PREFIX = "work", "dqgate-"
+    LEDGER_IDS = "ledger-id"
     FOLDERS = (
         *("runs", "snapshots", "quarantine", WORK),
-        *("ledger-id", "journal", "revocations", "published", "targets"),
+        *(LEDGER_IDS, "journal", "revocations", "published", "targets"),
     )
 
     def create(self) -> None:
