@@ -81,6 +81,12 @@ def test_variables_take_effect_in_every_setting(monkeypatch):
     assert Path("kept/ledger.sqlite").exists() and Path(f"lake/risk/as_of_date={DAY}").exists()
 
 
+def test_a_store_that_was_named_after_a_variable_stays_in_use(caplog):
+    made = run(dqgate.Gate("${DQ_STORE:-.dqgate}"))
+    assert project(store="${DQ_STORE:-.dqgate}").show(made.gate_id).may_flow
+    assert "move it to" in caplog.text
+
+
 @pytest.mark.parametrize("setting", ["publish_to", "owner", "suite"])
 @pytest.mark.parametrize(
     "form", ["${A-s3cret}", "${A:?s3cret}", "${env:A}", "${}", "${A", "${A:-${B}}", "${{ A }}"]

@@ -64,13 +64,15 @@ class Bindings:
         """Binds the dataset's targets that have moved along with the store to their new place."""
         for key in self.keys_of(dataset):
             home = self._home(dataset, key)
-            if home.uri != self.store.uri and (moved := self._moved_along(dataset, key, home)):
-                self.bind(dataset, key, moved)
+            if home.uri != self.store.uri:
+                if moved := self._moved_along(dataset, key, home):
+                    self.bind(dataset, key, moved)
+            elif self.store.size(_binding_key(key)) is None:
+                self._save(key)  # this spares later commands a search of the ledger
 
     def bind(self, dataset: str, key: str, target: Place) -> None:
         new_key = self.store.key_for(target)
-        content = {"format": 1, "target": new_key, "store": self.store.uri}
-        self.store.write(_binding_key(new_key), json.dumps(content).encode())
+        self._save(new_key)
         if new_key == key:
             return
         with self.ledger.writing() as connection:
@@ -96,6 +98,10 @@ class Bindings:
             found = standing(connection, partition)
             every = find_runs(connection, within(runs, partition))
         return found, Manifest.load(self.store, partition, found, every)
+
+    def _save(self, key: str) -> None:
+        content = {"format": 1, "target": key, "store": self.store.uri}
+        self.store.write(_binding_key(key), json.dumps(content).encode())
 
     def _home(self, dataset: str, key: str) -> Store:
         """Returns where the store was when the target was bound."""

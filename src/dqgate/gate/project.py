@@ -25,6 +25,8 @@ from dqgate.suite.model import known_zone
 from dqgate.suite.resolve import PROJECT_FILE, project_root
 from dqgate.wording import closest
 
+log = logging.getLogger("dqgate")
+
 Metadata = Literal["owner", "purpose", "classification", "retention"]
 CATALOG, LINEAGE = SERVICES = ("catalog:", "lineage:")  # a dataset's queues in the outbox
 
@@ -145,7 +147,7 @@ class Project(Model):
         """The project that the working directory is in. Without a file, it has the defaults."""
         root = project_root()
         if (root / "dqgate.yml").is_file():
-            logging.getLogger("dqgate").warning("dqgate.yml is not read; name it %s", PROJECT_FILE)
+            log.warning("dqgate.yml is not read; name it %s", PROJECT_FILE)
         path = root / PROJECT_FILE
         content = read_yaml(path, os.path.relpath(path)) if path.is_file() else None
         expand_settings(content, _is_deferred)
@@ -216,6 +218,18 @@ class Project(Model):
         if "://" in text or text.startswith("dataset:"):
             return text
         return str(self._root / os.path.expanduser(text))
+
+    def store_location(self) -> str:
+        """Returns the `store` setting as a path or URL.
+
+        An earlier dqgate took `${NAME:-default}` for a folder's name. Such a store stays in use,
+        since a new one would lack its decisions.
+        """
+        location, as_written = self.place(self.store), self._root / self.store
+        if ":-" in self.store and "${" in self.store and (as_written / "runs").is_dir():
+            log.warning("using the store in the folder %s; move it to %s", as_written, location)
+            return str(as_written)
+        return location
 
     def suite_of(self, dataset: str) -> str:
         if not (name := self.dataset(dataset).suite):

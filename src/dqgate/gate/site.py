@@ -54,7 +54,7 @@ class Site:
         self.project = project = Project.find()
         self._flags = [] if store is None else ["--store", os.fspath(store)]
         if store is None:
-            store = os.environ.get("DQGATE_STORE") or project.place(project.store)
+            store = os.environ.get("DQGATE_STORE") or project.store_location()
         self.store = Store(store)
         url = (
             ledger
