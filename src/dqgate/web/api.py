@@ -20,6 +20,7 @@ from dqgate.gate.status import PartitionStatus, status
 from dqgate.web import documents
 from dqgate.web.documents import Approval, Reason, errors
 from dqgate.web.lookups import Refused, gate_of, record_of
+from dqgate.web.masking import masked_run
 
 BEARER = Depends(HTTPBearer(auto_error=False))  # for the document; the guard does the checking
 _ON_A_RUN, _OF_A_DECISION = errors(404, 409), errors(403, 404, 409, 413)
@@ -57,21 +58,23 @@ def list_runs(
 def show_run(request: Request, gate_id: str) -> Response:
     """Its contract, state, report and decisions."""
     gate = gate_of(request)
-    return _in_full(gate.show(record_of(request, gate_id).gate_id))
+    return _in_full(request, gate.show(record_of(request, gate_id).gate_id))
 
 
 @router.get("/runs/{gate_id}/verify", response_model=documents.Standing, responses=_ON_A_RUN)
 def verify_run(request: Request, gate_id: str) -> Response:
     """200 only if this very run is what consumers may read."""
     gate = gate_of(request)
-    return _json(gate.verify(gate.show(record_of(request, gate_id).gate_id).contract).to_dict())
+    run = gate.verify(gate.show(record_of(request, gate_id).gate_id).contract)
+    return _json(masked_run(gate._site, run).to_dict())
 
 
 @router.get("/verify", response_model=documents.Standing, responses=errors(409))
 def verify(request: Request, dataset: str, as_of: str, part: str | None = None) -> Response:
     """200 only if the partition has a run that consumers may read."""
     day = parse_date(as_of, "as_of")
-    document = gate_of(request).verify(dataset=dataset, as_of=day, part=part).to_dict()
+    run = gate_of(request).verify(dataset=dataset, as_of=day, part=part)
+    document = masked_run(gate_of(request)._site, run).to_dict()
     if notes := stated_time.notes(stated_time.time_in(as_of)):
         document["warnings"] = notes
     return _json(document)
@@ -116,7 +119,7 @@ def _decide(
     gate, name = gate_of(request), request.state.identity.name
     run = record_of(request, gate_id)
     try:
-        return _in_full(gate._decide(gate_id, state, reason, name, new_baseline))
+        return _in_full(request, gate._decide(gate_id, state, reason, name, new_baseline))
     except UsageError as error:  # the gate has refused, and this only picks the status
         approvers = gate._site.project.for_the_record(run.dataset, run.settings)["approvers"]
         approvable = (run.state, state) == ("quarantined", "approved")
@@ -138,7 +141,8 @@ def _line(run: Record) -> dict[str, Any]:
     }
 
 
-def _in_full(run: Run) -> Response:
+def _in_full(request: Request, run: Run) -> Response:
+    run = masked_run(gate_of(request)._site, run)
     trail = {"report": run.report.to_dict(), "decisions": list(map(asdict, run.decisions))}
     return _json(run.to_dict() | trail)
 

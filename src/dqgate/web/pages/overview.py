@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from dqgate.gate.overview import count_waiting, dataset_names, strip, waiting
 from dqgate.web.lookups import gate_of
+from dqgate.web.masking import masked_line
 from dqgate.web.pages.rendering import Pager, page
 
 _WAITING, _DATASETS, _DAYS = 10, 10, 28  # on a page
@@ -36,7 +37,7 @@ def overview(request: Request, find: str = "") -> Response:
         request,
         "overview.html",
         queue=queue,
-        runs=runs,
+        runs=[masked_line(site, run) for run in runs],
         listing=listing,
         strips=strips,
         find=find,
