@@ -12,7 +12,7 @@ from secrecy import MARKED, PEOPLE, SECRETS, evidence, leaks, rendered, suite_fi
 from support import csv, rule, suite, write
 
 RENAMED = f"S-S-N,id,amount / {SECRETS[0]},1,-1 / {SECRETS[1]},2,-2"
-HEADERLESS = f"{SECRETS[0]},ann,-1 / {SECRETS[1]},bob,-2"
+HEADERLESS = f"x{SECRETS[0]},ann,low / x{SECRETS[1]},bob,high"
 POSITIVE = rule("range", column="amount", min=0)
 EVERYTHING = [
     POSITIVE,
@@ -84,6 +84,16 @@ def test_a_suggested_suite_marks_what_may_be_the_missing_column(cli):
     assert (suggested["S-S-N"].sensitive, suggested["id"].sensitive) == (True, False)
 
 
+def test_suggest_from_the_ledger_heeds_a_mark_that_no_run_has_used(cli):
+    write("dqgate.yaml", json.dumps({"datasets": {"people": {"suite": "suite.yaml"}}}))
+    suite_file(rule("not_empty"), columns={})
+    cli("run", csv("id,ssn" + "".join(f" / {n},x{SECRETS[n % 2]}" for n in range(400))), *DAY)
+    assert leaks(cli("suggest", *DAY[:2]).out)
+    suite_file(rule("not_empty"))
+    done = cli("suggest", *DAY[:2])
+    assert (done.code, leaks(done.out)) == (0, [])
+
+
 def test_an_export_keeps_the_values_and_the_header(cli):
     path = suite_file(rule("query", sql="SELECT * FROM data"))
     cli("rows", csv(HEADERLESS), "--suite", path, "--output", "bad.csv")
@@ -123,6 +133,7 @@ def test_a_secret_in_a_path_is_in_no_label_note_or_error(cli, pattern, columns, 
         cli("run", *files, *options, *DAY),
         cli("check", "in", *options, "--explain"),
         cli("check", files[1].absolute(), *options, "--json", "--baseline", files[0].absolute()),
+        cli("check", files[0], *options, "--where", f"ssn <> '{SECRETS[1]}'"),
         cli("profile", files[1], *options, "--json"),
         cli("suggest", *files, *options),
         cli("prove", files[1], *options),
@@ -169,8 +180,16 @@ def test_explain_shows_no_row_of_a_ref_and_no_value_of_the_filter():
         explain=queries.append,
     )
     assert report["reference"].outcome == "failed"
-    assert any("VALUES" in query for query in queries)
+    assert queries
     assert not leaks(queries, report.to_json())
+
+
+def test_explain_keeps_what_the_suite_says_and_masks_a_constant(cli):
+    path = suite_file(rule("range", column="amount", min=4711), rule("not_null", column="ssn"))
+    data = csv("amount / 1")
+    done = cli("check", data, "--suite", path, "--explain", "--constant", f"ssn={SECRETS[0]}")
+    assert '"amount" >= 4711' in done.out
+    assert not leaks(done.out, done.err)
 
 
 def test_a_day_that_the_calendar_lacks_is_not_named():

@@ -125,6 +125,27 @@ def test_a_query_in_a_database_is_traced_too():
     assert report["metric"].details["value"] == 1
 
 
+def test_a_mark_changes_nothing_for_checks_of_other_columns():
+    rows = "id,kind,at,v,ssn / 1,a,2026-02-09 10:00,1.5,0 / 2,b,2026-02-11 10:00,2.5,0"
+    checks = [
+        rule("freshness", column="at", max_age="1h"),
+        rule("no_gaps", column="at"),
+        rule("partition_matches", column="at", rows="newest"),
+        rule("reconcile", to="truth", key=["id"], columns=["v"]),
+        rule("coverage_drop", column="kind"),
+        rule("distribution_drift", column="v"),
+        rule("distribution_drift", "categories", column="id", kind="category"),
+        rule("metric", sql="avg(v * id) / (SELECT max(v) FROM truth)", max=0),
+    ]
+    other = csv(f"{rows} / 3,c,2026-02-11 10:00,9,0", "other.csv")
+    call = {"ref": {"truth": other}, "baseline": other, "as_of": "2026-02-12", "now": "2026-02-13"}
+    plain, marked = (
+        dqgate.check(csv(rows), suite(*checks, columns=columns), **call) for columns in ({}, MARKED)
+    )
+    assert plain["reconcile"].details["samples"] == [{"id": 3}]
+    assert marked.checks == plain.checks
+
+
 class Renaming(Check):
     type: ClassVar[str] = "renaming"
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _Job = TypeVar("_Job", bound="Job")
 Mask = Callable[[str], str]
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|[\w.]+|[()]""")
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|[\w.]+""")
 
 
 def named_by(suite: Suite) -> frozenset[str]:
@@ -112,6 +112,13 @@ def with_mask(report: Report, mask: Mask) -> Report:
     )
 
 
+def hides_an_argument(report: Report, arguments: Sequence[str]) -> bool:
+    """Whether the report masks or leaves out a value of these words of its command line."""
+    constants = len(report.options.get("constant", ()))
+    is_masked = HIDDEN in json.dumps([report.source, report.options])
+    return is_masked or arguments.count("--constant") > constants
+
+
 def may_quote_data(error: Exception) -> bool:
     """Even SQL that never ran can be refused for a type, which PIVOT makes of values."""
     names_a_type = re.search(r"\b(ENUM|STRUCT)\(", str(error)) is not None
@@ -150,7 +157,7 @@ def mask_message(error: Exception, mask: Mask) -> None:
 def _without_values(show: Callable[[str], None], job: "Job") -> Callable[[str], None]:
     """Shows each query without the texts, names and numbers that the suite does not hold itself.
 
-    A query can hold paths, a header that is data, and the rows of a ref.
+    A query can hold paths, a header that is data, and the values of `--where` and `--constant`.
     """
     content = job.suite.to_dict()
     for reading in (content, *content.get("refs", {}).values()):
@@ -159,30 +166,20 @@ def _without_values(show: Callable[[str], None], job: "Job") -> Callable[[str], 
                 spec.pop("value", None)
     table = job.data.table
     own = json.dumps([content, table and table.name], ensure_ascii=False, default=str)
-    words = {"0", "1", "true", "false", "data", *re.findall(r"\w+", own.lower())}
+    words = {"0", "1", "data", *re.findall(r"\w+", own.lower())}
     return lambda sql: show(_masked_query(sql, words))
 
 
 def _masked_query(sql: str, words: set[str]) -> str:
     if "\\'" in sql:  # engines differ on whether this ends a text
         return "-- a query is withheld, as it may hold sensitive data"
-    depth = 0
-    rows_at: int | None = None  # the depth of the VALUES list that is being passed
 
     def shown(found: re.Match[str]) -> str:
-        nonlocal depth, rows_at
         token = found[0]
-        depth += (token == "(") - (token == ")")
-        if rows_at is not None and (depth < rows_at or (depth == rows_at and token == "AS")):
-            rows_at = None
-        if token == "VALUES":
-            rows_at = depth
         is_quoted = token[0] in "'\"`"
-        if not (is_quoted or token[0].isdigit() or token in ("TRUE", "FALSE")):
-            return token
         parts = re.findall(r"\w+", token.lower())
         is_known = all(part in words or part.startswith(INTERNAL) for part in parts)
-        if is_known and rows_at is None:
+        if is_known or not (is_quoted or token[0].isdigit()):
             return token
         return f"{token[0]}{HIDDEN}{token[0]}" if is_quoted else HIDDEN
 

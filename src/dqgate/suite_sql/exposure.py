@@ -71,10 +71,15 @@ class Exposure:
         return self._outputs[place].name is None and not self._outputs[place].copies
 
 
+def _internal_names(*sql: str) -> set[str]:
+    return set(re.findall(rf"{INTERNAL}\w+", " ".join(sql).lower()))
+
+
 def of_query(select: str, batch: Relation, refs: Mapping[str, Relation]) -> Exposure:
     """For a query on `data` and the refs, or on the relations behind them."""
     tables: dict[str, list[Output]] = {}
     secrets: set[Origin] = set()
+    undefined = _internal_names(select) - set(re.findall(r"\bas (\w+)", select.lower()))
     for table, relation in {**refs, "data": batch}.items():
         by_sql = {column.sql: column for column in relation.layout}
         visible = []
@@ -84,12 +89,11 @@ def of_query(select: str, batch: Relation, refs: Mapping[str, Relation]) -> Expo
             visible.append(Output(name.lower(), origin.origins, origin.copies))
         # A relation has more views of each column than a suite sees, in an order of its own.
         views = [
-            Output(sql.lower(), stored(table, column.name).origins)
+            Output(name, stored(table, column.name).origins)
             for column in relation.layout
-            for sql in {column.text, column.day, column.unreadable, column.written}
-            if sql.startswith(INTERNAL)
+            for name in _internal_names(column.text, column.day, column.unreadable, column.written)
         ]
-        others = set(re.findall(rf"{INTERNAL}\w+", select.lower())) - {v.name for v in views}
+        others = undefined - {view.name for view in views}
         views += [merged(visible, name) for name in others]
         tables[table] = visible
         tables[relation.name.lower()] = [Output(many=True), *visible, *views, Output(many=True)]

@@ -13,7 +13,9 @@ from dqgate.suite_sql.needs import function_name
 
 _NOT_FINITE = "a number overflows or is infinite"
 _IS_FINITE = "isfinite(TRY_CAST(x AS DOUBLE))"  # NULL for a date or an interval
-_FINITE = f"CASE WHEN NOT {_IS_FINITE} THEN error('{_NOT_FINITE}') ELSE x END"
+# A cast that fails raises the error, since DuckDB lets no alias refer to a call of `error`.
+_FAULT = f"CAST(CASE WHEN NOT {_IS_FINITE} THEN '{_NOT_FINITE}' END AS BOOLEAN)"
+_FINITE = f"CASE WHEN {_FAULT} THEN NULL ELSE x END"
 _INFINITY = "CAST('inf' AS DOUBLE)"
 # For each function that DuckDB 1.5 refuses some arguments of: where it has a value, and where
 # that is infinite.
@@ -46,9 +48,10 @@ _LARGEST_HARMLESS_STEP = 1e290  # added to the largest double, it rounds away
 
 def is_finite_guard(case: Any) -> bool:
     """Whether a CASE is one that only checks its ELSE for infinity and NaN."""
-    result = case.args["ifs"][0].args["true"]
-    texts = result.expressions if isinstance(result, exp.Anonymous) else []
-    return [text.name for text in texts] == [_NOT_FINITE]
+    test = case.args["ifs"][0].this
+    if not (isinstance(test, exp.Cast) and isinstance(test.this, exp.Case)):
+        return False
+    return bool(test.this.args["ifs"][0].args["true"].name == _NOT_FINITE)
 
 
 def guarded(sql: str) -> str:

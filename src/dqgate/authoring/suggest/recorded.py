@@ -8,6 +8,7 @@ from typing import Any
 
 from dqgate.authoring.suggest.partitions import Batch, reading_from
 from dqgate.errors import UsageError
+from dqgate.gate.current_marks import Marks, current_marks
 from dqgate.gate.evidence import SUITE, Evidence
 from dqgate.gate.ledger.records import baselines, find_runs
 from dqgate.gate.ledger.tables import runs
@@ -22,11 +23,13 @@ class Released:
     batches: list[Batch]  # oldest first
     newest: Evidence
     notes: list[str]
+    marked: list[str]  # as sensitive by the dataset's current suite, which no run may have used
 
     def reading(self, suite: SuiteLike | None, sensitive: Sequence[str]) -> dict[str, Any]:
         """As the newest run read its data. What was sensitive then stays so under any suite."""
         recorded = reading_from(self.newest.json(SUITE))["columns"]
         hidden = [name for name, spec in recorded.items() if spec.get("sensitive")]
+        hidden += self.marked
         reading = reading_from(suite or self.newest.json(SUITE), [*hidden, *sensitive])
         options, columns = self.newest.report().options, reading["columns"]
         for name, source in options.get("column", {}).items():
@@ -61,4 +64,6 @@ def released(site: Site, dataset: str, part: str | None, last: int, scratch: Pat
     if not batches:
         raise UsageError(f"no partition of {dataset} can be read again: {lost[-1]}")
     notes = [f"{counted(len(lost), 'partition')} left out, such as: {lost[-1]}"] if lost else []
-    return Released(batches, evidence[-1], notes)
+    marks = current_marks(site, dataset) or Marks()  # a broken suite may be why one is asked for
+    marked = [name for name, spec in marks.columns.items() if not spec.optional]
+    return Released(batches, evidence[-1], notes, marked)
