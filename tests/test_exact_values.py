@@ -274,6 +274,12 @@ def test_sqlite_integers_beside_reals_are_not_rounded(place):
     assert counts(result) == (1, 2)
 
 
+@on("sqlite")
+def test_a_constant_that_sqlite_would_round_is_an_error(place):
+    result = judge(place.put({"v": [SENT]}), rule("condition", sql=f"v < {SENT - 1}.5"))
+    assert result.outcome == "error"
+
+
 @on("postgres", "spark")
 def test_long_decimals_in_a_database(place):
     select = (

@@ -1,5 +1,6 @@
 """Each file of a batch is read as it would be alone, whichever checks read it."""
 
+import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -9,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dqgate
-from support import counts, csv, rule, suite
+from support import counts, csv, rule, suite, write
 
 BIG = 2**53 + 1  # the first whole number that no double holds
 
@@ -70,6 +71,13 @@ def values_are(data, *values, **settings):
 )  # fmt: skip
 def test_no_file_changes_the_values_of_another(files, values, order):
     assert values_are(batch(*files[::order]), *values, timezone="Europe/Berlin")
+
+
+def test_exported_rows_keep_signed_and_unsigned_integers(cli):
+    data = batch(pa.array([-1]), pa.array([2**64 - 1], pa.uint64()))
+    write("suite.json", json.dumps(suite(rule("range", column="v", max=0))))
+    cli("rows", data, "--suite", "suite.json", "--output", "bad.parquet")
+    assert pq.read_table("bad.parquet")["v"].to_pylist() == [2**64 - 1]
 
 
 def test_read_options_leave_stored_values_alone():

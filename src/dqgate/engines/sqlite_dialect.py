@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from dqgate.engines.portable.patterns import compiled
-from dqgate.engines.portable.values import Dialect, Type, as_count
+from dqgate.engines.portable.values import Dialect, Type, Unportable, as_count
 from dqgate.engines.sqlite_functions import stored_number
 from dqgate.sql import literal
 
@@ -28,6 +28,7 @@ _TEMPLATES = {
     **{f"{f}(float)": f"_dq_{f}({{0}})" for f in ("trunc", "floor", "sqrt", "ln", "log10", "exp")},
     "split_part(text,text,int)": "_dq_split_part({0}, {1}, {2})",
     "power(float,float)": "_dq_power({0}, {1})",
+    "_finite(float)": "_dq_finite({0})",
     "isnan(float)": "({0} <> {0})",  # NaN is stored as NULL
     **{f"{f}(text,text)": f + "({0}, {1})" for f in ("trim", "ltrim", "rtrim")},
     "_is_ascii(text)": "(length(CAST({0} AS BLOB)) = length({0}))",
@@ -75,7 +76,10 @@ class SqliteDialect(Dialect):
 
     def literal(self, value: Any, kind: Type) -> str:
         if isinstance(value, Decimal):
-            value = stored_number(value)
+            stored = stored_number(value)
+            if value != value.to_integral() and stored % 1 == 0:
+                raise Unportable(f"the number {value}", "SQLite would round it to a whole number")
+            value = stored
         if isinstance(value, float):
             return _double(value)
         if isinstance(value, date | int):

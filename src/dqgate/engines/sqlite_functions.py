@@ -73,6 +73,12 @@ def _extract(text: str, regex: str, group: int) -> str:
     return ((found and found.group(group)) or b"").decode()
 
 
+def _finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise OverflowError
+    return number
+
+
 def _power(base: float, exponent: float) -> float | None:
     return None if base < 0 and exponent % 1 else math.pow(base, exponent)
 
@@ -87,6 +93,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         _EXACT.quantize(Decimal(repr(x)), Decimal(10) ** -places)
     ),
     "nearest": round,
+    "finite": _finite,
     "trunc": lambda x: math.modf(x)[1],
     "floor": lambda x: float(math.floor(x)),
     **{"fmod": math.fmod, "sqrt": math.sqrt, "ln": math.log, "exp": math.exp, "power": _power},

@@ -92,12 +92,11 @@ def _native(source: Operand, stored: Stored, target: Target) -> Cast | None:
     """The cast of a typed value, or None where it has to go by way of text."""
     sql, to = source.sql, target.type
     absent, finite = f"{sql} IS NULL", f"isfinite({sql})"
-    if stored == to == "boolean" or (stored, to) in (
-        ("integer", "integer"),
-        ("integer", "number"),
-        ("decimal", "number"),
-    ):
+    if stored == to == "boolean" or (stored, to) == ("decimal", "number"):
         return Cast(sql, absent, may_fail=False)
+    if stored == "integer" and to in NUMERIC:
+        value = sql if source.sql_type == target.sql_type else f"CAST({sql} AS {target.sql_type})"
+        return Cast(value, absent, may_fail=False)
     if source.sql_type == ROUNDED_DECIMAL and to in NUMERIC:
         is_whole = f"{sql} = trunc({sql})" if to == "integer" else "TRUE"
         is_kept = all_of([f"abs({sql}) < {EXACT_IN_A_DOUBLE}", is_whole])

@@ -46,8 +46,9 @@ def merged(engine: Engine, parts: list[Part], slot: Slot) -> Merged:
         return Merged(kinds.pop(), types.pop(), _each(fields, lambda found: found.sql))
     if slot.spec.type == "text":  # Each value then keeps the digits that its own file gives it.
         return _as_text(fields, "untyped")
-    if kinds == {"integer"}:
-        return Merged("integer", "HUGEINT", _each(fields, lambda f: f"CAST({f.sql} AS HUGEINT)"))
+    if kinds == {"integer"}:  # Not HUGEINT, which an export to Parquet would make a double.
+        sql_type = "DECIMAL(20,0)"
+        return Merged("integer", sql_type, _each(fields, lambda f: f"CAST({f.sql} AS {sql_type})"))
     if kinds <= {"integer", "decimal"}:
         return _as_decimals(engine, parts, fields, types)
     if kinds <= {"integer", "decimal", "float"}:

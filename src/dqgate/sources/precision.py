@@ -4,7 +4,7 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from dqgate.checks.exact import EXACT_IN_A_DOUBLE, decimal_shape
-from dqgate.columns import ColumnType
+from dqgate.columns import NUMERIC, ColumnType
 from dqgate.engines.base import Engine
 from dqgate.sources.casts import Target, decimal_places
 from dqgate.sources.census import Census
@@ -20,15 +20,17 @@ _PORTABLE_SCALE = 18  # Other engines read a decimal from text with this many pl
 def stored_target(engine: Engine, column: Merged, to: ColumnType) -> Target:
     """The target of a column that has had no census."""
     stored = column.stored
+    if stored == "integer" and to in NUMERIC:
+        return Target(to, "HUGEINT" if decimal_shape(column.sql_type) else column.sql_type)
     if to == "number":
-        is_exact = stored in ("integer", "decimal", "numeric")
+        is_exact = stored in ("decimal", "numeric")
         return Target(to, column.sql_type if is_exact else "DOUBLE")
     if to == "integer" and stored in ("decimal", "numeric"):
         precision, scale = decimal_shape(column.sql_type) or (MOST_DIGITS, 0)
         if precision - scale > _DIGITS_IN_A_BIGINT:
             return Target(to, _wide_integer(engine), within_64_bits=True)
     if to == "integer":
-        return Target(to, column.sql_type if stored == "integer" else "BIGINT")
+        return Target(to, "BIGINT")
     if to == "timestamp" and stored in ("timestamp", "instant"):
         return Target(to, column.sql_type)
     if to == "timestamp":

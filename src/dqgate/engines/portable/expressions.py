@@ -1,5 +1,6 @@
 """Translates one expression."""
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -11,6 +12,7 @@ from dqgate.engines.portable.calls import Calls, Target
 from dqgate.engines.portable.specials import NOT_FOR_SUITES, SPECIALS, like
 from dqgate.engines.portable.syntax import bare, is_aggregate, is_from_suite, name_of, parse
 from dqgate.engines.portable.values import NULL, Type, Unportable, Value, only
+from dqgate.suite_sql.guards import is_finite_guard
 
 _OPERATORS = {
     **{exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%", exp.IntDiv: "//"},
@@ -89,7 +91,17 @@ class Expressions(Calls):
         right = self.value(step)
         if sign == "%" and "float" in (left.type, right.type) and is_from_suite(node):
             raise Unportable(node, "% takes integers and decimals")
-        return NULL if "null" in (left.type, right.type) else self.call(sign, left, right)
+        if "null" in (left.type, right.type):
+            return NULL
+        result = self.call(sign, left, right)
+        # Where NaN is stored as NULL, a check at the end of the arithmetic would come too late.
+        if self.dialect.literal(math.nan, "float") == "NULL" and is_from_suite(node):
+            return self._finite(result)
+        return result
+
+    def _finite(self, value: Value) -> Value:
+        """The value, or an error where it is infinite or NaN."""
+        return self.call("_finite", value) if value.type == "float" else value
 
     def _interval_parts(self, node: Any) -> list[int]:
         if node.find(exp.Column):
@@ -145,6 +157,8 @@ class Expressions(Calls):
     _trycast_node = _cast_node
 
     def _case_node(self, node: Any) -> Value:
+        if is_finite_guard(node):
+            return self._finite(self.value(node.args["default"]))
         branches, default = node.args["ifs"], node.args.get("default")
         results = [self.value(branch.args["true"]) for branch in branches]
         *results, otherwise = self.unified(*results, self.value(default) if default else NULL)

@@ -53,6 +53,8 @@ _ARITHMETIC = {
         f"isfinite({kind}) bool": "CASE WHEN x IS NOT NULL THEN TRUE END"
         for kind in ("date", "ts", "tstz")
     },
+    # Every engine refuses to make an integer of infinity or NaN.
+    "_finite(float) float": "CASE WHEN isfinite(x) THEN x ELSE _to_int(x) END",
     "isinf(float) bool": "abs(x) = CAST('inf' AS DOUBLE)",
 }
 _TEXT = {
