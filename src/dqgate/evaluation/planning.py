@@ -11,6 +11,7 @@ from dqgate.columns import EVERY_COLUMN, NUMERIC, TEMPORAL, Column, Need, loose
 from dqgate.errors import RunError
 from dqgate.evaluation.groups import Group, in_order
 from dqgate.evaluation.measuring import Measurer, Request
+from dqgate.evaluation.plugin_sql import measures_of
 from dqgate.evaluation.scanning import Scope
 from dqgate.sql import any_of
 from dqgate.suite.model import CheckSpec, strongest
@@ -79,7 +80,7 @@ def plan(spec: CheckSpec, context: Context, faults: Mapping[str, str]) -> Plan:
                 raise LookupError(faults[name])
         context = replace(context, by=tuple(context[name] for name in spec.by or ()))
         scope = Scope(context.render(spec.filter) if spec.filter else "TRUE", context.by)
-        return Plan(spec, context, scope, spec.params.measures(context))
+        return Plan(spec, context, scope, measures_of(spec.params, context))
     except RunError:
         raise
     except Exception as obstacle:  # a plugin's bug too takes down its own check alone
