@@ -34,6 +34,7 @@ UNTRACEABLE = [
     ("id,v / 1,-3 / 2,3", query("SELECT -v AS v FROM data WHERE v < 0", tolerance=1)),
     ("id,v / 1,-3 / 2,3 / 3,3", query("SELECT max(id) AS id FROM data HAVING min(v) < 0")),
     ("id,v / 1,-3 / 2,3", query("SELECT 'negative' AS why FROM data WHERE v < 0")),
+    ("id,v / a,-3 / b,3", query("SELECT id AS v FROM data WHERE v < 0")),
     ("id,v / 1,-3 / 2,3", rule("metric", sql="min(v)", min=0)),
     ("g,v / a,-3 / b, / a,1", rule("range", options={"by": "g"}, column="v", min=0)),
 ]
@@ -99,3 +100,23 @@ def test_rows_of_a_run_give_its_recorded_status(cli, halved):
 def test_rows_use_the_history_of_the_dataset(cli, halved):
     flags = "--suite", "s.yaml", "--dataset", "d", "--as-of", "2026-02-12", "--output", "bad.csv"
     assert json.loads(cli("rows", "data.csv", *flags, "--json").out)["quality_status"] == "FAIL"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rows data.csv --suite s.json --good {published}",
+        "rows data.csv --suite s.json --output {evidence}",
+        "check data.csv --suite s.json --report {evidence}",
+        "check data.csv --suite s.json --report s.json",
+        "profile data.csv --report {evidence}",
+        "drift data.csv data.csv --report {evidence}",
+    ],
+)
+def test_no_output_replaces_evidence_published_data_or_the_suite(cli, command):
+    checks = write("s.json", json.dumps(suite(rule("row_count", min=1))))
+    dqgate.Gate().run(csv("v / 1"), checks, dataset="d", as_of="2026-02-12", publish_to="lake")
+    [published], [evidence] = Path("lake").rglob("*.csv"), Path(".dqgate").rglob("report.json")
+    before = [path.read_bytes() for path in (published, evidence, checks)]
+    assert cli(*command.format(published=published, evidence=evidence).split()).code == 2
+    assert [path.read_bytes() for path in (published, evidence, checks)] == before

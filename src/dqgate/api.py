@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import date, datetime
+from pathlib import Path
 from typing import Any
 
 from dqgate.errors import UsageError
@@ -58,6 +59,7 @@ def check(
 def run_check(report: ReportFiles | None, strict: bool, **keywords: Any) -> Report:
     with prepared(**keywords) as (job, history):
         paths = report_paths(report, job.files)
+        protect_gate_files(paths, keywords["store"], keywords["ledger"])
         with evaluate(job, history) as evaluation:
             verdict = evaluation.report
     verdict = replace(verdict, dataset_version=job.data.version)
@@ -65,6 +67,17 @@ def run_check(report: ReportFiles | None, strict: bool, **keywords: Any) -> Repo
     for path in paths:
         write_report(verdict, path)
     return verdict
+
+
+def protect_gate_files(
+    outputs: list[Path], store: PathLike | None = None, ledger: str | None = None
+) -> None:
+    """Raises `UsageError` where an output would land among a store's or a target's files."""
+    # Importing the gate is slow, and a new file outside a dated folder can do no harm.
+    if any(path.exists() or "as_of_date=" in str(path.resolve()) for path in outputs):
+        from dqgate.gate.outputs import require_unowned
+
+        require_unowned(outputs, store, ledger)
 
 
 @contextmanager

@@ -62,5 +62,9 @@ def _next_commands(verdict: "Report", arguments: list[str]) -> dict[str, str]:
             "or set it": f"--constant {name}=VALUE",
         }
     if any("samples" in check.details for check in verdict.failures):
+        from dqgate.evaluation.masking import hides_an_argument
+
+        if hides_an_argument(verdict, arguments):
+            return {"bad rows": "dqgate rows ... --output bad.csv, with the same data and flags"}
         return {"bad rows": shlex.join(["dqgate", "rows", *arguments, "--output", "bad.csv"])}
     return {}

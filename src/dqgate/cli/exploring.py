@@ -33,6 +33,7 @@ def profile(
 
     Example: dqgate profile prices.csv --report profile.html
     """
+    from dqgate.api import protect_gate_files
     from dqgate.authoring import profile as profiling
     from dqgate.authoring.looking import looking_job
     from dqgate.reports.files import output_path, write_text
@@ -41,6 +42,7 @@ def profile(
     with screen.progress_bar() as progress:
         job = looking_job(progress=progress, **options.keywords(context, "report"))
         paths = [output_path(name, [".html", ".json"], job.files) for name in report or ()]
+        protect_gate_files(paths)
         made = profiling.profile(job)
     document = json_module.dumps(made, indent=2, allow_nan=False)
     for path in paths:
@@ -70,6 +72,7 @@ def drift(
 
     Example: dqgate drift january.csv february.csv --report drift.html
     """
+    from dqgate.api import protect_gate_files
     from dqgate.authoring import drift as comparing
     from dqgate.reports.files import report_paths, write_report
     from dqgate.reports.tables import drift_text
@@ -79,6 +82,7 @@ def drift(
             progress=progress, **options.keywords(context, "report", "strict")
         )
         paths = report_paths(report, job.files)
+        protect_gate_files(paths)
         verdict = replace(comparing.drift(job), strict=strict)
     for path in paths:
         write_report(verdict, path)

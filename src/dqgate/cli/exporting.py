@@ -49,6 +49,7 @@ def rows(
 
     Example: dqgate rows prices.csv --suite eod_prices --output bad.csv --good good.csv
     """
+    from dqgate.api import protect_gate_files
     from dqgate.evaluation.evaluate import evaluate
     from dqgate.evaluation.export import FORMATS, part_rows
     from dqgate.reports.files import output_path, replacing
@@ -60,6 +61,7 @@ def rows(
         )
         if bad_path and good_path and bad_path.resolve() == good_path.resolve():
             raise UsageError("--output and --good name the same file")
+        protect_gate_files([path for path in (bad_path, good_path) if path], store, ledger)
         if good and job.data.table:
             raise UsageError("--good would copy the table; only its bad rows leave the database")
         with evaluate(job, history) as evaluation:

@@ -43,9 +43,6 @@ MemoryLimit = Annotated[
 Threads = Annotated[int | None, Option(metavar="N", help="By default, one for each core.")]
 Explain = Annotated[bool, Option("--explain", help="Print the SQL that measures the data.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
-Report = Annotated[
-    str | None, Option(metavar="FILE", help="Also write .html, .json, .md, or .xml for JUnit.")
-]
 Reports = Annotated[
     list[str] | None,
     Option(metavar="FILE", help="Also write .html, .json, .md, or .xml for JUnit. Repeatable."),

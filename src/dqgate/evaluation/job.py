@@ -155,9 +155,10 @@ class Job:
 
     @property
     def files(self) -> list[Path]:
-        """Every file that the job reads as data."""
+        """Returns every file that the job reads: its data and its suite."""
         inputs = [self.data, *self.refs.values(), *filter(None, [self.baseline])]
-        return [file for data in inputs for file in data.on_disk()]
+        suite_files = [file for file in self.suite._files if file.exists()]
+        return [*suite_files, *(file for data in inputs for file in data.on_disk())]
 
     @property
     def has_secrets(self) -> bool:

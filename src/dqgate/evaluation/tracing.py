@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from dqgate.checks.base import HistoryCheck
 from dqgate.checks.measures import Offences, Query, Repeats, Rows
 from dqgate.columns import all_readable
+from dqgate.engines.base import QueryError
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.planning import Plan
@@ -76,7 +77,7 @@ def _offending_rows(
         return f"{_keyed_rows(measure, scope, source)} > 1"
     if isinstance(measure, Query):
         returned = _ReturnedRows(measure, scope, measurer)
-        return source.rows(all_of([scope.where, returned.match])) if returned.shared else None
+        return source.rows(all_of([scope.where, returned.match])) if returned.can_match() else None
     if measure.helpers:
         return f"{source.rows(scope.where, measure)} WHERE NOT ({measure.holds})"
     return source.rows(only_if(scope.where, f"NOT ({measure.holds})"))
@@ -119,6 +120,17 @@ class _ReturnedRows:
     def match(self) -> str:
         """SQL that is true of a row of `data` for which the query returns a row."""
         return f"EXISTS (SELECT 1 FROM ({self._select}) AS returned WHERE {self._agree})"
+
+    def can_match(self) -> bool:
+        """Returns whether the query shares a column with the batch, and of a type that compares."""
+        if not self.shared:
+            return False
+        rows = self._measurer.rows(all_of([self._scope.where, self.match]))
+        try:
+            _count(self._measurer, f"SELECT 1 AS one {rows}")
+        except QueryError:
+            return False
+        return True
 
     def are_all_traced(self) -> bool:
         """Returns whether each returned row has a row of the batch, and it is the right one."""

@@ -25,17 +25,13 @@ def output_path(
     return path
 
 
-def report_path(name: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
-    return output_path(name, [".json", *_RENDERERS], inputs)
-
-
 def report_paths(names: ReportFiles | None, inputs: Iterable[Path] = ()) -> list[Path]:
     """Returns the path of each report that a call asks for, which may be none, one or several."""
     if names is None:
         return []
     listed = [names] if isinstance(names, str | os.PathLike) else names
     protected = list(inputs)
-    return [report_path(name, protected) for name in listed]
+    return [output_path(name, [".json", *_RENDERERS], protected) for name in listed]
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from dqgate.wording import clipped, counted, printable, some
 
 SCREEN_LINES = 24
 _MOST_SAMPLES = 3
+_MOST_NOTES = 6
 _COLOURS = {"FAIL": "1;31", "ERROR": "1;31", "WARN": "1;33", "PASS": "1;32", "dim": "2"}
 Paint = Callable[[str, str], str]
 
@@ -116,5 +117,8 @@ def _remarks(report: Report) -> list[str]:
         ]
         lines.append(f"Skipped: {some(reasons, 4)}.")
     if report.notes:
-        lines.append(f"Note: {'; '.join(report.notes[:6])}.")
+        notes = report.notes[:_MOST_NOTES]
+        if more := len(report.notes) - len(notes):
+            notes.append(f"and {more:,} more, which --json shows")
+        lines.append(f"Note: {'; '.join(notes)}.")
     return lines + [f"Warning: {warning}." for warning in report.warnings]

@@ -36,6 +36,9 @@ class CorrectedCalendar(Model):
     closed: _Dates = Field((), description="Days that are closed, whatever the base says.")
     open: _Dates = Field((), description="Days that are open, whatever the base says.")
 
+    def __str__(self) -> str:
+        return f"{self.base}, with own closed and open days"
+
     @model_validator(mode="after")
     def _no_contradiction(self) -> Self:
         if both := set(self.closed) & set(self.open):
