@@ -100,7 +100,7 @@ class Kinds:
         return text
 
     def _kind(self, value: Any) -> str:
-        if isinstance(value, datetime) and getattr(value, "nanosecond", 0):  # pandas
+        if isinstance(value, datetime) and getattr(value, "nanosecond", None):  # pandas
             return "untyped"  # so that it stays text, as a cast to TIMESTAMP would cut it
         if isinstance(value, datetime):
             return "instant" if value.tzinfo else "timestamp"

@@ -12,6 +12,8 @@ from sqlglot import exp
 
 from dqgate.columns import EVERY_COLUMN, Need
 from dqgate.sql import INTERNAL, literal
+from dqgate.suite_sql.guards import guard
+from dqgate.suite_sql.literals import keep_digits
 from dqgate.suite_sql.model import Shape, SuiteSql
 from dqgate.suite_sql.needs import function_name, need_of
 from dqgate.suite_sql.renamed import needs_through_renaming
@@ -26,8 +28,6 @@ _UNSTEADY = re.compile(
 _WILDCARD_FUNCTIONS = re.compile(r"!?~~[~*]?|(not_)?i?like_escape")
 _MOST_WILDCARDS = 5  # each multiplies the time, and DuckDB 1.x cannot be stopped within a value
 _MANY_ROWS = re.compile(r"explode|unnest|unlist|regexp_split_to_table|generate_subscripts")
-_MAY_GIVE_NAN = (exp.Sqrt, exp.Pow, exp.Ln, exp.Log)
-_NAN = exp.cast(exp.Literal.string("nan"), "double")
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, exp.Literal)
 _PLAIN = (
     *(exp.And, exp.Or, exp.Paren, exp.Column, exp.Identifier, exp.In, exp.Between),
@@ -38,7 +38,11 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 def _render(
-    parsed: Any, as_of: date | None, void: Collection[str], doubles: Collection[str] = ()
+    parsed: Any,
+    shape: Shape,
+    as_of: date | None,
+    void: Collection[str],
+    doubles: Collection[str] = (),
 ) -> str:
     tree = exp.Paren(this=parsed.copy())
     for column in list(tree.find_all(exp.Column)):
@@ -46,14 +50,8 @@ def _render(
             column.replace(exp.Null())
     for placeholder in list(tree.find_all(exp.Placeholder)):
         placeholder.replace(sqlglot.parse_one(literal(as_of), read="duckdb"))
-    # Engines disagree on x / 0: infinity, an error or NULL. Here it is always NULL.
-    for division in list(tree.find_all(exp.Div, exp.IntDiv, exp.Mod)):
-        divisor = exp.Nullif(this=division.expression, expression=exp.Literal.number(0))
-        division.set("expression", divisor)
-    # NaN would rank above every number.
-    for partial_function in list(tree.find_all(*_MAY_GIVE_NAN)):
-        guard = partial_function.replace(exp.Nullif(expression=_NAN.copy()))
-        guard.set("this", partial_function)
+    keep_digits(tree, doubles)
+    guard(tree, is_judged_whole=shape == "aggregate")
     return str(tree.sql(dialect="duckdb", comments=False))
 
 
@@ -84,7 +82,7 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
     has_subquery = tree.find(exp.Query) is not None
     named = (t for t in tree.find_all(exp.Table) if isinstance(t.this, exp.Identifier))
     return SuiteSql(
-        render=partial(_render, tree),
+        render=partial(_render, tree, shape),
         needs=needs,
         mentions=mentions,
         tables=frozenset({table.name.lower() for table in named if not _is_cte(table)} - {"data"}),
