@@ -242,6 +242,11 @@ def plan_of(place, sql):
         return str(connection.execute(f"EXPLAIN {sql}").fetchall())
 
 
+def whole_scans(queries):
+    """Without the look at the first rows."""
+    return [query for query in queries if "LIMIT 40000" not in query]
+
+
 @elsewhere
 def test_row_checks_share_one_scan(place):
     table = place.put({"name": ["a", "b"], "mark": [1.0, 2.0], "top": [2, 3]}, "marks")
@@ -253,7 +258,7 @@ def test_row_checks_share_one_scan(place):
     ]
     queries = []
     assert dqgate.check(table, suite(*IN_RANGE["checks"], *checks), explain=queries.append).passed
-    [query] = queries
+    [query] = whole_scans(queries)
     if place.engine == "postgres":
         assert plan_of(place, query).count("Scan on") == 1
     assert len(re.findall(r"\bAS t\b", query)) == 1  # the stored table
@@ -272,9 +277,11 @@ def test_text_rules_judged_per_value_share_the_scan_too(place, odd):
     report = dqgate.check(table, suite(*checks), explain=queries.append)
     assert list(map(counts, report.checks[:2])) == [(12_000, 24_000), (12_000, 24_000)]
     assert report["valid_values"].passed == (odd == 200)
-    assert "GROUP BY" in queries[-1]
-    assert plan_of(place, queries[-1]).count("Seq Scan") == 1
-    assert len(queries) == (1 if odd == 200 else 2)  # an infinity undoes the shortcut
+    # The queries for samples and causes are each about one rule.
+    scans = [query for query in whole_scans(queries) if "A-Z" in query and "100" in query]
+    assert "GROUP BY" in scans[-1]
+    assert plan_of(place, scans[-1]).count("Seq Scan") == 1
+    assert len(scans) == (1 if odd == 200 else 2)  # an infinity undoes the shortcut
 
 
 def test_row_checks_share_one_scan_of_a_file():
@@ -283,7 +290,7 @@ def test_row_checks_share_one_scan_of_a_file():
     dqgate.check(
         csv("name,mark / a,1"), suite(*IN_RANGE["checks"], *checks), explain=queries.append
     )
-    assert len(queries) == 1
+    assert len(whole_scans(queries)) == 1
 
 
 @on("postgres")
