@@ -10,7 +10,7 @@ import dqgate
 
 ROOT = Path(__file__).parents[1]
 SEED = int(os.environ.get("SEED") or 0)  # for the property tests; 0 gives the usual examples
-THOROUGH = bool(os.environ.get("THOROUGH"))  # `make thorough`: all of what CI only samples
+THOROUGH = bool(os.environ.get("THOROUGH"))  # `make thorough`: more examples of each property
 
 
 def write(name, content):
@@ -60,6 +60,7 @@ def on_postgres():
     return "DQGATE_LEDGER" in os.environ
 
 
-def left_to_thorough(condition):
-    if condition and not THOROUGH:
-        pytest.skip("long, and much like a case that does run; `make thorough` runs it")
+def left_to_ci(condition):
+    """Skips a long case in `make test`. CI and `make thorough` run it."""
+    if condition and not (THOROUGH or os.environ.get("CI")):
+        pytest.skip("long, and much like a case that does run; CI and `make thorough` run it")

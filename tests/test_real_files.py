@@ -11,7 +11,7 @@ import dqgate
 from databases import elsewhere
 from dqgate.authoring.looking import opened
 from dqgate.evaluation.job import Job
-from support import left_to_thorough, rule, suite, write
+from support import left_to_ci, rule, suite, write
 
 EXPECTED = Path(__file__).parents[2] / "shared" / "real" / "expected.json"
 TABLES = json.loads(EXPECTED.read_text())["tables"] if EXPECTED.exists() else {}
@@ -45,8 +45,8 @@ def test_built_in_suites_give_the_expected_counts(real, name):
 @elsewhere
 @pytest.mark.parametrize("name", names(*SUITES))
 def test_built_in_suites_give_them_on_other_engines(real, place, name):
-    left_to_thorough(place.engine == "spark" and name != ON_SPARK)
-    left_to_thorough(place.engine == "postgres" and names(*SUITES).index(name) % 4)
+    left_to_ci(place.engine == "spark" and name != ON_SPARK)
+    left_to_ci(place.engine == "postgres" and names(*SUITES).index(name) % 4)
     # dqgate only reads the file here. Its cells go into the table as the text that they are.
     checks = dqgate.Suite.load(SUITES[TABLES[name]["kind"]])
     with opened(Job.of(real / name, checks, column=mapping_of(name))) as measurer:

@@ -16,7 +16,7 @@ from dqgate.authoring.looking import looking_job
 from dqgate.authoring.profile import profile
 from dqgate.checks.guards import FIXED_GUARDS
 from dqgate.checks.registry import BUILT_IN
-from support import counts, csv, left_to_thorough, rule, suite
+from support import counts, csv, left_to_ci, rule, suite
 from test_checks import COUNTED, DAY, VALUED
 
 ODD = 'it\'s "odd"; --%s `${x}`'
@@ -152,7 +152,7 @@ def as_text(rows):
 
 @on("sqlite", "postgres")
 def test_the_cases_for_files_hold_in_columns_of_text(place):
-    left_to_thorough(place.engine == "postgres")
+    left_to_ci(place.engine == "postgres")
     for rows, check, *expected in COUNTED + VALUED:
         if place.engine == "sqlite" and "'nan'" in str(check):
             continue  # it has no NaN
