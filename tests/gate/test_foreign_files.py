@@ -1,5 +1,6 @@
 """dqgate removes only what it wrote, and says that data is withdrawn only once it is gone."""
 
+import gzip
 import json
 import os
 import shutil
@@ -213,3 +214,25 @@ def test_foreign_objects_in_a_bucket(gate, bucket):
     with pytest.raises(dqgate.RunError, match="not withdrawn"):
         gate.revoke(first.gate_id, "wrong")
     assert len(files.find(url)) == 4
+
+
+def test_revoke_names_the_data_files_that_stay(gate, caplog):
+    made = run(gate, publish_to="lake")
+    write(FOLDER / "prices.csv.gz", gzip.compress((FOLDER / "prices.csv").read_bytes()))
+    gate.revoke(made.gate_id, "wrong")
+    assert "still holds prices.csv.gz" in caplog.text
+
+
+def test_a_rerun_keeps_the_permissions_of_the_folder(gate):
+    run(gate, publish_to="lake")
+    FOLDER.chmod(0o750)
+    run(gate, 2)
+    assert FOLDER.stat().st_mode & 0o777 == 0o750
+
+
+def test_suggest_replaces_neither_evidence_nor_the_settings(cli):
+    evidence = path_of(run(dqgate.Gate()).contract_uri).with_name("suite.yaml")
+    for path in (evidence, write("dqgate.yaml", "store: .dqgate")):
+        before = path.read_bytes()
+        assert cli("suggest", batch(), "--force", "--output", path).code == 2
+        assert path.read_bytes() == before

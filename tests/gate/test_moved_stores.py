@@ -8,7 +8,7 @@ import pytest
 
 import dqgate
 from dqgate.gate.ledger import tables
-from gating import DAY, batch, current, files_in, path_of, run
+from gating import DAY, SUITE, batch, current, files_in, path_of, run
 from support import ROOT, write
 
 FILE = f"as_of_date={DAY}/prices.csv"
@@ -199,3 +199,88 @@ def test_a_published_project_of_the_first_release_keeps_working():
     run(gate, 3)
     assert files_in("lake") == {FILE: batch(3).read_bytes()}
     assert len(list(Path("store/revocations/eod").iterdir())) == 2
+
+
+def test_data_that_is_revoked_while_the_target_is_away_goes_when_it_is_rebound(gate, caplog):
+    made = run(gate, publish_to="lake")
+    Path("lake").rename("moved")
+    run(gate, as_of=NEXT_DAY, publish_to="lake")
+    assert "is not there, and is created anew" in caplog.text
+    gate.revoke(made.gate_id, "wrong")
+    assert "so none was deleted" in caplog.text
+    write("moved/mine.csv", "mine")
+    gate.rebind("eod", "moved", republish=True)
+    assert set(files_in("moved")) == {"mine.csv", f"as_of_date={NEXT_DAY}/prices.csv"}
+
+
+def test_rebind_refuses_the_folder_that_holds_the_input(gate):
+    data = batch(name=f"raw/{FILE}")
+    made = gate.run(data, SUITE, dataset="eod", as_of=DAY, publish_to="lake")
+    with pytest.raises(dqgate.UsageError, match="holds the input"):
+        gate.rebind("eod", "raw", force=True)
+    gate.revoke(made.gate_id, "wrong")
+    assert data.exists()
+
+
+def test_a_restored_ledger_does_not_forget_that_the_target_was_rebound(gate):
+    made = run(gate, publish_to="lake")
+    restore = back_up(gate)
+    Path("lake").rename("moved")
+    Path("lake").mkdir()
+    gate.rebind("eod", "moved")
+    restore()
+    with pytest.raises(dqgate.UsageError, match=r"older than the store.*dqgate rebind"):
+        gate.revoke(made.gate_id, "wrong")
+    gate.rebind("eod", "moved")
+    gate.revoke(made.gate_id, "wrong")
+    assert files_in("moved") == {}
+
+
+def test_a_former_target_can_be_used_again_after_a_rebind(gate):
+    run(gate, publish_to="lake")
+    Path("lake").rename("moved")
+    gate.rebind("eod", "moved")
+    gate.revoke(run(gate, as_of=NEXT_DAY, publish_to="lake").gate_id, "wrong")
+    assert (files_in("lake"), set(files_in("moved"))) == ({}, {FILE})
+
+
+def test_a_restored_ledger_does_not_call_data_withdrawn_that_a_lost_run_published(gate):
+    made = run(gate)
+    restore = back_up(gate)
+    run(gate, publish_to="lake")
+    restore()
+    with pytest.raises(dqgate.RunError, match="not withdrawn"):
+        gate.revoke(made.gate_id, "wrong")
+    assert current(gate) is None
+
+
+def test_a_ref_is_refused_where_the_ledger_has_lost_one_of_its_parts(gate):
+    run(gate, part="A", publish_to="lake")
+    restore = back_up(gate)
+    run(gate, -1, part="B", publish_to="lake")
+    restore()
+    with pytest.raises(dqgate.RunError, match="lacks the part"):
+        run(gate, dataset="features", ref={"prices": "dataset:eod"})
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+def test_inputs_that_moved_with_the_project_are_found_there(move):
+    made = dqgate.Gate("old/store").run(batch(name="old/x.csv"), SUITE, dataset="eod", as_of=DAY)
+    move("old", "new")
+    moved = dqgate.Gate("new/store")
+    assert path_of(moved.require("eod", DAY)) == Path("new/x.csv").resolve()
+    shutil.rmtree("old", ignore_errors=True)
+    assert run(moved, dataset="features", ref={"prices": "dataset:eod"}).may_flow
+    assert current(moved) == made.gate_id
+
+
+def test_a_moved_store_keeps_the_snapshot_that_a_current_run_read():
+    gate = dqgate.Gate("old/store")
+    run(gate, publish_to="old/lake")
+    snapshot = path_of(gate.require("eod", DAY))
+    gate.run(snapshot, SUITE, dataset="copy", as_of=DAY)
+    run(gate, 2)
+    Path("old").rename("new")
+    moved = dqgate.Gate("new/store")
+    assert moved.prune("0s") == []
+    assert path_of(moved.require("copy", DAY)).read_bytes() == batch(1).read_bytes()

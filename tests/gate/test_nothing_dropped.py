@@ -127,3 +127,36 @@ def test_backfill_expects_nothing_before_a_dataset_starts(cli):
         cli("backfill", "in/{as_of}.csv", "--dataset=eod", "--from=2026-02-10", "--to", DAY).code
         == 0
     )
+
+
+def test_settings_that_do_not_apply_are_reported(caplog):
+    waiting = run(dqgate.Gate(), -1)
+    gate = project(datasets={"eod": {"publish_to": "lake", "starts": DAY}})
+    assert "`starts` has no effect without a `cadence`" in caplog.text
+    gate.approve(waiting.gate_id, "it did settle below zero")
+    assert f"run {waiting.gate_id} is not published to" in caplog.text
+    run(gate, dataset="EOD")
+    assert "the settings of eod do not apply to the dataset EOD" in caplog.text
+    run(gate, as_of="2026-02-13")
+    Path("lake").rename("moved")
+    gate.rebind("eod", "moved")
+    assert "dqgate.yaml still names" in caplog.text
+
+
+def test_a_content_hash_of_another_form_is_reported():
+    made = run(dqgate.Gate(), contract={"content_hash": "0" * 64})
+    assert "content_hash was not compared" in made.report.warnings[0]
+
+
+def test_flags_that_a_recorded_run_cannot_take_are_refused(cli):
+    finished = cli("rows", run(dqgate.Gate(), -1).gate_id, "--where", "close > 0")
+    assert (finished.code, "leave out --where" in finished.err) == (2, True)
+
+
+def test_backfill_refuses_a_clock_and_warns_of_one_report_for_all_days(caplog):
+    batch(name=f"{DAY}.csv")
+    call = {"dataset": "eod", "start": DAY, "end": DAY}
+    with pytest.raises(dqgate.UsageError, match="sets now for each day"):
+        dqgate.Gate().backfill("{as_of}.csv", SUITE, now=DAY, **call)
+    dqgate.Gate().backfill("{as_of}.csv", SUITE, report="day.json", **call)
+    assert "overwrites the report" in caplog.text

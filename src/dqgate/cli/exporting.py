@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -122,7 +123,11 @@ def _job(
     from dqgate.api import prepared
 
     given = {name for name, value in keywords.items() if value} - {"store", "ledger"}
-    if given == {"data"} and re.fullmatch("[0-9a-f]+", " ".join(keywords["data"])):
+    name = " ".join(keywords["data"])
+    if given != {"data"} and re.fullmatch("[0-9a-f]{8}", name) and not Path(name).exists():
+        flags = some([f"--{flag.replace('_', '-')}" for flag in sorted(given - {"data"})])
+        raise UsageError(f"a run is read with its own suite and flags; leave out {flags}")
+    if given == {"data"} and re.fullmatch("[0-9a-f]+", name):
         gate, [gate_id] = options.gate(keywords, progress), keywords["data"]
         with gate._job_of(gate_id) as job:
             yield job, None, gate.show(gate_id).report

@@ -88,6 +88,7 @@ def _chosen(drafts: list["Draft"], table: str | None) -> list["Draft"]:
 
 def _paths(drafts: list["Draft"], output: str, source: str, force: bool) -> list[Any]:
     """Every path is vetted before the first is written."""
+    from dqgate.api import protect_gate_files
     from dqgate.reports.files import output_path
     from dqgate.suite.importers.draft import slug, unused
 
@@ -109,6 +110,7 @@ def _paths(drafts: list["Draft"], output: str, source: str, force: bool) -> list
         output_path(path, (".yaml", ".yml"), [Path(source)])
     if not force and (taken := [path for path in paths if os.path.lexists(path)]):
         raise UsageError(f"already there: {some(taken, 10)}. Add --force to replace")
+    protect_gate_files(paths)
     return paths
 
 

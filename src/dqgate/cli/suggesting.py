@@ -54,6 +54,7 @@ def suggest(
 
     Example: dqgate suggest prices/*.csv --output dq/suites/prices.yaml
     """
+    from dqgate.api import protect_gate_files
     from dqgate.authoring import suggest as learning
     from dqgate.authoring.suggest import partitions
     from dqgate.reports.files import output_path, write_text
@@ -66,6 +67,7 @@ def suggest(
     path = output_path(output, (".yaml", ".yml")) if output else None
     if path and not force and os.path.lexists(path):
         raise UsageError(f"{path} is already there. Add --force to replace it")
+    protect_gate_files([path] if path else [])
     with ExitStack() as stack, screen.progress_bar() as progress:
         if dataset is None:
             reading = partitions.reading_from(suite, sensitive or ())

@@ -8,8 +8,10 @@ import hashlib
 import json
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
@@ -45,6 +47,7 @@ class Bindings:
 
     def locate(self, dataset: str, key: str) -> Place:
         """Returns where the target is now. Raises `Detached`."""
+        self._require_not_rebound(dataset, key)
         home = self._home(dataset, key)
         if home.uri == self.store.uri:
             return self.store.target_at(key)
@@ -71,7 +74,7 @@ class Bindings:
                 self._save(key)  # this spares later commands a search of the ledger
 
     def bind(self, dataset: str, key: str, target: Place) -> None:
-        new_key = self.store.key_for(target)
+        new_key, home = self.store.key_for(target), self._home(dataset, key)
         self._save(new_key)
         if new_key == key:
             return
@@ -81,6 +84,21 @@ class Bindings:
                 connection.execute(update(table).where(*own).values(target=new_key))
             connection.execute(delete(targets).where(targets.c.target.in_([key, new_key])))
             connection.execute(insert(targets).values(target=new_key, dataset=dataset))
+        self._save(key, store=home.uri, rebound={"dataset": dataset, "target": new_key})
+
+    def _require_not_rebound(self, dataset: str, key: str) -> None:
+        """Raises `Detached` where a ledger from a backup has forgotten that the target moved."""
+        seen = [key]
+        while (rebound := self._saved(seen[-1]).get("rebound")) and rebound["dataset"] == dataset:
+            if rebound["target"] in seen:
+                break
+            seen.append(rebound["target"])
+        if len(seen) > 1 and set(seen[1:]).isdisjoint(self.keys_of(dataset)):
+            target = self.store.target_at(seen[-1])
+            raise Detached(
+                f"the ledger is older than the store, which has since bound {dataset} to {target}. "
+                f"Say where the target is: {rebind_command(dataset, target)}"
+            )
 
     def published_in(self, dataset: str, key: str) -> list[Partition]:
         """Returns the partitions that have files in the target, newest first."""
@@ -99,18 +117,23 @@ class Bindings:
             every = find_runs(connection, within(runs, partition))
         return found, Manifest.load(self.store, partition, found, every)
 
-    def _save(self, key: str) -> None:
-        content = {"format": 1, "target": key, "store": self.store.uri}
+    def _save(self, key: str, **facts: object) -> None:
+        content = {"format": 1, "target": key, "store": self.store.uri, **facts}
         self.store.write(_binding_key(key), json.dumps(content).encode())
+
+    def _saved(self, key: str) -> dict[str, Any]:
+        """Returns what the store has recorded about a target, which may be nothing."""
+        if not (content := self.store.read(_binding_key(key))):
+            return {}
+        with suppress(ValueError, TypeError):
+            if "store" in (saved := dict(json.loads(content))):
+                return saved
+        raise RunError(f"{self.store.path(_binding_key(key))} is damaged; delete it")
 
     def _home(self, dataset: str, key: str) -> Store:
         """Returns where the store was when the target was bound."""
-        if content := self.store.read(_binding_key(key)):
-            try:
-                return Store(json.loads(content)["store"])
-            except (ValueError, KeyError, TypeError):
-                path = self.store.path(_binding_key(key))
-                raise RunError(f"{path} is damaged; delete it") from None
+        if saved := self._saved(key):
+            return Store(saved["store"])
         # Until it is bound anew, the first run's report shows where the store was.
         first = select(runs.c.report_uri).where(runs.c.dataset == dataset, runs.c.target == key)
         with self.ledger.reading() as connection:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from dqgate.errors import DqgateError, RunError, UsageError
 from dqgate.gate import targets
+from dqgate.gate.binding import rebind_command
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger import transitions
 from dqgate.gate.ledger.connection import timestamp
@@ -13,6 +14,7 @@ from dqgate.gate.publishing import NotReplaced
 from dqgate.gate.release import require_sound_evidence
 from dqgate.gate.site import Site, log
 from dqgate.gate.store import Place
+from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import some
 
 _LONGEST = 10_000
@@ -53,7 +55,9 @@ def decide(
             _require_approvable(site, run, by)
             if target := _target_of(site, run):
                 site.publisher.require_no_foreign_data(target, run.partition)
+                site.publisher.warn_if_missing(run.dataset, target)
                 ready = stack.enter_context(site.publisher.staged(run, target))
+            _warn_of_another_target(site, run, target)
         forgotten = site.journal.forgotten_revocations(run.dataset)
         with site.ledger.writing() as connection:
             if ready:
@@ -67,6 +71,7 @@ def decide(
 
 def _revoke(site: Site, run: Record, decision: Decision) -> None:
     site.publisher.require_attached(run.partition, None)
+    was_missing = site.publisher.lacks_files_of(run)
     site.journal.note_revocation(run, decision)
     with site.ledger.writing() as connection:
         # Another command may have found the revocation in the journal, and applied it already.
@@ -76,10 +81,24 @@ def _revoke(site: Site, run: Record, decision: Decision) -> None:
         found = standing(connection, run.partition)
     if found and found.target:
         _withdraw(site, run)
-    if found and found.current:
+    elif site.bindings.manifest_of(run.partition)[1].all_files():
+        raise RunError(
+            f"run {run.gate_id} is revoked, but its published data is not withdrawn: the ledger is "
+            f"older than the store, and lacks the run that published {run.partition}. Restore a "
+            "newer ledger, or delete that partition's folder from the target"
+        )
+    if was_missing:
+        log.warning(
+            "the files of run %s were no longer in the target, so none was deleted. If the target "
+            "was moved or is not mounted, they are still there, and this deletes them: %s",
+            run.gate_id,
+            rebind_command(run.dataset),
+        )
+    if found and (current := found.current):
+        same = ", which has the same data" if current.content_hash == run.content_hash else ""
         try:
             site.released(run.partition)
-            log.warning("consumers of %s get run %s now", run.partition, found.current.gate_id)
+            log.warning("consumers of %s get run %s now%s", run.partition, current.gate_id, same)
         except DqgateError as error:
             log.warning("consumers of %s get no data now: %s", run.partition, error)
 
@@ -105,6 +124,18 @@ def _target_of(site: Site, run: Record) -> Place | None:
     target = site.bindings.locate(run.dataset, run.target)
     site.publisher.require_attached(run.partition, target)
     return target
+
+
+def _warn_of_another_target(site: Site, run: Record, target: Place | None) -> None:
+    """An approval publishes where the run was told to, whatever the settings say by now."""
+    named = site.named_target(run.dataset)
+    if named and not (target and target.uri == named.uri):
+        log.warning(
+            "run %s is not published to %s, which %s names, as it was not run with that target",
+            run.gate_id,
+            named,
+            PROJECT_FILE,
+        )
 
 
 def _require_approvable(site: Site, run: Record, by: str) -> None:

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Blocked, NoSuchData, UsageError
-from dqgate.gate.content import Changed, Content, File
+from dqgate.gate.content import Changed, Content, File, file_hash
 from dqgate.gate.ledger.records import Record
+from dqgate.gate.listing import leads_to_data, listed, sizes_in
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Store
 from dqgate.reports.model import Report
@@ -72,9 +75,28 @@ class Evidence:
         return Content.from_dict(self.json(INPUTS)["inputs"][role])
 
     def origins(self) -> list[str]:
-        """Returns the paths and URLs from which the batch and its refs were read."""
+        """Returns where the batch and its refs were read, and where they may have moved to."""
         contents = map(Content.from_dict, self.json(INPUTS)["inputs"].values())
-        return [file.origin for content in contents for file in content.files]
+        origins = [file.origin for content in contents for file in content.files]
+        return list(dict.fromkeys([*origins, *map(self._moved_along, origins)]))
+
+    def _moved_along(self, origin: str) -> str:
+        """Returns where an input is if it was moved together with the store."""
+        then = self._store_at_the_time
+        if not (then and self.store.local) or then == self.store.local or "://" in origin:
+            return origin
+        return os.path.normpath(self.store.local / os.path.relpath(origin, then))
+
+    @cached_property
+    def _store_at_the_time(self) -> Path | None:
+        return Store(self.run.report_uri.rpartition(f"/runs/{self.run.dataset}/")[0]).local
+
+    def _location_of(self, file: File) -> str:
+        """Returns where an input is now: beside a moved store if it is there unchanged."""
+        moved = self._moved_along(file.origin)
+        if moved == file.origin or not Path(moved).is_file():
+            return file.origin
+        return moved if file_hash(Path(moved)) == file.sha256 else file.origin
 
     def data(self, scratch: Path, role: str = "") -> Data:
         """The bytes that were checked: from the store, or else from where they were read."""
@@ -96,7 +118,7 @@ class Evidence:
         try:
             if run.snapshot:
                 return self.content(role).reopen(find)
-            return _from_its_origin(self.content(role), scratch / run.gate_id / folder_of(role))
+            return self._from_its_origin(content, scratch / run.gate_id / folder_of(role))
         except Changed as error:
             if run.snapshot:
                 raise Blocked(f"the kept data of run {run.gate_id} is damaged: {error}") from None
@@ -107,6 +129,8 @@ class Evidence:
 
     def require_snapshot(self) -> None:
         """On a disk its bytes are hashed again. In a bucket, only the sizes are compared."""
+        if self.run.snapshot:
+            self._require_no_added_data()
         if self.run.snapshot and self.store.local:
             self.data(self.store.local)
         elif self.run.snapshot:
@@ -115,6 +139,19 @@ class Evidence:
                 key = f"{self.run.snapshot}/{folder_of('')}/{content.kept_name(file)}"
                 if self.store.size(key) != file.size:
                     raise Blocked(f"the kept data of run {self.run.gate_id} is damaged")
+
+    def _require_no_added_data(self) -> None:
+        """Consumers of several files are given their folder, so they would read any other too."""
+        content = self.content()
+        if len(content.files) == 1:
+            return
+        names = sizes_in(self.store, f"{self.run.snapshot}/{folder_of('')}")
+        added = names.keys() - set(map(content.kept_name, content.files))
+        if added_data := sorted(filter(leads_to_data, added)):
+            raise Blocked(
+                f"the kept data of run {self.run.gate_id} has files that were not checked: "
+                f"{listed(added_data)}. Move them out of {self.store.path(str(self.run.snapshot))}"
+            )
 
     def data_uri(self) -> str | None:
         """Of the snapshot or the input. None where no path leads to just the checked rows."""
@@ -132,24 +169,31 @@ class Evidence:
             same = delta.is_table(table) and delta.newest_version(table) == content.delta.number
             return uri_of(table) if same else None
         if not several:
-            return uri_of(path_of(first.origin))
-        folder = path_of(first.origin.removesuffix(first.name))
+            return uri_of(path_of(self._location_of(first)))
+        folder = path_of(self._location_of(first).removesuffix(first.name))
         try:
             there = set(map(str, locate([str(folder)]).files))
         except (NoSuchData, UsageError):
             return None
-        return uri_of(folder) if there == {file.origin for file in content.files} else None
+        return uri_of(folder) if there == set(map(self._location_of, content.files)) else None
 
-
-def _from_its_origin(content: Content, scratch: Path) -> Data:
-    """Raises `Changed` where what was checked is no longer there."""
-    if version := content.delta:
+    def _table_of(self, version: delta.Version) -> Path:
         table = path_of(version.table)
-        if delta.is_table(table) and delta.newest_version(table) >= version.number:
-            data = Data.of_delta(content.label, table, scratch, version.number)
-            if data.delta == version:
-                return data
-        raise Changed(f"{table} no longer has the version {version.number} that was checked")
-    origins = [path_of(file.origin) for file in content.files]
-    copies = bucket.download((path for path in origins if isinstance(path, ObjectPath)), scratch)
-    return content.reopen(lambda file: copies.get(path_of(file.origin), Path(file.origin)))
+        moved = path_of(self._moved_along(version.table))
+        return moved if moved != table and not delta.is_table(table) else table
+
+    def _from_its_origin(self, content: Content, scratch: Path) -> Data:
+        """Raises `Changed` where what was checked is no longer there."""
+        if version := content.delta:
+            table = self._table_of(version)
+            if delta.is_table(table) and delta.newest_version(table) >= version.number:
+                data = Data.of_delta(content.label, table, scratch, version.number)
+                if data.delta and data.delta.sha256 == version.sha256:
+                    return data
+            raise Changed(f"{table} no longer has the version {version.number} that was checked")
+        origins = [path_of(file.origin) for file in content.files]
+        objects = (path for path in origins if isinstance(path, ObjectPath))
+        copies = bucket.download(objects, scratch)
+        return content.reopen(
+            lambda file: copies.get(path_of(file.origin)) or Path(self._location_of(file))
+        )

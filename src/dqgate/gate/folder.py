@@ -1,21 +1,16 @@
 """A partition's folder in a target: what it holds, and changes that spare other people's files."""
 
-import os
-import re
+import shutil
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from dqgate.errors import RunError
 from dqgate.gate.content import file_hash
+from dqgate.gate.listing import leads_to_data, sizes_in, sizes_on_disk
 from dqgate.gate.manifest import PublishedFile
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Place, flush
-from dqgate.sources.paths import is_data
-from dqgate.wording import some
-
-_NO_FILE = -1  # the size of a link, a pipe or an empty folder
-_FOLDER_VALUE = re.compile(r"(?<![^/])(?!part=)([^/=]+)=[^/]*/")
 
 
 class Folder:
@@ -29,9 +24,7 @@ class Folder:
             if target.local:
                 steps = Path(self.key), Path(self.key).parent
                 self.is_link = any((target.local / step).is_symlink() for step in steps)
-                self.sizes = _list_on_disk(target.local / self.key)
-            else:
-                self.sizes = _list_in_bucket(target, self.key)
+        self.sizes = sizes_in(target, self.key)
 
     def __str__(self) -> str:
         return self.target.path(self.key)
@@ -50,7 +43,7 @@ class Folder:
 
     def other_data(self, own: Iterable[PublishedFile]) -> list[str]:
         """Returns the other files that a reader of the folder would take for data."""
-        return sorted(filter(_is_data, self.others(own)))
+        return sorted(filter(leads_to_data, self.others(own)))
 
     def in_the_way(self, files: Iterable[PublishedFile], own: Iterable[PublishedFile]) -> list[str]:
         """Returns the other entries that have the name of one of the files, or of its folders."""
@@ -74,9 +67,11 @@ class Folder:
         path, old = self.target.local / self.key, trash / "old"
         with self.target.trouble("write to"):
             if path.exists():
+                if new:
+                    shutil.copymode(path, new)  # its owner may have restricted who reads it
                 path.rename(old)
                 flush(path.parent)
-                if _list_on_disk(old) != self.sizes:
+                if sizes_on_disk(old) != self.sizes:
                     old.rename(path)
                     raise RunError(f"{self} changed while it was being replaced")
         if new:
@@ -106,43 +101,6 @@ class Folder:
         return self._hashes[name]
 
 
-def listed(names: Iterable[str]) -> str:
-    """Names a few files. The value of a `key=value` folder is left out, as it may be sensitive."""
-    return some([_FOLDER_VALUE.sub(r"\1=.../", name) for name in sorted(names)])
-
-
 def _with_parents(name: str) -> list[str]:
     path = PurePosixPath(name)
     return [str(step) for step in (path, *path.parents[:-1])]
-
-
-def _is_data(name: str) -> bool:
-    *folders, file = name.split("/")
-    in_data_folder = all(folder and is_data(folder, is_folder=True) for folder in folders)
-    return bool(file) and in_data_folder and is_data(file, is_folder=False)
-
-
-def _list_on_disk(folder: Path, prefix: str = "") -> dict[str, int]:
-    """Returns each entry's size, without following links. An empty folder's name ends in /."""
-    sizes: dict[str, int] = {}
-    with suppress(FileNotFoundError), os.scandir(folder) as entries:
-        for entry in entries:
-            name = prefix + entry.name
-            if entry.is_dir(follow_symlinks=False):
-                sizes |= _list_on_disk(Path(entry), f"{name}/") or {f"{name}/": _NO_FILE}
-            elif entry.is_file(follow_symlinks=False):
-                sizes[name] = entry.stat().st_size
-            else:
-                sizes[name] = _NO_FILE
-    return sizes
-
-
-def _list_in_bucket(target: Place, key: str) -> dict[str, int]:
-    root = f"{target.fs._strip_protocol(target.path(key))}/"
-    found = target.fs.find(target.path(key), detail=True)
-    # A name that ends in / only marks a folder.
-    return {
-        path.removeprefix(root): int(facts["size"])
-        for path, facts in found.items()
-        if path.startswith(root) and facts["type"] == "file" and not path.endswith("/")
-    }

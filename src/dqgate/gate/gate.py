@@ -172,6 +172,10 @@ class Gate:
         end: date | str,
         keywords: Mapping[str, Any],
     ) -> Iterator[tuple[Day, Run | None]]:
+        if fixed := sorted(keywords.keys() & {"as_of", "now"}):
+            raise UsageError(f"backfill sets {fixed[0]} for each day itself; leave it out")
+        if keywords.get("report"):
+            log.warning("each day of a backfill overwrites the report of the day before")
         project = self._site.project
         suite = Suite.load(project.suite_of(dataset_id(dataset)) if suite is None else suite)
         first, last = parse_date(start, "--from"), parse_date(end, "--to")

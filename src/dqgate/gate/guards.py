@@ -9,6 +9,8 @@ from dqgate.gate.project import Dataset
 from dqgate.reports.model import CheckResult
 from dqgate.suite.resolve import PROJECT_FILE
 
+_SHA256 = re.compile("sha256:[0-9a-f]{64}")
+
 
 def failed_guards(
     settings: Dataset,
@@ -28,13 +30,18 @@ def failed_guards(
     promised = str(stated.get("schema_hash"))
     if schema and promised.startswith(OWN_SCHEMA_HASH) and promised != schema:
         faults.append(f"the columns are not those of the contract's schema_hash, {promised}")
-    if (
-        re.fullmatch("sha256:[0-9a-f]{64}", hashed := str(stated.get("content_hash")))
-        and hashed != content
-    ):
+    if _SHA256.fullmatch(hashed := str(stated.get("content_hash"))) and hashed != content:
         faults.append("the data is not that of the contract's content_hash")
     if faults:
         yield _failed("matches_contract", "consistency", "; ".join(faults))
+
+
+def uncompared_hash(stated: Mapping[str, Any], content: str) -> list[str]:
+    """Returns a warning where the contract has a content_hash that the guard cannot judge."""
+    hashed = stated.get("content_hash")
+    if hashed in (None, content) or _SHA256.fullmatch(str(hashed)):
+        return []
+    return ["the contract's content_hash was not compared: write it as sha256: and 64 hex digits"]
 
 
 def _failed(name: str, dimension: str, message: str, **details: Any) -> CheckResult:

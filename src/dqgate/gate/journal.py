@@ -12,7 +12,7 @@ write to the store must not be enough to release data. It blocks the partition's
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -93,15 +93,28 @@ class Journal:
 
     def forgotten_runs(self, partition: Partition) -> dict[str, str | None]:
         """Returns the partition's runs that only the store has, and when each was judged."""
+        return {
+            gate_id: report.get("created_at")
+            for gate_id, report in self._forgotten_reports(partition).items()
+            if not report or (report.get("part") or "") == partition.part
+        }
+
+    def require_known_parts(self, dataset: str, as_of: str, parts: Collection[str]) -> None:
+        """Raises `Blocked` where the store has a run of that date for a part other than these."""
+        for gate_id, report in self._forgotten_reports(Partition(dataset, as_of)).items():
+            if report and (report.get("part") or "") not in parts:
+                raise Blocked(
+                    f"{dataset} {as_of}: the ledger is older than the store, and lacks the part of "
+                    f"run {gate_id}. Restore a newer ledger, or run that part again"
+                )
+
+    def _forgotten_reports(self, day: Partition) -> dict[str, dict[str, Any]]:
+        """Returns the report of each run of that date, of any part, that only the store has."""
         # The store is listed first, so a run that starts meanwhile is not taken for forgotten.
-        names = self.store.names_in(f"runs/{partition.dataset}/{partition.as_of}")
+        names = self.store.names_in(f"runs/{day.dataset}/{day.as_of}")
         gate_ids = set(filter(_GATE_ID.fullmatch, names))
-        forgotten = {}
-        for gate_id in sorted(gate_ids - self._look_up(gate_ids).keys()):
-            report = self._unverified_report(partition, gate_id)
-            if not report or (report.get("part") or "") == partition.part:
-                forgotten[gate_id] = report.get("created_at")
-        return forgotten
+        forgotten = sorted(gate_ids - self._look_up(gate_ids).keys())
+        return {gate_id: self._unverified_report(day, gate_id) for gate_id in forgotten}
 
     def require_up_to_date(self, run: Record) -> None:
         """Raises `Blocked` where the store shows that this run may no longer be the current one."""

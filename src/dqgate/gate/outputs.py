@@ -10,6 +10,7 @@ from dqgate.errors import UsageError
 from dqgate.gate.ledger.tables import targets
 from dqgate.gate.site import Site
 from dqgate.gate.store import Place, Store
+from dqgate.suite.resolve import PROJECT_FILE
 
 
 def require_outside(site: Site, paths: Iterable[Path], target: Place | None = None) -> None:
@@ -33,6 +34,8 @@ def require_unowned(
 
 
 def _require_outside_stores(path: Path) -> None:
+    if path.name == PROJECT_FILE and path.exists():
+        raise UsageError(f"{path} holds a project's settings; write it elsewhere")
     for folder in _folders_of(path):
         if folder.name in Store.FOLDERS and (folder.parent / Store.LEDGER_IDS).is_dir():
             raise UsageError(f"{path} lies among the store's own files; write it elsewhere")

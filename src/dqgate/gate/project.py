@@ -122,6 +122,12 @@ class Dataset(Model):
     catalog_entity: Text | None = None
     lineage_name: LineageName | None = None
 
+    @model_validator(mode="after")
+    def _warn_of_unused_settings(self) -> Self:
+        if self.starts and not self.cadence:
+            log.warning("%s: `starts` has no effect without a `cadence`", PROJECT_FILE)
+        return self
+
     @property
     def missing_metadata(self) -> list[str]:
         return [name for name in self.require if not (getattr(self, name) or "").strip()]

@@ -4,8 +4,9 @@ import logging
 
 from dqgate.errors import Blocked, DqgateError
 from dqgate.gate.binding import Bindings, rebind_command
-from dqgate.gate.folder import Folder, listed
+from dqgate.gate.folder import Folder
 from dqgate.gate.ledger.records import Record, Standing
+from dqgate.gate.listing import listed
 from dqgate.gate.manifest import files_of
 
 log = logging.getLogger("dqgate")

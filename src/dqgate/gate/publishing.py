@@ -5,6 +5,7 @@ folder follows, and the mark is cleared last, so any later command can finish af
 file is read or written while the ledger is locked, and only files of the manifest are deleted.
 """
 
+import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -17,18 +18,20 @@ from sqlalchemy import select, true, update
 from dqgate.errors import Blocked, DqgateError, RunError, UsageError
 from dqgate.gate.binding import Bindings, rebind_command
 from dqgate.gate.evidence import Evidence
-from dqgate.gate.folder import Folder, listed
+from dqgate.gate.folder import Folder
 from dqgate.gate.journal import Journal
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import Record, Standing, find_runs, standing, within
 from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.listing import listed
 from dqgate.gate.manifest import Manifest, PublishedFile, files_of, is_publishable
 from dqgate.gate.partition import Partition
 from dqgate.gate.store import Place, Store
 from dqgate.sources.paths import is_data
 
 STAGING_PREFIX = ".dqgate-"
+log = logging.getLogger("dqgate")
 
 
 class NotReplaced(RunError):
@@ -88,6 +91,53 @@ class Publisher:
                 f"since: {listed(foreign)}. Move them away, or publish elsewhere"
             )
 
+    def warn_if_missing(self, dataset: str, target: Place) -> None:
+        """Warns before a target that should hold published data is created anew."""
+        is_missing = target.local and not target.local.is_dir()
+        if is_missing and self.bindings.published_in(dataset, self.store.key_for(target)):
+            log.warning(
+                "the target %s is not there, and is created anew without the earlier partitions. "
+                "If it was moved: %s",
+                target,
+                rebind_command(dataset),
+            )
+
+    def lacks_files_of(self, run: Record) -> bool:
+        """Whether the run should be in its published folder, and none of its files is."""
+        with self.ledger.reading() as connection:
+            found = standing(connection, run.partition)
+        if not (found and found.target and not found.stale and _to_publish(found) == run):
+            return False
+        try:
+            target = self.bindings.locate(run.dataset, found.target)
+            names = Folder(target, run.partition).sizes
+            return not any(file.name in names for file in files_of(self.store, run))
+        except DqgateError:  # the withdrawal meets the same fault, and reports it
+            return False
+
+    def withdraw_again(self, partition: Partition) -> None:
+        """Deletes revoked files that have turned up, as in a target that was away at the time."""
+        with lease(self.ledger, partition, wait=True) as taken:
+            if not taken:
+                raise RunError(f"another command is still publishing {partition}")
+            found, manifest = self.bindings.manifest_of(partition)
+            if not (found and found.target):
+                return
+            folder = Folder(self.bindings.locate(partition.dataset, found.target), partition)
+            listed_before = manifest.all_files()
+            for gate_id in self._revoked(partition):
+                files = self._files_from({gate_id}, partition, manifest)
+                if folder.matching(files - listed_before):
+                    manifest.files[gate_id] = sorted(files)
+            if manifest.all_files() == listed_before:
+                return
+            manifest.save(self.store, partition)
+            with self.ledger.writing() as connection:
+                row = update(partitions).where(within(partitions, partition))
+                connection.execute(row.values(stale=True, published=True))
+        self.sync(partition)
+        log.warning("deleted revoked data from %s", folder)
+
     @contextmanager
     def staged(self, run: Record, target: Place) -> Iterator[Staged]:
         """Does all that is likely to fail, so that it can be done before anything is released."""
@@ -121,11 +171,14 @@ class Publisher:
             if not (found and found.target and is_publishable(run)):
                 return
             current = {found.current.gate_id} if found.current else set()
-            kept = {file.sha256 for file in self._files_from(current, run.partition, manifest)}
+            own = self._files_from(current, run.partition, manifest)
+            kept = {file.sha256 for file in own}
             files = self._files_from({run.gate_id}, run.partition, manifest)
             folder = Folder(self.bindings.locate(run.dataset, found.target), run.partition)
             if left := folder.copies_of([file for file in files if file.sha256 not in kept]):
                 raise _left_behind(folder, left)
+            if others := folder.other_data(own):
+                log.warning("%s still holds %s, which dqgate did not write", folder, listed(others))
 
     def _sync_once(self, partition: Partition, ready: Staged | None) -> bool:
         """Returns false if another run became current meanwhile."""

@@ -1,18 +1,22 @@
 """`dqgate rebind`: tells a store where a dataset's target is."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import update
 
-from dqgate.errors import UsageError
+from dqgate.errors import Blocked, UsageError
+from dqgate.gate.evidence import Evidence
 from dqgate.gate.folder import Folder
-from dqgate.gate.ledger.records import within
-from dqgate.gate.ledger.tables import partitions
+from dqgate.gate.ledger.records import Record, find_runs, within
+from dqgate.gate.ledger.tables import partitions, runs
 from dqgate.gate.manifest import files_of
 from dqgate.gate.partition import Partition
 from dqgate.gate.site import Site, log
 from dqgate.gate.store import Place
 from dqgate.gate.targets import require_apart, require_unclaimed
+from dqgate.sources.paths import path_of
+from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import counted, some
 
 
@@ -37,6 +41,10 @@ def rebind(site: Site, dataset: str, target: Place, force: bool, republish: bool
         require_unclaimed(connection, site.store, target, dataset)
 
     key = _meant(site, dataset, keys, target)
+    with site.ledger.reading() as connection:
+        its_runs = find_runs(connection, runs.c.dataset == dataset, runs.c.target == key)
+    if target.uri != bindings.last_seen(dataset, key).uri:
+        _require_no_inputs(site, target, its_runs)
     published = bindings.published_in(dataset, key)
     differing = [partition for partition in published if not _matches(site, target, partition)]
     if differing and not (force or republish):
@@ -54,12 +62,29 @@ def rebind(site: Site, dataset: str, target: Place, force: bool, republish: bool
     bindings.bind(dataset, key, target)
     if former.uri != target.uri and (not former.local or former.local.exists()):
         log.warning("this store no longer updates or withdraws the files in %s", former)
+    if (named := site.named_target(dataset)) and named.uri != target.uri:
+        log.warning("%s still names %s; change its publish_to", PROJECT_FILE, named)
+    for partition in dict.fromkeys(run.partition for run in its_runs if run.state == "revoked"):
+        site.publisher.withdraw_again(partition)
     if republish:
         _republish(site, target, differing)
     site.repair(dataset)
     differing = [partition for partition in differing if not _matches(site, target, partition)]
     matching = [partition.folder for partition in published if partition not in differing]
     return Rebound(dataset, str(target), matching, [partition.folder for partition in differing])
+
+
+def _require_no_inputs(site: Site, target: Place, its_runs: list[Record]) -> None:
+    """Refuses a folder of inputs. They equal the published files, but are not ours to delete."""
+    root = path_of(str(target))
+    for run in its_runs:
+        with suppress(Blocked):  # without its evidence, none of its files is known or deleted
+            for origin in map(path_of, Evidence(site.store, run).origins()):
+                path = origin.resolve() if target.local else origin
+                if path.is_relative_to(root) and (not target.local or path.exists()):
+                    raise UsageError(
+                        f"{target} holds the input of run {run.gate_id}, so it cannot be the target"
+                    )
 
 
 def _meant(site: Site, dataset: str, keys: list[str], target: Place) -> str:

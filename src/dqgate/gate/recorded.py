@@ -13,6 +13,7 @@ from dqgate.gate import evidence
 from dqgate.gate.content import MEASURES, Content
 from dqgate.gate.evidence import Evidence
 from dqgate.gate.ledger.records import FLOWING, Decision, Record, State, decisions_on
+from dqgate.gate.path_values import folder_keys, path_values
 from dqgate.gate.site import Site
 from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
@@ -86,19 +87,26 @@ def is_data_of(site: Site, record: Record, data: Any) -> bool:
     """The published copy of a Delta table counts, as well as the table."""
     if record.content_hash.startswith(MEASURES):
         raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
-    copy = Evidence(site.store, record).content().hash_of_files
-    return _hash_of(site, data, record) in (record.content_hash, copy)
+    kept = Evidence(site.store, record)
+    checked, suite = kept.content(), Suite.load(kept.json(evidence.SUITE))
+    given = _content_of(data, suite)
+    if given.hash not in (record.content_hash, checked.hash_of_files):
+        return False
+    ours, theirs = (
+        path_values(content, folder_keys(checked), suite.columns, names_only=True)
+        for content in (checked, given)
+    )
+    return all(ours[place] == theirs[place] for place in ours.keys() & theirs.keys())
 
 
-def _hash_of(site: Site, data: Any, record: Record) -> str:
+def _content_of(data: Any, suite: Suite) -> Content:
     found = Data.find(data)
     if found.table:
         raise UsageError("--data takes files or a frame; a table has no hash to compare")
     if found.files:
-        return Content.of(found).hash
-    suite = Suite.load(Evidence(site.store, record).json(evidence.SUITE))
+        return Content.of(found)
     with TemporaryDirectory(prefix="dqgate-") as scratch:
-        return Content.of(found.saved(Path(scratch), suite.read, suite.zone)).hash
+        return Content.of(found.saved(Path(scratch), suite.read, suite.zone))
 
 
 @contextmanager

@@ -6,27 +6,30 @@ then. A run that is killed earlier leaves only files that nothing refers to.
 
 import json
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from dqgate.columns import loose
+from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
 from dqgate.gate import evidence, stated_time, targets
 from dqgate.gate.content import Changed, Content, stamps
 from dqgate.gate.contract import completed, schema_hash
-from dqgate.gate.evidence import folder_of, key_of, write_evidence
+from dqgate.gate.evidence import Evidence, folder_of, key_of, write_evidence
 from dqgate.gate.fingerprints import checksum, fingerprint
-from dqgate.gate.guards import failed_guards
+from dqgate.gate.guards import failed_guards, uncompared_hash
 from dqgate.gate.history import LedgerHistory
 from dqgate.gate.journal import AFTER_FORGOTTEN, FINISHED
 from dqgate.gate.ledger import transitions
 from dqgate.gate.ledger.connection import timestamp
-from dqgate.gate.ledger.records import Record, run_with_other_suite, standing
+from dqgate.gate.ledger.records import Record, find_runs, run_with_other_suite, standing, within
+from dqgate.gate.ledger.tables import runs
 from dqgate.gate.partition import Partition
+from dqgate.gate.path_values import folder_keys, path_values
 from dqgate.gate.site import Site
 from dqgate.gate.store import Place
 from dqgate.reports.files import write_report
@@ -75,6 +78,7 @@ def _usable_target(site: Site, order: Order) -> Place | None:
         targets.require_publishable(order.job, site.store, target)
         targets.require_free(connection, site.store, target, partition)
     site.publisher.require_no_foreign_data(target, partition)
+    site.publisher.warn_if_missing(partition.dataset, target)
     return target
 
 
@@ -135,6 +139,7 @@ class _Run:
         for path in order.reports:
             write_report(report, path)
         forgotten = site.journal.forgotten_revocations(record.dataset)
+        alike = self._approved_with_the_same_path_values(record)
         with ExitStack() as stack:
             ready = None
             if target and not failed:
@@ -143,7 +148,7 @@ class _Run:
             with site.ledger.writing() as connection:
                 if target:
                     targets.claim(connection, site.store, target, order.partition)
-                found = transitions.finish(connection, record, memories, forgotten)
+                found = transitions.finish(connection, record, memories, forgotten, alike)
                 site.incidents.follow(connection, found)
                 if site.project.catalog or site.project.lineage:
                     from dqgate.gate.catalog.queue import queue_run
@@ -152,6 +157,22 @@ class _Run:
             site.note(record, FINISHED)
             if found.stale:
                 site.publish(record, ready)
+
+    def _approved_with_the_same_path_values(self, record: Record) -> set[str] | None:
+        """Returns the runs whose approval this one may inherit, or None if paths give no value."""
+        content, columns = self.contents[""], self.order.job.reading.columns
+        keys = folder_keys(content)
+        if not (own := path_values(content, keys, columns)):
+            return None
+        same = runs.c.state == "approved", runs.c.fingerprint == record.fingerprint
+        with self.site.ledger.reading() as connection:
+            approved = find_runs(connection, within(runs, record.partition), *same)
+        alike = set()
+        for run in approved:
+            with suppress(Blocked):
+                if path_values(Evidence(self.site.store, run).content(), keys, columns) == own:
+                    alike.add(run.gate_id)
+        return alike
 
     def _snapshot(self) -> dict[str, Data]:
         with self.site.store.trouble("write to"):
@@ -209,6 +230,8 @@ class _Run:
             warnings=[
                 *report.warnings,
                 *self._reused_version(report),
+                *self._revoked_before(report),
+                *uncompared_hash(order.contract, self.contents[""].hash),
                 *stated_time.warnings(self.site, order.partition, order.stated_time),
             ],
         )
@@ -219,6 +242,14 @@ class _Run:
             earlier = run_with_other_suite(connection, dataset, version, report.suite_hash)
         reused = f"suite_version {version} is reused: run {earlier} had other content under it"
         return [f"{reused}. Give a changed suite a new version"] if earlier else []
+
+    def _revoked_before(self, report: Report) -> list[str]:
+        same_data = runs.c.state == "revoked", runs.c.content_hash == self.contents[""].hash
+        with self.site.ledger.reading() as connection:
+            revoked = find_runs(connection, within(runs, self.order.partition), *same_data)
+        if not revoked or any(run.suite_hash == report.suite_hash for run in revoked):
+            return []
+        return [f"the same data was revoked under another suite, in run {revoked[0].gate_id}"]
 
     def _keep_evidence(
         self, report: Report, schema: str | None, memories: dict[str, Any]

@@ -4,7 +4,7 @@ import logging
 import os
 import shlex
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -40,7 +40,7 @@ from dqgate.gate.project import Project, expanded
 from dqgate.gate.published import require_published
 from dqgate.gate.publishing import Publisher, Staged
 from dqgate.gate.release import released_run
-from dqgate.gate.store import Store
+from dqgate.gate.store import Place, Store
 from dqgate.sources.opening import Data
 from dqgate.sources.table import SAME_DATABASE
 
@@ -98,6 +98,13 @@ class Site:
             raise unknown_run(gate_id)
         with self.ledger.reading() as reading:
             return run_named(reading, gate_id)
+
+    def named_target(self, dataset: str) -> Place | None:
+        """Returns the dataset's `publish_to` setting, if it has one that can be filled in here."""
+        with suppress(UsageError):
+            if setting := self.project.dataset(dataset).publish_to:
+                return Place(self.project.place(setting))
+        return None
 
     def next_commands(self, run: Record) -> dict[str, str]:
         def command(verb: str, rest: str = "") -> str:
@@ -211,6 +218,10 @@ class Site:
     ) -> dict[str, Any]:
         """The call's keywords over the dataset's settings, with `dataset:ID` refs looked up."""
         settings = self.project.dataset(dataset or "")
+        if dataset and dataset not in self.project.datasets:
+            for name in self.project.datasets:
+                if name.lower() == dataset.lower():
+                    log.warning("the settings of %s do not apply to the dataset %s", name, dataset)
         column, constant = (dict(keywords.get(name) or {}) for name in ("column", "constant"))
         given = column.keys() | constant.keys()
         column |= {name: value for name, value in settings.column.items() if name not in given}
@@ -250,6 +261,7 @@ class Site:
         if not parts:
             raise RunError(f"{name} has no released data" + (f" up to {last}" if as_of else ""))
         try:
+            self.journal.require_known_parts(dataset, parts[0].as_of, {key.part for key in parts})
             found = [self.released(Partition(dataset, *key)) for key in parts]
             if any(Evidence(self.store, run).is_filtered() for run in found):
                 raise UsageError("it was checked with --where, so some of its rows are unchecked")

@@ -1,7 +1,7 @@
 """How runs change state. Each function is the whole of one write transaction's logic."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -50,14 +50,18 @@ def finish(
     run: Record,
     remembered: Mapping[str, Any],
     forgotten: Iterable[Revocation] = (),
+    approvals: Collection[str] | None = None,
 ) -> Standing:
     """Records a verdict. `run.state` is what the verdict alone gives.
 
-    `forgotten` are the revocations that only the store's journal has.
+    `forgotten` are the revocations that only the store's journal has. `approvals`, where given,
+    are the only approved runs from which this one may inherit.
     """
     earlier = find_runs(connection, within(runs, run.partition))
     revoked = [other for other in earlier if other.state == "revoked" and is_twin(other, run)]
     twins = revoked or [other for other in earlier if other.fingerprint == run.fingerprint]
+    if approvals is not None:
+        twins = [twin for twin in twins if twin.state != "approved" or twin.gate_id in approvals]
     connection.execute(update(runs).where(runs.c.number == run.number).values(asdict(run)))
     if made := decisions_on(connection, *(twin.gate_id for twin in twins)):
         _apply(connection, made[-1], run)
@@ -75,6 +79,8 @@ def revoke_again(connection: Connection, revocation: Revocation) -> Standing | N
     covered = [run for run in every if revocation.covers(run)]
     for run in covered:
         _apply(connection, revocation.decision, run)
+    for run in covered:
+        _revoke_same_data(connection, revocation.decision, run)
     return _settle(connection, revocation.partition) if covered else None
 
 
@@ -103,12 +109,18 @@ def decide(
     run = run_named(connection, decision.gate_id)
     require_decidable(connection, run, decision)
     _apply(connection, decision, run)
-    if decision.state == "revoked":  # or an identical earlier run would take its place
-        for twin in find_runs(connection, within(runs, run.partition)):
-            if twin.may_flow and is_twin(run, twin):
-                _apply(connection, decision, twin)
+    if decision.state == "revoked":
+        _revoke_same_data(connection, decision, run)
     _inherit(connection, run.gate_id, forgotten)
     return _settle(connection, run.partition)
+
+
+def _revoke_same_data(connection: Connection, decision: Decision, run: Record) -> None:
+    """Revokes the runs that would otherwise take this one's place with the same data."""
+    for other in find_runs(connection, within(runs, run.partition)):
+        is_earlier_copy = other.number < run.number and other.content_hash == run.content_hash
+        if other.may_flow and (is_earlier_copy or is_twin(run, other)):
+            _apply(connection, decision, other)
 
 
 def _apply(connection: Connection, decision: Decision, run: Record) -> None:
