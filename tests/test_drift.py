@@ -197,3 +197,8 @@ def test_drift_names_unreadable_values(cli):
     checks = csv(json.dumps(suite(rule("not_empty"), columns={"x": "integer"})), "s.yaml")
     shown = cli("drift", csv("x / 1", "old.csv"), csv("x / 1 / abc"), "--suite", checks)
     assert (shown.code, "1 unreadable value" in shown.out) == (0, True)
+
+
+def test_a_new_column_that_differs_from_an_old_one_only_in_case_is_added():
+    result = judge("v,V / 1,2", rule("schema_drift"), baseline=csv("v / 1", "before.csv"))
+    assert result.details["added_columns"] == ["V"]

@@ -35,6 +35,9 @@ UNTRACEABLE = [
     ("id,v / 1,-3 / 2,3 / 3,3", query("SELECT max(id) AS id FROM data HAVING min(v) < 0")),
     ("id,v / 1,-3 / 2,3", query("SELECT 'negative' AS why FROM data WHERE v < 0")),
     ("id,v / a,-3 / b,3", query("SELECT id AS v FROM data WHERE v < 0")),
+    ("s,v / a,1 / A,2", query("SELECT upper(s) AS s FROM data GROUP BY 1 HAVING count(*) > 1")),
+    ("id,v / 1,5 / 2,5", query("SELECT min(id) AS id FROM data GROUP BY v HAVING count(*) > 1")),
+    ("id,v / 1,5 / 2,0", query("SELECT sum(v) AS v FROM data HAVING sum(v) > 1")),
     ("id,v / 1,-3 / 2,3", rule("metric", sql="min(v)", min=0)),
     ("g,v / a,-3 / b, / a,1", rule("range", options={"by": "g"}, column="v", min=0)),
 ]
@@ -57,6 +60,7 @@ def test_no_good_rows_while_a_violation_is_not_traced(cli, rows, check):
             query("FROM data QUALIFY v - lag(v) OVER (ORDER BY id) > 5"),
             "1,1 / 2,2 / 4,10",
         ),
+        (query("SELECT d.id AS id, -v AS gap FROM data d WHERE v > 5"), "1,1 / 2,2"),
         (rule("row_count", min=9), "1,1 / 2,2 / 3,9 / 4,10"),
     ],
 )

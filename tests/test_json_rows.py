@@ -107,3 +107,28 @@ def test_a_number_in_json_keeps_its_digits(number):
     check = rule("allowed_values", column="v", values=[number])
     data = write("a.jsonl", f'{{"v": {number}}}\n' * 2)
     assert counts(judge(data, check, {"columns": {"v": "text"}})) == (0, 2)
+
+
+@pytest.mark.parametrize("saved", ["a.json", "a.jsonl", None])
+@pytest.mark.parametrize(
+    ("key", "columns"),
+    [("Total", {}), ("TO_TAL", {}), ("sum", {"total": {"from": ["total", "sum"]}})],
+)
+def test_records_that_spell_a_key_in_two_ways_are_not_passed_over(saved, key, columns):
+    data = records = [{"id": 1, "total": 5}, {"id": 2, key: -5}]
+    if saved:
+        lines = "\n".join(map(json.dumps, records))
+        data = write(saved, lines if saved.endswith("l") else json.dumps(records))
+    report = dqgate.check(data, suite(NOT_NEGATIVE, columns=columns))
+    assert f"others as {key!r}" in report["readable"].message
+
+
+@pytest.mark.parametrize(
+    ("records", "columns"),
+    [
+        ([{"total": 5, "TOTAL": -1}, {"total": None, "TOTAL": -1}, {"id": 3}], {}),
+        ([{"total": 5}, {"TOTAL": -1}], {"other": {"from": "TOTAL"}}),
+    ],
+)
+def test_keys_that_differ_in_case_can_be_two_columns(records, columns):
+    assert counts(judge(records, NOT_NEGATIVE, {"columns": columns})) == (0, 1)

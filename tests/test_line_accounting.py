@@ -382,3 +382,12 @@ def test_a_number_in_a_sheet_keeps_its_digits(stored, read):
     check = rule("allowed_values", column="v", values=["5"])
     result = judge(with_cell(f'<c r="B2"><v>{stored}</v></c>'), check, {"columns": {"v": "text"}})
     assert result.details["samples"][0]["v"] == read
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_second_header_is_reported(mark):
+    report = dqgate.check(csv(f"city,name / Oslo,ann / {mark}city,name / Bern,bob"), suite(ROWS))
+    assert "1 row has the header's names as values" in "".join(report.notes)
+    shifted = csv(f"city,name / Oslo,ann / {mark}name,city / bob,Bern")
+    assert "a second header has the columns in another order" in refusal(shifted, ROWS)
+    assert dqgate.check(shifted, suite(ROWS, read={"skip": 0})).summary.row_count == 3

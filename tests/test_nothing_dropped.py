@@ -132,3 +132,16 @@ def test_explain_shows_every_query_on_the_table():
 def test_a_run_records_the_version_of_duckdb(files):
     run = dqgate.Gate().run("data.csv", "s.yaml", dataset="d", as_of="2026-02-12")
     assert dqgate.Gate().show(run.gate_id).report.duckdb_version == version("duckdb")
+
+
+def test_inputs_that_no_check_uses_are_noted(files):
+    given = {"ref": {"known": "data.csv"}, "baseline": "data.csv", "constant": {"vv": 1}}
+    notes = "\n".join(dqgate.check("data.csv", "s.yaml", **given).notes)
+    assert "no check reads the ref known" in notes
+    assert "no check compares with the baseline" in notes
+    assert "--constant vv is no column of the suite" in notes
+
+
+def test_refs_that_differ_only_in_case_are_refused(files):
+    with pytest.raises(dqgate.UsageError, match="letter case"):
+        dqgate.check("data.csv", "s.yaml", ref={"r": "data.csv", "R": "data.csv"})

@@ -214,3 +214,33 @@ def test_keys_of_json_are_not_quoted(document):
     report = dqgate.check(data, suite(POSITIVE, columns=MARKED))
     assert not report["readable"].passed
     assert not leaks(report.to_json())
+
+
+@pytest.mark.parametrize("override", [{"column": {"x": "name"}}, {"constant": {"x": "none"}}])
+def test_a_flag_does_not_take_the_mark_from_the_column_that_the_suite_named(override):
+    checks = suite(*EVERYTHING[2:3], columns={"x": {"sensitive": True, "from": "ssn"}})
+    assert not leaks(rendered(dqgate.check(csv(PEOPLE), checks, **override)))
+
+
+def test_a_ref_does_not_take_the_mark_from_the_column_that_the_suite_named():
+    checks = suite(
+        rule("query", sql="SELECT * FROM others"),
+        columns={"x": {"sensitive": True, "from": "ssn"}},
+        refs={"others": {"columns": {"x": {"from": "name"}}}},
+    )
+    assert not leaks(rendered(dqgate.check(csv(PEOPLE), checks, ref={"others": "data.csv"})))
+
+
+def test_a_column_that_is_taken_from_a_marked_folder_is_masked():
+    data = csv("amount / -1", f"ssn={SECRETS[0]}/data.csv")
+    checks = suite(*EVERYTHING[:3], columns=MARKED | {"who": {"from_path": r"=(\d+)/"}})
+    assert not leaks(rendered(dqgate.check(data, checks)))
+
+
+def test_a_key_that_is_reconciled_with_a_marked_one_is_masked():
+    truth = csv(PEOPLE.replace("ann", "eve"), "truth.csv")
+    check = rule("reconcile", to="truth", key="ssn", columns="name")
+    checks = suite(check, refs={"truth": {"columns": MARKED}})
+    report = dqgate.check(csv(PEOPLE), checks, ref={"truth": truth})
+    assert report["reconcile"].details["different"] == 1
+    assert not leaks(rendered(report))

@@ -301,3 +301,20 @@ def test_a_planted_secret_appears_in_no_output():
     # The generator's SQL runs, and the trace does not simply mask everything.
     assert sum("***" in shown for shown in samples) > len(samples) / 2
     assert sum("ann" in shown for shown in samples) > len(samples) / 10
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "NOT who <> ssn",
+        "NOT who IS DISTINCT FROM ssn",
+        "CASE who WHEN ssn THEN TRUE END",
+        "nullif(who, ssn) IS NULL",
+        "who LIKE ssn",
+        "list_contains([ssn], who)",
+        "starts_with(who, ssn)",
+    ],
+)
+def test_each_way_to_test_for_equality_masks_the_other_side(test):
+    ref = {"guests": [{"who": secret} for secret in SECRETS]}
+    assert samples_of(f"SELECT who FROM data, guests WHERE {test}", ref=ref)[0] == {"who": "***"}

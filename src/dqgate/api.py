@@ -1,6 +1,7 @@
 """`dqgate.check`."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -17,6 +18,7 @@ from dqgate.reports.model import Report
 from dqgate.suite.model import SuiteLike
 
 PathLike = str | os.PathLike[str]
+_DATA_FOLDER = re.compile("as_of_date=|/snapshots/|/quarantine/")
 
 
 def check(
@@ -73,8 +75,8 @@ def protect_gate_files(
     outputs: list[Path], store: PathLike | None = None, ledger: str | None = None
 ) -> None:
     """Raises `UsageError` where an output would land among a store's or a target's files."""
-    # Importing the gate is slow, and a new file outside a dated folder can do no harm.
-    if any(path.exists() or "as_of_date=" in str(path.resolve()) for path in outputs):
+    # Importing the gate is slow, and a new file outside its folders of data can do no harm.
+    if any(path.exists() or _DATA_FOLDER.search(path.resolve().as_posix()) for path in outputs):
         from dqgate.gate.outputs import require_unowned
 
         require_unowned(outputs, store, ledger)

@@ -11,7 +11,6 @@ from dqgate.checks.measures import Counts, Measure, Rows
 from dqgate.checks.model import Model
 from dqgate.columns import Column, Need, Relation
 from dqgate.suite_sql import SuiteSql
-from dqgate.suite_sql.model import doubles_in
 from dqgate.wording import rows_have
 
 Severity = Literal["CRITICAL", "WARNING"]
@@ -55,8 +54,8 @@ class Context:
             )
         void = [name for name in sql.needs if self[name].void]
         as_of = self.require_as_of() if sql.uses_as_of else None
-        tables = [self.batch, *(self.refs[name] for name in sql.tables if name in self.refs)]
-        return self.batch.marked(sql.render(as_of, void, doubles_in(tables)))
+        refs = {name: self.refs[name] for name in sql.tables if name in self.refs}
+        return self.batch.marked(sql.render(as_of, void, {**refs, "data": self.batch}))
 
 
 @dataclass(frozen=True)

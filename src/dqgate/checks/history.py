@@ -204,8 +204,9 @@ def _described(column: Column) -> dict[str, Any]:
 
 
 def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> dict[str, list[Any]]:
-    earlier = {loose(name): name for name in baseline}
-    pairs = {name: name if name in baseline else earlier.get(loose(name)) for name in current}
+    # A column that is still there under its own name cannot also have been respelled.
+    gone = {loose(name): name for name in baseline if name not in current}
+    pairs = {name: name if name in baseline else gone.pop(loose(name), None) for name in current}
     types, constraints = [], []
     for name, old in pairs.items():
         if old is None:

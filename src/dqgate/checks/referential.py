@@ -69,7 +69,7 @@ class Reference(RowCheck):
     """Each value is found in a column of another table.
 
     A row with a missing part is passed over. Numbers and dates are compared by value where both
-    sides have them, and everything else as written.
+    sides have them, and everything else as written. A timestamp meets a date by its day.
     """
 
     type = "reference"
@@ -106,7 +106,7 @@ class Reconcile(Check):
     Violations are the rows that are missing, extra or different; a share is of the batch's rows
     plus the missing ones. A second copy of a row is extra, and a value that only one side has is
     a difference. `where` narrows which rows can be extra or different; a row is missing if the
-    whole batch lacks it.
+    whole batch lacks it. A timestamp meets a date by its day.
     """
 
     type = "reconcile"

@@ -187,7 +187,7 @@ class Job:
                 type=spec.type if loose(column) in wanted else None,
                 sources=(column, *(spec.sources or ())),
                 sensitive=spec.sensitive,
-            )
+            ).replacing(spec)
             for column, spec in self.reading.columns.items()
             if loose(column) in wanted or spec.sensitive
         }
@@ -197,7 +197,7 @@ class Job:
         )
         for column, spec in own.columns.items() if own else ():
             if column in columns and columns[column].sensitive:  # a ref cannot take a mark away
-                spec = spec.model_copy(update={"sensitive": True})
+                spec = spec.model_copy(update={"sensitive": True}).replacing(columns[column])
             columns[column] = spec
         return Reading.model_construct(read=options, columns=columns)
 
@@ -238,12 +238,15 @@ def _with_overrides(
     for name, change in changes.items():
         alike = (declared for declared in columns if loose(declared) == loose(name))
         name = name if name in columns else next(alike, name)
-        columns[name] = columns.get(name, ColumnSpec.model_construct()).model_copy(update=change)
+        before = columns.get(name, ColumnSpec.model_construct())
+        columns[name] = before.model_copy(update=change).replacing(before)
     return Reading.model_construct(read=suite.read, columns=columns)
 
 
 def _named_refs(suite: Suite, ref: Mapping[str, Any]) -> dict[str, Any]:
     refs = {name.lower(): data for name, data in ref.items()}
+    if len(refs) < len(ref):
+        raise UsageError("two names of --ref differ only in letter case, which SQL does not see")
     for name in refs:
         if name == "data" or not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
             raise UsageError(f"--ref cannot be named {name!r}; use a word other than data")

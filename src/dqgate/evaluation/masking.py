@@ -3,12 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from dqgate.checks.referential import Reconcile
 from dqgate.columns import Relation, loose
 from dqgate.errors import DqgateError
 from dqgate.reports.model import Report
@@ -17,7 +18,7 @@ from dqgate.sources.binding import names_sought
 from dqgate.sources.opening import Data
 from dqgate.sources.path_mask import PathMask
 from dqgate.sources.paths import path_of
-from dqgate.sources.sensitivity import marked, marked_names
+from dqgate.sources.sensitivity import marked, marked_names, with_sensitive
 from dqgate.sql import INTERNAL
 from dqgate.suite.model import Suite
 from dqgate.suite.reading import Reading
@@ -44,6 +45,17 @@ def named_by(suite: Suite) -> frozenset[str]:
 def named_in(job: "Job") -> frozenset[str]:
     """The same, with the names that `--column` gives."""
     return named_by(job.suite) | names_sought(job.reading.columns, {})
+
+
+def with_marks_of_refs(batch: Relation, refs: Mapping[str, Relation], job: "Job") -> Relation:
+    """Marks each column that `reconcile` pairs with a sensitive one, as it has the same values."""
+    paired = set()
+    for check in job.checks:
+        params = check.params
+        if isinstance(params, Reconcile) and (truth := refs.get(params.to.lower())):
+            shared = params.needs().keys() & truth.columns.keys() & batch.columns.keys()
+            paired |= {batch.columns[name].name for name in shared if truth.columns[name].sensitive}
+    return with_sensitive(batch, paired) if paired else batch
 
 
 def path_mask(job: "Job", tables: Sequence[Relation] | None = None) -> Mask:

@@ -5,20 +5,19 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from dqgate.checks.base import HistoryCheck
-from dqgate.columns import Need, Relation, loose
+from dqgate.columns import EVERY_COLUMN, Need, Relation, loose
 from dqgate.engines.base import Engine, QueryError
 from dqgate.errors import Unreadable, UsageError
 from dqgate.evaluation.defining import define_table
 from dqgate.evaluation.engines import Engines
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking import may_quote_data
+from dqgate.evaluation.masking import may_quote_data, with_marks_of_refs
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.model import Source
 from dqgate.sources.typed import RowFilter
 from dqgate.sql import all_of, any_of, quote
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql
-from dqgate.suite_sql.model import doubles_in
 from dqgate.wording import clipped, closest, some
 
 
@@ -109,6 +108,8 @@ def load(job: Job, engines: Engines) -> Tables:
             faults[name] = error
         except QueryError as error:
             faults[name] = Unreadable("it does not decode", str(error))
+    tables.batch = with_marks_of_refs(tables.batch, tables.refs, job)
+    tables.notes += _unused_inputs(job)
     for name, fault in faults.items():
         subject = f"{name} (its options go under refs.{name})" if name else "the baseline"
         tables.faults[name] = f"cannot read {subject}: {described(fault, job)}"
@@ -154,6 +155,9 @@ def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> R
         elif loose(name) not in found:
             hint = "" if batch.has_secrets else closest(source, batch.headers)
             unfound[loose(name)] = f"--column {name}: the data has no {source!r}. {hint}".strip()
+    for name in job.options.get("constant", {}):
+        if loose(name) not in map(loose, used) and EVERY_COLUMN not in needs:
+            notes.append(f"--constant {name} is no column of the suite. {closest(name, used)}")
     for name, spec in job.reading.columns.items():
         if spec.sensitive and loose(name) not in found:
             notes.append(f"the sensitive column {name} is not in the data")
@@ -162,6 +166,15 @@ def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> R
             "columns that the suite does not name are masked, as one may hold a sensitive column"
         )
     return replace(batch, unfound=unfound, notes=tuple(note.rstrip(".") for note in notes))
+
+
+def _unused_inputs(job: Job) -> list[str]:
+    """Returns a note for each ref or baseline that was given in vain."""
+    read = {name for check in job.checks for name in check.refs()}
+    notes = [f"no check reads the ref {name}" for name in job.refs if name not in read]
+    if job.baseline and not any(isinstance(check.params, HistoryCheck) for check in job.checks):
+        notes.append("no check compares with the baseline")
+    return notes
 
 
 def show_as(engine: Engine, name: str, relation: Relation) -> None:
@@ -206,7 +219,10 @@ def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: J
 def _kept(relation: Relation, where: SuiteSql, as_of: date) -> str:
     columns = {name: relation.columns[name] for name in where.needs}
     void = [name for name, column in columns.items() if column.void]
-    condition = where.render(as_of, void, doubles_in([relation]))
+    try:
+        condition = where.render(as_of, void, {"data": relation})
+    except LookupError as error:
+        raise UsageError(f"--where: {error}") from None
     # A row that cannot be placed stays, so that `valid_values` sees it.
     kept = any_of([relation.marked(condition), *(c.unreadable for c in columns.values())])
     if not (relation.translated and all(column.suspect for column in columns.values())):

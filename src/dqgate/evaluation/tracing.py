@@ -12,6 +12,7 @@ from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.evaluation.scanning import Scope
 from dqgate.sql import INTERNAL, all_of, only_if, quote, same
+from dqgate.suite_sql.model import visible_columns
 
 # These fail for the batch's size, age or columns, so no row is at fault.
 _OF_THE_WHOLE_BATCH = ("not_empty", "row_count", "freshness", "no_gaps", "schema_required_columns")
@@ -111,7 +112,7 @@ class _ReturnedRows:
     def __init__(self, query: Query, scope: Scope, measurer: Measurer) -> None:
         self._query, self._scope, self._measurer = query, scope, measurer
         self._select = measurer.scoped_query(query, scope)
-        names = measurer.engine.fetch(f"{self._select} LIMIT 0").columns
+        self._names = names = measurer.engine.fetch(f"{self._select} LIMIT 0").columns
         returned = {quote(name).lower() for name in names}
         self.shared = [c for c in measurer.table.layout if c.sql.lower() in returned]
         self._agree = all_of(same(f"returned.{c.sql}", f"data.{c.sql}") for c in self.shared)
@@ -139,14 +140,13 @@ class _ReturnedRows:
         unmatched = f"SELECT 1 FROM ({self._select}) AS returned WHERE NOT EXISTS ({partner})"
         if _count(measurer, unmatched):
             return False
-        # A computed value can equal another row's by chance, and the bad row would then stay. So
-        # the query runs again on the rows that are left.
+        # A computed value can equal another row's by chance, and the bad row would then stay.
+        if self._computes_a_shared_column():
+            return False
         left = f"{INTERNAL}left"
         unmarked = all_of([self._scope.where, f"NOT {self.match}"])
         measurer.engine.define(left, f"SELECT {measurer.table.public} {measurer.rows(unmarked)}")
         again = f"WITH data AS (FROM {left}) SELECT * FROM ({self._query.sql}) AS bad"
-        if self._computes_a_shared_column():
-            return not _count(measurer, again)
         # Taking rows out can make new violations, as between neighbours. Only the old ones count.
         measurer.engine.define(first := f"{INTERNAL}first", self._select)
         old = f"EXISTS (SELECT 1 FROM {first} AS returned WHERE {self._agree})"
@@ -154,14 +154,8 @@ class _ReturnedRows:
 
     def _computes_a_shared_column(self) -> bool:
         """Returns whether the query gives the name of a shared column to a value of its own."""
-        import sqlglot
-        from sqlglot import exp
+        from dqgate.suite_sql.lineage import computed_outputs
 
-        try:
-            tree = sqlglot.parse_one(self._query.sql, read="duckdb")
-        except sqlglot.errors.SqlglotError:  # only a plugin's query can fail to parse
-            return True
-        given = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
-        for table in tree.find_all(exp.TableAlias):
-            given |= {column.name.lower() for column in table.columns}
-        return any(column.sql.lower() in map(quote, given) for column in self.shared)
+        own = visible_columns(self._measurer.table)
+        computed = computed_outputs(self._query.sql, own, self._names)
+        return any(column.sql.lower() in map(quote, computed) for column in self.shared)

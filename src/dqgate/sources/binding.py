@@ -62,6 +62,8 @@ def bind(
         if slot := _slot_for(name, slots, columns, parts):
             slot.spellings += [name] * (name not in slot.spellings)
             slot.need = max(slot.need, need)
+    for index, part in enumerate(parts):
+        _refuse_mixed_keys(part, index, slots)
     slots += _unclaimed(parts, slots)
     for slot in slots:
         slot.named = bool(slot.spec.type) or slot.need > Need.NAME
@@ -88,16 +90,37 @@ def _find(names: Sequence[str], part: Part) -> Field | None:
     return None
 
 
+def _refuse_mixed_keys(part: Part, index: int, slots: list[Slot]) -> None:
+    """Raises `Unreadable` where some records have a column under another key than the rest."""
+    if not part.keys:
+        return
+    claimed = {slot.fields[index] for slot in slots}
+    others: dict[str, list[str]] = {}
+    for other in part.fields:
+        if other not in claimed:
+            others.setdefault(loose(other.name), []).append(other.name)
+    for slot in slots:
+        if not (used := slot.fields[index]) or used.spare:
+            continue
+        for name in slot.spec.sources or [slot.name]:
+            for key in others.get(loose(name), ()):
+                if part.keys.occurs_without(key, used.name):
+                    raise Unreadable(
+                        f"some records have the column {slot.name} as {used.name!r}, and others as "
+                        f"{key!r}. Give them one key, or declare the other under `columns`"
+                    )
+
+
 def _declared_field(name: str, spec: ColumnSpec, part: Part) -> Field | None:
     if spec.value is not None:
         return Field(name, f"CAST({literal(spec.value)} AS VARCHAR)", "untyped", spare=True)
     if spec.from_path and part.files:
-        values = [_from_path(name, spec.from_path, file) for file in part.files]
+        values = [value_from_path(name, spec.from_path, file) for file in part.files]
         return Field(name, part.per_file(values), "untyped", spare=True)
     return _find(spec.sources or [name], part)
 
 
-def _from_path(name: str, regex: str, file: Path) -> str | None:
+def value_from_path(name: str, regex: str, file: Path) -> str | None:
     # The name first, so that the verdict does not hang on where the file was given from.
     search = compiled_pattern(regex).search
     found = search(file.name.encode()) or search(file.absolute().as_posix().encode())

@@ -12,6 +12,7 @@ from dqgate.errors import Unreadable
 from dqgate.sources.limits import TOO_DEEP, is_too_deep, refuse_too_wide
 from dqgate.sources.line_counts import lost_rows
 from dqgate.sources.model import Field, Part, Reader, Stored
+from dqgate.sources.record_keys import RecordKeys
 from dqgate.sql import literal
 from dqgate.wording import counted
 
@@ -128,7 +129,7 @@ def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = 
     columns = {name: (f"c{index}", Kinds()) for index, name in enumerate(names)}
     refuse_too_wide(len(columns))
     spool: Path = reader.engine.new_file(".jsonl")
-    position = 0
+    position, keys = 0, RecordKeys()
     with spool.open("w", encoding="utf-8") as stream:
         for position, record in enumerate(records, 1):
             if not isinstance(record, Mapping):
@@ -140,6 +141,7 @@ def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = 
                     refuse_too_wide(len(columns))
                 column, kinds = columns[key]
                 row[column] = kinds.text(value, reader)
+            keys.add(record)
             line = json.dumps(row, ensure_ascii=False) + "\n"
             if len(line) > LONGEST_RECORD // 4 and len(line.encode()) > LONGEST_RECORD:
                 raise Unreadable(f"record {position:,} is longer than {LONGEST_RECORD:,} bytes")
@@ -155,7 +157,7 @@ def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = 
         "format = 'newline_delimited', records = true, hive_partitioning = false)"
     )
     spool.unlink()
-    part = Part(table, fields)
+    part = Part(table, fields, keys=keys)
     if (rows := count_rows(part, reader)) != position:
         raise lost_rows(counted(position, "record"), f"{counted(rows, 'row')} could be read")
     return part

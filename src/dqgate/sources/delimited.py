@@ -15,7 +15,7 @@ from dqgate.sources.line_counts import LoadedLines
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sources.text import TextFile
 from dqgate.sql import literal, literals, matches, only_if
-from dqgate.wording import counted
+from dqgate.wording import counted, rows_have
 
 _FILES_AT_ONCE = 200
 _FAULTS = {
@@ -77,6 +77,7 @@ class DelimitedFiles:
                 self._refuse_table_far_down(files)
             else:
                 self._drop_blank_rows(files)
+                self._look_for_more_headers(files)
             self._reconcile(files)
 
     def _reconcile(self, files: list[_Waiting]) -> None:
@@ -180,6 +181,26 @@ class DelimitedFiles:
         if self.reader.engine.execute(f"SELECT 1 FROM {part.relation} WHERE {maybe} LIMIT 1").rows:
             blank = matches(f"concat({', '.join(field.sql for field in part.fields)})", r"\s*")
             self._delete_as_blank(files, only_if(maybe, blank))
+
+    def _look_for_more_headers(self, files: list[_Waiting]) -> None:
+        """Files that were joined repeat their header. In another order, it shifts the columns."""
+        part = files[0].part
+        names = [field.name for field in part.fields]
+        first_cells = literals([*names, *(f"\ufeff{name}" for name in names)])
+        cells = ", ".join(field.sql for field in part.fields)
+        row = f"list_transform([{cells}], lambda cell: trim(cell, ' ' || chr(65279)))"
+        found = self.reader.engine.execute(
+            f"SELECT file, count(*), bool_and(cells = [{literals(names)}]) FROM"
+            f" (SELECT file, {row} AS cells FROM {part.relation} WHERE c0 IN ({first_cells}))"
+            f" WHERE list_sort(cells) = list_sort([{literals(names)}]) GROUP BY file ORDER BY file"
+        )
+        for index, count, in_order in found.rows:
+            if not in_order and self.reader.options.skip is None:
+                raise Unreadable(
+                    f"{files[index].file}: a second header has the columns in another order. "
+                    "Split the file there, or if that line is a row, set read.skip"
+                )
+            files[index].reader.note(f"{rows_have(count)} the header's names as values")
 
     def _delete_as_blank(self, files: list[_Waiting], condition: str) -> None:
         """`files` are all those of one part."""

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from dqgate.columns import loose
 from dqgate.engines.duck import DuckEngine
+from dqgate.sources.record_keys import RecordKeys
 from dqgate.sql import literal, literals
 from dqgate.suite.reading import ReadOptions
 
@@ -54,6 +55,7 @@ class Part:
     localised: bool = False  # whether people, and their spreadsheets, spelled its numbers
     decimal: str | None = None  # the decimal mark, where the format has settled it
     delimiter: str | None = None  # of delimited files
+    keys: RecordKeys | None = None  # of records, which need not all have the same
 
     def per_file(self, values: Sequence[str | None]) -> str:
         """SQL that gives each row the value of its file."""

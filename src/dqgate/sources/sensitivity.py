@@ -3,11 +3,14 @@
 import hashlib
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from dqgate.columns import Column, Relation, loose
-from dqgate.sources.binding import Slot, names_sought
+from dqgate.errors import Unreadable
+from dqgate.sources.binding import Slot, names_sought, value_from_path
 from dqgate.sources.paths import folder_values
 from dqgate.suite.reading import ColumnSpec
 
@@ -25,7 +28,9 @@ def marked(columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
 
 def marked_names(columns: Mapping[str, ColumnSpec]) -> frozenset[str]:
     """The loose names of the sensitive columns, in the suite and in the data."""
-    return names_sought(marked(columns), {})
+    marks = marked(columns)
+    replaced = (name for spec in marks.values() for name in spec._replaced_sources)
+    return names_sought(marks, {}) | frozenset(map(loose, replaced))
 
 
 def mark_sensitive(slots: list[Slot], columns: Mapping[str, ColumnSpec]) -> None:
@@ -66,7 +71,7 @@ def masked(
         own = [c for c in relation.layout if c.name in relation.headers.values()]
         headerless = lacking - files_with_any(set(named) - folders, own)
 
-    secret, changed = marked_names(marks), {}
+    secret, changed = marked_names(marks) | _overlapping_in_paths(columns, files), {}
     for column in relation.layout:
         if not names[column.name].isdisjoint(secret):
             changed[column.name] = replace(column, sensitive=True)
@@ -77,6 +82,29 @@ def masked(
                 name = _placeholder(name, {other.name for other in changed.values()})
             changed[column.name] = replace(column, name=name, sensitive=True)
     return _with_columns(relation, changed, bool(lacking))
+
+
+def with_sensitive(relation: Relation, names: Collection[str]) -> Relation:
+    """The relation, in which these columns are sensitive too."""
+    changed = {c.name: replace(c, sensitive=True) for c in relation.layout if c.name in names}
+    return _with_columns(relation, changed, lacking=False)
+
+
+def _overlapping_in_paths(columns: Mapping[str, ColumnSpec], files: Sequence[Path]) -> set[str]:
+    """Returns the loose names of the `from_path` columns that take part of a sensitive value."""
+    patterns = {name: spec.from_path for name, spec in columns.items() if spec.from_path}
+    secret, found = marked_names(columns), set()
+    for file in files if patterns else ():
+        values = {}
+        for name, regex in patterns.items():
+            with suppress(Unreadable):
+                values[name] = unquote(value_from_path(name, regex, file) or "")
+        pairs = [*folder_values(file).items(), *values.items()]
+        secrets = [value for name, value in pairs if value and loose(name) in secret]
+        for name, value in values.items():
+            if value and any(value in other or other in value for other in secrets):
+                found.add(loose(name))
+    return found
 
 
 def _loose_names(relation: Relation) -> dict[str, set[str]]:

@@ -4,7 +4,7 @@ import codecs
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names, Text, Texts, compiled_pattern
@@ -79,6 +79,15 @@ class ColumnSpec(Model):
     )
     optional: bool = Field(False, description="Where the data lacks it, every value is missing.")
     sensitive: bool = Field(False, description="Its values reach no report or message.")
+
+    # The names under `from` that a flag or a ref has overridden. A mark still covers them.
+    _replaced_sources: tuple[str, ...] = PrivateAttr(())
+
+    def replacing(self, other: "ColumnSpec") -> Self:
+        """Returns a copy that remembers the other's names in the data."""
+        copy = self.model_copy()
+        copy._replaced_sources = (*other._replaced_sources, *(other.sources or ()))
+        return copy
 
     @field_validator("from_path")
     @classmethod

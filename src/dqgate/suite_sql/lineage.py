@@ -10,14 +10,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import sqlglot
 from sqlglot import exp
 
+from dqgate.sql import SUITE_MARK
 from dqgate.suite_sql.from_clause import FromClause
 from dqgate.suite_sql.outputs import (
     Output,
     has_known_names,
     has_known_width,
     in_any_order,
+    matched,
     merged,
     named,
     renamed,
@@ -32,6 +35,12 @@ GENERATED = ("", "generated")  # the origin of rows that the SQL makes up, as `r
 _COUNTS = (exp.Count, exp.CountIf, exp.Exists)
 _COPYING = (exp.Paren, exp.Alias, exp.Coalesce, exp.Nullif, exp.Subquery)
 _MATCHES = (exp.EQ, exp.NullSafeEQ, exp.In)
+# Each of these can also test one column for equality with another, if only under a NOT.
+_INDIRECT_MATCHES = (
+    *(exp.NEQ, exp.NullSafeNEQ, exp.Nullif, exp.Between),
+    *(exp.Like, exp.ILike, exp.Glob, exp.SimilarTo, exp.RegexpLike),
+    *(exp.Contains, exp.StartsWith, exp.ArrayContains),
+)
 _UNTRACED_CLAUSES = ("laterals", "pivots", "connect", "match")
 _TRACED_CLAUSES = ("expressions", "from_", "joins", "with_")
 _SIMPLE_PATTERN = re.compile(r"[\w|^$.]*", re.ASCII)  # Python's `re` reads it as DuckDB does
@@ -251,6 +260,17 @@ class Lineage:
         value = self.values[id(node)] = self._traced(node, clause, ctes)
         return value
 
+    def _note_a_match(self, node: Any, parts: Mapping[int, Output]) -> None:
+        """Records the two sides, if the node tests its first part for equality with the others."""
+        first = parts[id(node.this)]
+        if isinstance(node, exp.Case):  # as in `CASE a WHEN b`
+            tested = merged(self.values[id(arm.this)] for arm in node.args["ifs"])
+            self.matches.append((first, tested))
+        elif isinstance(node, _MATCHES + _INDIRECT_MATCHES):
+            others = merged(value for key, value in parts.items() if key != id(node.this))
+            if isinstance(node, _MATCHES) or (first.origins and others.origins):
+                self.matches.append((first, others))
+
     def _traced(self, node: Any, clause: FromClause, ctes: Tables) -> Output:
         if isinstance(node, exp.Query):
             return merged(self._query(node, clause, ctes))
@@ -276,15 +296,35 @@ class Lineage:
             # sqlglot takes the column in `a.upper()` or `date_trunc(a, b)` for a bare word.
             word = node.name or node.sql("duckdb")
             return Output(origins=merged(clause.resolve([word.lower()])).origins)
-        if isinstance(node, _MATCHES) and id(node.this) in parts:
-            others = (value for key, value in parts.items() if key != id(node.this))
-            self.matches.append((parts[id(node.this)], merged(others)))
+        if id(node.this) in parts:
+            self._note_a_match(node, parts)
         if isinstance(node, _COUNTS):
             return Output()
         if isinstance(node, exp.Filter | exp.Window) and id(node.this) in parts:
             return Output(origins=parts[id(node.this)].origins)  # the rest only chooses rows
         value = merged(parts.values())
         return value if isinstance(node, _COPYING) else Output(origins=value.origins)
+
+
+def computed_outputs(sql: str, columns: Sequence[str], returned: Sequence[str]) -> set[str]:
+    """Returns the names that a query gives to values other than the column of that name.
+
+    `columns` are those of `data`, and `returned` the query's. The names are in lower case.
+    """
+    try:
+        query = sqlglot.parse_one(sql.replace(f"{SUITE_MARK}(", "("), read="duckdb")
+    except sqlglot.errors.SqlglotError:  # only a plugin's query can fail to parse
+        return {name.lower() for name in returned}
+    given = {alias.alias.lower() for alias in query.find_all(exp.Alias)}
+    for table in query.find_all(exp.TableAlias):
+        given |= {column.name.lower() for column in table.columns}
+    lineage = Lineage(query.unnest(), {"data": [stored("data", name) for name in columns]})
+    return {
+        name.lower()
+        for name, output in zip(returned, matched(lineage.outputs, returned), strict=True)
+        if name.lower() in given
+        and {(table, own.lower()) for table, own in output.copies} != {("data", name.lower())}
+    }
 
 
 def _stands_for_columns(node: Any) -> bool:

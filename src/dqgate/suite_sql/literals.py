@@ -9,7 +9,7 @@ from sqlglot import exp
 from dqgate.sql import MOST_DIGITS
 
 _DIGITS_IN_A_DOUBLE = 15
-_COMPARISONS = (
+COMPARISONS = (
     *(exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.Between),
     *(exp.LT, exp.LTE, exp.GT, exp.GTE),
 )
@@ -42,7 +42,7 @@ def keep_digits(tree: Any, doubles: Collection[str]) -> None:
 def _comparison_around(node: Any) -> Any:
     while isinstance(node.parent, exp.Paren | exp.Neg):
         node = node.parent
-    return node.parent if isinstance(node.parent, _COMPARISONS) else None
+    return node.parent if isinstance(node.parent, COMPARISONS) else None
 
 
 def _meets_only_doubles(comparison: Any, doubles: Collection[str]) -> bool:

@@ -1,7 +1,7 @@
 """What dqgate knows about a piece of a suite's SQL."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, Protocol
@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 from dqgate.columns import Need, Relation
 
 Shape = Literal["condition", "aggregate", "query"]
+Tables = Mapping[str, Relation]  # by their names in SQL, in lower case
 _QUOTED_NAME = re.compile(r'"((?:[^"]|"")*)"')
 
 
@@ -17,7 +18,7 @@ def visible_columns(relation: Relation) -> list[str]:
     return [name.replace('""', '"') for name in _QUOTED_NAME.findall(relation.public)]
 
 
-def doubles_in(relations: Sequence[Relation]) -> set[str]:
+def doubles_in(relations: Iterable[Relation]) -> set[str]:
     """The names that stand for a column of doubles in each of these tables that has them."""
     columns = [pair for relation in relations for pair in relation.columns.items()]
     others = {name for name, column in columns if column.sql_type != "DOUBLE"}
@@ -26,12 +27,12 @@ def doubles_in(relations: Sequence[Relation]) -> set[str]:
 
 class Render(Protocol):
     def __call__(
-        self, as_of: date | None, void: Collection[str], doubles: Collection[str] = ()
+        self, as_of: date | None, void: Collection[str], tables: Tables | None = None
     ) -> str:
         """Returns the SQL to run.
 
         `void` names the columns that have no value and so no type. They become a bare NULL, which
-        fits whatever it meets. `doubles` names the columns of doubles.
+        fits whatever it meets. `tables` are those that it reads, for the types of their columns.
         """
 
 

@@ -10,7 +10,7 @@ from datetime import date
 
 from dqgate.columns import Need
 from dqgate.sql import quote
-from dqgate.suite_sql.model import SuiteSql
+from dqgate.suite_sql.model import SuiteSql, Tables
 
 # The words that the parser, in any admitted version, does not always take for a column.
 _KEYWORDS = """
@@ -40,7 +40,7 @@ def simple_ordering(text: str) -> SuiteSql | None:
     if any(name.lower() in _KEYWORDS.split() for name in names):
         return None
 
-    def render(as_of: date | None, void: Collection[str], doubles: Collection[str] = ()) -> str:
+    def render(as_of: date | None, void: Collection[str], tables: Tables | None = None) -> str:
         sql = {name: "NULL" if name in void else quote(name) for name in names}
         return f"({sql.get(left, left)} {sign} {sql.get(right, right)})"
 

@@ -12,9 +12,10 @@ from sqlglot import exp
 
 from dqgate.columns import EVERY_COLUMN, Need
 from dqgate.sql import INTERNAL, literal
+from dqgate.suite_sql.conversions import keep_text_whole
 from dqgate.suite_sql.guards import guard
 from dqgate.suite_sql.literals import keep_digits
-from dqgate.suite_sql.model import Shape, SuiteSql
+from dqgate.suite_sql.model import Shape, SuiteSql, Tables, doubles_in
 from dqgate.suite_sql.needs import function_name, need_of
 from dqgate.suite_sql.renamed import needs_through_renaming
 
@@ -42,7 +43,7 @@ def _render(
     shape: Shape,
     as_of: date | None,
     void: Collection[str],
-    doubles: Collection[str] = (),
+    tables: Tables | None = None,
 ) -> str:
     tree = exp.Paren(this=parsed.copy())
     for column in list(tree.find_all(exp.Column)):
@@ -50,7 +51,8 @@ def _render(
             column.replace(exp.Null())
     for placeholder in list(tree.find_all(exp.Placeholder)):
         placeholder.replace(sqlglot.parse_one(literal(as_of), read="duckdb"))
-    keep_digits(tree, doubles)
+    keep_text_whole(tree, tables or {})
+    keep_digits(tree, doubles_in((tables or {}).values()))
     guard(tree, is_judged_whole=shape == "aggregate")
     return str(tree.sql(dialect="duckdb", comments=False))
 
