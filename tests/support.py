@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import dqgate
@@ -11,6 +12,7 @@ import dqgate
 ROOT = Path(__file__).parents[1]
 SEED = int(os.environ.get("SEED") or 0)  # for the property tests; 0 gives the usual examples
 THOROUGH = bool(os.environ.get("THOROUGH"))  # `make thorough`: more examples of each property
+DUCKDB_1 = duckdb.__version__.startswith("1.")  # the oldest that dqgate supports
 
 
 def write(name, content):

@@ -12,7 +12,7 @@ import dqgate
 from dqgate.engines.duck import DuckEngine
 from dqgate.engines.resources import Resources
 from dqgate.evaluation.scanning import Scope
-from support import counts, csv, judge, rule, suite
+from support import DUCKDB_1, counts, csv, judge, rule, suite
 
 # In Berlin, both of these are 02:00.
 TWO_OCLOCKS = [datetime(2025, 10, 26, hour, tzinfo=UTC) for hour in (0, 1)]
@@ -70,7 +70,9 @@ def test_keys_that_python_would_merge_or_refuse(keys):
 def test_groups_that_collide_fail_the_run_closed(check):
     """With datetimes as dict keys, one of the two hours overwrites the other."""
     data = pa.table({"key": TWO_OCLOCKS, "mw": [1, -500]})
-    python_values = property(lambda scope: [column.sql for column in scope.by])
+    # DuckDB 1.x returns datetimes with a fixed offset, which collide only once it is dropped.
+    key = "CAST({} AS TIMESTAMP)" if DUCKDB_1 else "{}"
+    python_values = property(lambda scope: [key.format(column.sql) for column in scope.by])
     with patch.object(Scope, "keys", python_values):
         run = dqgate.Gate().run(data, suite(check, **BERLIN), dataset="d", as_of="2025-10-26")
     result = run.report[check["name"]]

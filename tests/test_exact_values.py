@@ -4,7 +4,6 @@ import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,14 +11,12 @@ import pytest
 
 import dqgate
 from databases import elsewhere, on
-from support import counts, csv, failures, judge, rule, suite, write
+from support import DUCKDB_1, counts, csv, failures, judge, rule, suite, write
 
 BIG = 2**53 + 1  # the first whole number that no double holds
 SENT, RECEIVED = 1770000000000000100, 1770000000000000050
 TEN_O_CLOCK = 1770890400 * 10**9  # 2026-02-12 10:00 UTC, in nanoseconds
-ZONED_NANOSECONDS = pytest.mark.skipif(
-    duckdb.__version__.startswith("1."), reason="DuckDB 1.x has no such type"
-)
+ZONED_NANOSECONDS = pytest.mark.skipif(DUCKDB_1, reason="DuckDB 1.x has no such type")
 
 
 def decimals(*values, precision=18, scale=2):
@@ -156,7 +153,7 @@ def test_nanoseconds_with_a_zone_are_kept_or_their_loss_is_noted(as_file):
     pq.write_table(data := table(t=nanoseconds(1, 2, zone="UTC")), "data.parquet")
     report = dqgate.check("data.parquet" if as_file else data, suite(rule("unique_key", key="t")))
     is_noted = "cut to microseconds" in " ".join(report.notes)
-    assert is_noted == duckdb.__version__.startswith("1.")
+    assert is_noted == DUCKDB_1
     assert report["unique_key"].passed != is_noted
 
 

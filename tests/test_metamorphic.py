@@ -14,12 +14,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqgate
-from support import THOROUGH, counts, rule, suite, write
+from support import DUCKDB_1, THOROUGH, counts, rule, suite, write
 
 EXAMPLES = settings(max_examples=60 if THOROUGH else 15)
 ZONE = "Europe/Berlin"
 FIRST_TWO_OCLOCK = int(datetime(2025, 10, 26, tzinfo=UTC).timestamp()) * 10**9
 HOUR = 3600 * 10**9
+TICK = 1000 if DUCKDB_1 else 1  # DuckDB 1.x has no nanoseconds with a zone
+STEPS = (-TICK, 0, TICK, 999 * TICK, 1000 * TICK, HOUR, HOUR + TICK)
 BLANKS = ["", " ", "\u00a0", "\u3000", "\u2003\t"]
 
 # Each list has neighbours that a double, a microsecond or a local clock would merge.
@@ -30,7 +32,7 @@ VALUES = {
         Decimal("1234567890123456.75"),
         Decimal("0.123456789012345678901234567"),
     ],
-    "at": [FIRST_TWO_OCLOCK + step for step in (-1, 0, 1, 999, 1000, HOUR, HOUR + 1)],
+    "at": [FIRST_TWO_OCLOCK + step for step in STEPS],
     "name": ["a", "A", "a ", "\u00a0a", "é", "e\u0301", "NA"],
 }
 DECLARED = {"id": "integer", "amount": "number", "at": "timestamp", "name": "text", "v": "integer"}

@@ -151,6 +151,14 @@ def test_a_missing_file_is_named_without_its_secret(cli, pattern, columns):
     assert (done.code, "***" in done.err, leaks(done.err)) == (3, True, [])
 
 
+@pytest.mark.parametrize("several", [list, tuple])
+def test_a_missing_file_among_several_is_named_without_its_secret(several):
+    pattern, columns = PATHS[-1]
+    with pytest.raises(dqgate.RunError) as raised:
+        dqgate.check(several(map(pattern.format, SECRETS[:2])), suite(POSITIVE, columns=columns))
+    assert ("***" in str(raised.value), leaks(str(raised.value))) == (True, [])
+
+
 def test_other_folders_show_unless_one_may_be_the_marked_column():
     checks = suite(POSITIVE, columns=MARKED)
     found = csv("amount / 1", f"region=eu/ssn={SECRETS[0]}/x.csv")

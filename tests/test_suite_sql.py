@@ -95,7 +95,7 @@ def test_a_function_without_a_finite_value_never_passes(sql, outcome):
     "sql",
     [
         "isinf(a * 10)",
-        "(SELECT y FROM (SELECT n * n AS x, x * n AS y)) = 8",
+        "(SELECT y FROM (SELECT m * m AS x, x * m AS y FROM (SELECT 2 AS m))) = 8",
         "d + n - d = n AND (t - t) * n = INTERVAL 0 DAY",
         "list_transform([n], x -> x * n)[1] = 4",
         "pow(-n, n) = 4 AND log(n, 8) = 3 AND gamma(n + 1) = 2",

@@ -69,7 +69,7 @@ def test_text_keeps_more_places_than_a_decimal_has(sql):
 
 def test_a_filter_keeps_the_offset_of_a_time():
     data = csv("seen,close / 2026-02-03 11:00,-1 / 2026-02-03 13:00,1")
-    since = "seen >= '2026-02-03 12:00+02:00'"
+    since = "seen >= '2026-02-03 12:00:00+02:00'"
     assert counts(judge(data, rule("close_positive"), where=since)) == (1, 2)
     assert counts(judge(data, rule("close_positive", options={"where": since}))) == (1, 2)
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dqgate.checks.referential import Reconcile
@@ -153,8 +152,9 @@ def masked_while_finding(readings: Sequence[Reading], given: Iterable[Any]) -> I
     try:
         yield
     except DqgateError as error:
-        items = (item for data in given for item in (data if type(data) is list else [data]))
-        paths = [path_of(os.fspath(item)) for item in items if isinstance(item, str | Path)]
+        lists = (data if isinstance(data, list | tuple) else [data] for data in given)
+        names = (item for items in lists for item in items if isinstance(item, str | os.PathLike))
+        paths = [path_of(os.fspath(name)) for name in names]
         if any(marked(reading.columns) for reading in readings):
             mask_message(error, PathMask(readings, [], paths))
         raise
