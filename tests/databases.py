@@ -99,6 +99,7 @@ def spark_builder(master, folder):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # queries here are short
+        "spark.driver.memory": "3g",  # The parser's cache grows with each long statement.
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",

@@ -145,7 +145,7 @@ def test_a_folder_is_split_into_partitions_in_order():
         ("", 2, "either DATA or --dataset"),
         ("a.csv --false-alarms 0.01", 2, "takes a share"),
         ("a.csv --output kept.yaml", 2, "--force"),
-        ("a.csv --sensitive nmae", 2, "Did you mean 'name'"),
+        ("a.csv --sensitive nmae", 2, "column 'nmae'. Compare it with the header"),
         ("a.csv other.csv", 2, "no column in common"),
         ("--dataset none", 2, "no released partition"),
         ("sqlite:///a.db", 2, "not databases"),

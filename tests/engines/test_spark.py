@@ -71,7 +71,9 @@ def test_row_checks_are_one_scan_in_the_jvm(spark):
         dqgate.Table(spark, str(path)), suite(*CHECKS["checks"][:2]), explain=explain
     )
     assert list(map(counts, report.checks)) == [(1, 2), (1, 2)]
-    assert [(plan.count("FileScan"), "Python" in plan) for plan in plans] == [(1, False)]
+    assert {(plan.count("FileScan"), "Python" in plan) for plan in plans} == {(1, False)}
+    # One query counts for both checks, and each then fetches its sample.
+    assert ["Aggregate" in plan for plan in plans] == [True, False, False]
 
 
 def test_what_is_not_there_is_no_verdict(spark, tmp_path):

@@ -30,6 +30,7 @@ from dqgate.wording import closest, some
 MOST_VALUES = 40  # that a suite lists
 FORMATS = ("email", "url", "uuid", "isin", "accession_no")
 _MOST_CELLS_HELD = 10_000_000
+_HEADER_NOT_SHOWN = "Compare it with the header, which is not shown as it may be a row of data"
 _ISO = re.compile(r"\d{4}-[01]\d-[0-3]\d([ T]\d\d:\d\d[\d:.Z+-]*)?")
 
 # The statistics that can get a band, as the suite will spell them.
@@ -88,7 +89,8 @@ def _pass(batches: Sequence[Batch], reading: Mapping[str, Any], progress: Progre
     found = [*seen.columns, *seen.passing]
     for name, spec in reading.get("columns", {}).items():
         if spec.get("sensitive") and not spec.get("optional") and name not in found:
-            raise UsageError(f"the data has no sensitive column {name!r}. {closest(name, found)}")
+            hint = _HEADER_NOT_SHOWN if hidden else closest(name, found)
+            raise UsageError(f"the data has no sensitive column {name!r}. {hint}")
     if hidden:
         raise UsageError(
             "the data lacks a sensitive column, and its header may be a row of data. "
