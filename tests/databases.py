@@ -19,7 +19,7 @@ import pytest
 import dqgate
 from dqgate.sql import quote
 from gating import free_port
-from support import program
+from support import left_to_ci, program
 
 ON_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one JVM for the whole run
 OTHER_ENGINES = [
@@ -172,6 +172,7 @@ def place(request, tmp_path):
     if request.param == "postgres":
         return Place("postgres", request.getfixturevalue("postgres")())
     if request.param == "spark":
+        left_to_ci()
         return Place("spark", request.getfixturevalue("spark"))
     return Place(request.param, f"sqlite:///{tmp_path}/data.db")
 

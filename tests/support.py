@@ -12,6 +12,7 @@ import dqgate
 ROOT = Path(__file__).parents[1]
 SEED = int(os.environ.get("SEED") or 0)  # for the property tests; 0 gives the usual examples
 THOROUGH = bool(os.environ.get("THOROUGH"))  # `make thorough`: more examples of each property
+WHOLE = THOROUGH or bool(os.environ.get("CI"))  # whether the long cases run too
 DUCKDB_1 = duckdb.__version__.startswith("1.")  # the oldest that dqgate supports
 
 
@@ -57,12 +58,7 @@ def program(name, *folders):
     return found
 
 
-def on_postgres():
-    """Whether the `ledger` fixture has set one up."""
-    return "DQGATE_LEDGER" in os.environ
-
-
-def left_to_ci(condition):
-    """Skips a long case in `make test`. CI and `make thorough` run it."""
-    if condition and not (THOROUGH or os.environ.get("CI")):
-        pytest.skip("long, and much like a case that does run; CI and `make thorough` run it")
+def left_to_ci(condition=True):
+    """Skips a long case, to keep `make test` short. CI and `make thorough` run it."""
+    if condition and not WHOLE:
+        pytest.skip("long; `CI=true make test` and `make thorough` run it")

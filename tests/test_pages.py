@@ -15,7 +15,7 @@ from dqgate import quality_metrics
 from dqgate.cli import run
 from dqgate.reports import charts
 from dqgate.reports.html import render
-from support import csv, rule, suite, write
+from support import csv, left_to_ci, rule, suite, write
 
 # ruff: noqa: F811 (the fixture `page` is imported)
 pytestmark = pytest.mark.slow
@@ -55,6 +55,7 @@ def batch(bad=False):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     """Each kind of page, from a batch that is wrong in every way after two sound weeks."""
+    left_to_ci()
     folder = tmp_path_factory.mktemp("pages")
 
     def command(name, *arguments):

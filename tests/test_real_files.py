@@ -22,7 +22,6 @@ SUITES = {
     "fundamentals": "fundamentals",
 }
 FIXED_WIDTH = "filings/form_20200318_head.idx"
-ON_SPARK = "eod/yahoo_SZG.DE.csv"
 COUNTS = {
     "close_positive": "close_le_0",
     "high_ge_low": "high_lt_low",
@@ -45,8 +44,7 @@ def test_built_in_suites_give_the_expected_counts(real, name):
 @elsewhere
 @pytest.mark.parametrize("name", names(*SUITES))
 def test_built_in_suites_give_them_on_other_engines(real, place, name):
-    left_to_ci(place.engine == "spark" and name != ON_SPARK)
-    left_to_ci(place.engine == "postgres" and names(*SUITES).index(name) % 4)
+    left_to_ci(names(*SUITES).index(name) % 8)
     # dqgate only reads the file here. Its cells go into the table as the text that they are.
     checks = dqgate.Suite.load(SUITES[TABLES[name]["kind"]])
     with opened(Job.of(real / name, checks, column=mapping_of(name))) as measurer:

@@ -152,7 +152,7 @@ def as_text(rows):
 
 @on("sqlite", "postgres")
 def test_the_cases_for_files_hold_in_columns_of_text(place):
-    left_to_ci(place.engine == "postgres")
+    left_to_ci()
     for rows, check, *expected in COUNTED + VALUED:
         if place.engine == "sqlite" and "'nan'" in str(check):
             continue  # it has no NaN

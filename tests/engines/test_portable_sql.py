@@ -12,7 +12,7 @@ import dqgate
 from databases import elsewhere, on
 from dqgate.authoring.looking import looking_job, opened
 from dqgate.suite_sql import parse
-from support import left_to_ci, rule, suite
+from support import rule, suite
 
 MOMENTS = [
     datetime(2026, 2, 12, 23, 30),
@@ -170,7 +170,6 @@ SPELLINGS = {
     ],
 )
 def test_text_is_read_as_duckdb_reads_it(place, spellings, read):
-    left_to_ci(place.engine == "spark")
     cells = {kind: texts.split("|") for kind, texts in spellings.items()}
     size = max(map(len, cells.values()))
     table = {kind: texts + [None] * (size - len(texts)) for kind, texts in cells.items()}

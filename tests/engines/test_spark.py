@@ -85,7 +85,7 @@ def test_what_is_not_there_is_no_verdict(spark, tmp_path):
 
 
 def test_two_executors_and_a_connect_client(cli, monkeypatch):
-    left_to_ci(True)
+    left_to_ci()
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     port, checks = free_port(), write("s.yaml", json.dumps(CHECKS))

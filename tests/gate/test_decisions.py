@@ -8,7 +8,7 @@ import pytest
 
 import dqgate
 from gating import DAY, SUITE, batch, current, path_of, project, run
-from support import csv, left_to_ci, on_postgres, rule, suite, write
+from support import csv, rule, suite, write
 
 
 def test_an_approval_is_on_the_record_and_the_report_stays(cli, gate):
@@ -113,7 +113,6 @@ def test_an_empty_batch_on_a_closed_day_replaces_nothing(gate):
 )
 @pytest.mark.parametrize("harm", ["missing", "altered", "of another run"])
 def test_damaged_evidence_blocks(cli, gate, name, harm):
-    left_to_ci(on_postgres())
     other, made = run(gate, as_of="2026-02-11", checks={**SUITE, "suite_version": "0"}), run(gate)
     handed = write("handed.json", json.dumps(made.contract))
     file = path_of(made.contract_uri).with_name(name)

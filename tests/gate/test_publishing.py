@@ -10,7 +10,7 @@ import pytest
 import dqgate
 from dqgate.gate import running
 from gating import DAY, SUITE, batch, current, files_in, path_of, run
-from support import csv, left_to_ci, on_postgres
+from support import csv
 
 FILE = f"as_of_date={DAY}/prices.csv"
 
@@ -75,7 +75,6 @@ def test_parts_are_published_apart(gate):
     ],
 )
 def test_a_target_that_could_do_harm_is_refused(gate, keywords, words):
-    left_to_ci(on_postgres())
     publish(gate)
     csv("theirs / 1", "lake/as_of_date=2026-02-13/theirs.csv")
     before = files_in("lake")

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 import dqgate
 import workers
 from gating import DAY, SUITE, batch, current, files_in, project, run
-from support import THOROUGH, csv, left_to_ci, on_postgres
+from support import THOROUGH, csv, left_to_ci
 
 pytestmark = pytest.mark.slow
 PUBLISHED = {"dataset": "eod", "as_of": DAY, "publish_to": "lake"}
@@ -60,7 +60,7 @@ def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
         "approve": (1, -1),
         "revoke": (1, None),
     }[work]
-    left_to_ci(new_ledger() and (harm == "full_at" or work in ("first run", "fail")))
+    left_to_ci((harm, work) != ("kill_at", "pass"))
     stride = 1 if THOROUGH else 19 if new_ledger() else 11
     for step in count(len(work + harm) % stride, stride):  # the cases start at different steps
         enter(tmp_path / str(step))
@@ -104,7 +104,6 @@ def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
 @pytest.mark.parametrize("limit", [1, 600, 3_000, 20_000])
 @pytest.mark.parametrize("close", [2, -1])
 def test_a_store_that_takes_no_more_bytes(ledger, gate, limit, close):
-    left_to_ci(on_postgres())
     first = gate.run(two_files(1), SUITE, **PUBLISHED)
     large = batch(close, symbols=5_000)
     assert workers.call(ledger, "run", large, SUITE, file_limit=limit, **PUBLISHED) == 13

@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 import dqgate
-from support import ROOT, csv, program, write
+from support import ROOT, csv, left_to_ci, program, write
 
 STATUS = {"pass": "PASS", "warn": "WARN", "fail": "FAIL", "error": "FAIL"}
 # The shop's tables, as far as its tests read them.
@@ -141,6 +141,7 @@ def test_jaffle_shop_clean_and_broken(cli, real):
 
 @pytest.mark.slow
 def test_severities_and_thresholds_in_both_syntaxes(cli):
+    left_to_ci()
     cases = [(*TESTS[0], options) for options in OPTIONS]
     cases += [(*test, options) for test in TESTS[1:] for options in OPTIONS[2:5]]
     tests = []
@@ -162,6 +163,8 @@ def test_severities_and_thresholds_in_both_syntaxes(cli):
 
 @pytest.mark.slow
 def test_source_freshness(cli):
+    left_to_ci()
+
     def after(hours):
         return {"count": hours, "period": "hour"}
 
