@@ -132,3 +132,10 @@ def test_records_that_spell_a_key_in_two_ways_are_not_passed_over(saved, key, co
 )
 def test_keys_that_differ_in_case_can_be_two_columns(records, columns):
     assert counts(judge(records, NOT_NEGATIVE, {"columns": columns})) == (0, 1)
+
+
+def test_a_key_with_half_of_a_character_is_unreadable():
+    records = [{"a": 1, "\ud800": 2}]
+    for data in (records, write("a.json", json.dumps(records))):
+        report = dqgate.check(data, suite(rule("not_null", column="a")))
+        assert "name holds half of a character" in report["readable"].message

@@ -71,7 +71,17 @@ def bind(
     for slot in slots:
         own = (found.name for found in slot.fields if found and not found.spare)
         slot.header = next(own, None)
+        _refuse_half_a_character(slot.name)
     return slots
+
+
+def _refuse_half_a_character(name: str) -> None:
+    """Refuses a name with a lone surrogate, which JSON can spell and SQL cannot hold."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        message = "a column's name holds half of a character. Rename it"
+        raise Unreadable(message, ascii(name)) from None
 
 
 def _find(names: Sequence[str], part: Part) -> Field | None:
