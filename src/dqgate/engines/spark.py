@@ -56,14 +56,22 @@ class Spark(Database):
                 )
                 settings = _SETTINGS | {"spark.sql.session.timeZone": self.zone.key}
                 for name, value in settings.items():
-                    if (before := session.conf.get(name)) != value:
-                        session.conf.set(name, value)
-                        self._stack.callback(session.conf.set, name, before)
+                    self._set_until_closed(name, value)
                 self._interrupt = self._tagged(session, f"dqgate-{uuid.uuid4().hex}")
             yield
         finally:
             with self._trouble():  # the JVM may be gone
                 self._stack.close()
+
+    def _set_until_closed(self, name: str, value: str) -> None:
+        conf = self._session.conf
+        if conf.get(name) == value:
+            return
+        if (before := conf.get(name, None)) is None:  # It has only Spark's default.
+            self._stack.callback(conf.unset, name)
+        else:
+            self._stack.callback(conf.set, name, before)
+        conf.set(name, value)
 
     def _tagged(self, session: Any, tag: str) -> Callable[[], object]:
         """Marks this thread's jobs, and returns what stops them from another."""
