@@ -18,7 +18,7 @@ demo: .venv/.core
 test: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
 	$(BIN)/python -m compileall -q src # tests start many processes, which may not write bytecode
 	$(BIN)/pytest -q -n auto $(SEEDED)
-ifneq ($(CI)$(THOROUGH),) # They would take `make test` past 8 minutes.
+ifneq ($(CI)$(THOROUGH),) # The orchestrators' tests would take `make test` past 8 minutes.
 	$(MAKE) --jobs=2 --output-sync test-airflow test-prefect
 endif
 

@@ -200,7 +200,7 @@ operands = st.sampled_from(["high", "Low", "a_1", "0", "-1.5", "true", "NULL", "
 @given(operands, st.sampled_from(["<", " <= ", ">", ">= "]), operands)
 def test_the_quick_parser_agrees_with_the_full_one(left, sign, right):
     quick, full = (parse(left + sign + right, "condition") for parse in (suite_sql.parse, analyse))
-    assert quick.needs == full.needs
+    assert (quick.needs, quick.tables) == (full.needs, full.tables)
     assert quick.render(None, ["high"]).replace('"', "") == full.render(None, ["high"])
 
 

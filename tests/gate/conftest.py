@@ -10,6 +10,7 @@ from support import left_to_ci
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def new_ledger(request):
     """Returns a function that gives the URL of an empty ledger; None is the store's SQLite."""
+    # One short file stays on PostgreSQL, so that `make test` still tries that ledger.
     left_to_ci(request.param == "postgres" and request.path.name != "test_stores.py")
     return request.getfixturevalue("postgres") if request.param == "postgres" else lambda: None
 

@@ -127,7 +127,7 @@ def _target_of(site: Site, run: Record) -> Place | None:
 
 
 def _warn_of_another_target(site: Site, run: Record, target: Place | None) -> None:
-    """An approval publishes where the run was told to, whatever the settings say by now."""
+    """Warns where the settings name another target than the run's, which an approval keeps."""
     named = site.named_target(run.dataset)
     if named and not (target and target.uri == named.uri):
         log.warning(

@@ -141,7 +141,7 @@ class Evidence:
                     raise Blocked(f"the kept data of run {self.run.gate_id} is damaged")
 
     def _require_no_added_data(self) -> None:
-        """Consumers of several files are given their folder, so they would read any other too."""
+        """Raises `Blocked` for an unchecked file in the folder that consumers are given."""
         content = self.content()
         if len(content.files) == 1:
             return

@@ -139,7 +139,7 @@ class _Run:
         for path in order.reports:
             write_report(report, path)
         forgotten = site.journal.forgotten_revocations(record.dataset)
-        alike = self._approved_with_the_same_path_values(record)
+        approvals = self._approved_with_the_same_path_values(record)
         with ExitStack() as stack:
             ready = None
             if target and not failed:
@@ -148,7 +148,7 @@ class _Run:
             with site.ledger.writing() as connection:
                 if target:
                     targets.claim(connection, site.store, target, order.partition)
-                found = transitions.finish(connection, record, memories, forgotten, alike)
+                found = transitions.finish(connection, record, memories, forgotten, approvals)
                 site.incidents.follow(connection, found)
                 if site.project.catalog or site.project.lineage:
                     from dqgate.gate.catalog.queue import queue_run

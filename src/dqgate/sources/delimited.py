@@ -18,6 +18,7 @@ from dqgate.sql import literal, literals, matches, only_if
 from dqgate.wording import counted, rows_have
 
 _FILES_AT_ONCE = 200
+_BYTE_ORDER_MARK = "\ufeff"
 _FAULTS = {
     "MISSING COLUMNS": "has fewer fields than the header's {width}",
     "TOO MANY COLUMNS": "has more fields than the header's {width}",
@@ -183,12 +184,12 @@ class DelimitedFiles:
             self._delete_as_blank(files, only_if(maybe, blank))
 
     def _look_for_more_headers(self, files: list[_Waiting]) -> None:
-        """Files that were joined repeat their header. In another order, it shifts the columns."""
+        """Notes a header that joined files repeat, and refuses one whose columns are reordered."""
         part = files[0].part
         names = [field.name for field in part.fields]
-        first_cells = literals([*names, *(f"\ufeff{name}" for name in names)])
+        first_cells = literals([*names, *(_BYTE_ORDER_MARK + name for name in names)])
         cells = ", ".join(field.sql for field in part.fields)
-        row = f"list_transform([{cells}], lambda cell: trim(cell, ' ' || chr(65279)))"
+        row = f"list_transform([{cells}], lambda cell: trim(cell, '{_BYTE_ORDER_MARK} '))"
         found = self.reader.engine.execute(
             f"SELECT file, count(*), bool_and(cells = [{literals(names)}]) FROM"
             f" (SELECT file, {row} AS cells FROM {part.relation} WHERE c0 IN ({first_cells}))"

@@ -78,14 +78,14 @@ class _Kinds:
 
     def __init__(self, tree: Any, tables: Mapping[str, Relation]) -> None:
         self._tables = tables
-        self._made_up = {
+        self._defined_in_sql = {
             alias.alias.lower()
             for alias in tree.find_all(exp.Alias)
             if alias.this.name.lower() != alias.alias.lower()
             or not isinstance(alias.this, exp.Column)
         }
         for alias in tree.find_all(exp.TableAlias):
-            self._made_up |= {column.name.lower() for column in alias.columns}
+            self._defined_in_sql |= {column.name.lower() for column in alias.columns}
         self._ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
 
     def of(self, node: Any) -> Kind | None:
@@ -114,7 +114,7 @@ class _Kinds:
     def _meant_by(self, node: Any) -> list[Column]:
         """Returns the stored columns that a name may stand for, or none if the SQL defines it."""
         name, qualifier = node.name.lower(), node.table.lower()
-        if name in self._made_up:
+        if name in self._defined_in_sql:
             return []
         select = node
         while select := select.find_ancestor(exp.Select):
