@@ -46,7 +46,7 @@ lint: .venv/.dev
 test-floors: | $(UV)
 	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
-	.venv-floors/bin/pytest -q -n auto $(SEEDED) -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore tests/test_%.py) -k 'not columns_of_text')
+	.venv-floors/bin/pytest -q -n auto $(SEEDED) -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore-glob "*/test_%.py") -k 'not columns_of_text')
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)

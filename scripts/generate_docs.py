@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from dqgate.checks.base import Check
-from dqgate.checks.guards import GUARDS
+from dqgate.checks.builtin.guards import GUARDS
 from dqgate.checks.registry import BUILT_IN
 from dqgate.reports.model import report_schema
 from dqgate.suite.schema import suite_schema

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dqgate.api import check
     from dqgate.gate.gate import Gate, Run
     from dqgate.gate.ledger.records import Decision
-    from dqgate.gate.status import PartitionStatus
+    from dqgate.gate.views.status import PartitionStatus
     from dqgate.reports.model import CheckResult, Report
     from dqgate.sources.table import Table
     from dqgate.suite.model import Suite
@@ -39,7 +39,7 @@ _HOMES = {
     "Gate": "dqgate.gate.gate",
     "Run": "dqgate.gate.gate",
     "Decision": "dqgate.gate.ledger.records",
-    "PartitionStatus": "dqgate.gate.status",
+    "PartitionStatus": "dqgate.gate.views.status",
     "CheckResult": "dqgate.reports.model",
     "Report": "dqgate.reports.model",
     "Table": "dqgate.sources.table",

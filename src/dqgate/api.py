@@ -99,11 +99,11 @@ def prepared(
         if dataset is not None or any(
             isinstance(r, str) and r.startswith("dataset:") for r in refs
         ):
-            from dqgate.gate.history import LedgerHistory
+            from dqgate.gate.context import GateContext
             from dqgate.gate.partition import dataset_id, part_id
-            from dqgate.gate.site import Site
+            from dqgate.gate.runs.history import LedgerHistory
 
-            site = Site(store, ledger)
+            site = GateContext(store, ledger)
             keywords = site.job_keywords(dataset, keywords, stack)
             if dataset is not None:
                 suite = site.project.suite_of(dataset) if suite is None else suite

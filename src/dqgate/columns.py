@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+from dqgate.capabilities import Capabilities
 from dqgate.sql import INTERNAL, SUITE_MARK, all_of
 
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "timestamp"]
@@ -86,15 +87,15 @@ class Relation:
     lacks_a_secret: bool = False  # whether a column that is marked sensitive was not found
     # The source's names that may be data, each under the name that is shown in its place.
     hidden_headers: Mapping[str, str] = field(default_factory=dict)
-    translated: bool = False  # whether its engine has another dialect
+    capabilities: Capabilities = field(default_factory=Capabilities)  # of its engine
     shortcut: Shortcut | None = None
     slim: Slim | None = field(default=None, compare=False)
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     notes: tuple[str, ...] = field(default=(), compare=False)
 
     def marked(self, suite_sql: str) -> str:
-        """A translation takes less from a suite than from dqgate, so it must tell them apart."""
-        return SUITE_MARK + suite_sql if self.translated else suite_sql
+        """Returns a user's SQL, marked for an engine that must hold it to the portable subset."""
+        return suite_sql if self.capabilities.runs_any_user_sql else SUITE_MARK + suite_sql
 
 
 def loose(name: str) -> str:

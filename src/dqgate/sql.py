@@ -58,9 +58,11 @@ def any_of(conditions: Iterable[str]) -> str:
     return " OR ".join(f"({part})" for part in conditions if part != "FALSE") or "FALSE"
 
 
-def only_if(condition: str, expression: str) -> str:
+def only_if(condition: str, expression: object) -> str:
     """The expression where the condition is true, and NULL elsewhere."""
-    return expression if condition == "TRUE" else f"CASE WHEN {condition} THEN {expression} END"
+    return (
+        str(expression) if condition == "TRUE" else f"CASE WHEN {condition} THEN {expression} END"
+    )
 
 
 def matches(text: str, regex: str) -> str:

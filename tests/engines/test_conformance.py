@@ -9,15 +9,15 @@ from math import inf, nan
 import pyarrow as pa
 import pyarrow.csv
 import pytest
+from test_checks import COUNTED, DAY, VALUED
 
 import dqgate
 from databases import elsewhere, on
-from dqgate.authoring.looking import looking_job
+from dqgate.authoring.open_dataset import looking_job
 from dqgate.authoring.profile import profile
-from dqgate.checks.guards import FIXED_GUARDS
+from dqgate.checks.builtin.guards import FIXED_GUARDS
 from dqgate.checks.registry import BUILT_IN
 from support import counts, csv, left_to_ci, rule, suite
-from test_checks import COUNTED, DAY, VALUED
 
 ODD = 'it\'s "odd"; --%s `${x}`'
 LATE = datetime(2026, 2, 12, 23, 30, tzinfo=UTC)  # the 13th in Zurich

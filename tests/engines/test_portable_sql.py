@@ -10,7 +10,7 @@ import pytest
 
 import dqgate
 from databases import elsewhere, on
-from dqgate.authoring.looking import looking_job, opened
+from dqgate.authoring.open_dataset import looking_job, opened
 from dqgate.suite_sql import parse
 from support import rule, suite
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import dqgate
-from dqgate.gate import outbox
+from dqgate.gate.notify import outbox
 from gating import DAY, batch, files_in, free_port, project, run
 from support import rule, suite
 

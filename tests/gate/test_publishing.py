@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import dqgate
-from dqgate.gate import running
+from dqgate.gate.runs import run as running
 from gating import DAY, SUITE, batch, current, files_in, path_of, run
 from support import csv
 

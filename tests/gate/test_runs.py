@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dqgate
-from dqgate.gate import running
+from dqgate.gate.runs import run as running
 from gating import DAY, SUITE, batch, current, files_in, path_of, project, run
 from support import csv, failures, rule, suite, write
 

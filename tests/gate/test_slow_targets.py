@@ -8,7 +8,7 @@ import fsspec
 import pytest
 
 import dqgate
-from dqgate.gate.publishing import Publisher
+from dqgate.gate.publish.publisher import Publisher
 from gating import DAY, SUITE, batch, current, run
 
 pytestmark = pytest.mark.slow

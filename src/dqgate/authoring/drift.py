@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from dqgate.authoring.looking import looking_job, opened, reading_of
+from dqgate.authoring.open_dataset import looking_job, opened, reading_of
 from dqgate.columns import NUMERIC, Column, loose
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.job import Job

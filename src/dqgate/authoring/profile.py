@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dqgate.authoring.looking import opened
+from dqgate.authoring.open_dataset import opened
 from dqgate.checks.measures import (
     EVERY_ROW,
     Aggregate,

@@ -7,9 +7,11 @@ from typing import Any, ClassVar, Literal
 
 from dqgate.calendars import Calendar
 from dqgate.checks.drift_config import DEFAULTS, DriftConfig
-from dqgate.checks.measures import Counts, Measure, Rows
+from dqgate.checks.measures import Counts, Measure, Rows, Sql
 from dqgate.checks.model import Model
-from dqgate.columns import Column, Need, Relation
+from dqgate.columns import EVERY_COLUMN, Column, Need, Relation
+from dqgate.expr import Expr, RawSql
+from dqgate.sql import quote
 from dqgate.suite_sql import SuiteSql
 from dqgate.wording import rows_have
 
@@ -56,6 +58,14 @@ class Context:
         as_of = self.require_as_of() if sql.uses_as_of else None
         refs = {name: self.refs[name] for name in sql.tables if name in self.refs}
         return self.batch.marked(sql.render(as_of, void, {**refs, "data": self.batch}))
+
+
+def from_suite(sql: SuiteSql, context: Context) -> Expr:
+    """Returns a piece of a suite's SQL as an expression, with the columns that it reads."""
+    reads = None
+    if not sql.has_subquery and EVERY_COLUMN not in sql.mentions:
+        reads = frozenset(quote(name) for name in (*sql.needs, *sql.mentions))
+    return RawSql(context.render(sql), reads=reads, has_distinct=sql.has_distinct)
 
 
 @dataclass(frozen=True)
@@ -112,7 +122,7 @@ class RowCheck(Check):
 
     options = COUNTED
 
-    def holds(self, context: Context) -> str | Rows:
+    def holds(self, context: Context) -> Sql | Rows:
         """SQL that is true of a good row, false of a bad one, and NULL to pass a row over."""
         raise NotImplementedError
 
@@ -122,7 +132,7 @@ class RowCheck(Check):
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         rule = self.holds(context)
-        return {"rows": Rows(rule) if isinstance(rule, str) else rule}
+        return {"rows": rule if isinstance(rule, Rows) else Rows(rule)}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         counts = values["rows"]

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dqgate.columns import Column
+from dqgate.expr import Expr
 
+Sql = str | Expr  # Plugins give text in DuckDB's dialect, and built-in checks an expression.
 RESOLUTION = 250
 MOST_TOP_VALUES = 500
 
@@ -21,13 +23,13 @@ class Rows:
     The count, the samples and the export all come from this one predicate. Gives `Counts`.
     """
 
-    holds: str
+    holds: Sql
     # Window columns that `holds` reads, as (name, SQL). Each may read those before it.
-    helpers: tuple[tuple[str, str], ...] = ()
+    helpers: tuple[tuple[str, Sql], ...] = ()
     # The one SQL name that `holds` reads, if so: it can then be judged once per distinct value.
     only: str | None = None
     # A LEFT JOIN that adds columns to `data`, and no row. It goes with `helpers`.
-    lookup: str = ""
+    lookup: Sql = ""
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,14 @@ class Query:
 class Aggregate:
     """One SQL aggregate. Gives its value."""
 
-    sql: str
+    sql: Sql
 
 
 @dataclass(frozen=True)
 class Values:
     """Gives the distinct values of an expression, in order, without NULL."""
 
-    sql: str
+    sql: Sql
     most: int = 5_000_000  # over all groups; with more than this, each group's value is None
 
 
@@ -67,7 +69,7 @@ class Ranges:
     A range of more than one value holds at most one in `RESOLUTION` of the rows.
     """
 
-    sql: str
+    sql: Sql
 
 
 class Top(NamedTuple):
@@ -80,7 +82,7 @@ class Top(NamedTuple):
 class TopValues:
     """Gives a `Top`, with the `MOST_TOP_VALUES` most common values."""
 
-    sql: str
+    sql: Sql
 
 
 Measure = Rows | Repeats | Query | Aggregate | Values | Ranges | TopValues

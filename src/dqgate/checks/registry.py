@@ -1,6 +1,7 @@
 """Every check type by name: those defined here, and those that installed packages add."""
 
-from dqgate.checks import (
+from dqgate.checks.base import Check
+from dqgate.checks.builtin import (
     completeness,
     custom,
     domain,
@@ -13,7 +14,6 @@ from dqgate.checks import (
     temporal,
     uniqueness,
 )
-from dqgate.checks.base import Check
 from dqgate.wording import closest
 
 ENTRY_POINT_GROUP = "dqgate.checks"

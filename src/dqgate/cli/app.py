@@ -10,32 +10,32 @@ from dqgate.cli.repeated_flags import Command
 from dqgate.version import __version__
 
 COMMANDS = {
-    "check": "checking",
-    "run": "gating",
-    "verify": "gating",
-    "status": "overview",
-    "show": "overview",
-    "rows": "exporting",
-    "approve": "deciding",
-    "reject": "deciding",
-    "revoke": "deciding",
-    "serve": "serving",
-    "token": "serving",
-    "backfill": "gating",
-    "prune": "upkeep",
-    "rebind": "upkeep",
-    "notify": "upkeep",
-    "catalog": "cataloguing",
-    "init": "suggesting",
-    "suggest": "suggesting",
-    "profile": "exploring",
-    "drift": "exploring",
-    "backtest": "backtesting",
-    "prove": "proving",
-    "import": "importing",
-    "lint": "suites",
-    "lint-dag": "dags",
-    "schema": "suites",
+    "check": "check",
+    "run": "run",
+    "verify": "run",
+    "status": "status",
+    "show": "status",
+    "rows": "rows",
+    "approve": "decide",
+    "reject": "decide",
+    "revoke": "decide",
+    "serve": "serve",
+    "token": "serve",
+    "backfill": "run",
+    "prune": "prune",
+    "rebind": "prune",
+    "notify": "prune",
+    "catalog": "catalog",
+    "init": "suggest",
+    "suggest": "suggest",
+    "profile": "profile",
+    "drift": "profile",
+    "backtest": "backtest",
+    "prove": "prove",
+    "import": "import_suite",
+    "lint": "lint",
+    "lint-dag": "lint_dag",
+    "schema": "lint",
 }
 
 
@@ -65,7 +65,7 @@ def build(arguments: list[str]) -> typer.Typer:
         "3 could not run.",
     )
     for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
-        module = import_module(f"dqgate.cli.{COMMANDS[name]}")
+        module = import_module(f"dqgate.cli.commands.{COMMANDS[name]}")
         app.command(name, cls=Command)(
             getattr(module, f"{name}_" if iskeyword(name) else name.replace("-", "_"))
         )

@@ -7,12 +7,10 @@ must refuse what it cannot run with the same meaning.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from dqgate.capabilities import Capabilities
 from dqgate.columns import Column
-
-# Where a rule on a column with few values is judged once per value. It never changes a count.
-PerValue = Literal["nowhere", "in a scan of its own", "in the shared scan"]
 
 
 class QueryError(Exception):
@@ -37,10 +35,7 @@ class Buckets(NamedTuple):
 
 
 class Engine(ABC):
-    translates = False
-    per_value: PerValue = "in a scan of its own"
-    most_measures = 400  # in a scan. Each takes two columns, of which PostgreSQL allows 1,664
-    has_nan = True  # else infinity minus infinity is NULL, and a sum proves nothing
+    capabilities: Capabilities
     explain: Callable[[str], None] | None = None  # is shown each query as the engine gets it
 
     @abstractmethod

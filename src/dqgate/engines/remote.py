@@ -1,6 +1,5 @@
 """The engine for data that stays where it is. A `Database` is what differs between them."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -12,15 +11,16 @@ from itertools import chain
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
+from dqgate.capabilities import Capabilities
 from dqgate.columns import Column
-from dqgate.engines.base import Buckets, Engine, PerValue, QueryError, Table, dense_part
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.deadline import Deadline
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.portable.calls import Target
 from dqgate.engines.portable.queries import Opener, Query, Setting
 from dqgate.engines.portable.relations import GivenRows, Stored, StoredTable
 from dqgate.engines.portable.syntax import parse
 from dqgate.engines.portable.values import DUCK_TYPES, EPOCH, Dialect, Type, Value
-from dqgate.engines.watch import Watch
 from dqgate.sql import SUITE_MARK, quote
 
 
@@ -28,10 +28,10 @@ from dqgate.sql import SUITE_MARK, quote
 class Database(ABC):
     given: Any  # a URL, or the caller's connection
     zone: ZoneInfo
-    watch: Watch
+    watch: Deadline
     dialect: Dialect = field(init=False)
     notes: list[str] = field(default_factory=list)
-    per_value: ClassVar[PerValue] = "nowhere"
+    capabilities: ClassVar[Capabilities]
 
     def hashing(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -54,12 +54,10 @@ class RemoteEngine(Engine):
     on every engine, in the same words.
     """
 
-    translates = True
-
     def __init__(self, database: Database, local: DuckEngine) -> None:
-        self.database, self.local, self.per_value = database, local, database.per_value
+        self.database, self.local = database, local
+        self.capabilities = database.capabilities
         self._target = Target(database.dialect, cache(self._fold))
-        self.has_nan = database.dialect.literal(math.nan, "float") != "NULL"
         self._tables: dict[str, Opener] = {}
         self._setting = Setting(self._target, self._tables)
         local.execute("CREATE OR REPLACE MACRO _dq_bucket(n) AS n")

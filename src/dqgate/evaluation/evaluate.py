@@ -11,15 +11,14 @@ import duckdb
 
 from dqgate.calendars import UnknownDays
 from dqgate.checks.base import Context, HistoryCheck, Skip
-from dqgate.checks.completeness import MOST_NAMES_KEPT, CoverageDrop, NotNull
-from dqgate.checks.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValues
+from dqgate.checks.builtin.completeness import MOST_NAMES_KEPT, CoverageDrop, NotNull
+from dqgate.checks.builtin.guards import FIXED_GUARDS, AllChecksRan, Readable, ValidValues
 from dqgate.checks.measures import EVERY_ROW, Rows
 from dqgate.columns import Column
 from dqgate.engines.base import QueryError
 from dqgate.errors import DqgateError, RunError, Unreadable
-from dqgate.evaluation import causes, losses
 from dqgate.evaluation.accounting import Unaccounted, reconcile
-from dqgate.evaluation.engines import Engines
+from dqgate.evaluation.diagnosis import lost_values, root_cause
 from dqgate.evaluation.exposure import reveals
 from dqgate.evaluation.given_baseline import GivenBaseline
 from dqgate.evaluation.history import (
@@ -32,13 +31,14 @@ from dqgate.evaluation.history import (
 )
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging import Judged, judge, judge_history, result, skip_if_absent
+from dqgate.evaluation.loading.connections import Engines
+from dqgate.evaluation.loading.tables import Tables, cause_of, described, load, require_decodable
 from dqgate.evaluation.masking import masked_errors, masked_report
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan, plan
-from dqgate.evaluation.sampling import identity, samples
+from dqgate.evaluation.rows.failed_row_cache import Suspects
+from dqgate.evaluation.rows.samples import identity, samples
 from dqgate.evaluation.scanning import Scope, views_of
-from dqgate.evaluation.suspects import Suspects
-from dqgate.evaluation.tables import Tables, cause_of, described, load, require_decodable
 from dqgate.reports.model import CheckResult, Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.sql import all_of, any_of
@@ -121,7 +121,7 @@ class _Run:
     def _suspects(self) -> Suspects:
         read = views_of(self._key)
         if self.job.suite.causes:
-            read += causes.every_trait(self.plans, self.tables.batch, self.job)
+            read += root_cause.every_trait(self.plans, self.tables.batch, self.job)
         rows = self.measurer[EVERY_ROW, Scope()][()].evaluated
         return Suspects(self.measurer, self.plans, rows, read)
 
@@ -132,7 +132,7 @@ class _Run:
         self.job.progress("looking for a cause", 0, 1)
         found, leads = {}, {}
         with _as_a_hint():
-            search = causes.Search(self.measurer, self._suspects, self.job)
+            search = root_cause.Search(self.measurer, self._suspects, self.job)
             for one in failed:
                 name = one.spec.name
                 with _as_a_hint():
@@ -156,13 +156,13 @@ class _Run:
             return None
         before = baseline.by_group()[()].memory["names"]
         now = groups_in(self.memories[memory_key(one.spec)])[()]["names"]
-        known: losses.Traits = {}
+        known: lost_values.Traits = {}
         job = self.job
         # Its rows may be gone, and then the names alone can still tell something.
         with _as_a_hint(), self.history.data(baseline) as data:
             job = replace(job, data=data)
-            known = losses.traits_in(check, job, 2 * MOST_NAMES_KEPT)
-        return losses.of_lost_values(check.column, before, now, known, job)
+            known = lost_values.traits_in(check, job, 2 * MOST_NAMES_KEPT)
+        return lost_values.of_lost_values(check.column, before, now, known, job)
 
     def _is_closed_day(self) -> bool:
         with suppress(UnknownDays):

@@ -17,7 +17,9 @@ def measures_a_secret(plan: Plan) -> bool:
     from dqgate.suite_sql.exposure import of_expression
 
     values = (measure for measure in plan.measures.values() if not isinstance(measure, Offences))
-    return any(of_expression(one.sql, context.batch, context.refs).has_secrets for one in values)
+    return any(
+        of_expression(str(one.sql), context.batch, context.refs).has_secrets for one in values
+    )
 
 
 def reveals(plan: Plan) -> bool:

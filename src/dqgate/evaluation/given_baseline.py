@@ -14,11 +14,11 @@ from dqgate.evaluation.history import (
     remember,
 )
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.loading.tables import Tables, show_as
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.planning import plan
 from dqgate.evaluation.scanning import Scope
-from dqgate.evaluation.tables import Tables, show_as
-from dqgate.sources.opening import Data
+from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec
 
 
@@ -56,6 +56,6 @@ class GivenBaseline:
             Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)
         ]
 
-    def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
+    def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
         assert self.job.baseline
         return nullcontext(self.job.baseline)

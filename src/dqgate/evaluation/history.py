@@ -9,14 +9,14 @@ from datetime import date
 from typing import Any, Protocol
 
 from dqgate.checks.base import HistoryCheck, Past
-from dqgate.checks.custom import SqlCheck
+from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.columns import loose
 from dqgate.evaluation.accounting import Unaccounted
 from dqgate.evaluation.exposure import measures_a_secret
 from dqgate.evaluation.measuring import Group, Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.reports.model import plain
-from dqgate.sources.opening import Data
+from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec
 
 Memory = dict[str, Any]  # one check's summary of each group, under the group as JSON
@@ -58,7 +58,7 @@ class History(Protocol):
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
         """Newest first. With `last_passed`, those in which it failed do not count to its depth."""
 
-    def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
+    def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
         """The rows that were checked then. Raises `DqgateError` where they are gone."""
 
 

@@ -7,12 +7,13 @@ from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 from typing import Any, Self
 
-from dqgate.checks.guards import GUARDS
+from dqgate.checks.builtin.guards import GUARDS
 from dqgate.columns import Need, loose
 from dqgate.engines.resources import Resources
 from dqgate.errors import UsageError
 from dqgate.evaluation.masking import masked_job, masked_while_finding
-from dqgate.sources.opening import Data
+from dqgate.sources.base import Source
+from dqgate.sources.opening import find_source
 from dqgate.sources.table import as_table, beside
 from dqgate.suite.model import CheckSpec, Suite, SuiteLike, strongest
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
@@ -50,12 +51,12 @@ def _unused_time(as_of: date | str | None) -> tuple[str, ...]:
 @dataclass(frozen=True)
 class Job:
     suite: Suite
-    data: Data
+    data: Source
     reading: Reading  # the suite's, with the call's columns and constants
     as_of: date | None
     now: datetime
-    refs: Mapping[str, Data]
-    baseline: Data | None
+    refs: Mapping[str, Source]
+    baseline: Source | None
     where: SuiteSql | None
     options: dict[str, Any]  # what the call changed, for the report
     progress: Progress = field(default=quiet, compare=False)
@@ -96,9 +97,9 @@ class Job:
         resources = Resources.of(memory_limit, threads)
         readings = [reading, *suite.refs.values()]
         with masked_while_finding(readings, [data, baseline, *refs.values()]):
-            found = Data.find(as_table(data, table, query) or data)
-            references = {name: Data.find(beside(ref, found.table)) for name, ref in refs.items()}
-            earlier = None if baseline is None else Data.find(beside(baseline, found.table))
+            found = find_source(as_table(data, table, query) or data)
+            references = {name: find_source(beside(ref, found.table)) for name, ref in refs.items()}
+            earlier = None if baseline is None else find_source(beside(baseline, found.table))
         tables = [one.table for one in (found, earlier, *references.values()) if one and one.table]
         for one in tables:
             row_filter(one.where)
@@ -170,7 +171,7 @@ class Job:
         filters = (*self.filters(self.data), *self.filters(self.baseline))
         return strongest(*own, *(condition.needs for condition in filters))
 
-    def filters(self, data: Data | None, is_ref: bool = False) -> list[SuiteSql]:
+    def filters(self, data: Source | None, is_ref: bool = False) -> list[SuiteSql]:
         """A table's own `where`, and for all but refs the call's."""
         own = row_filter(data.table.where) if data and data.table else None
         return list(filter(None, [own, None if is_ref else self.where]))

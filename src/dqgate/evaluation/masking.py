@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dqgate.checks.referential import Reconcile
+from dqgate.checks.builtin.referential import Reconcile
 from dqgate.columns import Relation, loose
 from dqgate.errors import DqgateError
 from dqgate.reports.model import Report
 from dqgate.reports.phrases import HIDDEN
-from dqgate.sources.binding import names_sought
-from dqgate.sources.opening import Data
+from dqgate.sources.base import Source
+from dqgate.sources.inference.binding import names_sought
+from dqgate.sources.inference.sensitivity import marked, marked_names, with_sensitive
 from dqgate.sources.path_mask import PathMask
-from dqgate.sources.paths import path_of
-from dqgate.sources.sensitivity import marked, marked_names, with_sensitive
 from dqgate.sql import INTERNAL
+from dqgate.storage.paths import path_of
 from dqgate.suite.model import Suite
 from dqgate.suite.reading import Reading
 
@@ -83,7 +83,7 @@ def masked_job(job: _Job) -> _Job:
         return job
     mask = path_mask(job, ())
 
-    def labelled(data: Data) -> Data:
+    def labelled(data: Source) -> Source:
         return replace(data, label=mask(data.label)) if data.files else data
 
     options = {

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
+from dqgate.capabilities import PerValue
 from dqgate.checks.measures import (
     Aggregate,
     Counts,
@@ -20,7 +21,7 @@ from dqgate.checks.measures import (
     Values,
 )
 from dqgate.columns import Shortcut, all_readable
-from dqgate.engines.base import PerValue, QueryError
+from dqgate.engines.base import QueryError
 from dqgate.evaluation import summarising
 from dqgate.evaluation.groups import Group as Group
 from dqgate.evaluation.groups import GroupsOnDisk, converted
@@ -65,7 +66,7 @@ class Measurer(Scanner):
         progress("checking", 0, 1)
         scans = defaultdict(list)
         new = [request for request in wanted if request not in self.found]
-        if self.engine.per_value != "nowhere":
+        if self.engine.capabilities.per_value is not PerValue.NEVER:
             self.few_valued(filter(None, map(_only_column, new)))  # in one look
         for request in new:
             scans[self._scan_of(request)].append(request)
@@ -94,7 +95,7 @@ class Measurer(Scanner):
 
     def _narrow(self, requests: list[Request]) -> list[list[Request]]:
         """Scans of bounded width, each of neighbouring columns."""
-        most = self.engine.most_measures
+        most = self.engine.capabilities.max_measures_per_scan
         if len(requests) <= most:
             return [requests]
         places = {
@@ -105,7 +106,7 @@ class Measurer(Scanner):
 
         def first_column(request: Request) -> int:
             sql = getattr(request[0], "holds", None) or getattr(request[0], "sql", "")
-            return min((places.get(name, 0) for name in _NAME.findall(sql)), default=0)
+            return min((places.get(name, 0) for name in _NAME.findall(str(sql))), default=0)
 
         ordered = sorted(requests, key=first_column)
         return [ordered[start : start + most] for start in range(0, len(ordered), most)]
@@ -130,11 +131,14 @@ class Measurer(Scanner):
         """The method that takes this measure, and what its companions have in common."""
         measure, scope = request
         match measure:
-            case Rows(helpers=()) if self._is_per_value(request, "in a scan of its own"):
+            case Rows(helpers=()) if self._is_per_value(request, PerValue.OWN_SCAN):
                 return self._in_groups, measure.only
             case Rows(helpers=()):
                 return self._shared, scope.by
-            case Aggregate(sql=sql) if _DISTINCT.search(sql) and not self.engine.translates:
+            case Aggregate(sql=sql) if (
+                _DISTINCT.search(str(sql))
+                and not self.engine.capabilities.shares_distinct_aggregates
+            ):
                 return self._shared, request  # with two in a scan, DuckDB's memory grows by row
             case Aggregate():
                 return self._shared, scope.by if scope.where == "TRUE" else scope
@@ -151,7 +155,9 @@ class Measurer(Scanner):
 
     def _is_per_value(self, request: Request, place: PerValue) -> bool:
         column = _only_column(request)
-        return bool(column and self.engine.per_value == place and self.few_valued([column]))
+        return bool(
+            column and self.engine.capabilities.per_value == place and self.few_valued([column])
+        )
 
     def _attempt(self, run: Callable[[list[Any]], list[Found]], together: list[Request]) -> None:
         """One broken expression fails a whole scan, so halve it until the culprit is alone."""
@@ -215,7 +221,7 @@ class Measurer(Scanner):
                 wanted += [f"count({name}) - count_if({name})", f"count({name})"]
                 rows = self.rows(scope.where, measure) if measure.helpers else rows
             elif isinstance(measure, Aggregate):
-                wanted.append(measure.sql)
+                wanted.append(str(measure.sql))
                 rows = self.rows(scope.where)
         # With count(*) beside it, an expression that is no aggregate is an error.
         inner = f"FROM (SELECT {', '.join(judged)} {rows}) AS data"
@@ -229,7 +235,7 @@ class Measurer(Scanner):
         return all(
             measure in proofs or (isinstance(measure, Rows) and not (measure.helpers or scope.by))
             for measure, scope in requests
-        ) and any(self._is_per_value(request, "in the shared scan") for request in requests)
+        ) and any(self._is_per_value(request, PerValue.SHARED_SCAN) for request in requests)
 
     def _in_groups(self, requests: list[Request]) -> list[Found]:
         """One scan, grouped by the columns with few values, whose rules are judged once a group."""
@@ -242,7 +248,7 @@ class Measurer(Scanner):
                 totals.append(f"bool_and({name})")
             elif not isinstance(measure, Rows):
                 raise TypeError(measure)
-            elif self._is_per_value((measure, scope), self.engine.per_value):
+            elif self._is_per_value((measure, scope), self.engine.capabilities.per_value):
                 keys.add(str(measure.only))
                 tests = f"NOT ({measure.holds})", f"({measure.holds}) IS NOT NULL"
                 totals += (f"sum({only_if(test, weight)})" for test in tests)
@@ -275,7 +281,7 @@ class Measurer(Scanner):
     def _summary(self, requests: list[tuple[Ranges | TopValues, Scope]]) -> list[Found]:
         [(measure, scope)] = requests
         take = summarising.ranges if isinstance(measure, Ranges) else summarising.top_values
-        return [take(self, measure.sql, scope.keys, self.rows(scope.where))]
+        return [take(self, str(measure.sql), scope.keys, self.rows(scope.where))]
 
     def _query(self, requests: list[tuple[Query, Scope]]) -> list[Found]:
         select = f"SELECT count(*) FROM ({self.scoped_query(*requests[0])}) AS counted"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dqgate.checks.base import Context, Skip
-from dqgate.checks.custom import SqlCheck
+from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.measures import EVERY_ROW, Measure, Rows, of_nothing
 from dqgate.columns import EVERY_COLUMN, NUMERIC, TEMPORAL, Column, Need, loose
 from dqgate.errors import RunError

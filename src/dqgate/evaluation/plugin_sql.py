@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from dqgate.checks.base import Check, Context
-from dqgate.checks.measures import Measure, Repeats, Rows
+from dqgate.checks.measures import Measure, Repeats, Rows, Sql
 from dqgate.suite_sql import guarded
 
 
@@ -16,13 +16,24 @@ def measures_of(check: Check, context: Context) -> Mapping[str, Measure]:
     measures = check.measures(context)
     methods = (getattr(type(check), name, None) for name in ("measures", "holds"))
     if all(method.__module__.startswith("dqgate.") for method in methods if method):
-        return measures
+        return {name: _as_text(measure) for name, measure in measures.items()}
     return {name: _guarded_measure(measure, context) for name, measure in measures.items()}
 
 
+def _as_text(measure: Measure) -> Measure:
+    if isinstance(measure, Repeats):
+        return measure
+    if isinstance(measure, Rows):
+        helpers = tuple((name, str(sql)) for name, sql in measure.helpers)
+        return replace(
+            measure, holds=str(measure.holds), helpers=helpers, lookup=str(measure.lookup)
+        )
+    return replace(measure, sql=str(measure.sql))
+
+
 def _guarded_measure(measure: Measure, context: Context) -> Measure:
-    def as_in_a_suite(sql: str) -> str:
-        return context.batch.marked(f"({guarded(sql)}\n)")
+    def as_in_a_suite(sql: Sql) -> str:
+        return context.batch.marked(f"({guarded(str(sql))}\n)")
 
     if isinstance(measure, Repeats):  # it names columns, and holds no SQL of the plugin's
         return measure

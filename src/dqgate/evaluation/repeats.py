@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from dqgate.checks.measures import Repeats
 from dqgate.columns import Column, Relation, all_readable
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.evaluation.scanning import Scanner, Scope, views_of
 from dqgate.sql import INTERNAL, all_of
 
@@ -61,7 +61,7 @@ def _would_scatter(scanner: Scanner, bucket: list[str]) -> bool:
 
 def _sieved(scanner: Scanner, repeats: Repeats, scope: Scope, where: str, rows: int) -> Scanner:
     """Equal keys have equal hashes, so a row whose hash is its own repeats nothing."""
-    from dqgate.engines.sieve import repeated_values
+    from dqgate.engines.duckdb.hash_prefilter import repeated_values
 
     assert isinstance(scanner.engine, DuckEngine)
     hashed = f"hash({', '.join([*scope.keys, *(column.sql for column in repeats.key)])})"

@@ -10,7 +10,7 @@ from typing import Any
 from dqgate.checks.measures import EVERY_ROW, Rows
 from dqgate.columns import Column, Relation
 from dqgate.engines.base import Engine, QueryError, Table
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.evaluation.groups import Group
 from dqgate.reports.model import plain
 
@@ -111,7 +111,11 @@ class Scanner:
         return {sql for sql in asked if self._few_values[sql]}
 
     def _peek(self, expressions: list[str]) -> tuple[int, ...]:
-        distinct = "count(DISTINCT v{})" if self.engine.translates else "approx_count_distinct(v{})"
+        distinct = (
+            "approx_count_distinct(v{})"
+            if self.engine.capabilities.runs_any_user_sql
+            else "count(DISTINCT v{})"
+        )
         chosen = ", ".join(f"{sql} AS v{index}" for index, sql in enumerate(expressions))
         counts = ", ".join(map(distinct.format, range(len(expressions))))
         head = f"SELECT {chosen} FROM {self.table.name} LIMIT {_PEEK}"

@@ -11,20 +11,25 @@ from typing import Any
 from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
 from dqgate.evaluation.masking import masked_errors
-from dqgate.gate import deciding, outputs, pruning, rebinding, running, stated_time
-from dqgate.gate.backfill import Day, days_between
-from dqgate.gate.contract import ContractLike, agreed, local_file, read_contract
-from dqgate.gate.evidence import Evidence
+from dqgate.gate import outputs
+from dqgate.gate.commands import decide as deciding
+from dqgate.gate.commands import prune as pruning
+from dqgate.gate.commands import rebind as rebinding
+from dqgate.gate.commands.rebind import Rebound
+from dqgate.gate.context import GateContext, log
+from dqgate.gate.evidence.contract import ContractLike, agreed, local_file, read_contract
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record, State
-from dqgate.gate.outbox import is_update
+from dqgate.gate.notify.outbox import is_update
 from dqgate.gate.partition import Partition, dataset_id
-from dqgate.gate.rebinding import Rebound
-from dqgate.gate.recorded import Run, is_data_of, job_of, view_of
-from dqgate.gate.site import Site, log
-from dqgate.gate.status import PartitionStatus, status
-from dqgate.gate.store import Place
+from dqgate.gate.runs import run as running
+from dqgate.gate.runs import stated_time
+from dqgate.gate.runs.backfill import Day, days_between
+from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
+from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.reports.files import ReportFiles, report_paths, write_report
-from dqgate.sources.opening import Data
+from dqgate.sources.base import Source
+from dqgate.storage.store import Place
 from dqgate.suite.model import Suite, SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
 
@@ -33,7 +38,7 @@ __all__ = ["Gate", "PathLike", "Run"]
 PathLike = str | os.PathLike[str]
 
 
-def _version_of(data: Data, stated: str | None) -> str | None:
+def _version_of(data: Source, stated: str | None) -> str | None:
     """A label of the pipeline's own stands, but a number claims to be the table's version."""
     if data.version and stated and stated.isdecimal() and int(stated) != int(data.version):
         raise UsageError(f"{data.label} is at version {data.version}, but the call says {stated}")
@@ -53,7 +58,7 @@ class Gate:
     """
 
     def __init__(self, store: PathLike | None = None, ledger: str | None = None) -> None:
-        self._site = Site(store, ledger)
+        self._site = GateContext(store, ledger)
         self._progress: Progress = quiet
         self._backfilling = False
 

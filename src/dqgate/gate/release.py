@@ -6,12 +6,12 @@ from typing import Any
 from sqlalchemy import select
 
 from dqgate.errors import Blocked
-from dqgate.gate.evidence import CONTRACT, SUITE, SUITE_TEXT, Evidence
+from dqgate.gate.evidence.files import CONTRACT, SUITE, SUITE_TEXT, Evidence
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.records import Record, decisions_on, find_runs, standing, within
 from dqgate.gate.ledger.tables import partitions, runs
 from dqgate.gate.partition import Partition
-from dqgate.gate.store import Store
+from dqgate.storage.store import Store
 from dqgate.wording import some
 
 

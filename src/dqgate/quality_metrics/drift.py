@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dqgate.checks.drift import MOST_CODES
+from dqgate.checks.builtin.drift import MOST_CODES
 from dqgate.checks.drift_config import DEFAULTS
 from dqgate.errors import UsageError
 from dqgate.statistics.distributions import Numbers, psi, quantile_bins

@@ -11,8 +11,10 @@ from typing import NoReturn
 from urllib.parse import urlsplit
 
 from dqgate.errors import NoSuchData, RunError, UsageError
-from dqgate.sources import bucket, delta
-from dqgate.sources.paths import (
+from dqgate.sources.table import kind_of
+from dqgate.sources.tables import delta
+from dqgate.storage import bucket
+from dqgate.storage.paths import (
     DELTA_LOG,
     S3,
     WILDCARD,
@@ -23,7 +25,6 @@ from dqgate.sources.paths import (
     may_hold_data,
     not_plain_files,
 )
-from dqgate.sources.table import kind_of
 from dqgate.wording import closest
 
 _URL = re.compile(r"([a-zA-Z][\w+]+)://")

@@ -7,7 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from dqgate.columns import loose
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.sources.record_keys import RecordKeys
 from dqgate.sql import literal, literals
 from dqgate.suite.reading import ReadOptions
@@ -65,7 +65,7 @@ class Part:
 
 
 @dataclass
-class Source:
+class RawTable:
     parts: list[Part]
     notes: list[str] = field(default_factory=list)  # what was worked out or left out
     scanned: list[str] = field(default_factory=list)  # the paths that queries still read
@@ -80,7 +80,7 @@ class Reader:
     options: ReadOptions
     zone: ZoneInfo
     wanted: frozenset[str]  # the loose names of the columns that the suite looks for
-    source: Source = field(default_factory=lambda: Source([]))
+    source: RawTable = field(default_factory=lambda: RawTable([]))
 
     def known(self, names: Iterable[object]) -> int:
         """How many of these names the suite looks for."""

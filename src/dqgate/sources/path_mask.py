@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from dqgate.checks.params import compiled_pattern
 from dqgate.columns import loose
-from dqgate.sources.paths import folder_values
-from dqgate.sources.sensitivity import marked, marked_names
+from dqgate.sources.inference.sensitivity import marked, marked_names
+from dqgate.storage.paths import folder_values
 from dqgate.suite.reading import Reading
 from dqgate.wording import printable
 

@@ -21,8 +21,8 @@ from pydantic import (
 )
 
 from dqgate.checks.base import COUNTED, Check, Dimension, Severity
+from dqgate.checks.builtin.guards import FIXED_GUARDS, GUARDS
 from dqgate.checks.drift_config import DEFAULTS, DriftConfig
-from dqgate.checks.guards import FIXED_GUARDS, GUARDS
 from dqgate.checks.model import Model
 from dqgate.checks.params import Allowance, Name, Names, Text, fraction
 from dqgate.checks.registry import check_type

@@ -45,5 +45,6 @@ class SuiteSql:
     uses_as_of: bool = False
     windowed: bool = False
     has_subquery: bool = False
+    has_distinct: bool = False
     # Where it can rename columns: its needs of one table, given that table's name and columns.
     needs_in: Callable[[str, Sequence[str]], dict[str, Need]] | None = None

@@ -89,6 +89,7 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
         mentions=mentions,
         tables=frozenset({table.name.lower() for table in named if not _is_cte(table)} - {"data"}),
         has_subquery=has_subquery,
+        has_distinct=tree.find(exp.Distinct) is not None,
         needs_in=partial(needs_through_renaming, tree) if has_subquery else None,
         uses_as_of=tree.find(exp.Placeholder) is not None,
         windowed=any(not w.find_ancestor(exp.Query) for w in tree.find_all(exp.Window)),

@@ -11,12 +11,12 @@ from sqlalchemy import select
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import parse_date
-from dqgate.gate import stated_time
 from dqgate.gate.gate import Run
 from dqgate.gate.ledger.records import STARTED, Record, State, find_runs
 from dqgate.gate.ledger.tables import runs
 from dqgate.gate.partition import dataset_id
-from dqgate.gate.status import PartitionStatus, status
+from dqgate.gate.runs import stated_time
+from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.web import documents
 from dqgate.web.documents import Approval, Reason, errors
 from dqgate.web.lookups import Refused, gate_of, record_of

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from dqgate.errors import UsageError
-from dqgate.gate.deciding import recordable
+from dqgate.gate.commands.decide import recordable
 from dqgate.gate.ledger.records import Decision, State
 from dqgate.reports.model import Report, Status
 

@@ -9,20 +9,20 @@ from types import SimpleNamespace
 from typing import Any
 
 from dqgate.checks.base import RowCheck
-from dqgate.checks.custom import SqlCheck
+from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.registry import BUILT_IN
 from dqgate.columns import EVERY_COLUMN, loose
 from dqgate.errors import Blocked, DqgateError
-from dqgate.evaluation.causes import IN_FILE
+from dqgate.evaluation.diagnosis.root_cause import IN_FILE
 from dqgate.evaluation.masking import with_mask
-from dqgate.gate.current_marks import UNKNOWN_MARKS, Marks, current_marks
-from dqgate.gate.evidence import SUITE, Evidence
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.recorded import Run
-from dqgate.gate.site import Site
+from dqgate.gate.views.recorded import Run
+from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
 from dqgate.reports.model import CheckResult, Report
 from dqgate.reports.phrases import HIDDEN
-from dqgate.sources.sensitivity import looks_like_a_value, marked_names
+from dqgate.sources.inference.sensitivity import looks_like_a_value, marked_names
 from dqgate.suite.model import CheckSpec, Suite
 from dqgate.suite_sql import parse
 from dqgate.suite_sql.exposure import Exposure
@@ -35,12 +35,12 @@ _GIVE_ONLY_COUNTS = ("unique_key", "reconcile", "query", "valid_values", "all_ch
 _NAME_HEADERS = ("schema_required_columns", "schema_drift", "null_rate_change")
 
 
-def masked_run(site: Site, run: Run) -> Run:
+def masked_run(site: GateContext, run: Run) -> Run:
     report = report_to_show(site, site.record(run.gate_id), run.report)
     return replace(run, report=report, contract=contract_to_show(run.contract, report))
 
 
-def masked_line(site: Site, line: Any) -> Any:
+def masked_line(site: GateContext, line: Any) -> Any:
     """A run in a list, whose `failed_checks` hold the messages of its report."""
     record = site.record(line.gate_id)
     try:
@@ -57,7 +57,7 @@ def contract_to_show(contract: dict[str, Any], shown: Report) -> dict[str, Any]:
     return contract | {"where": HIDDEN} if shown.options.get("where") == HIDDEN else contract
 
 
-def report_to_show(site: Site, record: Record, report: Report) -> Report:
+def report_to_show(site: GateContext, record: Record, report: Report) -> Report:
     """The report, masked for the current suite. A warning in it says so."""
     current, kept = current_marks(site, record.dataset), Evidence(site.store, record)
     if current is None:

@@ -10,10 +10,10 @@ from sqlalchemy import func, select
 from sqlalchemy.engine import Connection
 
 from dqgate.errors import DqgateError
+from dqgate.gate.context import GateContext, log
 from dqgate.gate.ledger.records import CURRENT, LATEST
 from dqgate.gate.ledger.tables import partitions, runs
-from dqgate.gate.site import Site, log
-from dqgate.gate.status import MISSING, PartitionStatus, status
+from dqgate.gate.views.status import MISSING, PartitionStatus, status
 from dqgate.web.api import BEARER
 from dqgate.web.documents import Health, errors
 from dqgate.web.guard import HEALTH
@@ -66,7 +66,7 @@ def metrics(request: Request) -> PlainTextResponse:
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
 
-def _samples(site: Site) -> list[tuple[str, Sample]]:
+def _samples(site: GateContext) -> list[tuple[str, Sample]]:
     now = datetime.now(UTC)
     shown = defaultdict[str, list[PartitionStatus]](list, {n: [] for n in site.project.datasets})
     for line in status(site, None, 1, now):

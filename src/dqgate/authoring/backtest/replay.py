@@ -10,10 +10,10 @@ from dqgate.errors import NoSuchData
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.history import Earlier, earlier_day, memory_key
 from dqgate.evaluation.job import Job, Progress
-from dqgate.gate.backfill import Day
-from dqgate.gate.history import to_depth
+from dqgate.gate.runs.backfill import Day
+from dqgate.gate.runs.history import to_depth
 from dqgate.reports.model import Report
-from dqgate.sources.opening import Data
+from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec, Suite
 
 Reports = dict[date, Report]
@@ -40,7 +40,7 @@ class _Replayed:
         )
         return to_depth(check, batches)
 
-    def data(self, earlier: Earlier) -> AbstractContextManager[Data]:
+    def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
         raise NoSuchData("a replay keeps no rows")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from dqgate.authoring.backtest.replay import Keywords, Reports, replay
 from dqgate.authoring.backtest.thresholds import quiet_settings
 from dqgate.evaluation.job import Progress
-from dqgate.gate.backfill import Day
+from dqgate.gate.runs.backfill import Day
 from dqgate.reports.model import Report
 from dqgate.suite.model import Suite
 

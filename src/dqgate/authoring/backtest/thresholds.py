@@ -6,8 +6,8 @@ from typing import Any
 
 from dqgate.authoring.backtest.replay import Reports
 from dqgate.checks.bounds import Bounds
-from dqgate.checks.drift import Anomaly
-from dqgate.checks.temporal import Freshness
+from dqgate.checks.builtin.drift import Anomaly
+from dqgate.checks.builtin.temporal import Freshness
 from dqgate.errors import UsageError
 from dqgate.suite.model import CheckSpec, Suite
 

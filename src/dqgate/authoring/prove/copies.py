@@ -10,14 +10,14 @@ from zoneinfo import ZoneInfo
 
 from dqgate.columns import Column, Need, Relation, all_readable, loose
 from dqgate.engines.base import QueryError
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
-from dqgate.evaluation.engines import MOST_ROWS_CARRIED, Engines
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.tables import cause_of, load
-from dqgate.sources.model import Part, Source
-from dqgate.sources.native import by_position, native_fields
-from dqgate.sources.opening import Data
+from dqgate.evaluation.loading.connections import MOST_ROWS_CARRIED, Engines
+from dqgate.evaluation.loading.tables import cause_of, load
+from dqgate.sources.base import Source
+from dqgate.sources.formats.duckdb_types import by_position, native_fields
+from dqgate.sources.model import Part, RawTable
 from dqgate.sql import INTERNAL, literal, quote
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
@@ -49,7 +49,7 @@ NO_FAULT = Fault("nothing")
 
 
 @dataclass(frozen=True)
-class _Selected(Data):
+class _Selected(Source):
     """A SELECT on a copy, which a run reads as it reads any Parquet file."""
 
     select: str = ""
@@ -62,11 +62,11 @@ class _Selected(Data):
         needs: Mapping[str, Need],
         zone: ZoneInfo,
         on_file: Callable[[int], None] = lambda done: None,
-    ) -> Source:
+    ) -> RawTable:
         scan = f"({self.select})"
         fields = native_fields(engine, scan, list(self.names), {})
         part = Part(by_position(scan, len(self.names)), fields)
-        return Source([part], scanned=[str(file) for file in self.files])
+        return RawTable([part], scanned=[str(file) for file in self.files])
 
 
 @dataclass(eq=False)
@@ -121,11 +121,11 @@ class Copy:
         again = f" UNION ALL {rows}, range({fault.repeats}) AS {INTERNAL}n({INTERNAL}i) WHERE {hit}"
         return f"{rows} WHERE {stays}{again if fault.repeats else ''}"
 
-    def broken(self, fault: Fault) -> Data:
+    def broken(self, fault: Fault) -> Source:
         if fault.cut_short:
             with self.files[0].open("rb") as whole:
                 (cut := self.path.with_name("cut.parquet")).write_bytes(whole.read(64))
-            return Data("the copy", [cut])
+            return Source("the copy", [cut])
         names = tuple(name for name in self.types if name not in fault.dropped)
         return _Selected("the copy", self.files, select=self.select(fault), names=names)
 

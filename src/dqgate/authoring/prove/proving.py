@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.api import prepared
-from dqgate.authoring.prove.aimed import aimed_at
-from dqgate.authoring.prove.bench import STEADY_DAYS, Bench, Results, found_fault, with_checks
+from dqgate.authoring.prove.harness import STEADY_DAYS, Bench, Results, found_fault, with_checks
 from dqgate.authoring.prove.model import CheckProof, FaultResult, Proof
 from dqgate.authoring.prove.realistic import Realistic, realistic_faults, traits_of
 from dqgate.authoring.prove.reasons import why_it_cannot_fail, why_skipped
-from dqgate.authoring.prove.remedies import remedies
-from dqgate.checks.guards import GUARDS
+from dqgate.authoring.prove.suggested_checks import remedies
+from dqgate.authoring.prove.targeted import aimed_at
+from dqgate.checks.builtin.guards import GUARDS
 from dqgate.checks.params import as_number
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.job import Job

@@ -6,10 +6,10 @@ from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple
 
-from dqgate.authoring.prove.aimed import moved
-from dqgate.authoring.prove.bench import Bench
 from dqgate.authoring.prove.copies import Fault
+from dqgate.authoring.prove.harness import Bench
 from dqgate.authoring.prove.solving import shifted
+from dqgate.authoring.prove.targeted import moved
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sql import literal

@@ -2,12 +2,12 @@
 
 import re
 
-from dqgate.authoring.prove.bench import Bench
+from dqgate.authoring.prove.harness import Bench
 from dqgate.authoring.prove.solving import Goal
 from dqgate.checks.base import RowCheck
-from dqgate.checks.completeness import CoverageDrop, NotNull, RowCount
-from dqgate.checks.custom import Condition, Metric, QueryCheck
-from dqgate.checks.history import NullRateChange
+from dqgate.checks.builtin.completeness import CoverageDrop, NotNull, RowCount
+from dqgate.checks.builtin.custom import Condition, Metric, QueryCheck
+from dqgate.checks.builtin.history import NullRateChange
 from dqgate.checks.params import fraction
 from dqgate.reports.model import CheckResult
 from dqgate.suite.model import CheckSpec

@@ -10,10 +10,10 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from dqgate.authoring.prove.bench import Bench
-from dqgate.checks.completeness import NotNull
-from dqgate.checks.custom import Condition, QueryCheck
-from dqgate.checks.domain import Range
+from dqgate.authoring.prove.harness import Bench
+from dqgate.checks.builtin.completeness import NotNull
+from dqgate.checks.builtin.custom import Condition, QueryCheck
+from dqgate.checks.builtin.domain import Range
 from dqgate.checks.params import as_moment
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.engines.base import QueryError

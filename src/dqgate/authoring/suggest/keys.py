@@ -4,7 +4,7 @@ import re
 
 from dqgate.authoring.suggest.model import Seen, Trace
 from dqgate.columns import TEMPORAL
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.sql import quote
 
 _MOST_PARTS = 3

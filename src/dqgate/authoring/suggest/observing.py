@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from dqgate.authoring.looking import looking_job, opened
+from dqgate.authoring.open_dataset import looking_job, opened
 from dqgate.authoring.suggest import keys, relations
 from dqgate.authoring.suggest.model import FEWEST_FOR_BANDS, Seen, Trace
 from dqgate.authoring.suggest.partitions import Batch
@@ -17,7 +17,7 @@ from dqgate.checks.formats import has_format
 from dqgate.checks.measures import Aggregate
 from dqgate.columns import NUMERIC, TEMPORAL, Column, loose
 from dqgate.engines.base import QueryError
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Progress
 from dqgate.evaluation.masking import path_mask

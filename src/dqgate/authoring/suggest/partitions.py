@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from dqgate.checks.params import as_moment
 from dqgate.columns import loose
 from dqgate.errors import UsageError
-from dqgate.sources.opening import Data
+from dqgate.sources.base import Source
+from dqgate.sources.opening import find_source
 from dqgate.suite.document import read_yaml
 from dqgate.suite.model import Suite, SuiteLike
 
@@ -21,7 +22,7 @@ _READING = ("calendar", "timezone", "read", "columns")
 
 
 class Batch(NamedTuple):
-    data: Data
+    data: Source
     day: date | None = None
 
 
@@ -54,7 +55,7 @@ def given(items: Sequence[Any]) -> list[Batch]:
     for item in items:
         if isinstance(item, str) and re.match(r"(?!s3:|file:)[\w+]{2,}://", item):
             raise UsageError("suggest reads files, not databases. Export some partitions first")
-        data = Data.find(item)
+        data = find_source(item)
         several = len(data.files) > 1 and (len(items) == 1 or not Path(item).is_dir())
         batches += [Batch(one, _day_of(one)) for one in (_split(data) if several else [data])]
     if all(batch.day for batch in batches):  # bands and --last rest on the order
@@ -62,7 +63,7 @@ def given(items: Sequence[Any]) -> list[Batch]:
     return batches
 
 
-def _split(data: Data) -> list[Data]:
+def _split(data: Source) -> list[Source]:
     """By subfolder where there are some, and else by file. Spark's `part-` files are one batch."""
     top = Path(os.path.commonpath(data.files))
     if all(file.parent == top and file.name.startswith("part-") for file in data.files):
@@ -81,6 +82,6 @@ def _in_natural_order(path: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 
 
-def _day_of(data: Data) -> date | None:
+def _day_of(data: Source) -> date | None:
     found = _DAY.search(Path(data.label).name) if data.files else None
     return as_moment(found[0]) if found else None

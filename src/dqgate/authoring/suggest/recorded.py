@@ -8,12 +8,12 @@ from typing import Any
 
 from dqgate.authoring.suggest.partitions import Batch, reading_from
 from dqgate.errors import UsageError
-from dqgate.gate.current_marks import Marks, current_marks
-from dqgate.gate.evidence import SUITE, Evidence
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.records import baselines, find_runs
 from dqgate.gate.ledger.tables import runs
 from dqgate.gate.partition import dataset_id, part_id
-from dqgate.gate.site import Site
+from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.suite.model import SuiteLike
 from dqgate.wording import counted
 
@@ -39,7 +39,9 @@ class Released:
         return reading
 
 
-def released(site: Site, dataset: str, part: str | None, last: int, scratch: Path) -> Released:
+def released(
+    site: GateContext, dataset: str, part: str | None, last: int, scratch: Path
+) -> Released:
     """What was let through by exception is not taken for healthy."""
     dataset, part = dataset_id(dataset), part_id(part)
     found = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from dqgate.authoring.suggest.model import Claim, Seen
 from dqgate.columns import NUMERIC, TEMPORAL
-from dqgate.engines.duck import DuckEngine
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.sql import quote
 
 _SAMPLE, _MOST_COLUMNS, _MOST_CLAIMS = 400, 40, 400

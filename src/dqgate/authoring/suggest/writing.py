@@ -4,7 +4,7 @@ from typing import Any
 
 from dqgate.authoring.flow_style import flow
 from dqgate.authoring.suggest.model import FEWEST_FOR_BANDS, Rule, Suggestion
-from dqgate.checks.guards import GUARDS
+from dqgate.checks.builtin.guards import GUARDS
 from dqgate.checks.registry import check_type
 from dqgate.suite.importers.draft import slug, unused
 from dqgate.wording import counted, printable

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from dqgate.gate.catalog.server import Refused, Server
-from dqgate.gate.channels import Undelivered
-from dqgate.gate.project import Catalog
+from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.settings.project import Catalog
 
 Json = dict[str, Any]
 CLASSIFICATION = "DQ"

@@ -2,8 +2,8 @@
 
 from dqgate.errors import RunError
 from dqgate.gate.catalog.api import CLASSIFICATION, Json, opened
-from dqgate.gate.channels import Undelivered
-from dqgate.gate.project import Catalog
+from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.settings.project import Catalog
 from dqgate.suite.resolve import PROJECT_FILE
 
 _NOT_ABOUT_CONTENT = (CLASSIFICATION, "Tier", "Certification")

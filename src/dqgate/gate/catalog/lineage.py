@@ -8,7 +8,7 @@ from sqlalchemy.engine import Connection
 
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.ledger.tables import runs
-from dqgate.gate.project import Lineage, LineageName
+from dqgate.gate.settings.project import Lineage, LineageName
 from dqgate.reports.model import CheckResult, Report
 from dqgate.suite.model import Suite
 from dqgate.version import __version__

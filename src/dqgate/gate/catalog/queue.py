@@ -12,10 +12,10 @@ from dqgate.gate.catalog.lineage import events_for
 from dqgate.gate.catalog.sending import send_update
 from dqgate.gate.catalog.server import Refused, Server
 from dqgate.gate.catalog.updates import update_for
-from dqgate.gate.channels import Undelivered
 from dqgate.gate.ledger.records import Record, run_named
 from dqgate.gate.ledger.tables import outbox
-from dqgate.gate.project import CATALOG, LINEAGE, Project
+from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.settings.project import CATALOG, LINEAGE, Project
 from dqgate.reports.model import Report
 from dqgate.suite.model import Suite
 

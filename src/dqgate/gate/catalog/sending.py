@@ -13,8 +13,8 @@ from urllib.parse import quote, urlencode
 from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, Json, named, opened
 from dqgate.gate.catalog.server import Refused
 from dqgate.gate.catalog.setup import is_set_up
-from dqgate.gate.channels import Undelivered
-from dqgate.gate.project import Catalog
+from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.settings.project import Catalog
 from dqgate.wording import clipped
 
 _CASES = "dataQuality/testCases"

@@ -9,8 +9,8 @@ from typing import Any, Self
 import httpx
 
 from dqgate.errors import UsageError
-from dqgate.gate.channels import Undelivered, unlogged
-from dqgate.gate.project import Endpoint, expanded
+from dqgate.gate.notify.channels import Undelivered, unlogged
+from dqgate.gate.settings.project import Endpoint, expanded
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import clipped, printable
 

@@ -2,8 +2,8 @@
 
 from dqgate.errors import RunError, UsageError
 from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, named, opened
-from dqgate.gate.channels import Undelivered
-from dqgate.gate.project import Catalog
+from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.settings.project import Catalog
 
 _PROPERTIES = {
     "dq_status": "PASS, WARN or FAIL, for the newest date that dqgate has checked.",

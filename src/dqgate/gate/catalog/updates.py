@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.engine import Connection
 
-from dqgate.checks.guards import GUARDS
+from dqgate.checks.builtin.guards import GUARDS
 from dqgate.gate.ledger.records import (
     LATEST,
     Record,

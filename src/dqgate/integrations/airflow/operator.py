@@ -147,7 +147,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         """The defaults keep gates apart, or one that passes would release another's failure."""
         stated: Mapping[str, Any] = {}
         if self.contract is not None:
-            from dqgate.gate.contract import read_contract
+            from dqgate.gate.evidence.contract import read_contract
 
             stated = read_contract(self.contract)
         dataset, as_of, part = (
@@ -181,7 +181,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         # A gate without rules has those of its dataset in dqgate.yaml, so it does mean that one.
         if "dataset" not in self.inherited or all(rule is None for rule in rules):
             return self.contract
-        from dqgate.gate.contract import read_contract
+        from dqgate.gate.evidence.contract import read_contract
         from dqgate.gate.partition import Partition
         from dqgate.integrations.airflow.collisions import DAG_FIELD, refuse_rival_dag
 

@@ -17,7 +17,7 @@ from prefect.states import Paused, Running
 from pydantic import Field
 
 from dqgate.errors import Blocked, RunError, UsageError
-from dqgate.gate.content import MEASURES
+from dqgate.gate.evidence.content import MEASURES
 from dqgate.gate.gate import Gate, Run
 from dqgate.integrations.prefect.announcing import announce, describe, warn
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from dqgate.checks.guards import GUARDS
+from dqgate.checks.builtin.guards import GUARDS
 from dqgate.errors import Place, SuiteError
 from dqgate.suite.importers.nodes import Node
 from dqgate.suite.model import Suite

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy.engine import Connection
 
 from dqgate.errors import UsageError
-from dqgate.gate import timeline
-from dqgate.gate.overview import dataset_names, strip
 from dqgate.gate.partition import part_id
+from dqgate.gate.views import timeline
+from dqgate.gate.views.overview import dataset_names, strip
 from dqgate.web.lookups import Refused, gate_of
 from dqgate.web.pages.rendering import Pager, page
 from dqgate.web.pages.trends import trends

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from fastapi import APIRouter, Request, Response
 
-from dqgate.gate.overview import count_waiting, dataset_names, strip, waiting
+from dqgate.gate.views.overview import count_waiting, dataset_names, strip, waiting
 from dqgate.web.lookups import gate_of
 from dqgate.web.masking import masked_line
 from dqgate.web.pages.rendering import Pager, page

@@ -16,7 +16,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from dqgate.errors import DqgateError, RunError
-from dqgate.gate.overview import kind_of
+from dqgate.gate.views.overview import kind_of
 from dqgate.reports.html import template_environment
 from dqgate.web.lookups import Refused
 from dqgate.wording import counted, some

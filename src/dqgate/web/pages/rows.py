@@ -9,8 +9,8 @@ from typing import BinaryIO, cast
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
-from dqgate.gate.bad_rows import BadRows, Shelf
 from dqgate.gate.ledger.records import Record
+from dqgate.gate.views.bad_rows import BadRows, Shelf
 from dqgate.web.lookups import Refused, gate_of, record_of
 from dqgate.web.pages.rendering import Pager, page
 

@@ -9,13 +9,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from dqgate.errors import Blocked, DqgateError, UsageError
-from dqgate.gate import timeline
-from dqgate.gate.content import MEASURES
-from dqgate.gate.deciding import recordable
-from dqgate.gate.evidence import CONTRACT, Evidence
+from dqgate.gate.commands.decide import recordable
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.content import MEASURES
+from dqgate.gate.evidence.files import CONTRACT, Evidence
 from dqgate.gate.ledger.records import Record, decisions_on, find_runs, standing
 from dqgate.gate.ledger.tables import runs
-from dqgate.gate.site import Site
+from dqgate.gate.views import timeline
 from dqgate.reports import phrases
 from dqgate.reports.model import Report
 from dqgate.web.lookups import Refused, gate_of, record_of
@@ -104,7 +104,7 @@ def _run_page(
     )
 
 
-def _kept(site: Site, record: Record) -> dict[str, Any]:
+def _kept(site: GateContext, record: Record) -> dict[str, Any]:
     kept = Evidence(site.store, record)
     report = report_to_show(site, record, kept.report())
     return {
@@ -116,7 +116,7 @@ def _kept(site: Site, record: Record) -> dict[str, Any]:
     }
 
 
-def _baseline(site: Site, record: Record, report: Report) -> dict[str, Any] | None:
+def _baseline(site: GateContext, record: Record, report: Report) -> dict[str, Any] | None:
     """The run that its checks compared it with, or else the last sound one before it."""
     named = (check.details.get("baseline", {}).get("gate_id") for check in report.checks)
     with site.ledger.reading() as connection:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from dqgate.errors import Blocked
-from dqgate.gate.evidence import Evidence
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger import tables
 from dqgate.gate.ledger.records import find_runs
-from dqgate.gate.site import Site
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
 
@@ -27,7 +27,7 @@ class Figures(NamedTuple):
     baseline: str | None  # the date of that
 
 
-_READ: WeakKeyDictionary[Site, dict[str, Figures]] = WeakKeyDictionary()
+_READ: WeakKeyDictionary[GateContext, dict[str, Figures]] = WeakKeyDictionary()
 
 
 class Trends(NamedTuple):
@@ -43,7 +43,7 @@ def figures_in(report: Report) -> Figures:
     return Figures(score, found.get("value"), found.get("baseline_value"), baseline)
 
 
-def _figures(site: Site, gate_ids: list[str]) -> dict[str, Figures]:
+def _figures(site: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
     """The ledger does not hold them. A report never changes, so each is read once."""
     read = _READ.setdefault(site, {})
     found = {gate_id: known for gate_id in gate_ids if (known := read.get(gate_id))}
@@ -59,7 +59,7 @@ def _figures(site: Site, gate_ids: list[str]) -> dict[str, Figures]:
     return found
 
 
-def trends(site: Site, runs: Sequence[Any]) -> Trends:
+def trends(site: GateContext, runs: Sequence[Any]) -> Trends:
     found = _figures(site, [run.gate_id for run in runs])
     figures = {run.as_of: found[run.gate_id] for run in runs if run.gate_id in found}
     # A first day is compared with nothing, so only the next day's report has its coverage.

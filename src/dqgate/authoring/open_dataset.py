@@ -1,0 +1,38 @@
+"""Data that is opened to be looked at, with every column typed, and not to be judged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from dqgate.engines.base import QueryError
+from dqgate.errors import Blocked, Unreadable
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.loading.connections import Engines
+from dqgate.evaluation.loading.tables import cause_of, described, load
+from dqgate.evaluation.masking import masked_errors
+from dqgate.evaluation.measuring import Measurer
+from dqgate.suite.model import Suite, SuiteLike
+
+
+def reading_of(suite: SuiteLike | None, *checks: dict[str, Any]) -> dict[str, Any]:
+    """A suite that reads data as the given one does, with these checks in place of its own."""
+    settings = Suite.load(suite).to_dict() if suite is not None else {"suite_version": "1"}
+    return settings | {"checks": list(checks)}
+
+
+def looking_job(data: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
+    return Job.of(data, reading_of(suite, {"name": "schema_drift"}), **keywords)
+
+
+@contextmanager
+def opened(job: Job) -> Iterator[Measurer]:
+    """Raises `Blocked` where the data cannot be read."""
+    with masked_errors(job), Engines(job) as engines:
+        try:
+            tables = load(replace(job, baseline=None), engines)
+            yield Measurer(tables.engine, tables.batch)
+        except Unreadable as error:
+            raise Blocked(described(error, job)) from None
+        except QueryError as error:
+            raise Blocked(f"{job.data.label} does not decode: {cause_of(error, job)}") from None

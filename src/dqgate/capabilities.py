@@ -1,0 +1,45 @@
+"""What an engine can do. Code outside `engines/` reads these, and never asks for its name."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class PerValue(Enum):
+    """Where a rule on a column with few values is judged once per value. No count depends on it."""
+
+    NEVER = auto()
+    OWN_SCAN = auto()  # in a narrow scan of that column
+    SHARED_SCAN = auto()  # in the scan of all rules, which is then grouped by that column
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """The defaults describe a plain database server, and are safe for any engine."""
+
+    # These say which values and which SQL the engine has.
+    has_nan: bool = False
+    has_128_bit_integers: bool = False
+    has_nanoseconds: bool = False
+    # A decimal may have any scale, and two of them compare without losing a decimal place.
+    has_exact_decimals: bool = False
+    # SQL that users write may use all of DuckDB's dialect, and not just the portable subset.
+    runs_any_user_sql: bool = False
+
+    # These say how the engine reaches its data.
+    # A query decodes files, so it can fail because the data is damaged.
+    decodes_files: bool = False
+    # A table may have indexes or partitions, which only a filter on stored values can use.
+    has_indexes: bool = True
+    # Each scan gives the rows in the same order, so that they can be numbered.
+    keeps_row_order: bool = False
+    # A query can be kept as a private table, and written to a file.
+    has_scratch_tables: bool = False
+    # A short query costs little, so it can pay to look at the first rows before a scan.
+    has_cheap_queries: bool = False
+
+    # These say how measures are best divided into scans.
+    # Each measure takes up to two columns, of which PostgreSQL allows 1,664.
+    max_measures_per_scan: int = 400
+    # Several DISTINCT aggregates can share a scan without memory that grows with the rows.
+    shares_distinct_aggregates: bool = True
+    per_value: PerValue = PerValue.NEVER

@@ -1,0 +1,1 @@
+"""The check types that dqgate ships."""

@@ -1,0 +1,231 @@
+"""Checks that ask statistics whether a batch is like earlier ones."""
+
+import math
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field, field_validator
+
+from dqgate.checks.base import Context, HistoryCheck, Past, Skip, Verdict
+from dqgate.checks.builtin.custom import SqlCheck
+from dqgate.checks.measures import Aggregate, Measure, Ranges, TopValues
+from dqgate.checks.params import Name, fraction
+from dqgate.columns import NUMERIC, TEMPORAL, Need
+from dqgate.wording import counted, percent, short, some
+
+if TYPE_CHECKING:
+    from dqgate.statistics.drift import Drift
+
+MOST_CODES = 20  # distinct whole numbers that are taken for categories
+_MOST_BINS_SHOWN, _TREND_DAYS = 12, 28
+
+
+class DistributionDrift(HistoryCheck):
+    """A column's values are distributed as in the baseline.
+
+    It fails where a difference is both significant (Kolmogorov-Smirnov for numbers, chi-square for
+    categories) and large (a PSI above `max_psi`), or where a significant tenth of the numbers lie
+    outside the baseline's range. It names new and lost categories, and changes of range. A column
+    without values fails, and a baseline without values gives way to the one before it. See
+    [drift](monitoring.md#drift).
+    """
+
+    type = "distribution_drift"
+    dimension = "consistency"
+    remarks_on_a_pass = True
+    depth = 7
+
+    column: Name = Field(description="A column of numbers or categories.")
+    max_psi: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="By default 0.25, or from `drift_config`."
+    )
+    significance: float = Field(0.01, gt=0, lt=1, description="The p-value must be below this.")
+    kind: Literal["number", "category"] | None = Field(
+        None, description="By default, text and up to 20 whole numbers are categories."
+    )
+
+    def needs(self) -> Mapping[str, Need]:
+        by_kind = {"number": Need.NUMBER, "category": Need.TEXT, None: Need.ORDERED}
+        return {self.column: by_kind[self.kind]}
+
+    def subject(self) -> object:
+        return [self.column, self.kind]
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        column = context[self.column]
+        if column.sensitive:
+            raise LookupError(f"{self.column} is sensitive, and a summary would hold its values")
+        if column.type in NUMERIC and self.kind != "category":
+            return {"ranges": Ranges(column.sql)}
+        if column.type in TEMPORAL and not self.kind:
+            raise LookupError(f"{self.column} holds dates, which drift with every batch")
+        return {"top": TopValues(column.sql if column.type == "boolean" else column.text)}
+
+    def remember(self, values: Mapping[str, Any], context: Context) -> Any:
+        if "ranges" in values:
+            return {"ranges": values["ranges"]}
+        top = values["top"]
+        return {"top": top.counts, "others": top.rows - sum(count for _, count in top.counts)}
+
+    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+        if not (past := next((past for past in earlier if _has_values(past.memory)), None)):
+            raise Skip(f"no {self.column} {earlier[0].label}")
+        baseline, label = past.memory, past.label
+        if not _has_values(current):
+            return Verdict(False, f"{self.column} has no values, but had {label}")
+        if ("ranges" in current) != ("ranges" in baseline):
+            kinds = ["numbers" if "ranges" in side else "text" for side in (current, baseline)]
+            return Verdict(False, f"{self.column} holds {kinds[0]}, but held {kinds[1]} {label}")
+        bands = context.drift.psi_thresholds
+        drift = self._drift(baseline, current, self.max_psi or bands.yellow)
+        details = {
+            "column": self.column,
+            "value": drift.psi,
+            "psi": drift.psi,
+            "psi_alert": bands.band(drift.psi),
+            "test": drift.test,
+            "statistic": drift.statistic,
+            "p_value": drift.p_value,
+            **{name: v[:20] if isinstance(v, list) else v for name, v in drift.facts.items()},
+            "bins": _shown_bins(drift),
+        }
+        if "ranges" in current:
+            details |= {"range": _range(current), "baseline_range": _range(baseline)}
+        news = _news(details | drift.facts)
+        if drift.drifted:
+            news.insert(
+                0, f"{self.column} is not as {label}: PSI {drift.psi:.2f} ({details['psi_alert']})"
+            )
+        return Verdict(not drift.drifted, "; ".join(news), details)
+
+    def _drift(self, baseline: Any, current: Any, max_psi: float) -> "Drift":
+        from dqgate.statistics.distributions import Numbers
+        from dqgate.statistics.drift import Categories, categorical_drift, numeric_drift
+
+        sides = baseline, current
+        if "top" in current:
+            before, now = (Categories(dict(side["top"]), side["others"]) for side in sides)
+        elif not self.kind and _are_codes(baseline["ranges"], current["ranges"]):
+            before, now = (Categories({int(v): n for v, _, n in side["ranges"]}) for side in sides)
+        else:
+            old, new = (Numbers.of_ranges(side["ranges"]) for side in sides)
+            return numeric_drift(old, new, self.significance, max_psi)
+        return categorical_drift(before, now, self.significance, max_psi)
+
+
+def _has_values(memory: Any) -> bool:
+    return bool(memory.get("ranges") or memory.get("top"))
+
+
+def _are_codes(baseline: list[Any], current: list[Any]) -> bool:
+    """Few whole numbers, each of which recurs."""
+    whole = all(low == high and low % 1 == 0 for low, high, _ in baseline + current)
+    few = len(baseline) <= MOST_CODES and len(current) <= 2 * MOST_CODES
+    return whole and few and sum(count for *_, count in baseline) >= 10 * len(baseline)
+
+
+def _range(memory: Any) -> list[float]:
+    return [memory["ranges"][0][0], memory["ranges"][-1][1]]
+
+
+def _shown_bins(drift: "Drift") -> list[list[Any]]:
+    """As [label, baseline's share, current share]. Of many categories, the largest."""
+    bins = drift.bins
+    if drift.test == "chi2":
+        largest = sorted(bins, key=lambda one: -max(one.baseline, one.current))[:_MOST_BINS_SHOWN]
+        is_code = all(one.label.lstrip("-").isdecimal() for one in largest)
+        bins = sorted(largest, key=lambda one: int(one.label)) if is_code else largest
+    return [[label, round(before, 6), round(now, 6)] for label, before, now in bins]
+
+
+def _news(details: Mapping[str, Any]) -> list[str]:
+    shares = {label: now for label, _, now in details["bins"]}
+    new = [
+        f"{name} ({percent(Fraction(shares[str(name)]))})" if shares.get(str(name)) else name
+        for name in details.get("new_categories", ())
+    ]
+    news = [f"new: {some(new)}"] * bool(new)
+    news += [f"lost: {some(lost)}"] if (lost := details.get("missing_categories")) else []
+    if (outside := details.get("outside_range", 0)) >= 0.01:
+        now, before = (" to ".join(map(short, details[key])) for key in ("range", "baseline_range"))
+        news.append(f"range {now}, was {before} ({percent(Fraction(outside))} outside)")
+    return news
+
+
+class Anomaly(HistoryCheck, SqlCheck):
+    """An aggregate lies in the band that earlier partitions predict.
+
+    The band follows trend and weekday over the last 91 partitions, and passes over closed days and
+    earlier anomalies. It is skipped until there are 10 to learn from. See
+    [anomalies](monitoring.md#anomalies).
+    """
+
+    type = "anomaly"
+    dimension = "consistency"
+    shape = "aggregate"
+    depth = 91
+
+    sql: Name = Field("count(*)", description="The aggregate.")
+    false_alarm_rate: float = Field(
+        0.001, gt=0, le=0.5, description="How often a sound batch may fail, such as `0.1%`."
+    )
+
+    @field_validator("false_alarm_rate", mode="before")
+    @classmethod
+    def _as_a_share(cls, rate: object) -> object:
+        return (
+            float(fraction(rate.replace(" ", "")))
+            if isinstance(rate, str) and "%" in rate
+            else rate
+        )
+
+    def subject(self) -> object:
+        return self.sql
+
+    def measures(self, context: Context) -> Mapping[str, Measure]:
+        if SqlCheck.reveals(self, context):
+            raise LookupError("the aggregate is of a sensitive column, and would be stored")
+        return {"value": Aggregate(context.render(self.parsed))}
+
+    def remember(self, values: Mapping[str, Any], context: Context) -> Any:
+        if (value := values["value"]) is None:
+            return 0 if self.sql.lower().startswith("count(") else None  # of a group that is gone
+        if not isinstance(value, int | float | Decimal):
+            raise TypeError(f"{self.short} must give a number")
+        return value if math.isfinite(value) else None
+
+    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+        from dqgate.statistics import bands
+
+        if not context.calendar.is_open(today := context.require_as_of()):
+            raise Skip("a closed day")
+        points = [
+            bands.Point(past.as_of, past.memory, past.failed)
+            for past in reversed(earlier)
+            if past.as_of and past.memory is not None and context.calendar.is_open(past.as_of)
+        ]
+        points = bands.since_new_normal(points)
+        if (sound := sum(not point.alarmed for point in points)) < bands.FEWEST:
+            raise Skip(f"not enough history: {sound} of {bands.FEWEST} partitions")
+        expected = bands.expected_bands(points, today, self.false_alarm_rate)
+        band = expected[-1]
+        passed = current is not None and band.low <= current <= band.high
+        message = (
+            f"{self.short} is {'NULL' if current is None else short(current)}; expected about "
+            f"{short(band.expected)}, from {short(band.low)} to {short(band.high)}, "
+            f"after {counted(sound, 'partition')}"
+        )
+        days = [*((point.day, point.value) for point in points), (today, current)]
+        trend = [
+            {
+                "date": day,
+                "value": value,
+                "low": float(f"{b.low:.6g}"),
+                "high": float(f"{b.high:.6g}"),
+            }
+            for (day, value), b in zip(days[-_TREND_DAYS:], expected[-_TREND_DAYS:], strict=True)
+        ]
+        details = {"value": current, **band._asdict(), "trend": trend}
+        return Verdict(passed, "" if passed else message, details)

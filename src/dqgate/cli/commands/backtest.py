@@ -1,0 +1,107 @@
+"""`dqgate backtest`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import date
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+from dqgate.errors import NoSuchData, UsageError
+from dqgate.wording import counted, printable, some
+
+
+def backtest(
+    context: typer.Context,
+    pattern: Annotated[str, Argument(metavar="'PATH/{as_of}.csv'", help="Or {as_of:%Y%m%d}.")],
+    suite: options.Suite = None,
+    against: Annotated[
+        str | None, Option(metavar="NAME", help="The suite in use, to see what --suite changes.")
+    ] = None,
+    start: Annotated[str | None, Option("--from", metavar="DATE", help="The first day.")] = None,
+    end: Annotated[str | None, Option("--to", metavar="DATE", help="The last day.")] = None,
+    dataset: options.Dataset = None,
+    ref: options.Ref = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    where: options.Where = None,
+    json: options.Json = False,
+) -> None:
+    """Replay a suite over past days. Nothing is recorded, and any verdict exits 0.
+
+    Example: dqgate backtest 'prices/{as_of}.csv' --suite eod_prices
+    """
+    from dqgate.authoring.backtest import summary
+    from dqgate.evaluation.job import parse_date
+    from dqgate.gate.context import GateContext
+    from dqgate.gate.runs.backfill import dates_found, days_between
+    from dqgate.suite.model import Suite
+
+    if not (suite or dataset):
+        raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
+    site = GateContext(None, None)
+    loaded = Suite.load(suite or site.project.suite_of(str(dataset)))
+    other = Suite.load(against) if against else None
+    found = [] if start and end else dates_found(pattern)
+    first = parse_date(start, "--from") if start else found[0]
+    last = parse_date(end, "--to") if end else found[-1]
+    days = list(
+        days_between(pattern, first, last, loaded, site.project.dataset(dataset or ""), where)
+    )
+    if not any(day.data for day in days):
+        raise NoSuchData(f"no file matches {pattern} from {first} to {last}")
+    flags = options.keywords(context, "pattern", "suite", "against", "start", "end", "dataset")
+
+    def keywords(day: date, stack: ExitStack) -> dict[str, Any]:
+        return site.job_keywords(dataset, flags | {"as_of": day}, stack)
+
+    with screen.progress_bar() as progress:
+        document = summary.backtest(days, loaded, other, keywords, progress)
+    if json:
+        screen.show_json(document)
+    else:
+        screen.show("\n".join([*_days(document), *_checks(document), *_changes(document)]))
+
+
+def _days(document: dict[str, Any]) -> Iterator[str]:
+    paint, days = screen.painter(), [day for day in document["days"] if day["quality_status"]]
+    for day in days:
+        status, rows = day["quality_status"], day["row_count"]
+        size = "not read" if rows is None else counted(rows, "row")
+        failed = printable(some(day["failed_checks"]))
+        yield f"{day['as_of_date']}  {paint(status, status)}  {size:>14}  {failed}".rstrip()
+    tally = Counter(day["quality_status"] for day in days)
+    totals = ", ".join(f"{tally[status]} {status}" for status in ("PASS", "WARN", "FAIL"))
+    yield ""
+    yield printable(f"{counted(len(days), 'day')} under {document['suite']}: {totals}.")
+    if absent := [day["as_of_date"] for day in document["days"] if not day["quality_status"]]:
+        yield f"No file for {some(absent)}."
+
+
+def _checks(document: dict[str, Any]) -> Iterator[str]:
+    loud = [check for check in document["checks"] if check["alarms"] or check["errors"]]
+    pad = max((len(check["name"]) for check in loud), default=0)
+    yield from [""] * bool(loud)
+    for check in loud:
+        facts = [counted(check[k], k[:-1]) for k in ("alarms", "errors") if check[k]]
+        if quiet := check["quiet_with"]:
+            facts.append("quiet with " + ", ".join(f"{k}: {v}" for k, v in quiet.items()))
+        elif check["alarms"]:
+            facts.append("no threshold found that keeps it quiet")
+        yield printable(f"  {check['name']:<{pad}}  {'; '.join(facts)}")
+    if idle := [c["name"] for c in document["checks"] if c not in loud and not c["passed"]]:
+        yield printable(f"  Skipped on every day: {some(idle, 8)}.")
+
+
+def _changes(document: dict[str, Any]) -> Iterator[str]:
+    if against := document.get("against"):
+        changes = against["changes"]
+        yield ""
+        yield printable(f"Against {against['suite']}, {counted(len(changes), 'day')} changed.")
+        for day in changes:
+            alarms = [*(f"+{n}" for n in day["new_alarms"]), *(f"-{n}" for n in day["lost_alarms"])]
+            verdicts = f"{day['against_status']} -> {day['quality_status']}"
+            yield printable(f"  {day['as_of_date']}  {verdicts}  {' '.join(alarms)}".rstrip())

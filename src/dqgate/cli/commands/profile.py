@@ -1,0 +1,90 @@
+"""`dqgate profile` and `drift`."""
+
+import json as json_module
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+
+ReadAs = Annotated[
+    str | None, Option("--suite", metavar="NAME", help="Read the data as this suite does.")
+]
+
+
+def profile(
+    context: typer.Context,
+    data: options.Data,
+    suite: ReadAs = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    where: options.Where = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    timeout: options.Timeout = None,
+    json: options.Json = False,
+    report: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Also write .html or .json. Repeatable.")
+    ] = None,
+) -> None:
+    """Show what each column holds: its type, missing and distinct values, shape and outliers.
+
+    Example: dqgate profile prices.csv --report profile.html
+    """
+    from dqgate.api import protect_gate_files
+    from dqgate.authoring import profile as profiling
+    from dqgate.authoring.open_dataset import looking_job
+    from dqgate.reports.files import output_path, write_text
+    from dqgate.reports.tables import profile_text
+
+    with screen.progress_bar() as progress:
+        job = looking_job(progress=progress, **options.keywords(context, "report"))
+        paths = [output_path(name, [".html", ".json"], job.files) for name in report or ()]
+        protect_gate_files(paths)
+        made = profiling.profile(job)
+    document = json_module.dumps(made, indent=2, allow_nan=False)
+    for path in paths:
+        if path.suffix.lower() == ".html":
+            from dqgate.reports.html import render_profile
+
+            write_text(path, render_profile(made))
+        else:
+            write_text(path, document + "\n")
+    screen.show(document if json else profile_text(made))
+
+
+def drift(
+    context: typer.Context,
+    baseline: Annotated[str, Argument(metavar="BASELINE", help="The earlier data.")],
+    current: Annotated[str, Argument(metavar="CURRENT", help="The data to compare with it.")],
+    suite: ReadAs = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    where: options.Where = None,
+    timeout: options.Timeout = None,
+    json: options.Json = False,
+    report: options.Reports = None,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 on drift.")] = False,
+) -> None:
+    """Compare two batches: their columns, size, missing values and distributions.
+
+    Example: dqgate drift january.csv february.csv --report drift.html
+    """
+    from dqgate.api import protect_gate_files
+    from dqgate.authoring import drift as comparing
+    from dqgate.reports.files import report_paths, write_report
+    from dqgate.reports.tables import drift_text
+
+    with screen.progress_bar() as progress:
+        job = comparing.drift_job(
+            progress=progress, **options.keywords(context, "report", "strict")
+        )
+        paths = report_paths(report, job.files)
+        protect_gate_files(paths)
+        verdict = replace(comparing.drift(job), strict=strict)
+    for path in paths:
+        write_report(verdict, path)
+    screen.show(verdict.to_json() if json else drift_text(verdict, screen.painter()))
+    raise typer.Exit(0 if verdict.passed else 1)

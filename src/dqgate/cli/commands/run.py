@@ -1,0 +1,191 @@
+"""`dqgate run`, `backfill` and `verify`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+from dqgate.errors import Blocked, DqgateError, UsageError
+from dqgate.wording import counted, printable, some
+
+if TYPE_CHECKING:
+    from dqgate.gate.gate import Run
+
+PublishTo = Annotated[
+    str | None, Option(metavar="DIR", help="Put released data in DIR/as_of_date=DATE/.")
+]
+RunId = Annotated[str | None, Option(metavar="ID", help="The orchestrator's id of this run.")]
+_WORST_FIRST = (2, 3, 1, 0)  # exit codes
+
+
+def run(
+    context: typer.Context,
+    data: options.Data,
+    dataset: options.Dataset = None,
+    as_of: options.AsOf = None,
+    part: options.Part = None,
+    suite: options.Suite = None,
+    publish_to: PublishTo = None,
+    run_id: RunId = None,
+    dataset_version: Annotated[
+        str | None, Option(metavar="TEXT", help="By default, the content's hash.")
+    ] = None,
+    contract: Annotated[
+        str | None, Option(metavar="FILE", help="What the pipeline knows, as JSON.")
+    ] = None,
+    ref: options.Ref = None,
+    baseline: options.Baseline = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    now: options.Now = None,
+    where: options.Where = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    timeout: options.Timeout = None,
+    memory_limit: options.MemoryLimit = None,
+    threads: options.Threads = None,
+    explain: options.Explain = False,
+    json: options.Json = False,
+    report: options.Reports = None,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Check a partition, keep the evidence, and release or quarantine it.
+
+    Example: dqgate run prices.csv --suite eod_prices --dataset eod_us --as-of 2026-02-12
+    """
+    with screen.progress_bar() as progress:
+        gate = options.gate(context.params, progress)
+        made = gate.run(**options.keywords(context, "store", "ledger"))
+    if json:
+        from dqgate.gate.runs import stated_time
+
+        for note in made.report.notes:
+            if note.endswith(stated_time.NOT_USED):
+                print(f"note: {printable(note)}", file=sys.stderr)
+        for warning in made.report.warnings:
+            screen.warn(warning)
+        screen.show_json(made.to_dict())
+    else:
+        screen.show(made.text(**screen.style()))
+    raise typer.Exit(0 if made.may_flow else 1)
+
+
+def backfill(
+    context: typer.Context,
+    pattern: Annotated[str, Argument(metavar="'PATH/{as_of}.csv'", help="Or {as_of:%Y%m%d}.")],
+    dataset: Annotated[str, Option(metavar="ID", help="The dataset.")],
+    start: Annotated[str, Option("--from", metavar="DATE", help="The first day.")],
+    end: Annotated[str, Option("--to", metavar="DATE", help="The last day.")],
+    part: options.Part = None,
+    suite: options.Suite = None,
+    publish_to: PublishTo = None,
+    run_id: RunId = None,
+    ref: options.Ref = None,
+    column: options.Column = None,
+    constant: options.Constant = None,
+    where: options.Where = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Run past days, oldest first, each as of that day. A failed day does not stop the rest.
+
+    Example: dqgate backfill 'prices/{as_of}.csv' --dataset eod_us --from 2026-01-02 --to 2026-02-12
+    """
+    keywords = options.keywords(
+        context, "pattern", "suite", "dataset", "start", "end", "store", "ledger"
+    )
+    days = options.gate(context.params)._backfill(pattern, suite, dataset, start, end, keywords)
+    documents: list[dict[str, Any]] = []
+    warned: set[str] = set()
+    try:
+        for day, made in days:
+            state = "never arrived" if day.expected else "no file"
+            absent = {"as_of_date": day.as_of.isoformat(), "state": state, "may_flow": False}
+            documents.append(absent if made is None else made.to_dict())
+            for warning in made.report.warnings if made is not None else ():
+                if warning not in warned:
+                    warned.add(warning)
+                    screen.warn(warning)
+            if not json:
+                screen.show(f"{day.as_of}  {f'-     {state}' if made is None else _summary(made)}")
+    finally:
+        if json and documents:  # the days that ran are recorded, whatever stops the rest
+            screen.show_json(documents)
+    flowing = sum(document["may_flow"] for document in documents)
+    unexpected = sum(document["state"] == "no file" for document in documents)
+    blocked = len(documents) - flowing - unexpected
+    if not json:
+        screen.show(f"\n{counted(flowing, 'day')} may flow, {blocked} blocked or never arrived.")
+    raise typer.Exit(1 if blocked else 0)
+
+
+def _summary(made: "Run") -> str:
+    from dqgate.reports.model import skipped_critical
+
+    status, failed = made.report.status, some([check.name for check in made.report.failures])
+    cells = [screen.painter()(status, status), f"{made.state:<11}", made.gate_id, printable(failed)]
+    cells.append(printable(skipped_critical(made.report)))
+    return "  ".join(filter(None, cells))
+
+
+def verify(
+    context: typer.Context,
+    contract: Annotated[
+        str | None, Argument(metavar="[CONTRACT]", help="A contract's file.")
+    ] = None,
+    dataset: Annotated[
+        list[str] | None, Option(metavar="ID", help="The dataset. Repeat it to verify several.")
+    ] = None,
+    as_of: options.AsOf = None,
+    part: options.Part = None,
+    data: Annotated[
+        list[str] | None, Option("--data", metavar="DATA", help="It must be what was checked.")
+    ] = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """For consumers: exit 0 only if this data is released and its evidence is sound.
+
+    Example: dqgate verify --dataset eod_us --as-of 2026-02-12
+    """
+    gate = options.gate(context.params)
+    names: list[str | None] = list(dict.fromkeys(dataset or ())) or [None]
+    several = len(dataset or ()) > 1
+    if len(names) > 1 and (contract or data):
+        raise UsageError("a contract or --data is of one dataset; verify each on its own")
+    documents, codes = [], {0}
+    for name in names:
+        try:
+            made = gate.verify(contract, dataset=name, as_of=as_of, part=part, data=data or None)
+            document, lines = made.to_dict(), _verified(made)
+        except DqgateError as error:
+            is_blocked = isinstance(error, Blocked)
+            if not (is_blocked or several):
+                raise
+            codes.add(error.exit_code)
+            reason = str(error) if is_blocked else f"{name}: {error}"
+            document = {"may_flow": False, "reason": reason}
+            label = screen.painter()("BLOCKED" if is_blocked else "ERROR", "FAIL")
+            lines = [f"{label}  {printable(reason)}"]
+        documents.append(document)
+        if not json:
+            screen.show("\n".join(lines))
+    if json:
+        screen.show_json({"runs": documents} if several else documents[0])
+    raise typer.Exit(next(code for code in _WORST_FIRST if code in codes))
+
+
+def _verified(made: "Run") -> list[str]:
+    from dqgate.reports.model import skipped_critical
+
+    report, verdict = made.report, f"{made.report.status}, {made.state}"
+    cells = [report.subject, verdict, made.gate_id, printable(skipped_critical(report))]
+    lines = ["  ".join([screen.painter()("OK", "PASS"), *cells]).rstrip()]
+    if where := report.options.get("where"):
+        lines.append(printable(f"  Only the rows where {where} were checked."))
+    return lines + [printable(f"  {decision}") for decision in made.decisions]

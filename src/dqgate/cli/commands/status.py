@@ -1,0 +1,109 @@
+"""`dqgate status` and `show`."""
+
+from dataclasses import asdict
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+from dqgate.wording import clipped, counted, printable, some
+
+if TYPE_CHECKING:
+    from dqgate.gate.views.status import PartitionStatus
+
+_MOST_UNFOLDED = 5  # days in a row without a run
+
+
+def status(
+    context: typer.Context,
+    dataset: Annotated[str | None, Argument(metavar="[DATASET]")] = None,
+    last: Annotated[
+        int | None,
+        Option(metavar="N", help="The newest N dates of each dataset; 100 in all by default."),
+    ] = None,
+    now: options.Now = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Show one line per partition. Exit 1 if one never arrived.
+
+    Example: dqgate status eod_us
+    """
+    from dqgate.gate.views.status import MISSING
+
+    lines = options.gate(context.params).status(dataset, last=last, now=now)
+    if json:
+        screen.show_json(list(map(asdict, lines)))
+    else:
+        datasets = groupby(lines, key=lambda line: line.dataset_id)
+        blocks = ["\n".join([name, *_table(list(own))]) for name, own in datasets]
+        screen.show(
+            "\n\n".join(blocks) or "No runs yet. `dqgate run --help` shows how to make one."
+        )
+    raise typer.Exit(1 if any(line.state == MISSING for line in lines) else 0)
+
+
+def _table(lines: list["PartitionStatus"]) -> list[str]:
+    from dqgate.gate.views.status import MISSING
+
+    paint, rows = screen.painter(), []
+    pad = max(len(line.part or "") for line in lines)
+    for has_run, run_of_lines in groupby(lines, key=lambda line: line.gate_id is not None):
+        stretch = list(run_of_lines)
+        missing = [line.as_of_date for line in stretch if line.state == MISSING]
+        if not has_run and len(missing) > _MOST_UNFOLDED:
+            span = f"{missing[0]} to {missing[-1]}"
+            rows.append(f"  {span}  {paint(MISSING, 'FAIL')} ({counted(len(missing), 'day')})")
+            stretch = [line for line in stretch if line.as_of_date > missing[-1]]
+        for line in stretch:
+            day = f"{line.as_of_date} {line.part or '':<{pad}}" if pad else line.as_of_date
+            verdict = line.quality_status or ""
+            state = paint(line.state, "FAIL" if line.state == MISSING else "")
+            cells = [paint(f"{verdict or '-':<4}", verdict), state + " " * (11 - len(line.state))]
+            rows.append("  ".join(["", day, *cells, *map(printable, _facts(line))]).rstrip())
+    return rows
+
+
+def _facts(line: "PartitionStatus") -> list[str]:
+    if not line.gate_id:
+        return (
+            [f"was due {line.due}" if line.state != "due" else f"by {line.due}"] if line.due else []
+        )
+    size = "not read" if line.row_count is None else counted(line.row_count, "row")
+    facts = [line.gate_id, f"{size:>12}", some(line.failed_checks)]
+    if line.decision:
+        facts.append(f"by {line.decision.by}: {clipped(line.decision.reason, 80)}")
+    if line.current_gate_id not in (None, line.gate_id):
+        facts.append(f"(consumers get {line.current_gate_id})")
+    return list(filter(None, facts))
+
+
+def show(
+    context: typer.Context,
+    gate_id: options.GateId,
+    report: options.Reports = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Show a run's report and the decisions on it.
+
+    Example: dqgate show 7f3a2c91 --report report.md
+    """
+    from dqgate.reports.files import write_report
+
+    gate = options.gate(context.params)
+    paths = gate._report_paths(gate_id, report)
+    run = gate.show(gate_id)
+    for path in paths:
+        write_report(run.report, path, run)
+    if json:
+        trail = {"report": run.report.to_dict(), "decisions": list(map(asdict, run.decisions))}
+        screen.show_json(run.to_dict() | trail)
+    else:
+        screen.show(run.text(**screen.style()))
+        files = {"report": run.contract["dq_report_uri"], "contract": run.contract_uri}
+        screen.show("".join(f"\n  {name:<8}   {uri}" for name, uri in files.items()))

@@ -1,0 +1,190 @@
+"""`dqgate suggest` and `init`."""
+
+import os
+import re
+import shlex
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+from dqgate.errors import UsageError
+from dqgate.wording import counted, printable
+
+if TYPE_CHECKING:
+    from dqgate.authoring.suggest.model import Suggestion
+    from dqgate.authoring.suggest.partitions import Batch
+
+_DATA_HELP = "Healthy partitions, oldest first: files, a glob, or a folder of them."
+ReadAs = Annotated[
+    str | None,
+    Option("--suite", metavar="NAME", help="Read as this suite does. It may hold `read` alone."),
+]
+Sensitive = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Keep its values out of the suite and reports.")
+]
+
+
+def suggest(
+    data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=_DATA_HELP)] = None,
+    output: Annotated[str | None, Option(metavar="FILE", help="A .yaml file to write.")] = None,
+    false_alarms: Annotated[
+        str, Option(metavar="SHARE", help="How many sound partitions may fail any rule.")
+    ] = "1%",
+    suite: ReadAs = None,
+    sensitive: Sensitive = None,
+    dataset: Annotated[
+        str | None, Option(metavar="ID", help="Learn from its released runs, in place of DATA.")
+    ] = None,
+    part: options.Part = None,
+    last: Annotated[
+        int | None, Option(metavar="N", min=1, help="Only the newest N. With --dataset, 28.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    json: options.Json = False,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """Write a suite from healthy data, with the evidence for each rule.
+
+    From 7 partitions on, it also puts bands on the statistics that catch the most faults.
+
+    Example: dqgate suggest prices/*.csv --output dq/suites/prices.yaml
+    """
+    from dqgate.api import protect_gate_files
+    from dqgate.authoring import suggest as learning
+    from dqgate.authoring.suggest import partitions
+    from dqgate.reports.files import output_path, write_text
+
+    budget, notes = _budget(false_alarms), list[str]()
+    if bool(data) == (dataset is not None):
+        raise UsageError("give either DATA or --dataset ID, as in: dqgate suggest prices/*.csv")
+    if part is not None and dataset is None:
+        raise UsageError("--part goes with --dataset")
+    path = output_path(output, (".yaml", ".yml")) if output else None
+    if path and not force and os.path.lexists(path):
+        raise UsageError(f"{path} is already there. Add --force to replace it")
+    protect_gate_files([path] if path else [])
+    with ExitStack() as stack, screen.progress_bar() as progress:
+        if dataset is None:
+            reading = partitions.reading_from(suite, sensitive or ())
+            batches = partitions.given(data or ())[-(last or 0) :]
+        else:
+            from dqgate.authoring.suggest import recorded
+            from dqgate.gate.context import GateContext
+
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
+            found = recorded.released(
+                GateContext(store, ledger), dataset, part, last or 28, scratch
+            )
+            batches, notes = found.batches, found.notes
+            reading = found.reading(suite, sensitive or ())
+        made = learning.suggest(batches, reading, budget, progress)
+    made.notes += notes
+    result = _result(made, path)
+    if path:
+        write_text(path, result["text"])
+    if json:
+        screen.show_json(result)
+    elif path:
+        for note in made.notes:
+            screen.warn(note)
+        screen.show(_summary(result))
+    else:
+        with screen.row_stream() as stream:  # in UTF-8 whatever the locale, as a suite must be
+            stream.write(result["text"].encode())
+
+
+def init(
+    data: Annotated[list[str], Argument(metavar="DATA...", help=_DATA_HELP)],
+    dataset: Annotated[
+        str | None, Option(metavar="ID", help="The dataset's name. By default, from the file's.")
+    ] = None,
+    suite: ReadAs = None,
+    sensitive: Sensitive = None,
+    json: options.Json = False,
+) -> None:
+    """Set up a project in this folder: dqgate.yaml, and a suite suggested from the data.
+
+    Example: dqgate init orders.csv
+    """
+    from dqgate.authoring import suggest as learning
+    from dqgate.authoring.flow_style import flow
+    from dqgate.authoring.suggest import partitions
+    from dqgate.gate.partition import dataset_id
+    from dqgate.reports.files import write_text
+    from dqgate.suite.resolve import PROJECT_FILE
+
+    batches = partitions.given(data)
+    name = dataset_id(_name_of(batches[-1]) if dataset is None else dataset)
+    project, path = Path(PROJECT_FILE), Path("dq", "suites", f"{name}.yaml")
+    for taken in filter(os.path.lexists, (project, path)):
+        instead = shlex.join(["dqgate", "suggest", *data[:3], "--output", str(path)])
+        raise UsageError(f"{taken} is already there. For a suite alone: {instead}")
+    with screen.progress_bar() as progress:
+        reading = partitions.reading_from(suite, sensitive or ())
+        result = _result(learning.suggest(batches, reading, progress=progress), path)
+    write_text(path, result["text"])
+    write_text(project, _PROJECT.format(name=flow(name), suite=path.as_posix(), folder=name))
+    newest = batches[-1]
+    place = str(newest.data.files[0]) if len(newest.data.files) == 1 else newest.data.label
+    words = ["dqgate", "run", data[-1] if len(batches) == 1 else place, "--dataset", name]
+    command = f"{shlex.join(words)} --as-of {newest.day or '$(date +%F)'}"
+    if json:
+        screen.show_json(result | {"project": str(project), "dataset": name, "next": command})
+    else:
+        screen.show(f"wrote {project}\n{_summary(result)}\n\nRead the suite, then gate a batch:")
+        screen.show(f"  {printable(command)}")
+
+
+_PROJECT = """\
+store: .dqgate  # the evidence and the ledger; keep it out of version control
+datasets:
+  {name}:
+    suite: {suite}
+    # publish_to: lake/{folder}  # where released data goes
+    # cadence: daily  # so that `dqgate status` shows what never arrived
+"""
+
+
+def _budget(share: str) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", share, re.ASCII)
+    if not found or not 0.01 <= float(found[1]) <= 50:
+        raise UsageError(f"--false-alarms takes a share from 0.01% to 50%, not {share!r}")
+    return float(found[1]) / 100
+
+
+def _name_of(batch: "Batch") -> str:
+    """The nearest part of its path that is more than a date."""
+    path = batch.data.files[0].absolute()
+    for part in (path.name.partition(".")[0], *reversed(path.parent.parts)):
+        words = re.findall(r"[A-Za-z][A-Za-z0-9]*", part)
+        if words and "=" not in part and not part.startswith("part-"):
+            return "_".join(words).lower()[:60]
+    return "data"
+
+
+def _result(made: "Suggestion", path: Path | None) -> dict[str, Any]:
+    from dqgate.authoring.suggest.writing import suite_text
+
+    return {
+        "path": path and str(path),
+        "partitions": len(made.partitions),
+        "rows": made.rows,
+        "checks": len(made.rules),
+        "critical": sum(rule.critical for rule in made.rules),
+        "estimated_false_alarms": made.risk,
+        "notes": made.notes,
+        "text": suite_text(made),
+    }
+
+
+def _summary(result: dict[str, Any]) -> str:
+    return printable(
+        f"wrote {result['path']}: {counted(result['checks'], 'check')}, {result['critical']} "
+        f"CRITICAL, from {counted(result['rows'], 'row')} in "
+        f"{counted(result['partitions'], 'partition')}"
+    )

@@ -1,0 +1,1 @@
+"""Embedded DuckDB, the engine for files and frames."""

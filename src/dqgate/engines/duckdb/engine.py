@@ -1,0 +1,198 @@
+"""Embedded DuckDB: the engine for files and frames."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+from decimal import Decimal
+from itertools import count
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import duckdb
+
+from dqgate.capabilities import Capabilities, PerValue
+from dqgate.checks.moments import with_nanosecond
+from dqgate.columns import Column
+from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.deadline import Deadline
+from dqgate.engines.resources import Resources
+from dqgate.errors import RunError
+from dqgate.sql import INTERNAL, literal, literals, quote
+
+_T = TypeVar("_T")
+_WITH_NANOSECONDS = ("TIMESTAMP_NS", "TIMESTAMPTZ_NS")
+
+
+class DuckEngine(Engine):
+    """One private in-memory database, and a scratch folder that goes with it."""
+
+    capabilities = Capabilities(
+        has_nan=True,
+        has_128_bit_integers=True,
+        has_nanoseconds=True,
+        has_exact_decimals=True,
+        runs_any_user_sql=True,
+        decodes_files=True,
+        has_indexes=False,
+        keeps_row_order=True,
+        has_scratch_tables=True,
+        has_cheap_queries=True,
+        max_measures_per_scan=100,  # The time to start a query grows with their number squared.
+        shares_distinct_aggregates=False,
+        per_value=PerValue.OWN_SCAN,
+    )
+
+    def __init__(
+        self, timezone: str, watch: Deadline | None = None, resources: Resources | None = None
+    ) -> None:
+        self.watch = watch or Deadline()
+        resources = resources or Resources.of()
+        try:
+            self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
+        except OSError as error:
+            raise RunError(f"cannot make a temporary folder: {error.strerror}") from None
+        self._serial = count()
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "allow_community_extensions": False,
+                "python_enable_replacements": False,
+                # Or it trusts a file's statistics, which can be wrong, as a NaN maximum is.
+                "disabled_optimizers": "statistics_propagation",
+                "temp_directory": self._scratch.name,
+            }
+        )
+        defaults = "SELECT current_setting('memory_limit'), current_setting('threads')"
+        self._share = share = resources.share(*self.execute(defaults).rows[0])
+        self.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
+        # Left alone, the zone and the calendar would be the host's.
+        self.execute(f"SET TimeZone = {literal(timezone)}; SET Calendar = 'gregorian'")
+        self.execute("SET enable_progress_bar = false")
+        # Reading ahead is for remote files, and wasted on a query that stops at its first rows.
+        self.execute("SET disable_parquet_prefetching = true")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+        self._scratch.cleanup()
+
+    def new_name(self) -> str:
+        return f"{INTERNAL}table{next(self._serial)}"
+
+    def new_file(self, suffix: str = "") -> Path:
+        return Path(self._scratch.name, f"file{next(self._serial)}{suffix}")
+
+    def register(self, frame: Any) -> str:
+        name = self.new_name()
+        try:
+            self._connection.register(name, frame)
+        except duckdb.Error as error:
+            raise _translated(error) from None
+        return name
+
+    def confine(self, paths: Iterable[str]) -> None:
+        """From here on, SQL reaches no file but these and no setting. Call it before a suite's."""
+        self.execute(f"SET allowed_paths = [{literals(paths)}]")
+        self.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def execute(self, statement: str) -> Table:
+        def run() -> Table:
+            result = self._connection.execute(statement)
+            columns = result.description or ()
+            names = [column[0] for column in columns]
+            fine = [i for i, column in enumerate(columns) if str(column[1]) in _WITH_NANOSECONDS]
+            if fine:
+                return Table(names, self._with_nanoseconds(statement, fine))
+            return Table(names, result.fetchall())
+
+        return self._watched(run)
+
+    def _with_nanoseconds(self, select: str, positions: list[int]) -> list[tuple[Any, ...]]:
+        """Runs a query again for the nanoseconds of these columns, which the driver drops."""
+        counts = ", ".join(f"TRY(epoch_ns(#{position + 1}))" for position in positions)
+        rows = []
+        for found in self._connection.execute(f"SELECT *, {counts} FROM ({select})").fetchall():
+            row = list(found[: -len(positions)])
+            for position, since in zip(positions, found[-len(positions) :], strict=True):
+                if since is not None and since % 1000 and isinstance(row[position], datetime):
+                    row[position] = _moment_at(since, row[position].tzinfo)
+            rows.append(tuple(row))
+        return rows
+
+    def array(self, select: str) -> Any:
+        """The one column of a query, as a NumPy array."""
+        if self.explain:
+            self.explain(select)
+        [values] = self._watched(lambda: self._connection.execute(select).fetchnumpy()).values()
+        return values
+
+    def spare_memory(self) -> int:
+        """The bytes of DuckDB's share that it does not hold now."""
+        [(held,)] = self.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").rows
+        return max(self._share.memory - int(held), self._share.memory // 5)
+
+    def _watched(self, work: Callable[[], _T]) -> _T:
+        try:
+            return self.watch.run(work, self._connection.interrupt)
+        except duckdb.Error as error:
+            raise _translated(error) from None
+
+    def define(self, name: str, select: str) -> None:
+        self.execute(f"CREATE OR REPLACE VIEW {name} AS {select}")
+
+    def fetch(self, select: str) -> Table:
+        if self.explain:
+            self.explain(select)
+        return self.execute(select)
+
+    def borrow(self, name: str, owner: Engine) -> str:
+        return self.hold(owner.fetch(f"SELECT * FROM {name}").rows, name)
+
+    def hold(self, rows: Sequence[Sequence[Any]], like: str) -> str:
+        """A table of these rows, with the columns of the relation `like`."""
+        with (file := self.new_file()).open("w") as lines:
+            for row in rows:
+                print(json.dumps([v if v is None else str(v) for v in row]), file=lines)
+        columns = []
+        for index, (name, kind, *_) in enumerate(self.execute(f"DESCRIBE FROM {like}").rows):
+            if kind.startswith("DECIMAL"):
+                places = (str(row[index]) for row in rows if row[index])
+                scale = max((len(f"{Decimal(p):f}".partition(".")[2]) for p in places), default=0)
+                kind = f"DECIMAL(38, {scale})"
+            columns.append(f"CAST(cells[{index + 1}] AS {kind}) AS {quote(name)}")
+        options = "format = 'newline_delimited', records = false, columns = {cells: 'VARCHAR[]'}"
+        read = f"read_json({literal(str(file))}, {options})"
+        name = self.new_name()
+        self.execute(f"CREATE TABLE {name} AS SELECT {', '.join(columns)} FROM {read}")
+        return name
+
+    def buckets(self, key: Sequence[Column]) -> Buckets:
+        """64 neighbouring days or integers share a bucket, and take one bit of it each."""
+        if not (dense := dense_part(key)):
+            return super().buckets(key)
+        number, others = dense
+        bits = f"bit_or(CAST(1 AS UBIGINT) << CAST({number} & 63 AS UBIGINT))"
+        return Buckets([f"{number} >> 6", *others], f"coalesce(bit_count({bits}), 1)")
+
+
+def _moment_at(nanoseconds: int, zone: tzinfo | None) -> datetime:
+    micros, rest = divmod(nanoseconds, 1000)
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micros)
+    return with_nanosecond(moment.astimezone(zone) if zone else moment.replace(tzinfo=None), rest)
+
+
+def _translated(error: duckdb.Error) -> Exception:
+    text = str(error).strip()
+    first = text.partition("\n")[0]
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return RunError("out of memory; raise --memory-limit, or lower --threads")
+    if isinstance(error, duckdb.FatalException) or any(
+        trouble in first for trouble in ("No space left", "Too many open files", "Input/output")
+    ):
+        return RunError(first)
+    unrun = duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException
+    return QueryError(first.partition("Error: ")[2] or first, not isinstance(error, unrun))

@@ -1,0 +1,1 @@
+"""Looks for what the bad rows of a failed check have in common."""

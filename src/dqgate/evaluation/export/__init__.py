@@ -1,0 +1,1 @@
+"""Finds all the bad rows of a batch, for an export or the review site."""

@@ -1,0 +1,62 @@
+"""Defines a batch, a ref or a baseline as a relation: typed for the suite's SQL, and masked."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from dqgate.checks.builtin.custom import SqlCheck
+from dqgate.columns import Need, Relation
+from dqgate.engines.base import Engine
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking import named_in
+from dqgate.sources.inference.sensitivity import masked
+from dqgate.sources.inference.typed import RowFilter, define
+from dqgate.sources.model import RawTable
+from dqgate.suite.model import strongest
+from dqgate.suite.reading import Reading
+from dqgate.suite_sql.model import visible_columns
+
+
+def define_table(
+    engine: Engine,
+    label: str,
+    source: RawTable,
+    reading: Reading,
+    needs: Mapping[str, Need],
+    job: Job,
+    ref: str = "",
+    where: RowFilter | None = None,
+) -> Relation:
+    """As `define`. `ref` is the name of a ref, and empty for the batch or its baseline."""
+    notes = list(source.notes)
+    zone_is_set = job.suite.sets_timezone
+    relation = define(engine, label, source, reading, needs, where, zone_is_set)
+    if more := _needs_through_renaming(relation, ref or "data", needs, job):
+        source.notes[:] = notes  # the second definition adds its own
+        relation = define(
+            engine, label, source, reading, strongest(needs, more), where, zone_is_set
+        )
+    if not job.has_secrets:
+        return relation
+    files = [file for part in source.parts if part.fields for file in part.files]
+    return replace(masked(relation, reading.columns, named_in(job), files), has_secrets=True)
+
+
+def _needs_through_renaming(
+    relation: Relation, table: str, known: Mapping[str, Need], job: Job
+) -> dict[str, Need]:
+    """Which column `x` is in `t(x, y)` can be told only once the table's columns are known."""
+    pieces = [check.params.parsed for check in job.checks if isinstance(check.params, SqlCheck)]
+    pieces += [check.filter for check in job.checks if check.filter]
+    if not (tracers := [sql.needs_in for sql in pieces if sql.needs_in]):
+        return {}
+    found = strongest(*(trace(table, visible_columns(relation)) for trace in tracers))
+    spellings = {column.name: spelling for spelling, column in relation.columns.items()}
+    strongest_known: dict[str, Need] = {}
+    for spelling, column in relation.columns.items():
+        need = known.get(spelling, Need.NAME)
+        strongest_known[column.name] = max(need, strongest_known.get(column.name, need))
+    return {
+        spellings[name]: need
+        for name, need in found.items()
+        if name in spellings and need > strongest_known[name]
+    }

@@ -1,0 +1,75 @@
+"""Small typed expressions, which built-in checks build and the planner can reason about.
+
+from dqgate import expr
+
+rule = expr.compare(expr.value(close), ">", 0)
+str(rule)  # ("close" > 0)
+"""
+
+from dqgate.expr.build import (
+    aggregate,
+    all_of,
+    all_present,
+    all_readable,
+    any_of,
+    arithmetic,
+    as_expr,
+    call,
+    cast,
+    compare,
+    constant,
+    day,
+    if_else,
+    is_in,
+    is_not_null,
+    is_null,
+    is_true,
+    is_unreadable,
+    matches,
+    not_,
+    only_if,
+    raw_sql,
+    same,
+    text,
+    try_cast,
+    value,
+    written,
+)
+from dqgate.expr.nodes import FALSE, NULL, TRUE, Expr, Name, RawSql, Window
+
+__all__ = [
+    "FALSE",
+    "NULL",
+    "TRUE",
+    "Expr",
+    "Name",
+    "RawSql",
+    "Window",
+    "aggregate",
+    "all_of",
+    "all_present",
+    "all_readable",
+    "any_of",
+    "arithmetic",
+    "as_expr",
+    "call",
+    "cast",
+    "compare",
+    "constant",
+    "day",
+    "if_else",
+    "is_in",
+    "is_not_null",
+    "is_null",
+    "is_true",
+    "is_unreadable",
+    "matches",
+    "not_",
+    "only_if",
+    "raw_sql",
+    "same",
+    "text",
+    "try_cast",
+    "value",
+    "written",
+]

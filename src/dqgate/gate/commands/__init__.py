@@ -1,0 +1,1 @@
+"""What changes the ledger apart from a run: decisions, pruning and rebinding."""

@@ -1,0 +1,1 @@
+"""What a run leaves in the store: its report, its contract and its data."""

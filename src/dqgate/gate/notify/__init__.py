@@ -1,0 +1,1 @@
+"""Incidents, and the notices that are sent about them."""

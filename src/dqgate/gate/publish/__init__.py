@@ -1,0 +1,1 @@
+"""Keeps a target holding the data of the current run."""

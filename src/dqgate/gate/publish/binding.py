@@ -1,0 +1,178 @@
+"""Where a store's targets are, given that the store may have been moved or copied.
+
+A target is bound to the place from which the store published to it. From any other place, the
+store may change the target only if that has moved along, or after `dqgate rebind`.
+"""
+
+import hashlib
+import json
+import os
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import delete, insert, select, update
+
+from dqgate.errors import RunError, UsageError
+from dqgate.gate.ledger.connection import Ledger
+from dqgate.gate.ledger.records import Standing, find_runs, standing, within
+from dqgate.gate.ledger.tables import partitions, runs, targets
+from dqgate.gate.partition import Partition
+from dqgate.gate.publish.folder import Folder
+from dqgate.gate.publish.manifest import Manifest
+from dqgate.storage.store import Place, Store
+
+
+class Detached(UsageError):
+    """The store was moved or copied away from a target."""
+
+
+def rebind_command(dataset: str, target: object = "DIR") -> str:
+    return shlex.join(["dqgate", "rebind", dataset, "--publish-to", str(target)])
+
+
+@dataclass(frozen=True)
+class Bindings:
+    """`key` is a target as the ledger names it; see `Store.key_for`."""
+
+    ledger: Ledger
+    store: Store
+
+    def keys_of(self, dataset: str) -> list[str]:
+        with self.ledger.reading() as connection:
+            own = select(targets.c.target).where(targets.c.dataset == dataset)
+            return list(connection.scalars(own))
+
+    def locate(self, dataset: str, key: str) -> Place:
+        """Returns where the target is now. Raises `Detached`."""
+        self._require_not_rebound(dataset, key)
+        home = self._home(dataset, key)
+        if home.uri == self.store.uri:
+            return self.store.target_at(key)
+        if moved := self._moved_along(dataset, key, home):
+            return moved
+        former = home.target_at(key)
+        raise Detached(
+            f"this store published {dataset} to {former} when it was at {home}. It has been moved "
+            "or copied since, so it changes nothing there. If this is the store to use from now "
+            f"on, say where that target is: {rebind_command(dataset, former)}"
+        )
+
+    def last_seen(self, dataset: str, key: str) -> Place:
+        return self._home(dataset, key).target_at(key)
+
+    def follow(self, dataset: str) -> None:
+        """Binds the dataset's targets that have moved along with the store to their new place."""
+        for key in self.keys_of(dataset):
+            home = self._home(dataset, key)
+            if home.uri != self.store.uri:
+                if moved := self._moved_along(dataset, key, home):
+                    self.bind(dataset, key, moved)
+            elif self.store.size(_binding_key(key)) is None:
+                self._save(key)  # this spares later commands a search of the ledger
+
+    def bind(self, dataset: str, key: str, target: Place) -> None:
+        new_key, home = self.store.key_for(target), self._home(dataset, key)
+        self._save(new_key)
+        if new_key == key:
+            return
+        with self.ledger.writing() as connection:
+            for table in (runs, partitions):
+                own = table.c.dataset == dataset, table.c.target == key
+                connection.execute(update(table).where(*own).values(target=new_key))
+            connection.execute(delete(targets).where(targets.c.target.in_([key, new_key])))
+            connection.execute(insert(targets).values(target=new_key, dataset=dataset))
+        self._save(key, store=home.uri, rebound={"dataset": dataset, "target": new_key})
+
+    def _require_not_rebound(self, dataset: str, key: str) -> None:
+        """Raises `Detached` where a ledger from a backup has forgotten that the target moved."""
+        seen = [key]
+        while (rebound := self._saved(seen[-1]).get("rebound")) and rebound["dataset"] == dataset:
+            if rebound["target"] in seen:
+                break
+            seen.append(rebound["target"])
+        if len(seen) > 1 and set(seen[1:]).isdisjoint(self.keys_of(dataset)):
+            target = self.store.target_at(seen[-1])
+            raise Detached(
+                f"the ledger is older than the store, which has since bound {dataset} to {target}. "
+                f"Say where the target is: {rebind_command(dataset, target)}"
+            )
+
+    def published_in(self, dataset: str, key: str) -> list[Partition]:
+        """Returns the partitions that have files in the target, newest first."""
+        query = (
+            select(partitions.c.dataset, partitions.c.as_of, partitions.c.part)
+            .where(partitions.c.dataset == dataset, partitions.c.target == key)
+            .where(partitions.c.published)
+            .order_by(partitions.c.as_of.desc(), partitions.c.part)
+        )
+        with self.ledger.reading() as connection:
+            return [Partition(*row) for row in connection.execute(query)]
+
+    def manifest_of(self, partition: Partition) -> tuple[Standing | None, Manifest]:
+        with self.ledger.reading() as connection:
+            found = standing(connection, partition)
+            every = find_runs(connection, within(runs, partition))
+        return found, Manifest.load(self.store, partition, found, every)
+
+    def _save(self, key: str, **facts: object) -> None:
+        content = {"format": 1, "target": key, "store": self.store.uri, **facts}
+        self.store.write(_binding_key(key), json.dumps(content).encode())
+
+    def _saved(self, key: str) -> dict[str, Any]:
+        """Returns what the store has recorded about a target, which may be nothing."""
+        if not (content := self.store.read(_binding_key(key))):
+            return {}
+        with suppress(ValueError, TypeError):
+            if "store" in (saved := dict(json.loads(content))):
+                return saved
+        raise RunError(f"{self.store.path(_binding_key(key))} is damaged; delete it")
+
+    def _home(self, dataset: str, key: str) -> Store:
+        """Returns where the store was when the target was bound."""
+        if saved := self._saved(key):
+            return Store(saved["store"])
+        # Until it is bound anew, the first run's report shows where the store was.
+        first = select(runs.c.report_uri).where(runs.c.dataset == dataset, runs.c.target == key)
+        with self.ledger.reading() as connection:
+            uri = connection.scalar(first.order_by(runs.c.number).limit(1))
+        return Store(uri.rpartition(f"/runs/{dataset}/")[0]) if uri else self.store
+
+    def _moved_along(self, dataset: str, key: str, home: Store) -> Place | None:
+        """Returns the target's new place, if the whole project was moved or copied."""
+        try:
+            return self._find_moved(dataset, key, home)
+        except OSError:  # the old place cannot be seen, so nothing shows what happened
+            return None
+
+    def _find_moved(self, dataset: str, key: str, home: Store) -> Place | None:
+        old_store, new_store, old = home.local, self.store.local, home.target_at(key).local
+        if not (old_store and new_store and old):
+            return None
+        is_relative, is_copy = "://" not in key, old_store.exists()
+        if is_relative:
+            target = self.store.target_at(key)
+        else:
+            target = Place(new_store / os.path.relpath(old, old_store))
+        if target.local == old:
+            return target if is_relative and not is_copy else None  # the store was only renamed
+        if is_copy and not (self.ledger.file and self.ledger.file.is_relative_to(new_store.parent)):
+            return None  # the original may use the same ledger
+        if not is_copy and old.exists():
+            return None  # the target has stayed behind
+        if published := self.published_in(dataset, key):
+            return target if any(self._has_files(target, one) for one in published) else None
+        # With no file to compare, the folders around the store have to show it.
+        has_left_nothing = is_copy or not old_store.parent.exists()
+        return target if Path(str(target)).is_dir() or (is_relative and has_left_nothing) else None
+
+    def _has_files(self, target: Place, partition: Partition) -> bool:
+        _, manifest = self.manifest_of(partition)
+        folder = Folder(target, partition)
+        return any(folder.has(file) for file in manifest.all_files())
+
+
+def _binding_key(key: str) -> str:
+    return f"targets/{hashlib.sha256(os.fsencode(key)).hexdigest()[:16]}.json"

@@ -1,0 +1,44 @@
+"""The release rule's last step: the published folder must hold the run's data."""
+
+import logging
+
+from dqgate.errors import Blocked, DqgateError
+from dqgate.gate.ledger.records import Record, Standing
+from dqgate.gate.publish.binding import Bindings, rebind_command
+from dqgate.gate.publish.folder import Folder
+from dqgate.gate.publish.manifest import files_of
+from dqgate.storage.listing import listed
+
+log = logging.getLogger("dqgate")
+
+
+def require_published(bindings: Bindings, found: Standing, run: Record) -> None:
+    """Raises `Blocked` where a published file is missing or changed.
+
+    On a disk the files are hashed. In a bucket, only their sizes are compared. A consumer need
+    not have access to the target, so one that cannot be seen gives only a warning.
+    """
+    if not (found.published and found.target and run.target) or run.closed_day:
+        return
+    files = files_of(bindings.store, run)
+    try:
+        target = bindings.locate(run.dataset, found.target)
+        if target.local and not target.local.is_dir():
+            log.warning("the published files were not compared: %s is not there", target)
+            return
+        folder = Folder(target, run.partition)
+        wrong = [file.name for file in files if not folder.has(file, by_hash=bool(target.local))]
+    except DqgateError as error:
+        log.warning("the published files were not compared: %s", error)
+        return
+    foreign = folder.other_data(files)
+    if found.stale and (wrong or foreign):
+        raise Blocked(f"{run.partition}: {folder} is not up to date with run {run.gate_id} yet")
+    if wrong:
+        raise Blocked(
+            f"{run.partition}: {folder} does not hold the data of run {run.gate_id}: "
+            f"{listed(wrong)} is missing or changed. Run the partition again, or if this store is "
+            f"up to date: {rebind_command(run.dataset, target)} --republish"
+        )
+    if foreign:
+        log.warning("%s also holds %s, which dqgate has not checked", folder, listed(foreign))

@@ -1,0 +1,1 @@
+"""One run of the gate, from the snapshot to the record."""

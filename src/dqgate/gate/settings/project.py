@@ -1,0 +1,243 @@
+"""`dqgate.yaml`: where the store is, what each dataset is, and who is told."""
+
+import logging
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_validator
+
+from dqgate.checks.model import Model
+from dqgate.checks.params import Name, Names, Text
+from dqgate.errors import UsageError
+from dqgate.gate.partition import dataset_id
+from dqgate.gate.settings.schedule import Cadence, Schedule, known_due
+from dqgate.gate.settings.variables import Setting, expand_settings
+from dqgate.gate.settings.variables import expanded as expanded
+from dqgate.suite.document import read_yaml
+from dqgate.suite.faults import explain
+from dqgate.suite.model import known_zone
+from dqgate.suite.resolve import PROJECT_FILE, project_root
+from dqgate.wording import closest
+
+log = logging.getLogger("dqgate")
+
+Metadata = Literal["owner", "purpose", "classification", "retention"]
+CATALOG, LINEAGE = SERVICES = ("catalog:", "lineage:")  # a dataset's queues in the outbox
+
+
+def _is_deferred(setting: Setting) -> bool:
+    """Whether a setting is a location or a secret, whose variables are read where it is used."""
+    match setting:
+        case ("store" | "ledger" | "base_url",) | ("catalog" | "lineage", "url" | "token"):
+            return True
+        case ("notify", _, "webhook" | "secret" | "slack" | "apprise"):
+            return True
+        case ("datasets", _, "publish_to") | ("datasets", _, "ref", _):
+            return True
+    return False
+
+
+def _an_id(name: str) -> str:
+    try:
+        return dataset_id(name)
+    except UsageError as error:
+        raise ValueError(error) from None
+
+
+def _a_site(url: str) -> str:
+    if not re.fullmatch(
+        r"https?://([\w.-]+|\[[0-9A-Fa-f:]*:[0-9A-Fa-f:]*\])(:\d{1,5})?/?", url, re.ASCII
+    ):
+        raise ValueError(
+            "base_url is a scheme and a host with no path, like https://dq.example.com"
+        )
+    return url.rstrip("/")
+
+
+def _a_site_or_variable(url: str) -> str:
+    return url if "${" in url else _a_site(url)
+
+
+class Channel(Model):
+    webhook: Name | None = None
+    secret: Name | None = None
+    slack: Name | None = None
+    apprise: Name | None = None
+    timeout: float = Field(default=5, gt=0, le=60)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(map(bool, [self.webhook, self.slack, self.apprise])) != 1:
+            raise ValueError("a channel has one of webhook, slack and apprise")
+        if bool(self.webhook) != bool(self.secret):
+            raise ValueError("a webhook, and only a webhook, needs a secret to sign with")
+        return self
+
+
+class Endpoint(Model):
+    url: Name = Field(repr=False)
+    token: Name | None = Field(default=None, repr=False)
+    timeout: float = Field(default=10, gt=0, le=120)
+
+
+class Catalog(Endpoint):
+    warnings_open_incidents: bool = False
+    purpose_property: Name | None = None
+    classifications: Names | None = None
+
+
+class Lineage(Endpoint):
+    namespace: Name = "dqgate"
+
+
+class LineageName(Model):
+    namespace: Name
+    name: Name
+
+
+class Dataset(Model):
+    suite: Name | None = None
+    column: dict[Name, Name] = Field({})
+    constant: dict[Name, Text] = Field({})
+    ref: dict[Name, Name] = Field({})
+    publish_to: Name | None = None
+    cadence: Cadence | None = None
+    due: Annotated[Name, AfterValidator(known_due)] = "00:00 +1d"
+    timezone: Annotated[Name, AfterValidator(known_zone)] = "UTC"
+    starts: date | None = None
+    approvers: Names | None = None
+    notify: tuple[Name, ...] | None = None
+    require: tuple[Metadata, ...] = ()
+    owner: Text | None = None
+    purpose: Text | None = None
+    classification: Text | None = None
+    retention: Text | None = None
+    schema_version: Text | None = None
+    catalog_entity: Text | None = None
+    lineage_name: LineageName | None = None
+
+    @model_validator(mode="after")
+    def _warn_of_unused_settings(self) -> Self:
+        if self.starts and not self.cadence:
+            log.warning("%s: `starts` has no effect without a `cadence`", PROJECT_FILE)
+        return self
+
+    @property
+    def missing_metadata(self) -> list[str]:
+        return [name for name in self.require if not (getattr(self, name) or "").strip()]
+
+    @property
+    def schedule(self) -> Schedule | None:
+        return Schedule(self.cadence, self.due, ZoneInfo(self.timezone)) if self.cadence else None
+
+
+class Project(Model):
+    store: Name = ".dqgate"
+    ledger: Name | None = None
+    base_url: Annotated[Name, AfterValidator(_a_site_or_variable)] | None = None
+    notify: dict[Name, Channel] = Field({})
+    catalog: Catalog | None = None
+    lineage: Lineage | None = None
+    datasets: dict[Annotated[Name, AfterValidator(_an_id)], Dataset | None] = Field({})
+
+    _root: Path = PrivateAttr()
+
+    @classmethod
+    def find(cls) -> "Project":
+        """The project that the working directory is in. Without a file, it has the defaults."""
+        root = project_root()
+        if (root / "dqgate.yml").is_file():
+            log.warning("dqgate.yml is not read; name it %s", PROJECT_FILE)
+        path = root / PROJECT_FILE
+        content = read_yaml(path, os.path.relpath(path)) if path.is_file() else None
+        expand_settings(content, _is_deferred)
+        try:
+            project = cls.model_validate(content) if content else cls.model_construct()
+        except ValidationError as error:
+            raise explain(error, content, cls) from None
+        project._root = root
+        return project
+
+    @model_validator(mode="after")
+    def _known_channels(self) -> Self:
+        if any(channel.startswith(SERVICES) for channel in self.notify):
+            raise ValueError(f"a channel's name cannot start with {' or '.join(SERVICES)}")
+        for name in self.datasets:
+            for channel in self.channels_of(name):
+                if channel not in self.notify:
+                    hint = closest(channel, self.notify)
+                    raise ValueError(f"{name} notifies {channel!r}, which is no channel. {hint}")
+        return self
+
+    def dataset(self, name: str) -> Dataset:
+        return self.datasets.get(name) or Dataset.model_construct()
+
+    def channels_of(self, dataset: str) -> tuple[str, ...]:
+        chosen = self.dataset(dataset).notify
+        return tuple(self.notify) if chosen is None else chosen
+
+    def endpoint_of(self, channel: str) -> Endpoint | None:
+        if channel.startswith(CATALOG):
+            return self.catalog
+        return self.lineage if channel.startswith(LINEAGE) else None
+
+    def entity_of(self, dataset: str, earlier: Mapping[str, Any] | None = None) -> str | None:
+        """Its table in the catalog. Outside the project, that of the run holds."""
+        if earlier and dataset not in self.datasets:
+            return earlier.get("catalog_entity")
+        return self.dataset(dataset).catalog_entity if self.catalog else None
+
+    def for_the_record(
+        self, dataset: str, earlier: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """What a decision needs of the settings. Outside the project, those of the run hold."""
+        if earlier and not (self.notify or dataset in self.datasets):
+            return dict(earlier)
+        own = self.dataset(dataset)
+        approvers = (
+            own.approvers if dataset in self.datasets or not earlier else earlier["approvers"]
+        )
+        found = {"approvers": approvers, "owner": own.owner, "channels": self.channels_of(dataset)}
+        with suppress(UsageError):  # a notice without its link must not cost a verdict
+            if site := self.review_site():
+                found["base_url"] = site
+        return found
+
+    def review_site(self) -> str | None:
+        """Where people reach `dqgate serve`."""
+        try:
+            url = expanded(self.base_url or "")
+            return _a_site(url) if url else None
+        except ValueError as error:
+            raise UsageError(f"{PROJECT_FILE}: {error}") from None
+
+    def place(self, setting: str) -> str:
+        """A path or URL in the file, where paths start at the project's root."""
+        if not (text := expanded(setting)):
+            raise UsageError(f"{PROJECT_FILE}: {setting} is empty, where a path is needed")
+        if "://" in text or text.startswith("dataset:"):
+            return text
+        return str(self._root / os.path.expanduser(text))
+
+    def store_location(self) -> str:
+        """Returns the `store` setting as a path or URL.
+
+        An earlier dqgate took `${NAME:-default}` for a folder's name. Such a store stays in use,
+        since a new one would lack its decisions.
+        """
+        location, as_written = self.place(self.store), self._root / self.store
+        if ":-" in self.store and "${" in self.store and (as_written / "runs").is_dir():
+            log.warning("using the store in the folder %s; move it to %s", as_written, location)
+            return str(as_written)
+        return location
+
+    def suite_of(self, dataset: str) -> str:
+        if not (name := self.dataset(dataset).suite):
+            raise UsageError(f"give --suite, or name a suite for {dataset} in {PROJECT_FILE}")
+        return os.path.relpath(path) if (path := self._root / name).is_file() else name

@@ -1,0 +1,1 @@
+"""Read-only answers about recorded runs, for the command line and the review site."""

@@ -1,0 +1,131 @@
+"""The columns that a dataset's suite marks as sensitive now, for showing its earlier runs."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from sqlalchemy import func, select
+
+from dqgate.errors import Blocked, DqgateError
+from dqgate.evaluation.masking import named_by
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.files import INPUTS, SUITE, Evidence
+from dqgate.gate.ledger.records import STARTED, find_runs
+from dqgate.gate.ledger.tables import runs
+from dqgate.sources.inference.binding import names_sought
+from dqgate.sources.inference.sensitivity import marked, marked_names
+from dqgate.sources.path_mask import PathMask
+from dqgate.storage.paths import path_of
+from dqgate.suite.model import Suite
+from dqgate.suite.reading import ColumnSpec, Reading
+
+UNKNOWN_MARKS = "the dataset's current suite cannot be loaded, and may mark any column as sensitive"
+
+
+@dataclass(frozen=True)
+class Marks:
+    columns: dict[str, ColumnSpec] = field(default_factory=dict)  # of the batch
+    in_refs: dict[str, ColumnSpec] = field(default_factory=dict)
+    named: frozenset[str] = frozenset()  # the loose names of all the columns that suites use
+
+    def __bool__(self) -> bool:
+        return bool(self.columns or self.in_refs)
+
+    def __or__(self, other: "Marks") -> "Marks":
+        columns = _united(self.columns, other.columns)
+        in_refs = _united(self.in_refs, other.in_refs)
+        return Marks(columns, in_refs, self.named | other.named)
+
+    @classmethod
+    def of(cls, suite: Suite) -> "Marks":
+        in_refs: dict[str, ColumnSpec] = {}
+        for reading in suite.refs.values():
+            in_refs = _united(in_refs, marked(reading.columns))
+        return cls(marked(suite.columns), in_refs, named_by(suite))
+
+    @property
+    def names(self) -> frozenset[str]:
+        """The loose names of the marked columns, in the suite and in the data."""
+        return marked_names(self.columns) | marked_names(self.in_refs)
+
+    def beyond(self, other: "Marks") -> list[str]:
+        """The columns that are marked here, and not in the same way in the other."""
+        pairs = (self.columns, other.columns), (self.in_refs, other.in_refs)
+        return [
+            name
+            for own, theirs in pairs
+            for name, spec in own.items()
+            if name not in theirs
+            or not marked_names({name: spec}) <= marked_names(theirs)
+            or spec.from_path not in (None, theirs[name].from_path)
+        ]
+
+    def as_read_by(self, suite: Suite, renamed: Mapping[str, str]) -> "Marks":
+        """With the names that an earlier run gave these columns, by `from` or by `--column`."""
+        given = {n: ColumnSpec.model_construct(sources=(source,)) for n, source in renamed.items()}
+        columns, in_refs = self.columns, self.in_refs
+        for declared in (suite.columns, given):
+            columns = _united(columns, _reading_any(marked_names(columns), declared))
+        for reading in suite.refs.values():
+            in_refs = _united(in_refs, _reading_any(self.names, reading.columns))
+        return Marks(columns, in_refs, self.named | named_by(suite))
+
+    def path_mask(self, kept: Evidence, in_doubt: bool = True) -> PathMask:
+        """Masks the paths of a run. `in_doubt` says that a marked column may have another name."""
+        inputs = kept.json(INPUTS)["inputs"].values()
+        files = [path_of(file["origin"]) for content in inputs for file in content["files"]]
+        readings = [Reading.model_construct(columns=own) for own in (self.columns, self.in_refs)]
+        return PathMask(readings, files, named=self.named if in_doubt else None)
+
+
+def _reading_any(names: frozenset[str], columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
+    """Those of the columns that go by any of these loose names, marked as sensitive."""
+    return {
+        name: spec.model_copy(update={"sensitive": True})
+        for name, spec in columns.items()
+        if names_sought({name: spec}, {}) & names
+    }
+
+
+def _united(one: dict[str, ColumnSpec], other: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
+    """A column that both mark keeps the names in the data that either gives it."""
+    united = one | other
+    for name in one.keys() & other.keys():
+        sources = (*(one[name].sources or ()), *(other[name].sources or ()))
+        from_path = other[name].from_path or one[name].from_path
+        changes = {"sources": tuple(dict.fromkeys(sources)) or None, "from_path": from_path}
+        united[name] = other[name].model_copy(update=changes)
+    return united
+
+
+def current_marks(site: GateContext, dataset: str) -> Marks | None:
+    """Those of the suite that the project names, and of the suite of the newest run.
+
+    Returns None where one of them cannot be loaded. Then no value may be shown.
+    """
+    finished = runs.c.dataset == dataset, runs.c.state != STARTED
+    newest = select(func.max(runs.c.number)).where(*finished)
+    with site.ledger.reading() as connection:
+        [run] = find_runs(connection, runs.c.number == newest.correlate(None).scalar_subquery())
+    kept = Evidence(site.store, run)
+    try:
+        suites = [Suite.load(kept.json(SUITE))]
+        if site.project.dataset(dataset).suite:
+            suites.append(Suite.load(site.project.suite_of(dataset)))
+        elif path := _suite_file(kept):
+            suites.append(Suite.load(path))
+    except DqgateError:
+        return None
+    marks = Marks()
+    for suite in suites:
+        marks |= Marks.of(suite)
+    return marks
+
+
+def _suite_file(kept: Evidence) -> str | None:
+    """The file that a run was given as its suite, if it is here. It may have been edited since."""
+    with suppress(Blocked):
+        if os.path.isfile(path := kept.report().suite):
+            return path
+    return None

@@ -1,0 +1,162 @@
+"""Finds the header of a table that people have put titles, notes and blank rows above."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dqgate.errors import Unreadable
+from dqgate.sources.formats import row_shapes
+from dqgate.sources.formats.row_shapes import Row, filled, is_value
+from dqgate.sources.limits import refuse_too_wide
+from dqgate.sources.model import Reader
+from dqgate.wording import counted
+
+MOST_TITLE_ROWS = 50
+SAMPLED_ROWS = 3 * MOST_TITLE_ROWS  # from the top of a file, to find its header
+_COMPARED_ROWS = 20  # below a header, to tell what its columns hold
+
+
+@dataclass(frozen=True)
+class Header:
+    """A header among some rows."""
+
+    position: int
+    data_above: int | None = None  # the position of a row above it that may be data
+
+
+def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
+    """The header of these rows, or None where all are blank.
+
+    The shape of the rows decides. The suite's column names only raise or settle a doubt, so a
+    new check may lead to a refusal, but not to another header.
+    """
+    positions = [position for position, row in enumerate(rows) if filled(row)]
+    if not positions:
+        return None
+    header = positions[0]
+    if reader.options.skip is not None:
+        return Header(header)
+    widest = _width(rows[header])
+    for position in positions[1:]:
+        row, current = rows[position], rows[header]
+        refuse_too_wide(len(row))
+        is_wider, widest = _width(row) > widest, max(widest, _width(row))
+        if _width(row) < 2 or (not is_wider and position > MOST_TITLE_ROWS):
+            continue
+        known = reader.known(row)
+        fits_the_suite_better = known > reader.known(current)
+        if not _may_start_a_table(rows, position, header, is_wider):
+            if fits_the_suite_better and 2 * known > filled(row) >= filled(current):
+                return Header(position, data_above=header)
+            continue
+        data_above = _data_above(rows, position, header, reader)
+        if data_above is None:
+            header = position
+            continue
+        # Otherwise the earlier header stays, and this row is one of its rows.
+        stands_out = _width(current) == 1 or not filled(rows[position - 1])
+        if fits_the_suite_better or (is_wider and stands_out):
+            return Header(position, data_above)
+    return Header(header)
+
+
+def _data_above(rows: Sequence[Row], position: int, header: int, reader: Reader) -> int | None:
+    """The position of a row that would be lost if the header moved from `header` to `position`."""
+    row, current, below = rows[position], rows[header], rows_below(rows, position)
+    found = row_shapes.first_data_row(rows[:position], row, below, reader.wanted)
+    if found is not None:
+        return found
+    if position > MOST_TITLE_ROWS:
+        return header
+    if _width(current) > 1:
+        return header if reader.known(current) > reader.known(row) else None
+    if position == header + 1 and not reader.known(row):
+        return header if row_shapes.may_be_one_column(current, row, below) else None
+    return None
+
+
+def _width(row: Row) -> int:
+    """The number of filled cells. A merged title, or a comment with commas, counts once."""
+    cells = [cell for cell in row if cell.strip()]
+    is_prose = row_shapes.is_comment(row) and len(row[0].split()) > 2
+    if is_prose and all(cell.startswith(" ") for cell in cells[1:]):
+        return 1
+    return 1 if len(set(cells)) == 1 else len(cells)
+
+
+def _may_start_a_table(rows: Sequence[Row], position: int, header: int, is_wider: bool) -> bool:
+    """Whether the row at `position` could be the header, in place of the earlier `header`."""
+    row, current = rows[position], rows[header]
+    is_set_apart = not filled(rows[position - 1])
+    between = rows[header + 1 : position + 1]
+    is_ragged = any(len(other) != len(current) for other in between if filled(other))
+    below = rows_below(rows, position)
+    if not is_ragged and not is_set_apart and _may_have_unnamed_columns(current):
+        return row_shapes.names_groups(current, below) and row_shapes.is_evident_header(row, below)
+    fits_below = not below or agreement(rows, position) > 0.5
+    if not is_wider and is_ragged:
+        return fits_below and row_shapes.has_only_names(row)
+    if not is_wider:
+        is_below_a_fact = is_set_apart and row_shapes.is_a_fact(current, row)
+        return is_below_a_fact and row_shapes.is_evident_header(row, below)
+    if row_shapes.has_only_names(row):
+        return fits_below or row_shapes.is_evident_header(row, below)
+    # Under a line of one cell, `1,5` is a number with a decimal comma.
+    return _width(current) == 1 and fits_below and not is_value(row[0])
+
+
+def _may_have_unnamed_columns(row: Row) -> bool:
+    """Whether a row with blank cells may be a header, rather than a title with padding."""
+    if _width(row) == 1:
+        return filled(row) == 1 and len(row) == 2 and not row[0].strip()  # a pandas index
+    if row_shapes.is_comment(row) and filled(row) < len(row):
+        return False
+    return not any(cell.rstrip().endswith(":") or is_value(cell) for cell in row)
+
+
+def rows_below(rows: Sequence[Row], header: int) -> list[Row]:
+    return [row for row in rows[header + 1 :] if filled(row)][:_COMPARED_ROWS]
+
+
+def agreement(rows: Sequence[Row], header: int) -> float:
+    """The share of the rows below the header that are as wide as it is."""
+    widths = [len(row) for row in rows[header + 1 :] if filled(row)]
+    return widths.count(len(rows[header])) / len(widths) if widths else 0
+
+
+def accept_header(
+    rows: Sequence[Row], header: Header, numbers: Sequence[int], unit: str, reader: Reader
+) -> None:
+    """Notes what is left out above the header. Raises `Unreadable` where that would be a guess.
+
+    `numbers` gives the place of each row in its file, from 1, and `unit` is "line" or "row".
+    """
+    row, number = rows[header.position], numbers[header.position]
+    place = f"{unit} {number}"
+    if header.data_above is not None:
+        raise Unreadable(
+            f"{place} looks like the header, but {unit} {numbers[header.data_above]} above it may "
+            f"be a header or data too. Set read.skip to {number - 1} to leave out all that is "
+            f"above {place}, or to the number of {unit}s above the real header"
+        )
+    if row_shapes.looks_like_data(row, rows_below(rows, header.position)):
+        is_confirmed = reader.options.skip is not None or reader.known(row)
+        if not is_confirmed and not row_shapes.numbers_its_columns(row):
+            raise Unreadable(
+                f"{place} looks like data, so the table seems to have no header. Add one, or if "
+                f"{place} is the header, set read.skip to {number - 1}",
+                ", ".join(cell.strip() for cell in row),
+            )
+        reader.note(f"{place} is read as the header, though it looks like data")
+    elif row_shapes.has_numbers_as_names(row):
+        reader.note(f"{place} is read as the header, though some of its cells look like data")
+    if number > 1:
+        left_out = f"{counted(number - 1, unit)} above it left out"
+        if reader.options.skip:
+            reader.note(f"header on {place}, by read.skip: {left_out}")
+        else:
+            reader.note(f"header found {'on' if unit == 'line' else 'in'} {place}: {left_out}")
+
+
+def column_names(header: Row) -> list[str]:
+    refuse_too_wide(len(header))
+    return [cell.strip() or f"column{position}" for position, cell in enumerate(header)]

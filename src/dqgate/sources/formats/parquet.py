@@ -1,0 +1,110 @@
+"""Parquet files, which are scanned where they lie unless they are many and small."""
+
+import os
+import re
+import shutil
+from collections import defaultdict
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from dqgate.engines.base import QueryError
+from dqgate.errors import Unreadable
+from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
+from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
+from dqgate.sql import MOST_DIGITS, literals
+
+DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
+_MANY, _FOOTERS_AT_ONCE = 50, 500  # files
+_FEW_BYTES, _FEW_VALUES = 256_000, 10_000  # in a file, on average
+
+
+def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
+    """`files` gives each file's unpacked form. Those with the same schema become one part."""
+    paths = {_scannable(plain, reader): file for file, plain in files.items()}
+    if paths:  # footers take memory outside DuckDB's limit
+        reader.engine.execute(f"SET parquet_metadata_cache = {len(paths) < _MANY}")
+    alike = defaultdict(list)
+    waiting = iter(paths.items())
+    while some := dict(islice(waiting, _FOOTERS_AT_ONCE)):
+        for path, schema in _schemas(some, reader).items():
+            alike[tuple(schema)].append(path)
+    for layout, group in alike.items():
+        note_lost_nanoseconds(layout, reader)
+        columns = _top_level(layout)
+        names = [name for name, _ in columns]
+        # Writers leave NaN out of a file's statistics, which DuckDB would otherwise trust.
+        scan = f"read_parquet([{literals(group)}], hive_partitioning = false, can_have_nan = true)"
+        try:
+            fields = native_fields(reader.engine, scan, names, dict(columns))
+        except QueryError as error:
+            raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
+        fields = _with_rounded_decimals(fields, layout, reader)
+        members = [paths[path] for path in group]
+        part = Part(by_position(scan, len(names)), fields, members, "file_index")
+        if len(group) >= _MANY and sum(map(os.path.getsize, group)) < _FEW_BYTES * len(group):
+            part = _loaded(part, reader)
+        reader.source.parts.append(part)
+    reader.source.scanned += paths
+
+
+def _with_rounded_decimals(
+    fields: list[Field], schema: tuple[tuple[Any, ...], ...], reader: Reader
+) -> list[Field]:
+    """Marks the decimals that are too long for DuckDB, which reads them as doubles."""
+    long = {name for name, *_, precision in schema if (precision or 0) > MOST_DIGITS}
+    rounded = [field for field in fields if field.name in long and field.stored == "float"]
+    if rounded:
+        reader.note(f"decimals of more than {MOST_DIGITS} digits were read as doubles")
+    return [replace(f, sql_type=ROUNDED_DECIMAL) if f in rounded else f for f in fields]
+
+
+def _loaded(part: Part, reader: Reader) -> Part:
+    """Opening small files takes longer than reading them, so it is done once."""
+    table = reader.engine.new_name()
+    try:
+        [(rows,)] = reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows
+        if rows * len(part.fields) > _FEW_VALUES * len(part.files):
+            return part
+        reader.engine.execute(
+            f"CREATE TABLE {table} AS SELECT *, {part.file_index} AS file FROM {part.relation}"
+        )
+    except QueryError:  # the damage may be in a column that no check reads
+        return part
+    return replace(part, relation=table, file_index="file")
+
+
+def _scannable(path: Path, reader: Reader) -> str:
+    name = str(path.resolve())
+    if re.search(r"[*?[]", name):  # DuckDB would take it for a glob
+        return str(shutil.copyfile(path, reader.engine.new_file()))
+    return name
+
+
+def _schemas(paths: dict[str, Path], reader: Reader) -> dict[str, list[tuple[Any, ...]]]:
+    schemas: dict[str, list[tuple[Any, ...]]] = {path: [] for path in paths}
+    try:
+        nodes = reader.engine.fetch(
+            "SELECT file_name, name, num_children, repetition_type, type, converted_type,"
+            f" logical_type, scale, precision FROM parquet_schema([{literals(paths)}])"
+        )
+    except QueryError:
+        if len(paths) == 1:
+            raise Unreadable(f"{next(iter(paths.values()))}: {DAMAGED}") from None
+        return {path: _schemas({path: file}, reader)[path] for path, file in paths.items()}
+    for path, *node in nodes.rows:
+        schemas[path].append(tuple(node))
+    return schemas
+
+
+def _top_level(schema: tuple[tuple[Any, ...], ...]) -> list[tuple[str, bool]]:
+    """Each column's own name and whether it is required. The tree is listed depth first."""
+    names, nested = [], 0
+    for name, children, repetition, *_ in schema[1:]:
+        if nested:
+            nested -= 1
+        else:
+            names.append((name, repetition == "REQUIRED"))
+        nested += children or 0
+    return names

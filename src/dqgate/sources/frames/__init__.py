@@ -1,0 +1,1 @@
+"""Data frames and lists of records."""

@@ -1,0 +1,1 @@
+"""Gives the columns of a source their names and types."""

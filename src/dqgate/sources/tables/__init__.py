@@ -1,0 +1,1 @@
+"""Delta tables and database tables."""

@@ -1,0 +1,220 @@
+"""A folder or a bucket, through fsspec."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import fsspec
+
+from dqgate.errors import DqgateError, RunError, UsageError
+from dqgate.storage import bucket
+from dqgate.storage.paths import S3
+
+
+class Place:
+    """Keys are relative paths. Whatever goes wrong is a `RunError`."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        text = os.fspath(location)
+        if text.startswith("file://"):
+            text = url2pathname(urlsplit(text).path)
+        self.local = None if "://" in text else Path(os.path.expanduser(text)).resolve()
+        if not text or (not self.local and any(mark in text for mark in "@?#")):
+            raise UsageError(
+                "a store or target is a folder or a URL such as s3://bucket/path. "
+                "Credentials go in the environment, not in the URL"
+            )
+        self.uri = self.local.as_uri() if self.local else text.rstrip("/")
+        self._protocol = protocol = "file" if self.local else text.partition("://")[0]
+        try:
+            fsspec.get_filesystem_class(protocol)
+        except (ImportError, ValueError):
+            extra = "; install dqgate[s3]" if protocol == "s3" else ""
+            raise UsageError(f"nothing that is installed reads {protocol}://{extra}") from None
+
+    @property
+    def fs(self) -> Any:
+        """Not kept, since a client does not survive a fork. fsspec holds one per process."""
+        # A cached listing would hide what another worker has written.
+        return fsspec.filesystem(self._protocol, use_listings_cache=False)
+
+    def __str__(self) -> str:
+        return str(self.local or self.uri)
+
+    def path(self, key: str) -> str:
+        return f"{self}/{key}"
+
+    def uri_of(self, key: str) -> str:
+        return (self.local / key).as_uri() if self.local else self.path(key)
+
+    def holds(self, other: "Place") -> bool:
+        return f"{other.uri}/".startswith(f"{self.uri}/")
+
+    def overlaps(self, other: "Place") -> bool:
+        return self.holds(other) or other.holds(self)
+
+    @contextmanager
+    def trouble(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except DqgateError:
+            raise
+        except Exception as error:  # each kind of storage has errors of its own
+            cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+            if self.uri.startswith(S3):
+                cause = bucket.cause_of(error)
+            raise RunError(f"cannot {doing} {self}: {cause}") from None
+
+    def read(self, key: str) -> bytes | None:
+        with self.trouble("read"), suppress(FileNotFoundError):
+            return bytes(self.fs.cat_file(self.path(key)))
+        return None
+
+    def size(self, key: str) -> int | None:
+        with self.trouble("read"), suppress(FileNotFoundError):
+            return int(self.fs.size(self.path(key)))
+        return None
+
+    def names_in(self, key: str) -> list[str]:
+        with self.trouble("read"), suppress(FileNotFoundError):
+            if self.local:
+                return [path.name for path in (self.local / key).iterdir()]
+            found = self.fs.ls(self.path(key), detail=False)
+            # In a bucket, the marker of the folder itself is listed too, and has no name.
+            return list(filter(None, (path.rpartition("/")[2] for path in found)))
+        return []
+
+    def remove(self, key: str) -> None:
+        with self.trouble("delete from"), suppress(FileNotFoundError):
+            if self.local:
+                shutil.rmtree(self.local / key)
+            else:
+                for file in self.fs.find(self.path(key)):  # `rm` would take a name for a glob
+                    self.fs.rm_file(file)
+
+    def remove_file(self, key: str, up_to: str) -> None:
+        """Deletes a file. On a disk, it also removes emptied folders, up to and with `up_to`."""
+        with self.trouble("delete from"), suppress(FileNotFoundError):
+            if not self.local:
+                self.fs.rm_file(self.path(key))
+                return
+            (path := self.local / key).unlink()
+            flush(path.parent)
+            with suppress(OSError):  # a folder that is not empty stays
+                for folder in path.parents:
+                    if folder.is_relative_to(self.local / up_to):
+                        folder.rmdir()
+
+    def sha256(self, key: str) -> str:
+        with self.fs.open(self.path(key), "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    def take_file(self, file: Path, key: str) -> None:
+        """Moves a finished file in. It is whole or not there, and on a disk it is durable."""
+        with self.trouble("write to"):
+            if not self.local:
+                self.fs.put_file(str(file), self.path(key))
+                return
+            flush(file)
+            (target := self.local / key).parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+            for parent in target.parents[: key.count("/") + 1]:
+                flush(parent)
+
+    def take(self, folder: Path, key: str) -> None:
+        """Moves a finished folder in. On a disk it is durable, and whole or not there."""
+        files = [path for path in folder.rglob("*") if path.is_file()]
+        with self.trouble("write to"):
+            if not self.local:
+                for file in files:
+                    name = file.relative_to(folder).as_posix()
+                    self.fs.put_file(str(file), self.path(f"{key}/{name}"))
+                return
+            for path in {*files, *(file.parent for file in files)}:
+                flush(path)
+            (target := self.local / key).parent.mkdir(parents=True, exist_ok=True)
+            folder.rename(target)
+            for parent in target.parents[: key.count("/") + 1]:
+                flush(parent)
+
+    def fetch(self, key: str, copy: Path) -> Path:
+        """A local file with this content: itself where it is local, else `copy`."""
+        if self.local:
+            return self.local / key
+        with self.trouble("read"), suppress(FileNotFoundError):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            self.fs.get_file(self.path(key), str(copy))
+        return copy
+
+
+class Store(Place):
+    """Evidence under `runs/`, and data under `snapshots/` and `quarantine/`."""
+
+    WORK, WORK_PREFIX = "work", "dqgate-"
+    LEDGER_IDS = "ledger-id"
+    FOLDERS = (
+        *("runs", "snapshots", "quarantine", WORK),
+        *(LEDGER_IDS, "journal", "revocations", "published", "targets"),
+    )
+
+    def create(self) -> None:
+        if self.local and not self.local.exists():
+            with self.trouble("create the store"):
+                self.local.mkdir(parents=True, exist_ok=True)
+                (self.local / ".gitignore").write_text("*\n")  # it holds data
+
+    def key_for(self, target: Place) -> str:
+        """For the ledger. A target beside the store is relative, and moves with the project."""
+        if self.local and target.local and target.local.is_relative_to(self.local.parent):
+            return target.local.relative_to(self.local.parent).as_posix()
+        return target.uri
+
+    def target_at(self, key: str) -> Place:
+        return Place(self.local.parent / key if self.local and "://" not in key else key)
+
+    def mark(self, key: str) -> None:
+        """An empty file, which unlike a written one is never seen half done."""
+        with self.trouble("write to"):
+            if self.local:
+                (self.local / key).parent.mkdir(parents=True, exist_ok=True)
+            self.fs.touch(self.path(key))
+
+    def write(self, key: str, content: bytes) -> None:
+        """Creates or replaces a small file, which is never seen half written."""
+        with self.trouble("write to"):
+            if not self.local:
+                self.fs.pipe_file(self.path(key), content)
+                return
+            with self.workspace() as work:
+                (work / "draft").write_bytes(content)
+                self.take_file(work / "draft", key)
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        """A scratch folder from which `take` is a rename. `prune` clears what a crash leaves."""
+        with self.trouble("write to"):
+            if self.local:
+                (self.local / self.WORK).mkdir(exist_ok=True)
+            folder = tempfile.mkdtemp(
+                prefix=self.WORK_PREFIX, dir=self.local and self.local / self.WORK
+            )
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def flush(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
