@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from dqgate.capabilities import Capabilities
-from dqgate.sql import INTERNAL, SUITE_MARK, all_of
+from dqgate.sql import INTERNAL, SUITE_MARK, all_of, quote
 
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "timestamp"]
 EVERY_COLUMN = f"{INTERNAL}every"  # in a check's `mentions`, it stands for all of them
@@ -75,7 +75,7 @@ class Relation:
     """A typed table on an engine: the batch, a baseline, or a `--ref`."""
 
     name: str  # in SQL, with every view of every column
-    public: str  # the SELECT list of what a suite's SQL sees: the typed values alone
+    visible: tuple[str, ...]  # the names that a suite's SQL sees, in the order of `*`
     columns: Mapping[str, Column]  # by each spelling that the suite uses
     layout: tuple[Column, ...]  # every column, in the source's order
     headers: Mapping[str, str]  # the source's name of each of its columns, to the column's name
@@ -92,6 +92,12 @@ class Relation:
     slim: Slim | None = field(default=None, compare=False)
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     notes: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def public(self) -> str:
+        """Returns the SELECT list of what a suite's SQL sees: the typed values alone."""
+        # A SELECT list cannot be empty, so a table without columns shows the row's file.
+        return ", ".join(map(quote, self.visible)) or f"{INTERNAL}file"
 
     def marked(self, suite_sql: str) -> str:
         """Returns a user's SQL, marked for an engine that must hold it to the portable subset."""

@@ -10,7 +10,6 @@ from sqlglot import exp
 from dqgate.columns import Relation
 from dqgate.sql import INTERNAL, SUITE_MARK, quote
 from dqgate.suite_sql.lineage import GENERATED, UNKNOWN, Lineage, Tables
-from dqgate.suite_sql.model import visible_columns
 from dqgate.suite_sql.outputs import Origin, Output, matched, merged, stem, stored
 
 
@@ -83,7 +82,7 @@ def of_query(select: str, batch: Relation, refs: Mapping[str, Relation]) -> Expo
     for table, relation in {**refs, "data": batch}.items():
         by_sql = {column.sql: column for column in relation.layout}
         visible = []
-        for name in visible_columns(relation):
+        for name in relation.visible:
             column = by_sql.get(quote(name)) or relation.columns.get(name)
             origin = stored(table, column.name) if column else stored(*UNKNOWN)
             visible.append(Output(name.lower(), origin.origins, origin.copies))

@@ -1,6 +1,5 @@
 """What dqgate knows about a piece of a suite's SQL."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,12 +9,6 @@ from dqgate.columns import Need, Relation
 
 Shape = Literal["condition", "aggregate", "query"]
 Tables = Mapping[str, Relation]  # by their names in SQL, in lower case
-_QUOTED_NAME = re.compile(r'"((?:[^"]|"")*)"')
-
-
-def visible_columns(relation: Relation) -> list[str]:
-    """The names of the columns that a suite's SQL sees, in the order of `*`."""
-    return [name.replace('""', '"') for name in _QUOTED_NAME.findall(relation.public)]
 
 
 def doubles_in(relations: Iterable[Relation]) -> set[str]:

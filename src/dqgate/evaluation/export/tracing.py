@@ -12,7 +12,6 @@ from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.planning import Plan
 from dqgate.evaluation.scanning import Scope
 from dqgate.sql import INTERNAL, all_of, only_if, quote, same
-from dqgate.suite_sql.model import visible_columns
 
 # These fail for the batch's size, age or columns, so no row is at fault.
 _OF_THE_WHOLE_BATCH = ("not_empty", "row_count", "freshness", "no_gaps", "schema_required_columns")
@@ -156,6 +155,6 @@ class _ReturnedRows:
         """Returns whether the query gives the name of a shared column to a value of its own."""
         from dqgate.suite_sql.lineage import computed_outputs
 
-        own = visible_columns(self._measurer.table)
+        own = self._measurer.table.visible
         computed = computed_outputs(self._query.sql, own, self._names)
         return any(column.sql.lower() in map(quote, computed) for column in self.shared)

@@ -13,7 +13,6 @@ from dqgate.sources.inference.typed import RowFilter, define
 from dqgate.sources.model import RawTable
 from dqgate.suite.model import strongest
 from dqgate.suite.reading import Reading
-from dqgate.suite_sql.model import visible_columns
 
 
 def define_table(
@@ -49,7 +48,7 @@ def _needs_through_renaming(
     pieces += [check.filter for check in job.checks if check.filter]
     if not (tracers := [sql.needs_in for sql in pieces if sql.needs_in]):
         return {}
-    found = strongest(*(trace(table, visible_columns(relation)) for trace in tracers))
+    found = strongest(*(trace(table, relation.visible) for trace in tracers))
     spellings = {column.name: spelling for spelling, column in relation.columns.items()}
     strongest_known: dict[str, Need] = {}
     for spelling, column in relation.columns.items():

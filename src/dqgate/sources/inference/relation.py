@@ -6,7 +6,7 @@ from dqgate.engines.base import Engine
 from dqgate.sources.inference import casts
 from dqgate.sources.inference.binding import Slot
 from dqgate.sources.inference.column_types import OWN_TYPE, TypedColumn
-from dqgate.sources.inference.definition import FILE, Definition, Views
+from dqgate.sources.inference.definition import Definition, Views
 from dqgate.sources.model import RawTable
 from dqgate.sql import INTERNAL, only_if, quote
 from dqgate.suite.reading import Reading
@@ -32,10 +32,9 @@ def define_relation(
     shortcut = Shortcut(definition.select(hopeful=True), tuple(proofs), whole)
     made = [_column(column, source) for column in columns]
     visible = sorted(columns, key=lambda column: _position(column.slot, source))
-    names = [quote(name) for name in (*(column.name for column in visible), *aliases)]
     return Relation(
         name=full,
-        public=", ".join(names) or FILE,
+        visible=(*(column.name for column in visible), *aliases),
         columns={name: made[c.index] for c in reversed(columns) for name in c.slot.spellings},
         layout=tuple(made[column.index] for column in visible),
         headers={c.slot.header: c.name for c in visible if c.slot.header},
