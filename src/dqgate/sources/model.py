@@ -40,7 +40,9 @@ class Field:
     original: str | None = None  # SQL for the value in its own type, where `sql` converts it
     native: str | None = None
     required: bool | None = None
-    spare: bool = False  # from around the records, and a column only where a suite asks for it
+    # Whether it is from around the records, such as a folder name or a key of the JSON document.
+    # Such a field is a column only where a suite asks for it.
+    is_envelope: bool = False
     sql_type: str | None = None  # of `sql`, as DuckDB names it, where `stored` leaves a choice
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from dqgate.columns import loose
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable
-from dqgate.sources.formats.delimited import DelimitedFiles
+from dqgate.sources.formats.delimited.layout import LONGEST_LINE
+from dqgate.sources.formats.delimited.reading import DelimitedFiles
 from dqgate.sources.formats.excel.workbook import OLD_EXCEL, read_workbook
 from dqgate.sources.formats.file_notes import FileNotes, FileReader
-from dqgate.sources.formats.json_records import read_json
-from dqgate.sources.formats.layout import LONGEST_LINE
+from dqgate.sources.formats.json.reading import read_json
 from dqgate.sources.formats.parquet import read_parquet
-from dqgate.sources.formats.text import TextFile
+from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Field, RawTable, Reader
 from dqgate.storage.paths import folder_values
 
@@ -124,4 +124,4 @@ def _add_folder_values(source: RawTable, files: list[Path]) -> None:
             if loose(key) not in own:
                 varies = len({found.get(key) for found in values.values()}) > 1
                 sql = part.per_file([values[file].get(key) for file in part.files])
-                part.fields.append(Field(key, sql, "untyped", spare=not varies))
+                part.fields.append(Field(key, sql, "untyped", is_envelope=not varies))

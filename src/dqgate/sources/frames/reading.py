@@ -7,13 +7,14 @@ from typing import Any
 
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable, UsageError
-from dqgate.sources.formats.cells import Kinds, load_records
 from dqgate.sources.formats.duckdb_types import (
     HAS_ZONED_NANOSECONDS,
     by_position,
     native_fields,
     note_lost_nanoseconds,
 )
+from dqgate.sources.formats.python_values import ValueTypes
+from dqgate.sources.formats.records import load_records
 from dqgate.sources.model import Part, RawTable, Reader
 
 
@@ -129,7 +130,7 @@ def _pandas(frame: Any, reader: Reader) -> Part:
             "interval",
             "complex",
         ):
-            mixed[index] = Kinds()
+            mixed[index] = ValueTypes()
             texts = [mixed[index].text(value, reader) for value in series]
             series = type(series)(texts, dtype=object)
         columns[f"c{index}"] = series

@@ -1,7 +1,7 @@
-"""Matches the columns that a suite names to those that the source has."""
+"""Matches the columns that a suite names to the fields that the source has."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from dqgate.checks.params import compiled_pattern
@@ -17,121 +17,100 @@ _UNDECLARED = ColumnSpec.model_construct()
 
 
 @dataclass
-class Slot:
-    """One column of the batch, and its field in each part of the source."""
+class BoundColumn:
+    """One column of the batch, bound to its field in each part of the source."""
 
-    spellings: list[str]
-    fields: list[Field | None]
+    names: list[str]  # each way in which the suite writes its name, or else the source's name
+    fields: list[Field | None]  # None in a part that lacks the column
     spec: ColumnSpec = _UNDECLARED
     need: Need = Need.NAME
-    named: bool = True
+    named: bool = True  # whether the suite declares its type or reads it by name
     sensitive: bool = False
-    header: str | None = field(default=None)  # the source's name, where it is the source's own
+    header: str | None = None  # the source's name for it, unless it is an envelope field
 
     @property
     def name(self) -> str:
-        return self.spellings[0]
+        return self.names[0]
 
 
 def names_sought(columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]) -> frozenset[str]:
+    """Returns the loose form of every name under which the suite looks for a column."""
     aliases = (alias for spec in columns.values() for alias in spec.sources or ())
     return frozenset(map(loose, [*columns, *(needs.keys() - {EVERY_COLUMN}), *aliases]))
 
 
 def bind(
     source: RawTable, columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]
-) -> list[Slot]:
-    """A slot for each column that the suite names and finds, then for each of the rest."""
-    refuse_too_wide(len({f.name for part in source.parts for f in part.fields if not f.spare}))
-    parts, slots, every = source.parts, [], needs.get(EVERY_COLUMN, Need.NAME)
+) -> list[BoundColumn]:
+    """Returns the columns that the suite names and the source has, then the source's others.
+
+    `columns` holds the suite's declarations, and `needs` what its checks ask of each column.
+    """
+    parts = source.parts
+    own_names = {field.name for part in parts for field in part.fields if not field.is_envelope}
+    refuse_too_wide(len(own_names))
+    need_of_all = needs.get(EVERY_COLUMN, Need.NAME)
     needs = {name: need for name, need in needs.items() if name != EVERY_COLUMN}
-    if not any(not found.spare for part in parts for found in part.fields):
-        # `[]` and an empty file name no column, so none of them is wrong: they are all empty.
-        named = (name for name in needs if loose(name) not in map(loose, columns))
-        specs = {**dict.fromkeys(named, _UNDECLARED), **columns}
-        columns = {name: spec.model_copy(update={"optional": True}) for name, spec in specs.items()}
-    for name, spec in columns.items():
-        fields = [_declared_field(name, spec, part) for part in parts]
-        if any(fields) or spec.optional:
-            slots.append(Slot([name], fields, spec))
-        outer = {f.name for f in fields if f and f.spare and loose(f.name) != loose(name)}
-        source.notes += [f"{name} is the {other} from outside the records" for other in outer]
-        if spec.value is not None and any(_find([name], part) for part in parts):
-            source.notes.append(f"the constant stands in for the data's own column {name}")
+    if not own_names:
+        # `[]` and an empty file name no column, so no column is wrong: they are all empty.
+        columns = _all_optional(columns, needs)
+
+    bound_columns = _bind_declared(source, columns)
     for name, need in needs.items():
-        if slot := _slot_for(name, slots, columns, parts):
-            slot.spellings += [name] * (name not in slot.spellings)
-            slot.need = max(slot.need, need)
+        if bound := _find_or_add(name, bound_columns, columns, parts):
+            if name not in bound.names:
+                bound.names.append(name)
+            bound.need = max(bound.need, need)
     for index, part in enumerate(parts):
-        _refuse_mixed_keys(part, index, slots)
-    slots += _unclaimed(parts, slots)
-    for slot in slots:
-        slot.named = bool(slot.spec.type) or slot.need > Need.NAME
-        slot.need = max(slot.need, every)
-    for slot in slots:
-        own = (found.name for found in slot.fields if found and not found.spare)
-        slot.header = next(own, None)
-        _refuse_half_a_character(slot.name)
-    return slots
+        _refuse_mixed_keys(part, index, bound_columns)
+    bound_columns += _bind_remaining(parts, bound_columns)
+
+    for bound in bound_columns:
+        bound.named = bool(bound.spec.type) or bound.need > Need.NAME
+        bound.need = max(bound.need, need_of_all)
+        headers = (field.name for field in bound.fields if field and not field.is_envelope)
+        bound.header = next(headers, None)
+        _refuse_half_a_character(bound.name)
+    return bound_columns
 
 
-def _refuse_half_a_character(name: str) -> None:
-    """Refuses a name with a lone surrogate, which JSON can spell and SQL cannot hold."""
-    try:
-        name.encode()
-    except UnicodeEncodeError:
-        message = "a column's name holds half of a character. Rename it"
-        raise Unreadable(message, ascii(name)) from None
+def _all_optional(
+    columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]
+) -> dict[str, ColumnSpec]:
+    """Returns an optional declaration for each column that the suite declares or reads."""
+    undeclared = (name for name in needs if loose(name) not in map(loose, columns))
+    specs = {**dict.fromkeys(undeclared, _UNDECLARED), **columns}
+    return {name: spec.model_copy(update={"optional": True}) for name, spec in specs.items()}
 
 
-def _find(names: Sequence[str], part: Part) -> Field | None:
-    """The records' own columns come before the values around them."""
-    for spare in (False, True):
-        fields = [found for found in part.fields if found.spare == spare]
-        for name in names:
-            exact = [found for found in fields if found.name == name]
-            alike = exact or [found for found in fields if loose(found.name) == loose(name)]
-            if len(alike) > 1:
-                which = some([repr(found.name) for found in alike])
-                fix = "Rename one" if exact else f"Say which with --column {name}=NAME"
-                raise Unreadable(f"the column {name} could be any of {which}. {fix}")
-            if alike:
-                return alike[0]
-    return None
-
-
-def _refuse_mixed_keys(part: Part, index: int, slots: list[Slot]) -> None:
-    """Raises `Unreadable` where some records have a column under another key than the rest."""
-    if not part.keys:
-        return
-    claimed = {slot.fields[index] for slot in slots}
-    others: dict[str, list[str]] = {}
-    for other in part.fields:
-        if other not in claimed:
-            others.setdefault(loose(other.name), []).append(other.name)
-    for slot in slots:
-        if not (used := slot.fields[index]) or used.spare:
-            continue
-        for name in slot.spec.sources or [slot.name]:
-            for key in others.get(loose(name), ()):
-                if part.keys.occurs_without(key, used.name):
-                    raise Unreadable(
-                        f"some records have the column {slot.name} as {used.name!r}, and others as "
-                        f"{key!r}. Give them one key, or declare the other under `columns`"
-                    )
+def _bind_declared(source: RawTable, columns: Mapping[str, ColumnSpec]) -> list[BoundColumn]:
+    """Returns the declared columns that are found or optional, and notes surprising matches."""
+    bound_columns = []
+    for name, spec in columns.items():
+        fields = [_declared_field(name, spec, part) for part in source.parts]
+        if any(fields) or spec.optional:
+            bound_columns.append(BoundColumn([name], fields, spec))
+        for outer in {field.name for field in fields if field and field.is_envelope}:
+            if loose(outer) != loose(name):
+                source.notes.append(f"{name} is the {outer} from outside the records")
+        if spec.value is not None and any(_find_field([name], part) for part in source.parts):
+            source.notes.append(f"the constant stands in for the data's own column {name}")
+    return bound_columns
 
 
 def _declared_field(name: str, spec: ColumnSpec, part: Part) -> Field | None:
+    """Returns a declared column's field: a constant, a piece of the path, or the part's own."""
     if spec.value is not None:
-        return Field(name, f"CAST({literal(spec.value)} AS VARCHAR)", "untyped", spare=True)
+        return Field(name, f"CAST({literal(spec.value)} AS VARCHAR)", "untyped", is_envelope=True)
     if spec.from_path and part.files:
         values = [value_from_path(name, spec.from_path, file) for file in part.files]
-        return Field(name, part.per_file(values), "untyped", spare=True)
-    return _find(spec.sources or [name], part)
+        return Field(name, part.per_file(values), "untyped", is_envelope=True)
+    return _find_field(spec.sources or [name], part)
 
 
 def value_from_path(name: str, regex: str, file: Path) -> str | None:
-    # The name first, so that the verdict does not hang on where the file was given from.
+    """Returns what the regex's first group matches in the path, for the column `name`."""
+    # The file's name is tried first, so that the verdict does not depend on the file's folder.
     search = compiled_pattern(regex).search
     found = search(file.name.encode()) or search(file.absolute().as_posix().encode())
     if not found:
@@ -139,29 +118,88 @@ def value_from_path(name: str, regex: str, file: Path) -> str | None:
     return None if found[1] is None else str(found[1], errors="replace")
 
 
-def _slot_for(
-    name: str, slots: list[Slot], columns: Mapping[str, ColumnSpec], parts: list[Part]
-) -> Slot | None:
+def _find_field(names: Sequence[str], part: Part) -> Field | None:
+    """Returns the field with the first of these names. Envelope fields are tried last."""
+    for is_envelope in (False, True):
+        fields = [field for field in part.fields if field.is_envelope == is_envelope]
+        for name in names:
+            exact = [field for field in fields if field.name == name]
+            alike = exact or [field for field in fields if loose(field.name) == loose(name)]
+            if len(alike) > 1:
+                which = some([repr(field.name) for field in alike])
+                fix = "Rename one" if exact else f"Say which with --column {name}=NAME"
+                raise Unreadable(f"the column {name} could be any of {which}. {fix}")
+            if alike:
+                return alike[0]
+    return None
+
+
+def _find_or_add(
+    name: str,
+    bound_columns: list[BoundColumn],
+    columns: Mapping[str, ColumnSpec],
+    parts: list[Part],
+) -> BoundColumn | None:
+    """Returns the column that a check means by `name`, and adds it to the list if it is new."""
     declared = [name] if name in columns else [c for c in columns if loose(c) == loose(name)]
     if len(declared) == 1:
-        return next((slot for slot in slots if slot.name == declared[0]), None)
-    fields = [_find([name], part) for part in parts]
+        return next((bound for bound in bound_columns if bound.name == declared[0]), None)
+    fields = [_find_field([name], part) for part in parts]
     if not any(fields):
         return None
-    if not (slot := next((slot for slot in slots if slot.fields == fields), None)):
-        slots.append(slot := Slot([name], fields))
-    return slot
+    for bound in bound_columns:
+        if bound.fields == fields:
+            return bound
+    added = BoundColumn([name], fields)
+    bound_columns.append(added)
+    return added
 
 
-def _unclaimed(parts: list[Part], slots: list[Slot]) -> list[Slot]:
-    others: dict[tuple[str, int], Slot] = {}
+def _bind_remaining(parts: list[Part], bound_columns: list[BoundColumn]) -> list[BoundColumn]:
+    """Returns a column for the fields that are not bound yet, matched across parts by name."""
+    # A part may have several fields with one loose name. The key's number tells them apart.
+    remaining: dict[tuple[str, int], BoundColumn] = {}
     for index, part in enumerate(parts):
-        claimed = {slot.fields[index] for slot in slots}
-        for found in part.fields:
-            if found.spare or found in claimed:
+        taken = {bound.fields[index] for bound in bound_columns}
+        for field in part.fields:
+            if field.is_envelope or field in taken:
                 continue
-            key = (loose(found.name), 0)
-            while key in others and others[key].fields[index]:
-                key = (key[0], key[1] + 1)
-            others.setdefault(key, Slot([found.name], [None] * len(parts))).fields[index] = found
-    return list(others.values())
+            name = loose(field.name)
+            repeat = 0
+            while (name, repeat) in remaining and remaining[name, repeat].fields[index]:
+                repeat += 1
+            if (name, repeat) not in remaining:
+                remaining[name, repeat] = BoundColumn([field.name], [None] * len(parts))
+            remaining[name, repeat].fields[index] = field
+    return list(remaining.values())
+
+
+def _refuse_mixed_keys(part: Part, index: int, bound_columns: list[BoundColumn]) -> None:
+    """Raises `Unreadable` where some records have a column under another key than the rest."""
+    if not part.keys:
+        return
+    taken = {bound.fields[index] for bound in bound_columns}
+    other_keys: dict[str, list[str]] = {}
+    for field in part.fields:
+        if field not in taken:
+            other_keys.setdefault(loose(field.name), []).append(field.name)
+    for bound in bound_columns:
+        used = bound.fields[index]
+        if not used or used.is_envelope:
+            continue
+        for name in bound.spec.sources or [bound.name]:
+            for key in other_keys.get(loose(name), ()):
+                if part.keys.occurs_without(key, used.name):
+                    raise Unreadable(
+                        f"some records have the column {bound.name} as {used.name!r}, and others "
+                        f"as {key!r}. Give them one key, or declare the other under `columns`"
+                    )
+
+
+def _refuse_half_a_character(name: str) -> None:
+    """Refuses a name with a lone surrogate, which JSON can write and SQL cannot hold."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        message = "a column's name holds half of a character. Rename it"
+        raise Unreadable(message, ascii(name)) from None

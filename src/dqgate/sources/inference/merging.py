@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dqgate.checks.exact import EXACT_IN_A_DOUBLE, decimal_shape
 from dqgate.engines.base import Engine
-from dqgate.sources.inference import casts
-from dqgate.sources.inference.binding import Slot
+from dqgate.sources.inference.binding import BoundColumn
+from dqgate.sources.inference.casting import casts
 from dqgate.sources.inference.definition import as_stored
 from dqgate.sources.model import TEXTUAL, Field, Part, Stored
 from dqgate.sql import MOST_DIGITS
@@ -36,15 +36,15 @@ class Merged(NamedTuple):
     holds: Stored | None = None
 
 
-def merged(engine: Engine, parts: list[Part], slot: Slot) -> Merged:
-    fields = slot.fields
+def merged(engine: Engine, parts: list[Part], bound: BoundColumn) -> Merged:
+    fields = bound.fields
     kinds = {found.stored for found in fields if found}
     types = {_sql_type(found) for found in fields if found}
     if not kinds or kinds & set(TEXTUAL):
         return _as_text(fields, "text" if kinds == {"text"} else "untyped")
     if len(kinds) == len(types) == 1:
         return Merged(kinds.pop(), types.pop(), _each(fields, lambda found: found.sql))
-    if slot.spec.type == "text":  # Each value then keeps the digits that its own file gives it.
+    if bound.spec.type == "text":  # Each value then keeps the digits that its own file gives it.
         return _as_text(fields, "untyped")
     if kinds == {"integer"}:  # Not HUGEINT, which an export to Parquet would make a double.
         sql_type = "DECIMAL(20,0)"

@@ -7,9 +7,9 @@ from dqgate.checks.exact import EXACT_IN_A_DOUBLE, decimal_shape
 from dqgate.columns import NUMERIC, ColumnType
 from dqgate.engines.base import Engine
 from dqgate.sources.formats.duckdb_types import HAS_ZONED_NANOSECONDS
-from dqgate.sources.inference.casts import Target, decimal_places
+from dqgate.sources.inference.casting.casts import Target, decimal_places
 from dqgate.sources.inference.merging import Merged
-from dqgate.sources.inference.type_stats import Census
+from dqgate.sources.inference.stats.type_stats import TypeStats
 from dqgate.sources.model import Field
 from dqgate.sql import MOST_DIGITS, matches, only_if
 
@@ -44,7 +44,7 @@ def is_long_decimal(field: Field) -> bool:
     return field.stored == "decimal" and digits > _DIGITS_IN_A_DOUBLE
 
 
-def timestamp_target(engine: Engine, census: Census) -> Target:
+def timestamp_target(engine: Engine, census: TypeStats) -> Target:
     zoned = "zone" in census.traits
     can_hold = engine.capabilities.has_nanoseconds and (HAS_ZONED_NANOSECONDS or not zoned)
     unit = "_NS" if can_hold and "nanoseconds" in census.traits else ""
@@ -55,7 +55,7 @@ def number_target(
     engine: Engine,
     to: ColumnType,
     declared: bool,
-    census: Census,
+    census: TypeStats,
     has_decimals: bool,
     numbers: Callable[[], str],
 ) -> Target:

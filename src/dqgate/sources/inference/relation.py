@@ -3,8 +3,8 @@
 from dqgate.checks.exact import Operand, whole_microseconds
 from dqgate.columns import Column, Relation, Shortcut, Slim
 from dqgate.engines.base import Engine
-from dqgate.sources.inference import casts
-from dqgate.sources.inference.binding import Slot
+from dqgate.sources.inference.binding import BoundColumn
+from dqgate.sources.inference.casting import casts
 from dqgate.sources.inference.column_types import OWN_TYPE, TypedColumn
 from dqgate.sources.inference.definition import Definition, Views
 from dqgate.sources.model import RawTable
@@ -31,17 +31,17 @@ def define_relation(
     proofs = [f"({c.cast.needless}) IS NOT FALSE" for c in columns if c.cast.needless]
     shortcut = Shortcut(definition.select(hopeful=True), tuple(proofs), whole)
     made = [_column(column, source) for column in columns]
-    visible = sorted(columns, key=lambda column: _position(column.slot, source))
+    visible = sorted(columns, key=lambda column: _position(column.bound, source))
     return Relation(
         name=full,
         visible=(*(column.name for column in visible), *aliases),
-        columns={name: made[c.index] for c in reversed(columns) for name in c.slot.spellings},
+        columns={name: made[c.index] for c in reversed(columns) for name in c.bound.names},
         layout=tuple(made[column.index] for column in visible),
-        headers={c.slot.header: c.name for c in visible if c.slot.header},
+        headers={c.bound.header: c.name for c in visible if c.bound.header},
         schema={
-            c.slot.header: c.slot.spec.type or OWN_TYPE[c.merged.holds or c.merged.stored]
+            c.bound.header: c.bound.spec.type or OWN_TYPE[c.merged.holds or c.merged.stored]
             for c in visible
-            if c.slot.header
+            if c.bound.header
         },
         declared=frozenset(reading.columns),
         shadowed=shadowed,
@@ -56,19 +56,19 @@ def define_relation(
     )
 
 
-def _position(slot: Slot, source: RawTable) -> tuple[int, int]:
+def _position(bound: BoundColumn, source: RawTable) -> tuple[int, int]:
     """The source's order, after any constants."""
-    for index, (found, part) in enumerate(zip(slot.fields, source.parts, strict=True)):
-        if found and not found.spare:
+    for index, (found, part) in enumerate(zip(bound.fields, source.parts, strict=True)):
+        if found and not found.is_envelope:
             return index, part.fields.index(found)
-    return (-1, 0) if any(slot.fields) else (len(source.parts), 0)
+    return (-1, 0) if any(bound.fields) else (len(source.parts), 0)
 
 
 def _give_names(columns: list[TypedColumn]) -> tuple[dict[str, str], frozenset[str]]:
     """Names that differ by more than case, the suite's first; then its other spellings."""
     owners: dict[str, TypedColumn] = {}
     for column in columns:
-        base = column.slot.name.replace("\0", " ")
+        base = column.bound.name.replace("\0", " ")
         name = base = f"x{base}" if base.lower().startswith(INTERNAL) else base
         copies = 1
         while name.lower() in owners:
@@ -76,7 +76,7 @@ def _give_names(columns: list[TypedColumn]) -> tuple[dict[str, str], frozenset[s
         column.name, owners[name.lower()] = name, column
     aliases, shadowed = {}, set()
     for column in columns:
-        for spelling in column.slot.spellings if column.is_read else ():
+        for spelling in column.bound.names if column.is_read else ():
             if spelling.lower() not in owners:
                 aliases[spelling], owners[spelling.lower()] = column.name, column
             elif owners[spelling.lower()] is not column:
@@ -104,8 +104,8 @@ def _views(column: TypedColumn, aliases: list[str], hopeful: bool) -> Views:
 
 
 def _column(column: TypedColumn, source: RawTable) -> Column:
-    slot, sql = column.slot, quote(column.name)
-    lacking = (part for found, part in zip(slot.fields, source.parts, strict=True) if not found)
+    bound, sql = column.bound, quote(column.name)
+    lacking = (part for found, part in zip(bound.fields, source.parts, strict=True) if not found)
     return Column(
         name=column.name,
         type=column.type,
@@ -115,16 +115,16 @@ def _column(column: TypedColumn, source: RawTable) -> Column:
         unreadable=column.hidden("unreadable") if column.cast.may_fail else "FALSE",
         written=column.hidden("written"),
         suspect=_suspect(column),
-        sensitive=slot.sensitive,
+        sensitive=bound.sensitive,
         absent_from=tuple(str(file) for part in lacking if part.fields for file in part.files),
-        native=" or ".join(sorted({f.native for f in slot.fields if f and f.native})) or None,
+        native=" or ".join(sorted({f.native for f in bound.fields if f and f.native})) or None,
         required=min(
-            (f.required for f in slot.fields if f and f.required is not None), default=None
+            (f.required for f in bound.fields if f and f.required is not None), default=None
         ),
-        named=slot.named,
-        optional=slot.spec.optional,
-        stand_in=not any(slot.fields),
-        void=column.void,
+        named=bound.named,
+        optional=bound.spec.optional,
+        stand_in=not any(bound.fields),
+        void=column.is_all_null,
         sql_type=column.sql_type,
     )
 

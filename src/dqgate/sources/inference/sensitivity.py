@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from dqgate.columns import Column, Relation, loose
 from dqgate.errors import Unreadable
-from dqgate.sources.inference.binding import Slot, names_sought, value_from_path
+from dqgate.sources.inference.binding import BoundColumn, names_sought, value_from_path
 from dqgate.storage.paths import folder_values
 from dqgate.suite.reading import ColumnSpec
 
@@ -33,12 +33,12 @@ def marked_names(columns: Mapping[str, ColumnSpec]) -> frozenset[str]:
     return names_sought(marks, {}) | frozenset(map(loose, replaced))
 
 
-def mark_sensitive(slots: list[Slot], columns: Mapping[str, ColumnSpec]) -> None:
-    """Sets `sensitive` on each slot that the suite marks, or that reads the same field."""
+def mark_sensitive(bound_columns: list[BoundColumn], columns: Mapping[str, ColumnSpec]) -> None:
+    """Sets `sensitive` on each bound that the suite marks, or that reads the same field."""
     secret = marked_names(columns)
-    for slot in slots:
-        fields = filter(None, slot.fields)
-        slot.sensitive = slot.spec.sensitive or any(loose(f.name) in secret for f in fields)
+    for bound in bound_columns:
+        fields = filter(None, bound.fields)
+        bound.sensitive = bound.spec.sensitive or any(loose(f.name) in secret for f in fields)
 
 
 def masked(

@@ -15,17 +15,17 @@ from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need, loose
 from dqgate.engines.base import Engine
 from dqgate.errors import Unreadable
 from dqgate.sources.inference import conventions, value_formats
-from dqgate.sources.inference.binding import Slot
+from dqgate.sources.inference.binding import BoundColumn
+from dqgate.sources.inference.casting.text_format import TextFormat
 from dqgate.sources.inference.conventions import UNCLEAR_DATES, UNCLEAR_NUMBERS
 from dqgate.sources.inference.definition import as_stored, file_numbers, in_files
 from dqgate.sources.inference.merging import Merged
-from dqgate.sources.inference.style import Style
-from dqgate.sources.inference.type_stats import (
+from dqgate.sources.inference.stats.type_stats import (
     DATES,
     NUMBERS,
     PLAIN_NUMBERS,
-    Census,
     CensusTaker,
+    TypeStats,
     pooled,
 )
 from dqgate.sources.model import TEXTUAL, Part, RawTable
@@ -33,14 +33,14 @@ from dqgate.sql import literal
 from dqgate.suite.reading import ReadOptions
 
 _T = TypeVar("_T")
-ByFile = Mapping[int, Census]
+ByFile = Mapping[int, TypeStats]
 _WITH_A_MARK = (*conventions.POINTS, "comma", *UNCLEAR_NUMBERS)
 # What a value must contain to say anything about a decimal mark, or about the order of a date.
 _HAS_COMMA, _HAS_MARK, _HAS_DATE = r"\d,\d", r"\d[.,]\d", r"^\D*\d\d?[-/.]\d\d?[-/.]\d\d"
 
 
 class StoredColumn(NamedTuple):
-    slot: Slot
+    bound: BoundColumn
     written: str  # its name in SQL
     merged: Merged
 
@@ -65,7 +65,7 @@ class Survey:
         self._files: list[_File] = []
         parts = self.source.parts
         for index, (part, numbers) in enumerate(zip(parts, file_numbers(parts), strict=True)):
-            header = frozenset(loose(field.name) for field in part.fields if not field.spare)
+            header = frozenset(loose(field.name) for field in part.fields if not field.is_envelope)
             family = header, part.delimiter, part.localised
             paths: list[Path | None] = [*part.files] or [None]
             self._files += [_File(part, index, path, family) for path in paths[: len(numbers)]]
@@ -77,8 +77,8 @@ class Survey:
         return len(self._files) > 1
 
     @cached_property
-    def plain_style(self) -> Style:
-        return Style(date_format=self.options.date_format, missing=self.options.missing)
+    def plain_style(self) -> TextFormat:
+        return TextFormat(date_format=self.options.date_format, missing=self.options.missing)
 
     def all_rows(self, *columns: StoredColumn) -> str:
         """What follows FROM for these columns, as they are stored."""
@@ -96,8 +96,8 @@ class Survey:
             is_localised = literal(bool(localised))
         else:
             is_localised = in_files(localised)
-        slot = column.slot
-        likely_dates = slot.spec.type in TEMPORAL or slot.need is Need.TEMPORAL
+        bound = column.bound
+        likely_dates = bound.spec.type in TEMPORAL or bound.need is Need.TEMPORAL
         taker = CensusTaker(
             self.engine, rows, column.written, self.plain_style, self.has_many_files
         )
@@ -105,7 +105,7 @@ class Survey:
 
     def type_of(self, column: StoredColumn, by_file: ByFile) -> ColumnType:
         """The type of an undeclared column."""
-        census, need = pooled(by_file.values()), column.slot.need
+        census, need = pooled(by_file.values()), column.bound.need
         total = census.kinds.total()
         numbers = sum(
             own.count(*(NUMBERS if self._is_localised(column, file) else PLAIN_NUMBERS))
@@ -128,7 +128,9 @@ class Survey:
             return best if votes[best] >= total - sum(votes.values()) else "text"
         return best if votes[best] == total and not census.count("digits") else "text"
 
-    def styles(self, column: StoredColumn, by_file: ByFile, to: ColumnType) -> dict[int, Style]:
+    def styles(
+        self, column: StoredColumn, by_file: ByFile, to: ColumnType
+    ) -> dict[int, TextFormat]:
         """How each file writes the column. Raises `Unreadable` where one is ambiguous."""
         census, style = pooled(by_file.values()), self.plain_style
         if census.plain:
@@ -145,7 +147,7 @@ class Survey:
         return self._date_styles(column, by_file, style)
 
     def _stored_in(self, column: StoredColumn, file: int) -> str:
-        found = column.slot.fields[self._files[file].part_index] if self._files else None
+        found = column.bound.fields[self._files[file].part_index] if self._files else None
         return found.stored if found else "untyped"
 
     def _is_localised(self, column: StoredColumn, file: int) -> bool:
@@ -156,8 +158,8 @@ class Survey:
         return bool(self._files[file].part.localised or options.decimal or options.thousands)
 
     def _number_styles(
-        self, column: StoredColumn, by_file: ByFile, base: Style
-    ) -> dict[int, Style]:
+        self, column: StoredColumn, by_file: ByFile, base: TextFormat
+    ) -> dict[int, TextFormat]:
         localised = {f: own for f, own in by_file.items() if self._is_localised(column, f)}
         marks = {file: self._decimal_mark(column, file, own) for file, own in localised.items()}
         showing = [f for f, own in localised.items() if own.count(*_WITH_A_MARK)]
@@ -181,7 +183,7 @@ class Survey:
                 self._note("read with marks between thousands")
         return styles
 
-    def _decimal_mark(self, column: StoredColumn, file: int, own: Census) -> str | None:
+    def _decimal_mark(self, column: StoredColumn, file: int, own: TypeStats) -> str | None:
         part, options = self._files[file].part, self.options
         implied = {".": ",", ",": "."}.get(options.thousands or "")
         given = options.decimal or implied or part.decimal
@@ -189,7 +191,7 @@ class Survey:
             return mark
         if part.delimiter != ";" and not own.count("comma", "comma3"):
             # Here 1.234 is read with a point, unless the file has decimal commas.
-            commas = self._pool(NUMBERS, _HAS_COMMA).get(file, Census())
+            commas = self._pool(NUMBERS, _HAS_COMMA).get(file, TypeStats())
             if not commas.count("comma"):
                 return "."
         numbers = self._with_own(NUMBERS, _HAS_MARK, column, file)
@@ -199,14 +201,16 @@ class Survey:
             return None if own.count("point3") else mark
         return mark
 
-    def _thousands(self, decimal: str, own: Census) -> str:
+    def _thousands(self, decimal: str, own: TypeStats) -> str:
         if (given := self.options.thousands) is not None:
             return value_formats.SPACES if given in (" ", "'") else given
         if decimal == ",":
             return "." + value_formats.SPACES
         return "," + value_formats.SPACES if own.count("comma3", "grouped point", "spaced") else ""
 
-    def _date_styles(self, column: StoredColumn, by_file: ByFile, base: Style) -> dict[int, Style]:
+    def _date_styles(
+        self, column: StoredColumn, by_file: ByFile, base: TextFormat
+    ) -> dict[int, TextFormat]:
         styles = dict.fromkeys(by_file, base)
         if base.date_format:  # It does not apply to a stored date, which is written year first.
             iso, stored = replace(base, date_format=None), ("date", "timestamp", "instant")
@@ -234,7 +238,7 @@ class Survey:
                 self._note(f"read dates with the {'day' if style.day_first else 'month'} first")
         return styles
 
-    def _day_first(self, column: StoredColumn, file: int, own: Census) -> bool | None:
+    def _day_first(self, column: StoredColumn, file: int, own: TypeStats) -> bool | None:
         if own.count("day first", "month first"):
             return conventions.shown_order(own)
         return conventions.day_first(self._with_own(DATES, _HAS_DATE, column, file))
@@ -255,9 +259,9 @@ class Survey:
 
     def _with_own(
         self, kinds: Collection[str], clue: str, column: StoredColumn, file: int
-    ) -> Census:
+    ) -> TypeStats:
         """All the numbers, or all the dates, of a file. The column counts whatever it holds."""
-        others = self._pool(kinds, clue).get(file, Census())
+        others = self._pool(kinds, clue).get(file, TypeStats())
         own = self.census(column)[file]
         return others if _is_of(column, own, kinds) else pooled([others, own])
 
@@ -274,25 +278,25 @@ class Survey:
 
     def _columns_with(self, clue: str) -> list[StoredColumn]:
         texts = [column for column in self.columns if column.merged.stored in TEXTUAL]
-        texts = [column for column in texts if column.slot.spec.type not in ("text", "boolean")]
+        texts = [column for column in texts if column.bound.spec.type not in ("text", "boolean")]
         tests = (f"count_if(regexp_matches({c.written}, {literal(clue)}))" for c in texts)
         [hits] = self.engine.fetch(f"SELECT {', '.join(tests)} FROM {self.all_rows(*texts)}").rows
         return [column for column, hit in zip(texts, hits, strict=True) if hit]
 
     def _refusal(
-        self, column: StoredColumn, file: int, own: Census, kinds: Collection[str], message: str
+        self, column: StoredColumn, file: int, own: TypeStats, kinds: Collection[str], message: str
     ) -> Unreadable:
         example = next((own.examples[kind] for kind in kinds if own.count(kind)), "")
         place = f"{self._files[file].path}: " if self.has_many_files else ""
-        return Unreadable(f"{place}column {column.slot.name}: {message}", example.strip())
+        return Unreadable(f"{place}column {column.bound.name}: {message}", example.strip())
 
     def _note(self, note: str) -> None:
         if note not in self.source.notes:
             self.source.notes.append(note)
 
 
-def _is_of(column: StoredColumn, own: Census, kinds: Collection[str]) -> bool:
+def _is_of(column: StoredColumn, own: TypeStats, kinds: Collection[str]) -> bool:
     """Whether a column holds numbers, or dates: as declared, or else by most of its values."""
-    if declared := column.slot.spec.type:
+    if declared := column.bound.spec.type:
         return declared in (NUMERIC if kinds == NUMBERS else TEMPORAL)
     return 2 * own.count(*kinds) > own.kinds.total()

@@ -37,11 +37,11 @@ def define(
 
     `zone_is_set` says whether the suite states its time zone.
     """
-    slots = bind(source, reading.columns, needs)
-    mark_sensitive(slots, reading.columns)
+    bound_columns = bind(source, reading.columns, needs)
+    mark_sensitive(bound_columns, reading.columns)
     columns = [
-        TypedColumn(slot, index, merged(engine, source.parts, slot))
-        for index, slot in enumerate(slots)
+        TypedColumn(bound, index, merged(engine, source.parts, bound))
+        for index, bound in enumerate(bound_columns)
     ]
     survey = Survey(engine, source, reading.read, [column.stored for column in columns])
     typist = Typist(survey, zone_is_set)
@@ -55,9 +55,7 @@ def define(
         unfiltered = define_relation(engine, f"{name}_filter", source, reading, columns, numbered)
         return f"{where.apply(unfiltered).name} AS kept"
 
-    filtering = [
-        c for c in columns if where and not set(where.columns).isdisjoint(c.slot.spellings)
-    ]
+    filtering = [c for c in columns if where and not set(where.columns).isdisjoint(c.bound.names)]
     for column in filtering:
         typist.settle(column, lambda: None)
     for column in columns:

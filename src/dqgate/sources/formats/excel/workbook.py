@@ -10,18 +10,19 @@ from typing import Any
 
 from dqgate.columns import loose
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.cells import cell_text, load_records
+from dqgate.sources.formats.delimited.line_counts import lost_rows
 from dqgate.sources.formats.excel.sheet_xml import Cell, SharedText, SheetScan, cell_name
 from dqgate.sources.formats.file_notes import FileReader
-from dqgate.sources.formats.header import (
+from dqgate.sources.formats.headers.finding import (
     SAMPLED_ROWS,
     Header,
     accept_header,
     column_names,
     find_header,
 )
-from dqgate.sources.formats.line_counts import lost_rows
-from dqgate.sources.formats.row_shapes import filled
+from dqgate.sources.formats.headers.row_shapes import filled
+from dqgate.sources.formats.python_values import cell_text
+from dqgate.sources.formats.records import load_records
 from dqgate.sources.model import Part, Reader
 from dqgate.wording import closest, counted, some
 

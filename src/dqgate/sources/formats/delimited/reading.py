@@ -9,10 +9,10 @@ from pathlib import Path
 
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.header import MOST_TITLE_ROWS
-from dqgate.sources.formats.layout import LONGEST_LINE, Layout, find_layout
-from dqgate.sources.formats.line_counts import LoadedLines
-from dqgate.sources.formats.text import TextFile
+from dqgate.sources.formats.delimited.layout import LONGEST_LINE, Layout, find_layout
+from dqgate.sources.formats.delimited.line_counts import LoadedLines
+from dqgate.sources.formats.headers.finding import MOST_TITLE_ROWS
+from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sql import literal, literals, matches, only_if
 from dqgate.wording import counted, rows_have

@@ -3,7 +3,13 @@
 import re
 
 from dqgate.sources.inference import value_formats
-from dqgate.sources.inference.style import Style, extracted, padded, replaced, trimmed
+from dqgate.sources.inference.casting.text_format import (
+    TextFormat,
+    extracted,
+    padded,
+    replaced,
+    trimmed,
+)
 from dqgate.sources.inference.value_formats import PAD
 from dqgate.sql import literal, matches, only_if
 
@@ -25,7 +31,7 @@ def _formatted(text: str, date_format: str) -> str:
     return only_if(f"year({moment}) BETWEEN 1000 AND 9999", moment)  # %Y takes "26" for year 26
 
 
-def to_date(text: str, style: Style) -> str:
+def to_date(text: str, style: TextFormat) -> str:
     """The date as it is written, whatever time and offset follow."""
     iso = f"WHEN {matches(text, value_formats.ISO_DATE)} THEN TRY_CAST({text} AS DATE)"
     if style.date_format:
@@ -58,7 +64,7 @@ def _spelled(text: str, pattern: str, *formats: str) -> str:
     return f"WHEN {whole} THEN CAST(coalesce({parsed}) AS DATE)"
 
 
-def to_timestamp(text: str, style: Style, sql_type: str) -> str:
+def to_timestamp(text: str, style: TextFormat, sql_type: str) -> str:
     """The timestamp in this type, or NULL where the type cannot hold it exactly."""
     day, zoned = to_date(text, style), "TZ" in sql_type
     if not style.nanoseconds:
@@ -78,7 +84,7 @@ def has_nanoseconds(text: str) -> str:
     return f"regexp_matches({text}, {literal(f'{_MICROSECOND}0*[1-9]')})"
 
 
-def _in_microseconds(text: str, day: str, style: Style, zoned: bool) -> str:
+def _in_microseconds(text: str, day: str, style: TextFormat, zoned: bool) -> str:
     def part(pattern: str, group: int) -> str:
         return f"coalesce(TRY_CAST({extracted(text, pattern, group)} AS DOUBLE), 0)"
 

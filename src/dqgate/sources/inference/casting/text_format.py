@@ -7,7 +7,7 @@ from dqgate.sql import literal, matches
 
 
 @dataclass(frozen=True)
-class Style:
+class TextFormat:
     """How one file writes the numbers, dates and missing values of one column."""
 
     decimal: str = "."

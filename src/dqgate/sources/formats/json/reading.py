@@ -9,10 +9,11 @@ from typing import Any
 
 from dqgate.columns import loose
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.cells import Number, cell_text, count_rows, load_records
+from dqgate.sources.formats.delimited.line_counts import reconcile_json_lines
 from dqgate.sources.formats.file_notes import FileReader
-from dqgate.sources.formats.line_counts import reconcile_json_lines
-from dqgate.sources.formats.text import TextFile
+from dqgate.sources.formats.python_values import Number, cell_text
+from dqgate.sources.formats.records import count_rows, load_records
+from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.limits import MOST_NESTING, TOO_DEEP
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sql import literal
@@ -275,7 +276,7 @@ def _outer_scalars(
             key,
             f"CAST({literal(cell_text(value, reader))} AS VARCHAR)",
             "text" if type(value) is str else "untyped",
-            spare=True,
+            is_envelope=True,
         )
         for key, value in scalars.items()
         if loose(key) not in taken

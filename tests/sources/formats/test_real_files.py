@@ -13,7 +13,7 @@ from dqgate.authoring.open_dataset import opened
 from dqgate.evaluation.job import Job
 from support import left_to_ci, rule, suite, write
 
-EXPECTED = Path(__file__).parents[3] / "shared" / "real" / "expected.json"
+EXPECTED = Path(__file__).parents[4] / "shared" / "real" / "expected.json"
 TABLES = json.loads(EXPECTED.read_text())["tables"] if EXPECTED.exists() else {}
 SUITES = {
     "eod": "eod_history",

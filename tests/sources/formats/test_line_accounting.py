@@ -11,8 +11,9 @@ import openpyxl
 import pytest
 
 import dqgate
-from dqgate.sources.formats import delimited, json_records
+from dqgate.sources.formats.delimited import reading as delimited
 from dqgate.sources.formats.excel import workbook
+from dqgate.sources.formats.json import reading as json_records
 from support import THOROUGH, counts, csv, judge, rule, suite, write
 
 ROWS = rule("row_count", min=0)

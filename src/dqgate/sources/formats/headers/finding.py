@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dqgate.errors import Unreadable
-from dqgate.sources.formats import row_shapes
-from dqgate.sources.formats.row_shapes import Row, filled, is_value
+from dqgate.sources.formats.headers import row_shapes
+from dqgate.sources.formats.headers.row_shapes import Row, filled, is_value
 from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Reader
 from dqgate.wording import counted

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.header import (
+from dqgate.sources.formats.headers.finding import (
     SAMPLED_ROWS,
     Header,
     accept_header,
@@ -15,7 +15,7 @@ from dqgate.sources.formats.header import (
     column_names,
     find_header,
 )
-from dqgate.sources.formats.text import TextFile
+from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Reader
 
 LONGEST_LINE = 2_000_000

@@ -9,8 +9,15 @@ from typing import NamedTuple
 from dqgate.checks.exact import EXACT_IN_A_DOUBLE, Operand, among, decimal_shape, whole_microseconds
 from dqgate.checks.params import as_number
 from dqgate.columns import NUMERIC, TEMPORAL, ColumnType
-from dqgate.sources.inference import date_casts, value_formats
-from dqgate.sources.inference.style import Style, extracted, padded, replaced, trimmed
+from dqgate.sources.inference import value_formats
+from dqgate.sources.inference.casting import date_casts
+from dqgate.sources.inference.casting.text_format import (
+    TextFormat,
+    extracted,
+    padded,
+    replaced,
+    trimmed,
+)
 from dqgate.sources.model import ROUNDED_DECIMAL, TEXTUAL, Stored
 from dqgate.sql import all_of, any_of, literals, matches, only_if
 
@@ -38,7 +45,7 @@ def is_empty(text: str) -> str:
     return f"{text} IS NULL OR {text} = ''"
 
 
-def is_missing(text: str, style: Style) -> str:
+def is_missing(text: str, style: TextFormat) -> str:
     """Whether text is missing, in a column that is not of text."""
     tokens = "|".join(map(re.escape, value_formats.MISSING_TOKENS))
     own = f"{trimmed(text)} IN ({literals(style.missing)})" if style.missing else "FALSE"
@@ -62,7 +69,7 @@ def widened(single: str) -> str:
     )
 
 
-def cast(source: Operand, stored: Stored, target: Target, style: Style) -> Cast:
+def cast(source: Operand, stored: Stored, target: Target, style: TextFormat) -> Cast:
     result = _native(source, stored, target) or _from_text(
         as_written(source.sql, stored), target, style
     )
@@ -74,7 +81,7 @@ def cast(source: Operand, stored: Stored, target: Target, style: Style) -> Cast:
     return result._replace(value=only_if(kept, result.value), missing=missing, needless=None)
 
 
-def _tokens(sql: str, stored: Stored, target: Target, value: str, style: Style) -> str:
+def _tokens(sql: str, stored: Stored, target: Target, value: str, style: TextFormat) -> str:
     """Whether a value that is of the type is still one of `read.missing`, as -999 may be."""
     if target.type == "text":
         return f"{value} IN ({literals(style.missing)})" if style.missing else "FALSE"
@@ -131,7 +138,7 @@ def _native_moment(source: Operand, stored: Stored, to: ColumnType) -> Cast:
     return Cast(only_if(finite, sql), absent, needless=needless)
 
 
-def _from_text(text: str, target: Target, style: Style) -> Cast:
+def _from_text(text: str, target: Target, style: TextFormat) -> Cast:
     to = target.type
     if to == "text":
         # Blank text starts outside printable ASCII, so the pattern runs on few values.
@@ -151,7 +158,7 @@ def _from_text(text: str, target: Target, style: Style) -> Cast:
     return Cast(date_casts.to_timestamp(text, style, target.sql_type), missing, day)
 
 
-def _plainly(text: str, target: Target, style: Style) -> str | None:
+def _plainly(text: str, target: Target, style: TextFormat) -> str | None:
     """The engine's own cast, where the census has already held each value to a pattern."""
     points = {"point", "point3"} if style.decimal == "." and "." not in style.thousands else set()
     fitting = {
@@ -170,7 +177,7 @@ def with_plain_minus(text: str) -> str:
     return replaced(text, pattern, r"-\1\2\3")
 
 
-def _number_parts(text: str, style: Style) -> tuple[str, str]:
+def _number_parts(text: str, style: TextFormat) -> tuple[str, str]:
     """SQL for whether the text is a number, and for it as a program would write it."""
     text = with_plain_minus(text) if style.other_minus else text
     plain = replaced(text, f"[{style.thousands}{value_formats.BLANK_CLASS}]")
@@ -178,7 +185,7 @@ def _number_parts(text: str, style: Style) -> tuple[str, str]:
     return padded(text, value_formats.number(style.decimal, style.thousands)), plain
 
 
-def plain_number(text: str, style: Style) -> str:
+def plain_number(text: str, style: TextFormat) -> str:
     """A number as a program would write it, or NULL for other text."""
     return only_if(*_number_parts(text, style))
 
@@ -190,7 +197,7 @@ def decimal_places(plain: str) -> str:
     return f"(length({places}) - coalesce(TRY_CAST({exponent} AS BIGINT), 0))"
 
 
-def _number(text: str, target: Target, style: Style) -> str:
+def _number(text: str, target: Target, style: TextFormat) -> str:
     is_number, plain = _number_parts(text, style)
     double = f"TRY_CAST({plain} AS DOUBLE)"
     if target.type == "integer":

@@ -2,19 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.line_counts import lost_rows
-from dqgate.sources.limits import TOO_DEEP, is_too_deep, refuse_too_wide
-from dqgate.sources.model import Field, Part, Reader, Stored
-from dqgate.sources.record_keys import RecordKeys
-from dqgate.sql import literal
-from dqgate.wording import counted
+from dqgate.sources.limits import TOO_DEEP, is_too_deep
+from dqgate.sources.model import Field, Reader, Stored
 
 LONGEST_RECORD = 16_000_000  # bytes; DuckDB reads no longer one
 _KINDS = {str: "text", bool: "boolean", date: "date"}
@@ -88,7 +83,7 @@ def _nested_text(value: Any) -> str:
         raise Unreadable("a value holds a number of thousands of digits") from None
 
 
-class Kinds:
+class ValueTypes:
     """What a column of Python values holds. Where they are of one kind, the column keeps it."""
 
     def __init__(self) -> None:
@@ -122,46 +117,3 @@ class Kinds:
                 typed = f"CAST(replace({sql}, ',', '.') AS {sql_type})"
                 return Field(name, typed, stored, sql_type=sql_type)
         return Field(name, sql, "untyped")
-
-
-def load_records(records: Iterable[Any], reader: Reader, names: Iterable[Any] = ()) -> Part:
-    """One part from mappings. Its columns are `names`, then every other key as it appears."""
-    columns = {name: (f"c{index}", Kinds()) for index, name in enumerate(names)}
-    refuse_too_wide(len(columns))
-    spool: Path = reader.engine.new_file(".jsonl")
-    position, keys = 0, RecordKeys()
-    with spool.open("w", encoding="utf-8") as stream:
-        for position, record in enumerate(records, 1):
-            if not isinstance(record, Mapping):
-                raise Unreadable(f"record {position:,} is not an object with named fields")
-            row = {}
-            for key, value in record.items():
-                if key not in columns:
-                    columns[key] = f"c{len(columns)}", Kinds()
-                    refuse_too_wide(len(columns))
-                column, kinds = columns[key]
-                row[column] = kinds.text(value, reader)
-            keys.add(record)
-            line = json.dumps(row, ensure_ascii=False) + "\n"
-            if len(line) > LONGEST_RECORD // 4 and len(line.encode()) > LONGEST_RECORD:
-                raise Unreadable(f"record {position:,} is longer than {LONGEST_RECORD:,} bytes")
-            stream.write(line)
-    fields = [
-        kinds.field(str(key) or f"column{index}", column)
-        for index, (key, (column, kinds)) in enumerate(columns.items())
-    ]
-    types = ", ".join(f"{column}: 'VARCHAR'" for column, _ in columns.values()) or "c: 'VARCHAR'"
-    table = reader.engine.new_name()
-    reader.engine.execute(
-        f"CREATE TABLE {table} AS FROM read_json({literal(str(spool))}, columns = {{{types}}}, "
-        "format = 'newline_delimited', records = true, hive_partitioning = false)"
-    )
-    spool.unlink()
-    part = Part(table, fields, keys=keys)
-    if (rows := count_rows(part, reader)) != position:
-        raise lost_rows(counted(position, "record"), f"{counted(rows, 'row')} could be read")
-    return part
-
-
-def count_rows(part: Part, reader: Reader) -> int:
-    return int(reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows[0][0])

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dqgate.engines.base import Engine
-from dqgate.sources.inference import casts, date_casts, value_formats
+from dqgate.sources.inference import value_formats
+from dqgate.sources.inference.casting import casts, date_casts
+from dqgate.sources.inference.casting.text_format import TextFormat, padded
 from dqgate.sources.inference.definition import FILE_NUMBER
-from dqgate.sources.inference.style import Style, padded
 from dqgate.sql import INTERNAL, literal, matches, only_if
 
 NUMBERS = tuple(value_formats.NUMBER_KINDS)
@@ -18,7 +19,7 @@ _HEAD, _ROWS = 20_000, f"{INTERNAL}rows"
 
 
 @dataclass
-class Census:
+class TypeStats:
     """The values of one column that are not missing."""
 
     kinds: Counter[str] = field(default_factory=Counter)
@@ -36,8 +37,8 @@ class Census:
         return sum(self.kinds[kind] for kind in kinds)
 
 
-def pooled(censuses: Iterable[Census]) -> Census:
-    total = Census()
+def pooled(censuses: Iterable[TypeStats]) -> TypeStats:
+    total = TypeStats()
     for census in censuses:
         for kind, count in census.kinds.items():
             total.add(kind, count, census.examples[kind])
@@ -53,15 +54,15 @@ class CensusTaker:
     engine: Engine
     table: str  # what follows FROM
     text: str  # the column's name in it
-    style: Style
+    style: TextFormat
     by_file: bool  # whether the table has `FILE_NUMBER`; without it, all rows are of file 0
 
-    def take(self, localised: str, likely_dates: bool) -> dict[int, Census]:
+    def take(self, localised: str, likely_dates: bool) -> dict[int, TypeStats]:
         """The census of each file that has rows, by the file's number.
 
         `localised` is SQL that is true in files where a negative number may be written (5).
         """
-        found: dict[int, Census] = defaultdict(Census)
+        found: dict[int, TypeStats] = defaultdict(TypeStats)
         table, plain_kind = self._weighted(), self._plain_kind(likely_dates)
         # Most columns hold only plain values, which a few short patterns tell apart.
         is_long = f"length({self.text}) >= 16 AND strpos({self.text} || '.', '.') > 16"
@@ -75,7 +76,7 @@ class CensusTaker:
             self._add_others(found, f"{table} WHERE {plain_kind} = 'text'", localised)
         return dict(found)
 
-    def _add_others(self, found: dict[int, Census], table: str, localised: str) -> None:
+    def _add_others(self, found: dict[int, TypeStats], table: str, localised: str) -> None:
         rows = self._counted(table, self._kind(self.text), self._trait(self.text))
         signed = {file for file, kind, *_ in rows if kind == "other minus"}
         if signed and localised != "FALSE":

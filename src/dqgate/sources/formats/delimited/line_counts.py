@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.text import TextFile
+from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Part, Reader
 from dqgate.sql import literal
 from dqgate.wording import counted, rows_have

@@ -1,0 +1,1 @@
+"""Finds the header of a table in delimited text or in a sheet."""

@@ -1,0 +1,1 @@
+"""SQL that casts stored values to the types of their columns."""
