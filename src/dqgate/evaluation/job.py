@@ -14,7 +14,7 @@ from dqgate.errors import UsageError
 from dqgate.evaluation.masking import masked_job, masked_while_finding
 from dqgate.sources.base import Source
 from dqgate.sources.opening import find_source
-from dqgate.sources.table import as_table, beside
+from dqgate.sources.table import as_table
 from dqgate.suite.model import CheckSpec, Suite, SuiteLike, strongest
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 from dqgate.suite_sql import SuiteSql, parse
@@ -98,14 +98,15 @@ class Job:
         readings = [reading, *suite.refs.values()]
         with masked_while_finding(readings, [data, baseline, *refs.values()]):
             found = find_source(as_table(data, table, query) or data)
-            references = {name: find_source(beside(ref, found.table)) for name, ref in refs.items()}
-            earlier = None if baseline is None else find_source(beside(baseline, found.table))
-        tables = [one.table for one in (found, earlier, *references.values()) if one and one.table]
-        for one in tables:
-            row_filter(one.where)
-        timeout = timeout or (DATABASE_TIMEOUT if tables else None)
-        if found.table and found.table.where:
-            where = f"({found.table.where}) AND ({where})" if where else found.table.where
+            references = {name: find_source(found.neighbour(ref)) for name, ref in refs.items()}
+            earlier = None if baseline is None else find_source(found.neighbour(baseline))
+        sources = [one for one in (found, earlier, *references.values()) if one]
+        for one in sources:
+            row_filter(one.own_filter)
+        if not timeout and any(one.needs_timeout for one in sources):
+            timeout = DATABASE_TIMEOUT
+        if found.own_filter:
+            where = f"({found.own_filter}) AND ({where})" if where else found.own_filter
         secret = {loose(name) for name, spec in reading.columns.items() if spec.sensitive}
         options = {
             "column": dict(column or {}),
@@ -173,7 +174,7 @@ class Job:
 
     def filters(self, data: Source | None, is_ref: bool = False) -> list[SuiteSql]:
         """A table's own `where`, and for all but refs the call's."""
-        own = row_filter(data.table.where) if data and data.table else None
+        own = row_filter(data.own_filter) if data else None
         return list(filter(None, [own, None if is_ref else self.where]))
 
     def ref_needs(self, name: str) -> dict[str, Need]:

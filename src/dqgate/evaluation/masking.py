@@ -176,8 +176,7 @@ def _without_values(show: Callable[[str], None], job: "Job") -> Callable[[str], 
         for spec in reading.get("columns", {}).values():
             if isinstance(spec, dict) and spec.get("sensitive"):
                 spec.pop("value", None)
-    table = job.data.table
-    own = json.dumps([content, table and table.name], ensure_ascii=False, default=str)
+    own = json.dumps([content, job.data.name_in_queries], ensure_ascii=False, default=str)
     words = {"0", "1", "data", *re.findall(r"\w+", own.lower())}
     return lambda sql: show(_masked_query(sql, words))
 

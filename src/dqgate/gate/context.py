@@ -41,8 +41,9 @@ from dqgate.gate.publish.verification import require_published
 from dqgate.gate.release import released_run
 from dqgate.gate.settings.project import Project, expanded
 from dqgate.sources.base import Source
+from dqgate.sources.files import FileSource
 from dqgate.sources.table import SAME_DATABASE
-from dqgate.storage.store import Place, Store
+from dqgate.storage.store import Storage, Store
 
 log = logging.getLogger("dqgate")
 _MARKS = Store.LEDGER_IDS
@@ -99,11 +100,11 @@ class GateContext:
         with self.ledger.reading() as reading:
             return run_named(reading, gate_id)
 
-    def named_target(self, dataset: str) -> Place | None:
+    def named_target(self, dataset: str) -> Storage | None:
         """Returns the dataset's `publish_to` setting, if it has one that can be filled in here."""
         with suppress(UsageError):
             if setting := self.project.dataset(dataset).publish_to:
-                return Place(self.project.place(setting))
+                return Storage(self.project.place(setting))
         return None
 
     def next_commands(self, run: Record) -> dict[str, str]:
@@ -272,4 +273,4 @@ class GateContext:
         if len(pieces) == 1:
             return replace(pieces[0], label=label)
         # Parts may have come from one path, so they go by where they are kept.
-        return Source(label, [piece.at(file) for piece in pieces for file in piece.files])
+        return FileSource(label, [piece.at(file) for piece in pieces for file in piece.files])

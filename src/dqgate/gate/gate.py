@@ -29,7 +29,7 @@ from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
 from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.reports.files import ReportFiles, report_paths, write_report
 from dqgate.sources.base import Source
-from dqgate.storage.store import Place
+from dqgate.storage.store import Storage
 from dqgate.suite.model import Suite, SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
 
@@ -110,7 +110,7 @@ class Gate:
         run_id = deciding.recordable(str(run_id), "--run-id") if run_id else None
         if publish_to is None and (setting := site.project.dataset(partition.dataset).publish_to):
             publish_to = site.project.place(setting)
-        target = None if publish_to is None else Place(publish_to)
+        target = None if publish_to is None else Storage(publish_to)
         suite = site.project.suite_of(partition.dataset) if suite is None else suite
         keywords: dict[str, Any] = {
             "as_of": partition.as_of,
@@ -281,7 +281,7 @@ class Gate:
         `republish` also publishes those files again.
         """
         return rebinding.rebind(
-            self._site, dataset_id(dataset), Place(publish_to), force, republish
+            self._site, dataset_id(dataset), Storage(publish_to), force, republish
         )
 
     def notify(self) -> tuple[int, list[str]]:

@@ -9,11 +9,13 @@ from sqlalchemy import select
 from dqgate.errors import UsageError
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.tables import targets
-from dqgate.storage.store import Place, Store
+from dqgate.storage.store import Storage, Store
 from dqgate.suite.resolve import PROJECT_FILE
 
 
-def require_outside(site: GateContext, paths: Iterable[Path], target: Place | None = None) -> None:
+def require_outside(
+    site: GateContext, paths: Iterable[Path], target: Storage | None = None
+) -> None:
     """Refuses a path among a store's files, or in a partition's folder of a known target."""
     for path in paths:
         _require_outside_stores(path)
@@ -45,7 +47,7 @@ def _possible_targets(path: Path) -> set[Path]:
     return {folder.parent for folder in _folders_of(path) if folder.name.startswith("as_of_date=")}
 
 
-def _known_targets(site: GateContext, target: Place | None) -> set[Path]:
+def _known_targets(site: GateContext, target: Storage | None) -> set[Path]:
     places = [target] if target else []
     if site.ledger.exists():
         with site.ledger.reading() as connection:

@@ -1,161 +1,162 @@
-"""Whatever a caller gives as data, to a source."""
+"""The interface that every kind of data offers to a check and to the gate."""
 
-import json
 import os
-import shutil
-import tempfile
-import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from zoneinfo import ZoneInfo
 
 from dqgate.columns import Need
+from dqgate.engines.base import Engine
 from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.errors import RunError, Unreadable
+from dqgate.errors import RunError, UsageError
 from dqgate.sources.formats.file_notes import FileReader
-from dqgate.sources.formats.reading import read_files
-from dqgate.sources.frames.reading import library_of, read_frame
-from dqgate.sources.frames.saving import read_saved_frame, save_frame
 from dqgate.sources.inference.binding import names_sought
-from dqgate.sources.locate import locate
-from dqgate.sources.model import RawTable
-from dqgate.sources.table import Table, as_table, path_in
-from dqgate.sources.tables.delta import Version, copy_version
-from dqgate.storage import bucket
+from dqgate.sources.model import RawTable, Reader
+from dqgate.sources.table import Table, beside
+from dqgate.storage.store import Storage
 from dqgate.suite.reading import Reading, ReadOptions
-from dqgate.wording import some
 
-_SAVED_FRAME = Path("/data.parquet")  # a path with no folder that could give it a meaning
+# Maps the place where data was once read to the place where it may be since its store moved.
+Relocate = Callable[[Path], Path]
+Scanned = tuple[Engine, RawTable]  # the rows, and the engine that can query them
 
 
-class _Scratch:
-    """A private folder that lasts for as long as any `Source` reads from it."""
-
-    def __init__(self) -> None:
-        try:
-            self.path = Path(tempfile.mkdtemp(prefix="dqgate-"))
-        except OSError as error:
-            raise RunError(f"cannot make a temporary folder: {error.strerror}") from None
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+class Changed(RunError):
+    """Data is not what it was when its hash was taken."""
 
 
 @dataclass(frozen=True)
-class Source:
-    """Data that has been found but not yet read: files, a frame or a table."""
+class ScanRequest:
+    """What a run wants from a source, and the connections with which the source can get it."""
 
-    label: str
-    files: list[Path]
-    frame: Any = None
-    # Where to read a file's bytes, if not at its path. Its folders and name still count.
+    engine: DuckEngine  # the run's own engine, which reads files and frames
+    read_table: Callable[[Table, Reader], Scanned]  # reads a table of a database
+    reading: Reading
+    needs: Mapping[str, Need]
+    zone: ZoneInfo
+    on_file: Callable[[int], None]  # is told how many files have been read
+
+    def reader(self) -> FileReader:
+        """Returns a new reader, which collects the parts and notes of one source."""
+        columns = self.reading.columns
+        wanted = names_sought(columns, self.needs)
+        has_secrets = any(spec.sensitive for spec in columns.values())
+        return FileReader(
+            self.engine, self.reading.read, self.zone, wanted, has_secrets=has_secrets
+        )
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """Data that has been found but not yet read.
+
+    A kind of source implements `scan`, and overrides whichever defaults do not fit it.
+    `opening.py` lists the kinds.
+    """
+
+    label: str  # what reports and messages call the data
+    # The paths of the data. Their names and `key=value` folders can give it columns.
+    files: list[Path] = field(default_factory=list)
+    # Where a file's bytes are read, if not at its path.
     copies: Mapping[Path, Path] = field(default_factory=dict)
-    # For a frame that has been saved: its columns of mixed values, which Parquet holds as text.
-    untyped: list[str] | None = None
-    delta: Version | None = None  # where the one file is a copy of a Delta table's rows
-    table: Table | None = None
-    scratch: _Scratch | None = field(default=None, compare=False)  # it holds the copies
-    # As in `Located`, for the report's notes.
-    passed_over: list[Path] = field(default_factory=list, compare=False)
-    repeated: list[Path] = field(default_factory=list, compare=False)
+
+    # Whether dqgate may copy all the rows, to hash, keep, publish or export them.
+    is_copyable: ClassVar[bool] = True
+    # Whether queries run where they could wait for ever, and so get a time limit by default.
+    needs_timeout: ClassVar[bool] = False
+    # Whether the data outlives the run at the place where it was read, so that `reopen` can work.
+    can_reopen: ClassVar[bool] = False
 
     @classmethod
-    def find(cls, data: Any) -> Self:
-        """Raises `RunError` where there is no such file."""
-        if isinstance(data, cls):
-            return data
-        if table := as_table(data):
-            return cls(repr(table), [], table=table)
-        given = data if isinstance(data, list | tuple) and data else [data]
-        if all(isinstance(item, str | os.PathLike) for item in given):
-            return cls._at([os.fspath(item) for item in given])
-        library = library_of(data)
-        return cls(f"{library} frame" if library else f"{type(data).__name__} of records", [], data)
+    def find(cls, data: Any) -> Self | None:
+        """Returns the source that a caller means by `data`, or None if it is of another kind."""
+        return None
 
     @classmethod
-    def _at(cls, names: list[str]) -> Self:
-        found = locate(names)
-        data = cls(some(names), found.files, passed_over=found.passed_over, repeated=found.repeated)
-        if not found.tags and not found.delta_table:
-            return data
-        scratch = _Scratch()
-        if found.delta_table:
-            data = cls.of_delta(some(names), found.delta_table, scratch.path)
-            return replace(data, scratch=scratch)
-        copies = bucket.download(found.tags, scratch.path)
-        if locate(names).tags != found.tags:  # or the batch could be half old and half new
-            raise RunError(f"{some(names)} changed while it was being read; run again")
-        return replace(data, copies=copies, scratch=scratch)
+    def restore(cls, label: str, files: list[Path], details: Mapping[str, Any]) -> Self | None:
+        """Returns the source that a run recorded with these `details`, or None for another kind.
 
-    @classmethod
-    def of_delta(cls, label: str, table: Path, scratch: Path, number: int | None = None) -> Self:
-        version = copy_version(table, copy := scratch / ".rows.parquet", number)
-        file = table / _SAVED_FRAME.name
-        return cls(label, [file], copies={file: copy}, delta=version)
+        It reads nothing. `with_copies` or `reopen` makes the result ready for a scan.
+        """
+        return None
+
+    @abstractmethod
+    def scan(self, request: ScanRequest) -> Scanned:
+        """Puts the rows on an engine. Raises `Unreadable` where they do not parse."""
 
     @property
     def version(self) -> str | None:
-        """The `dataset_version`, where the data has one of its own."""
-        return str(self.delta.number) if self.delta else None
+        """Returns the `dataset_version`, where the data has one of its own."""
+        return None
+
+    def snapshot(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Source":
+        """Returns the same data as local files, which the gate can hash, keep and publish.
+
+        What has no such files yet is written to `folder`. What is not copyable stays as it is.
+        """
+        return self
+
+    def reopen(self, scratch: Path, relocate: Relocate) -> "Source":
+        """Returns a restored source, read again from where a run read it.
+
+        Any download goes to `scratch`. Raises `Changed` where the data is no longer there.
+        """
+        raise Changed(f"{self.label} cannot be read again")
+
+    def current_uri(self, relocate: Relocate) -> str | None:
+        """Returns a URI that leads to just the data of a restored source, if there is one."""
+        return None
+
+    def details(self) -> dict[str, Any]:
+        """Returns what `restore` needs beside the label and the files, as JSON values."""
+        return {}
+
+    @property
+    def own_hash(self) -> str | None:
+        """Returns the SHA-256 of a snapshot's data, where the hashes of its files will not do."""
+        return None
+
+    @property
+    def own_filter(self) -> str | None:
+        """Returns the condition on rows that came with the data, as SQL."""
+        return None
+
+    @property
+    def name_in_queries(self) -> str | None:
+        """Returns the name by which generated SQL refers to the data, if the caller chose it."""
+        return None
 
     @property
     def short_label(self) -> str:
-        """A long path is cut to its last folder and its name."""
-        is_long = len(self.files) == 1 and len(self.label) > 40
-        if not is_long:
-            return self.label
-        return str(Path("...", *(self.files[0].parent if self.delta else self.files[0]).parts[-2:]))
+        """Returns the label in a form that fits into a sentence."""
+        return self.label
+
+    def neighbour(self, data: Any) -> Any:
+        """Returns what a ref or a baseline means beside this batch: `table:NAME` depends on it."""
+        return beside(data, None)
 
     def at(self, file: Path) -> Path:
+        """Returns the local path at which the bytes of one of `files` are read."""
         return self.copies.get(file, file)
 
+    def with_copies(self, copies: Mapping[Path, Path]) -> Self:
+        """Returns the same source, reading each file's bytes from its copy."""
+        return replace(self, copies=copies)
+
     def on_disk(self) -> list[Path]:
-        """The local files behind it, which no output may replace."""
-        files = [*self.files, *self.copies.values()]
-        if self.table and isinstance(self.table.source, str):
-            files.append(Path(path_in(self.table.source)))
-        if self.delta:
-            files += Path(self.delta.table).rglob("*")
-        return [file for file in files if os.path.isfile(file)]
+        """Returns the local files behind the data, which no output may replace."""
+        return [file for file in (*self.files, *self.copies.values()) if os.path.isfile(file)]
 
-    def read(
-        self,
-        engine: DuckEngine,
-        reading: Reading,
-        needs: Mapping[str, Need],
-        zone: ZoneInfo,
-        on_file: Callable[[int], None] = lambda done: None,
-    ) -> RawTable:
-        """Raises `Unreadable` where it does not parse."""
-        wanted = names_sought(reading.columns, needs)
-        has_secrets = any(spec.sensitive for spec in reading.columns.values())
-        reader = FileReader(engine, reading.read, zone, wanted, has_secrets=has_secrets)
-        if not self.files:
-            return read_frame(self.frame, reader)
-        if self.untyped is not None:
-            return read_saved_frame(self.at(self.files[0]), self.untyped, reader)
-        if self.delta:
-            reader.note(f"version {self.version} of the Delta table")
-        if self.passed_over:
-            reader.note(f"not read, as hidden or temporary: {reader.listed(self.passed_over)}")
-        if self.repeated:
-            reader.note(f"named more than once, and read once: {reader.listed(self.repeated)}")
-        return read_files({file: self.at(file) for file in self.files}, reader, on_file)
+    def require_apart_from(self, target: Storage) -> None:
+        """Raises `UsageError` where the data and a publish target lie in one another."""
+        for file in self.files:
+            if target.has_path(file):
+                raise already_published(file)
 
-    def saved(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Source":
-        """Files as they are, and a frame as a file in `folder` that gives the same verdict."""
-        if self.files or self.table:
-            return self
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            try:
-                untyped = save_frame(self.frame, path := folder / _SAVED_FRAME.name, options, zone)
-            except Unreadable as error:
-                if not isinstance(self.frame, list | tuple):
-                    raise RunError(f"cannot keep the frame: {error}") from None
-                (path := folder / "data.json").write_text(json.dumps(self.frame, default=str))
-                return Source(self.label, [path])  # as unreadable as the list, and kept
-        except OSError as error:
-            raise RunError(f"cannot write to {folder}: {error.strerror}") from None
-        copies = {_SAVED_FRAME: path}
-        return replace(self, files=[_SAVED_FRAME], frame=None, copies=copies, untyped=untyped)
+
+def already_published(what: object) -> UsageError:
+    """Returns the error for an input that lies in the publish target."""
+    return UsageError(f"{what} lies in the publish target, where consumers already see it")

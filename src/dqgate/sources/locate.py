@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sources.table import kind_of
-from dqgate.sources.tables import delta
 from dqgate.storage import bucket
 from dqgate.storage.paths import (
     DELTA_LOG,
@@ -36,9 +35,22 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 class Located:
     files: list[Path]
     tags: dict[Path, str]  # the ETags of those that are in a bucket
-    delta_table: Path | None = None  # in place of files
     passed_over: list[Path] = field(default_factory=list)  # files and folders that may hold data
     repeated: list[Path] = field(default_factory=list)  # further ways to a file of the batch
+
+
+def names_in(data: Any) -> list[str]:
+    """Returns the paths or URLs that a caller gave as data, or none if it gave something else."""
+    given = data if isinstance(data, list | tuple) else [data]
+    if all(isinstance(item, str | os.PathLike) for item in given):
+        return [os.fspath(item) for item in given]
+    return []
+
+
+def is_delta_table(path: Path) -> bool:
+    if isinstance(path, ObjectPath):
+        return bucket.is_delta_table(path)
+    return os.path.isdir(path / DELTA_LOG)  # noqa: PTH112
 
 
 def locate(names: Sequence[str]) -> Located:
@@ -48,11 +60,9 @@ def locate(names: Sequence[str]) -> Located:
     passed_over: list[Path] = []
     repeated: list[Path] = []
     for name in names:
-        path = _path_of(name)
-        if delta.is_table(path):
-            if len(names) > 1:
-                raise not_plain_files(path)
-            return Located([], {}, path)
+        path = path_named(name)
+        if is_delta_table(path):
+            raise not_plain_files(path)
         if isinstance(path, ObjectPath):
             tags |= (objects := bucket.objects_of(name, passed_over))
             found = {file: file for file in objects}
@@ -67,7 +77,7 @@ def locate(names: Sequence[str]) -> Located:
         if _UNDECODED.search(f"{real}{file}"):
             raise UsageError(f"the path {os.fsencode(real)!r} is not UTF-8; rename it")
     for folder in {folder for file in files if file not in tags for folder in file.parents}:
-        if delta.is_table(folder):
+        if is_delta_table(folder):
             raise not_plain_files(folder)
     # One name may lead to what another passes over.
     read = {*files.values(), *(folder for file in files.values() for folder in file.parents)}
@@ -85,7 +95,7 @@ def _refuse_other_folder_values(file: Path, again: Path) -> None:
         )
 
 
-def _path_of(name: str) -> Path:
+def path_named(name: str) -> Path:
     if name.startswith(S3):
         return bucket.object_path(name)
     if name.startswith("file://"):

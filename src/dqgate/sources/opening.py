@@ -1,10 +1,35 @@
-"""Turns whatever a caller gives as data into a source."""
+"""Chooses the kind of source for what a caller gives as data, or for what a run recorded."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from dqgate.sources.base import Source
+from dqgate.sources.files import FileSource
+from dqgate.sources.frames.source import FrameSource, SavedFrameSource
+from dqgate.sources.tables.database_source import DatabaseSource
+from dqgate.sources.tables.delta import DeltaSource
+
+# The kinds are asked in this order. `FileSource` takes any path and any record of a run, and
+# `FrameSource` takes any object, so a new kind goes above them.
+KINDS: tuple[type[Source], ...] = (
+    DatabaseSource,
+    DeltaSource,
+    SavedFrameSource,
+    FileSource,
+    FrameSource,
+)
 
 
 def find_source(data: Any) -> Source:
     """Returns the source that the caller means. Raises `RunError` where there is no such file."""
-    return Source.find(data)
+    if isinstance(data, Source):
+        return data
+    candidates = (kind.find(data) for kind in KINDS)
+    return next(source for source in candidates if source)
+
+
+def restore_source(label: str, files: list[Path], details: Mapping[str, Any]) -> Source:
+    """Returns the source that a run recorded. It reads nothing."""
+    candidates = (kind.restore(label, files, details) for kind in KINDS)
+    return next(source for source in candidates if source)

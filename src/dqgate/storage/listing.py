@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from dqgate.storage.paths import is_data
-from dqgate.storage.store import Place
+from dqgate.storage.store import Storage
 from dqgate.wording import some
 
 _NO_FILE = -1  # the size of a link, a pipe or an empty folder
 _FOLDER_VALUE = re.compile(r"(?<![^/])(?!part=)([^/=]+)=[^/]*/")
 
 
-def sizes_in(place: Place, key: str) -> dict[str, int]:
+def sizes_in(place: Storage, key: str) -> dict[str, int]:
     """Returns the size of each entry at any depth, by its name within the folder."""
     with place.trouble("read"):
         return sizes_on_disk(place.local / key) if place.local else _sizes_in_bucket(place, key)
@@ -47,7 +47,7 @@ def sizes_on_disk(folder: Path, prefix: str = "") -> dict[str, int]:
     return sizes
 
 
-def _sizes_in_bucket(target: Place, key: str) -> dict[str, int]:
+def _sizes_in_bucket(target: Storage, key: str) -> dict[str, int]:
     root = f"{target.fs._strip_protocol(target.path(key))}/"
     found = target.fs.find(target.path(key), detail=True)
     # A name that ends in / only marks a folder.

@@ -9,21 +9,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
-
-import fsspec
 
 from dqgate.errors import DqgateError, RunError, UsageError
 from dqgate.storage import bucket
-from dqgate.storage.paths import S3
+from dqgate.storage.paths import S3, ObjectPath, in_full, path_of
 
 
-class Place:
+class Storage:
     """Keys are relative paths. Whatever goes wrong is a `RunError`."""
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         text = os.fspath(location)
         if text.startswith("file://"):
+            from urllib.request import url2pathname  # it brings ssl and http
+
             text = url2pathname(urlsplit(text).path)
         self.local = None if "://" in text else Path(os.path.expanduser(text)).resolve()
         if not text or (not self.local and any(mark in text for mark in "@?#")):
@@ -33,6 +32,8 @@ class Place:
             )
         self.uri = self.local.as_uri() if self.local else text.rstrip("/")
         self._protocol = protocol = "file" if self.local else text.partition("://")[0]
+        import fsspec
+
         try:
             fsspec.get_filesystem_class(protocol)
         except (ImportError, ValueError):
@@ -42,6 +43,8 @@ class Place:
     @property
     def fs(self) -> Any:
         """Not kept, since a client does not survive a fork. fsspec holds one per process."""
+        import fsspec
+
         # A cached listing would hide what another worker has written.
         return fsspec.filesystem(self._protocol, use_listings_cache=False)
 
@@ -54,10 +57,15 @@ class Place:
     def uri_of(self, key: str) -> str:
         return (self.local / key).as_uri() if self.local else self.path(key)
 
-    def holds(self, other: "Place") -> bool:
+    def holds(self, other: "Storage") -> bool:
         return f"{other.uri}/".startswith(f"{self.uri}/")
 
-    def overlaps(self, other: "Place") -> bool:
+    def has_path(self, path: Path) -> bool:
+        """Returns whether a path lies in this folder, as it is written or through links."""
+        forms = [path] if isinstance(path, ObjectPath) else [path.resolve(), in_full(path)]
+        return any(form.is_relative_to(path_of(str(self))) for form in forms)
+
+    def overlaps(self, other: "Storage") -> bool:
         return self.holds(other) or other.holds(self)
 
     @contextmanager
@@ -154,7 +162,7 @@ class Place:
         return copy
 
 
-class Store(Place):
+class Store(Storage):
     """Evidence under `runs/`, and data under `snapshots/` and `quarantine/`."""
 
     WORK, WORK_PREFIX = "work", "dqgate-"
@@ -170,14 +178,14 @@ class Store(Place):
                 self.local.mkdir(parents=True, exist_ok=True)
                 (self.local / ".gitignore").write_text("*\n")  # it holds data
 
-    def key_for(self, target: Place) -> str:
+    def key_for(self, target: Storage) -> str:
         """For the ledger. A target beside the store is relative, and moves with the project."""
         if self.local and target.local and target.local.is_relative_to(self.local.parent):
             return target.local.relative_to(self.local.parent).as_posix()
         return target.uri
 
-    def target_at(self, key: str) -> Place:
-        return Place(self.local.parent / key if self.local and "://" not in key else key)
+    def target_at(self, key: str) -> Storage:
+        return Storage(self.local.parent / key if self.local and "://" not in key else key)
 
     def mark(self, key: str) -> None:
         """An empty file, which unlike a written one is never seen half done."""

@@ -2,20 +2,20 @@
 
 import math
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
-from zoneinfo import ZoneInfo
 
-from dqgate.columns import Column, Need, Relation, all_readable, loose
+from dqgate.columns import Column, Relation, all_readable, loose
 from dqgate.engines.base import QueryError
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import MOST_ROWS_CARRIED, Engines
 from dqgate.evaluation.loading.tables import cause_of, load
-from dqgate.sources.base import Source
+from dqgate.sources.base import Scanned, ScanRequest, Source
+from dqgate.sources.files import FileSource
 from dqgate.sources.formats.duckdb_types import by_position, native_fields
 from dqgate.sources.model import Part, RawTable
 from dqgate.sql import INTERNAL, literal, quote
@@ -55,18 +55,11 @@ class _Selected(Source):
     select: str = ""
     names: tuple[str, ...] = ()
 
-    def read(
-        self,
-        engine: DuckEngine,
-        reading: Reading,
-        needs: Mapping[str, Need],
-        zone: ZoneInfo,
-        on_file: Callable[[int], None] = lambda done: None,
-    ) -> RawTable:
+    def scan(self, request: ScanRequest) -> Scanned:
         scan = f"({self.select})"
-        fields = native_fields(engine, scan, list(self.names), {})
+        fields = native_fields(request.engine, scan, list(self.names), {})
         part = Part(by_position(scan, len(self.names)), fields)
-        return RawTable([part], scanned=[str(file) for file in self.files])
+        return request.engine, RawTable([part], scanned=[str(file) for file in self.files])
 
 
 @dataclass(eq=False)
@@ -125,7 +118,7 @@ class Copy:
         if fault.cut_short:
             with self.files[0].open("rb") as whole:
                 (cut := self.path.with_name("cut.parquet")).write_bytes(whole.read(64))
-            return Source("the copy", [cut])
+            return FileSource("the copy", [cut])
         names = tuple(name for name in self.types if name not in fault.dropped)
         return _Selected("the copy", self.files, select=self.select(fault), names=names)
 

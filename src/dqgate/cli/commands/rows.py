@@ -63,7 +63,7 @@ def rows(
         if bad_path and good_path and bad_path.resolve() == good_path.resolve():
             raise UsageError("--output and --good name the same file")
         protect_gate_files([path for path in (bad_path, good_path) if path], store, ledger)
-        if good and job.data.table:
+        if good and not job.data.is_copyable:
             raise UsageError("--good would copy the table; only its bad rows leave the database")
         with evaluate(job, history) as evaluation:
             report = evaluation.report

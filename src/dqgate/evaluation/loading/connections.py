@@ -12,9 +12,9 @@ from dqgate.engines.deadline import Deadline
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Unreadable
 from dqgate.evaluation.job import Job
-from dqgate.sources.base import Source
-from dqgate.sources.inference.binding import names_sought
+from dqgate.sources.base import Scanned, ScanRequest, Source
 from dqgate.sources.model import RawTable, Reader
+from dqgate.sources.table import Table
 from dqgate.suite.reading import Reading
 
 if TYPE_CHECKING:
@@ -50,10 +50,11 @@ class Engines:
         on_file: Callable[[int], None] = lambda done: None,
     ) -> tuple[Engine, RawTable]:
         """Raises `Unreadable` where it does not parse."""
-        if data.table is None:
-            return self.local, data.read(self.local, reading, needs, self._zone, on_file)
-        reader = Reader(self.local, reading.read, self._zone, names_sought(reading.columns, needs))
-        engine, source = self._databases.read(data.table, reader)
+        request = ScanRequest(self.local, self._read_table, reading, needs, self._zone, on_file)
+        return data.scan(request)
+
+    def _read_table(self, table: Table, reader: Reader) -> Scanned:
+        engine, source = self._databases.read(table, reader)
         if engine is not self.local:
             engine.explain = self._job.explain
         return engine, source

@@ -13,7 +13,7 @@ from dqgate.gate.publish import targets
 from dqgate.gate.publish.binding import rebind_command
 from dqgate.gate.publish.publisher import NotReplaced
 from dqgate.gate.release import require_sound_evidence
-from dqgate.storage.store import Place
+from dqgate.storage.store import Storage
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import some
 
@@ -122,7 +122,7 @@ def _withdraw(site: GateContext, run: Record) -> None:
         ) from None
 
 
-def _target_of(site: GateContext, run: Record) -> Place | None:
+def _target_of(site: GateContext, run: Record) -> Storage | None:
     """Returns where an approval publishes the run. Raises `Detached`."""
     if not run.target:
         return None
@@ -131,7 +131,7 @@ def _target_of(site: GateContext, run: Record) -> Place | None:
     return target
 
 
-def _warn_of_another_target(site: GateContext, run: Record, target: Place | None) -> None:
+def _warn_of_another_target(site: GateContext, run: Record, target: Storage | None) -> None:
     """Warns where the settings name another target than the run's, which an approval keeps."""
     named = site.named_target(run.dataset)
     if named and not (target and target.uri == named.uri):

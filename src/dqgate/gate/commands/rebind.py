@@ -15,7 +15,7 @@ from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import files_of
 from dqgate.gate.publish.targets import require_apart, require_unclaimed
 from dqgate.storage.paths import path_of
-from dqgate.storage.store import Place
+from dqgate.storage.store import Storage
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import counted, some
 
@@ -30,7 +30,9 @@ class Rebound:
     differing: list[str]  # those that do not
 
 
-def rebind(site: GateContext, dataset: str, target: Place, force: bool, republish: bool) -> Rebound:
+def rebind(
+    site: GateContext, dataset: str, target: Storage, force: bool, republish: bool
+) -> Rebound:
     bindings = site.bindings
     keys = bindings.keys_of(dataset) if site.ledger.exists() else []
     if not keys:
@@ -74,7 +76,7 @@ def rebind(site: GateContext, dataset: str, target: Place, force: bool, republis
     return Rebound(dataset, str(target), matching, [partition.folder for partition in differing])
 
 
-def _require_no_inputs(site: GateContext, target: Place, its_runs: list[Record]) -> None:
+def _require_no_inputs(site: GateContext, target: Storage, its_runs: list[Record]) -> None:
     """Refuses a folder of inputs. They equal the published files, but are not ours to delete."""
     root = path_of(str(target))
     for run in its_runs:
@@ -87,7 +89,7 @@ def _require_no_inputs(site: GateContext, target: Place, its_runs: list[Record])
                     )
 
 
-def _meant(site: GateContext, dataset: str, keys: list[str], target: Place) -> str:
+def _meant(site: GateContext, dataset: str, keys: list[str], target: Storage) -> str:
     """Returns which of the dataset's targets is meant, where it has had several."""
     bindings = site.bindings
     if len(keys) == 1:
@@ -101,7 +103,7 @@ def _meant(site: GateContext, dataset: str, keys: list[str], target: Place) -> s
     raise UsageError(f"{dataset} was published to {known}, and {target} matches none of them")
 
 
-def _matches(site: GateContext, target: Place, partition: Partition) -> bool:
+def _matches(site: GateContext, target: Storage, partition: Partition) -> bool:
     found, manifest = site.bindings.manifest_of(partition)
     assert found
     folder = Folder(target, partition)
@@ -110,7 +112,7 @@ def _matches(site: GateContext, target: Place, partition: Partition) -> bool:
     return all(folder.has(file) for file in files_of(site.store, found.current))
 
 
-def _republish(site: GateContext, target: Place, differing: list[Partition]) -> None:
+def _republish(site: GateContext, target: Storage, differing: list[Partition]) -> None:
     for partition in differing:
         try:
             site.publisher.require_no_foreign_data(target, partition)

@@ -4,23 +4,24 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
 from dqgate.columns import loose
 from dqgate.errors import RunError
+from dqgate.sources.base import Changed as Changed
 from dqgate.sources.base import Source
-from dqgate.sources.tables.delta import Version
+from dqgate.sources.opening import restore_source
 from dqgate.storage.paths import S3, in_full, path_of
 
 MEASURES = "measures:"  # what a table's hash starts with
-
-
-class Changed(RunError):
-    """A file is not what it was when its hash was taken."""
+# Every record has these keys of a source's details, also where they do not apply.
+_NO_DETAILS = {"untyped": None, "delta": None}
+_OWN_KEYS = ("label", "files", "measures", "folders")
 
 
 def file_hash(path: Path) -> str:
@@ -35,8 +36,8 @@ class File:
     sha256: str
     size: int
 
-    def require(self, path: Path) -> Path:
-        if not path.is_file() or file_hash(path) != self.sha256:
+    def require(self, path: Path, hash_of: Callable[[Path], str] = file_hash) -> Path:
+        if not path.is_file() or hash_of(path) != self.sha256:
             shown = self.origin if self.origin.startswith(S3) else path
             raise Changed(f"{shown} is gone, or is not the file that was checked")
         return path
@@ -46,8 +47,7 @@ class File:
 class Content:
     label: str
     files: tuple[File, ...]
-    untyped: list[str] | None = None  # as in `Source`
-    delta: Version | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)  # what else restores the source
     measures: str | None = None  # a table has no bytes, so a hash of what was found stands in
     # The `key=value` folders above all the files that gave the checks a column. Copies keep them.
     folders: tuple[str, ...] = ()
@@ -55,8 +55,8 @@ class Content:
     @classmethod
     def of(cls, data: Source) -> Self:
         """`data` is files, a frame that has been saved, or a table."""
-        if data.table:
-            return cls(data.label, ()).measured(data.table.where)
+        if not data.is_copyable:
+            return cls(data.label, ()).measured(data.own_filter)
         origins = [in_full(file) for file in data.files]
         rooted = {origin: Path("/", *origin.parts) for origin in origins}  # URLs too
         root = os.path.commonpath([path.parent for path in rooted.values()])
@@ -72,7 +72,13 @@ class Content:
             )
         except OSError as error:
             raise RunError(f"cannot read {error.filename}: {error.strerror}") from None
-        return cls(data.label, files, data.untyped, data.delta)
+        return cls(data.label, files, data.details())
+
+    @cached_property
+    def source(self) -> Source:
+        """Returns the source that was checked, which has yet to be given its bytes."""
+        origins = [path_of(file.origin) for file in self.files]
+        return restore_source(self.label, origins, self.details)
 
     def measured(self, found: object) -> Self:
         facts = json.dumps([self.label, found], sort_keys=True).encode()
@@ -82,7 +88,8 @@ class Content:
     def hash(self) -> str:
         if self.measures:
             return self.measures
-        return f"sha256:{self.delta.sha256}" if self.delta else self.hash_of_files
+        own = self.source.own_hash
+        return f"sha256:{own}" if own else self.hash_of_files
 
     @property
     def hash_of_files(self) -> str:
@@ -115,25 +122,32 @@ class Content:
             if file_hash(copy) != file.sha256:
                 raise Changed(f"{path} changed while it was being read; run again")
             copies[path] = copy
-        return replace(data, copies=copies)
+        return data.with_copies(copies)
 
     def reopen(self, find: Callable[[File], Path]) -> Source:
         copies = {path_of(file.origin): file.require(find(file)) for file in self.files}
-        return Source(
-            self.label, list(copies), copies=copies, untyped=self.untyped, delta=self.delta
-        )
+        return self.source.with_copies(copies)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {
+            "label": self.label,
+            "files": [asdict(file) for file in self.files],
+            **_NO_DETAILS,
+            **self.details,
+            "measures": self.measures,
+            "folders": list(self.folders),
+        }
 
     @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> Self:
-        files = tuple(
-            File(f["origin"], f["name"], f["sha256"], f["size"]) for f in content["files"]
-        )
-        delta = (d := content.get("delta")) and Version(d["table"], d["number"], d["sha256"])
-        measures, folders = content.get("measures"), tuple(content.get("folders", ()))
-        return cls(content["label"], files, content["untyped"], delta, measures, folders)
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        files = tuple(File(f["origin"], f["name"], f["sha256"], f["size"]) for f in stored["files"])
+        details = {
+            key: value
+            for key, value in stored.items()
+            if key not in _OWN_KEYS and value is not None
+        }
+        folders = tuple(stored.get("folders", ()))
+        return cls(stored["label"], files, details, stored.get("measures"), folders)
 
 
 def stamps(data: Source) -> list[tuple[int, ...] | None]:

@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 from dqgate.columns import Relation
 from dqgate.errors import RunError, UsageError
 from dqgate.sources.limits import TOO_DEEP, is_too_deep
-from dqgate.storage.store import Place
+from dqgate.storage.store import Storage
 
 ContractLike = Mapping[str, Any] | str | os.PathLike[str]
 CONTRACT_FORMAT = 1
@@ -79,7 +79,7 @@ def _bytes_of(name: str) -> bytes:
     folder, _, file = (
         name.rpartition("/") if "://" in name else (Path(name).parent, "", Path(name).name)
     )
-    place = Place(folder)
+    place = Storage(folder)
     if (place.size(file) or 0) > _MOST_BYTES:
         raise UsageError(_SHAPE)
     if (content := place.read(file)) is None:

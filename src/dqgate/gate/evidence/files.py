@@ -3,23 +3,20 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from dqgate.errors import Blocked, NoSuchData, UsageError
+from dqgate.errors import Blocked, UsageError
 from dqgate.gate.evidence.content import Changed, Content, File, file_hash
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import Partition
 from dqgate.reports.model import Report
-from dqgate.sources.base import Source
-from dqgate.sources.locate import locate
-from dqgate.sources.tables import delta
-from dqgate.storage import bucket
+from dqgate.sources.base import Relocate, Source
 from dqgate.storage.listing import leads_to_data, listed, sizes_in
-from dqgate.storage.paths import ObjectPath, path_of, uri_of
+from dqgate.storage.paths import path_of
 from dqgate.storage.store import Store
 
 REPORT, CONTRACT, MEASURES, INPUTS = "report.json", "contract.json", "measures.json", "inputs.json"
@@ -92,38 +89,57 @@ class Evidence:
     def _store_at_the_time(self) -> Path | None:
         return Store(self.run.report_uri.rpartition(f"/runs/{self.run.dataset}/")[0]).local
 
-    def _location_of(self, file: File) -> str:
-        """Returns where an input is now: beside a moved store if it is there unchanged."""
-        moved = self._moved_along(file.origin)
-        if moved == file.origin or not Path(moved).is_file():
-            return file.origin
-        return moved if file_hash(Path(moved)) == file.sha256 else file.origin
+    def _relocator(self, content: Content, hash_of: Callable[[Path], str]) -> Relocate:
+        """Returns a function that tells where an input is, given that the store may have moved.
+
+        A file counts as moved only if it lies unchanged beside the moved store.
+        """
+        hashes = {path_of(file.origin): file.sha256 for file in content.files}
+
+        def relocate(origin: Path) -> Path:
+            moved = path_of(self._moved_along(str(origin)))
+            if moved == origin or origin not in hashes:
+                return moved
+            is_there = moved.is_file() and hash_of(moved) == hashes[origin]
+            return moved if is_there else origin
+
+        return relocate
 
     def data(self, scratch: Path, role: str = "") -> Source:
-        """The bytes that were checked: from the store, or else from where they were read."""
-        run = self.run
-        if self.content(role).measures:
+        """Returns the data that was checked: from the store, or else from where it was read."""
+        content, gate_id = self.content(role), self.run.gate_id
+        if content.measures:
             raise UsageError(
-                f"run {run.gate_id} read {self.content(role).label}, and the store has no copy of "
+                f"run {gate_id} read {content.label}, and the store has no copy of "
                 "a table. For its bad rows: dqgate rows URL --table NAME --suite SUITE"
             )
-        if not run.snapshot and self.content(role).untyped is not None:
-            raise UsageError(f"run {run.gate_id} checked a frame, which the store does not keep")
+        if self.run.snapshot:
+            return self._from_the_snapshot(content, role, scratch)
+        return self._from_its_origin(content, scratch / gate_id / folder_of(role))
 
-        content = self.content(role)
-
-        def find(file: File) -> Path:
-            key = f"{run.snapshot}/{folder_of(role)}/{content.kept_name(file)}"
+    def _from_the_snapshot(self, content: Content, role: str, scratch: Path) -> Source:
+        def fetch(file: File) -> Path:
+            key = f"{self.run.snapshot}/{folder_of(role)}/{content.kept_name(file)}"
             return self.store.fetch(key, scratch / key)
 
         try:
-            if run.snapshot:
-                return self.content(role).reopen(find)
-            return self._from_its_origin(content, scratch / run.gate_id / folder_of(role))
+            return content.reopen(fetch)
         except Changed as error:
-            if run.snapshot:
-                raise Blocked(f"the kept data of run {run.gate_id} is damaged: {error}") from None
-            raise UsageError(f"the store keeps no data of run {run.gate_id}, and {error}") from None
+            raise Blocked(f"the kept data of run {self.run.gate_id} is damaged: {error}") from None
+
+    def _from_its_origin(self, content: Content, scratch: Path) -> Source:
+        gate_id, source = self.run.gate_id, content.source
+        if not source.can_reopen:
+            raise UsageError(f"run {gate_id} checked a frame, which the store does not keep")
+        hash_of = cache(file_hash)  # a moved file is hashed to find it, and need not be again
+        try:
+            data = source.reopen(scratch, self._relocator(content, hash_of))
+            if not data.own_hash:  # `reopen` has compared a hash of the source's own
+                for file, path in zip(content.files, data.files, strict=True):
+                    file.require(data.at(path), hash_of)
+        except Changed as error:
+            raise UsageError(f"the store keeps no data of run {gate_id}, and {error}") from None
+        return data
 
     def is_filtered(self) -> bool:
         return "where" in self.report().options
@@ -163,38 +179,4 @@ class Evidence:
         if self.run.snapshot:
             key = f"{self.run.snapshot}/{folder_of('')}"
             return self.store.uri_of(key if several else f"{key}/{content.kept_name(first)}")
-        if content.untyped is not None:
-            return None
-        if content.delta:
-            table = path_of(content.delta.table)
-            same = delta.is_table(table) and delta.newest_version(table) == content.delta.number
-            return uri_of(table) if same else None
-        if not several:
-            return uri_of(path_of(self._location_of(first)))
-        folder = path_of(self._location_of(first).removesuffix(first.name))
-        try:
-            there = set(map(str, locate([str(folder)]).files))
-        except (NoSuchData, UsageError):
-            return None
-        return uri_of(folder) if there == set(map(self._location_of, content.files)) else None
-
-    def _table_of(self, version: delta.Version) -> Path:
-        table = path_of(version.table)
-        moved = path_of(self._moved_along(version.table))
-        return moved if moved != table and not delta.is_table(table) else table
-
-    def _from_its_origin(self, content: Content, scratch: Path) -> Source:
-        """Raises `Changed` where what was checked is no longer there."""
-        if version := content.delta:
-            table = self._table_of(version)
-            if delta.is_table(table) and delta.newest_version(table) >= version.number:
-                data = Source.of_delta(content.label, table, scratch, version.number)
-                if data.delta and data.delta.sha256 == version.sha256:
-                    return data
-            raise Changed(f"{table} no longer has the version {version.number} that was checked")
-        origins = [path_of(file.origin) for file in content.files]
-        objects = (path for path in origins if isinstance(path, ObjectPath))
-        copies = bucket.download(objects, scratch)
-        return content.reopen(
-            lambda file: copies.get(path_of(file.origin)) or Path(self._location_of(file))
-        )
+        return content.source.current_uri(self._relocator(content, file_hash))

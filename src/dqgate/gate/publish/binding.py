@@ -22,7 +22,7 @@ from dqgate.gate.ledger.tables import partitions, runs, targets
 from dqgate.gate.partition import Partition
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import Manifest
-from dqgate.storage.store import Place, Store
+from dqgate.storage.store import Storage, Store
 
 
 class Detached(UsageError):
@@ -45,7 +45,7 @@ class Bindings:
             own = select(targets.c.target).where(targets.c.dataset == dataset)
             return list(connection.scalars(own))
 
-    def locate(self, dataset: str, key: str) -> Place:
+    def locate(self, dataset: str, key: str) -> Storage:
         """Returns where the target is now. Raises `Detached`."""
         self._require_not_rebound(dataset, key)
         home = self._home(dataset, key)
@@ -60,7 +60,7 @@ class Bindings:
             f"on, say where that target is: {rebind_command(dataset, former)}"
         )
 
-    def last_seen(self, dataset: str, key: str) -> Place:
+    def last_seen(self, dataset: str, key: str) -> Storage:
         return self._home(dataset, key).target_at(key)
 
     def follow(self, dataset: str) -> None:
@@ -73,7 +73,7 @@ class Bindings:
             elif self.store.size(_binding_key(key)) is None:
                 self._save(key)  # this spares later commands a search of the ledger
 
-    def bind(self, dataset: str, key: str, target: Place) -> None:
+    def bind(self, dataset: str, key: str, target: Storage) -> None:
         new_key, home = self.store.key_for(target), self._home(dataset, key)
         self._save(new_key)
         if new_key == key:
@@ -140,14 +140,14 @@ class Bindings:
             uri = connection.scalar(first.order_by(runs.c.number).limit(1))
         return Store(uri.rpartition(f"/runs/{dataset}/")[0]) if uri else self.store
 
-    def _moved_along(self, dataset: str, key: str, home: Store) -> Place | None:
+    def _moved_along(self, dataset: str, key: str, home: Store) -> Storage | None:
         """Returns the target's new place, if the whole project was moved or copied."""
         try:
             return self._find_moved(dataset, key, home)
         except OSError:  # the old place cannot be seen, so nothing shows what happened
             return None
 
-    def _find_moved(self, dataset: str, key: str, home: Store) -> Place | None:
+    def _find_moved(self, dataset: str, key: str, home: Store) -> Storage | None:
         old_store, new_store, old = home.local, self.store.local, home.target_at(key).local
         if not (old_store and new_store and old):
             return None
@@ -155,7 +155,7 @@ class Bindings:
         if is_relative:
             target = self.store.target_at(key)
         else:
-            target = Place(new_store / os.path.relpath(old, old_store))
+            target = Storage(new_store / os.path.relpath(old, old_store))
         if target.local == old:
             return target if is_relative and not is_copy else None  # the store was only renamed
         if is_copy and not (self.ledger.file and self.ledger.file.is_relative_to(new_store.parent)):
@@ -168,7 +168,7 @@ class Bindings:
         has_left_nothing = is_copy or not old_store.parent.exists()
         return target if Path(str(target)).is_dir() or (is_relative and has_left_nothing) else None
 
-    def _has_files(self, target: Place, partition: Partition) -> bool:
+    def _has_files(self, target: Storage, partition: Partition) -> bool:
         _, manifest = self.manifest_of(partition)
         folder = Folder(target, partition)
         return any(folder.has(file) for file in manifest.all_files())

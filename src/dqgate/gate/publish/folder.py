@@ -10,13 +10,13 @@ from dqgate.gate.evidence.content import file_hash
 from dqgate.gate.partition import Partition
 from dqgate.gate.publish.manifest import PublishedFile
 from dqgate.storage.listing import leads_to_data, sizes_in, sizes_on_disk
-from dqgate.storage.store import Place, flush
+from dqgate.storage.store import Storage, flush
 
 
 class Folder:
     """The folder as it was when this object was made. Names are relative to it."""
 
-    def __init__(self, target: Place, partition: Partition) -> None:
+    def __init__(self, target: Storage, partition: Partition) -> None:
         self.target, self.key = target, partition.folder
         self._hashes: dict[str, str | None] = {}
         self.is_link = False

@@ -28,7 +28,7 @@ from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import Manifest, PublishedFile, files_of, is_publishable
 from dqgate.storage.listing import listed
 from dqgate.storage.paths import is_data
-from dqgate.storage.store import Place, Store
+from dqgate.storage.store import Storage, Store
 
 STAGING_PREFIX = ".dqgate-"
 log = logging.getLogger("dqgate")
@@ -43,7 +43,7 @@ class Staged:
     """A run's data, ready to be moved into a target."""
 
     run: Record
-    target: Place
+    target: Storage
     folder: Path
 
 
@@ -54,7 +54,7 @@ class Publisher:
     bindings: Bindings
     journal: Journal
 
-    def require_attached(self, partition: Partition, target: Place | None) -> None:
+    def require_attached(self, partition: Partition, target: Storage | None) -> None:
         """Raises `Detached` if the store has left this target, or the partition's own."""
         dataset = partition.dataset
         self.bindings.follow(dataset)
@@ -68,7 +68,7 @@ class Publisher:
                 self.bindings.locate(dataset, key)
 
     def require_no_foreign_data(
-        self, target: Place, partition: Partition, by_hash: bool = True
+        self, target: Storage, partition: Partition, by_hash: bool = True
     ) -> None:
         """Refuses a folder in which released data would lie beside data that nobody checked."""
         with lease(self.ledger, partition, wait=False) as taken:
@@ -91,7 +91,7 @@ class Publisher:
                 f"since: {listed(foreign)}. Move them away, or publish elsewhere"
             )
 
-    def warn_if_missing(self, dataset: str, target: Place) -> None:
+    def warn_if_missing(self, dataset: str, target: Storage) -> None:
         """Warns before a target that should hold published data is created anew."""
         is_missing = target.local and not target.local.is_dir()
         if is_missing and self.bindings.published_in(dataset, self.store.key_for(target)):
@@ -139,7 +139,7 @@ class Publisher:
         log.warning("deleted revoked data from %s", folder)
 
     @contextmanager
-    def staged(self, run: Record, target: Place) -> Iterator[Staged]:
+    def staged(self, run: Record, target: Storage) -> Iterator[Staged]:
         """Does all that is likely to fail, so that it can be done before anything is released."""
         with self._scratch(target) as scratch:
             evidence = Evidence(self.store, run)
@@ -201,7 +201,7 @@ class Publisher:
         return done
 
     def _update(
-        self, target: Place, found: Standing, manifest: Manifest, ready: Staged | None
+        self, target: Storage, found: Standing, manifest: Manifest, ready: Staged | None
     ) -> None:
         partition, run = found.latest.partition, _to_publish(found)
         revoked = self._revoked(partition)
@@ -298,7 +298,7 @@ class Publisher:
             raise _left_behind(folder, left)
 
     @contextmanager
-    def _scratch(self, target: Place) -> Iterator[Path]:
+    def _scratch(self, target: Storage) -> Iterator[Path]:
         """A folder one rename away from the target, and if possible out of its readers' sight."""
         with self.store.workspace() as work:
             if not target.local:

@@ -9,22 +9,23 @@ from dqgate.gate.ledger.records import standing
 from dqgate.gate.ledger.tables import partitions, targets
 from dqgate.gate.partition import Partition
 from dqgate.gate.publish.binding import rebind_command
-from dqgate.storage.paths import ObjectPath, in_full, path_of
-from dqgate.storage.store import Place, Store
+from dqgate.storage.store import Storage, Store
 
 
-def require_apart(store: Store, target: Place) -> None:
+def require_apart(store: Store, target: Storage) -> None:
     if target.overlaps(store):
         raise UsageError("the store and the publish target must lie apart")
 
 
-def require_unclaimed(connection: Connection, store: Store, target: Place, dataset: str) -> None:
+def require_unclaimed(connection: Connection, store: Store, target: Storage, dataset: str) -> None:
     for key, owner in connection.execute(select(targets).where(targets.c.dataset != dataset)).all():
         if target.overlaps(store.target_at(key)):
             raise UsageError(f"{target} overlaps the target of the dataset {owner}")
 
 
-def require_free(connection: Connection, store: Store, target: Place, partition: Partition) -> None:
+def require_free(
+    connection: Connection, store: Store, target: Storage, partition: Partition
+) -> None:
     """Refuses a target where the partition would mix with other data of this store."""
     require_unclaimed(connection, store, target, partition.dataset)
     found = standing(connection, partition)
@@ -45,24 +46,17 @@ def require_free(connection: Connection, store: Store, target: Place, partition:
         raise UsageError(f"{partition.as_of} cannot be published both whole and by --part")
 
 
-def claim(connection: Connection, store: Store, target: Place, partition: Partition) -> None:
+def claim(connection: Connection, store: Store, target: Storage, partition: Partition) -> None:
     require_free(connection, store, target, partition)
     key = store.key_for(target)
     if not connection.execute(select(targets).where(targets.c.target == key)).first():
         connection.execute(insert(targets).values(target=key, dataset=partition.dataset))
 
 
-def require_publishable(job: Job, store: Store, target: Place) -> None:
-    if job.data.table:
+def require_publishable(job: Job, store: Store, target: Storage) -> None:
+    if not job.data.is_copyable:
         raise UsageError("a table is only marked, and cannot be published; consumers call verify")
     if job.where:
         raise UsageError("--where cannot be combined with publishing, which hands on every row")
     require_apart(store, target)
-    data = job.data
-    for file in data.files:
-        paths = [file] if isinstance(file, ObjectPath) else [file.resolve(), in_full(file)]
-        if any(path.is_relative_to(path_of(str(target))) for path in paths):
-            shown = data.label if data.delta else file
-            raise UsageError(f"{shown} lies in the publish target, where consumers already see it")
-    if data.delta and Place(data.delta.table).holds(target):
-        raise UsageError(f"the publish target lies in the Delta table {data.label}")
+    job.data.require_apart_from(target)

@@ -38,7 +38,7 @@ from dqgate.reports.model import Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.sources.base import Source
 from dqgate.sources.inference.binding import names_sought
-from dqgate.storage.store import Place
+from dqgate.storage.store import Storage
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Order:
     contract: Mapping[str, Any]  # as the pipeline handed it in
     run_id: str | None
     dataset_version: str | None
-    target: Place | None
+    target: Storage | None
     reports: list[Path]
     stated_time: datetime | None  # where the as-of date came with a time
 
@@ -66,7 +66,7 @@ def execute(site: GateContext, order: Order) -> str:
     return gate_id
 
 
-def _usable_target(site: GateContext, order: Order) -> Place | None:
+def _usable_target(site: GateContext, order: Order) -> Storage | None:
     """Returns where the run is published, if anywhere. Refuses a target that is not safe."""
     partition, target = order.partition, order.target
     site.publisher.require_attached(partition, target)
@@ -112,7 +112,7 @@ class _Run:
         job = order.job
         job.progress("taking the content's hash", 0, 1)
         self.inputs = {
-            role: data.saved(work / "frames" / folder_of(role), job.reading.read, job.suite.zone)
+            role: data.snapshot(work / "frames" / folder_of(role), job.reading.read, job.suite.zone)
             for role, data in {"": job.data, **job.refs}.items()
         }
         self.stamps = list(map(stamps, self.inputs.values()))
@@ -122,7 +122,7 @@ class _Run:
         site, order, target = self.site, self.order, self.order.target
         report, schema, memories = self._check(self._snapshot() if target else self.inputs)
         failed = report.status == "FAIL"
-        keeps_data = not order.job.data.table and (failed or target)
+        keeps_data = order.job.data.is_copyable and (failed or target)
         if keeps_data and not target:
             self._snapshot()
         elif target and self.contents[""].folders:
@@ -198,7 +198,7 @@ class _Run:
         history = LedgerHistory(self.site, partition.dataset, partition.part)
         with evaluate(replace(order.job, data=inputs[""], refs=refs), history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
-            if order.job.data.table:
+            if not order.job.data.is_copyable:
                 facts = [
                     schema,
                     evaluation.report.options.get("where"),

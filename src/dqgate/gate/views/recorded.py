@@ -101,12 +101,10 @@ def is_data_of(site: GateContext, record: Record, data: Any) -> bool:
 
 def _content_of(data: Any, suite: Suite) -> Content:
     found = find_source(data)
-    if found.table:
+    if not found.is_copyable:
         raise UsageError("--data takes files or a frame; a table has no hash to compare")
-    if found.files:
-        return Content.of(found)
     with TemporaryDirectory(prefix="dqgate-") as scratch:
-        return Content.of(found.saved(Path(scratch), suite.read, suite.zone))
+        return Content.of(found.snapshot(Path(scratch), suite.read, suite.zone))
 
 
 @contextmanager

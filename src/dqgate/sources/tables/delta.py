@@ -1,194 +1,92 @@
-"""One version of a Delta table, as one Parquet file.
+"""A Delta table as a source."""
 
-deltalake only ever reads a disk. From a bucket, the log and the version's files are downloaded
-first, so that there is one S3 client, with one set of credentials.
-"""
-
-import hashlib
-import json
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, Self
 
-from dqgate.errors import DqgateError, RunError, UsageError
-from dqgate.storage import bucket
-from dqgate.storage.paths import DELTA_LOG, ObjectPath, in_full
+from dqgate.errors import UsageError
+from dqgate.sources.base import Changed, Relocate, Scanned, ScanRequest, Source, already_published
+from dqgate.sources.files import shortened
+from dqgate.sources.formats.reading import read_files
+from dqgate.sources.locate import is_delta_table, names_in, path_named
+from dqgate.sources.tables.delta_log import Version, copy_version, newest_version
+from dqgate.storage.paths import path_of, uri_of
+from dqgate.storage.scratch import ScratchFolder
+from dqgate.storage.store import Storage
 from dqgate.wording import some
 
-_ENTRY = re.compile(r"(\d{20})\.(json|checkpoint\..*(parquet|json))")
-# `variantType` changes nothing until a column has that type, and then the column is refused.
-_FEATURES = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "variantType"}
-_NEWER_FEATURES, _NEWER = {"deletionVectors", "columnMapping"}, (1, 7)
-_ROW_GROUP = 120_000
 
+@dataclass(frozen=True, kw_only=True)
+class DeltaSource(Source):
+    """One version of a Delta table, whose rows have been copied to one Parquet file."""
 
-@dataclass(frozen=True)
-class Version:
-    table: str  # its absolute path, or its URL
-    number: int
-    # Of the table's id, this number and the live files. The rows come in no fixed order, so
-    # the copy's own hash would differ from one reading to the next.
-    sha256: str
+    copied: Version
+    scratch: ScratchFolder | None = field(default=None, compare=False)
 
+    can_reopen = True
 
-def is_table(path: Path) -> bool:
-    if isinstance(path, ObjectPath):
-        return bucket.is_delta_table(path)
-    return os.path.isdir(path / DELTA_LOG)  # noqa: PTH112
+    @classmethod
+    def find(cls, data: Any) -> Self | None:
+        names = names_in(data)
+        if len(names) != 1 or not is_delta_table(path_named(names[0])):
+            return None
+        scratch, table = ScratchFolder(), path_named(names[0])
+        file, copy = table / "data.parquet", scratch.path / ".rows.parquet"
+        copied = copy_version(table, copy)
+        return cls(some(names), [file], {file: copy}, copied=copied, scratch=scratch)
 
+    @classmethod
+    def restore(cls, label: str, files: list[Path], details: Mapping[str, Any]) -> Self | None:
+        stored = details.get("delta")
+        if not stored:
+            return None
+        return cls(
+            label, files, copied=Version(stored["table"], stored["number"], stored["sha256"])
+        )
 
-def newest_version(table: Path) -> int:
-    return _newest(table, _log_of(table))
+    def details(self) -> dict[str, Any]:
+        return {"delta": asdict(self.copied)}
 
+    def scan(self, request: ScanRequest) -> Scanned:
+        reader = request.reader()
+        reader.note(f"version {self.version} of the Delta table")
+        return request.engine, read_files(dict(self.copies), reader, request.on_file)
 
-def copy_version(table: Path, copy: Path, number: int | None = None) -> Version:
-    """Writes the rows of a version, by default the newest, to `copy`. Its folder is scratch."""
-    log = _log_of(table)
-    number = _newest(table, log) if number is None else number
-    try:
-        import deltalake
-        import pyarrow  # noqa: F401
-    except ImportError:
-        raise UsageError(f"{table} is a Delta table; install dqgate[delta] to read it") from None
-    local = _with_log(table, log, number, copy.parent)
-    if unquote(str(local)) != str(local):  # deltalake would decode it, and read another folder
-        raise _refused(table, "a percent escape in its path")
-    with _reading(table, "its log is damaged, or needs a newer deltalake"):
-        opened = deltalake.DeltaTable(local, version=number)
-        features = _require_readable(table, opened, deltalake.__version__)
-        names = _live_files(table, opened)
-    if isinstance(table, ObjectPath):
-        stored = bucket.listing(table) if "deletionVectors" in features else {}
-        vectors = [name for name in stored if Path(name).match("deletion_vector_*.bin")]
-        bucket.download((table / name for name in [*names, *vectors]), copy.parent)
-    with _reading(table, f"a file of version {number} is damaged or gone"):
-        if _mapping_of(opened) == "none":
-            _require_same_case(table, opened, [local / name for name in names])
-        facts = [opened.metadata().id, number, [(name, _hash(local / name)) for name in names]]
-        _write(opened, copy)
-    digest = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-    return Version(str(in_full(table)), number, digest)
+    @property
+    def version(self) -> str:
+        return str(self.copied.number)
 
+    @property
+    def own_hash(self) -> str:
+        return self.copied.sha256
 
-@contextmanager
-def _reading(table: Path, fault: str) -> Iterator[None]:
-    try:
-        yield
-    except (DqgateError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic in Rust is no `Exception`
-        if feature := re.search(r"Feature '([\w-]+)' is not supported", str(error)):
-            raise _refused(table, feature[1]) from None
-        # The library's own words may quote the data.
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        raise RunError(f"cannot read the Delta table {table}: {fault} ({cause})") from None
+    def reopen(self, scratch: Path, relocate: Relocate) -> Source:
+        table, number = path_of(self.copied.table), self.copied.number
+        if relocate(table) != table and not is_delta_table(table):
+            table = relocate(table)
+        if is_delta_table(table) and newest_version(table) >= number:
+            file, copy = table / "data.parquet", scratch / ".rows.parquet"
+            copied = copy_version(table, copy, number)
+            if copied.sha256 == self.copied.sha256:
+                return DeltaSource(self.label, [file], {file: copy}, copied=copied)
+        raise Changed(f"{table} no longer has the version {number} that was checked")
 
+    def current_uri(self, relocate: Relocate) -> str | None:
+        table = path_of(self.copied.table)
+        is_newest = is_delta_table(table) and newest_version(table) == self.copied.number
+        return uri_of(table) if is_newest else None
 
-def _log_of(table: Path) -> list[str]:
-    if isinstance(table, ObjectPath):
-        return list(bucket.listing(table / DELTA_LOG))
-    with _reading(table, "its log cannot be listed"):
-        return [entry.name for entry in (table / DELTA_LOG).iterdir()]
+    @property
+    def short_label(self) -> str:
+        return shortened(self.label, self.files[0].parent)
 
+    def on_disk(self) -> list[Path]:
+        return [*super().on_disk(), *filter(os.path.isfile, Path(self.copied.table).rglob("*"))]
 
-def _newest(table: Path, log: list[str]) -> int:
-    if not (numbers := [int(entry[1]) for entry in map(_ENTRY.fullmatch, log) if entry]):
-        raise UsageError(f"{table} looks like a Delta table, but its {DELTA_LOG} holds no commit")
-    return max(numbers)
-
-
-def _with_log(table: Path, log: list[str], number: int, scratch: Path) -> Path:
-    """A local folder with the log from the last whole checkpoint up to this version."""
-    if not isinstance(table, ObjectPath):
-        return table.resolve()
-    entries = {e[0]: int(e[1]) for e in map(_ENTRY.fullmatch, log) if e and int(e[1]) <= number}
-    whole = (at for name, at in entries.items() if name == f"{at:020}.checkpoint.parquet")
-    first = max(whole, default=0)
-    names = [name for name, at in entries.items() if at >= first]
-    names += [name for name in log if name.startswith("_sidecars/")]
-    bucket.download((table / DELTA_LOG / name for name in names), scratch)
-    return scratch.joinpath(*table.parts[1:]).resolve()
-
-
-def _mapping_of(opened: Any) -> str:
-    return str(opened.metadata().configuration.get("delta.columnMapping.mode", "none"))
-
-
-def _require_readable(table: Path, opened: Any, release: str) -> set[str]:
-    """Returns the features that a reader must know."""
-    protocol = opened.protocol()
-    features = set(protocol.reader_features or ())
-    mapping = _mapping_of(opened)
-    features |= {"columnMapping"} if mapping != "none" else set()
-    unknown = sorted(features - _FEATURES - _NEWER_FEATURES)
-    if protocol.min_reader_version > 3:
-        unknown.append(f"reader version {protocol.min_reader_version}")
-    if mapping not in ("none", "name"):
-        unknown.append(f"column mapping by {mapping}")
-    if re.search(r'"(element|key|value)?type": ?"variant"', opened.schema().to_json(), re.I):
-        unknown.append("a variant column")
-    if unknown:
-        raise _refused(table, some(unknown))
-    if (newer := features & _NEWER_FEATURES) and tuple(map(int, release.split(".")[:2])) < _NEWER:
-        least = ".".join(map(str, _NEWER))
-        raise UsageError(f"the Delta table {table} uses {min(newer)}; install deltalake>={least}")
-    return features
-
-
-def _refused(table: Path, what: str) -> UsageError:
-    return UsageError(
-        f"the Delta table {table} uses {what}, which dqgate does not read. "
-        "Check it as a Spark DataFrame, or export it to Parquet"
-    )
-
-
-def _live_files(table: Path, opened: Any) -> list[str]:
-    if not opened.file_uris():
-        return []
-    paths = opened.get_add_actions().column("path").to_pylist()
-    names = sorted(map(unquote, paths))
-    if any(re.match(r"/|\w+:/", name) or ".." in name.split("/") for name in names):
-        raise _refused(table, "files outside its folder, as a shallow clone does")
-    return names
-
-
-def _require_same_case(table: Path, opened: Any, files: list[Path]) -> None:
-    """Spark finds a file's column whatever its case. deltalake would read it as missing."""
-    import pyarrow.parquet as pq
-
-    stored = {field.name for field in opened.schema().fields}
-    own = {name.lower(): name for name in stored - set(opened.metadata().partition_columns)}
-    for file in files:
-        for name in pq.read_schema(file).names:
-            if own.get(name.lower(), name) != name:
-                raise _refused(table, f"{own[name.lower()]!r} spelt as {name!r} in a file")
-
-
-def _hash(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _write(opened: Any, copy: Path) -> None:
-    """By deltalake's query engine: its Arrow datasets know no deletion vectors or mappings."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-    from deltalake import QueryBuilder
-
-    schema = pa.schema(opened.schema().to_arrow())
-    stream = QueryBuilder().register("data", opened).execute("SELECT * FROM data")
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    # DuckDB would skip a NaN by Arrow's statistics, which leave it out.
-    with pq.ParquetWriter(copy, schema, write_statistics=False) as writer:
-        group, rows = [], 0
-        for batch in pa.RecordBatchReader.from_stream(stream):
-            group.append(batch.select(schema.names).cast(schema))
-            if (rows := rows + batch.num_rows) >= _ROW_GROUP:
-                writer.write_table(pa.Table.from_batches(group, schema))
-                group, rows = [], 0
-        writer.write_table(pa.Table.from_batches(group, schema))
+    def require_apart_from(self, target: Storage) -> None:
+        if target.has_path(self.files[0]):
+            raise already_published(self.label)
+        if Storage(self.copied.table).holds(target):
+            raise UsageError(f"the publish target lies in the Delta table {self.label}")

@@ -1,0 +1,91 @@
+"""Files as a source: on a disk, or downloaded from a bucket."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from dqgate.errors import NoSuchData, RunError, UsageError
+from dqgate.sources.base import Relocate, Scanned, ScanRequest, Source
+from dqgate.sources.formats.reading import read_files
+from dqgate.sources.locate import locate, names_in
+from dqgate.storage import bucket
+from dqgate.storage.paths import ObjectPath, uri_of
+from dqgate.storage.scratch import ScratchFolder
+from dqgate.wording import some
+
+_LONGEST_LABEL = 40
+
+
+@dataclass(frozen=True)
+class FileSource(Source):
+    """One or more files, in any of the formats that dqgate reads."""
+
+    # The downloaded copies last for as long as a source refers to their folder.
+    scratch: ScratchFolder | None = field(default=None, compare=False)
+    # The report's notes name these two lists, which `Located` explains.
+    passed_over: list[Path] = field(default_factory=list, compare=False)
+    repeated: list[Path] = field(default_factory=list, compare=False)
+
+    can_reopen = True
+
+    @classmethod
+    def find(cls, data: Any) -> Self | None:
+        names = names_in(data)
+        if not names:
+            return None
+        found = locate(names)
+        copies, scratch = {}, None
+        if found.tags:
+            scratch = ScratchFolder()
+            copies = bucket.download(found.tags, scratch.path)
+            if locate(names).tags != found.tags:  # the batch could be half old and half new
+                raise RunError(f"{some(names)} changed while it was being read; run again")
+        return cls(some(names), found.files, copies, scratch, found.passed_over, found.repeated)
+
+    @classmethod
+    def restore(cls, label: str, files: list[Path], details: Mapping[str, Any]) -> Self:
+        return cls(label, files)
+
+    def scan(self, request: ScanRequest) -> Scanned:
+        reader = request.reader()
+        if self.passed_over:
+            reader.note(f"not read, as hidden or temporary: {reader.listed(self.passed_over)}")
+        if self.repeated:
+            reader.note(f"named more than once, and read once: {reader.listed(self.repeated)}")
+        paths = {file: self.at(file) for file in self.files}
+        return request.engine, read_files(paths, reader, request.on_file)
+
+    def reopen(self, scratch: Path, relocate: Relocate) -> Self:
+        objects = [file for file in self.files if isinstance(file, ObjectPath)]
+        copies = bucket.download(objects, scratch)
+        return self.with_copies({file: copies.get(file) or relocate(file) for file in self.files})
+
+    def current_uri(self, relocate: Relocate) -> str | None:
+        """Returns the URI of the one file, or of a folder that holds these files and no others."""
+        places = [relocate(file) for file in self.files]
+        if len(places) == 1:
+            return uri_of(places[0])
+        above = self.files[0].parents
+        depth = next(
+            depth
+            for depth, folder in enumerate(above)
+            if all(file.is_relative_to(folder) for file in self.files)
+        )
+        folder = places[0].parents[depth]
+        try:
+            there = locate([str(folder)]).files
+        except (NoSuchData, UsageError):
+            return None
+        return uri_of(folder) if set(there) == set(places) else None
+
+    @property
+    def short_label(self) -> str:
+        return shortened(self.label, self.files[0]) if len(self.files) == 1 else self.label
+
+
+def shortened(label: str, path: Path) -> str:
+    """Returns the label or, if that is long, the last folder and the name of the path."""
+    if len(label) <= _LONGEST_LABEL:
+        return label
+    return str(Path("...", *path.parts[-2:]))

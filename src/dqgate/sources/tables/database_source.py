@@ -1,0 +1,44 @@
+"""A table of a database as a source."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from dqgate.sources.base import Scanned, ScanRequest, Source
+from dqgate.sources.table import Table, as_table, beside, path_in
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatabaseSource(Source):
+    """A table or a query, which is checked where it lives."""
+
+    table: Table
+
+    is_copyable = False
+    needs_timeout = True
+
+    @classmethod
+    def find(cls, data: Any) -> Self | None:
+        table = as_table(data)
+        return cls(repr(table), table=table) if table else None
+
+    def scan(self, request: ScanRequest) -> Scanned:
+        return request.read_table(self.table, request.reader())
+
+    @property
+    def own_filter(self) -> str | None:
+        return self.table.where
+
+    @property
+    def name_in_queries(self) -> str | None:
+        return self.table.name
+
+    def neighbour(self, data: Any) -> Any:
+        return beside(data, self.table)
+
+    def on_disk(self) -> list[Path]:
+        if not isinstance(self.table.source, str):
+            return []
+        path = path_in(self.table.source)
+        return [Path(path)] if os.path.isfile(path) else []
