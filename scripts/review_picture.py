@@ -16,12 +16,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
-from picture import QUIET, SUITE, orders
 from playwright.sync_api import sync_playwright
 
 import dqgate
 from dqgate.web.access import Access
 from dqgate.web.app import create_app
+from picture import QUIET, SUITE, orders
 
 PICTURE = Path(__file__).parents[1] / "docs" / "review.png"
 PROJECT = """
