@@ -1,52 +1,24 @@
 """The engine for data that stays where it is. A `Database` is what differs between them."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
 from datetime import UTC, timedelta
 from decimal import Decimal
 from functools import cache, partial
 from itertools import chain
-from typing import Any, ClassVar
-from zoneinfo import ZoneInfo
+from typing import Any
 
-from dqgate.capabilities import Capabilities
 from dqgate.columns import Column
 from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
-from dqgate.engines.deadline import Deadline
+from dqgate.engines.database import SqlDatabase
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.portable.calls import Target
 from dqgate.engines.portable.queries import Opener, Query, Setting
-from dqgate.engines.portable.relations import GivenRows, Stored, StoredTable
+from dqgate.engines.portable.relations import DatabaseColumn, GivenRows, StoredTable
 from dqgate.engines.portable.syntax import parse
-from dqgate.engines.portable.values import DUCK_TYPES, EPOCH, Dialect, Type, Value
+from dqgate.engines.portable.values import EPOCH, Value
+from dqgate.engines.type_mapping import DUCKDB_TYPE, SqlType, from_duckdb
 from dqgate.sql import SUITE_MARK, quote
-
-
-@dataclass
-class Database(ABC):
-    given: Any  # a URL, or the caller's connection
-    zone: ZoneInfo
-    watch: Deadline
-    dialect: Dialect = field(init=False)
-    notes: list[str] = field(default_factory=list)
-    capabilities: ClassVar[Capabilities]
-
-    def hashing(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    @abstractmethod
-    def opened(self) -> AbstractContextManager[None]:
-        """One read-only snapshot. A caller's connection is left as it was found."""
-
-    @abstractmethod
-    def describe(self, name: str | None, query: Any) -> tuple[str, list[Stored]]:
-        """What follows FROM for a table or a query, and its columns."""
-
-    @abstractmethod
-    def run(self, select: str) -> list[tuple[Any, ...]]:
-        """Raises `QueryError` or `RunError`."""
 
 
 class RemoteEngine(Engine):
@@ -54,7 +26,7 @@ class RemoteEngine(Engine):
     on every engine, in the same words.
     """
 
-    def __init__(self, database: Database, local: DuckEngine) -> None:
+    def __init__(self, database: SqlDatabase, local: DuckEngine) -> None:
         self.database, self.local = database, local
         self.capabilities = database.capabilities
         self._target = Target(database.dialect, cache(self._fold))
@@ -66,9 +38,9 @@ class RemoteEngine(Engine):
     def _fold(self, sql: str) -> Any:
         return self.local.execute(f"SELECT {_unmarked(sql)}").rows[0][0]
 
-    def attach(self, source: str, columns: Sequence[Stored]) -> str:
+    def attach(self, source: str, columns: Sequence[DatabaseColumn]) -> str:
         """A name for a table of the database, whose columns are c0, c1, and so on."""
-        name, types = self.local.new_name(), DUCK_TYPES | {"dec": "DECIMAL(9, 2)"}
+        name, types = self.local.new_name(), DUCKDB_TYPE | {"dec": "DECIMAL(9, 2)"}
         listed = ", ".join(f"c{i} {types[column.type]}" for i, column in enumerate(columns))
         self.local.execute(f"CREATE TABLE {name} ({listed})")
         self._tables[name] = partial(StoredTable, source, columns)
@@ -84,7 +56,7 @@ class RemoteEngine(Engine):
             return rows
 
         described = self.local.execute(f"DESCRIBE FROM {name}").rows
-        columns = {column: _type_named(native) for column, native, *_ in described}
+        columns = {column: from_duckdb(native) for column, native, *_ in described}
         self._tables[name] = partial(GivenRows, self.database.dialect, columns, read)
         return name
 
@@ -104,7 +76,7 @@ class RemoteEngine(Engine):
         ]
         return Table(names, rows)
 
-    def _translated(self, select: str) -> tuple[str, list[Type]]:
+    def _translated(self, select: str) -> tuple[str, list[SqlType]]:
         self._setting.restart()
         try:
             query = self._setting.open(parse(select))
@@ -115,9 +87,9 @@ class RemoteEngine(Engine):
         steps = ",\n".join(self._setting.steps)
         return (f"WITH {steps}\n{body}" if steps else body), types
 
-    def _reader(self, kind: Type) -> Callable[[Any], Any]:
+    def _reader(self, kind: SqlType) -> Callable[[Any], Any]:
         utc, zone = EPOCH.replace(tzinfo=UTC), self.database.zone
-        readers: dict[Type, Callable[[Any], Any]] = {
+        readers: dict[SqlType, Callable[[Any], Any]] = {
             "bool": bool,
             "int": int,
             "dec": lambda number: Decimal(str(number)),
@@ -156,14 +128,3 @@ def _as_sent(query: Query, value: Value) -> str:
     """Times travel as numbers, which no driver shifts to the host's zone."""
     counter = {"date": "_days", "ts": "_micros", "tstz": "_micros"}.get(value.type)
     return query.template("sent", "{0}", (query.call(counter, value) if counter else value).sql)
-
-
-def _type_named(native: str) -> Type:
-    kinds: dict[str, Type] = {
-        **{name: kind for kind, name in DUCK_TYPES.items()},
-        **{"VARCHAR": "text", "DECIMAL": "dec", "FLOAT": "float", '"NULL"': "null"},
-        **dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "ts"),
-        **dict.fromkeys(["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"], "tstz"),
-    }
-    name = native.partition("(")[0]
-    return "int" if name.endswith(("INT", "INTEGER")) else kinds.get(name, "other")

@@ -1,20 +1,18 @@
 """Data that lives in a database, and how callers name it."""
 
 import os
-import re
 from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from dqgate.engines.registry import all_engines, engine_for, without_secrets
+from dqgate.engines.sqlalchemy_driver import SQLALCHEMY, is_from_sqlalchemy
+from dqgate.engines.urls import path_in
 from dqgate.errors import UsageError
 from dqgate.wording import clipped
 
-_URL = re.compile(r"(postgres(?:ql)?|sqlite|duckdb|sc)(?:\+\w+)?://(.*)", re.DOTALL | re.IGNORECASE)
-_BY_SUFFIX = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
-_BY_SCHEME = {"postgresql": "postgres", "sc": "spark"}
-_BY_LIBRARY = {
-    **{"psycopg": "postgres", "psycopg2": "postgres", "sqlite3": "sqlite", "pyspark": "spark"},
-    **{"duckdb": "duckdb", "_duckdb": "duckdb", "sqlalchemy": "sqlalchemy"},
-}
+__all__ = ["SAME_DATABASE", "Table", "as_table", "beside", "kind_of", "path_in"]
+
 SAME_DATABASE = "table:"
 
 
@@ -22,9 +20,8 @@ SAME_DATABASE = "table:"
 class Table:
     """A table, or a query's rows, to be checked where it lives.
 
-    `source` is a URL, a connection of sqlite3, psycopg, psycopg2 or DuckDB, a SQLAlchemy engine or
-    connection, or a Spark session. `where` is in DuckDB's dialect, like a suite's SQL, and `query`
-    in the database's own.
+    `source` is a database's URL, a connection or session of its driver, or a SQLAlchemy engine or
+    connection. `where` is in the dialect of a suite's SQL, and `query` in the database's own.
     """
 
     source: Any
@@ -37,73 +34,86 @@ class Table:
         if isinstance(self.source, os.PathLike):
             object.__setattr__(self, "source", os.fspath(self.source))
         if not kind_of(self.source):
+            examples = ", ".join(engine.example_url for engine in all_engines())
             raise UsageError(
-                "--table and --query go with a database: postgresql://..., sqlite:///FILE, "
-                "duckdb:///FILE, sc://HOST, or in Python a connection to one of those"
+                f"--table and --query go with a database: {examples}, "
+                "or in Python a connection to one of those"
             )
-        is_query = isinstance(self.query, str | None) or kind_of(self.query) == "spark"
+        is_query = isinstance(self.query, str | None) or _connection_of(self.query) is not None
         if not (is_query and isinstance(self.name, str | None)):
             raise UsageError("a Table's name and query are text; give str() of a SQL object")
-        if (not self.name) == (self.query is None):
+        if bool(self.name) == (self.query is not None):
             raise UsageError(
                 "say what to check in the database: either --table NAME or --query SQL"
             )
 
     def __repr__(self) -> str:
-        """Without the user, the password and the options of a URL."""
-        if not isinstance(self.query, str | None):
-            return "Spark frame"
-        what, source = self.name or clipped(" ".join(str(self.query).split()), 60), self.source
-        if not isinstance(source, str):
-            return f"{what} in {kind_of(source)}"
-        if (url := _URL.fullmatch(source)) and kind_of(source) in ("postgres", "spark"):
-            place = re.split("[?;]", re.sub(r"(password|token)=.*", "", url[2]).rpartition("@")[2])
-            source = f"{url[1]}://{place[0]}"
-        return f"{what} in {source}"
+        """Returns the table's label, which never holds a password."""
+        if not isinstance(self.query, str | None) and (engine := engine_for(self.query)):
+            return f"{engine.title} frame"
+        what = self.name or clipped(" ".join(str(self.query).split()), 60)
+        if isinstance(self.source, str):
+            return f"{what} in {without_secrets(self.source)}"
+        return f"{what} in {kind_of(self.source)}"
+
+
+def database_file(table: Table) -> Path | None:
+    """Returns the file that holds the table, if the table was named by a file's path or URL."""
+    engine = engine_for(table.source)
+    if engine and engine.url_names_file and isinstance(table.source, str):
+        return Path(path_in(table.source))
+    return None
 
 
 def kind_of(source: Any) -> str | None:
-    if isinstance(source, str):
-        if url := _URL.fullmatch(source):
-            return _BY_SCHEME.get(url[1].lower(), url[1].lower())
-        return None if "://" in source else _BY_SUFFIX.get(source[source.rfind(".") :].lower())
-    homes = (kind.__module__.partition(".")[0] for kind in type(source).__mro__)
-    return next((_BY_LIBRARY[home] for home in homes if home in _BY_LIBRARY), None)
-
-
-def path_in(source: str) -> str:
-    """As SQLAlchemy has it: three slashes before a relative path, and four before a full one."""
-    url = _URL.fullmatch(source)
-    return url[2].removeprefix("/").partition("?")[0] if url else source
+    """Returns a name for the kind of database that `source` is, or None if it is no database."""
+    if is_from_sqlalchemy(source):
+        return SQLALCHEMY
+    engine = engine_for(source)
+    return engine.name if engine else None
 
 
 def as_table(data: Any, name: str | None = None, query: str | None = None) -> Table | None:
-    """None for files and frames. A URL may end in #TABLE."""
+    """Returns the table that a caller's arguments name, or None for files and local frames."""
     if isinstance(data, Table):
         if name or query:
             raise UsageError("a Table already names its table or query")
         return data
-    data = data[0] if isinstance(data, list | tuple) and len(data) == 1 else data
-    data = os.fspath(data) if isinstance(data, os.PathLike) else data
-    if isinstance(data, str) and not (name or query):
-        source, mark, table = data.rpartition("#")
-        data, name = (
-            (source, table) if mark and kind_of(source) and "@" not in table else (data, None)
-        )
-    if kind_of(data) == "spark" and hasattr(data, "toDF") and not (name or query):
-        return Table(data.sparkSession, query=data)
-    is_frame = hasattr(type(data), "__arrow_c_stream__") and not (name or query)
-    return (
-        Table(data, name, query=query)
-        if (name or query or kind_of(data)) and not is_frame
-        else None
-    )
+    if isinstance(data, list | tuple) and len(data) == 1:
+        data = data[0]
+    if isinstance(data, os.PathLike):
+        data = os.fspath(data)
+    if name or query:
+        return Table(data, name, query=query)
+    if isinstance(data, str):
+        return _table_in_url(data)
+    if (connection := _connection_of(data)) is not None:
+        return Table(connection, query=data)
+    is_local_frame = hasattr(type(data), "__arrow_c_stream__")
+    if is_local_frame or not kind_of(data):
+        return None
+    return Table(data)  # This raises the error that asks for a table or a query.
 
 
 def beside(data: Any, batch: Table | None) -> Any:
-    """`table:NAME` is another table in the batch's database."""
+    """Returns the table in the batch's database that `table:NAME` names, or else `data` itself."""
     if not (isinstance(data, str) and data.startswith(SAME_DATABASE)):
         return data
     if batch is None:
         raise UsageError(f"{data} needs the batch to be in a database; write URL#NAME")
     return replace(batch, name=data.removeprefix(SAME_DATABASE), query=None, where=None)
+
+
+def _table_in_url(text: str) -> Table | None:
+    """Returns the table of `URL#TABLE`, or None if the text names no database."""
+    source, mark, name = text.rpartition("#")
+    # An @ after the # shows that the # is part of a password.
+    if mark and kind_of(source) and "@" not in name:
+        return Table(source, name)
+    return Table(text) if kind_of(text) else None
+
+
+def _connection_of(frame: Any) -> Any:
+    """Returns the connection that an engine's own frame belongs to, or None for anything else."""
+    engine = engine_for(frame)
+    return engine.connection_of_frame(frame) if engine else None

@@ -2,31 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from dqgate.engines.deadline import Deadline
+from dqgate.engines.database import CopiedDatabase
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sql import literal, quote
 
 _POLICY = "current_transaction_invalidation_policy"
 
 
-@dataclass
-class DuckSource:
-    given: Any  # a path, or the caller's connection
-    watch: Deadline
-
+class CallersDuckDB(CopiedDatabase):
     @contextmanager
     def opened(self) -> Iterator[None]:
         with ExitStack() as stack:
             with _trouble():
-                self._connection = connection = self.given
-                if isinstance(self.given, str):
-                    connection = _connect(self.given)
+                self._connection = connection = self.source
+                if isinstance(self.source, str):
+                    connection = _connect(self.source)
                     self._connection = stack.enter_context(connection)
                 # A second BEGIN would abort the caller's transaction, so look first.
                 first, second = (
@@ -48,7 +43,7 @@ class DuckSource:
 
     def copy(self, name: str | None, query: Any, file: Path) -> None:
         source = ".".join(map(quote, name.split("."))) if name else f"({query}\n)"
-        with self.watch.limiting(self._connection.interrupt), _trouble():
+        with self.deadline.limiting(self._connection.interrupt), _trouble():
             # Parquet would hold a sum of integers as a double.
             wide = [
                 f"CAST({quote(column)} AS DECIMAL(38, 0)) AS {quote(column)}"

@@ -7,18 +7,11 @@ from typing import Any
 
 from dqgate.checks.moments import nanosecond_of
 from dqgate.engines.portable.functions import AGGREGATES, FUNCTIONS, Signature
-from dqgate.engines.portable.values import (
-    DUCK_TYPES,
-    NULL,
-    Dialect,
-    Type,
-    Unportable,
-    Value,
-    type_of,
-)
+from dqgate.engines.portable.values import NULL, Dialect, Unportable, Value, type_of
+from dqgate.engines.type_mapping import DUCKDB_TYPE, SqlType
 from dqgate.sql import literal
 
-_WIDENING: tuple[tuple[Type, ...], ...] = (("int", "dec", "float"), ("date", "ts", "tstz"))
+_WIDENING: tuple[tuple[SqlType, ...], ...] = (("int", "dec", "float"), ("date", "ts", "tstz"))
 _IN_WORDS = {
     "bool": "boolean",
     "int": "integer",
@@ -36,7 +29,7 @@ class Target:
     fold: Callable[[str], Any]  # the value of SQL that reads no data, as DuckDB has it
 
 
-def _widens(narrow: Type, wide: Type) -> bool:
+def _widens(narrow: SqlType, wide: SqlType) -> bool:
     return narrow in (wide, "null") or any(
         narrow in line and wide in line[line.index(narrow) :] for line in _WIDENING
     )
@@ -87,16 +80,16 @@ class Calls(ABC):
         shown = f"a cast of {_named(values)}" if name[0] == "_" else f"{name}({_named(values)})"
         raise Unportable(shown)
 
-    def convert(self, value: Value, to: Type) -> Value:
+    def convert(self, value: Value, to: SqlType) -> Value:
         if value.type == to:
             return value
         if value.type == "null":
             return Value(self.dialect.literal(None, to), to)
         if (value.type, to) == ("int", "float") and isinstance(value.constant, int):
             return self.constant(float(value.constant))  # a list may hold thousands
-        if value.constant is not None and (value.type, to) != ("int", "dec") and to in DUCK_TYPES:
+        if value.constant is not None and (value.type, to) != ("int", "dec") and to in DUCKDB_TYPE:
             written = literal(value.constant)
-            return self.constant(self.target.fold(f"CAST({written} AS {DUCK_TYPES[to]})"))
+            return self.constant(self.target.fold(f"CAST({written} AS {DUCKDB_TYPE[to]})"))
         if value.type == "bool" and to in ("dec", "float"):
             value = self.convert(value, "int")
         return self.call(f"_to_{to}", value)

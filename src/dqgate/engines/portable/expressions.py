@@ -11,7 +11,8 @@ from dqgate.engines.portable import aggregates
 from dqgate.engines.portable.calls import Calls, Target
 from dqgate.engines.portable.specials import NOT_FOR_SUITES, SPECIALS, like
 from dqgate.engines.portable.syntax import bare, is_aggregate, is_from_suite, name_of, parse
-from dqgate.engines.portable.values import NULL, Type, Unportable, Value, only
+from dqgate.engines.portable.values import NULL, Unportable, Value, only
+from dqgate.engines.type_mapping import SqlType
 from dqgate.suite_sql.guards import is_finite_guard
 
 _OPERATORS = {
@@ -19,7 +20,7 @@ _OPERATORS = {
     exp.Pow: "power",
 }
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
-_CAST_TO: dict[str, Type] = {
+_CAST_TO: dict[str, SqlType] = {
     **dict.fromkeys(["INT", "BIGINT"], "int"),
     **dict.fromkeys(["TEXT", "VARCHAR"], "text"),
     **dict.fromkeys(["TIMESTAMP", "TIMESTAMPNTZ", "DATETIME"], "ts"),
@@ -255,7 +256,7 @@ def _negated(node: Any, value: Value) -> Value:
     return Value(f"(NOT {value.sql})", "bool") if node.args.get("negate") else value
 
 
-def _cast_type(node: Any) -> Type:
+def _cast_type(node: Any) -> SqlType:
     if (name := node.to.this.name) not in _CAST_TO:
         raise Unportable(node, "cast to BIGINT, DOUBLE, DECIMAL, VARCHAR, DATE or TIMESTAMP")
     return _CAST_TO[name]

@@ -8,7 +8,7 @@ fits is taken. Names that start with `_` are steps, and are not for suites.
 from collections import defaultdict
 from typing import NamedTuple, cast
 
-from dqgate.engines.portable.values import Type
+from dqgate.engines.type_mapping import SqlType
 
 _DAY = 86_400_000_000
 _NUMBER = r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?\d?)?\s*"
@@ -188,8 +188,8 @@ SPELLINGS = {
 
 class Signature(NamedTuple):
     key: str  # as a dialect's templates name it: "floor(float)"
-    takes: tuple[Type, ...]
-    gives: Type
+    takes: tuple[SqlType, ...]
+    gives: SqlType
     body: str | None
 
 
@@ -198,8 +198,8 @@ def _by_name(*tables: dict[str, str | None] | dict[str, str]) -> dict[str, list[
     for declaration, body in (entry for table in tables for entry in table.items()):
         key, gives = declaration.split()
         name, takes = key.removesuffix(")").split("(")
-        types = cast("tuple[Type, ...]", tuple(takes.split(",")))
-        found[name].append(Signature(key, types, cast("Type", gives), body))
+        types = cast("tuple[SqlType, ...]", tuple(takes.split(",")))
+        found[name].append(Signature(key, types, cast("SqlType", gives), body))
     return dict(found)
 
 

@@ -13,7 +13,8 @@ from dqgate.engines.portable.calls import Target
 from dqgate.engines.portable.expressions import Expressions
 from dqgate.engines.portable.relations import Relation
 from dqgate.engines.portable.syntax import bare, is_aggregate
-from dqgate.engines.portable.values import NULL, Type, Unportable, Value, only, part
+from dqgate.engines.portable.values import NULL, Unportable, Value, only, part
+from dqgate.engines.type_mapping import SqlType
 
 _COSTLY = 40  # brackets in its SQL: a value that is parsed from text
 _AFTER = ("with", "order", "limit", "offset")
@@ -107,7 +108,7 @@ class Query(Relation, Expressions):
         is_name = isinstance(node, exp.Column) and not node.table and node.name.lower() in names
         return names.index(node.name.lower()) if is_name else None
 
-    def take(self, index: int) -> Type:
+    def take(self, index: int) -> SqlType:
         if index not in self.taken:
             self.taken[index] = self.item(index)
         return self.taken[index].type

@@ -4,38 +4,39 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from dqgate.engines.portable.values import Dialect, Type
+from dqgate.engines.portable.values import Dialect
+from dqgate.engines.type_mapping import SqlType, StoredType
 
 
 class Relation(ABC):
     names: list[str]
 
     @abstractmethod
-    def take(self, index: int) -> Type:
+    def take(self, index: int) -> SqlType:
         """Asks for a column, which `sql` will then give as c0, c1, and so on by its index."""
 
     @abstractmethod
     def sql(self) -> str: ...
 
 
-class Stored(NamedTuple):
+class DatabaseColumn(NamedTuple):
     """A column of a table in the database."""
 
     name: str
     sql: str  # the engine's own, on the table `t`
-    type: Type
+    type: SqlType
     native: str | None = None
     required: bool | None = None
-    kind: str | None = None  # how the sources are to take it, where its type does not say
+    stored_as: StoredType | None = None  # where that does not follow from `type`
     denied: bool = False  # the role may not read it
 
 
 class StoredTable(Relation):
-    def __init__(self, source: str, columns: Sequence[Stored]) -> None:
+    def __init__(self, source: str, columns: Sequence[DatabaseColumn]) -> None:
         self.names = [f"c{index}" for index in range(len(columns))]
         self._source, self._columns, self._taken = source, columns, set[int]()
 
-    def take(self, index: int) -> Type:
+    def take(self, index: int) -> SqlType:
         self._taken.add(index)
         return self._columns[index].type
 
@@ -50,14 +51,14 @@ class GivenRows(Relation):
     def __init__(
         self,
         dialect: Dialect,
-        columns: dict[str, Type],
+        columns: dict[str, SqlType],
         read: Callable[[tuple[str, ...]], list[Any]],
     ) -> None:
         self.names, self._types = list(columns), list(columns.values())
         self._own = list(columns)  # a query may give them other names
         self._dialect, self._read, self._taken = dialect, read, set[int]()
 
-    def take(self, index: int) -> Type:
+    def take(self, index: int) -> SqlType:
         self._taken.add(index)
         return self._types[index]
 

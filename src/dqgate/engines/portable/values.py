@@ -4,34 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from sqlglot import exp
 
 from dqgate.checks.moments import nanosecond_of
 from dqgate.engines.base import QueryError
+from dqgate.engines.type_mapping import SqlType
 from dqgate.wording import clipped
 
-# "ts" has no zone and "tstz" has. A "span" is microseconds. "other" is held as its text.
-Type = Literal["null", "bool", "int", "dec", "float", "text", "date", "ts", "tstz", "span", "other"]
-DUCK_TYPES: dict[Type, str] = {
-    "null": "VARCHAR",
-    "bool": "BOOLEAN",
-    "int": "BIGINT",
-    "dec": "DECIMAL(38, 10)",
-    "float": "DOUBLE",
-    "text": "VARCHAR",
-    "date": "DATE",
-    "ts": "TIMESTAMP",
-    "tstz": "TIMESTAMPTZ",
-    "other": "VARCHAR",
-}
 EPOCH, MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
 class Value(NamedTuple):
     sql: str
-    type: Type
+    type: SqlType
     constant: Any = None  # its value, where that is known without the data
 
 
@@ -57,10 +44,10 @@ def part(node: Any, name: str) -> Any:
     return node.args.get(name) or node.args.get(f"{name}_")
 
 
-def type_of(value: object) -> Type:
+def type_of(value: object) -> SqlType:
     if isinstance(value, datetime):
         return "tstz" if value.tzinfo else "ts"
-    kinds: dict[type, Type] = {
+    kinds: dict[type, SqlType] = {
         type(None): "null",
         bool: "bool",
         int: "int",
@@ -86,7 +73,7 @@ class Dialect(ABC):
     fence: ClassVar[str] = ""
 
     @abstractmethod
-    def literal(self, value: Any, kind: Type) -> str: ...
+    def literal(self, value: Any, kind: SqlType) -> str: ...
 
     @abstractmethod
     def pattern(self, regex: str) -> str:

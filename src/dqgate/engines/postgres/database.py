@@ -7,10 +7,10 @@ from typing import Any
 
 from dqgate.capabilities import Capabilities, PerValue
 from dqgate.engines.base import QueryError
-from dqgate.engines.portable.relations import Stored
-from dqgate.engines.portable.values import Type
+from dqgate.engines.database import SqlDatabase
+from dqgate.engines.portable.relations import DatabaseColumn
 from dqgate.engines.postgres.dialect import PostgresDialect, text_literal
-from dqgate.engines.remote import Database
+from dqgate.engines.type_mapping import SqlType, StoredType
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sql import quote
 
@@ -24,7 +24,7 @@ _SETTINGS = (
     "standard_conforming_strings = on",
     "jit = off",  # compiling takes longer than a scan of millions of rows
 )
-_COLUMNS: dict[str, tuple[Type, str]] = {
+_COLUMNS: dict[str, tuple[SqlType, str]] = {
     **dict.fromkeys(["int2", "int4", "int8"], ("int", "{}")),
     **dict.fromkeys(["text", "varchar"], ("text", "{}")),
     **dict.fromkeys(["bpchar", "citext", "name", "uuid", "json", "jsonb"], ("text", "{}::text")),
@@ -49,7 +49,7 @@ class _Denied(RunError):
     """The role lacks a privilege."""
 
 
-class Postgres(Database):
+class Postgres(SqlDatabase):
     dialect = PostgresDialect()
     # One pattern costs as much as all other rules together, so it is judged once per value.
     capabilities = Capabilities(has_nan=True, per_value=PerValue.SHARED_SCAN)
@@ -66,9 +66,9 @@ class Postgres(Database):
     @contextmanager
     def opened(self) -> Iterator[None]:
         with ExitStack() as stack:
-            is_url = isinstance(self.given, str)
+            is_url = isinstance(self.source, str)
             self._connection = (
-                stack.enter_context(closing(self._connect())) if is_url else self.given
+                stack.enter_context(closing(self._connect())) if is_url else self.source
             )
             self._begin(stack)
             for setting in (*_SETTINGS, f"TimeZone = {text_literal(self.zone.key)}"):
@@ -106,7 +106,7 @@ class Postgres(Database):
             import psycopg
         except ImportError:
             raise UsageError("PostgreSQL needs an extra: pip install 'dqgate[postgres]'") from None
-        url = re.sub(r"^[\w+]+", "postgresql", self.given)
+        url = re.sub(r"^[\w+]+", "postgresql", self.source)
         try:
             own: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
             if "@" in str(own.get("host")) or "@" in str(own.get("dbname")):
@@ -115,7 +115,7 @@ class Postgres(Database):
             raise UsageError(
                 "the PostgreSQL URL does not parse; write @ : / % in a password as %40 %3A %2F %25"
             ) from None
-        wait = max(2, int(min(self.watch.left() or 10, 10)))
+        wait = max(2, int(min(self.deadline.left() or 10, 10)))
         options: dict[str, Any] = {"application_name": "dqgate", "connect_timeout": wait}
         options |= {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
         try:
@@ -156,7 +156,7 @@ class Postgres(Database):
             state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
             message = str(error).strip().partition("\n")[0]
             if state == _CANCELLED and "timeout" in message:
-                raise self.watch.expired() from None
+                raise self.deadline.expired() from None
             if state == _NO_PRIVILEGE:
                 raise _Denied(f"the database says: {message}") from None
             if state.startswith(_ABOUT_THE_QUERY):
@@ -164,7 +164,7 @@ class Postgres(Database):
             raise RunError(f"the database says: {message}") from None
 
     def _guarded(self, select: str) -> tuple[Any, list[tuple[Any, ...]]]:
-        limit = min(int((self.watch.left() or -0.001) * 1000) + 1, 2**31 - 1)  # 0 is none
+        limit = min(int((self.deadline.left() or -0.001) * 1000) + 1, 2**31 - 1)  # 0 is none
         self._execute(f"SAVEPOINT dqgate_query; SET LOCAL statement_timeout = {limit}")
         try:
             found = self._execute(select)
@@ -177,7 +177,7 @@ class Postgres(Database):
     def run(self, select: str) -> list[tuple[Any, ...]]:
         return self._guarded(select)[1]
 
-    def describe(self, name: str | None, query: Any) -> tuple[str, list[Stored]]:
+    def describe(self, name: str | None, query: Any) -> tuple[str, list[DatabaseColumn]]:
         source = self._table(name) if name else f"({query}\n)"
         own = self._attributes(source) if name else {}
         granted = [column for column, (*_, may_read) in own.items() if may_read]
@@ -197,10 +197,12 @@ class Postgres(Database):
             sql = reading.format(f"t.{quote(column.name)}")
             if kind == "text" and collation not in _DEFAULT_COLLATIONS:  # it may ignore case
                 sql += ' COLLATE "C"'
-            taken = "numeric" if short == "numeric" else None
-            columns.append(Stored(column.name, sql, kind, native, required, taken))
+            taken: StoredType | None = "numeric" if short == "numeric" else None
+            columns.append(DatabaseColumn(column.name, sql, kind, native, required, taken))
         denied = (column for column, (*_, may_read) in own.items() if not may_read)
-        return source, columns + [Stored(column, "", "other", denied=True) for column in denied]
+        return source, columns + [
+            DatabaseColumn(column, "", "other", denied=True) for column in denied
+        ]
 
     def _note_row_security(self, select: str) -> None:
         """Notes a policy that filters the rows, through any depth of views.

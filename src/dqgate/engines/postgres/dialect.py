@@ -3,9 +3,10 @@
 from typing import Any
 
 from dqgate.engines.portable.patterns import translated
-from dqgate.engines.portable.values import Dialect, Type, Unportable
+from dqgate.engines.portable.values import Dialect, Unportable
+from dqgate.engines.type_mapping import SqlType
 
-_TYPES: dict[Type, str] = {
+_TYPES: dict[SqlType, str] = {
     "bool": "boolean",
     "int": "bigint",
     "span": "bigint",
@@ -80,7 +81,7 @@ class PostgresDialect(Dialect):
     templates = _TEMPLATES
     fence = " OFFSET 0"
 
-    def literal(self, value: Any, kind: Type) -> str:
+    def literal(self, value: Any, kind: SqlType) -> str:
         if value is not None and kind in ("bool", "int"):
             return f"({value})" if value < 0 else str(value).upper()
         written = "NULL" if value is None else text_literal(str(value))

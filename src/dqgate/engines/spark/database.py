@@ -8,10 +8,10 @@ from typing import Any
 
 from dqgate.capabilities import Capabilities
 from dqgate.engines.base import QueryError
-from dqgate.engines.portable.relations import Stored
-from dqgate.engines.portable.values import Type
-from dqgate.engines.remote import Database
+from dqgate.engines.database import SqlDatabase
+from dqgate.engines.portable.relations import DatabaseColumn
 from dqgate.engines.spark.dialect import SparkDialect
+from dqgate.engines.type_mapping import SqlType
 from dqgate.errors import NoSuchData, RunError, UsageError
 
 _SETTINGS = {
@@ -25,7 +25,7 @@ _SETTINGS = {
 }
 _ABOUT_THE_QUERY = ("0A", "21", "22", "42", "54", "P0")  # classes of SQLSTATE
 _GONE = ("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", "SCHEMA_NOT_FOUND")
-_COLUMNS: dict[str, tuple[Type, str]] = {
+_COLUMNS: dict[str, tuple[SqlType, str]] = {
     **dict.fromkeys(["tinyint", "smallint", "int", "bigint"], ("int", "{}")),
     **dict.fromkeys(["string", "varchar", "char", "binary"], ("text", "CAST({} AS STRING)")),
     "void": ("text", "CAST({} AS STRING)"),
@@ -44,7 +44,7 @@ _COLUMNS: dict[str, tuple[Type, str]] = {
 }
 
 
-class Spark(Database):
+class Spark(SqlDatabase):
     capabilities = Capabilities(has_nan=True)
 
     dialect = SparkDialect()
@@ -55,7 +55,7 @@ class Spark(Database):
         try:
             with self._trouble():
                 self._session = session = (
-                    self._connect() if isinstance(self.given, str) else self.given
+                    self._connect() if isinstance(self.source, str) else self.source
                 )
                 settings = _SETTINGS | {"spark.sql.session.timeZone": self.zone.key}
                 for name, value in settings.items():
@@ -95,7 +95,7 @@ class Spark(Database):
         except ImportError:
             raise UsageError("Spark Connect needs: pip install 'pyspark[connect]'") from None
         # Left alone, the client would try a server that is down for ten minutes.
-        session = SparkSession(self.given)
+        session = SparkSession(self.source)
         session.client.set_retry_policies([DefaultPolicy(max_retries=4)])
         self._stack.callback(session.stop)
         return session
@@ -116,10 +116,10 @@ class Spark(Database):
             raise RunError(f"Spark could not run: {message or type(error).__name__}") from None
 
     def run(self, select: str) -> list[tuple[Any, ...]]:
-        with self.watch.limiting(self._interrupt), self._trouble():
+        with self.deadline.limiting(self._interrupt), self._trouble():
             return list(map(tuple, self._session.sql(select).collect()))
 
-    def describe(self, name: str | None, query: Any) -> tuple[str, list[Stored]]:
+    def describe(self, name: str | None, query: Any) -> tuple[str, list[DatabaseColumn]]:
         if isinstance(query, str):  # `sql` would run a command at once, and a subquery is none
             with self._trouble():
                 query = self._session.sql(f"SELECT * FROM ({query}\n)")
@@ -140,7 +140,7 @@ class Spark(Database):
             )
             sql = reading.format(f"t.c{index}")
             sql = f"collate({sql}, 'UTF8_BINARY')" if "collate" in native else sql
-            columns.append(Stored(field.name, sql, kind, native, not field.nullable))
+            columns.append(DatabaseColumn(field.name, sql, kind, native, not field.nullable))
         return view, columns
 
     def _frame(self, name: str) -> Any:

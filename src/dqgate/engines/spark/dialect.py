@@ -3,10 +3,11 @@
 from typing import Any
 
 from dqgate.engines.portable.patterns import translated
-from dqgate.engines.portable.values import Dialect, Type, as_count
+from dqgate.engines.portable.values import Dialect, as_count
 from dqgate.engines.spark.backtracking import refuse_runaway
+from dqgate.engines.type_mapping import SqlType
 
-_TYPES: dict[Type, str] = {
+_TYPES: dict[SqlType, str] = {
     "bool": "BOOLEAN",
     "int": "BIGINT",
     "span": "BIGINT",
@@ -71,7 +72,7 @@ def _escape(point: int) -> str:
 class SparkDialect(Dialect):
     templates = _TEMPLATES
 
-    def literal(self, value: Any, kind: Type) -> str:
+    def literal(self, value: Any, kind: SqlType) -> str:
         if value is None:
             return f"CAST(NULL AS {_TYPES.get(kind, 'STRING')})"
         if kind in ("bool", "int", "dec"):

@@ -13,11 +13,11 @@ from typing import Any
 
 from dqgate.capabilities import Capabilities
 from dqgate.engines.base import QueryError
-from dqgate.engines.portable.relations import Stored
-from dqgate.engines.portable.values import Type
-from dqgate.engines.remote import Database
+from dqgate.engines.database import SqlDatabase
+from dqgate.engines.portable.relations import DatabaseColumn
 from dqgate.engines.sqlite.dialect import SqliteDialect
 from dqgate.engines.sqlite.functions import register
+from dqgate.engines.type_mapping import SqlType, StoredType
 from dqgate.errors import NoSuchData, RunError, Unreadable
 from dqgate.sql import literal, quote
 
@@ -26,22 +26,22 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _LONGEST_WAIT = 30  # seconds, for a writer to finish
 # Ctrl-C, and how an orchestrator stops a task or times it out.
 _SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGALRM")]
-_NOTHING: dict[str, Type] = {"INT": "int", "REAL|FLOA|DOUB|NUM|DEC": "float", "BOOL": "bool"}
+_NOTHING: dict[str, SqlType] = {"INT": "int", "REAL|FLOA|DOUB|NUM|DEC": "float", "BOOL": "bool"}
 _AS_TEXT = (
     "CASE typeof({0}) WHEN 'real' THEN _dq_digits({0}) WHEN 'blob' THEN _dq_decoded({0})"
     " ELSE CAST({0} AS TEXT) END"
 )
 
 
-class Sqlite(Database):
+class Sqlite(SqlDatabase):
     capabilities = Capabilities()
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         self.dialect = SqliteDialect(self.zone)
         with ExitStack() as stack:
-            is_path = isinstance(self.given, str)
-            connection = stack.enter_context(closing(self._connect())) if is_path else self.given
+            is_path = isinstance(self.source, str)
+            connection = stack.enter_context(closing(self._connect())) if is_path else self.source
             self._connection = connection
             [(was_read_only,)] = self.run("PRAGMA query_only")
             register(connection)
@@ -59,20 +59,20 @@ class Sqlite(Database):
             self._connection.execute("RELEASE dqgate")
 
     def _connect(self) -> sqlite3.Connection:
-        if not os.path.isfile(self.given):
-            raise NoSuchData(f"no such database: {self.given}")
-        uri = f"{Path(self.given).absolute().as_uri()}?mode=ro"
-        wait = min(self.watch.left() or _LONGEST_WAIT, _LONGEST_WAIT)
+        if not os.path.isfile(self.source):
+            raise NoSuchData(f"no such database: {self.source}")
+        uri = f"{Path(self.source).absolute().as_uri()}?mode=ro"
+        wait = min(self.deadline.left() or _LONGEST_WAIT, _LONGEST_WAIT)
         try:
             connection = sqlite3.connect(uri, uri=True, timeout=wait, isolation_level=None)
         except sqlite3.Error as error:
-            raise RunError(f"cannot open {self.given}: {error}") from None
+            raise RunError(f"cannot open {self.source}: {error}") from None
         connection.set_progress_handler(lambda: None, 100_000)  # Python's turn to see a signal
         return connection
 
     def _execute(self, sql: str) -> tuple[Any, list[tuple[Any, ...]]]:
         interrupt = self._connection.interrupt
-        with self.watch.limiting(interrupt), _keeping_signals(interrupt):
+        with self.deadline.limiting(interrupt), _keeping_signals(interrupt):
             try:
                 with closing(self._connection.cursor(sqlite3.Cursor)) as cursor:
                     cursor.row_factory = None
@@ -89,7 +89,7 @@ class Sqlite(Database):
     def run(self, select: str) -> list[tuple[Any, ...]]:
         return self._execute(select)[1]
 
-    def describe(self, name: str | None, query: Any) -> tuple[str, list[Stored]]:
+    def describe(self, name: str | None, query: Any) -> tuple[str, list[DatabaseColumn]]:
         source, declared = self._table(name) if name else (f"({query}\n)", {})
         names = [one[0] for one in self._execute(f"SELECT * FROM {source} AS t LIMIT 0")[0]]
         cells = [f"t.{quote(name)}" for name in names]
@@ -106,7 +106,7 @@ class Sqlite(Database):
             if found == {"integer", "real"} and self._has_long_integers(source, cell):
                 found.add("text")  # As doubles they would be rounded, so all is read as written.
             sql, kind, taken = _reading(cell, found, native)
-            columns.append(Stored(name, sql, kind, native.lower() or None, required, taken))
+            columns.append(DatabaseColumn(name, sql, kind, native.lower() or None, required, taken))
         return source, columns
 
     def _has_long_integers(self, source: str, cell: str) -> bool:
@@ -149,7 +149,7 @@ def _keeping_signals(interrupt: Callable[[], object]) -> Iterator[None]:
             raise raised[0] from None
 
 
-def _reading(cell: str, held: set[str], declared: str) -> tuple[str, Type, str | None]:
+def _reading(cell: str, held: set[str], declared: str) -> tuple[str, SqlType, StoredType | None]:
     is_text = bool(re.search("CHAR|CLOB|TEXT", declared))
     if held == {"integer"}:
         return cell, "int", None

@@ -8,8 +8,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from dqgate.engines.portable.patterns import compiled
-from dqgate.engines.portable.values import Dialect, Type, Unportable, as_count
+from dqgate.engines.portable.values import Dialect, Unportable, as_count
 from dqgate.engines.sqlite.functions import stored_number
+from dqgate.engines.type_mapping import SqlType
 from dqgate.sql import literal
 
 _DAY = 86_400_000_000
@@ -74,7 +75,7 @@ class SqliteDialect(Dialect):
             "_to_text(tstz)": f"_dq_written({{0}}, {named})",
         }
 
-    def literal(self, value: Any, kind: Type) -> str:
+    def literal(self, value: Any, kind: SqlType) -> str:
         if isinstance(value, Decimal):
             stored = stored_number(value)
             if value != value.to_integral() and stored % 1 == 0:

@@ -1,126 +1,133 @@
-"""Opens each database of a run once, and gives its tables as sources."""
+"""Opens each database of a run once, and reads its tables."""
 
 import re
 from contextlib import ExitStack
-from typing import Any, cast
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from sqlglot import TokenType, tokenize
 from sqlglot.errors import SqlglotError
 
 from dqgate.engines.base import Engine, QueryError
-from dqgate.engines.duckdb.caller_table import DuckSource
+from dqgate.engines.database import CopiedDatabase, Database, SqlDatabase
 from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.engines.remote import Database, RemoteEngine
+from dqgate.engines.portable.relations import DatabaseColumn
+from dqgate.engines.registry import all_engines, database_class, engine_for
+from dqgate.engines.remote import RemoteEngine
+from dqgate.engines.spec import EngineSpec
+from dqgate.engines.sqlalchemy_driver import driver_connection, is_from_sqlalchemy
+from dqgate.engines.type_mapping import STORED_TYPE
+from dqgate.engines.urls import path_in
 from dqgate.errors import RunError, UsageError
 from dqgate.sources.frames.saving import read_saved_frame
-from dqgate.sources.model import Field, Part, RawTable, Reader, Stored
-from dqgate.sources.table import Table, kind_of, path_in
+from dqgate.sources.model import Field, Part, RawTable, Reader
+from dqgate.sources.table import Table
 from dqgate.sql import MOST_DIGITS
 from dqgate.wording import some
 
-_STORED = {
-    "bool": "boolean",
-    "int": "integer",
-    "dec": "decimal",
-    "ts": "timestamp",
-    "tstz": "instant",
-}
+
+class _OpenDatabase(NamedTuple):
+    spec: EngineSpec
+    access: RemoteEngine | CopiedDatabase
 
 
 class Databases:
+    """The databases of one run. Each stays open, on one snapshot, until `stack` closes."""
+
     def __init__(self, local: DuckEngine, zone: ZoneInfo, stack: ExitStack) -> None:
-        self._local, self._zone, self._stack = local, zone, stack
-        self._open: dict[object, tuple[str, RemoteEngine | DuckSource]] = {}
+        self._local = local
+        self._zone = zone
+        self._stack = stack
+        self._open: dict[object, _OpenDatabase] = {}
 
     def read(self, table: Table, reader: Reader) -> tuple[Engine, RawTable]:
+        """Returns the engine that is to check the table, and the table as that engine sees it."""
         key = table.source if isinstance(table.source, str) else id(table.source)
         if key not in self._open:
             self._open[key] = self._connect(table.source)
-        kind, engine = self._open[key]
-        query = _one_query(table.query, kind) if isinstance(table.query, str) else table.query
-        if isinstance(engine, DuckSource):
-            engine.copy(table.name, query, file := self._local.new_file(".parquet"))
-            return self._local, read_saved_frame(file, [], reader)
-        try:
-            source, columns = engine.database.describe(table.name, query)
-        except QueryError as error:
-            raise UsageError(f"cannot read {table}: {error}") from None
-        if not columns:
-            raise UsageError(f"{table} has no columns")
-        denied = [column.name for column in columns if column.denied]
-        # Taken for absent, a column would be skipped under `if_present`.
+        spec, access = self._open[key]
+        query = table.query
+        if isinstance(query, str):
+            query = _one_query(query, spec.sqlglot_dialect)
+        if isinstance(access, RemoteEngine):
+            return access, _read_in_place(access, table, query, reader)
+        return self._local, self._read_copy(access, table, query, reader)
+
+    def _read_copy(
+        self, database: CopiedDatabase, table: Table, query: Any, reader: Reader
+    ) -> RawTable:
+        file = self._local.new_file(".parquet")
+        database.copy(table.name, query, file)
+        return read_saved_frame(file, [], reader)
+
+    def _connect(self, source: Any) -> _OpenDatabase:
+        spec, database = open_database(source, self._zone, self._local, self._stack)
+        if isinstance(database, SqlDatabase):
+            return _OpenDatabase(spec, RemoteEngine(database, self._local))
+        assert isinstance(database, CopiedDatabase)
+        return _OpenDatabase(spec, database)
+
+
+def open_database(
+    source: Any, zone: ZoneInfo, local: DuckEngine, stack: ExitStack
+) -> tuple[EngineSpec, Database]:
+    """Returns the engine of a URL or a connection, and its database, open until `stack` closes."""
+    if is_from_sqlalchemy(source):
+        source = driver_connection(source, stack)
+    spec = engine_for(source)
+    if spec is None:
+        *others, last = (engine.title for engine in all_engines())
+        raise UsageError(f"dqgate checks tables in {', '.join(others)} and {last}")
+    if isinstance(source, str) and spec.url_names_file:
+        source = path_in(source)
+    database = database_class(spec)(source, zone, local.watch)
+    stack.enter_context(database.opened())
+    return spec, database
+
+
+def _read_in_place(engine: RemoteEngine, table: Table, query: Any, reader: Reader) -> RawTable:
+    try:
+        from_sql, columns = engine.database.describe(table.name, query)
+    except QueryError as error:
+        raise UsageError(f"cannot read {table}: {error}") from None
+    if not columns:
+        raise UsageError(f"{table} has no columns")
+    notes = list(engine.database.notes)
+    if denied := [column.name for column in columns if column.denied]:
+        # If a denied column were taken for absent, `if_present` would skip its checks.
         if needed := [name for name in denied if reader.known([name])]:
             raise RunError(f"this role may not read {some(needed)} of {table}; grant it SELECT")
-        columns = [column for column in columns if not column.denied]
-        notes = [f"left out what this role may not read: {some(denied)}"] if denied else []
-        fields = [
-            Field(
-                column.name or f"column{index}",
-                f"c{index}",
-                cast("Stored", column.kind or _STORED.get(column.type, column.type)),
-                native=column.native,
-                required=column.required,
-                sql_type=_decimal_type(column.native) if column.type == "dec" else None,
-            )
-            for index, column in enumerate(columns)
-        ]
-        part = Part(engine.attach(source, columns), fields)
-        return engine, RawTable([part], [*engine.database.notes, *notes])
+        notes.append(f"left out what this role may not read: {some(denied)}")
+    readable = [column for column in columns if not column.denied]
+    fields = [_field(column, index) for index, column in enumerate(readable)]
+    return RawTable([Part(engine.attach(from_sql, readable), fields)], notes)
 
-    def _connect(self, source: Any) -> tuple[str, RemoteEngine | DuckSource]:
-        if kind_of(source) == "sqlalchemy":
-            source = self._driver_of(source)
-        kind, watch = kind_of(source), self._local.watch
-        if isinstance(source, str) and kind in ("sqlite", "duckdb"):
-            source = path_in(source)
-        if kind == "duckdb":
-            self._stack.enter_context((duck := DuckSource(source, watch)).opened())
-            return kind, duck
-        database = _database_class(kind)(source, self._zone, watch)
-        self._stack.enter_context(database.opened())
-        return str(kind), RemoteEngine(database, self._local)
 
-    def _driver_of(self, source: Any) -> Any:
-        from sqlalchemy.engine import Connection
-        from sqlalchemy.engine import Engine as Pooled
-
-        try:
-            if isinstance(source, Pooled):
-                source = self._stack.enter_context(source.connect())
-            source = source if isinstance(source, Connection) else source.connection()
-            return source.connection.driver_connection
-        except Exception as error:
-            cause = str(getattr(error, "orig", type(error).__name__)).strip().splitlines()[0]
-            raise RunError(f"cannot reach the database: {cause}") from None
+def _field(column: DatabaseColumn, index: int) -> Field:
+    return Field(
+        column.name or f"column{index}",
+        f"c{index}",
+        column.stored_as or STORED_TYPE[column.type],
+        native=column.native,
+        required=column.required,
+        sql_type=_decimal_type(column.native) if column.type == "dec" else None,
+    )
 
 
 def _decimal_type(native: str | None) -> str | None:
-    """A database's decimal type as DuckDB names it, where DuckDB has the like."""
+    """Returns a database's decimal type as DuckDB names it, or None if DuckDB has no such type."""
     found = re.fullmatch(r"\w+\((\d+),(\d+)\)", native or "")
-    if found and int(found[2]) <= int(found[1]) <= MOST_DIGITS:
-        return f"DECIMAL({found[1]},{found[2]})"
-    return None
+    if not found:
+        return None
+    precision, scale = map(int, found.groups())
+    return f"DECIMAL({precision},{scale})" if scale <= precision <= MOST_DIGITS else None
 
 
-def _database_class(kind: str | None) -> type[Database]:
-    if kind == "postgres":
-        from dqgate.engines.postgres.database import Postgres
+def _one_query(query: str, dialect: str | None) -> str:
+    """Returns the query without its final semicolons.
 
-        return Postgres
-    if kind == "sqlite":
-        from dqgate.engines.sqlite.database import Sqlite
-
-        return Sqlite
-    if kind == "spark":
-        from dqgate.engines.spark.database import Spark
-
-        return Spark
-    raise UsageError("dqgate checks tables in PostgreSQL, SQLite, DuckDB and Spark")
-
-
-def _one_query(query: str, dialect: str) -> str:
-    """A second statement could end the read-only transaction."""
+    A second statement is refused, since it could end the read-only transaction.
+    """
     try:
         tokens = tokenize(query, dialect)
     except SqlglotError:

@@ -1,0 +1,53 @@
+"""A connection to a caller's database. Each engine subclasses one of the two kinds here."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+from dqgate.capabilities import Capabilities
+from dqgate.engines.deadline import Deadline
+from dqgate.engines.portable.relations import DatabaseColumn
+from dqgate.engines.portable.values import Dialect
+
+
+class Database(ABC):
+    """What both kinds share. This interface is internal and not yet stable."""
+
+    def __init__(self, source: Any, zone: ZoneInfo, deadline: Deadline) -> None:
+        self.source = source  # a server's URL, a file's path, or the caller's connection
+        self.zone = zone  # the suite's time zone
+        self.deadline = deadline
+        self.notes: list[str] = []  # for the report
+
+    @abstractmethod
+    def opened(self) -> AbstractContextManager[None]:
+        """Holds one read-only snapshot. A caller's connection is left as it was found."""
+
+
+class SqlDatabase(Database):
+    """A database that runs the checks itself, as SQL that was translated to its dialect."""
+
+    capabilities: ClassVar[Capabilities]
+    dialect: Dialect
+
+    @abstractmethod
+    def describe(self, name: str | None, query: Any) -> tuple[str, list[DatabaseColumn]]:
+        """Returns what follows FROM for a table or a query, and its columns."""
+
+    @abstractmethod
+    def run(self, select: str) -> list[tuple[Any, ...]]:
+        """Returns the rows of a query. Raises `QueryError` or `RunError`."""
+
+    def hashing(self) -> AbstractContextManager[None]:
+        """Tells the database that the queries within are better grouped by hash than by sort."""
+        return nullcontext()
+
+
+class CopiedDatabase(Database):
+    """A database whose rows are copied to a private file, and checked there by DuckDB."""
+
+    @abstractmethod
+    def copy(self, name: str | None, query: Any, file: Path) -> None:
+        """Writes the rows of a table or a query to a Parquet file."""

@@ -1,0 +1,57 @@
+"""The parts of a database's URL, and a form of it that is safe to show."""
+
+import re
+from collections.abc import Iterable
+
+_URL = re.compile(
+    r"(?P<prefix>(?P<scheme>[a-z][\w.-]*)(?:\+\w+)?://)(?P<rest>.*)", re.DOTALL | re.IGNORECASE
+)
+# These options are taken for secrets in the URL of any engine.
+_SECRET_OPTION = r"(password|token)=|[?;&]\w*(pass|pwd|secret|key|credential)\w*="
+# A colon before a slash belongs to a Windows drive, and does not start a password.
+_LOGIN_BEFORE_PATH = re.compile(r"\A[^/@]*:(?![/\\]).*@", re.DOTALL)
+
+
+def scheme_of(text: str) -> str | None:
+    """Returns a URL's scheme in lower case and without its "+driver", or None for other text."""
+    url = _URL.fullmatch(text)
+    return url["scheme"].lower() if url else None
+
+
+def path_in(source: str) -> str:
+    """Returns the path in the URL of a database file. A bare path is returned as it is.
+
+    As in SQLAlchemy, three slashes come before a relative path, and four before a full one.
+    """
+    url = _URL.fullmatch(source)
+    if not url:
+        return source
+    without_login = _LOGIN_BEFORE_PATH.sub("", url["rest"])
+    return without_login.removeprefix("/").partition("?")[0]
+
+
+def server_label(text: str, secret_options: Iterable[str] = ()) -> str:
+    """Returns a server's URL without its user, its password and its options."""
+    url = _URL.fullmatch(text)
+    if not url:
+        return text
+    # Secret options go first, as an @ in one of them would be taken for the end of the login.
+    rest = _secret_pattern(secret_options).split(url["rest"])[0]
+    after_login = rest.rpartition("@")[2]
+    return url["prefix"] + re.split("[?;]", after_login)[0]
+
+
+def file_label(text: str, secret_options: Iterable[str] = ()) -> str:
+    """Returns a file's URL without a login, and without its options if one of them is secret."""
+    url = _URL.fullmatch(text)
+    if not url:
+        return text
+    path, mark, options = url["rest"].partition("?")
+    if _secret_pattern(secret_options).search(mark + options):
+        return url["prefix"] + _LOGIN_BEFORE_PATH.sub("", path)
+    return url["prefix"] + _LOGIN_BEFORE_PATH.sub("", url["rest"])
+
+
+def _secret_pattern(secret_options: Iterable[str]) -> re.Pattern[str]:
+    own = [f"[?;&]{re.escape(option)}=" for option in secret_options]
+    return re.compile("|".join([_SECRET_OPTION, *own]), re.IGNORECASE)
