@@ -8,6 +8,7 @@ The exit code is 1 if anything differs. `differential/__init__.py` lists the par
 
 import argparse
 import io
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -66,7 +67,9 @@ def run(arguments: argparse.Namespace, work: Path) -> int:
             print(f"The real files are skipped: there is no folder {REAL_FILES}")
 
     old_source = extract_source(arguments.revision, work / "commit")
-    comparison = compare(old_source, ROOT / "src", cases, inputs, work)
+    # dqgate imports lazily, so without a copy an edit during the run would change what runs.
+    new_source = shutil.copytree(ROOT / "src", work / "tree" / "src")
+    comparison = compare(old_source, new_source, cases, inputs, work)
     for name, differences in comparison.differences.items():
         print(f"\n{name}")
         for difference in differences:
