@@ -8,20 +8,17 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from dqgate.checks.exact import SIGNS, Operand, as_double, compared
+from dqgate import expr
+from dqgate.checks.exact import SIGNS, Operand, Sign, as_double, compared
 from dqgate.checks.model import Model
 from dqgate.checks.moments import nanosecond_of
 from dqgate.checks.params import Bound
 from dqgate.columns import Column
-from dqgate.sql import all_of
+from dqgate.expr import Expr
 
 _EPOCH = datetime(1970, 1, 1)
-_SIDES = {
-    "min": (">=", "at least"),
-    "above": (">", "above"),
-    "max": ("<=", "at most"),
-    "below": ("<", "below"),
-}
+_SIGN_OF: dict[str, Sign] = {"min": ">=", "above": ">", "max": "<=", "below": "<"}
+_WORDS_FOR = {"min": "at least", "above": "above", "max": "at most", "below": "below"}
 
 
 class Bounds(Model):
@@ -45,19 +42,21 @@ class Bounds(Model):
         return self
 
     def _given(self) -> Iterator[tuple[str, Any]]:
-        return ((side, bound) for side in _SIDES if (bound := getattr(self, side)) is not None)
+        return ((side, bound) for side in _SIGN_OF if (bound := getattr(self, side)) is not None)
 
     @property
     def are_dates(self) -> bool:
         return any(isinstance(bound, date) for _, bound in self._given())
 
     def expected(self) -> str:
-        return " and ".join(f"{_SIDES[side][1]} {bound}" for side, bound in self._given())
+        return " and ".join(f"{_WORDS_FOR[side]} {bound}" for side, bound in self._given())
 
-    def hold_in_sql(self, column: Column) -> str:
-        value, day = Operand.of(column), Operand(column.day, "DATE")
-        return all_of(
-            compared(day if type(bound) is date else value, _SIDES[side][0], bound)
+    def hold_in_sql(self, column: Column) -> Expr:
+        """Returns whether a column is within the bounds. A date is held against a value's day."""
+        value = Operand.of(column)
+        day = Operand(expr.day(column), "DATE")
+        return expr.all_of(
+            compared(day if type(bound) is date else value, _SIGN_OF[side], bound)
             for side, bound in self._given()
         )
 
@@ -65,7 +64,7 @@ class Bounds(Model):
         if isinstance(value, date) != self.are_dates or isinstance(value, str):
             wanted = "date" if self.are_dates else "number"
             raise TypeError(f"the SQL must give a {wanted}, to be {self.expected()}")
-        return all(_holds(value, _SIDES[side][0], bound, zone) for side, bound in self._given())
+        return all(_holds(value, _SIGN_OF[side], bound, zone) for side, bound in self._given())
 
 
 def _sortable(low: Any, high: Any) -> tuple[Any, Any]:
@@ -77,7 +76,7 @@ def _sortable(low: Any, high: Any) -> tuple[Any, Any]:
     return _in_time(low, None), _in_time(high, None)
 
 
-def _holds(value: Any, sign: str, bound: Any, zone: tzinfo | None) -> bool:
+def _holds(value: Any, sign: Sign, bound: Any, zone: tzinfo | None) -> bool:
     if isinstance(bound, Decimal):
         if isinstance(value, float):
             sign, bound = as_double(sign, bound)

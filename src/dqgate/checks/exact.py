@@ -1,4 +1,4 @@
-"""SQL that compares a column with constants, and rounds neither.
+"""Expressions that compare a column with constants, and round neither.
 
 An engine would convert both sides to one type, often a double. Here the constant is moved to the
 nearest value of the column's own type, on the side that keeps the answer the same.
@@ -11,11 +11,16 @@ from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
+from dqgate import expr
 from dqgate.checks.moments import nanosecond_of
 from dqgate.columns import Column
-from dqgate.sql import MOST_DIGITS, all_of, any_of, literal, literals, only_if
+from dqgate.expr import Expr
+from dqgate.expr.nodes import type_named
+from dqgate.sql import MOST_DIGITS
+
+Sign = Literal[">=", ">", "<=", "<"]
 
 EXACT_IN_A_DOUBLE = 2**53  # every whole number up to here
 SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -30,81 +35,115 @@ INTEGER_RANGES = {
 class Operand(NamedTuple):
     """One side of a comparison."""
 
-    sql: str
+    value: Expr
     sql_type: str  # as `Column.sql_type`
-    text: str | None = None  # SQL for the value as it is written, where that is at hand
+    text: Expr | None = None  # the value as it is written, where that is at hand
 
     @classmethod
     def of(cls, column: Column, table: str = "") -> Self:
-        prefix = f"{table}." if table else ""
-        return cls(prefix + column.sql, column.sql_type, prefix + column.text)
+        return cls(expr.value(column, table), column.sql_type, expr.text(column, table))
+
+    @classmethod
+    def of_sql(cls, sql: str, sql_type: str) -> Self:
+        """Returns an operand for a name, or for SQL that brings its own brackets."""
+        return cls(expr.RawSql(sql, type_named(sql_type)), sql_type)
+
+    @property
+    def sql(self) -> str:
+        return str(self.value)
 
 
 def decimal_shape(sql_type: str) -> tuple[int, int] | None:
-    """The precision and scale of a decimal type, where it states them."""
+    """Returns the precision and scale of a decimal type, where it states them."""
     found = re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", sql_type)
     return (int(found[1]), int(found[2])) if found else None
 
 
-def has_nanoseconds(value: Operand) -> bool:
-    return value.sql_type.endswith("_NS")
+def has_nanoseconds(operand: Operand) -> bool:
+    return operand.sql_type.endswith("_NS")
 
 
-def nanosecond(value: Operand) -> str:
-    """SQL for the nanoseconds beyond a timestamp's last whole microsecond."""
-    if has_nanoseconds(value):
-        return f"((epoch_ns({value.sql}) % 1000 + 1000) % 1000)"
-    return only_if(f"{value.sql} IS NOT NULL", "0")
+def nanosecond(operand: Operand) -> Expr:
+    """Returns the nanoseconds beyond a timestamp's last whole microsecond."""
+    if not has_nanoseconds(operand):
+        return _where_present(operand, 0)
+    # The remainder is negative before 1970, so it is moved into 0 to 999.
+    remainder = expr.arithmetic(_since_1970(operand), "%", 1000)
+    return expr.arithmetic(expr.arithmetic(remainder, "+", 1000), "%", 1000)
 
 
-def whole_microseconds(value: Operand) -> str:
-    """SQL for a timestamp without its nanoseconds. A cast would round, even into the next day."""
-    if not has_nanoseconds(value):
-        return value.sql
-    moment = f"make_timestamp((epoch_ns({value.sql}) - {nanosecond(value)}) // 1000)"
-    return f"timezone('UTC', {moment})" if "TZ" in value.sql_type else moment
+def whole_microseconds(operand: Operand) -> Expr:
+    """Returns a timestamp without its nanoseconds. A cast would round, even into the next day."""
+    if not has_nanoseconds(operand):
+        return operand.value
+    nanoseconds = expr.arithmetic(_since_1970(operand), "-", nanosecond(operand))
+    microseconds = expr.arithmetic(nanoseconds, "//", 1000)
+    moment = expr.call("make_timestamp", microseconds, type="timestamp")
+    if "TZ" in operand.sql_type:
+        return expr.call("timezone", "UTC", moment, type="timestamp")
+    return moment
 
 
-def compared(value: Operand, sign: str, bound: object) -> str:
-    """SQL for `value SIGN bound`, where the sign is one of `SIGNS`."""
+def compared(operand: Operand, sign: Sign, bound: object) -> Expr:
+    """Returns `operand SIGN bound`."""
     if isinstance(bound, datetime):
-        return _compared_in_time(value, sign, bound)
+        return _compared_in_time(operand, sign, bound)
     if not isinstance(bound, Decimal):
-        return f"{value.sql} {sign} {literal(bound)}"
-    if value.sql_type == "DOUBLE":
-        return _compared_as_double(value, sign, bound)
-    if not (grid := _grid(value.sql_type)):
-        return f"{value.sql} {sign} {_any_decimal(bound)}"
+        return expr.compare(operand.value, sign, bound)
+    if operand.sql_type == "DOUBLE":
+        return expr.compare(operand.value, *as_double(sign, bound))
+    if not (grid := _grid(operand.sql_type)):
+        return expr.compare(operand.value, sign, _any_decimal(bound))
     scale, steps = grid
     rounded = math.ceil if sign in (">=", "<") else math.floor
     step = rounded(Fraction(bound) * 10**scale)
     if step not in steps:  # Every value of the type is on the same side of the bound.
-        return only_if(f"{value.sql} IS NOT NULL", literal(SIGNS[sign](0, step)))
-    return f"{value.sql} {sign} {_on_grid(step, value.sql_type)}"
+        return _where_present(operand, SIGNS[sign](0, step))
+    return expr.compare(operand.value, sign, _on_grid(step, operand.sql_type))
 
 
-def among(value: Operand, constants: Iterable[object]) -> str:
-    """SQL for `value IN constants`."""
+def among(operand: Operand, constants: Iterable[object]) -> Expr:
+    """Returns `operand IN constants`."""
     constants = list(constants)
     numbers = [constant for constant in constants if isinstance(constant, Decimal)]
     if not numbers:
-        return _among_others(value, constants)
-    if value.sql_type == "DOUBLE":
-        listed = [literal(float(number)) for number in numbers if _stands_for_its_double(number)]
-    elif grid := _grid(value.sql_type):
+        return _among_others(operand, constants)
+    if operand.sql_type == "DOUBLE":
+        listed = [expr.constant(float(n)) for n in numbers if _stands_for_its_double(n)]
+    elif grid := _grid(operand.sql_type):
         scale, steps = grid
         scaled = (Fraction(number) * 10**scale for number in numbers)
         whole = (int(step) for step in scaled if step.denominator == 1)
-        listed = [_on_grid(step, value.sql_type) for step in whole if step in steps]
+        listed = [_on_grid(step, operand.sql_type) for step in whole if step in steps]
     else:
-        listed = list(map(_any_decimal, numbers))
+        listed = [_any_decimal(number) for number in numbers]
     if not listed:
-        return only_if(f"{value.sql} IS NOT NULL", "FALSE")
-    return f"{value.sql} IN ({', '.join(listed)})"
+        return _where_present(operand, False)
+    return expr.is_in(operand.value, listed)
+
+
+def as_double(sign: Sign, bound: Decimal) -> tuple[Sign, float]:
+    """Returns the sign and the double that say of any double what `SIGN bound` says."""
+    nearest = float(bound)
+    if _stands_for_its_double(bound):
+        return sign, nearest
+    nearest_passes = SIGNS[sign](Decimal(nearest), bound)
+    if sign in (">=", ">"):
+        return (">=" if nearest_passes else ">"), nearest
+    return ("<=" if nearest_passes else "<"), nearest
+
+
+def _where_present(operand: Operand, constant: object) -> Expr:
+    """Returns the constant where the operand has a value, and NULL elsewhere."""
+    return expr.only_if(expr.is_not_null(operand.value), expr.constant(constant))
+
+
+def _since_1970(operand: Operand) -> Expr:
+    return expr.call("epoch_ns", operand.value, type="integer")
 
 
 def _grid(sql_type: str) -> tuple[int, range] | None:
-    """The scale of an exact type, and its values as multiples of the last decimal place."""
+    """Returns the scale of an exact type, and its values as multiples of the last decimal place."""
     if sql_type in INTEGER_RANGES:
         return 0, INTEGER_RANGES[sql_type]
     if shape := decimal_shape(sql_type):
@@ -113,22 +152,25 @@ def _grid(sql_type: str) -> tuple[int, range] | None:
     return None
 
 
-def _on_grid(step: int, sql_type: str) -> str:
+def _on_grid(step: int, sql_type: str) -> Expr:
+    """Returns the constant that is `step` times the last decimal place of an exact type."""
     if shape := decimal_shape(sql_type):
-        return f"CAST('{Decimal(f'{step}e-{shape[1]}'):f}' AS {sql_type})"
-    return literal(step) if abs(step) < 10**18 else f"CAST('{step}' AS {sql_type})"
+        _, scale = shape
+        number = Decimal(f"{step}e-{scale}")
+        return expr.cast(f"{number:f}", sql_type)
+    return expr.constant(step) if abs(step) < 10**18 else expr.cast(str(step), sql_type)
 
 
-def _any_decimal(number: Decimal) -> str:
-    """A literal for a decimal column whose scale is not known."""
+def _any_decimal(number: Decimal) -> Expr:
+    """Returns a constant for a decimal column whose scale is not known."""
     digits = "".join(map(str, number.as_tuple().digits)).strip("0")
     if len(f"{number.copy_abs():f}") > MOST_DIGITS + 1 and len(digits) > 15:
         raise ValueError(f"{number} has more than {MOST_DIGITS} digits, too many to compare")
-    return literal(number)
+    return expr.constant(number)
 
 
 def _stands_for_its_double(number: Decimal) -> bool:
-    """Whether a number counts as equal to the nearest double.
+    """Returns whether a number counts as equal to the nearest double.
 
     0.1 does, since no double is nearer to it. 2**53 + 1 does not: its double is another integer.
     """
@@ -137,39 +179,29 @@ def _stands_for_its_double(number: Decimal) -> bool:
     return is_small or number in (Decimal(nearest), Decimal(repr(nearest)))
 
 
-def as_double(sign: str, bound: Decimal) -> tuple[str, float]:
-    """The sign and the double that say of any double what `SIGN bound` says."""
-    nearest = float(bound)
-    if _stands_for_its_double(bound):
-        return sign, nearest
-    return sign[0] + ("=" if SIGNS[sign](Decimal(nearest), bound) else ""), nearest
-
-
-def _compared_as_double(value: Operand, sign: str, bound: Decimal) -> str:
-    sign, nearest = as_double(sign, bound)
-    return f"{value.sql} {sign} {literal(nearest)}"
-
-
-def _microsecond_literal(moment: object) -> str:
+def _without_nanosecond(moment: object) -> object:
     if isinstance(moment, datetime):
-        moment = datetime.combine(moment.date(), moment.timetz())
-    return literal(moment)
+        return datetime.combine(moment.date(), moment.timetz())
+    return moment
 
 
-def _compared_in_time(value: Operand, sign: str, bound: datetime) -> str:
-    ours, theirs = whole_microseconds(value), _microsecond_literal(bound)
-    if not (has_nanoseconds(value) or nanosecond_of(bound)):
-        return f"{ours} {sign} {theirs}"
-    tie = f"{nanosecond(value)} {sign} {nanosecond_of(bound)}"
-    return f"CASE WHEN {ours} = {theirs} THEN {tie} ELSE {ours} {sign} {theirs} END"
+def _compared_in_time(operand: Operand, sign: Sign, bound: datetime) -> Expr:
+    ours = whole_microseconds(operand)
+    theirs = _without_nanosecond(bound)
+    by_microsecond = expr.compare(ours, sign, theirs)
+    if not (has_nanoseconds(operand) or nanosecond_of(bound)):
+        return by_microsecond
+    by_nanosecond = expr.compare(nanosecond(operand), sign, nanosecond_of(bound))
+    return expr.if_else(expr.compare(ours, "=", theirs), by_nanosecond, by_microsecond)
 
 
-def _among_others(value: Operand, constants: list[object]) -> str:
-    if not (has_nanoseconds(value) or any(map(nanosecond_of, constants))):
-        return f"{value.sql} IN ({literals(constants)})"
+def _among_others(operand: Operand, constants: list[object]) -> Expr:
+    """Returns `operand IN constants`, for constants that are not numbers."""
+    if not (has_nanoseconds(operand) or any(map(nanosecond_of, constants))):
+        return expr.is_in(operand.value, constants)
     tests = []
     for constant in constants:
-        theirs = _microsecond_literal(constant)
-        rest = f"{nanosecond(value)} = {nanosecond_of(constant)}"
-        tests.append(all_of([f"{whole_microseconds(value)} = {theirs}", rest]))
-    return any_of(tests)
+        microseconds = expr.compare(whole_microseconds(operand), "=", _without_nanosecond(constant))
+        nanoseconds = expr.compare(nanosecond(operand), "=", nanosecond_of(constant))
+        tests.append(expr.all_of([microseconds, nanoseconds]))
+    return expr.any_of(tests)

@@ -3,7 +3,8 @@
 import string
 from collections.abc import Callable
 
-from dqgate.sql import literal, matches
+from dqgate import expr
+from dqgate.expr import Expr
 
 _ALPHABET = string.digits + string.ascii_uppercase + "*@#"
 # ISO 4217: the codes in use, and those withdrawn since 2018, which price histories still hold.
@@ -24,38 +25,59 @@ def _digit_sum(number: int) -> int:
     return sum(map(int, str(number)))
 
 
-def _luhn_share(value: int, doubled: int) -> int:
-    """What a character adds to an ISIN's sum, given whether its last digit is doubled."""
-    digits = map(int, reversed(str(value)))
-    return sum(_digit_sum(d * (1 + (doubled + i) % 2)) for i, d in enumerate(digits))
+def _isin_term(value: int, doubled: bool) -> int:
+    """Returns what a character adds to an ISIN's sum, given whether its last digit is doubled."""
+    total = 0
+    for digit in reversed(str(value)):
+        total += _digit_sum(2 * int(digit)) if doubled else int(digit)
+        doubled = not doubled
+    return total
 
 
-def _sum_is_round(
-    text: str, length: int, share: Callable[[int, int], int], doubled: Callable[[int], str]
-) -> str:
+def _cusip_term(value: int, doubled: bool) -> int:
+    return _digit_sum(2 * value if doubled else value)
+
+
+def _check_digit_fits(text: Expr, term: Callable[[int, bool], int], doubled: list[Expr]) -> Expr:
+    """Returns whether the terms of the characters add up to a multiple of 10.
+
+    `doubled` has an expression for each character: 1 where it is doubled, and 0 where it is not.
+    """
+    # The SQL looks each term up in this string of digits: first the plain terms, then the doubled.
     size = len(_ALPHABET)
-    table = "".join(str(share(value, twice) % 10) for twice in (0, 1) for value in range(size))
-    terms = (
-        f"CAST(substr('{table}', strpos('{_ALPHABET}', substr({text}, {place}, 1))"
-        f" + {size} * {doubled(place)}, 1) AS INTEGER)"
-        for place in range(1, length + 1)
+    table = "".join(
+        str(term(value, is_doubled) % 10) for is_doubled in (False, True) for value in range(size)
     )
-    return f"({' + '.join(terms)}) % 10 = 0"
+    terms = []
+    for place, is_doubled in enumerate(doubled, 1):
+        character = expr.call("substr", text, place, 1, type="text")
+        index = expr.call("strpos", _ALPHABET, character, type="integer")
+        position = expr.arithmetic(index, "+", expr.arithmetic(size, "*", is_doubled))
+        terms.append(expr.cast(expr.call("substr", table, position, 1, type="text"), "INTEGER"))
+    return expr.compare(expr.arithmetic(_sum(terms), "%", 10), "=", 0)
 
 
-def _isin(text: str) -> str:
-    # A letter stands for two digits, so only the digits to the right shift the doubling.
-    def doubled(place: int) -> str:
-        return f"(length(regexp_replace(substr({text}, {place + 1}), '[A-Z]', '', 'g')) % 2)"
+def _sum(terms: list[Expr]) -> Expr:
+    """Returns the sum of the terms. Adding by halves keeps the brackets shallow for SQL parsers."""
+    if len(terms) == 1:
+        return terms[0]
+    middle = len(terms) // 2
+    return expr.arithmetic(_sum(terms[:middle]), "+", _sum(terms[middle:]))
 
-    return _sum_is_round(text, 12, _luhn_share, doubled)
+
+def _isin_fits(text: Expr) -> Expr:
+    doubled = []
+    for place in range(1, 13):
+        # A letter stands for two digits, so only the digits to the right shift the doubling.
+        to_the_right = expr.call("substr", text, place + 1, type="text")
+        digits = expr.call("regexp_replace", to_the_right, "[A-Z]", "", "g", type="text")
+        doubled.append(expr.arithmetic(expr.call("length", digits, type="integer"), "%", 2))
+    return _check_digit_fits(text, _isin_term, doubled)
 
 
-def _cusip(text: str) -> str:
-    def share(value: int, twice: int) -> int:
-        return _digit_sum(value * (1 + twice))
-
-    return _sum_is_round(text, 9, share, lambda place: literal(1 - place % 2))
+def _cusip_fits(text: Expr) -> Expr:
+    every_second = [expr.constant(index % 2) for index in range(9)]
+    return _check_digit_fits(text, _cusip_term, every_second)
 
 
 FORMATS = {
@@ -68,11 +90,12 @@ FORMATS = {
     "url": r"([hH][tT][tT][pP][sS]?|[fF][tT][pP])://[^\s/?#]+([/?#]\S*)?",
     "uuid": r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
 }
-_CHECK_DIGITS = {"isin": _isin, "cusip": _cusip}
+_CHECK_DIGITS = {"isin": _isin_fits, "cusip": _cusip_fits}
 
 
-def has_format(text: str, name: str) -> str:
-    shaped = matches(text, FORMATS[name])
+def has_format(text: Expr, name: str) -> Expr:
+    """Returns whether the text has the format of that name, with its check digit if it has one."""
+    has_shape = expr.matches(text, FORMATS[name])
     if name not in _CHECK_DIGITS:
-        return shaped
-    return f"CASE WHEN {shaped} THEN {_CHECK_DIGITS[name](text)} ELSE {shaped} END"
+        return has_shape
+    return expr.if_else(has_shape, _CHECK_DIGITS[name](text), has_shape)

@@ -23,6 +23,7 @@ from dqgate.evaluation.job import Progress
 from dqgate.evaluation.masking import path_mask
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.scanning import Scope
+from dqgate.expr import as_expr
 from dqgate.sql import matches, quote
 from dqgate.suite_sql import parse
 from dqgate.wording import closest, some
@@ -199,7 +200,7 @@ def _figures(trace: Trace, column: Column, for_bands: bool) -> dict[str, str]:
             figures["padded"] = f"count_if(NOT {matches(value, TRIMMED)})"
         for name in FORMATS:
             if all(own.get(name) == 0 or not own["count"] for own in trace.figures):
-                figures[name] = f"count_if(NOT ({has_format(value, name)}))"
+                figures[name] = f"count_if(NOT {has_format(as_expr(value), name)})"
     if kind == "text" or keys.is_named_as_id(trace.name):
         figures["distinct"] = DISTINCT.format(value)
     if for_bands and not trace.sensitive:

@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic import Field
 
+from dqgate import expr
 from dqgate.checks.base import SCOPED, Check, Context, HistoryCheck, Past, RowCheck, Skip, Verdict
 from dqgate.checks.bounds import Bounds
 from dqgate.checks.measures import Aggregate, Counts, Measure, Values
 from dqgate.checks.params import Name, Part, fraction
 from dqgate.columns import Need
-from dqgate.sql import only_if
+from dqgate.expr import Expr
 from dqgate.wording import counted, percent, some
 
 MOST_NAMES_KEPT = 100_000
@@ -29,9 +30,9 @@ class NotNull(RowCheck):
 
     column: Name = Field(description="The column.")
 
-    def holds(self, context: Context) -> str:
+    def holds(self, context: Context) -> Expr:
         column = context[self.column]
-        return only_if(column.readable, f"{column.sql} IS NOT NULL")
+        return expr.only_if(expr.all_readable([column]), expr.all_present([column]))
 
     def fault(self, context: Context) -> str:
         return f"no {self.column}"
@@ -77,11 +78,14 @@ class CoverageDrop(HistoryCheck):
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         column = context[self.column]
-        value = column.sql if column.type == "text" else f"CAST({column.sql} AS VARCHAR)"
+        value = expr.value(column)
+        if column.type != "text":
+            value = expr.cast(value, "VARCHAR")
         if self.newest:
-            day = context[self.newest].day
-            value = only_if(f"{day} = (SELECT max({day}) FROM {context.batch.name})", value)
-        count = Aggregate(f"count(DISTINCT {value})")
+            day = expr.day(context[self.newest])
+            newest = expr.raw_sql(f"(SELECT max({day}) FROM {context.batch.name})", day)
+            value = expr.only_if(expr.compare(day, "=", newest), value)
+        count = Aggregate(expr.aggregate("count", value, type="integer", distinct=True))
         if column.sensitive:
             return {"count": count}
         return {"count": count, "names": Values(value, most=MOST_NAMES_KEPT)}

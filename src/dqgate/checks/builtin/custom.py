@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from dqgate.checks.base import Check, Context, RowCheck, Skip, Verdict
+from dqgate import expr
+from dqgate.checks.base import Check, Context, RowCheck, Skip, Verdict, from_suite
 from dqgate.checks.bounds import Bounds
 from dqgate.checks.measures import Aggregate, Counts, Measure, Query, Rows
 from dqgate.checks.params import Name
-from dqgate.columns import Need, all_readable
-from dqgate.sql import INTERNAL, only_if
+from dqgate.columns import Need
+from dqgate.sql import INTERNAL
 from dqgate.suite_sql import Shape, SuiteSql, parse
 from dqgate.wording import clipped, counted
 
@@ -68,12 +69,12 @@ class Condition(RowCheck, SqlCheck):
     sql: Name = Field(description="The expression, such as `high >= low`.")
 
     def holds(self, context: Context) -> Rows:
-        readable = all_readable(context[name] for name in self.needs())
-        sql = context.render(self.parsed)
+        readable = expr.all_readable(context[name] for name in self.needs())
+        condition = from_suite(self.parsed, context)
         if self.parsed.windowed:
-            helper = f"{INTERNAL}holds"
-            return Rows(only_if(readable, helper), helpers=((helper, sql),))
-        return Rows(only_if(readable, sql))
+            helper = expr.Name(f"{INTERNAL}holds", "other")
+            return Rows(expr.only_if(readable, helper), helpers=((helper.sql, condition),))
+        return Rows(expr.only_if(readable, condition))
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         counts = values["rows"]
@@ -95,7 +96,7 @@ class Metric(SqlCheck, Bounds):
     sql: Name = Field(description="The aggregate, such as `avg(close)`.")
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        return {"value": Aggregate(context.render(self.parsed))}
+        return {"value": Aggregate(from_suite(self.parsed, context))}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         value = values["value"]

@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from dqgate import expr
 from dqgate.checks.base import Context, RowCheck
 from dqgate.checks.bounds import Bounds
 from dqgate.checks.exact import Operand, among, compared
@@ -15,8 +16,8 @@ from dqgate.checks.formats import FORMATS, has_format
 from dqgate.checks.measures import Rows
 from dqgate.checks.pairs import is_at_most
 from dqgate.checks.params import Bound, Name, Texts, as_moment, as_number, compiled_pattern
-from dqgate.columns import NUMERIC, Column, Need, all_present
-from dqgate.sql import all_of, literals, matches, only_if
+from dqgate.columns import NUMERIC, Column, Need
+from dqgate.expr import Expr
 from dqgate.wording import closest, some
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
@@ -36,7 +37,7 @@ class Range(RowCheck, Bounds):
     def needs(self) -> Mapping[str, Need]:
         return {self.column: Need.TEMPORAL if self.are_dates else Need.NUMBER}
 
-    def holds(self, context: Context) -> str:
+    def holds(self, context: Context) -> Expr:
         return self.hold_in_sql(context[self.column])
 
     def fault(self, context: Context) -> str:
@@ -54,7 +55,7 @@ class ClosePositive(RowCheck):
     def needs(self) -> Mapping[str, Need]:
         return {self.column: Need.NUMBER}
 
-    def holds(self, context: Context) -> str:
+    def holds(self, context: Context) -> Expr:
         return compared(Operand.of(context[self.column]), ">", self.min)
 
     def fault(self, context: Context) -> str:
@@ -78,14 +79,12 @@ class CloseBetweenLowHigh(RowCheck):
     def needs(self) -> Mapping[str, Need]:
         return dict.fromkeys([self.close, self.low, self.high], Need.NUMBER)
 
-    def holds(self, context: Context) -> str:
+    def holds(self, context: Context) -> Expr:
         prices = context[self.low], context[self.close], context[self.high]
         neighbours = pairwise(map(Operand.of, prices))
-        in_order = all_of(
-            is_at_most(a, b, not context.batch.capabilities.has_exact_decimals)
-            for a, b in neighbours
-        )
-        return only_if(all_present(prices), in_order)
+        capabilities = context.batch.capabilities
+        in_order = expr.all_of(is_at_most(a, b, capabilities) for a, b in neighbours)
+        return expr.only_if(expr.all_present(prices), in_order)
 
     def fault(self, context: Context) -> str:
         return f"{self.close} outside {self.low}..{self.high}"
@@ -119,7 +118,7 @@ class AllowedValues(RowCheck):
         column = context[self.column]
         typed = [_typed(value, column) for value in self.values]
         if None in typed:
-            return Rows(f"{column.text} IN ({literals(self.values)})", only=column.text)
+            return Rows(expr.is_in(expr.text(column), self.values), only=column.text)
         return Rows(among(Operand.of(column), typed))
 
     def fault(self, context: Context) -> str:
@@ -171,9 +170,10 @@ class Pattern(RowCheck):
         return {self.column: Need.TEXT}
 
     def holds(self, context: Context) -> Rows:
-        text = context[self.column].text
-        rule = has_format(text, self.format) if self.format else matches(text, str(self.regex))
-        return Rows(rule, only=text)
+        column = context[self.column]
+        text = expr.text(column)
+        rule = has_format(text, self.format) if self.format else expr.matches(text, str(self.regex))
+        return Rows(rule, only=column.text)
 
     def fault(self, context: Context) -> str:
         if self.format:

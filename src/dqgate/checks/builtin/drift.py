@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, field_validator
 
-from dqgate.checks.base import Context, HistoryCheck, Past, Skip, Verdict
+from dqgate import expr
+from dqgate.checks.base import Context, HistoryCheck, Past, Skip, Verdict, from_suite
 from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.measures import Aggregate, Measure, Ranges, TopValues
 from dqgate.checks.params import Name, fraction
@@ -58,10 +59,11 @@ class DistributionDrift(HistoryCheck):
         if column.sensitive:
             raise LookupError(f"{self.column} is sensitive, and a summary would hold its values")
         if column.type in NUMERIC and self.kind != "category":
-            return {"ranges": Ranges(column.sql)}
+            return {"ranges": Ranges(expr.value(column))}
         if column.type in TEMPORAL and not self.kind:
             raise LookupError(f"{self.column} holds dates, which drift with every batch")
-        return {"top": TopValues(column.sql if column.type == "boolean" else column.text)}
+        category = expr.value(column) if column.type == "boolean" else expr.text(column)
+        return {"top": TopValues(category)}
 
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         if "ranges" in values:
@@ -187,7 +189,7 @@ class Anomaly(HistoryCheck, SqlCheck):
     def measures(self, context: Context) -> Mapping[str, Measure]:
         if SqlCheck.reveals(self, context):
             raise LookupError("the aggregate is of a sensitive column, and would be stored")
-        return {"value": Aggregate(context.render(self.parsed))}
+        return {"value": Aggregate(from_suite(self.parsed, context))}
 
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         if (value := values["value"]) is None:

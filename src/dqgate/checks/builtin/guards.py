@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dqgate import expr
 from dqgate.checks.base import Check, Context, Verdict
 from dqgate.checks.measures import Counts, Measure, Rows
 from dqgate.wording import counted, some
@@ -49,9 +50,9 @@ class ValidValues(Check):
         typed = (
             column
             for column in context.batch.layout
-            if column.named and column.unreadable != "FALSE"
+            if column.named and expr.is_unreadable(column) != expr.FALSE
         )
-        return {column.name: Rows(column.readable) for column in typed}
+        return {column.name: Rows(expr.all_readable([column])) for column in typed}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         found = {name: counts.violations for name, counts in values.items() if counts.violations}

@@ -6,11 +6,12 @@ from typing import Any
 
 from pydantic import Field
 
+from dqgate import expr
 from dqgate.checks.base import Context, HistoryCheck, Past, Skip, Verdict
 from dqgate.checks.measures import Measure, Rows
 from dqgate.checks.params import Names, Points, Share, fraction
 from dqgate.columns import EVERY_COLUMN, Column, Need, loose
-from dqgate.sql import any_of
+from dqgate.expr import Expr
 from dqgate.wording import counted, percent, some
 
 _WEEK = 7
@@ -94,7 +95,7 @@ class NullRateChange(HistoryCheck):
     def measures(self, context: Context) -> Mapping[str, Measure]:
         every = [column for column in context.batch.layout if not column.stand_in]
         columns = [context[name] for name in self.columns] if self.columns else every
-        return {c.name: Rows(any_of([f"{c.sql} IS NOT NULL", c.unreadable])) for c in columns}
+        return {column.name: Rows(_has_a_value(column)) for column in columns}
 
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         return {"rows": context.rows, "missing": {n: c.violations for n, c in values.items()}}
@@ -176,6 +177,11 @@ class SchemaDrift(HistoryCheck):
         message = "; ".join(f"{word} {some(names, 5)}" for word, names in faults.items() if names)
         details = {**found, "value": sum(map(len, faults.values()))}
         return Verdict(not message, f"{message} (against the columns {earlier[0].label})", details)
+
+
+def _has_a_value(column: Column) -> Expr:
+    """Returns whether the value is not missing. An unreadable value is not."""
+    return expr.any_of([expr.all_present([column]), expr.is_unreadable(column)])
 
 
 def _lost_in_some_files(

@@ -5,68 +5,90 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from dqgate import expr
 from dqgate.checks.base import COUNTED, Check, Context, RowCheck, Verdict
 from dqgate.checks.exact import Operand
 from dqgate.checks.measures import Counts, Measure, Query, Rows
-from dqgate.checks.pairs import is_within, parts
+from dqgate.checks.pairs import Pair, all_equal, is_within, or_false, parts
 from dqgate.checks.params import Distance, Name, Names
-from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation, all_present, all_readable
-from dqgate.sql import INTERNAL, all_of, any_of, only_if, quote, same
+from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation
+from dqgate.expr import Expr
+from dqgate.sql import INTERNAL, quote
 from dqgate.wording import counted, some
 
-_OURS, _THEIRS, _COPY = "data", f"{INTERNAL}other", f"{INTERNAL}copy"
-_COPIES = f"{INTERNAL}true_copies"
-_ENDS = ("min", "max")
+_OURS = "data"  # the batch's alias in SQL
+_THEIRS = f"{INTERNAL}other"  # the other table's alias
+_COPY_NUMBER = expr.Name(f"{INTERNAL}copy", "integer")  # of a row, among those with its key
+_COPIES = expr.Name(f"{INTERNAL}true_copies", "integer")  # the other side's rows with that key
 
 
-def _paired(
-    context: Context, ours: Sequence[str], to: str, theirs: Sequence[str]
-) -> list[tuple[str, str]]:
-    """Pairs of SQL that are all equal where each of our columns equals theirs."""
+def _paired(context: Context, ours: Sequence[str], to: str, theirs: Sequence[str]) -> list[Pair]:
+    """Returns pairs that are all equal where each of the batch's columns equals the ref's."""
     other = context.refs[to.lower()]
     if absent := [name for name in theirs if name not in other.columns]:
         raise LookupError(f"{to} has no column {some(absent)}; it has {some([*other.headers], 10)}")
-    columns = ((context[a], other.columns[b]) for a, b in zip(ours, theirs, strict=True))
-    return [
-        pair
-        for a, b in columns
-        for pair in _alike(a, b, not context.batch.capabilities.has_exact_decimals)
-    ]
+    pairs = []
+    for our_name, their_name in zip(ours, theirs, strict=True):
+        pairs += _comparable(context[our_name], other.columns[their_name], context)
+    return pairs
 
 
-def _alike(ours: Column, theirs: Column, translated: bool) -> list[tuple[str, str]]:
+def _comparable(ours: Column, theirs: Column, context: Context) -> list[Pair]:
+    """Returns the views in which two columns are compared: by value, by day or as written."""
     types = {ours.type, theirs.type}
     if types == {"timestamp"} or types <= set(NUMERIC):
-        return parts(Operand.of(ours, _OURS), Operand.of(theirs, _THEIRS), translated)
+        capabilities = context.batch.capabilities
+        return parts(Operand.of(ours, _OURS), Operand.of(theirs, _THEIRS), capabilities)
     if len(types) == 1:
-        left, right = ours.sql, theirs.sql
+        view = expr.value
     elif types <= set(TEMPORAL):
-        left, right = ours.day, theirs.day
+        view = expr.day
     else:
-        left, right = ours.text, theirs.text
-    return [(f"{_OURS}.{left}", f"{_THEIRS}.{right}")]
+        view = expr.text
+    return [(view(ours, _OURS), view(theirs, _THEIRS))]
 
 
-def _exists(table: Relation, condition: str) -> str:
-    return f"EXISTS (SELECT 1 FROM {table.name} AS {_THEIRS} WHERE {condition})"
+class _KeyLookup:
+    """A LEFT JOIN of a table that is grouped by its key. It adds `_COPIES` and other aggregates.
+
+    The first of each pair in `keys` is of the outer query, and the second is of the table.
+    """
+
+    def __init__(self, table: Relation, alias: str, keys: Sequence[Pair]) -> None:
+        self._source = f"{table.name} AS {alias}"
+        self._keys = keys
+        self._aggregates: dict[Expr, Expr] = {}
+
+    def aggregate(self, function: str, value: Expr) -> Expr:
+        """Adds an aggregate over the rows of each key, and returns its column."""
+        result_type = "integer" if function == "count" else value.type
+        name = expr.Name(f"{INTERNAL}fact{len(self._aggregates)}", result_type)
+        self._aggregates[name] = expr.aggregate(function, value, type=result_type)
+        return name
+
+    def sql(self) -> str:
+        keys, matches = {}, []
+        for index, (outer, inner) in enumerate(self._keys):
+            name = expr.Name(f"{INTERNAL}key{index}", inner.type)
+            keys[name] = inner
+            matches.append(expr.same(outer, name))
+        columns = [*keys.items(), (_COPIES, "count(*)"), *self._aggregates.items()]
+        selected = ", ".join(f"{value} AS {name}" for name, value in columns)
+        grouped = f"SELECT {selected} FROM {self._source} GROUP BY {', '.join(map(str, keys))}"
+        return f"LEFT JOIN ({grouped}) AS {INTERNAL}keys ON {expr.all_of(matches)}"
 
 
-def _by_key(
-    table: Relation, alias: str, keys: Sequence[tuple[str, str]], facts: Mapping[str, str]
-) -> str:
-    """Joins one row for each of the table's keys, which is the second of each pair."""
-    names = [f"{INTERNAL}key{index}" for index in range(len(keys))]
-    named = {name: key for name, (_, key) in zip(names, keys, strict=True)}
-    chosen = (f"{sql} AS {name}" for name, sql in {**named, _COPIES: "count(*)", **facts}.items())
-    grouped = f"SELECT {', '.join(chosen)} FROM {table.name} AS {alias} GROUP BY {', '.join(names)}"
-    paired = all_of(same(key, name) for name, (key, _) in zip(names, keys, strict=True))
-    return f"LEFT JOIN ({grouped}) AS {INTERNAL}keys ON {paired}"
+def _copy_number(table: Relation, key: Sequence[str], others: Sequence[str]) -> Expr:
+    """Returns a row's number among the rows with its key, in the order of the other columns."""
+    keys = tuple(expr.value(table.columns[name]) for name in key)
+    order = tuple(expr.value(table.columns[name]) for name in (*key, *others))
+    return expr.Window(expr.call("row_number", type="integer"), keys, order)
 
 
-def _copy_number(table: Relation, key: Sequence[str], others: Sequence[str]) -> str:
-    keys = ", ".join(table.columns[name].sql for name in key)
-    order = ", ".join(table.columns[name].sql for name in (*key, *others))
-    return f"row_number() OVER (PARTITION BY {keys} ORDER BY {order})"
+def _has_partner() -> Expr:
+    """Returns whether the other side has a row for this one. A third copy needs a third there."""
+    copies = expr.call("coalesce", _COPIES, 0, type="integer")
+    return expr.compare(_COPY_NUMBER, "<=", copies)
 
 
 class Reference(RowCheck):
@@ -95,10 +117,12 @@ class Reference(RowCheck):
     def refs(self) -> Mapping[str, Mapping[str, Need]]:
         return {self.to.lower(): dict.fromkeys(self.to_column or self.column, Need.ANY)}
 
-    def holds(self, context: Context) -> str:
+    def holds(self, context: Context) -> Expr:
         pairs = _paired(context, self.column, self.to, self.to_column or self.column)
-        found = _exists(context.refs[self.to.lower()], all_of(f"{a} = {b}" for a, b in pairs))
-        return only_if(all_present(context[name] for name in self.column), found)
+        other = context.refs[self.to.lower()]
+        exists = f"EXISTS (SELECT 1 FROM {other.name} AS {_THEIRS} WHERE {all_equal(pairs)})"
+        found = expr.raw_sql(exists, *(ours for ours, _ in pairs), type="boolean")
+        return expr.only_if(expr.all_present(context[name] for name in self.column), found)
 
     def fault(self, context: Context) -> str:
         return f"{', '.join(self.column)} not found in {self.to}"
@@ -133,52 +157,59 @@ class Reconcile(Check):
         return {self.to.lower(): self.needs()}
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        truth, keys = context.refs[self.to.lower()], _paired(context, self.key, self.to, self.key)
-        readable = all_readable(context[name] for name in self.key)
-        # A key's third row is extra, or missing, where the other side has it only twice.
-        numbered = ((_COPY, _copy_number(context.batch, self.key, self.columns or ())),)
-        has_partner = f"{_COPY} <= coalesce({_COPIES}, 0)"
-        facts: dict[str, str] = {}
-        agree = all_of(self._agrees(name, context, facts) for name in self.columns or ())
-        lookup = _by_key(truth, _THEIRS, keys, facts)
-        shown = ", ".join(f"{truth.columns[name].sql} AS {quote(name)}" for name in self.key)
-        true_rows = f"SELECT *, {_copy_number(truth, self.key, ())} AS {_COPY} FROM {truth.name}"
-        ours = _by_key(context.batch, _OURS, [pair[::-1] for pair in keys], {})
-        lost = f"SELECT {shown} FROM ({true_rows}) AS {_THEIRS} {ours} WHERE NOT ({has_partner})"
-        sound = f"NOT ({has_partner}) OR coalesce({agree}, FALSE)"
+        keys = _paired(context, self.key, self.to, self.key)
+        truth = _KeyLookup(context.refs[self.to.lower()], _THEIRS, keys)
+        columns = self.columns or ()
+        agrees = expr.all_of(self._agrees(name, context, truth) for name in columns)
+        # A row without a partner is counted as extra, and not also as different.
+        not_different = expr.any_of([expr.not_(_has_partner()), or_false(agrees)])
+        readable = expr.all_readable(context[name] for name in self.key)
+        helpers = ((_COPY_NUMBER.sql, _copy_number(context.batch, self.key, columns)),)
+        lookup = expr.raw_sql(truth.sql(), *(ours for ours, _ in keys))
         return {
-            "different": Rows(only_if(readable, sound), numbered, lookup=lookup),
-            "extra": Rows(only_if(readable, has_partner), numbered, lookup=lookup),
-            "missing": Query(lost, of_batch=False),
+            "different": Rows(expr.only_if(readable, not_different), helpers, lookup=lookup),
+            "extra": Rows(expr.only_if(readable, _has_partner()), helpers, lookup=lookup),
+            "missing": Query(self._missing_rows(context, keys), of_batch=False),
         }
 
-    def _agrees(self, name: str, context: Context, facts: dict[str, str]) -> str:
-        """With every true row of its key: with the least and the greatest, and in being there."""
+    def _missing_rows(self, context: Context, keys: Sequence[Pair]) -> str:
+        """Returns a SELECT of the keys of the true rows that have no partner in the batch."""
+        truth = context.refs[self.to.lower()]
+        shown = ", ".join(f"{truth.columns[name].sql} AS {quote(name)}" for name in self.key)
+        number = _copy_number(truth, self.key, ())
+        true_rows = f"SELECT *, {number} AS {_COPY_NUMBER} FROM {truth.name}"
+        batch = _KeyLookup(context.batch, _OURS, [(theirs, ours) for ours, theirs in keys])
+        return (
+            f"SELECT {shown} FROM ({true_rows}) AS {_THEIRS} {batch.sql()}"
+            f" WHERE {expr.not_(_has_partner())}"
+        )
 
-        def fact(aggregate: str) -> str:
-            alias = f"{INTERNAL}fact{len(facts)}"
-            facts[alias] = aggregate
-            return alias
+    def _agrees(self, name: str, context: Context, truth: _KeyLookup) -> Expr:
+        """Returns whether a column agrees with every true row of its key.
 
+        It does if it agrees with their least and their greatest value, and none of them is
+        missing. A missing value agrees only where all of them are missing.
+        """
         pairs = _paired(context, [name], self.to, [name])
-        column, true = context[name], context.refs[self.to.lower()].columns[name]
-        ends = all_of(
-            f"{ours} = {fact(f'{end}({theirs})')}" for ours, theirs in pairs for end in _ENDS
+        column = context[name]
+        true_column = context.refs[self.to.lower()].columns[name]
+        fits = all_equal(
+            (ours, truth.aggregate(end, theirs)) for ours, theirs in pairs for end in ("min", "max")
         )
-        if {column.type, true.type} <= set(NUMERIC) and self.within != "0":
-            value, translated = (
-                Operand.of(column, _OURS),
-                not context.batch.capabilities.has_exact_decimals,
-            )
-            bases = [Operand(fact(f"{end}({_THEIRS}.{true.sql})"), true.sql_type) for end in _ENDS]
-            near = all_of(is_within(value, base, self.within, translated) for base in bases)
-            ends = any_of([ends, near])
+        if {column.type, true_column.type} <= set(NUMERIC) and self.within != "0":
+            value = Operand.of(column, _OURS)
+            near = []
+            for end in ("min", "max"):
+                true_value = truth.aggregate(end, expr.value(true_column, _THEIRS))
+                base = Operand(true_value, true_column.sql_type)
+                near.append(is_within(value, base, self.within, context.batch.capabilities))
+            fits = expr.any_of([fits, expr.all_of(near)])
         ours, theirs = pairs[0]
-        known = fact(f"count({theirs})")
-        agrees = (
-            f"CASE WHEN {ours} IS NULL THEN {known} = 0 ELSE {known} = {_COPIES} AND ({ends}) END"
-        )
-        return any_of([column.unreadable, agrees])
+        present = truth.aggregate("count", theirs)
+        if_missing = expr.compare(present, "=", 0)
+        if_present = expr.all_of([expr.compare(present, "=", _COPIES), fits])
+        agrees = expr.if_else(expr.is_null(ours), if_missing, if_present)
+        return expr.any_of([expr.is_unreadable(column), agrees])
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         found = {kind: values[kind].violations for kind in ("missing", "extra", "different")}

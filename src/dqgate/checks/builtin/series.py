@@ -5,13 +5,15 @@ from typing import Any
 
 from pydantic import Field
 
+from dqgate import expr
 from dqgate.checks.base import Context, RowCheck, Skip, Verdict
 from dqgate.checks.exact import Operand
 from dqgate.checks.measures import Measure, Rows
 from dqgate.checks.pairs import is_within
 from dqgate.checks.params import Distance, Name, Names
-from dqgate.columns import Need, all_present
-from dqgate.sql import INTERNAL, matches, only_if
+from dqgate.columns import Need
+from dqgate.expr import Expr
+from dqgate.sql import INTERNAL
 
 
 class StepChange(RowCheck):
@@ -33,22 +35,23 @@ class StepChange(RowCheck):
         return dict.fromkeys(self.order_by, Need.ORDERED) | {self.column: Need.NUMBER}
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        value = context[self.column].sql
-        usable = all_present(context[name] for name in self.needs())
-        series = ", ".join([*(column.sql for column in context.by), usable])
+        column = context[self.column]
+        value = expr.value(column)
+        usable = expr.all_present(context[name] for name in self.needs())
+        series = (*map(expr.value, context.by), usable)
         # The value breaks ties, so that the order of the file does not matter.
-        order = ", ".join([*(context[name].sql for name in self.order_by), value])
-        before = f"{INTERNAL}previous"
-        window = f"lag({value}) OVER (PARTITION BY {series} ORDER BY {order})"
-        sql_type, translated = (
-            context[self.column].sql_type,
-            not context.batch.capabilities.has_exact_decimals,
+        order = (*(expr.value(context[name]) for name in self.order_by), value)
+        window = expr.Window(expr.call("lag", value, type=column.type), series, order)
+        previous = expr.Name(f"{INTERNAL}previous", column.type)
+        steady = is_within(
+            Operand(value, column.sql_type),
+            Operand(previous, column.sql_type),
+            self.max_change,
+            context.batch.capabilities,
         )
-        now, earlier = Operand(value, sql_type), Operand(before, sql_type)
-        steady = only_if(usable, is_within(now, earlier, self.max_change, translated))
         return {
-            "rows": Rows(steady, helpers=((before, window),)),
-            "usable": Rows(only_if(usable, "TRUE")),
+            "rows": Rows(expr.only_if(usable, steady), helpers=((previous.sql, window),)),
+            "usable": Rows(expr.only_if(usable, expr.TRUE)),
         }
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
@@ -86,53 +89,111 @@ class PeriodLabels(RowCheck):
         return {self.company: Need.ANY} | ({self.year: Need.NUMBER} if self.year else {})
 
     def holds(self, context: Context) -> Rows:
-        day, label = context[self.date].day, f"upper(trim({context[self.period].text}))"
         columns = context.batch.columns
-        year = columns[self.year].sql if self.year and self.year in columns else "NULL"
-        company = [*context.by, *([columns[self.company]] if self.company in columns else [])]
-        annual, implied, phase, usual, ending, offset, custom = (
-            INTERNAL + name
-            for name in ("annual", "implied", "phase", "usual", "ending", "offset", "custom")
-        )
-        digit = f"CAST(regexp_extract({label}, '[QH]([1-4])', 1) AS INTEGER)"
-        quarter = (
-            f"CASE WHEN {annual} THEN 4"
-            f" WHEN {matches(label, '[1-4]')} THEN CAST({label} AS INTEGER)"
-            f" WHEN {matches(label, _with_year('Q[1-4]'))} THEN {digit}"
-            f" WHEN {matches(label, _with_year('H[12]'))} THEN 2 * {digit} END"
-        )
-        # A year of 52 or 53 weeks can end a few days into the next month.
-        month = f"year({day} - 14) * 12 + month({day} - 14) - 1"
-        series = [*(column.sql for column in company), annual]
-        drift = f"(({phase} - {usual} + 18) % 12 - 6)"
-        helpers = (
-            (annual, matches(label, _with_year("FY|ANNUAL|YEAR|A|Y"))),
-            (implied, f"{month} + 3 * (4 - {quarter})"),
-            (phase, f"{implied} % 12"),
-            *_most_common(phase, usual, series, day),
-            (ending, f"CASE WHEN {annual} THEN {implied} ELSE {implied} - {drift} END"),
-            (offset, f"{year} - ({ending} - {ending} % 12) / 12"),
-            *_most_common(offset, custom, [*series, f"{ending} % 12"], day),
-        )
-        named_early = f"{offset} = -1 AND {ending} % 12 < 6"
-        year_fits = f"coalesce(({offset} = 0 OR {named_early}) AND {offset} = {custom}, TRUE)"
-        fits = f"{implied} IS NOT NULL AND ({annual} OR abs({drift}) <= 1) AND {year_fits}"
-        labelled = all_present(context[name] for name in self.needs())
-        return Rows(only_if(labelled, fits), helpers=helpers)
+        day = expr.day(context[self.date])
+        trimmed = expr.call("trim", expr.text(context[self.period]), type="text")
+        label = expr.call("upper", trimmed, type="text")
+        year = expr.value(columns[self.year]) if self.year and self.year in columns else expr.NULL
+        company = [expr.value(column) for column in context.by]
+        if self.company in columns:
+            company.append(expr.value(columns[self.company]))
+
+        helpers = _HelperColumns()
+        is_annual = helpers.add("annual", expr.matches(label, _with_year("FY|ANNUAL|YEAR|A|Y")))
+        series = (*company, is_annual)
+
+        # Months are counted from the year 0, so that `month % 12` is the month of the year.
+        quarters_left = expr.arithmetic(4, "-", _quarter(label, is_annual))
+        months_left = expr.arithmetic(3, "*", quarters_left)
+        implied_end = helpers.add("implied", expr.arithmetic(_month_count(day), "+", months_left))
+        implied_month = helpers.add("phase", _month_of_year(implied_end))
+        usual_month = helpers.add_most_common("usual", implied_month, series, day)
+        months_off = _months_between(usual_month, implied_month)
+        is_near = expr.compare(expr.call("abs", months_off, type="integer"), "<=", 1)
+
+        usual_end = expr.arithmetic(implied_end, "-", months_off)
+        year_end = helpers.add("ending", expr.if_else(is_annual, implied_end, usual_end))
+        end_month = _month_of_year(year_end)
+        end_year = expr.arithmetic(expr.arithmetic(year_end, "-", end_month), "/", 12, "number")
+        years_off = helpers.add("offset", expr.arithmetic(year, "-", end_year, "number"))
+        usual_years_off = helpers.add_most_common("custom", years_off, (*series, end_month), day)
+
+        fits = [
+            expr.is_not_null(implied_end),
+            expr.any_of([is_annual, is_near]),
+            _year_fits(years_off, usual_years_off, end_month),
+        ]
+        labelled = expr.all_present(context[name] for name in self.needs())
+        return Rows(expr.only_if(labelled, expr.all_of(fits)), helpers=tuple(helpers.defined))
 
     def fault(self, context: Context) -> str:
         return f"a period or year label that does not fit {self.date}"
 
 
+class _HelperColumns:
+    """Collects the helper columns of a rule. Each may read those before it."""
+
+    def __init__(self) -> None:
+        self.defined: list[tuple[str, Expr]] = []
+
+    def add(self, name: str, value: Expr) -> Expr:
+        """Defines a helper column, and returns an expression that reads it."""
+        self.defined.append((INTERNAL + name, value))
+        return expr.Name(INTERNAL + name, value.type)
+
+    def add_most_common(self, name: str, value: Expr, series: tuple[Expr, ...], day: Expr) -> Expr:
+        """Defines a column with the most common value of each series. The earliest wins a tie."""
+        count = expr.aggregate("count", value, type="integer")
+        votes = self.add(f"{name}_votes", expr.Window(count, (*series, value)))
+        first = expr.call("first_value", value, type=value.type)
+        return self.add(name, expr.Window(first, series, (votes, day, value), descending=(votes,)))
+
+
 def _with_year(label: str) -> str:
+    """Returns a pattern for the label, with or without a year before or after it."""
     return rf"((FY)? ?[0-9]{{4}}[- ]?)?({label})([- ]?(FY)? ?[0-9]{{2,4}})?"
 
 
-def _most_common(value: str, name: str, series: list[str], day: str) -> list[tuple[str, str]]:
-    """Helpers that give each row its series' most common value; the earliest wins a tie."""
-    votes, within = f"{name}_votes", ", ".join(series)
-    ranked = f"PARTITION BY {within} ORDER BY {votes} DESC, {day}, {value}"
-    return [
-        (votes, f"count({value}) OVER (PARTITION BY {within}, {value})"),
-        (name, f"first_value({value}) OVER ({ranked})"),
+def _quarter(label: Expr, is_annual: Expr) -> Expr:
+    """Returns the quarter with which a period ends, from 1 to 4, or NULL for an unknown label."""
+    digit = expr.cast(expr.call("regexp_extract", label, "[QH]([1-4])", 1, type="text"), "INTEGER")
+    cases = [
+        (is_annual, expr.constant(4)),
+        (expr.matches(label, "[1-4]"), expr.cast(label, "INTEGER")),
+        (expr.matches(label, _with_year("Q[1-4]")), digit),
+        (expr.matches(label, _with_year("H[12]")), expr.arithmetic(2, "*", digit)),
     ]
+    quarter: Expr = expr.NULL
+    for condition, value in reversed(cases):
+        quarter = expr.if_else(condition, value, quarter)
+    return quarter
+
+
+def _month_count(day: Expr) -> Expr:
+    """Returns the month in which a period ends, counted from January of the year 0."""
+    # A year of 52 or 53 weeks can end a few days into the next month.
+    earlier = expr.arithmetic(day, "-", 14)
+    in_whole_years = expr.arithmetic(expr.call("year", earlier, type="integer"), "*", 12)
+    months = expr.arithmetic(in_whole_years, "+", expr.call("month", earlier, type="integer"))
+    return expr.arithmetic(months, "-", 1)
+
+
+def _month_of_year(month_count: Expr) -> Expr:
+    """Returns 0 for January, up to 11 for December."""
+    return expr.arithmetic(month_count, "%", 12)
+
+
+def _months_between(start: Expr, end: Expr) -> Expr:
+    """Returns the shorter way round the year from one month to another, from -6 to 5."""
+    never_negative = expr.arithmetic(expr.arithmetic(end, "-", start), "+", 18)
+    return expr.arithmetic(expr.arithmetic(never_negative, "%", 12), "-", 6)
+
+
+def _year_fits(years_off: Expr, usual_years_off: Expr, end_month: Expr) -> Expr:
+    """Returns whether a year label fits, given how far it is from the year in which it ends."""
+    named_by_end = expr.compare(years_off, "=", 0)
+    ends_by_june = expr.compare(end_month, "<", 6)
+    named_by_start = expr.all_of([expr.compare(years_off, "=", -1), ends_by_june])
+    as_usual = expr.compare(years_off, "=", usual_years_off)
+    fits = expr.all_of([expr.any_of([named_by_end, named_by_start]), as_usual])
+    return expr.call("coalesce", fits, True, type="boolean")  # A row without a year passes.

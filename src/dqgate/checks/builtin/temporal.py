@@ -7,13 +7,14 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
+from dqgate import expr
 from dqgate.calendars import DAY
 from dqgate.checks.base import COUNTED, Check, Context, Dimension, RowCheck, Skip, Verdict
 from dqgate.checks.exact import Operand, whole_microseconds
 from dqgate.checks.measures import Aggregate, Counts, Measure, Rows, Values
 from dqgate.checks.params import Name, as_moment
 from dqgate.columns import Need
-from dqgate.sql import literal, only_if
+from dqgate.expr import Expr
 from dqgate.wording import counted, rows_have, some
 
 _AGE = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|m|min|minutes?|h|hours?|d|days?|w|weeks?|open days?)")
@@ -37,8 +38,9 @@ class NotInFuture(DateCheck, RowCheck):
 
     type = "not_in_future"
 
-    def holds(self, context: Context) -> str:
-        return f"{context[self.column].day} <= {literal(context.as_of or context.now.date())}"
+    def holds(self, context: Context) -> Expr:
+        last_day = context.as_of or context.now.date()
+        return expr.compare(expr.day(context[self.column]), "<=", last_day)
 
     def fault(self, context: Context) -> str:
         return f"{self.column} after {context.as_of or f'today, {context.now.date()}'}"
@@ -67,11 +69,12 @@ class PartitionMatches(DateCheck):
         return context.calendar.earliest_within(self.max_lag, as_of), as_of
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        day = context[self.column].day
+        day = expr.day(context[self.column])
         first, last = self._span(context)
         if self.rows == "newest":
-            return {"newest": Aggregate(f"max({day})")}
-        return {"rows": Rows(f"{day} BETWEEN {literal(first)} AND {literal(last)}")}
+            return {"newest": _newest(day)}
+        within = expr.all_of([expr.compare(day, ">=", first), expr.compare(day, "<=", last)])
+        return {"rows": Rows(within)}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         first, last = self._span(context)
@@ -113,15 +116,16 @@ class Freshness(DateCheck):
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         column = context[self.column]
-        plausible = f"{column.day} <= {literal(context.now.date() + DAY)}"
+        day = expr.day(column)
+        plausible = expr.compare(day, "<=", context.now.date() + DAY)
         moment = whole_microseconds(Operand.of(column))
         if column.type == "timestamp":
             # In UTC, since adding to a local time forgets which of two like hours it is in.
             soon = context.now.astimezone(UTC) + timedelta(minutes=5)
-            plausible = f"{moment} <= {literal(soon)}"
+            plausible = expr.compare(moment, "<=", soon)
         return {
-            "newest": Aggregate(f"max({only_if(plausible, moment)})"),
-            "day": Aggregate(f"max({only_if(plausible, column.day)})"),
+            "newest": _newest(expr.only_if(plausible, moment)),
+            "day": _newest(expr.only_if(plausible, day)),
         }
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
@@ -159,7 +163,7 @@ class NoGaps(DateCheck):
     options = COUNTED
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        return {"days": Values(context[self.column].day)}
+        return {"days": Values(expr.day(context[self.column]))}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         if (days := values["days"]) is None:
@@ -172,3 +176,7 @@ class NoGaps(DateCheck):
         gaps = sorted(expected.difference(days))
         message = f"{counted(len(gaps), 'open day')} missing: {some(gaps)}"
         return Verdict.counted(Counts(len(gaps), len(expected)), message, missing=gaps[:20])
+
+
+def _newest(moment: Expr) -> Aggregate:
+    return Aggregate(expr.aggregate("max", moment, type=moment.type))

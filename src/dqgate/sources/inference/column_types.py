@@ -127,7 +127,7 @@ class Typist:
     def _set_cast(
         self, column: TypedColumn, target: Target, styles: Mapping[int, TextFormat]
     ) -> None:
-        source = Operand(column.stored.written, column.merged.sql_type)
+        source = Operand.of_sql(column.stored.written, column.merged.sql_type)
         each = [
             (files, casts.cast(source, column.merged.stored, target, style))
             for style, files in self._files_by_style(styles).items()

@@ -91,7 +91,7 @@ def _views(column: TypedColumn, aliases: list[str], hopeful: bool) -> Views:
     if column.type != "text":
         roles["text"] = only_if(present, casts.as_written(written, column.merged.stored))
     if column.type == "timestamp":
-        moment = whole_microseconds(Operand(value, column.sql_type))
+        moment = whole_microseconds(Operand.of_sql(value, column.sql_type))
         roles["day"] = only_if(present, cast.day or f"CAST({moment} AS DATE)")
     if cast.may_fail:
         unreadable = f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"

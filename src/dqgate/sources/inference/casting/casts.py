@@ -91,7 +91,7 @@ def _tokens(sql: str, stored: Stored, target: Target, value: str, style: TextFor
     written = f"{trimmed(as_written(sql, stored))} IN ({literals(tokens)})"
     numbers = [number for number in map(as_number, tokens) if number is not None]
     if numbers and target.type in NUMERIC:
-        return any_of([among(Operand(value, target.sql_type), numbers), written])
+        return any_of([str(among(Operand.of_sql(value, target.sql_type), numbers)), written])
     return written
 
 
