@@ -18,6 +18,7 @@ from pathlib import Path
 
 from differential.comparison import compare
 from differential.generated_cases import generated_case
+from differential.known_faults import correct_known_faults
 from differential.real_cases import real_cases
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -67,6 +68,8 @@ def run(arguments: argparse.Namespace, work: Path) -> int:
             print(f"The real files are skipped: there is no folder {REAL_FILES}")
 
     old_source = extract_source(arguments.revision, work / "commit")
+    for fault in correct_known_faults(old_source):
+        print(f"Corrected in {arguments.revision}: {fault}")
     # dqgate imports lazily, so without a copy an edit during the run would change what runs.
     new_source = shutil.copytree(ROOT / "src", work / "tree" / "src")
     comparison = compare(old_source, new_source, cases, inputs, work)

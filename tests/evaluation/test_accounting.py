@@ -152,3 +152,10 @@ def test_lines_left_out_of_a_ref_are_reported():
     check = rule("reference", column="k", to="known")
     report = dqgate.check(csv("k / 1"), suite(check), ref={"known": known})
     assert [note for note in report.notes if note.startswith("known: ") and "line" in note]
+
+
+def test_a_filtered_rule_may_share_a_scan_with_an_unfiltered_aggregate():
+    total = rule("metric", sql="sum(id)", min=1)
+    filtered = rule("not_null", options={"where": "id > 1"}, column="id")
+    report = dqgate.check([{"id": 1}, {"id": 2}], suite(total, filtered))
+    assert (report.status, counts(report["not_null"])) == ("PASS", (0, 1))

@@ -226,8 +226,11 @@ class Measurer(Scanner):
         # With count(*) beside it, an expression that is no aggregate is an error.
         inner = f"FROM (SELECT {', '.join(judged)} {rows}) AS data"
         grouped = self._grouped(scope, [*wanted, "count(*)"], inner)
-        only_in_scope = any(not isinstance(m, Rows) or m.helpers for m, _ in requests)
-        return self._unpacked(grouped, requests, only_in_scope and scope.where != "TRUE")
+        only_in_scope = any(
+            own.where != "TRUE" and (not isinstance(measure, Rows) or measure.helpers)
+            for measure, own in requests
+        )
+        return self._unpacked(grouped, requests, only_in_scope)
 
     def _suits_groups(self, requests: list[Request]) -> bool:
         """Counts add up over groups, and so do the shortcut's proofs. Other aggregates do not."""
