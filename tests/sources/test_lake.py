@@ -158,10 +158,10 @@ def test_a_backfill_tells_a_missing_day_from_a_missing_bucket(put):
 
 @slow
 def test_objects_that_change_during_the_download_get_no_verdict(put, monkeypatch):
-    from dqgate.storage import bucket
+    from dqgate.storage import objects
 
-    url, download = put({"p/a.csv": GOOD}), bucket.download
-    monkeypatch.setattr(bucket, "download", lambda *a: (download(*a), put({"p/a.csv": BAD}))[0])
+    url, download = put({"p/a.csv": GOOD}), objects.download
+    monkeypatch.setattr(objects, "download", lambda *a: (download(*a), put({"p/a.csv": BAD}))[0])
     with pytest.raises(dqgate.RunError, match="changed while"):
         dqgate.check(f"{url}/p", "own.yaml")
 

@@ -18,7 +18,7 @@ from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.inference.sensitivity import marked, marked_names, with_sensitive
 from dqgate.sources.path_mask import PathMask
 from dqgate.sql import INTERNAL
-from dqgate.storage.paths import path_of
+from dqgate.storage.location import Location
 from dqgate.suite.model import Suite
 from dqgate.suite.reading import Reading
 
@@ -154,7 +154,7 @@ def masked_while_finding(readings: Sequence[Reading], given: Iterable[Any]) -> I
     except DqgateError as error:
         lists = (data if isinstance(data, list | tuple) else [data] for data in given)
         names = (item for items in lists for item in items if isinstance(item, str | os.PathLike))
-        paths = [path_of(os.fspath(name)) for name in names]
+        paths = [Location.of(os.fspath(name)) for name in names]
         if any(marked(reading.columns) for reading in readings):
             mask_message(error, PathMask(readings, [], paths))
         raise

@@ -273,4 +273,6 @@ class GateContext:
         if len(pieces) == 1:
             return replace(pieces[0], label=label)
         # Parts may have come from one path, so they go by where they are kept.
-        return FileSource(label, [piece.at(file) for piece in pieces for file in piece.files])
+        return FileSource.of_paths(
+            label, [piece.at(file) for piece in pieces for file in piece.files]
+        )

@@ -16,11 +16,12 @@ from dqgate.sources.formats.file_notes import FileReader
 from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.model import RawTable, Reader
 from dqgate.sources.table import Table, beside
+from dqgate.storage.location import Location
 from dqgate.storage.store import Storage
 from dqgate.suite.reading import Reading, ReadOptions
 
 # Maps the place where data was once read to the place where it may be since its store moved.
-Relocate = Callable[[Path], Path]
+Relocate = Callable[[Location], Location]
 Scanned = tuple[Engine, RawTable]  # the rows, and the engine that can query them
 
 
@@ -59,9 +60,9 @@ class Source(ABC):
 
     label: str  # what reports and messages call the data
     # The paths of the data. Their names and `key=value` folders can give it columns.
-    files: list[Path] = field(default_factory=list)
+    files: list[Location] = field(default_factory=list)
     # Where a file's bytes are read, if not at its path.
-    copies: Mapping[Path, Path] = field(default_factory=dict)
+    copies: Mapping[Location, Path] = field(default_factory=dict)
 
     # Whether dqgate may copy all the rows, to hash, keep, publish or export them.
     is_copyable: ClassVar[bool] = True
@@ -76,7 +77,7 @@ class Source(ABC):
         return None
 
     @classmethod
-    def restore(cls, label: str, files: list[Path], details: Mapping[str, Any]) -> Self | None:
+    def restore(cls, label: str, files: list[Location], details: Mapping[str, Any]) -> Self | None:
         """Returns the source that a run recorded with these `details`, or None for another kind.
 
         It reads nothing. `with_copies` or `reopen` makes the result ready for a scan.
@@ -138,22 +139,25 @@ class Source(ABC):
         """Returns what a ref or a baseline means beside this batch: `table:NAME` depends on it."""
         return beside(data, None)
 
-    def at(self, file: Path) -> Path:
+    def at(self, file: Location) -> Path:
         """Returns the local path at which the bytes of one of `files` are read."""
-        return self.copies.get(file, file)
+        path = self.copies.get(file) or file.local
+        assert path, "an object is downloaded before it is read"
+        return path
 
-    def with_copies(self, copies: Mapping[Path, Path]) -> Self:
+    def with_copies(self, copies: Mapping[Location, Path]) -> Self:
         """Returns the same source, reading each file's bytes from its copy."""
         return replace(self, copies=copies)
 
     def on_disk(self) -> list[Path]:
         """Returns the local files behind the data, which no output may replace."""
-        return [file for file in (*self.files, *self.copies.values()) if os.path.isfile(file)]
+        paths = [*(file.local for file in self.files), *self.copies.values()]
+        return [path for path in paths if path and os.path.isfile(path)]
 
     def require_apart_from(self, target: Storage) -> None:
         """Raises `UsageError` where the data and a publish target lie in one another."""
         for file in self.files:
-            if target.has_path(file):
+            if target.keys_of(str(file)):
                 raise already_published(file)
 
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sources.base import Relocate, Scanned, ScanRequest, Source
 from dqgate.sources.formats.reading import read_files
-from dqgate.sources.locate import locate, names_in
-from dqgate.storage import bucket
-from dqgate.storage.paths import ObjectPath, uri_of
+from dqgate.sources.locating.batch import locate, names_in
+from dqgate.storage import objects
+from dqgate.storage.location import Location, common_folder
 from dqgate.storage.scratch import ScratchFolder
 from dqgate.wording import some
 
@@ -24,10 +24,15 @@ class FileSource(Source):
     # The downloaded copies last for as long as a source refers to their folder.
     scratch: ScratchFolder | None = field(default=None, compare=False)
     # The report's notes name these two lists, which `Located` explains.
-    passed_over: list[Path] = field(default_factory=list, compare=False)
-    repeated: list[Path] = field(default_factory=list, compare=False)
+    passed_over: list[Location] = field(default_factory=list, compare=False)
+    repeated: list[Location] = field(default_factory=list, compare=False)
 
     can_reopen = True
+
+    @classmethod
+    def of_paths(cls, label: str, paths: list[Path]) -> Self:
+        """Returns local files that dqgate itself knows of as a source, without a search."""
+        return cls(label, [Location(path) for path in paths])
 
     @classmethod
     def find(cls, data: Any) -> Self | None:
@@ -38,13 +43,13 @@ class FileSource(Source):
         copies, scratch = {}, None
         if found.tags:
             scratch = ScratchFolder()
-            copies = bucket.download(found.tags, scratch.path)
+            copies = objects.download(found.tags, scratch.path)
             if locate(names).tags != found.tags:  # the batch could be half old and half new
                 raise RunError(f"{some(names)} changed while it was being read; run again")
         return cls(some(names), found.files, copies, scratch, found.passed_over, found.repeated)
 
     @classmethod
-    def restore(cls, label: str, files: list[Path], details: Mapping[str, Any]) -> Self:
+    def restore(cls, label: str, files: list[Location], details: Mapping[str, Any]) -> Self:
         return cls(label, files)
 
     def scan(self, request: ScanRequest) -> Scanned:
@@ -57,34 +62,29 @@ class FileSource(Source):
         return request.engine, read_files(paths, reader, request.on_file)
 
     def reopen(self, scratch: Path, relocate: Relocate) -> Self:
-        objects = [file for file in self.files if isinstance(file, ObjectPath)]
-        copies = bucket.download(objects, scratch)
-        return self.with_copies({file: copies.get(file) or relocate(file) for file in self.files})
+        downloaded = objects.download([file for file in self.files if file.in_bucket], scratch)
+        local = {file: relocate(file).path for file in self.files if file.local}
+        return self.with_copies(downloaded | local)
 
     def current_uri(self, relocate: Relocate) -> str | None:
         """Returns the URI of the one file, or of a folder that holds these files and no others."""
         places = [relocate(file) for file in self.files]
         if len(places) == 1:
-            return uri_of(places[0])
-        above = self.files[0].parents
-        depth = next(
-            depth
-            for depth, folder in enumerate(above)
-            if all(file.is_relative_to(folder) for file in self.files)
-        )
+            return places[0].uri
+        depth = self.files[0].parents.index(common_folder(self.files))
         folder = places[0].parents[depth]
         try:
             there = locate([str(folder)]).files
         except (NoSuchData, UsageError):
             return None
-        return uri_of(folder) if set(there) == set(places) else None
+        return folder.uri if set(there) == set(places) else None
 
     @property
     def short_label(self) -> str:
         return shortened(self.label, self.files[0]) if len(self.files) == 1 else self.label
 
 
-def shortened(label: str, path: Path) -> str:
+def shortened(label: str, path: Location) -> str:
     """Returns the label or, if that is long, the last folder and the name of the path."""
     if len(label) <= _LONGEST_LABEL:
         return label

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -10,6 +9,7 @@ from dqgate.columns import loose
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.sources.record_keys import RecordKeys
 from dqgate.sql import literal, literals
+from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
 # "untyped" is text from a format that has no types. An "instant" is a timestamp with a zone,
@@ -52,7 +52,7 @@ class Part:
 
     relation: str  # what follows FROM
     fields: list[Field]
-    files: list[Path] = field(default_factory=list)
+    files: list[Location] = field(default_factory=list)
     file_index: str = "0"  # SQL: the position in `files` of a row's file
     localised: bool = False  # whether people, and their spreadsheets, spelled its numbers
     decimal: str | None = None  # the decimal mark, where the format has settled it

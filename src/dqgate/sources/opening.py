@@ -1,7 +1,6 @@
 """Chooses the kind of source for what a caller gives as data, or for what a run recorded."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from dqgate.sources.base import Source
@@ -9,6 +8,7 @@ from dqgate.sources.files import FileSource
 from dqgate.sources.frames.source import FrameSource, SavedFrameSource
 from dqgate.sources.tables.database_source import DatabaseSource
 from dqgate.sources.tables.delta import DeltaSource
+from dqgate.storage.location import Location
 
 # The kinds are asked in this order. `FileSource` takes any path and any record of a run, and
 # `FrameSource` takes any object, so a new kind goes above them.
@@ -29,7 +29,7 @@ def find_source(data: Any) -> Source:
     return next(source for source in candidates if source)
 
 
-def restore_source(label: str, files: list[Path], details: Mapping[str, Any]) -> Source:
+def restore_source(label: str, files: list[Location], details: Mapping[str, Any]) -> Source:
     """Returns the source that a run recorded. It reads nothing."""
     candidates = (kind.restore(label, files, details) for kind in KINDS)
     return next(source for source in candidates if source)

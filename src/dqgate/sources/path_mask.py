@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from pathlib import Path
 from urllib.parse import unquote
 
 from dqgate.checks.params import compiled_pattern
 from dqgate.columns import loose
 from dqgate.sources.inference.sensitivity import marked, marked_names
-from dqgate.storage.paths import folder_values
+from dqgate.sources.path_values import folder_values
+from dqgate.storage.location import Location
 from dqgate.suite.reading import Reading
 from dqgate.wording import printable
 
@@ -28,8 +28,8 @@ class PathMask:
     def __init__(
         self,
         readings: Iterable[Reading],
-        files: Sequence[Path],
-        given: Sequence[Path] = (),
+        files: Sequence[Location],
+        given: Sequence[Location] = (),
         named: Collection[str] | None = None,
     ) -> None:
         marks = [mark for reading in readings for mark in marked(reading.columns).items()]
@@ -62,7 +62,7 @@ class PathMask:
         return self._named is not None and key not in self._named and key != "asofdate"
 
     def _masked_parts(
-        self, path: Path, patterns: list[str], is_file: bool
+        self, path: Location, patterns: list[str], is_file: bool
     ) -> Iterator[tuple[str, str]]:
         """Yields each folder or file name that holds a secret, with what to show instead."""
         values = [value for regex in patterns for value in _values_in(path, regex, is_file)]
@@ -77,7 +77,7 @@ class PathMask:
                 yield part, shown
 
 
-def _values_in(path: Path, regex: str, is_file: bool) -> list[str]:
+def _values_in(path: Location, regex: str, is_file: bool) -> list[str]:
     """What `from_path` takes from a path or, where a file does not match, where it would look."""
     search = compiled_pattern(regex).search
     whole = path.absolute().as_posix() + ("" if is_file else "/")
@@ -85,7 +85,7 @@ def _values_in(path: Path, regex: str, is_file: bool) -> list[str]:
     if found := next(filter(None, map(search, texts)), None):
         values = str(found[1] or b"", errors="replace").split("/")
     elif is_file:
-        values = [path.stem, path.parent.name] if "/" in regex else [path.stem]
+        values = [path.path.stem, path.parent.name] if "/" in regex else [path.path.stem]
     else:
         values = []
     return [value for value in values if value]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from dqgate.storage.paths import is_data
+from dqgate.storage.names import is_data
 from dqgate.storage.store import Storage
 from dqgate.wording import some
 

@@ -11,8 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dqgate.errors import DqgateError, RunError, UsageError
-from dqgate.storage import bucket
-from dqgate.storage.paths import S3, ObjectPath, in_full, path_of
+from dqgate.storage.location import S3, Location
 
 
 class Storage:
@@ -60,25 +59,41 @@ class Storage:
     def holds(self, other: "Storage") -> bool:
         return f"{other.uri}/".startswith(f"{self.uri}/")
 
-    def has_path(self, path: Path) -> bool:
-        """Returns whether a path lies in this folder, as it is written or through links."""
-        forms = [path] if isinstance(path, ObjectPath) else [path.resolve(), in_full(path)]
-        return any(form.is_relative_to(path_of(str(self))) for form in forms)
+    def keys_of(self, origin: str) -> list[str]:
+        """Returns the keys of a path or URL in here: as it is written, and with links followed.
+
+        There are none where it lies outside.
+        """
+        root, location = Location.of(str(self)), Location.of(origin)
+        forms = dict.fromkeys([location.normalised(), location.resolved()])
+        inside = [form for form in forms if form.is_relative_to(root)]
+        return [form.path.relative_to(root.path).as_posix() for form in inside]
 
     def overlaps(self, other: "Storage") -> bool:
         return self.holds(other) or other.holds(self)
 
     @contextmanager
-    def trouble(self, doing: str) -> Iterator[None]:
+    def trouble(self, doing: str, what: str | None = None) -> Iterator[None]:
+        """Turns any error within into the `RunError` "cannot DOING WHAT: cause"."""
         try:
             yield
         except DqgateError:
             raise
         except Exception as error:  # each kind of storage has errors of its own
-            cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-            if self.uri.startswith(S3):
-                cause = bucket.cause_of(error)
-            raise RunError(f"cannot {doing} {self}: {cause}") from None
+            raise RunError(f"cannot {doing} {what or self}: {self.cause_of(error)}") from None
+
+    def cause_of(self, error: Exception) -> str:
+        """Returns the cause of an error, in words that hold no secret."""
+        if not self.uri.startswith(S3):
+            return getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        # The S3 client's own words may quote a key, a token or the endpoint's password.
+        for raised in (error, error.__cause__):
+            answer = getattr(raised, "response", None)
+            if isinstance(answer, dict):
+                return f"S3 answered {answer.get('Error', {}).get('Code', 'with an error')}"
+        if isinstance(error, OSError) and error.filename and error.strerror:  # of the local disk
+            return error.strerror
+        return f"{type(error).__name__}; check the network, and the AWS credentials and endpoint"
 
     def read(self, key: str) -> bytes | None:
         with self.trouble("read"), suppress(FileNotFoundError):

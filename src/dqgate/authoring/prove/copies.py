@@ -19,6 +19,7 @@ from dqgate.sources.files import FileSource
 from dqgate.sources.formats.duckdb_types import by_position, native_fields
 from dqgate.sources.model import Part, RawTable
 from dqgate.sql import INTERNAL, literal, quote
+from dqgate.storage.location import Location
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 
@@ -118,9 +119,10 @@ class Copy:
         if fault.cut_short:
             with self.files[0].open("rb") as whole:
                 (cut := self.path.with_name("cut.parquet")).write_bytes(whole.read(64))
-            return FileSource("the copy", [cut])
+            return FileSource.of_paths("the copy", [cut])
         names = tuple(name for name in self.types if name not in fault.dropped)
-        return _Selected("the copy", self.files, select=self.select(fault), names=names)
+        files = [Location(file) for file in self.files]
+        return _Selected("the copy", files, select=self.select(fault), names=names)
 
 
 def _scan(path: Path) -> str:

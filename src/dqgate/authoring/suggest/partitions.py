@@ -14,6 +14,7 @@ from dqgate.columns import loose
 from dqgate.errors import UsageError
 from dqgate.sources.base import Source
 from dqgate.sources.opening import find_source
+from dqgate.storage.location import Location, common_folder
 from dqgate.suite.document import read_yaml
 from dqgate.suite.model import Suite, SuiteLike
 
@@ -65,7 +66,7 @@ def given(items: Sequence[Any]) -> list[Batch]:
 
 def _split(data: Source) -> list[Source]:
     """By subfolder where there are some, and else by file. Spark's `part-` files are one batch."""
-    top = Path(os.path.commonpath(data.files))
+    top = common_folder(data.files)
     if all(file.parent == top and file.name.startswith("part-") for file in data.files):
         return [data]
     groups = defaultdict(list)
@@ -78,7 +79,7 @@ def _split(data: Source) -> list[Source]:
     ]
 
 
-def _in_natural_order(path: Path) -> str:
+def _in_natural_order(path: Location) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 
 

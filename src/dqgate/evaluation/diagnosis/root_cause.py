@@ -49,7 +49,9 @@ def described(segment: Segment, job: Job, what: str = "", whole: str = "the rows
     value = clipped(value, 200) if isinstance(value, str) else value
     trait = f"have no {segment.column}"
     if segment.column == IN_FILE:
-        value = os.path.relpath(str(segment.value), os.path.commonpath(job.data.files))
+        value = os.path.relpath(
+            str(segment.value), os.path.commonpath(list(map(str, job.data.files)))
+        )
         trait = f"are in the file {value}"
     elif value is not None:
         trait = f"have {segment.column} = {value_text(value)}"

@@ -21,7 +21,6 @@ from dqgate.gate.ledger.tables import partitions, runs, targets
 from dqgate.gate.partition import Partition
 from dqgate.gate.publish.binding import Detached
 from dqgate.gate.publish.publisher import STAGING_PREFIX
-from dqgate.storage.paths import ObjectPath, path_of
 from dqgate.storage.store import Store
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -101,16 +100,12 @@ def _read_in_place(site: GateContext) -> set[str]:
     current = select(partitions.c.current).where(partitions.c.current.isnot(None))
     with site.ledger.reading() as connection:
         readers = find_runs(connection, runs.c.number.in_(current), runs.c.snapshot.is_(None))
-    root = path_of(str(site.store))
     gate_ids: set[str] = set()
     for run in readers:
         with suppress(Blocked):  # without its evidence, the run is released to nobody
-            for origin in map(path_of, Evidence(site.store, run).origins()):
-                for path in (
-                    [origin] if isinstance(origin, ObjectPath) else [origin, origin.resolve()]
-                ):
-                    if path.is_relative_to(root):
-                        gate_ids.update(path.relative_to(root).parts[3:4])  # AREA/DATASET/DATE/ID
+            for origin in Evidence(site.store, run).origins():
+                for key in site.store.keys_of(origin):
+                    gate_ids.update(key.split("/")[3:4])  # AREA/DATASET/DATE/ID
     return gate_ids
 
 

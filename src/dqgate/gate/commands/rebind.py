@@ -14,7 +14,7 @@ from dqgate.gate.partition import Partition
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import files_of
 from dqgate.gate.publish.targets import require_apart, require_unclaimed
-from dqgate.storage.paths import path_of
+from dqgate.storage.location import Location
 from dqgate.storage.store import Storage
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import counted, some
@@ -78,12 +78,12 @@ def rebind(
 
 def _require_no_inputs(site: GateContext, target: Storage, its_runs: list[Record]) -> None:
     """Refuses a folder of inputs. They equal the published files, but are not ours to delete."""
-    root = path_of(str(target))
+    root = Location.of(str(target))
     for run in its_runs:
         with suppress(Blocked):  # without its evidence, none of its files is known or deleted
-            for origin in map(path_of, Evidence(site.store, run).origins()):
-                path = origin.resolve() if target.local else origin
-                if path.is_relative_to(root) and (not target.local or path.exists()):
+            for origin in map(Location.of, Evidence(site.store, run).origins()):
+                path = origin.resolved()
+                if path.is_relative_to(root) and (not target.local or path.path.exists()):
                     raise UsageError(
                         f"{target} holds the input of run {run.gate_id}, so it cannot be the target"
                     )

@@ -16,7 +16,7 @@ from dqgate.errors import RunError
 from dqgate.sources.base import Changed as Changed
 from dqgate.sources.base import Source
 from dqgate.sources.opening import restore_source
-from dqgate.storage.paths import S3, in_full, path_of
+from dqgate.storage.location import S3, Location
 
 MEASURES = "measures:"  # what a table's hash starts with
 # Every record has these keys of a source's details, also where they do not apply.
@@ -57,8 +57,8 @@ class Content:
         """`data` is files, a frame that has been saved, or a table."""
         if not data.is_copyable:
             return cls(data.label, ()).measured(data.own_filter)
-        origins = [in_full(file) for file in data.files]
-        rooted = {origin: Path("/", *origin.parts) for origin in origins}  # URLs too
+        origins = [file.normalised() for file in data.files]
+        rooted = {origin: Path("/", str(origin)) for origin in origins}  # URLs too
         root = os.path.commonpath([path.parent for path in rooted.values()])
         try:
             files = tuple(
@@ -77,7 +77,7 @@ class Content:
     @cached_property
     def source(self) -> Source:
         """Returns the source that was checked, which has yet to be given its bytes."""
-        origins = [path_of(file.origin) for file in self.files]
+        origins = [Location.of(file.origin) for file in self.files]
         return restore_source(self.label, origins, self.details)
 
     def measured(self, found: object) -> Self:
@@ -102,7 +102,7 @@ class Content:
     def with_folders_for(self, columns: set[str]) -> Self:
         """Keeps the `key=value` folders above all files whose key is one of these loose names."""
         first = self.files[0]
-        above = path_of(first.origin).parts[: -len(first.name.split("/"))]
+        above = Location.of(first.origin).parts[: -len(first.name.split("/"))]
         pairs = {folder: unquote(folder).partition("=") for folder in above}
         # Of two folders with one key, the inner one gives the value.
         by_key = {key: folder for folder, (key, is_pair, _) in pairs.items() if is_pair}
@@ -125,7 +125,7 @@ class Content:
         return data.with_copies(copies)
 
     def reopen(self, find: Callable[[File], Path]) -> Source:
-        copies = {path_of(file.origin): file.require(find(file)) for file in self.files}
+        copies = {Location.of(file.origin): file.require(find(file)) for file in self.files}
         return self.source.with_copies(copies)
 
     def to_dict(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from dqgate.gate.partition import Partition
 from dqgate.reports.model import Report
 from dqgate.sources.base import Relocate, Source
 from dqgate.storage.listing import leads_to_data, listed, sizes_in
-from dqgate.storage.paths import path_of
+from dqgate.storage.location import Location
 from dqgate.storage.store import Store
 
 REPORT, CONTRACT, MEASURES, INPUTS = "report.json", "contract.json", "measures.json", "inputs.json"
@@ -94,13 +94,13 @@ class Evidence:
 
         A file counts as moved only if it lies unchanged beside the moved store.
         """
-        hashes = {path_of(file.origin): file.sha256 for file in content.files}
+        hashes = {Location.of(file.origin): file.sha256 for file in content.files}
 
-        def relocate(origin: Path) -> Path:
-            moved = path_of(self._moved_along(str(origin)))
+        def relocate(origin: Location) -> Location:
+            moved = Location.of(self._moved_along(str(origin)))
             if moved == origin or origin not in hashes:
                 return moved
-            is_there = moved.is_file() and hash_of(moved) == hashes[origin]
+            is_there = moved.path.is_file() and hash_of(moved.path) == hashes[origin]
             return moved if is_there else origin
 
         return relocate

@@ -4,14 +4,12 @@ They are part of the data, but not of its bytes, and so not of its content hash.
 """
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from dqgate.columns import loose
-from dqgate.errors import Unreadable
 from dqgate.gate.evidence.content import Content
-from dqgate.sources.inference.binding import value_from_path
-from dqgate.storage.paths import folder_values, path_of
+from dqgate.sources.path_values import folder_values, from_path_values
+from dqgate.storage.location import Location
 from dqgate.suite.reading import ColumnSpec
 
 PathValues = dict[tuple[str, str], str | None]  # by a file's name in the batch, and a column
@@ -19,7 +17,7 @@ PathValues = dict[tuple[str, str], str | None]  # by a file's name in the batch,
 
 def folder_keys(content: Content) -> set[str]:
     """Returns the loose names of the columns that the folders above all files gave."""
-    return {loose(key) for key in folder_values(Path("/", *content.folders, "file"))}
+    return {loose(key) for key in folder_values(Location(Path("/", *content.folders, "file")))}
 
 
 def path_values(
@@ -34,14 +32,12 @@ def path_values(
     """
     values: PathValues = {}
     for file in content.files:
-        path = path_of(file.origin)
+        path = Location.of(file.origin)
         name = file.name if len(content.files) > 1 else ""
         for key, value in folder_values(path).items():
             if loose(key) in keys:
                 values[name, loose(key)] = value
-        searched = Path("/", path.name) if names_only else path
-        for column, spec in columns.items():
-            if spec.from_path:
-                with suppress(Unreadable):
-                    values[name, column] = value_from_path(column, spec.from_path, searched)
+        searched = Location(Path("/", path.name)) if names_only else path
+        for column, value in from_path_values(columns, searched).items():
+            values[name, column] = value
     return values

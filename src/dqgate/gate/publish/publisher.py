@@ -27,7 +27,7 @@ from dqgate.gate.publish.binding import Bindings, rebind_command
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import Manifest, PublishedFile, files_of, is_publishable
 from dqgate.storage.listing import listed
-from dqgate.storage.paths import is_data
+from dqgate.storage.names import is_data
 from dqgate.storage.store import Storage, Store
 
 STAGING_PREFIX = ".dqgate-"

@@ -13,7 +13,7 @@ from dqgate.calendars import Calendar
 from dqgate.errors import NoSuchData, UsageError
 from dqgate.gate.settings.project import Dataset
 from dqgate.gate.settings.schedule import Schedule
-from dqgate.sources.locate import locate
+from dqgate.sources.locating.batch import locate
 from dqgate.sources.table import as_table
 from dqgate.suite.model import Suite
 

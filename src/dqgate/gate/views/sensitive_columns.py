@@ -16,7 +16,7 @@ from dqgate.gate.ledger.tables import runs
 from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.inference.sensitivity import marked, marked_names
 from dqgate.sources.path_mask import PathMask
-from dqgate.storage.paths import path_of
+from dqgate.storage.location import Location
 from dqgate.suite.model import Suite
 from dqgate.suite.reading import ColumnSpec, Reading
 
@@ -74,7 +74,7 @@ class Marks:
     def path_mask(self, kept: Evidence, in_doubt: bool = True) -> PathMask:
         """Masks the paths of a run. `in_doubt` says that a marked column may have another name."""
         inputs = kept.json(INPUTS)["inputs"].values()
-        files = [path_of(file["origin"]) for content in inputs for file in content["files"]]
+        files = [Location.of(file["origin"]) for content in inputs for file in content["files"]]
         readings = [Reading.model_construct(columns=own) for own in (self.columns, self.in_refs)]
         return PathMask(readings, files, named=self.named if in_doubt else None)
 

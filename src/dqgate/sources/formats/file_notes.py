@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from dqgate.sources.model import Reader
+from dqgate.storage.location import Location
 from dqgate.wording import some
 
 _MOST_NAMES = 20
@@ -22,24 +22,24 @@ class FileReader(Reader):
 
 
 class FileNotes:
-    def __init__(self, files: Iterable[Path], reader: FileReader) -> None:
+    def __init__(self, files: Iterable[Location], reader: FileReader) -> None:
         self._reader = reader
-        self._notes: dict[Path, list[str]] = {file: [] for file in files}
+        self._notes: dict[Location, list[str]] = {file: [] for file in files}
 
-    def reader_for(self, file: Path) -> FileReader:
+    def reader_for(self, file: Location) -> FileReader:
         """A reader that adds parts to the same source, but keeps this file's notes apart."""
         return replace(self._reader, source=replace(self._reader.source, notes=self._notes[file]))
 
     def add_to_source(self) -> None:
         """Adds each note once, with the names of its files where the batch has several."""
-        files_by_note: dict[str, list[Path]] = {}
+        files_by_note: dict[str, list[Location]] = {}
         for file, notes in self._notes.items():
             for note in notes:
                 files_by_note.setdefault(note, []).append(file)
         for note, files in files_by_note.items():
             self._reader.note(note + self._about(files))
 
-    def _about(self, files: list[Path]) -> str:
+    def _about(self, files: list[Location]) -> str:
         if len(self._notes) == 1:
             return ""
         if len(files) == len(self._notes) > _MOST_NAMES:

@@ -14,13 +14,14 @@ from dqgate.errors import Unreadable
 from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sql import MOST_DIGITS, literals
+from dqgate.storage.location import Location
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
 _MANY, _FOOTERS_AT_ONCE = 50, 500  # files
 _FEW_BYTES, _FEW_VALUES = 256_000, 10_000  # in a file, on average
 
 
-def read_parquet(files: dict[Path, Path], reader: Reader) -> None:
+def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
     """`files` gives each file's unpacked form. Those with the same schema become one part."""
     paths = {_scannable(plain, reader): file for file, plain in files.items()}
     if paths:  # footers take memory outside DuckDB's limit
@@ -82,7 +83,7 @@ def _scannable(path: Path, reader: Reader) -> str:
     return name
 
 
-def _schemas(paths: dict[str, Path], reader: Reader) -> dict[str, list[tuple[Any, ...]]]:
+def _schemas(paths: dict[str, Location], reader: Reader) -> dict[str, list[tuple[Any, ...]]]:
     schemas: dict[str, list[tuple[Any, ...]]] = {path: [] for path in paths}
     try:
         nodes = reader.engine.fetch(

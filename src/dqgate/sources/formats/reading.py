@@ -17,7 +17,8 @@ from dqgate.sources.formats.json.reading import read_json
 from dqgate.sources.formats.parquet import read_parquet
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Field, RawTable, Reader
-from dqgate.storage.paths import folder_values
+from dqgate.sources.path_values import folder_values
+from dqgate.storage.location import Location
 
 ANY_UNPACKED, _MOST_RATIO = 256_000_000, 300  # tables pack to a tenth, or a hundredth
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", OLD_EXCEL: "xlsx"}
@@ -34,7 +35,7 @@ _SPARK_JSON = re.compile(r"part-\d{5}(-.*)?\.json")  # Spark writes JSON Lines u
 
 
 def read_files(
-    files: dict[Path, Path], reader: FileReader, on_file: Callable[[int], None]
+    files: dict[Location, Path], reader: FileReader, on_file: Callable[[int], None]
 ) -> RawTable:
     """`files` gives each path the place of its bytes."""
     delimited, parquet, notes = DelimitedFiles(reader), {}, FileNotes(files, reader)
@@ -74,7 +75,7 @@ def read_files(
 
 
 def _read_text(
-    file: Path, plain: Path, form: str | None, delimited: DelimitedFiles, reader: FileReader
+    file: Location, plain: Path, form: str | None, delimited: DelimitedFiles, reader: FileReader
 ) -> None:
     text = TextFile.open(plain, reader)
     if form in ("json", "jsonl") or (form is None and text.looks_like_json()):
@@ -105,7 +106,7 @@ def _unpacked(file: Path, reader: Reader) -> Path:
     return plain
 
 
-def _format_of(file: Path, plain: Path) -> str | None:
+def _format_of(file: Location, plain: Path) -> str | None:
     head = _head(plain)
     if not head.decode("latin-1").isprintable() and head[:4] in _MAGIC:
         return _MAGIC[head[:4]]
@@ -113,7 +114,7 @@ def _format_of(file: Path, plain: Path) -> str | None:
     return "jsonl" if _SPARK_JSON.fullmatch(name) else _SUFFIXES.get(Path(name).suffix)
 
 
-def _add_folder_values(source: RawTable, files: list[Path]) -> None:
+def _add_folder_values(source: RawTable, files: list[Location]) -> None:
     """Hive partitions become columns, but never replace a file's own."""
     values = {file: folder_values(file) for file in files}
     dates = {v for found in values.values() for key, v in found.items() if loose(key) == "asofdate"}

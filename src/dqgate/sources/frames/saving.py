@@ -11,6 +11,7 @@ from dqgate.sources.formats.parquet import read_parquet
 from dqgate.sources.frames.reading import read_frame
 from dqgate.sources.model import RawTable, Reader
 from dqgate.sql import literal, quote
+from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
 
@@ -35,7 +36,7 @@ def save_frame(frame: object, path: Path, options: ReadOptions, zone: ZoneInfo) 
 
 def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> RawTable:
     if path.stat().st_size:
-        read_parquet({path: path}, reader)
+        read_parquet({Location(path): path}, reader)
     for part in reader.source.parts:
         part.files = []
         part.fields = [replace(field, required=None) for field in part.fields]  # ours, by chance

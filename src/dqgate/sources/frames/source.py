@@ -12,9 +12,10 @@ from dqgate.sources.base import Scanned, ScanRequest, Source
 from dqgate.sources.files import FileSource
 from dqgate.sources.frames.reading import library_of, read_frame
 from dqgate.sources.frames.saving import read_saved_frame, save_frame
+from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
-_SAVED = Path("/data.parquet")  # this path has no folder that could give the rows a column
+_SAVED = Location.of("/data.parquet")  # it has no folder that could give the rows a column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class FrameSource(Source):
             # As JSON, the records are just as unreadable as the list, and the gate can keep them.
             path = folder / "data.json"
             path.write_text(json.dumps(self.frame, default=str))
-            return FileSource(self.label, [path])
+            return FileSource.of_paths(self.label, [path])
         return SavedFrameSource(self.label, [_SAVED], {_SAVED: path}, untyped)
 
 
@@ -63,7 +64,7 @@ class SavedFrameSource(Source):
     untyped: list[str] = field(default_factory=list)
 
     @classmethod
-    def restore(cls, label: str, files: list[Path], details: Mapping[str, Any]) -> Self | None:
+    def restore(cls, label: str, files: list[Location], details: Mapping[str, Any]) -> Self | None:
         if details.get("untyped") is None:
             return None
         return cls(label, files, untyped=details["untyped"])

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from dqgate.checks.params import compiled_pattern
 from dqgate.columns import EVERY_COLUMN, Need, loose
 from dqgate.errors import Unreadable
 from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Field, Part, RawTable
+from dqgate.sources.path_values import value_from_path
 from dqgate.sql import literal
 from dqgate.suite.reading import ColumnSpec
 from dqgate.wording import some
@@ -106,16 +105,6 @@ def _declared_field(name: str, spec: ColumnSpec, part: Part) -> Field | None:
         values = [value_from_path(name, spec.from_path, file) for file in part.files]
         return Field(name, part.per_file(values), "untyped", is_envelope=True)
     return _find_field(spec.sources or [name], part)
-
-
-def value_from_path(name: str, regex: str, file: Path) -> str | None:
-    """Returns what the regex's first group matches in the path, for the column `name`."""
-    # The file's name is tried first, so that the verdict does not depend on the file's folder.
-    search = compiled_pattern(regex).search
-    found = search(file.name.encode()) or search(file.absolute().as_posix().encode())
-    if not found:
-        raise Unreadable(f"{file}: from_path of the column {name} does not match this path")
-    return None if found[1] is None else str(found[1], errors="replace")
 
 
 def _find_field(names: Sequence[str], part: Part) -> Field | None:

@@ -3,15 +3,13 @@
 import hashlib
 import re
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from urllib.parse import unquote
 
 from dqgate.columns import Column, Relation, loose
-from dqgate.errors import Unreadable
-from dqgate.sources.inference.binding import BoundColumn, names_sought, value_from_path
-from dqgate.storage.paths import folder_values
+from dqgate.sources.inference.binding import BoundColumn, names_sought
+from dqgate.sources.path_values import folder_values, from_path_values
+from dqgate.storage.location import Location
 from dqgate.suite.reading import ColumnSpec
 
 _LIKE_A_VALUE = re.compile(r"@|\d.*\d.*\d")
@@ -45,7 +43,7 @@ def masked(
     relation: Relation,
     columns: Mapping[str, ColumnSpec],
     named: Collection[str],
-    files: Sequence[Path],
+    files: Sequence[Location],
 ) -> Relation:
     """The relation, in which every column that may hold a marked one's values is sensitive.
 
@@ -90,15 +88,14 @@ def with_sensitive(relation: Relation, names: Collection[str]) -> Relation:
     return _with_columns(relation, changed, lacking=False)
 
 
-def _overlapping_in_paths(columns: Mapping[str, ColumnSpec], files: Sequence[Path]) -> set[str]:
+def _overlapping_in_paths(columns: Mapping[str, ColumnSpec], files: Sequence[Location]) -> set[str]:
     """Returns the loose names of the `from_path` columns that take part of a sensitive value."""
-    patterns = {name: spec.from_path for name, spec in columns.items() if spec.from_path}
+    if not any(spec.from_path for spec in columns.values()):
+        return set()
     secret, found = marked_names(columns), set()
-    for file in files if patterns else ():
-        values = {}
-        for name, regex in patterns.items():
-            with suppress(Unreadable):
-                values[name] = unquote(value_from_path(name, regex, file) or "")
+    for file in files:
+        written = from_path_values(columns, file)
+        values = {name: unquote(value or "") for name, value in written.items()}
         pairs = [*folder_values(file).items(), *values.items()]
         secrets = [value for name, value in pairs if value and loose(name) in secret]
         for name, value in values.items():

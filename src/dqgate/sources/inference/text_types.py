@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need, loose
@@ -30,6 +29,7 @@ from dqgate.sources.inference.stats.type_stats import (
 )
 from dqgate.sources.model import TEXTUAL, Part, RawTable
 from dqgate.sql import literal
+from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
 _T = TypeVar("_T")
@@ -48,7 +48,7 @@ class StoredColumn(NamedTuple):
 class _File(NamedTuple):
     part: Part
     part_index: int
-    path: Path | None
+    path: Location | None
     family: Hashable  # equal for files with the same header and delimiter
 
 
@@ -67,7 +67,7 @@ class Survey:
         for index, (part, numbers) in enumerate(zip(parts, file_numbers(parts), strict=True)):
             header = frozenset(loose(field.name) for field in part.fields if not field.is_envelope)
             family = header, part.delimiter, part.localised
-            paths: list[Path | None] = [*part.files] or [None]
+            paths: list[Location | None] = [*part.files] or [None]
             self._files += [_File(part, index, path, family) for path in paths[: len(numbers)]]
         self._of_all_rows: dict[str, ByFile] = {}
         self._pools: dict[str, ByFile] = {}

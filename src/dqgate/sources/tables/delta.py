@@ -10,9 +10,9 @@ from dqgate.errors import UsageError
 from dqgate.sources.base import Changed, Relocate, Scanned, ScanRequest, Source, already_published
 from dqgate.sources.files import shortened
 from dqgate.sources.formats.reading import read_files
-from dqgate.sources.locate import is_delta_table, names_in, path_named
+from dqgate.sources.locating.batch import is_delta_table, names_in, parse_name
 from dqgate.sources.tables.delta_log import Version, copy_version, newest_version
-from dqgate.storage.paths import path_of, uri_of
+from dqgate.storage.location import Location
 from dqgate.storage.scratch import ScratchFolder
 from dqgate.storage.store import Storage
 from dqgate.wording import some
@@ -30,15 +30,15 @@ class DeltaSource(Source):
     @classmethod
     def find(cls, data: Any) -> Self | None:
         names = names_in(data)
-        if len(names) != 1 or not is_delta_table(path_named(names[0])):
+        if len(names) != 1 or not is_delta_table(parse_name(names[0])):
             return None
-        scratch, table = ScratchFolder(), path_named(names[0])
+        scratch, table = ScratchFolder(), parse_name(names[0])
         file, copy = table / "data.parquet", scratch.path / ".rows.parquet"
         copied = copy_version(table, copy)
         return cls(some(names), [file], {file: copy}, copied=copied, scratch=scratch)
 
     @classmethod
-    def restore(cls, label: str, files: list[Path], details: Mapping[str, Any]) -> Self | None:
+    def restore(cls, label: str, files: list[Location], details: Mapping[str, Any]) -> Self | None:
         stored = details.get("delta")
         if not stored:
             return None
@@ -63,7 +63,7 @@ class DeltaSource(Source):
         return self.copied.sha256
 
     def reopen(self, scratch: Path, relocate: Relocate) -> Source:
-        table, number = path_of(self.copied.table), self.copied.number
+        table, number = Location.of(self.copied.table), self.copied.number
         if relocate(table) != table and not is_delta_table(table):
             table = relocate(table)
         if is_delta_table(table) and newest_version(table) >= number:
@@ -74,9 +74,9 @@ class DeltaSource(Source):
         raise Changed(f"{table} no longer has the version {number} that was checked")
 
     def current_uri(self, relocate: Relocate) -> str | None:
-        table = path_of(self.copied.table)
+        table = Location.of(self.copied.table)
         is_newest = is_delta_table(table) and newest_version(table) == self.copied.number
-        return uri_of(table) if is_newest else None
+        return table.uri if is_newest else None
 
     @property
     def short_label(self) -> str:
@@ -86,7 +86,7 @@ class DeltaSource(Source):
         return [*super().on_disk(), *filter(os.path.isfile, Path(self.copied.table).rglob("*"))]
 
     def require_apart_from(self, target: Storage) -> None:
-        if target.has_path(self.files[0]):
+        if target.keys_of(str(self.files[0])):
             raise already_published(self.label)
         if Storage(self.copied.table).holds(target):
             raise UsageError(f"the publish target lies in the Delta table {self.label}")

@@ -15,8 +15,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from dqgate.errors import DqgateError, RunError, UsageError
-from dqgate.storage import bucket
-from dqgate.storage.paths import DELTA_LOG, ObjectPath, in_full
+from dqgate.storage import objects
+from dqgate.storage.location import Location
+from dqgate.storage.names import DELTA_LOG
 from dqgate.wording import some
 
 _ENTRY = re.compile(r"(\d{20})\.(json|checkpoint\..*(parquet|json))")
@@ -35,11 +36,11 @@ class Version:
     sha256: str
 
 
-def newest_version(table: Path) -> int:
+def newest_version(table: Location) -> int:
     return _newest(table, _log_of(table))
 
 
-def copy_version(table: Path, copy: Path, number: int | None = None) -> Version:
+def copy_version(table: Location, copy: Path, number: int | None = None) -> Version:
     """Writes the rows of a version, by default the newest, to `copy`. Its folder is scratch."""
     log = _log_of(table)
     number = _newest(table, log) if number is None else number
@@ -55,21 +56,21 @@ def copy_version(table: Path, copy: Path, number: int | None = None) -> Version:
         opened = deltalake.DeltaTable(local, version=number)
         features = _require_readable(table, opened, deltalake.__version__)
         names = _live_files(table, opened)
-    if isinstance(table, ObjectPath):
-        stored = bucket.listing(table) if "deletionVectors" in features else {}
+    if table.in_bucket:
+        stored = objects.list_objects(table) if "deletionVectors" in features else {}
         vectors = [name for name in stored if Path(name).match("deletion_vector_*.bin")]
-        bucket.download((table / name for name in [*names, *vectors]), copy.parent)
+        objects.download((table / name for name in [*names, *vectors]), copy.parent)
     with _reading(table, f"a file of version {number} is damaged or gone"):
         if _mapping_of(opened) == "none":
             _require_same_case(table, opened, [local / name for name in names])
         facts = [opened.metadata().id, number, [(name, _hash(local / name)) for name in names]]
         _write(opened, copy)
     digest = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-    return Version(str(in_full(table)), number, digest)
+    return Version(str(table.normalised()), number, digest)
 
 
 @contextmanager
-def _reading(table: Path, fault: str) -> Iterator[None]:
+def _reading(table: Location, fault: str) -> Iterator[None]:
     try:
         yield
     except (DqgateError, KeyboardInterrupt, SystemExit):
@@ -82,29 +83,29 @@ def _reading(table: Path, fault: str) -> Iterator[None]:
         raise RunError(f"cannot read the Delta table {table}: {fault} ({cause})") from None
 
 
-def _log_of(table: Path) -> list[str]:
-    if isinstance(table, ObjectPath):
-        return list(bucket.listing(table / DELTA_LOG))
+def _log_of(table: Location) -> list[str]:
+    if table.in_bucket:
+        return list(objects.list_objects(table / DELTA_LOG))
     with _reading(table, "its log cannot be listed"):
-        return [entry.name for entry in (table / DELTA_LOG).iterdir()]
+        return [entry.name for entry in (table.path / DELTA_LOG).iterdir()]
 
 
-def _newest(table: Path, log: list[str]) -> int:
+def _newest(table: Location, log: list[str]) -> int:
     if not (numbers := [int(entry[1]) for entry in map(_ENTRY.fullmatch, log) if entry]):
         raise UsageError(f"{table} looks like a Delta table, but its {DELTA_LOG} holds no commit")
     return max(numbers)
 
 
-def _with_log(table: Path, log: list[str], number: int, scratch: Path) -> Path:
+def _with_log(table: Location, log: list[str], number: int, scratch: Path) -> Path:
     """A local folder with the log from the last whole checkpoint up to this version."""
-    if not isinstance(table, ObjectPath):
-        return table.resolve()
+    if table.local:
+        return table.path.resolve()
     entries = {e[0]: int(e[1]) for e in map(_ENTRY.fullmatch, log) if e and int(e[1]) <= number}
     whole = (at for name, at in entries.items() if name == f"{at:020}.checkpoint.parquet")
     first = max(whole, default=0)
     names = [name for name, at in entries.items() if at >= first]
     names += [name for name in log if name.startswith("_sidecars/")]
-    bucket.download((table / DELTA_LOG / name for name in names), scratch)
+    objects.download((table / DELTA_LOG / name for name in names), scratch)
     return scratch.joinpath(*table.parts[1:]).resolve()
 
 
@@ -112,7 +113,7 @@ def _mapping_of(opened: Any) -> str:
     return str(opened.metadata().configuration.get("delta.columnMapping.mode", "none"))
 
 
-def _require_readable(table: Path, opened: Any, release: str) -> set[str]:
+def _require_readable(table: Location, opened: Any, release: str) -> set[str]:
     """Returns the features that a reader must know."""
     protocol = opened.protocol()
     features = set(protocol.reader_features or ())
@@ -133,14 +134,14 @@ def _require_readable(table: Path, opened: Any, release: str) -> set[str]:
     return features
 
 
-def _refused(table: Path, what: str) -> UsageError:
+def _refused(table: Location, what: str) -> UsageError:
     return UsageError(
         f"the Delta table {table} uses {what}, which dqgate does not read. "
         "Check it as a Spark DataFrame, or export it to Parquet"
     )
 
 
-def _live_files(table: Path, opened: Any) -> list[str]:
+def _live_files(table: Location, opened: Any) -> list[str]:
     if not opened.file_uris():
         return []
     paths = opened.get_add_actions().column("path").to_pylist()
@@ -150,7 +151,7 @@ def _live_files(table: Path, opened: Any) -> list[str]:
     return names
 
 
-def _require_same_case(table: Path, opened: Any, files: list[Path]) -> None:
+def _require_same_case(table: Location, opened: Any, files: list[Path]) -> None:
     """Spark finds a file's column whatever its case. deltalake would read it as missing."""
     import pyarrow.parquet as pq
 

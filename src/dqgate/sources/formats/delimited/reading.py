@@ -15,6 +15,7 @@ from dqgate.sources.formats.headers.finding import MOST_TITLE_ROWS
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sql import literal, literals, matches, only_if
+from dqgate.storage.location import Location
 from dqgate.wording import counted, rows_have
 
 _FILES_AT_ONCE = 200
@@ -31,7 +32,7 @@ _FAULTS = {
 
 @dataclass(frozen=True)
 class _Waiting:
-    file: Path
+    file: Location
     path: Path  # of its text, as DuckDB can read it
     layout: Layout
     part: Part
@@ -52,7 +53,7 @@ class DelimitedFiles:
         self.parts: dict[tuple[str, ...], Part] = {}
         self.waiting: list[_Waiting] = []
 
-    def add(self, file: Path, text: TextFile, reader: Reader) -> None:
+    def add(self, file: Location, text: TextFile, reader: Reader) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         layout = find_layout(text, reader)
         if layout is None:

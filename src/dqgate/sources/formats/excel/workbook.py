@@ -24,6 +24,7 @@ from dqgate.sources.formats.headers.row_shapes import filled
 from dqgate.sources.formats.python_values import cell_text
 from dqgate.sources.formats.records import load_records
 from dqgate.sources.model import Part, Reader
+from dqgate.storage.location import Location
 from dqgate.wording import closest, counted, some
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -43,7 +44,7 @@ def _damage_told() -> Iterator[None]:
         raise Unreadable(message, str(error)) from None
 
 
-def read_workbook(file: Path, plain: Path, reader: FileReader) -> None:
+def read_workbook(file: Location, plain: Path, reader: FileReader) -> None:
     from python_calamine import CalamineWorkbook
 
     from dqgate.sources.formats.excel.size import Package

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from dqgate.columns import loose
@@ -17,6 +16,7 @@ from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.limits import MOST_NESTING, TOO_DEEP
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sql import literal
+from dqgate.storage.location import Location
 from dqgate.wording import closest, some
 
 Route = tuple[str, ...]
@@ -32,7 +32,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, object_pairs_hook=_object)
 
 
-def read_json(file: Path, text: TextFile, reader: FileReader, by_line: bool = False) -> None:
+def read_json(file: Location, text: TextFile, reader: FileReader, by_line: bool = False) -> None:
     """`by_line` is true where the file's name or `read.format` says that it is JSON Lines."""
     try:
         with text.stream() as stream:

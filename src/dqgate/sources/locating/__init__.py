@@ -1,0 +1,1 @@
+"""Finds the files that paths, folders, globs and URLs name."""
