@@ -166,7 +166,7 @@ def test_a_small_run_imports_nothing_heavy_and_ignores_the_hosts_zone():
     script = (
         "import sys, dqgate; light = 'pydantic' not in sys.modules;"
         "report = dqgate.check('data.csv', 'eod_prices', now='2026-02-11T23:00Z');"
-        "heavy = {'pandas', 'pyarrow', 'numpy', 'sqlglot', 'holidays'} & set(sys.modules);"
+        "heavy = {'pandas', 'pyarrow', 'numpy', 'holidays'} & set(sys.modules);"
         "print(light, heavy, report['not_in_future'].outcome)"
     )
     csv(PASS)

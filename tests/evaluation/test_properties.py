@@ -15,11 +15,9 @@ from hypothesis import strategies as st
 
 import dqgate
 from databases import elsewhere
-from dqgate import suite_sql
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.evaluation.scanning import Scanner
 from dqgate.sources.inference import value_formats
-from dqgate.suite_sql.tree import analyse
 from support import THOROUGH, counts, rule, suite, write
 
 AS_OF = date(1970, 1, 10)  # near day 0, so that keys fall on both sides of it
@@ -192,16 +190,6 @@ def test_numbers_are_read_as_python_reads_them(texts):
     found = report["valid_values"].details["columns"]
     assert found.get("number", 0) == numbers.count(None)
     assert found.get("integer", 0) == len(numbers) - len(whole)
-
-
-operands = st.sampled_from(["high", "Low", "a_1", "0", "-1.5", "true", "NULL", "users"])
-
-
-@given(operands, st.sampled_from(["<", " <= ", ">", ">= "]), operands)
-def test_the_quick_parser_agrees_with_the_full_one(left, sign, right):
-    quick, full = (parse(left + sign + right, "condition") for parse in (suite_sql.parse, analyse))
-    assert (quick.needs, quick.tables) == (full.needs, full.tables)
-    assert quick.render(None, ["high"]).replace('"', "") == full.render(None, ["high"])
 
 
 @settings(max_examples=300)

@@ -1,14 +1,15 @@
 """A suite's SQL compares numbers as numbers, with all their digits."""
 
+import subprocess
+import sys
 from decimal import Decimal
 
 import duckdb
 import pytest
-import sqlglot
 
 import dqgate
 from dqgate.suite_sql import guarded, parse
-from dqgate.suite_sql.tree import analyse
+from dqgate.suite_sql.syntax import defined_names, try_parse
 from support import counts, csv, failures, judge, rule, suite
 
 
@@ -118,25 +119,47 @@ def test_sql_that_needs_no_guard_is_left_as_it_is():
     assert duckdb.sql(guarded("SELECT 1.0 / 0, sqrt(-1)")).fetchall() == [(None, None)]
 
 
-def read_by(parser, text):
-    try:
-        parsed = parser(text, "condition")
-    except ValueError:
-        return None
-    return parsed.needs, parsed.mentions, parsed.render(None, ()).replace('"', "")
-
-
-def test_the_shortcut_for_simple_orderings_agrees_with_the_parser():
-    dialect = sqlglot.Dialect.get_or_raise("duckdb")
-    phrases = [*dialect.tokenizer_class.KEYWORDS, *dialect.parser_class.NO_PAREN_FUNCTION_PARSERS]
-    phrases += [word for word, *_ in duckdb.sql("FROM duckdb_keywords()").fetchall()]
-    words = {word for phrase in phrases for word in phrase.lower().split() if word.isidentifier()}
-    words |= {"High", "e1", "x_1", "007", "-1", "-0.50", "1234567890.1234567890"}
-    texts = [form.format(word) for word in words for form in ("{} > 0", "a<={}", "{}<b", "a<{}")]
-    assert [text for text in texts if read_by(parse, text) != read_by(analyse, text)] == []
-
-
 def test_a_keyword_is_no_column_in_any_condition():
     for sql in ("from > 0", "from <> 0"):
         with pytest.raises(dqgate.SuiteError, match="double quotes"):
             dqgate.Suite.load(suite(rule("condition", sql=sql)))
+
+
+def test_the_parser_is_imported_only_for_sql_and_with_one_dialect():
+    script = (
+        "import sys, dqgate;"
+        "dqgate.check([{'a': 1}], {'suite_version': '1', 'checks': [{'name': 'row_count',"
+        " 'params': {'min': 1}}]}); print('sqlglot' in sys.modules);"
+        "dqgate.Suite.load('eod_prices');"
+        "print([name for name in sys.modules if name.endswith(('lineage', 'dialects.postgres'))])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n[]\n"
+
+
+@pytest.mark.parametrize(
+    ("sql", "changed", "unchanged"),
+    [
+        ("SELECT a, b + 1 AS Total FROM data", {"total"}, set()),
+        ("SELECT t.a AS A, b AS c FROM data t", {"c"}, {"a"}),
+        ("SELECT abs(a) AS a FROM data", {"a"}, set()),
+        ("WITH t(x, Y) AS (SELECT a, b FROM data) SELECT * FROM t", {"x", "y"}, set()),
+    ],
+)
+def test_the_names_that_sql_defines(sql, changed, unchanged):
+    tree = try_parse(sql)
+    assert defined_names(tree, with_unchanged=False) == changed
+    assert defined_names(tree, with_unchanged=True) == changed | unchanged
+
+
+@pytest.mark.parametrize(
+    ("sql", "tables"),
+    [
+        ("WITH a AS (FROM b), c AS (FROM a) SELECT * FROM c", {"b"}),
+        ("WITH a AS (FROM a) SELECT * FROM a", {"a"}),
+        ("WITH a AS (FROM c), c AS (FROM data) SELECT * FROM a", {"c"}),
+        ("WITH RECURSIVE a AS (SELECT 1 UNION FROM a) SELECT * FROM a", set()),
+        ("SELECT * FROM (WITH a AS (FROM data) FROM a) AS t, a", {"a"}),
+    ],
+)
+def test_a_cte_hides_a_table_only_where_it_is_in_scope(sql, tables):
+    assert parse(sql, "query").tables == tables

@@ -1,18 +1,18 @@
-"""SQL that users write in a suite: parsed, confined, and asked which columns it reads."""
+"""SQL that users write in a suite: parsed, confined, and asked which columns it reads.
+
+Importing sqlglot is slow, so this module and `model` leave it until there is SQL to parse.
+"""
 
 from functools import cache
 
 from dqgate.suite_sql.model import Shape, SuiteSql
-from dqgate.suite_sql.ordering import simple_ordering
 
 __all__ = ["Shape", "SuiteSql", "guarded", "parse"]
 
 
 @cache
 def parse(text: str, shape: Shape) -> SuiteSql:
-    """Raises ValueError unless the text is one expression or query that only reads."""
-    if shape == "condition" and (ordering := simple_ordering(text)):
-        return ordering
+    """Parses a suite's SQL. Raises ValueError unless it has that shape and only reads."""
     from dqgate.suite_sql.tree import analyse
 
     return analyse(text, shape)

@@ -4,12 +4,12 @@ A result that does not exist, such as `x / 0` or `sqrt(-1)`, is NULL. A result t
 hold, such as `1e308 * 10` or `ln(0)`, is an error. Both hold on every engine and DuckDB version.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlglot
 from sqlglot import exp
 
-from dqgate.suite_sql.needs import function_name
+from dqgate.suite_sql.syntax import function_name
 
 _NOT_FINITE = "a number overflows or is infinite"
 _IS_FINITE = "isfinite(TRY_CAST(x AS DOUBLE))"  # NULL for a date or an interval
@@ -17,21 +17,29 @@ _IS_FINITE = "isfinite(TRY_CAST(x AS DOUBLE))"  # NULL for a date or an interval
 _FAULT = f"CAST(CASE WHEN NOT {_IS_FINITE} THEN '{_NOT_FINITE}' END AS BOOLEAN)"
 _FINITE = f"CASE WHEN {_FAULT} THEN NULL ELSE x END"
 _INFINITY = "CAST('inf' AS DOUBLE)"
-# For each function that DuckDB 1.5 refuses some arguments of: where it has a value, and where
-# that is infinite.
-_LOGARITHM = ("x > 0", "x = 0")
+
+
+class _Domain(NamedTuple):
+    """Conditions on a function's arguments `x` and `y`."""
+
+    defined: str  # where it has a finite value
+    infinite: str | None = None
+
+
+# DuckDB 1.5 raises an error where one of these functions gets an argument outside its domain.
+_LOGARITHM = _Domain("x > 0", "x = 0")
 _DOMAINS = {
     **dict.fromkeys(["ln", "log", "log2", "log10"], _LOGARITHM),
-    "sqrt": ("x >= 0", None),
-    **dict.fromkeys(["acos", "asin"], ("abs(x) <= 1", None)),
-    "acosh": ("x >= 1", None),
-    "atanh": ("abs(x) < 1", "abs(x) = 1"),
-    "cot": ("x <> 0", "x = 0"),
-    **dict.fromkeys(["gamma", "lgamma"], ("x > 0 OR x <> floor(x)", "x = 0")),
+    "sqrt": _Domain("x >= 0"),
+    **dict.fromkeys(["acos", "asin"], _Domain("abs(x) <= 1")),
+    "acosh": _Domain("x >= 1"),
+    "atanh": _Domain("abs(x) < 1", "abs(x) = 1"),
+    "cot": _Domain("x <> 0", "x = 0"),
+    **dict.fromkeys(["gamma", "lgamma"], _Domain("x > 0 OR x <> floor(x)", "x = 0")),
 }
-_OTHER_DOMAINS = {
-    "log": ("x > 0 AND y > 0 AND y <> 1", "x = 0 OR y = 1"),  # of x to the base y
-    "power": ("x > 0 OR (x = 0 AND y >= 0) OR (x < 0 AND y = floor(y))", "x = 0 AND y < 0"),
+_TWO_ARGUMENT_DOMAINS = {
+    "log": _Domain("x > 0 AND y > 0 AND y <> 1", "x = 0 OR y = 1"),  # of x to the base y
+    "power": _Domain("x > 0 OR (x = 0 AND y >= 0) OR (x < 0 AND y = floor(y))", "x = 0 AND y < 0"),
 }
 _OPERATORS = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv)
 _SUMS = frozenset({"sum", "avg", "mean", "fsum", "favg", "kahan_sum", "sumkahan", "product"})
@@ -43,11 +51,11 @@ _GROWING = _SUMS | {
 _AROUND_AN_AGGREGATE = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls)
 _ASKS_IF_FINITE = ("is_nan", "is_inf", "isnan", "isinf", "isfinite")
 _HAS_A_POLE = "has_a_pole"  # marks a call that is infinite for some argument
-_LARGEST_HARMLESS_STEP = 1e290  # added to the largest double, it rounds away
+_LARGEST_HARMLESS_STEP = 1e290  # adding less to the largest double leaves it unchanged
 
 
 def is_finite_guard(case: Any) -> bool:
-    """Whether a CASE is one that only checks its ELSE for infinity and NaN."""
+    """Returns whether a CASE only checks its ELSE for infinity and NaN."""
     test = case.args["ifs"][0].this
     if not (isinstance(test, exp.Cast) and isinstance(test.this, exp.Case)):
         return False
@@ -55,11 +63,12 @@ def is_finite_guard(case: Any) -> bool:
 
 
 def guarded(sql: str) -> str:
-    """Any expression or query with these guards. It is unchanged where it needs none."""
+    """Returns any expression or query with these guards, or unchanged where it needs none."""
     try:
         parsed = sqlglot.parse_one(sql, read="duckdb")
         tree = exp.Paren(this=parsed)
-        return str(tree.this.sql("duckdb", comments=False)) if guard(tree) else sql
+        is_changed = guard(tree)
+        return str(tree.this.sql("duckdb", comments=False)) if is_changed else sql
     except (sqlglot.errors.SqlglotError, RecursionError):
         return sql
 
@@ -72,40 +81,45 @@ def guard(tree: Any, is_judged_whole: bool = False) -> bool:
     before = tree.copy()
     unnamed = _unnamed_outputs(tree)
     whole = tree.unnest() if is_judged_whole else None
-    for node in reversed(list(tree.dfs())):  # each node after all that is in it
+    for node in reversed(list(tree.dfs())):  # a node comes after its children
         if node is tree or (isinstance(node.parent, exp.Dot) and node.arg_key == "expression"):
             continue
         if isinstance(node, exp.Div | exp.IntDiv | exp.Mod):
             divisor = exp.Nullif(this=node.expression, expression=exp.Literal.number(0))
             node.set("expression", divisor)
         elif isinstance(node, exp.And | exp.Or) and type(node.parent) is not type(node):
-            _decide_by_the_others_first(node)
+            _short_circuit(node)
             continue
         if not _is_one_value(node):
             continue
         needs_check = _can_overflow(node, whole)
         if domain := _domain_of(node):
-            needs_check = bool(domain[1])
-            node = _within_its_domain(node, *domain)
+            needs_check = domain.infinite is not None
+            node = _within_its_domain(node, domain)
             node.meta[_HAS_A_POLE] = needs_check
         if needs_check and not _is_checked_elsewhere(node):
             _wrap(node, _FINITE, x=node)
-    for select, place, written in unnamed:
-        item = select.expressions[place]
-        if item != written and item.find(exp.Case):
-            name = exp.to_identifier(written.sql("duckdb", comments=False), quoted=True)
-            item.replace(exp.Alias(this=item.copy(), alias=name))
+    _keep_output_names(unnamed)
     return bool(tree != before)
 
 
 def _unnamed_outputs(tree: Any) -> list[tuple[Any, int, Any]]:
-    """The engine names such a column after its SQL, which should be the user's and not ours."""
+    """Returns each output without an alias: its SELECT, its place there, and a copy of it."""
     return [
         (select, place, item.copy())
         for select in tree.find_all(exp.Select)
         for place, item in enumerate(select.expressions)
         if not isinstance(item, exp.Alias) and _is_one_value(item) and not item.find(exp.Columns)
     ]
+
+
+def _keep_output_names(unnamed: list[tuple[Any, int, Any]]) -> None:
+    """Names each rewritten output after the user's SQL, or the engine would name it after ours."""
+    for select, place, written in unnamed:
+        item = select.expressions[place]
+        if item != written and item.find(exp.Case):
+            name = exp.to_identifier(written.sql("duckdb", comments=False), quoted=True)
+            item.replace(exp.Alias(this=item.copy(), alias=name))
 
 
 def _wrap(node: Any, template: str, **values: Any) -> Any:
@@ -123,20 +137,20 @@ def _name_of(node: Any) -> str:
 
 
 def _is_one_value(node: Any) -> bool:
-    """UNNEST and `*` stand for several, and cannot be repeated in a CASE."""
+    """Returns False for UNNEST and `*`, which give several values and cannot go in a CASE."""
     parts = node.walk(prune=lambda part: isinstance(part, exp.Query | exp.Count | exp.Columns))
     return not any(isinstance(part, exp.Explode | exp.Star) for part in parts)
 
 
-def _domain_of(node: Any) -> tuple[str, str | None] | None:
+def _domain_of(node: Any) -> _Domain | None:
     name = _name_of(node)
     if name == "power" or (name == "log" and node.expression and not node.this.is_number):
-        return _OTHER_DOMAINS[name]
+        return _TWO_ARGUMENT_DOMAINS[name]
     return _DOMAINS.get(name)
 
 
-def _within_its_domain(call: Any, defined: str, infinite: str | None) -> Any:
-    """Calls the function only where it has a value, since engines differ on the rest."""
+def _within_its_domain(call: Any, domain: _Domain) -> Any:
+    """Wraps a call so that it runs only where it has a value, since engines differ on the rest."""
     arguments = call.expressions if isinstance(call, exp.Anonymous) else [call.this]
     if isinstance(call, exp.Pow):
         arguments = [call.this, call.expression]
@@ -144,12 +158,13 @@ def _within_its_domain(call: Any, defined: str, infinite: str | None) -> Any:
         arguments = [call.expression, call.this]
     if not arguments:
         return call
-    pole = f" WHEN {infinite} THEN {_INFINITY}" if infinite else ""
-    template = f"CASE WHEN {defined} THEN z{pole} END"
+    pole = f" WHEN {domain.infinite} THEN {_INFINITY}" if domain.infinite else ""
+    template = f"CASE WHEN {domain.defined} THEN z{pole} END"
     return _wrap(call, template, x=arguments[0], y=arguments[-1], z=call)
 
 
 def _can_overflow(node: Any, whole: Any) -> bool:
+    """Returns whether a node's value needs a check. The caller judges `whole` itself."""
     if isinstance(node, _OPERATORS):
         return node is not whole and _ends_arithmetic(node) and _may_grow(node)
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func):  # as in `a.exp()`
@@ -164,7 +179,10 @@ def _can_overflow(node: Any, whole: Any) -> bool:
 
 
 def _ends_arithmetic(node: Any) -> bool:
-    """Infinity and NaN carry through a sum or a product, so one check at its end is enough."""
+    """Returns whether a node is the outermost operator of its arithmetic, or a divisor.
+
+    Infinity and NaN carry through a sum or a product, so one check at its end is enough.
+    """
     while isinstance(node.parent, exp.Paren | exp.Neg):
         node = node.parent
     is_divisor = isinstance(node.parent, exp.Div | exp.IntDiv) and node.arg_key == "expression"
@@ -172,7 +190,7 @@ def _ends_arithmetic(node: Any) -> bool:
 
 
 def _may_grow(node: Any) -> bool:
-    """False for what cannot overflow, such as `day + 1`, which then stays fit for an index."""
+    """Returns False for what cannot overflow, such as `day + 1`, which an index can then serve."""
     while isinstance(node, exp.Paren | exp.Neg):
         node = node.this
     if not isinstance(node, _OPERATORS):
@@ -186,6 +204,7 @@ def _may_grow(node: Any) -> bool:
 
 
 def _is_small_step(node: Any) -> bool:
+    """Returns whether adding the node can overflow nothing: a small number, a date or a span."""
     if node.is_number:
         return bool(abs(node.to_py()) < _LARGEST_HARMLESS_STEP)
     is_date = isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEMPORAL_TYPES)
@@ -193,7 +212,10 @@ def _is_small_step(node: Any) -> bool:
 
 
 def _is_checked_elsewhere(node: Any) -> bool:
-    """A key of GROUP BY must stay as it is within the SELECT list, where it gets its check."""
+    """Returns whether the node is a key of GROUP BY, or the argument of a test like `isnan`.
+
+    A key must stay equal to its copy in the SELECT list, which gets the check.
+    """
     while isinstance(node.parent, exp.Paren):
         node = node.parent
     if isinstance(node.parent, exp.Tuple | exp.Rollup | exp.Cube | exp.GroupingSets):
@@ -201,14 +223,18 @@ def _is_checked_elsewhere(node: Any) -> bool:
     return isinstance(node.parent, exp.Group) or _name_of(node.parent) in _ASKS_IF_FINITE
 
 
-def _decide_by_the_others_first(chain: Any) -> None:
+def _has_a_pole(node: Any) -> bool:
+    return any(part.meta.get(_HAS_A_POLE) for part in node.walk())
+
+
+def _short_circuit(chain: Any) -> None:
     """Keeps `x = 0 OR ln(x) < 5` from computing `ln(0)`, as an engine may on both sides of OR."""
     operands = list(chain.flatten(unnest=False))
-    others = [one for one in operands if not any(n.meta.get(_HAS_A_POLE) for n in one.walk())]
-    if not 0 < len(others) < len(operands):
+    others = [operand for operand in operands if not _has_a_pole(operand)]
+    if not others or len(others) == len(operands):
         return
     if chain.find(exp.Query) or isinstance(chain.find_ancestor(exp.Join, exp.Select), exp.Join):
-        return  # a join needs its equalities in plain sight
+        return  # an engine finds a join's equalities only outside a CASE
     if isinstance(chain, exp.Or):
         _wrap(chain, "CASE WHEN x THEN TRUE ELSE y END", x=exp.or_(*others), y=chain)
     else:

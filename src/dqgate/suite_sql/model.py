@@ -1,6 +1,6 @@
 """What dqgate knows about a piece of a suite's SQL."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, Protocol
@@ -9,13 +9,6 @@ from dqgate.columns import Need, Relation
 
 Shape = Literal["condition", "aggregate", "query"]
 Tables = Mapping[str, Relation]  # by their names in SQL, in lower case
-
-
-def doubles_in(relations: Iterable[Relation]) -> set[str]:
-    """The names that stand for a column of doubles in each of these tables that has them."""
-    columns = [pair for relation in relations for pair in relation.columns.items()]
-    others = {name for name, column in columns if column.sql_type != "DOUBLE"}
-    return {name for name, _ in columns} - others
 
 
 class Render(Protocol):
@@ -31,13 +24,17 @@ class Render(Protocol):
 
 @dataclass(frozen=True)
 class SuiteSql:
+    """A parsed condition, aggregate or query."""
+
     render: Render
     needs: dict[str, Need]  # columns that the batch must have
-    mentions: dict[str, Need] = field(default_factory=dict)  # in subqueries, so of any table
+    # The columns that its subqueries name, each of which may be of any table.
+    mentions: dict[str, Need] = field(default_factory=dict)
     tables: frozenset[str] = frozenset()  # other than `data`, in lower case
     uses_as_of: bool = False
-    windowed: bool = False
+    windowed: bool = False  # whether it has a window function outside any subquery
     has_subquery: bool = False
     has_distinct: bool = False
-    # Where it can rename columns: its needs of one table, given that table's name and columns.
+    # Returns its needs of one table, given that table's name and columns. It is set only where
+    # the SQL can rename columns.
     needs_in: Callable[[str, Sequence[str]], dict[str, Need]] | None = None

@@ -1,4 +1,4 @@
-"""What the SQL around a column says about its type."""
+"""Tells from the SQL around a column which type it should have."""
 
 import re
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from sqlglot import exp
 
 from dqgate.columns import Need
+from dqgate.suite_sql.syntax import function_name, is_cast_to_time
 
 _READ_AS_TEXT = (
     *(exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.RegexpExtract, exp.RegexpReplace),
@@ -17,10 +18,6 @@ _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
 _PASS_THROUGH = (exp.Paren, exp.Coalesce, exp.Nullif, exp.Distinct)
 _INDIFFERENT = (exp.Is, exp.Count, exp.Cast, exp.Select, exp.Alias, exp.Group)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-
-
-def function_name(node: Any) -> str:
-    return str(node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
 
 
 def need_of(column: Any) -> Need:
@@ -51,6 +48,4 @@ def need_of(column: Any) -> Need:
 
 
 def _is_date(node: Any) -> bool:
-    if isinstance(node, exp.Cast):
-        return bool(node.to.is_type("date", "timestamp", "timestampntz", "timestamptz"))
-    return isinstance(node, exp.Placeholder)
+    return is_cast_to_time(node) or isinstance(node, exp.Placeholder)  # the latter is $as_of

@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from dqgate.columns import Need
 from dqgate.suite_sql.lineage import Lineage
+from dqgate.suite_sql.lineage.outputs import Output, stored
 from dqgate.suite_sql.needs import need_of
-from dqgate.suite_sql.outputs import Output, stored
 
 _REFERENCES = (exp.Column, exp.PositionalColumn, exp.Columns, exp.Query)
 _NO_VALUE = (exp.From, exp.Join, exp.CTE, exp.Query, exp.Exists, exp.Lateral, exp.Star)
@@ -16,7 +16,7 @@ _SERIALISERS = ("to_json", "row_to_json", "hash")
 
 
 def needs_through_renaming(tree: Any, table: str, columns: Sequence[str]) -> dict[str, Need]:
-    """The needs of the SQL's uses of one table, given that table's columns in order."""
+    """Returns what the SQL asks of each column of one table. `columns` are in their order."""
     query = tree if isinstance(tree, exp.Query) else exp.select(tree.copy()).from_("data")
     tables = {other.name.lower(): [Output(many=True)] for other in query.find_all(exp.Table)}
     lineage = Lineage(query, tables | {table: [stored(table, name) for name in columns]})
@@ -37,6 +37,7 @@ def needs_through_renaming(tree: Any, table: str, columns: Sequence[str]) -> dic
 
 
 def _is_used_as_a_value(node: Any) -> bool:
+    """Returns whether the SQL computes with the node, so that its type matters."""
     parent = node.parent
     if isinstance(parent, exp.Select):
         return False  # it is only passed on

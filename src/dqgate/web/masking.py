@@ -26,7 +26,7 @@ from dqgate.sources.inference.sensitivity import looks_like_a_value, marked_name
 from dqgate.suite.model import CheckSpec, Suite
 from dqgate.suite_sql import parse
 from dqgate.suite_sql.exposure import Exposure
-from dqgate.suite_sql.outputs import Output, stored
+from dqgate.suite_sql.lineage.outputs import Output, stored
 from dqgate.wording import some
 
 _WITHHELD = "what it found is withheld, as it may hold sensitive data"

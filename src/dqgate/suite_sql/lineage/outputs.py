@@ -1,29 +1,36 @@
 """The output columns of a table or a query, each with the stored columns that it comes from."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 Origin = tuple[str, str]  # a table and one of its columns
+UNKNOWN = ("", "unknown")  # the origin of the columns of a table that was not described
+GENERATED = ("", "generated")  # the origin of rows that the SQL makes up, as `range(10)` does
 _COPY_SUFFIX = re.compile(r"([_:]\d+)+$")  # DuckDB names a second column `a` as `a_1` or `a:1`
 
 
 @dataclass(frozen=True)
 class Output:
+    """One column of a table or of a query's result."""
+
     name: str | None = None  # in lower case; None where the engine makes one up
     origins: frozenset[Origin] = frozenset()  # the columns from which its value is computed
     copies: frozenset[Origin] = frozenset()  # those among them that it passes on unchanged
     many: bool = False  # whether it stands for an unknown number of columns
 
 
+TableOutputs = Mapping[str, list[Output]]  # by the name of each table, in lower case
+
+
 def stored(table: str, column: str) -> Output:
-    """A column of a stored table."""
+    """Returns a column of a stored table."""
     origin = frozenset({(table, column)})
     return Output(column.lower(), origin, origin)
 
 
 def merged(outputs: Iterable[Output], name: str | None = None) -> Output:
-    """One column that may hold the value of any of these."""
+    """Returns one column that may hold the value of any of these."""
     origins: set[Origin] = set()
     copies: set[Origin] = set()
     for output in outputs:
@@ -33,12 +40,12 @@ def merged(outputs: Iterable[Output], name: str | None = None) -> Output:
 
 
 def in_any_order(outputs: Iterable[Output]) -> list[Output]:
-    """These columns, where it is no longer known which is which."""
+    """Returns these columns, where it is no longer known which is which."""
     return [replace(merged(outputs), many=True)]
 
 
 def stem(name: str) -> str:
-    """A name without the suffix that tells it from an earlier column of the same name."""
+    """Returns a name without the suffix that tells it from an earlier column of the same name."""
     return _COPY_SUFFIX.sub("", name.lower())
 
 
@@ -47,13 +54,13 @@ def has_known_width(outputs: Iterable[Output]) -> bool:
 
 
 def has_known_names(outputs: Sequence[Output]) -> bool:
-    """Whether each column has a name of its own, which the engine leaves as it is."""
+    """Returns whether each column has a name of its own, which the engine leaves as it is."""
     names = {output.name for output in outputs}
     return has_known_width(outputs) and None not in names and len(names) == len(outputs)
 
 
 def named(outputs: Sequence[Output], name: str) -> list[Output]:
-    """The columns that have this name, or may get it as a repeat of another."""
+    """Returns the columns that have this name, or may get it as a repeat of another."""
     name = name.lower()
     names = [output.name for output in outputs if output.name]
     if stem(name) != name and len(set(names)) < len(names):
@@ -62,12 +69,12 @@ def named(outputs: Sequence[Output], name: str) -> list[Output]:
 
 
 def unnamed(outputs: Iterable[Output]) -> list[Output]:
-    """The columns that could have any name."""
+    """Returns the columns that could have any name."""
     return [output for output in outputs if output.many or output.name is None]
 
 
 def renamed(outputs: list[Output], names: Sequence[str]) -> list[Output]:
-    """The columns under a list of new names, as in `t(x, y)`."""
+    """Returns the columns under a list of new names, as in `t(x, y)`."""
     names = [name.lower() for name in names]
     if not has_known_width(outputs[: len(names)]):
         return [*(merged(outputs, name) for name in names), *in_any_order(outputs)]
@@ -76,7 +83,7 @@ def renamed(outputs: list[Output], names: Sequence[str]) -> list[Output]:
 
 
 def stacked(upper: list[Output], lower: list[Output], by_name: bool) -> list[Output]:
-    """The columns of a UNION, INTERSECT or EXCEPT."""
+    """Returns the columns of a UNION, INTERSECT or EXCEPT."""
     both = upper + lower
     if by_name and has_known_names(upper) and has_known_names(lower):
         names = dict.fromkeys(str(output.name) for output in both)
@@ -87,11 +94,13 @@ def stacked(upper: list[Output], lower: list[Output], by_name: bool) -> list[Out
 
 
 def matched(outputs: list[Output], names: Sequence[str]) -> list[Output]:
-    """One output for each of the columns that the engine returned under these names."""
+    """Returns one output for each of the columns that the engine returned under these names."""
     if has_known_width(outputs):
         return _confirmed(outputs, names) or [merged(outputs)] * len(names)
+    # The outputs before the first and after the last one of unknown width have known places.
     places = [place for place, output in enumerate(outputs) if output.many]
-    before, after = outputs[: places[0]], outputs[places[-1] + 1 :]
+    before = outputs[: places[0]]
+    after = outputs[places[-1] + 1 :]
     between = outputs[places[0] : places[-1] + 1]
     middle = []
     for name in names[len(before) : max(len(names) - len(after), 0)]:
@@ -101,7 +110,7 @@ def matched(outputs: list[Output], names: Sequence[str]) -> list[Output]:
 
 
 def _confirmed(outputs: list[Output], names: Sequence[str]) -> list[Output] | None:
-    """The outputs, unless the engine's names show that the query was misunderstood."""
+    """Returns the outputs, unless the engine's names show that the query was misunderstood."""
     if len(outputs) != len(names):
         return None
     pairs = zip(outputs, names, strict=True)

@@ -1,46 +1,32 @@
-"""Traces each output column of a query to the stored columns that it comes from.
-
-The trace errs on one side only. Where a name is ambiguous, an output comes from all that it may
-mean, and SQL that is not understood comes from every column of every table in the query.
-sqlglot's own `lineage` is not used, since it leaves out what it cannot resolve.
-"""
+"""Walks a query, and traces each of its outputs and expressions to stored columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import sqlglot
 from sqlglot import exp
 
-from dqgate.sql import SUITE_MARK
-from dqgate.suite_sql.from_clause import FromClause
-from dqgate.suite_sql.outputs import (
+from dqgate.suite_sql.lineage.equalities import equality_sides
+from dqgate.suite_sql.lineage.from_clause import FromClause
+from dqgate.suite_sql.lineage.outputs import (
+    GENERATED,
+    UNKNOWN,
     Output,
+    TableOutputs,
     has_known_names,
     has_known_width,
     in_any_order,
-    matched,
     merged,
     named,
     renamed,
     stacked,
     stored,
 )
-
-Tables = Mapping[str, list[Output]]  # by their names, in lower case
-UNKNOWN = ("", "unknown")  # the origin of the columns of a table that was not described
-GENERATED = ("", "generated")  # the origin of rows that the SQL makes up, as `range(10)` does
+from dqgate.suite_sql.lineage.star import expand_star
 
 _COUNTS = (exp.Count, exp.CountIf, exp.Exists)
 _COPYING = (exp.Paren, exp.Alias, exp.Coalesce, exp.Nullif, exp.Subquery)
-_MATCHES = (exp.EQ, exp.NullSafeEQ, exp.In)
-# Each of these can also test one column for equality with another, if only under a NOT.
-_INDIRECT_MATCHES = (
-    *(exp.NEQ, exp.NullSafeNEQ, exp.Nullif, exp.Between),
-    *(exp.Like, exp.ILike, exp.Glob, exp.SimilarTo, exp.RegexpLike),
-    *(exp.Contains, exp.StartsWith, exp.ArrayContains),
-)
 _UNTRACED_CLAUSES = ("laterals", "pivots", "connect", "match")
 _TRACED_CLAUSES = ("expressions", "from_", "joins", "with_")
 _SIMPLE_PATTERN = re.compile(r"[\w|^$.]*", re.ASCII)  # Python's `re` reads it as DuckDB does
@@ -49,9 +35,12 @@ _MOST_STEPS = 200_000  # nested recursive CTEs multiply their rounds
 
 
 class Lineage:
-    """The trace of one query over these tables."""
+    """The trace of one query over these tables. `outputs` are the query's columns.
 
-    def __init__(self, query: Any, tables: Tables) -> None:
+    In its methods, `outer` and `clause` hold the columns that are in scope, and `ctes` the CTEs.
+    """
+
+    def __init__(self, query: Any, tables: TableOutputs) -> None:
         self._tables = tables
         self._steps = 0
         self.values: dict[int, Output] = {}  # of each expression that was traced, by its `id`
@@ -59,6 +48,7 @@ class Lineage:
         self.sorted_by: list[Output] = []  # what is ordered without being named
         read = [table.name.lower() for table in query.find_all(exp.Table) if table.name]
         ctes = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
+        # An output that comes from every column of every table that the query reads.
         self.everything = merged(
             output
             for name in read
@@ -75,9 +65,11 @@ class Lineage:
         return self._tables[name] if name in self._tables else in_any_order([stored(*UNKNOWN)])
 
     def _untraced(self) -> list[Output]:
+        """Returns the outputs of SQL that is not understood."""
         return in_any_order([self.everything])
 
-    def _query(self, node: Any, outer: FromClause | None, ctes: Tables) -> list[Output]:
+    def _query(self, node: Any, outer: FromClause | None, ctes: TableOutputs) -> list[Output]:
+        """Returns the outputs of a SELECT, a set operation or a query in brackets."""
         if any(node.args.get(clause) for clause in _UNTRACED_CLAUSES):
             return self._untraced()
         if clause := node.args.get("with_"):
@@ -85,7 +77,8 @@ class Lineage:
         if isinstance(node, exp.Select):
             outputs = self._select(node, outer, ctes)
         elif isinstance(node, exp.SetOperation):
-            upper, lower = (self._query(side, outer, ctes) for side in (node.this, node.expression))
+            upper = self._query(node.this, outer, ctes)
+            lower = self._query(node.expression, outer, ctes)
             outputs = stacked(upper, lower, bool(node.args.get("by_name")))
         elif isinstance(node, exp.Subquery) and not node.args.get("joins"):
             outputs = self._query(node.this, outer, ctes)
@@ -97,7 +90,7 @@ class Lineage:
         return outputs
 
     def _note_sorting_by_position(self, query: Any, outputs: list[Output]) -> None:
-        """`ORDER BY 2` and `ORDER BY ALL` matter where they choose the rows."""
+        """Records the outputs that `ORDER BY 2` or `ORDER BY ALL` sorts, if that chooses rows."""
         order = query.args.get("order")
         if not order or not any(query.args.get(part) for part in ("limit", "offset", "distinct")):
             return
@@ -107,7 +100,8 @@ class Lineage:
             elif key.is_int or isinstance(key, exp.Var | exp.Star | exp.PositionalColumn):
                 self.sorted_by += outputs
 
-    def _with(self, clause: Any, outer: FromClause | None, ctes: Tables) -> Tables:
+    def _with(self, clause: Any, outer: FromClause | None, ctes: TableOutputs) -> TableOutputs:
+        """Returns `ctes` together with those that a WITH clause defines."""
         # Versions of DuckDB differ on whether a CTE can read a later one.
         known = {**ctes, **{cte.alias.lower(): self._untraced() for cte in clause.expressions}}
         for cte in clause.expressions:
@@ -117,13 +111,13 @@ class Lineage:
             if clause.args.get("recursive") and isinstance(cte.this, exp.Union):
                 known[name] = self._recursive(cte, outer, known)
                 continue
-            if not clause.args.get("recursive"):  # within it, its own name is the outer table's
+            if not clause.args.get("recursive"):  # its own name means the outer table in it
                 known[name] = ctes[name] if name in ctes else self._stored_table(name)
             known[name] = renamed(self._query(cte.this, outer, known), cte.alias_column_names)
         return known
 
-    def _recursive(self, cte: Any, outer: FromClause | None, ctes: Tables) -> list[Output]:
-        """Feeds the CTE its own outputs until they gain no more origins."""
+    def _recursive(self, cte: Any, outer: FromClause | None, ctes: TableOutputs) -> list[Output]:
+        """Returns a recursive CTE's outputs, by feeding them back until they stop changing."""
         names = cte.alias_column_names
         outputs = renamed(self._query(cte.this.this, outer, ctes), names)
         for _ in range(_MOST_ROUNDS):
@@ -134,7 +128,7 @@ class Lineage:
             outputs = following
         return self._untraced()
 
-    def _select(self, select: Any, outer: FromClause | None, ctes: Tables) -> list[Output]:
+    def _select(self, select: Any, outer: FromClause | None, ctes: TableOutputs) -> list[Output]:
         clause = FromClause(outer)
         if first := select.args.get("from_"):
             clause.add(*self._table(first.this, clause, ctes))
@@ -150,11 +144,13 @@ class Lineage:
                 self._value(part, clause, ctes)
         return outputs
 
-    def _join(self, join: Any, clause: FromClause, ctes: Tables) -> None:
+    def _join(self, join: Any, clause: FromClause, ctes: TableOutputs) -> None:
+        """Adds a joined table to `clause`, and records the columns that the join compares."""
         alias, outputs = self._table(join.this, clause, ctes)
         names = [shared.name.lower() for shared in join.args.get("using") or ()]
         is_natural = join.method == "NATURAL"
-        for name in [o.name for o in outputs if o.name] if is_natural else names:
+        compared = [output.name for output in outputs if output.name] if is_natural else names
+        for name in compared:
             sides = merged(named(clause.columns, name)), merged(named(outputs, name))
             self.matches.append(sides)
             if join.method == "ASOF" and name == names[-1]:
@@ -168,21 +164,23 @@ class Lineage:
         if condition := join.args.get("on"):
             self._value(condition, clause, ctes)
 
-    def _table(self, node: Any, clause: FromClause, ctes: Tables) -> tuple[str, list[Output]]:
-        """The alias and the columns of one table after FROM. It can read those before it."""
-        alias, inner = node.alias.lower(), node.this
+    def _table(self, node: Any, clause: FromClause, ctes: TableOutputs) -> tuple[str, list[Output]]:
+        """Returns the alias and the columns of a table after FROM. It can read those before it."""
+        alias = node.alias.lower()
+        inner = node.this
         if node.args.get("pivots") or node.args.get("joins") or node.args.get("db"):
             return "", self._untraced()
         if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
             name = node.name.lower()
-            alias, outputs = alias or name, ctes[name] if name in ctes else self._stored_table(name)
+            alias = alias or name
+            outputs = ctes[name] if name in ctes else self._stored_table(name)
             if node.args.get("ordinality"):
                 outputs = [*outputs, Output(many=True)]
         elif isinstance(node, exp.Subquery):
             outputs = self._query(node, clause, ctes)
         elif isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
-            alias, outputs = alias or inner.alias.lower(), self._query(inner, clause, ctes)
-            outputs = renamed(outputs, inner.alias_column_names)
+            alias = alias or inner.alias.lower()
+            outputs = renamed(self._query(inner, clause, ctes), inner.alias_column_names)
         elif isinstance(node, exp.Values | exp.Unnest) or isinstance(inner, exp.Func | exp.Unnest):
             parts = (part for part in node.iter_expressions() if part.arg_key != "alias")
             values = [self._value(part, clause, ctes) for part in parts]
@@ -192,8 +190,8 @@ class Lineage:
             return "", self._untraced()
         return alias, renamed(outputs, node.alias_column_names)
 
-    def _item(self, item: Any, clause: FromClause, ctes: Tables) -> list[Output]:
-        """The outputs of one item of a SELECT list."""
+    def _item(self, item: Any, clause: FromClause, ctes: TableOutputs) -> list[Output]:
+        """Returns the outputs of one item of a SELECT list."""
         if isinstance(item, exp.Star):
             return self._star(item, clause.star, clause, ctes)
         if isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
@@ -205,73 +203,51 @@ class Lineage:
         if isinstance(item, exp.Columns) and not item.args.get("unpack"):
             if isinstance(item.this, exp.Star):
                 return self._star(item.this, clause.star, clause, ctes)
-            outputs, pattern = [output for _, output in clause.star], item.this.name
+            outputs = [output for _, output in clause.star]
+            pattern = item.this.name
             is_simple = item.this.is_string and _SIMPLE_PATTERN.fullmatch(pattern)
             if is_simple and has_known_names(outputs) and self._all_in_lower_case():
                 return [output for output in outputs if re.search(pattern, str(output.name))]
         value = self._value(item, clause, ctes)
         name = item.output_name.lower() if isinstance(item, exp.Alias | exp.Column) else None
         parts = list(item.walk(prune=lambda part: isinstance(part, exp.Query)))
-        if any(map(_stands_for_columns, parts)):  # even their names may be data
+        if any(map(_stands_for_columns, parts)):  # the columns' names may be data too
             return [replace(merged([value, *clause.columns], name), many=True)]
         return [replace(value, name=name, many=any(map(_may_spread_a_struct, parts)))]
 
     def _all_in_lower_case(self) -> bool:
-        """A pattern tells letter case apart, which the names of outputs no longer do."""
+        """Returns whether all stored names are in lower case, as the names of outputs are.
+
+        Only then can a pattern, which tells letter case apart, be matched with those.
+        """
         return all(name == name.lower() for _, name in self.everything.origins)
 
     def _star(
-        self, star: Any, columns: Sequence[tuple[str, Output]], clause: FromClause, ctes: Tables
+        self,
+        star: Any,
+        columns: Sequence[tuple[str, Output]],
+        clause: FromClause,
+        ctes: TableOutputs,
     ) -> list[Output]:
-        """The columns of `*`, after its EXCLUDE, REPLACE and RENAME."""
-        excluded, replaced, renames = (
-            star.args.get(part) or [] for part in ("except_", "replace", "rename")
-        )
-        values = {one.alias.lower(): self._value(one, clause, ctes) for one in replaced}
-        given = [output for _, output in columns]
-        if not (excluded or replaced or renames):
-            return given
-        targets = [*excluded, *(one.this for one in renames)]
-        if not all(isinstance(target, exp.Column) and not target.db for target in targets):
-            return self._untraced()
-        owners = {owner for owner, _ in columns}
-        rows = [[output for alias, output in columns if alias == owner] for owner in owners]
-        is_shared = len(columns) < len(clause.columns) and len(owners) > 1  # as after USING
-        is_ambiguous = (
-            not all(map(has_known_names, rows))
-            or (is_shared and any(target.table for target in targets))
-            or any(len(named(given, name)) != 1 for name in values)
-        )
-        if is_ambiguous:
-            return in_any_order([*given, *values.values()])
-        outputs = []
-        for owner, output in columns:
-            if any(_refers_to(target, owner, output) for target in excluded):
-                continue
-            new_names = (r.alias.lower() for r in renames if _refers_to(r.this, owner, output))
-            value = values.get(str(output.name), output)
-            outputs.append(replace(value, name=next(new_names, output.name), many=False))
-        return outputs
+        """Returns the columns of `*`, after its EXCLUDE, REPLACE and RENAME."""
+        replacements = {
+            one.alias.lower(): self._value(one, clause, ctes)
+            for one in star.args.get("replace") or ()
+        }
+        outputs = expand_star(star, columns, replacements, clause)
+        return self._untraced() if outputs is None else outputs
 
-    def _value(self, node: Any, clause: FromClause, ctes: Tables) -> Output:
+    def _value(self, node: Any, clause: FromClause, ctes: TableOutputs) -> Output:
+        """Traces an expression, and records the result in `values`."""
         self._steps += 1
         if self._steps > _MOST_STEPS:
-            raise RecursionError
-        value = self.values[id(node)] = self._traced(node, clause, ctes)
+            raise RecursionError  # the whole query then counts as not understood
+        value = self._traced(node, clause, ctes)
+        self.values[id(node)] = value
         return value
 
-    def _note_a_match(self, node: Any, parts: Mapping[int, Output]) -> None:
-        """Records the two sides, if the node tests its first part for equality with the others."""
-        first = parts[id(node.this)]
-        if isinstance(node, exp.Case):  # as in `CASE a WHEN b`
-            tested = merged(self.values[id(arm.this)] for arm in node.args["ifs"])
-            self.matches.append((first, tested))
-        elif isinstance(node, _MATCHES + _INDIRECT_MATCHES):
-            others = merged(value for key, value in parts.items() if key != id(node.this))
-            if isinstance(node, _MATCHES) or (first.origins and others.origins):
-                self.matches.append((first, others))
-
-    def _traced(self, node: Any, clause: FromClause, ctes: Tables) -> Output:
+    def _traced(self, node: Any, clause: FromClause, ctes: TableOutputs) -> Output:
+        """Returns the origins of one expression."""
         if isinstance(node, exp.Query):
             return merged(self._query(node, clause, ctes))
         if isinstance(node, exp.Table | exp.Pivot | exp.Summarize | exp.Describe):
@@ -279,7 +255,8 @@ class Lineage:
         if isinstance(node, exp.Literal | exp.DataType | exp.Null | exp.Boolean):
             return Output()
         if isinstance(node, exp.PositionalColumn):
-            place, columns = node.this.to_py(), clause.columns
+            place = node.this.to_py()
+            columns = clause.columns
             is_certain = has_known_width(columns) and len(columns) == len(clause.star)
             return merged(columns[place - 1 : place] if is_certain else columns)
         if isinstance(node, exp.Column) and not node.is_star:
@@ -296,8 +273,8 @@ class Lineage:
             # sqlglot takes the column in `a.upper()` or `date_trunc(a, b)` for a bare word.
             word = node.name or node.sql("duckdb")
             return Output(origins=merged(clause.resolve([word.lower()])).origins)
-        if id(node.this) in parts:
-            self._note_a_match(node, parts)
+        if sides := equality_sides(node, parts, self.values):
+            self.matches.append(sides)
         if isinstance(node, _COUNTS):
             return Output()
         if isinstance(node, exp.Filter | exp.Window) and id(node.this) in parts:
@@ -306,28 +283,8 @@ class Lineage:
         return value if isinstance(node, _COPYING) else Output(origins=value.origins)
 
 
-def computed_outputs(sql: str, columns: Sequence[str], returned: Sequence[str]) -> set[str]:
-    """Returns the names that a query gives to values other than the column of that name.
-
-    `columns` are those of `data`, and `returned` the query's. The names are in lower case.
-    """
-    try:
-        query = sqlglot.parse_one(sql.replace(f"{SUITE_MARK}(", "("), read="duckdb")
-    except sqlglot.errors.SqlglotError:  # only a plugin's query can fail to parse
-        return {name.lower() for name in returned}
-    given = {alias.alias.lower() for alias in query.find_all(exp.Alias)}
-    for table in query.find_all(exp.TableAlias):
-        given |= {column.name.lower() for column in table.columns}
-    lineage = Lineage(query.unnest(), {"data": [stored("data", name) for name in columns]})
-    return {
-        name.lower()
-        for name, output in zip(returned, matched(lineage.outputs, returned), strict=True)
-        if name.lower() in given
-        and {(table, own.lower()) for table, own in output.copies} != {("data", name.lower())}
-    }
-
-
 def _stands_for_columns(node: Any) -> bool:
+    """Returns whether the node is `*` or COLUMNS(...), other than in `count(*)`."""
     if isinstance(node, exp.Star):
         return not isinstance(node.parent, exp.Count)
     return isinstance(node, exp.Columns)
@@ -336,7 +293,3 @@ def _stands_for_columns(node: Any) -> bool:
 def _may_spread_a_struct(node: Any) -> bool:
     is_unlist = isinstance(node, exp.Anonymous) and node.name.lower() in ("unlist", "unnest")
     return is_unlist or isinstance(node, exp.Explode | exp.Unnest)
-
-
-def _refers_to(column: Any, table: str, output: Output) -> bool:
-    return column.name.lower() == output.name and column.table.lower() in ("", table)

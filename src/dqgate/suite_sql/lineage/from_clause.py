@@ -3,11 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from dqgate.suite_sql.outputs import Output, has_known_names, in_any_order, merged, named, unnamed
+from dqgate.suite_sql.lineage.outputs import (
+    Output,
+    has_known_names,
+    in_any_order,
+    merged,
+    named,
+    unnamed,
+)
 
 
 @dataclass
 class FromClause:
+    """The tables that are in scope in one SELECT."""
+
     outer: "FromClause | None" = None  # of the query around this one
     tables: list[tuple[str, list[Output]]] = field(default_factory=list)  # each under its alias
     star: list[tuple[str, Output]] = field(default_factory=list)  # each with its table's alias
@@ -25,7 +34,8 @@ class FromClause:
     def join_using(self, alias: str, outputs: list[Output], names: Sequence[str] | None) -> None:
         """Adds a table whose columns of these names merge with earlier ones. None is NATURAL."""
         left = [output for _, output in self.star]
-        left_names, right_names = [o.name for o in left], [o.name for o in outputs]
+        left_names = [output.name for output in left]
+        right_names = [output.name for output in outputs]
         is_certain = has_known_names(outputs)
         if names is None:
             is_certain = is_certain and has_known_names(left)
@@ -35,17 +45,18 @@ class FromClause:
             self.star = [("", output) for output in in_any_order(left + outputs)]
             return
         for name in names:
-            owner, output = self.star[place := left_names.index(name)]
+            place = left_names.index(name)
+            owner, output = self.star[place]
             self.star[place] = owner, merged([output, *named(outputs, name)], name)
         self.tables.append((alias, outputs))
         self.star += [(alias, output) for output in outputs if output.name not in names]
 
     def rows_of(self, alias: str) -> list[list[Output]]:
-        """The columns of each table that has this alias."""
+        """Returns the columns of each table that has this alias."""
         return [outputs for name, outputs in self.tables if name == alias]
 
     def resolve(self, parts: Sequence[str]) -> list[Output]:
-        """Everything that a name such as `a` or `t.a` may refer to, from the innermost query out.
+        """Returns all that a name such as `a` or `t.a` may refer to, innermost query first.
 
         Where DuckDB would choose between a column, an alias and a whole row, all are returned.
         """
@@ -54,8 +65,10 @@ class FromClause:
         for clause in self._outwards():
             rows = clause.rows_of(first)
             if len(parts) > 1 and any(named(row, parts[1]) for row in rows):
-                return found + [o for row in rows for o in (*named(row, parts[1]), *unnamed(row))]
-            columns = [o for _, row in clause.tables for o in named(row, first)]
+                for row in rows:
+                    found += named(row, parts[1]) + unnamed(row)
+                return found
+            columns = [output for _, row in clause.tables for output in named(row, first)]
             found += columns + unnamed(clause.columns) + named(clause.aliases, first)
             if len(parts) == 1:
                 found += [replace(merged(row), many=True) for row in rows]
