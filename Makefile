@@ -23,10 +23,10 @@ ifneq ($(CI)$(THOROUGH),) # The orchestrators' tests would take `make test` past
 endif
 
 test-airflow: .venv-airflow/.ready
-	.venv-airflow/bin/pytest -q tests/airflow
+	.venv-airflow/bin/pytest -q tests/integrations/airflow
 
 test-prefect: .venv-prefect/.ready
-	.venv-prefect/bin/pytest -q tests/prefect
+	.venv-prefect/bin/pytest -q tests/integrations/prefect
 
 # Many more examples, from a new seed. `make thorough SEED=N` repeats a run.
 thorough:

@@ -10,7 +10,8 @@ from databases import place, postgres, spark  # noqa: F401
 from dqgate.cli import run
 from support import SEED
 
-collect_ignore = ["airflow", "prefect"]  # run in environments of their own
+# These run in environments of their own.
+collect_ignore = ["integrations/airflow", "integrations/prefect"]
 
 settings.register_profile(
     "seeded",

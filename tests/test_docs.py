@@ -1,35 +1,18 @@
 """The manual's examples run, and its generated pages are current."""
 
-import doctest
-import os
 import re
 import runpy
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import dqgate
+from doc_examples import BLOCK, run_session
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN_ELSEWHERE = {"airflow.md", "bpmn.md", "prefect.md"}  # in environments of their own
 RUN_HERE = [p for p in PAGES if "```" in p.read_text() and p.name not in RUN_ELSEWHERE]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-
-
-def run_session(text):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
-        command, _, expected = step.partition("\n")
-        done = subprocess.run(
-            command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
-        )
-        assert done.returncode in (0, 1), done.stderr
-        assert doctest.OutputChecker().check_output(expected, done.stdout, FLAGS), done.stdout
 
 
 @pytest.mark.slow

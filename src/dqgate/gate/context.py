@@ -34,7 +34,7 @@ from dqgate.gate.ledger.records import (
 from dqgate.gate.ledger.tables import identity, partitions, runs
 from dqgate.gate.notify.incidents import Incidents
 from dqgate.gate.notify.outbox import Outbox
-from dqgate.gate.partition import Partition, dataset_id
+from dqgate.gate.partition import PartitionKey, dataset_id
 from dqgate.gate.publish.binding import Bindings
 from dqgate.gate.publish.publisher import Publisher, Staged
 from dqgate.gate.publish.verification import require_published
@@ -183,7 +183,7 @@ class GateContext:
 
     def released(
         self,
-        partition: Partition,
+        partition: PartitionKey,
         contract: Mapping[str, Any] | None = None,
         reads_folder: bool = False,
     ) -> Record:
@@ -204,7 +204,7 @@ class GateContext:
             return self.released(partition, contract, reads_folder)  # it changed meanwhile
         return run
 
-    def _standing(self, partition: Partition) -> Standing | None:
+    def _standing(self, partition: PartitionKey) -> Standing | None:
         with self.ledger.reading() as reading:
             return standing(reading, partition)
 
@@ -263,7 +263,7 @@ class GateContext:
             raise RunError(f"{name} has no released data" + (f" up to {last}" if as_of else ""))
         try:
             self.journal.require_known_parts(dataset, parts[0].as_of, {key.part for key in parts})
-            found = [self.released(Partition(dataset, *key)) for key in parts]
+            found = [self.released(PartitionKey(dataset, *key)) for key in parts]
             if any(Evidence(self.store, run).is_filtered() for run in found):
                 raise UsageError("it was checked with --where, so some of its rows are unchecked")
             pieces = [Evidence(self.store, run).data(scratch) for run in found]

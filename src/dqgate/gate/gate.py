@@ -21,7 +21,7 @@ from dqgate.gate.evidence.contract import ContractLike, agreed, local_file, read
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.notify.outbox import is_update
-from dqgate.gate.partition import Partition, dataset_id
+from dqgate.gate.partition import PartitionKey, dataset_id
 from dqgate.gate.runs import run as running
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.backfill import Day, days_between
@@ -100,7 +100,7 @@ class Gate:
                     f"the contract's as_of_date is {in_contract}, but the call says {time}"
                 )
             time, stated["as_of_date"] = in_contract, in_contract.date().isoformat()
-        partition = Partition.of(
+        partition = PartitionKey.of(
             agreed(stated, "dataset_id", dataset),
             agreed(stated, "as_of_date", as_of and parse_date(as_of)),
             agreed(stated, "part", part),
@@ -212,13 +212,13 @@ class Gate:
         `data`, where given, must be the very data that was checked.
         """
         if contract is None:
-            partition, stated = Partition.of(dataset, as_of, part), None
+            partition, stated = PartitionKey.of(dataset, as_of, part), None
         elif (dataset, as_of, part) != (None, None, None):
             raise UsageError("give a contract, or else --dataset and --as-of")
         else:
             try:
                 stated = read_contract(contract)
-                partition = Partition.of(
+                partition = PartitionKey.of(
                     *(stated.get(k) for k in ("dataset_id", "as_of_date", "part"))
                 )
             except UsageError as error:
@@ -234,7 +234,7 @@ class Gate:
         Unless the dataset is published, that is the input's URI, or None where no path leads to
         just the rows that were checked.
         """
-        record = self._released(Partition.of(dataset, as_of, part), as_of)
+        record = self._released(PartitionKey.of(dataset, as_of, part), as_of)
         return Evidence(self._site.store, record).data_uri()
 
     def approve(
@@ -307,7 +307,7 @@ class Gate:
 
     def _released(
         self,
-        partition: Partition,
+        partition: PartitionKey,
         as_of: date | str | None,
         contract: Mapping[str, Any] | None = None,
         reads_folder: bool = False,

@@ -10,13 +10,13 @@ from dqgate.gate.evidence.files import CONTRACT, SUITE, SUITE_TEXT, Evidence
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.records import Record, decisions_on, find_runs, standing, within
 from dqgate.gate.ledger.tables import partitions, runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.storage.store import Store
 from dqgate.wording import some
 
 
 def released_run(
-    ledger: Ledger, store: Store, partition: Partition, contract: Mapping[str, Any] | None = None
+    ledger: Ledger, store: Store, partition: PartitionKey, contract: Mapping[str, Any] | None = None
 ) -> Record:
     """The partition's current run, which must be the contract's where one is given."""
     if not ledger.exists():

@@ -16,7 +16,7 @@ from dqgate.gate.ledger.records import (
     within,
 )
 from dqgate.gate.ledger.tables import partitions, runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import CheckResult, Report
 from dqgate.wording import clipped, printable, some
 
@@ -56,7 +56,7 @@ def _shown(connection: Connection, changed: Record) -> dict[str, Any] | None:
     worst = max(
         connection.execute(of_dataset.where(partitions.c.as_of == changed.as_of)), key=badness
     )
-    found = standing(connection, Partition(changed.dataset, changed.as_of, worst.part))
+    found = standing(connection, PartitionKey(changed.dataset, changed.as_of, worst.part))
     assert found
     run = found.latest
     failed = [check["name"] for check in run.failed_checks]

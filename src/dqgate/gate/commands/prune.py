@@ -18,7 +18,7 @@ from dqgate.gate.evidence.files import INPUTS, Evidence, folder_of, key_of
 from dqgate.gate.ledger.connection import timestamp
 from dqgate.gate.ledger.records import STARTED, find_runs
 from dqgate.gate.ledger.tables import partitions, runs, targets
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.binding import Detached
 from dqgate.gate.publish.publisher import STAGING_PREFIX
 from dqgate.storage.store import Store
@@ -91,8 +91,8 @@ def prune(site: GateContext, age: timedelta, dry_run: bool) -> list[str]:
     return old
 
 
-def _partition(row: Any) -> Partition:
-    return Partition(row.dataset, row.as_of)
+def _partition(row: Any) -> PartitionKey:
+    return PartitionKey(row.dataset, row.as_of)
 
 
 def _read_in_place(site: GateContext) -> set[str]:
@@ -109,7 +109,7 @@ def _read_in_place(site: GateContext) -> set[str]:
     return gate_ids
 
 
-def _delete_data(store: Store, partition: Partition, gate_id: str, was_killed: bool) -> None:
+def _delete_data(store: Store, partition: PartitionKey, gate_id: str, was_killed: bool) -> None:
     """Deletes the files that the run's inputs.json lists, where they are unchanged."""
     listing = store.read(f"{key_of('runs', partition, gate_id)}/{INPUTS}")
     try:

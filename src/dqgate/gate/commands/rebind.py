@@ -10,7 +10,7 @@ from dqgate.gate.context import GateContext, log
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record, find_runs, within
 from dqgate.gate.ledger.tables import partitions, runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import files_of
 from dqgate.gate.publish.targets import require_apart, require_unclaimed
@@ -103,7 +103,7 @@ def _meant(site: GateContext, dataset: str, keys: list[str], target: Storage) ->
     raise UsageError(f"{dataset} was published to {known}, and {target} matches none of them")
 
 
-def _matches(site: GateContext, target: Storage, partition: Partition) -> bool:
+def _matches(site: GateContext, target: Storage, partition: PartitionKey) -> bool:
     found, manifest = site.bindings.manifest_of(partition)
     assert found
     folder = Folder(target, partition)
@@ -112,7 +112,7 @@ def _matches(site: GateContext, target: Storage, partition: Partition) -> bool:
     return all(folder.has(file) for file in files_of(site.store, found.current))
 
 
-def _republish(site: GateContext, target: Storage, differing: list[Partition]) -> None:
+def _republish(site: GateContext, target: Storage, differing: list[PartitionKey]) -> None:
     for partition in differing:
         try:
             site.publisher.require_no_foreign_data(target, partition)

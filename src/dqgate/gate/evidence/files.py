@@ -12,7 +12,7 @@ from typing import Any
 from dqgate.errors import Blocked, UsageError
 from dqgate.gate.evidence.content import Changed, Content, File, file_hash
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import Report
 from dqgate.sources.base import Relocate, Source
 from dqgate.storage.listing import leads_to_data, listed, sizes_in
@@ -23,8 +23,8 @@ REPORT, CONTRACT, MEASURES, INPUTS = "report.json", "contract.json", "measures.j
 SUITE_TEXT, SUITE = "suite.yaml", "suite.resolved.json"
 
 
-def key_of(area: str, partition: Partition, gate_id: str) -> str:
-    return f"{area}/{partition.dataset}/{partition.as_of}/{gate_id}"
+def key_of(area: str, partition: PartitionKey, gate_id: str) -> str:
+    return f"{partition.store_folder(area)}/{gate_id}"
 
 
 def folder_of(role: str) -> str:

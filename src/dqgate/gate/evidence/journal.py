@@ -31,7 +31,7 @@ from dqgate.gate.ledger.records import (
     find_runs,
 )
 from dqgate.gate.ledger.tables import runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.storage.store import Store
 from dqgate.wording import some
 
@@ -91,7 +91,7 @@ class Journal:
             if gate_id not in known or known[gate_id].state != "revoked"
         ]
 
-    def forgotten_runs(self, partition: Partition) -> dict[str, str | None]:
+    def forgotten_runs(self, partition: PartitionKey) -> dict[str, str | None]:
         """Returns the partition's runs that only the store has, and when each was judged."""
         return {
             gate_id: report.get("created_at")
@@ -101,14 +101,14 @@ class Journal:
 
     def require_known_parts(self, dataset: str, as_of: str, parts: Collection[str]) -> None:
         """Raises `Blocked` where the store has a run of that date for a part other than these."""
-        for gate_id, report in self._forgotten_reports(Partition(dataset, as_of)).items():
+        for gate_id, report in self._forgotten_reports(PartitionKey(dataset, as_of)).items():
             if report and (report.get("part") or "") not in parts:
                 raise Blocked(
                     f"{dataset} {as_of}: the ledger is older than the store, and lacks the part of "
                     f"run {gate_id}. Restore a newer ledger, or run that part again"
                 )
 
-    def _forgotten_reports(self, day: Partition) -> dict[str, dict[str, Any]]:
+    def _forgotten_reports(self, day: PartitionKey) -> dict[str, dict[str, Any]]:
         """Returns the report of each run of that date, of any part, that only the store has."""
         # The store is listed first, so a run that starts meanwhile is not taken for forgotten.
         names = self.store.names_in(f"runs/{day.dataset}/{day.as_of}")
@@ -152,7 +152,7 @@ class Journal:
                     later.add(gate_id)
         return sorted(later)
 
-    def has_finished(self, partition: Partition, gate_id: str) -> bool:
+    def has_finished(self, partition: PartitionKey, gate_id: str) -> bool:
         return self.store.size(f"{key_of('journal', partition, gate_id)}.{FINISHED}") is not None
 
     def _look_up(self, gate_ids: Iterable[str]) -> dict[str, _Known]:
@@ -171,7 +171,7 @@ class Journal:
         except (ValueError, KeyError, TypeError):
             raise RunError(f"{self.store.path(key)} is damaged; restore it") from None
 
-    def _unverified_report(self, partition: Partition, gate_id: str) -> dict[str, Any]:
+    def _unverified_report(self, partition: PartitionKey, gate_id: str) -> dict[str, Any]:
         """The ledger has no hash of this report. It is empty where it cannot be read."""
         content = self.store.read(f"{key_of('runs', partition, gate_id)}/{REPORT}")
         try:

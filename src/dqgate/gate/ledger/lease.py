@@ -15,14 +15,14 @@ from sqlalchemy import func, select
 
 from dqgate.errors import RunError
 from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 
 WAIT_SECONDS = 60
 _PAUSE_SECONDS = 0.05
 
 
 @contextmanager
-def lease(ledger: Ledger, partition: Partition, wait: bool) -> Iterator[bool]:
+def lease(ledger: Ledger, partition: PartitionKey, wait: bool) -> Iterator[bool]:
     """Yields whether the lease was taken. With `wait`, it tries for up to `WAIT_SECONDS`."""
     digest = hashlib.sha256(str(partition).encode()).digest()[:8]
     deadline = time.monotonic() + (WAIT_SECONDS if wait else 0)

@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 
 from dqgate.errors import UsageError
 from dqgate.gate.ledger.tables import decisions, partitions, runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 
 State = Literal["released", "quarantined", "approved", "rejected", "superseded", "revoked"]
 STARTED = "started"  # a run that has no verdict yet, or was killed before it had one
@@ -47,8 +47,8 @@ class Record:
     snapshot: str | None
 
     @property
-    def partition(self) -> Partition:
-        return Partition(self.dataset, self.as_of, self.part)
+    def partition(self) -> PartitionKey:
+        return PartitionKey(self.dataset, self.as_of, self.part)
 
     @property
     def may_flow(self) -> bool:
@@ -85,7 +85,7 @@ class Revocation:
     """A decision to revoke, with enough about the run to recognise its data without the ledger."""
 
     decision: Decision
-    partition: Partition
+    partition: PartitionKey
     status: str
     content_hash: str
     suite_hash: str
@@ -100,7 +100,7 @@ class Revocation:
     def from_dict(cls, content: dict[str, Any]) -> Self:
         values = {field.name: content[field.name] for field in fields(cls)}
         values["decision"] = Decision(**content["decision"] | {"state": "revoked"})
-        values["partition"] = Partition(**content["partition"])
+        values["partition"] = PartitionKey(**content["partition"])
         return cls(**values)
 
     def covers(self, run: Record) -> bool:
@@ -116,7 +116,7 @@ def is_twin(revoked: Record | Revocation, other: Record) -> bool:
     return revoked.fingerprint == other.fingerprint or (same and revoked.status != "FAIL")
 
 
-def within(table: Table, partition: Partition) -> Any:
+def within(table: Table, partition: PartitionKey) -> Any:
     key = table.c
     return and_(
         key.dataset == partition.dataset, key.part == partition.part, key.as_of == partition.as_of
@@ -179,7 +179,7 @@ class Standing:
     stale: bool
 
 
-def standing(connection: Connection, partition: Partition) -> Standing | None:
+def standing(connection: Connection, partition: PartitionKey) -> Standing | None:
     row = connection.execute(select(partitions).where(within(partitions, partition))).first()
     if row is None:
         return None

@@ -24,7 +24,7 @@ from dqgate.gate.ledger.records import (
     within,
 )
 from dqgate.gate.ledger.tables import datasets, decisions, memories, partitions, runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 
 _DECIDED_FROM = {
     "approved": ("quarantined",),
@@ -33,7 +33,7 @@ _DECIDED_FROM = {
 }
 
 
-def start(connection: Connection, partition: Partition) -> tuple[int, str]:
+def start(connection: Connection, partition: PartitionKey) -> tuple[int, str]:
     """The run's number and gate id."""
     gate_id = secrets.token_hex(4)
     while connection.scalar(select(runs.c.number).where(runs.c.gate_id == gate_id)):
@@ -142,7 +142,7 @@ def _current(newest_first: list[Record]) -> Record | None:
     return None
 
 
-def _settle(connection: Connection, partition: Partition) -> Standing:
+def _settle(connection: Connection, partition: PartitionKey) -> Standing:
     """Derives where the partition stands from its runs, in whatever order they finished."""
     every = find_runs(connection, within(runs, partition))
     counting = [run for run in every if not run.closed_day] or every

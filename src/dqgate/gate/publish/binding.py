@@ -19,7 +19,7 @@ from dqgate.errors import RunError, UsageError
 from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.records import Standing, find_runs, standing, within
 from dqgate.gate.ledger.tables import partitions, runs, targets
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import Manifest
 from dqgate.storage.store import Storage, Store
@@ -100,7 +100,7 @@ class Bindings:
                 f"Say where the target is: {rebind_command(dataset, target)}"
             )
 
-    def published_in(self, dataset: str, key: str) -> list[Partition]:
+    def published_in(self, dataset: str, key: str) -> list[PartitionKey]:
         """Returns the partitions that have files in the target, newest first."""
         query = (
             select(partitions.c.dataset, partitions.c.as_of, partitions.c.part)
@@ -109,9 +109,9 @@ class Bindings:
             .order_by(partitions.c.as_of.desc(), partitions.c.part)
         )
         with self.ledger.reading() as connection:
-            return [Partition(*row) for row in connection.execute(query)]
+            return [PartitionKey(*row) for row in connection.execute(query)]
 
-    def manifest_of(self, partition: Partition) -> tuple[Standing | None, Manifest]:
+    def manifest_of(self, partition: PartitionKey) -> tuple[Standing | None, Manifest]:
         with self.ledger.reading() as connection:
             found = standing(connection, partition)
             every = find_runs(connection, within(runs, partition))
@@ -168,7 +168,7 @@ class Bindings:
         has_left_nothing = is_copy or not old_store.parent.exists()
         return target if Path(str(target)).is_dir() or (is_relative and has_left_nothing) else None
 
-    def _has_files(self, target: Storage, partition: Partition) -> bool:
+    def _has_files(self, target: Storage, partition: PartitionKey) -> bool:
         _, manifest = self.manifest_of(partition)
         folder = Folder(target, partition)
         return any(folder.has(file) for file in manifest.all_files())

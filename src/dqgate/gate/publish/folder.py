@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from dqgate.errors import RunError
 from dqgate.gate.evidence.content import file_hash
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.manifest import PublishedFile
 from dqgate.storage.listing import leads_to_data, sizes_in, sizes_on_disk
 from dqgate.storage.store import Storage, flush
@@ -16,7 +16,7 @@ from dqgate.storage.store import Storage, flush
 class Folder:
     """The folder as it was when this object was made. Names are relative to it."""
 
-    def __init__(self, target: Storage, partition: Partition) -> None:
+    def __init__(self, target: Storage, partition: PartitionKey) -> None:
         self.target, self.key = target, partition.folder
         self._hashes: dict[str, str | None] = {}
         self.is_link = False

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 from dqgate.errors import Blocked, RunError
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import FLOWING, Record, Standing
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.storage.store import Store
 
 
@@ -46,7 +46,7 @@ class Manifest:
 
     @classmethod
     def load(
-        cls, store: Store, partition: Partition, found: Standing | None, runs: Iterable[Record]
+        cls, store: Store, partition: PartitionKey, found: Standing | None, runs: Iterable[Record]
     ) -> Self:
         """Reads the manifest, and adds the files of the runs that it does not cover yet.
 
@@ -71,7 +71,7 @@ class Manifest:
                 manifest.covered.add(run.gate_id)
         return manifest
 
-    def save(self, store: Store, partition: Partition) -> None:
+    def save(self, store: Store, partition: PartitionKey) -> None:
         content = {"format": 1, "files": self.files, "covered": sorted(self.covered)}
         store.write(_key(partition), json.dumps(content).encode())
 
@@ -82,6 +82,6 @@ class Manifest:
         return {file for gate_id in gate_ids for file in self.files.get(gate_id, [])}
 
 
-def _key(partition: Partition) -> str:
+def _key(partition: PartitionKey) -> str:
     name = f"part={quote(partition.part, safe='')}" if partition.part else "whole"
     return f"published/{partition.dataset}/{partition.as_of}/{name}.json"

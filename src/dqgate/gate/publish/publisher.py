@@ -22,7 +22,7 @@ from dqgate.gate.ledger.connection import Ledger
 from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import Record, Standing, find_runs, standing, within
 from dqgate.gate.ledger.tables import partitions, runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.binding import Bindings, rebind_command
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import Manifest, PublishedFile, files_of, is_publishable
@@ -54,7 +54,7 @@ class Publisher:
     bindings: Bindings
     journal: Journal
 
-    def require_attached(self, partition: Partition, target: Storage | None) -> None:
+    def require_attached(self, partition: PartitionKey, target: Storage | None) -> None:
         """Raises `Detached` if the store has left this target, or the partition's own."""
         dataset = partition.dataset
         self.bindings.follow(dataset)
@@ -68,7 +68,7 @@ class Publisher:
                 self.bindings.locate(dataset, key)
 
     def require_no_foreign_data(
-        self, target: Storage, partition: Partition, by_hash: bool = True
+        self, target: Storage, partition: PartitionKey, by_hash: bool = True
     ) -> None:
         """Refuses a folder in which released data would lie beside data that nobody checked."""
         with lease(self.ledger, partition, wait=False) as taken:
@@ -115,7 +115,7 @@ class Publisher:
         except DqgateError:  # the withdrawal meets the same fault, and reports it
             return False
 
-    def withdraw_again(self, partition: Partition) -> None:
+    def withdraw_again(self, partition: PartitionKey) -> None:
         """Deletes revoked files that have turned up, as in a target that was away at the time."""
         with lease(self.ledger, partition, wait=True) as taken:
             if not taken:
@@ -149,14 +149,14 @@ class Publisher:
                 evidence.content().copy(data, scratch / "new", names)
             yield Staged(run, target, scratch / "new")
 
-    def stale(self) -> list[tuple[Partition, str]]:
+    def stale(self) -> list[tuple[PartitionKey, str]]:
         """Returns the partitions whose folder may be out of date, each with its target's key."""
         query = select(partitions).where(partitions.c.stale == true())
         with self.ledger.reading() as connection:
             rows = connection.execute(query).all()
-        return [(Partition(row.dataset, row.as_of, row.part), row.target) for row in rows]
+        return [(PartitionKey(row.dataset, row.as_of, row.part), row.target) for row in rows]
 
-    def sync(self, partition: Partition, ready: Staged | None = None, wait: bool = True) -> None:
+    def sync(self, partition: PartitionKey, ready: Staged | None = None, wait: bool = True) -> None:
         """Brings the folder up to date. Without `wait`, it leaves that to a lease's holder."""
         with lease(self.ledger, partition, wait) as taken:
             if wait and not taken:
@@ -180,7 +180,7 @@ class Publisher:
             if others := folder.other_data(own):
                 log.warning("%s still holds %s, which dqgate did not write", folder, listed(others))
 
-    def _sync_once(self, partition: Partition, ready: Staged | None) -> bool:
+    def _sync_once(self, partition: PartitionKey, ready: Staged | None) -> bool:
         """Returns false if another run became current meanwhile."""
         found, manifest = self.bindings.manifest_of(partition)
         if not (found and found.stale and found.target):
@@ -226,7 +226,7 @@ class Publisher:
         files = {run.gate_id: sorted(wanted)} if run else {}
         Manifest(files, manifest.covered | revoked).save(self.store, partition)
 
-    def _revoked(self, partition: Partition) -> set[str]:
+    def _revoked(self, partition: PartitionKey) -> set[str]:
         with self.ledger.reading() as connection:
             known = find_runs(connection, within(runs, partition), runs.c.state == "revoked")
         forgotten = self.journal.forgotten_revocations(partition.dataset)
@@ -235,7 +235,7 @@ class Publisher:
         }
 
     def _files_from(
-        self, gate_ids: set[str], partition: Partition, manifest: Manifest
+        self, gate_ids: set[str], partition: PartitionKey, manifest: Manifest
     ) -> set[PublishedFile]:
         """Returns these runs' files, including those that the manifest lists under a rerun."""
         files = manifest.files_from(gate_ids)

@@ -7,7 +7,7 @@ from dqgate.errors import UsageError
 from dqgate.evaluation.job import Job
 from dqgate.gate.ledger.records import standing
 from dqgate.gate.ledger.tables import partitions, targets
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.binding import rebind_command
 from dqgate.storage.store import Storage, Store
 
@@ -24,7 +24,7 @@ def require_unclaimed(connection: Connection, store: Store, target: Storage, dat
 
 
 def require_free(
-    connection: Connection, store: Store, target: Storage, partition: Partition
+    connection: Connection, store: Store, target: Storage, partition: PartitionKey
 ) -> None:
     """Refuses a target where the partition would mix with other data of this store."""
     require_unclaimed(connection, store, target, partition.dataset)
@@ -46,7 +46,7 @@ def require_free(
         raise UsageError(f"{partition.as_of} cannot be published both whole and by --part")
 
 
-def claim(connection: Connection, store: Store, target: Storage, partition: Partition) -> None:
+def claim(connection: Connection, store: Store, target: Storage, partition: PartitionKey) -> None:
     require_free(connection, store, target, partition)
     key = store.key_for(target)
     if not connection.execute(select(targets).where(targets.c.target == key)).first():

@@ -28,7 +28,7 @@ from dqgate.gate.ledger import transitions
 from dqgate.gate.ledger.connection import timestamp
 from dqgate.gate.ledger.records import Record, find_runs, run_with_other_suite, standing, within
 from dqgate.gate.ledger.tables import runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish import targets
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.guards import failed_guards, uncompared_hash
@@ -44,7 +44,7 @@ from dqgate.storage.store import Storage
 @dataclass(frozen=True)
 class Order:
     job: Job
-    partition: Partition
+    partition: PartitionKey
     contract: Mapping[str, Any]  # as the pipeline handed it in
     run_id: str | None
     dataset_version: str | None

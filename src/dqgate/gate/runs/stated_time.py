@@ -7,7 +7,7 @@ from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, Evidence
 from dqgate.gate.ledger.records import standing
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 
 KEY = "stated_time"  # in a run's inputs.json
 NOT_USED = "is not used, since a partition is a whole day"
@@ -32,7 +32,7 @@ def notes(time: datetime | None) -> list[str]:
     return [f"the time in {time.isoformat()} {NOT_USED}"]
 
 
-def warnings(site: GateContext, partition: Partition, time: datetime | None) -> list[str]:
+def warnings(site: GateContext, partition: PartitionKey, time: datetime | None) -> list[str]:
     """Returns a warning where the partition's last data was stated to be of another time."""
     if time is None:
         return []

@@ -16,7 +16,7 @@ from dqgate.gate.ledger.records import (
     within,
 )
 from dqgate.gate.ledger.tables import decisions, partitions, runs
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 
 Rows = Sequence[Any]
 _ABOUT_A_RUN = [
@@ -91,13 +91,13 @@ def series(connection: Connection, dataset: str, part: str, most: int) -> Rows:
     return _page(connection, query.where(runs.c.row_count.is_not(None)), dataset, 0, most)[::-1]
 
 
-def runs_of(connection: Connection, partition: Partition, most: int) -> Rows:
+def runs_of(connection: Connection, partition: PartitionKey, most: int) -> Rows:
     """Newest first."""
     query = select(*_ABOUT_A_RUN, runs.c.finished_at).order_by(runs.c.number.desc()).limit(most)
     return connection.execute(query.where(within(runs, partition), runs.c.state != STARTED)).all()
 
 
-def released_before(connection: Connection, partition: Partition) -> Record | None:
+def released_before(connection: Connection, partition: PartitionKey) -> Record | None:
     """The newest earlier date that passed by itself, or was made a baseline."""
     sound = baselines(partition.dataset, partition.part, partition.as_of)
     number = connection.scalar(sound.limit(1))

@@ -5,7 +5,7 @@ from typing import Any
 from dqgate.errors import UsageError
 from dqgate.gate.gate import Gate
 from dqgate.gate.ledger.records import standing
-from dqgate.gate.partition import Partition
+from dqgate.gate.partition import PartitionKey
 from dqgate.integrations.airflow.lint.graph import Graph
 from dqgate.integrations.airflow.lint.partitions import rivals_of
 from dqgate.integrations.airflow.lint.usage import is_inherited
@@ -31,7 +31,7 @@ def refuse_rival_in_dag(operator: Any) -> None:
             )
 
 
-def refuse_rival_dag(gate: Gate, partition: Partition, dag_id: str) -> None:
+def refuse_rival_dag(gate: Gate, partition: PartitionKey, dag_id: str) -> None:
     """DAGs often share their `default_args`, and only the ledger shows that."""
     ledger = gate._site.ledger
     if not ledger.exists():

@@ -182,10 +182,10 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         if "dataset" not in self.inherited or all(rule is None for rule in rules):
             return self.contract
         from dqgate.gate.evidence.contract import read_contract
-        from dqgate.gate.partition import Partition
+        from dqgate.gate.partition import PartitionKey
         from dqgate.integrations.airflow.collisions import DAG_FIELD, refuse_rival_dag
 
-        refuse_rival_dag(gate, Partition.of(**partition), self.dag_id)
+        refuse_rival_dag(gate, PartitionKey.of(**partition), self.dag_id)
         stated = {} if self.contract is None else read_contract(self.contract)
         return {**stated, DAG_FIELD: self.dag_id}
 

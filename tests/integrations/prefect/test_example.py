@@ -7,8 +7,8 @@ import pytest
 from observing import ask, assert_states
 from prefect.client.schemas.filters import FlowFilter
 
+from doc_examples import BLOCK, run_session
 from support import ROOT
-from test_docs import BLOCK, run_session
 
 pytestmark = pytest.mark.usefixtures("server")
 BLOCKS = dict(BLOCK.findall((ROOT / "docs/prefect.md").read_text()))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from airflow.sdk import DAG
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 RULES = {"mark": {"null_check": {"equal_to": 0}, "max": {"leq_to": 100}}}
 GOOD, BAD = [{"name": "Ali", "mark": 82}], [{"name": "Dewi", "mark": 166}]
 current = None

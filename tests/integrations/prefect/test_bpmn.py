@@ -9,8 +9,8 @@ import pytest
 from SpiffWorkflow.util.task import TaskState
 
 import dqgate
+from doc_examples import BLOCK, run_session
 from support import ROOT, write
-from test_docs import BLOCK, run_session
 
 LOADED = ["Due", "DataPipeline", "PurposeGate", "PurposeDecision"]
 JUDGED = [*LOADED, "QualityGate", "DQDecision"]
