@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from dqgate.calendars import Calendar
 from dqgate.checks.drift_config import DEFAULTS, DriftConfig
+from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Counts, Measure, Rows, Sql
 from dqgate.checks.model import Model
+from dqgate.checks.traits import MAIN_MEASURE, TypeTraits
 from dqgate.columns import EVERY_COLUMN, Column, Need, Relation
 from dqgate.expr import Expr, RawSql
 from dqgate.sql import quote
@@ -19,6 +21,7 @@ Severity = Literal["CRITICAL", "WARNING"]
 Dimension = Literal[
     "completeness", "uniqueness", "validity", "accuracy", "consistency", "timeliness"
 ]
+# These are the usual sets of options: for any check of rows, and for one that counts violations.
 SCOPED = frozenset({"where", "by", "if_present"})
 COUNTED = SCOPED | {"tolerance", "critical_above"}
 
@@ -44,11 +47,13 @@ class Context:
         return self.batch.columns[name]
 
     def require_as_of(self) -> date:
+        """Returns the as-of date, or skips the check if there is none."""
         if self.as_of is None:
             raise Skip("no as-of date")
         return self.as_of
 
     def render(self, sql: SuiteSql) -> str:
+        """Returns a piece of a suite's SQL as text that is ready to run on the batch."""
         if shadowed := self.batch.shadowed & {*sql.needs, *sql.mentions}:
             raise LookupError(
                 f"SQL cannot tell {min(shadowed)!r} from a column that differs only in letter "
@@ -70,6 +75,8 @@ def from_suite(sql: SuiteSql, context: Context) -> Expr:
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a check says of one group, before the suite's tolerance is applied."""
+
     passed: bool
     message: str = ""
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -77,44 +84,73 @@ class Verdict:
 
     @classmethod
     def counted(cls, counts: Counts, message: str, **details: Any) -> "Verdict":
+        """Returns a verdict that passes if there is no violation, and else has the message."""
         return cls(counts.violations == 0, message if counts.violations else "", details, counts)
 
 
+class WrittenSql(NamedTuple):
+    """SQL that a suite gives as a check's parameter."""
+
+    text: str
+    parsed: SuiteSql
+
+
 class Check(Model):
-    """A check type. Its fields are the `params` of a suite, and its docstring the reference."""
+    """A check type. Its fields are the `params` of a suite, and its docstring the reference.
+
+    A plugin's fields and methods share this namespace, so a new member needs an unusual name.
+    """
 
     type: ClassVar[str]
     severity: ClassVar[Severity] = "CRITICAL"
     dimension: ClassVar[Dimension] = "validity"
     options: ClassVar[frozenset[str]] = SCOPED  # which of a suite's options apply to it
     judges_no_rows: ClassVar[bool] = False  # whether it has a verdict on an empty scope
+    type_traits: ClassVar[TypeTraits] = TypeTraits()
 
     def needs(self) -> Mapping[str, Need]:
-        """The columns that it cannot run without. By default, the one in its `column`."""
-        return {column: Need.ANY} if (column := getattr(self, "column", None)) else {}
+        """Returns the columns that it cannot run without: by default, the one in its `column`."""
+        column = getattr(self, "column", None)
+        return {column: Need.ANY} if column else {}
 
     def mentions(self) -> Mapping[str, Need]:
-        """The columns that it reads where they exist."""
+        """Returns the columns that it reads where they exist."""
         return {}
 
     def refs(self) -> Mapping[str, Mapping[str, Need]]:
-        """The `--ref` tables that it reads, each with its columns."""
+        """Returns the `--ref` tables that it reads, each with its columns."""
         return {}
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
+        """Returns what is to be measured in the data, under names that `judge` gets back."""
         return {}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
-        """The verdict on one group, given the value of each of `measures`."""
+        """Returns the verdict on one group, given the value of each of `measures`."""
         raise NotImplementedError
 
     def objection(self, context: Context) -> str | None:
-        """A failure that needs no row, and so stands even where the check is skipped."""
+        """Returns a failure that needs no row, and so stands even where the check is skipped."""
         return None
 
     def reveals(self, context: Context) -> bool:
-        """Whether its message or details could hold a value of a sensitive column."""
+        """Returns whether its message or details could hold a value of a sensitive column."""
         return any(context[name].sensitive for name in self.needs())
+
+    def sql_from_suite(self) -> WrittenSql | None:
+        """Returns the SQL that the suite wrote for it, if it has such a parameter."""
+        return None
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        """Returns what helps `prove` to make it fail, or to say why it cannot."""
+        return ProofHints()
+
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        """Returns parameters under which a backtest's alarms would pass. None removes one.
+
+        `backtest` asks only a check that takes no `tolerance`, and confirms them by a replay.
+        """
+        return {}
 
 
 class RowCheck(Check):
@@ -123,19 +159,19 @@ class RowCheck(Check):
     options = COUNTED
 
     def holds(self, context: Context) -> Sql | Rows:
-        """SQL that is true of a good row, false of a bad one, and NULL to pass a row over."""
+        """Returns SQL that is true of a good row, false of a bad one, and NULL to pass one over."""
         raise NotImplementedError
 
     def fault(self, context: Context) -> str:
-        """What a bad row has, to follow "3 rows have"."""
+        """Returns what a bad row has, to follow "3 rows have"."""
         return f"a value that fails {self.type}"
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         rule = self.holds(context)
-        return {"rows": rule if isinstance(rule, Rows) else Rows(rule)}
+        return {MAIN_MEASURE: rule if isinstance(rule, Rows) else Rows(rule)}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
-        counts = values["rows"]
+        counts = values[MAIN_MEASURE]
         return Verdict.counted(counts, f"{rows_have(counts.violations)} {self.fault(context)}")
 
     def reveals(self, context: Context) -> bool:
@@ -143,14 +179,17 @@ class RowCheck(Check):
 
 
 @dataclass(frozen=True)
-class Past:
-    """An earlier batch, as one check remembers one of its groups."""
+class EarlierSummary:
+    """What a check remembered of one group of an earlier batch."""
 
-    memory: Any
-    label: str  # ends a sentence: "on 2026-02-10"
+    memory: Any  # what `remember` returned
+    label: str  # words that name the batch at the end of a sentence, such as "on 2026-02-10"
     as_of: date | None = None
     age: int = 0  # in days; 0 where it is not known
     failed: bool = False  # whether this check failed on it
+
+
+Past = EarlierSummary
 
 
 class HistoryCheck(Check):
@@ -163,15 +202,15 @@ class HistoryCheck(Check):
     depth: ClassVar[int] = 1  # how many earlier batches it looks at
 
     def subject(self) -> object:
-        """What is measured, as JSON. History is shared while this stays the same."""
+        """Returns what is measured, as JSON. History is shared while this stays the same."""
         return None
 
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
-        """A small summary of one group, as JSON."""
+        """Returns a small summary of one group, as JSON."""
         raise NotImplementedError
 
-    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
-        """The verdict on a summary. `earlier` is newest first, and starts with the baseline."""
+    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
+        """Returns the verdict on a summary. `earlier` is newest first, from the baseline on."""
         raise NotImplementedError
 
     def reveals(self, context: Context) -> bool:

@@ -86,13 +86,14 @@ class TopValues:
 
 
 Measure = Rows | Repeats | Query | Aggregate | Values | Ranges | TopValues
-Offences = Rows | Repeats | Query  # the measures that can point at rows
+ViolationMeasure = Rows | Repeats | Query  # the measures that can point at bad rows
+Offences = ViolationMeasure
 EVERY_ROW = Rows("TRUE")
 
 
 def of_nothing(measure: Measure) -> object:
-    """The value of a measure where there are no rows."""
-    if isinstance(measure, Offences):
+    """Returns the value of a measure where there are no rows."""
+    if isinstance(measure, ViolationMeasure):
         return Counts(0, 0)
     if isinstance(measure, TopValues):
         return Top([], 0, 0)

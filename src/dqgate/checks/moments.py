@@ -1,6 +1,6 @@
-"""Timestamps with nanoseconds, which Python's `datetime` cannot hold."""
+"""What Python's dates lack: nanoseconds, and arithmetic that cannot overflow."""
 
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Self
 
 
@@ -41,3 +41,11 @@ def with_nanosecond(moment: datetime, nanosecond: int) -> datetime:
 
 def nanosecond_of(value: object) -> int:
     return int(getattr(value, "nanosecond", 0))
+
+
+def shifted(day: date, days: int) -> date:
+    """Returns a day that many days later, or the same day if the calendar ends before that."""
+    try:
+        return day + timedelta(days)
+    except OverflowError:
+        return day

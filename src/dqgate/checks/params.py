@@ -33,6 +33,7 @@ def _not_empty(values: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def as_number(value: object) -> Decimal | None:
+    """Returns a value as a number, or None if it is none that a double can hold."""
     try:
         number = Decimal(str(value))
     except InvalidOperation:
@@ -41,6 +42,7 @@ def as_number(value: object) -> Decimal | None:
 
 
 def as_moment(value: object) -> date | None:
+    """Returns a date or timestamp that is written as in ISO 8601, or else None."""
     text = str(value)
     try:
         if len(text) <= 10:
@@ -50,7 +52,9 @@ def as_moment(value: object) -> date | None:
         return None
     finer = _BEYOND_MICROSECONDS.search(text)
     digits = finer[1].rstrip("0") if finer else ""
-    return with_nanosecond(moment, int(digits.ljust(3, "0"))) if len(digits) <= 3 else None
+    if len(digits) > 3:  # No engine holds less than a nanosecond.
+        return None
+    return with_nanosecond(moment, int(digits.ljust(3, "0")))
 
 
 def _bound(value: object) -> Decimal | date:
@@ -68,7 +72,9 @@ def _share(value: object) -> str:
 
 
 def _part(value: object) -> str:
-    if fraction(share := _share(value)) > 1:
+    """Returns a share that is at most 100%."""
+    share = _share(value)
+    if fraction(share) > 1:
         raise ValueError(f"{share} is more than everything")
     return share
 
@@ -118,7 +124,7 @@ Distance = Annotated[str, BeforeValidator(_distance, json_schema_input_type=floa
 
 @lru_cache(maxsize=512)
 def compiled_pattern(regex: str) -> Any:
-    """RE2's, for bytes. Python's `re` backtracks, so it never gets a suite's pattern."""
+    """Returns a pattern compiled by RE2, for bytes. Python's `re` could backtrack for hours."""
     import re2
 
     options = re2.Options()
@@ -133,10 +139,12 @@ def compiled_pattern(regex: str) -> Any:
 
 
 def fraction(share: str) -> Fraction:
+    """Returns a share such as `10%` as a fraction."""
     return Fraction(share.removesuffix("%")) / 100
 
 
 def exceeds(violations: int, evaluated: int, allowance: int | str) -> bool:
-    return violations > (
-        allowance if isinstance(allowance, int) else fraction(allowance) * evaluated
-    )
+    """Returns whether the violations are more than a count, or a share of what was evaluated."""
+    if isinstance(allowance, int):
+        return violations > allowance
+    return violations > fraction(allowance) * evaluated

@@ -1,52 +1,62 @@
-"""Every check type by name: those defined here, and those that installed packages add."""
+"""Every check type by name: those in `builtin/`, and those that installed packages add."""
 
+import pkgutil
+from collections.abc import Iterator
+from importlib import import_module
+
+from dqgate.checks import builtin
 from dqgate.checks.base import Check
-from dqgate.checks.builtin import (
-    completeness,
-    custom,
-    domain,
-    drift,
-    guards,
-    history,
-    referential,
-    schema,
-    series,
-    temporal,
-    uniqueness,
-)
+from dqgate.checks.traits import TypeTraits
 from dqgate.wording import closest
 
 ENTRY_POINT_GROUP = "dqgate.checks"
-_MODULES = (
-    schema,
-    uniqueness,
-    completeness,
-    domain,
-    custom,
-    referential,
-    temporal,
-    series,
-    history,
-    drift,
-    guards,
+# The check reference lists these modules first, in this order. A new module needs no entry.
+_LISTED_FIRST = (
+    "schema",
+    "uniqueness",
+    "completeness",
+    "domain",
+    "custom",
+    "referential",
+    "temporal",
+    "series",
+    "history",
+    "drift",
 )
 
-BUILT_IN: dict[str, type[Check]] = {
-    found.type: found
-    for module in _MODULES
-    for found in vars(module).values()
-    if isinstance(found, type) and issubclass(found, Check) and "type" in vars(found)
-}
+
+def _built_in_classes() -> Iterator[type[Check]]:
+    """Yields each class in a module of `builtin/` that states a `type` of its own."""
+    found = sorted(module.name for module in pkgutil.iter_modules(builtin.__path__))
+    for name in dict.fromkeys([*_LISTED_FIRST, *found]):
+        module = import_module(f"{builtin.__name__}.{name}")
+        for member in vars(module).values():
+            is_check = isinstance(member, type) and issubclass(member, Check)
+            if is_check and member.__module__ == module.__name__ and "type" in vars(member):
+                yield member
+
+
+def built_in_types() -> dict[str, type[Check]]:
+    """Returns the built-in check types by name. Raises `TypeError` if two have the same."""
+    types: dict[str, type[Check]] = {}
+    for check in _built_in_classes():
+        if types.setdefault(check.type, check) is not check:
+            raise TypeError(f"{check} and {types[check.type]} both have the type {check.type!r}")
+    return types
+
+
+BUILT_IN = built_in_types()
 
 
 def type_names() -> list[str]:
+    """Returns the names of the built-in types, and then those of the plugins."""
     from importlib.metadata import entry_points
 
     return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
 
 
 def check_type(name: str) -> type[Check]:
-    """Raises ValueError where there is no such type, or its package does not load."""
+    """Returns a type's class. Raises `ValueError` if there is none, or it does not load."""
     if name in BUILT_IN:
         return BUILT_IN[name]
     from importlib.metadata import entry_points
@@ -62,3 +72,11 @@ def check_type(name: str) -> type[Check]:
             raise ValueError(f"check type {name!r} ({entry.value}) is not a dqgate.checks.Check")
         return found
     raise ValueError(f"unknown check type {name!r}. {closest(name, type_names())}")
+
+
+def traits_of(name: str) -> TypeTraits:
+    """Returns the traits of a type that a report names, or the defaults if it has no class here."""
+    try:
+        return check_type(name).type_traits
+    except ValueError:
+        return Check.type_traits

@@ -1,18 +1,37 @@
 """Checks for what is not there."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from pydantic import Field
 
 from dqgate import expr
-from dqgate.checks.base import SCOPED, Check, Context, HistoryCheck, Past, RowCheck, Skip, Verdict
+from dqgate.checks.base import (
+    SCOPED,
+    Check,
+    Context,
+    EarlierSummary,
+    HistoryCheck,
+    RowCheck,
+    Skip,
+    Verdict,
+)
 from dqgate.checks.bounds import Bounds
+from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Aggregate, Counts, Measure, Values
+from dqgate.checks.mutations import (
+    LoseRows,
+    Mutation,
+    RepeatRows,
+    SetValue,
+)
 from dqgate.checks.params import Name, Part, fraction
+from dqgate.checks.traits import TypeTraits
 from dqgate.columns import Need
 from dqgate.expr import Expr
+from dqgate.sql import quote
 from dqgate.wording import counted, percent, some
 
 MOST_NAMES_KEPT = 100_000
@@ -27,6 +46,7 @@ class NotNull(RowCheck):
 
     type = "not_null"
     dimension = "completeness"
+    type_traits = TypeTraits(reports_missing_values=True)
 
     column: Name = Field(description="The column.")
 
@@ -36,6 +56,18 @@ class NotNull(RowCheck):
 
     def fault(self, context: Context) -> str:
         return f"no {self.column}"
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        reason = None
+        if context.constants_read:
+            reason = f"{some(context.constants_read)} is a constant, and not read from the data"
+        return ProofHints(
+            [SetValue(self.column, None)],
+            why_it_cannot_fail=reason,
+            bad_row=f"{quote(self.column)} IS NULL",
+            why_no_row_is_bad=context.why_where_hides_bad_rows,
+            suits_a_sample=True,
+        )
 
 
 class RowCount(Check, Bounds):
@@ -47,12 +79,24 @@ class RowCount(Check, Bounds):
     type = "row_count"
     dimension = "completeness"
     judges_no_rows = True
+    type_traits = TypeTraits(judges_whole_batch=True)
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         rows = context.rows
         passed = self.hold(rows, None)
         message = "" if passed else f"{counted(rows, 'row')}, must be {self.expected()}"
         return Verdict(passed, message, {"value": rows})
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        mutations: list[Mutation] = []
+        if self.min or self.above is not None:
+            mutations.append(LoseRows())
+        most = self.max or self.below
+        mutations.append(RepeatRows(to_exceed=int(most) if isinstance(most, Decimal) else 0))
+        return ProofHints(mutations, why_it_cannot_fail=self.why_any_count_passes())
+
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        return self.widened_for(alarms)
 
 
 class CoverageDrop(HistoryCheck):
@@ -65,13 +109,17 @@ class CoverageDrop(HistoryCheck):
     type = "coverage_drop"
     dimension = "completeness"
     options = SCOPED | {"baseline", "critical_above"}
+    type_traits = TypeTraits(tracks_distinct_values=True)
 
     column: Name = Field(description="The column, such as the symbol.")
     max_drop: Part = Field("10%", description="The largest fall that passes.")
     newest: Name | None = Field(None, description="A date column: count only its newest day.")
 
     def needs(self) -> Mapping[str, Need]:
-        return {self.column: Need.TEXT} | ({self.newest: Need.TEMPORAL} if self.newest else {})
+        needs = {self.column: Need.TEXT}
+        if self.newest:
+            needs[self.newest] = Need.TEMPORAL
+        return needs
 
     def subject(self) -> object:
         return [self.column, self.newest]
@@ -93,8 +141,9 @@ class CoverageDrop(HistoryCheck):
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         return {"count": values["count"] or 0, "names": values.get("names")}
 
-    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
-        baseline, label = earlier[0].memory, earlier[0].label
+    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
+        baseline = earlier[0].memory
+        label = earlier[0].label
         now, before = current["count"], baseline["count"]
         if not before:
             raise Skip(f"no {self.column} {label}")
@@ -108,3 +157,11 @@ class CoverageDrop(HistoryCheck):
             message += f"; gone: {some(gone)}"
         passed = drop <= fraction(self.max_drop)
         return Verdict(passed, message, details, Counts(max(before - now, 0), before))
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        any_drop_passes = fraction(self.max_drop) == 1 and context.critical_above is None
+        reason = "its max_drop is 100%" if any_drop_passes else None
+        return ProofHints([LoseRows(), RepeatRows()], why_it_cannot_fail=reason)
+
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        return alarms.limit_for("max_drop", "drop", "%", factor=100)

@@ -13,14 +13,21 @@ from dqgate.checks.base import Context, RowCheck
 from dqgate.checks.bounds import Bounds
 from dqgate.checks.exact import Operand, among, compared
 from dqgate.checks.formats import FORMATS, has_format
+from dqgate.checks.hints import ProofContext, ProofHints
 from dqgate.checks.measures import Rows
+from dqgate.checks.mutations import (
+    SetComputed,
+    SetValue,
+)
 from dqgate.checks.pairs import is_at_most
 from dqgate.checks.params import Bound, Name, Texts, as_moment, as_number, compiled_pattern
 from dqgate.columns import NUMERIC, Column, Need
 from dqgate.expr import Expr
+from dqgate.sql import any_of, quote
 from dqgate.wording import closest, some
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_ANY_LINE = re.compile(r"(\(\?s\))?\^?(\.[*+]|\(\.[*+]\))\$?")  # such as `.*` and `^(.+)$`
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -43,6 +50,20 @@ class Range(RowCheck, Bounds):
     def fault(self, context: Context) -> str:
         return f"{self.column} out of range: must be {self.expected()}"
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints(
+            [SetValue(self.column, value) for value in self.values_outside()],
+            bad_row=None if self.are_dates else self._out_of_range(),
+            why_no_row_is_bad=context.why_where_hides_bad_rows,
+            suits_a_sample=True,
+        )
+
+    def _out_of_range(self) -> str:
+        """Returns the condition that a number breaks a bound, as a suite would write it."""
+        signs = {"<": self.min, "<=": self.above, ">": self.max, ">=": self.below}
+        given = ((sign, bound) for sign, bound in signs.items() if bound is not None)
+        return any_of(f"{quote(self.column)} {sign} {bound:f}" for sign, bound in given)
+
 
 class ClosePositive(RowCheck):
     """Each price is above `min`, so a close of 0 fails."""
@@ -60,6 +81,10 @@ class ClosePositive(RowCheck):
 
     def fault(self, context: Context) -> str:
         return f"{self.column} at or below {self.min}"
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        too_low = [SetValue(self.column, self.min - 1)] if isinstance(self.min, Decimal) else []
+        return ProofHints(too_low, suits_a_sample=True)
 
 
 class CloseBetweenLowHigh(RowCheck):
@@ -89,6 +114,14 @@ class CloseBetweenLowHigh(RowCheck):
     def fault(self, context: Context) -> str:
         return f"{self.close} outside {self.low}..{self.high}"
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        close, high = context.columns.get(self.close), context.columns.get(self.high)
+        mutations = []
+        if close and high:
+            above = f"{high.sql} + abs({high.sql}) / 10 + 1"
+            mutations.append(SetComputed(self.close, above, f"{close.name} above {high.name}"))
+        return ProofHints(mutations, suits_a_sample=True)
+
 
 class AllowedValues(RowCheck):
     """Each value is one of `values`.
@@ -104,7 +137,7 @@ class AllowedValues(RowCheck):
 
     @field_validator("values")
     @classmethod
-    def _some_values(cls, values: tuple[str, ...]) -> tuple[str, ...]:
+    def _require_a_value(cls, values: tuple[str, ...]) -> tuple[str, ...]:
         if not values:
             raise ValueError("list at least one value")
         return values
@@ -124,8 +157,17 @@ class AllowedValues(RowCheck):
     def fault(self, context: Context) -> str:
         return f"{self.column} other than {some(self.values, 6)}"
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        column = context.columns.get(self.column)
+        allows_both = {"true", "false"} <= {value.lower() for value in self.values}
+        reason = None
+        if column and column.type == "boolean" and allows_both:
+            reason = "it allows both true and false"
+        return ProofHints(why_it_cannot_fail=reason, suits_a_sample=True)
+
 
 def _typed(value: str, column: Column) -> object:
+    """Returns an allowed value in the column's type, or None if it must be compared as text."""
     if column.type in NUMERIC:
         return as_number(value)
     if column.type == "boolean":
@@ -148,20 +190,20 @@ class Pattern(RowCheck):
 
     @field_validator("format")
     @classmethod
-    def _known_format(cls, name: str | None) -> str | None:
+    def _require_a_known_format(cls, name: str | None) -> str | None:
         if name is not None and name not in FORMATS:
             raise ValueError(f"unknown format {name!r}. {closest(name, FORMATS)}")
         return name
 
     @field_validator("regex")
     @classmethod
-    def _sound_regex(cls, regex: str | None) -> str | None:
+    def _require_a_valid_regex(cls, regex: str | None) -> str | None:
         if regex is not None:
             compiled_pattern(regex)
         return regex
 
     @model_validator(mode="after")
-    def _one_of_the_two(self) -> Self:
+    def _require_regex_or_format(self) -> Self:
         if (self.regex is None) == (self.format is None):
             raise ValueError("give either regex or format")
         return self
@@ -179,3 +221,8 @@ class Pattern(RowCheck):
         if self.format:
             return f"{self.column} that is not a valid {self.format}"
         return f"{self.column} that does not match {self.regex}"
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        matches_anything = _ANY_LINE.fullmatch(self.regex or "")
+        reason = "its pattern matches any line of text" if matches_anything else None
+        return ProofHints(why_it_cannot_fail=reason, suits_a_sample=True)

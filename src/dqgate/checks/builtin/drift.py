@@ -9,10 +9,16 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, field_validator
 
 from dqgate import expr
-from dqgate.checks.base import Context, HistoryCheck, Past, Skip, Verdict, from_suite
+from dqgate.checks.base import Context, EarlierSummary, HistoryCheck, Skip, Verdict, from_suite
 from dqgate.checks.builtin.custom import SqlCheck
+from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Aggregate, Measure, Ranges, TopValues
+from dqgate.checks.mutations import (
+    LoseRows,
+    RepeatRows,
+)
 from dqgate.checks.params import Name, fraction
+from dqgate.checks.traits import TypeTraits
 from dqgate.columns import NUMERIC, TEMPORAL, Need
 from dqgate.wording import counted, percent, short, some
 
@@ -20,7 +26,8 @@ if TYPE_CHECKING:
     from dqgate.statistics.drift import Drift
 
 MOST_CODES = 20  # distinct whole numbers that are taken for categories
-_MOST_BINS_SHOWN, _TREND_DAYS = 12, 28
+_MOST_BINS_SHOWN = 12
+_TREND_DAYS = 28
 
 
 class DistributionDrift(HistoryCheck):
@@ -71,10 +78,12 @@ class DistributionDrift(HistoryCheck):
         top = values["top"]
         return {"top": top.counts, "others": top.rows - sum(count for _, count in top.counts)}
 
-    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
-        if not (past := next((past for past in earlier if _has_values(past.memory)), None)):
+    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
+        past = next((past for past in earlier if _has_values(past.memory)), None)
+        if not past:
             raise Skip(f"no {self.column} {earlier[0].label}")
-        baseline, label = past.memory, past.label
+        baseline = past.memory
+        label = past.label
         if not _has_values(current):
             return Verdict(False, f"{self.column} has no values, but had {label}")
         if ("ranges" in current) != ("ranges" in baseline):
@@ -95,14 +104,15 @@ class DistributionDrift(HistoryCheck):
         }
         if "ranges" in current:
             details |= {"range": _range(current), "baseline_range": _range(baseline)}
-        news = _news(details | drift.facts)
+        remarks = _remarks(details | drift.facts)
         if drift.drifted:
-            news.insert(
+            remarks.insert(
                 0, f"{self.column} is not as {label}: PSI {drift.psi:.2f} ({details['psi_alert']})"
             )
-        return Verdict(not drift.drifted, "; ".join(news), details)
+        return Verdict(not drift.drifted, "; ".join(remarks), details)
 
     def _drift(self, baseline: Any, current: Any, max_psi: float) -> "Drift":
+        """Returns the statistical comparison of two summaries, as numbers or as categories."""
         from dqgate.statistics.distributions import Numbers
         from dqgate.statistics.drift import Categories, categorical_drift, numeric_drift
 
@@ -116,13 +126,16 @@ class DistributionDrift(HistoryCheck):
             return numeric_drift(old, new, self.significance, max_psi)
         return categorical_drift(before, now, self.significance, max_psi)
 
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        return alarms.limit_for("max_psi", "psi")
+
 
 def _has_values(memory: Any) -> bool:
     return bool(memory.get("ranges") or memory.get("top"))
 
 
 def _are_codes(baseline: list[Any], current: list[Any]) -> bool:
-    """Few whole numbers, each of which recurs."""
+    """Returns whether the values are a few whole numbers that recur, and so are categories."""
     whole = all(low == high and low % 1 == 0 for low, high, _ in baseline + current)
     few = len(baseline) <= MOST_CODES and len(current) <= 2 * MOST_CODES
     return whole and few and sum(count for *_, count in baseline) >= 10 * len(baseline)
@@ -133,7 +146,7 @@ def _range(memory: Any) -> list[float]:
 
 
 def _shown_bins(drift: "Drift") -> list[list[Any]]:
-    """As [label, baseline's share, current share]. Of many categories, the largest."""
+    """Returns [label, baseline's share, current share] of each bin, or of the top categories."""
     bins = drift.bins
     if drift.test == "chi2":
         largest = sorted(bins, key=lambda one: -max(one.baseline, one.current))[:_MOST_BINS_SHOWN]
@@ -142,18 +155,22 @@ def _shown_bins(drift: "Drift") -> list[list[Any]]:
     return [[label, round(before, 6), round(now, 6)] for label, before, now in bins]
 
 
-def _news(details: Mapping[str, Any]) -> list[str]:
+def _remarks(details: Mapping[str, Any]) -> list[str]:
+    """Returns phrases for new and lost categories, and for a change of range."""
     shares = {label: now for label, _, now in details["bins"]}
     new = [
         f"{name} ({percent(Fraction(shares[str(name)]))})" if shares.get(str(name)) else name
         for name in details.get("new_categories", ())
     ]
-    news = [f"new: {some(new)}"] * bool(new)
-    news += [f"lost: {some(lost)}"] if (lost := details.get("missing_categories")) else []
+    remarks = []
+    if new:
+        remarks.append(f"new: {some(new)}")
+    if lost := details.get("missing_categories"):
+        remarks.append(f"lost: {some(lost)}")
     if (outside := details.get("outside_range", 0)) >= 0.01:
         now, before = (" to ".join(map(short, details[key])) for key in ("range", "baseline_range"))
-        news.append(f"range {now}, was {before} ({percent(Fraction(outside))} outside)")
-    return news
+        remarks.append(f"range {now}, was {before} ({percent(Fraction(outside))} outside)")
+    return remarks
 
 
 class Anomaly(HistoryCheck, SqlCheck):
@@ -168,6 +185,7 @@ class Anomaly(HistoryCheck, SqlCheck):
     dimension = "consistency"
     shape = "aggregate"
     depth = 91
+    type_traits = TypeTraits(learns_from_history=True)
 
     sql: Name = Field("count(*)", description="The aggregate.")
     false_alarm_rate: float = Field(
@@ -177,11 +195,9 @@ class Anomaly(HistoryCheck, SqlCheck):
     @field_validator("false_alarm_rate", mode="before")
     @classmethod
     def _as_a_share(cls, rate: object) -> object:
-        return (
-            float(fraction(rate.replace(" ", "")))
-            if isinstance(rate, str) and "%" in rate
-            else rate
-        )
+        if isinstance(rate, str) and "%" in rate:
+            return float(fraction(rate.replace(" ", "")))
+        return rate
 
     def subject(self) -> object:
         return self.sql
@@ -193,15 +209,17 @@ class Anomaly(HistoryCheck, SqlCheck):
 
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         if (value := values["value"]) is None:
-            return 0 if self.sql.lower().startswith("count(") else None  # of a group that is gone
+            # A group that is gone has no value, but its count is 0.
+            return 0 if self.sql.lower().startswith("count(") else None
         if not isinstance(value, int | float | Decimal):
             raise TypeError(f"{self.short} must give a number")
         return value if math.isfinite(value) else None
 
-    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
         from dqgate.statistics import bands
 
-        if not context.calendar.is_open(today := context.require_as_of()):
+        today = context.require_as_of()
+        if not context.calendar.is_open(today):
             raise Skip("a closed day")
         points = [
             bands.Point(past.as_of, past.memory, past.failed)
@@ -209,7 +227,8 @@ class Anomaly(HistoryCheck, SqlCheck):
             if past.as_of and past.memory is not None and context.calendar.is_open(past.as_of)
         ]
         points = bands.since_new_normal(points)
-        if (sound := sum(not point.alarmed for point in points)) < bands.FEWEST:
+        sound = sum(not point.alarmed for point in points)
+        if sound < bands.FEWEST:
             raise Skip(f"not enough history: {sound} of {bands.FEWEST} partitions")
         expected = bands.expected_bands(points, today, self.false_alarm_rate)
         band = expected[-1]
@@ -231,3 +250,11 @@ class Anomaly(HistoryCheck, SqlCheck):
         ]
         details = {"value": current, **band._asdict(), "trend": trend}
         return Verdict(passed, "" if passed else message, details)
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([LoseRows(), RepeatRows()])
+
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        # No detail says which rate would pass, so each round tries a hundredth of the last.
+        rate = Decimal(str(alarms.tried.get("false_alarm_rate", "1%")).removesuffix("%"))
+        return {"false_alarm_rate": f"{rate / 100:f}%"}

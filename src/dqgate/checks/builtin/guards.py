@@ -5,7 +5,14 @@ from typing import Any
 
 from dqgate import expr
 from dqgate.checks.base import Check, Context, Verdict
+from dqgate.checks.hints import ProofContext, ProofHints
 from dqgate.checks.measures import Counts, Measure, Rows
+from dqgate.checks.mutations import (
+    LoseRows,
+    MakeUnreadable,
+    TruncateFile,
+)
+from dqgate.checks.traits import TypeTraits
 from dqgate.wording import counted, some
 
 _A_VALUE_OF = {"integer": "an integer", "boolean": "true or false"}
@@ -20,6 +27,9 @@ class Readable(Check):
     type = "readable"
     options = frozenset()
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([TruncateFile()], suits_a_sample=True)
+
 
 class NotEmpty(Check):
     """The batch has rows.
@@ -31,10 +41,14 @@ class NotEmpty(Check):
     dimension = "completeness"
     options = frozenset()
     judges_no_rows = True
+    type_traits = TypeTraits(judges_whole_batch=True)
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         rows = context.rows
         return Verdict(rows > 0, "" if rows else "the batch has no rows", {"value": rows})
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([LoseRows(shares=(1,))], suits_a_sample=True)
 
 
 class ValidValues(Check):
@@ -45,6 +59,9 @@ class ValidValues(Check):
 
     type = "valid_values"
     options = frozenset({"where", "by", "tolerance", "critical_above"})
+    type_traits = TypeTraits(
+        row_measure=None, reports_unreadable_values=True, gives_only_counts=True
+    )
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         typed = (
@@ -65,12 +82,20 @@ class ValidValues(Check):
         message = f"{counted(total, 'unreadable value')}: {some(places)}"
         return Verdict.counted(Counts(total, context.rows), message, columns=found)
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        typed = (c for c in context.layout if c.named and c.type not in ("text", "other"))
+        return ProofHints([MakeUnreadable(column.name) for column in typed], suits_a_sample=True)
+
 
 class AllChecksRan(Check):
     """No check ended in `error`, whatever its severity. It cannot be retuned or disabled."""
 
     type = "all_checks_ran"
     options = frozenset()
+    type_traits = TypeTraits(judges_other_checks=True, gives_only_counts=True)
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints(context.each_column_dropped(), suits_a_sample=True)
 
 
 GUARDS = (Readable, NotEmpty, ValidValues, AllChecksRan)

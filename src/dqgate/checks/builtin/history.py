@@ -7,9 +7,16 @@ from typing import Any
 from pydantic import Field
 
 from dqgate import expr
-from dqgate.checks.base import Context, HistoryCheck, Past, Skip, Verdict
+from dqgate.checks.base import Context, EarlierSummary, HistoryCheck, Skip, Verdict
+from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Measure, Rows
+from dqgate.checks.mutations import (
+    LoseRows,
+    RepeatRows,
+    SetValue,
+)
 from dqgate.checks.params import Names, Points, Share, fraction
+from dqgate.checks.traits import TypeTraits
 from dqgate.columns import EVERY_COLUMN, Column, Need, loose
 from dqgate.expr import Expr
 from dqgate.wording import counted, percent, some
@@ -34,39 +41,48 @@ class VolumeChange(HistoryCheck):
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         return context.rows
 
-    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
         defaults = context.drift.volume_thresholds
         daily = self.max_daily or f"{defaults.max_daily_change_pct:f}%"
         weekly = self.max_weekly or f"{defaults.max_weekly_change_pct:f}%"
         baseline, *older = earlier
         if not baseline.memory:
             raise Skip(f"no rows {baseline.label}")
-        against = [(baseline, daily if baseline.age < _WEEK else weekly)]
-        if baseline.age < _WEEK:
-            against += [(past, weekly) for past in older if _WEEK <= past.age < 2 * _WEEK][:1]
-        changes = [(Fraction(current, p.memory) - 1, p, limit) for p, limit in against if p.memory]
-        faults = [
-            f"{'up' if change > 0 else 'down'} {percent(abs(change))}: {counted(current, 'row')}, "
-            f"{past.memory:,} {past.label}; the limit is {limit}"
-            for change, past, limit in changes
-            if abs(change) > fraction(limit)
-        ]
+        baseline_limit = daily if baseline.age < _WEEK else weekly
+        limits = {"change": (baseline, baseline_limit)}
+        week_ago = next((past for past in older if _WEEK <= past.age < 2 * _WEEK), None)
+        if baseline.age < _WEEK and week_ago and week_ago.memory:
+            limits["weekly_change"] = (week_ago, weekly)
         details = {"value": current, "baseline_value": baseline.memory}
-        details |= {
-            name: float(c[0]) for name, c in zip(("change", "weekly_change"), changes, strict=False)
-        }
+        faults = []
+        for name, (past, limit) in limits.items():
+            change = Fraction(current, past.memory) - 1
+            details[name] = float(change)
+            if abs(change) > fraction(limit):
+                direction = "up" if change > 0 else "down"
+                faults.append(
+                    f"{direction} {percent(abs(change))}: {counted(current, 'row')}, "
+                    f"{past.memory:,} {past.label}; the limit is {limit}"
+                )
         if context.as_of and older:
-            days = [(past.as_of, past.memory) for past in reversed(earlier)]
-            trend = [
-                {"date": day, "value": rows} for day, rows in [*days, (context.as_of, current)]
-            ]
-            room = baseline.memory * fraction(against[0][1])
-            trend[-1] |= {
+            room = baseline.memory * fraction(baseline_limit)
+            today = {
+                "date": context.as_of,
+                "value": current,
                 "low": float(max(baseline.memory - room, 0)),
                 "high": float(baseline.memory + room),
             }
-            details["trend"] = trend
-        return Verdict(not faults, next(iter(faults), ""), details)
+            before = [{"date": past.as_of, "value": past.memory} for past in reversed(earlier)]
+            details["trend"] = [*before, today]
+        return Verdict(not faults, faults[0] if faults else "", details)
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([LoseRows(), RepeatRows()])
+
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        daily = alarms.limit_for("max_daily", "change", "%", factor=100)
+        weekly = alarms.limit_for("max_weekly", "weekly_change", "%", factor=100)
+        return daily | weekly
 
 
 class NullRateChange(HistoryCheck):
@@ -77,6 +93,7 @@ class NullRateChange(HistoryCheck):
 
     type = "null_rate_change"
     dimension = "completeness"
+    type_traits = TypeTraits(row_measure=None, names_headers=True)
 
     columns: Names | None = Field(None, description="By default, every column.")
     max_increase: Points | None = Field(
@@ -90,7 +107,7 @@ class NullRateChange(HistoryCheck):
         return {} if self.columns else {EVERY_COLUMN: Need.ANY}
 
     def subject(self) -> object:
-        return self.columns and sorted(self.columns)
+        return sorted(self.columns) if self.columns else None
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         every = [column for column in context.batch.layout if not column.stand_in]
@@ -100,9 +117,9 @@ class NullRateChange(HistoryCheck):
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         return {"rows": context.rows, "missing": {n: c.violations for n, c in values.items()}}
 
-    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
-        baseline, limit = earlier[0], self.max_increase
-        limit = limit or f"{context.drift.null_rate_thresholds.max_increase_pct:f}%"
+    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
+        baseline = earlier[0]
+        limit = self.max_increase or f"{context.drift.null_rate_thresholds.max_increase_pct:f}%"
         if not (current["rows"] and baseline.memory["rows"]):
             raise Skip("no rows to compare")
         before = {loose(name): count for name, count in baseline.memory["missing"].items()}
@@ -116,18 +133,30 @@ class NullRateChange(HistoryCheck):
         }
         if not rates:
             raise Skip(f"none of its columns {baseline.label}")
-        worst = sorted(rates, key=lambda name: rates[name][0] - rates[name][1])
-        risen = {n: rates[n] for n in worst if rates[n][1] - rates[n][0] > fraction(limit)}
+        increases = {name: now - was for name, (was, now) in rates.items()}
+        worst_first = sorted(rates, key=lambda name: -increases[name])
+        risen = {name: rates[name] for name in worst_first if increases[name] > fraction(limit)}
         changes = [f"{name} {percent(was)} to {percent(now)}" for name, (was, now) in risen.items()]
         message = f"more is missing than {baseline.label}: {some(changes)}; "
         message += f"the limit is {limit.removesuffix('%')} points"
         details = {
-            "value": float(100 * (rates[worst[0]][1] - rates[worst[0]][0])),
+            "value": float(100 * max(increases.values())),
             "columns": {
-                n: {"baseline": float(a), "current": float(b)} for n, (a, b) in risen.items()
+                name: {"baseline": float(was), "current": float(now)}
+                for name, (was, now) in risen.items()
             },
         }
         return Verdict(not risen, message, details)
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        any_rise_passes = fraction(self.max_increase or "0%") == 1
+        return ProofHints(
+            [SetValue(column.name, None) for column in context.read],
+            why_it_cannot_fail="its max_increase is 100 points" if any_rise_passes else None,
+        )
+
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        return alarms.limit_for("max_increase", "value", "%")
 
 
 class SchemaDrift(HistoryCheck):
@@ -144,6 +173,7 @@ class SchemaDrift(HistoryCheck):
     dimension = "consistency"
     options = frozenset({"baseline"})
     depth = 7
+    type_traits = TypeTraits(names_headers=True)
 
     allow_added: bool = Field(False, description="Whether a new column passes.")
 
@@ -154,7 +184,7 @@ class SchemaDrift(HistoryCheck):
         columns = {column.name: column for column in context.batch.layout}
         return {header: _described(columns[name]) for header, name in context.batch.headers.items()}
 
-    def compare(self, current: Any, earlier: Sequence[Past], context: Context) -> Verdict:
+    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
         if not (current and earlier[0].memory):
             raise Skip("no columns to compare")
         # A column without values on one day must not let a new type through on the next.
@@ -178,6 +208,9 @@ class SchemaDrift(HistoryCheck):
         details = {**found, "value": sum(map(len, faults.values()))}
         return Verdict(not message, f"{message} (against the columns {earlier[0].label})", details)
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints(context.each_column_dropped(), suits_a_sample=True)
+
 
 def _has_a_value(column: Column) -> Expr:
     """Returns whether the value is not missing. An unreadable value is not."""
@@ -187,7 +220,7 @@ def _has_a_value(column: Column) -> Expr:
 def _lost_in_some_files(
     baseline: Mapping[str, Any], context: Context
 ) -> dict[str, tuple[str, ...]]:
-    """The columns that every file of the baseline had, each with the files that now lack it."""
+    """Returns the columns that every file of the baseline had, with the files that lack them."""
     everywhere = {loose(name) for name, column in baseline.items() if not column.get("partial")}
     lacking = {column.name: column.absent_from for column in context.batch.layout}
     return {
@@ -198,6 +231,7 @@ def _lost_in_some_files(
 
 
 def _described(column: Column) -> dict[str, Any]:
+    """Returns what `schema_drift` remembers of a column."""
     kind = "number" if column.type == "integer" and not column.native else column.type
     described = {
         "type": None if column.void else kind,
@@ -210,6 +244,7 @@ def _described(column: Column) -> dict[str, Any]:
 
 
 def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Returns how two remembered schemas differ, as the details of `schema_drift`."""
     # A column that is still there under its own name cannot also have been respelled.
     gone = {loose(name): name for name in baseline if name not in current}
     pairs = {name: name if name in baseline else gone.pop(loose(name), None) for name in current}
@@ -218,12 +253,9 @@ def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> d
         if old is None:
             continue
         before, now = baseline[old], current[name]
-        if before["native"] and now["native"]:
-            was, is_ = before["native"], now["native"]
-        else:  # text has no widths, and cannot tell 5 from 5.0
-            was, is_ = ("number" if c["type"] == "integer" else c["type"] for c in (before, now))
-        if was and is_ and was != is_:
-            types.append({"column": name, "baseline_type": was, "current_type": is_})
+        old_type, new_type = _comparable_types(before, now)
+        if old_type and new_type and old_type != new_type:
+            types.append({"column": name, "baseline_type": old_type, "current_type": new_type})
         if {before["required"], now["required"]} == {True, False}:
             words = ["required" if side["required"] else "nullable" for side in (before, now)]
             constraints.append({"column": name, "baseline": words[0], "current": words[1]})
@@ -233,3 +265,11 @@ def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> d
         "type_changes": types,
         "constraint_changes": constraints,
     }
+
+
+def _comparable_types(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str | None]:
+    """Returns the stored types where both columns have one, and else the inferred types."""
+    if before["native"] and now["native"]:
+        return [before["native"], now["native"]]
+    # Text has no widths, and cannot tell 5 from 5.0.
+    return ["number" if side["type"] == "integer" else side["type"] for side in (before, now)]

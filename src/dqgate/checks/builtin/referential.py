@@ -8,9 +8,15 @@ from pydantic import Field, model_validator
 from dqgate import expr
 from dqgate.checks.base import COUNTED, Check, Context, RowCheck, Verdict
 from dqgate.checks.exact import Operand
+from dqgate.checks.hints import ProofContext, ProofHints
 from dqgate.checks.measures import Counts, Measure, Query, Rows
+from dqgate.checks.mutations import (
+    LoseRows,
+    RepeatRows,
+)
 from dqgate.checks.pairs import Pair, all_equal, is_within, or_false, parts
 from dqgate.checks.params import Distance, Name, Names
+from dqgate.checks.traits import TypeTraits
 from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation
 from dqgate.expr import Expr
 from dqgate.sql import INTERNAL, quote
@@ -127,6 +133,9 @@ class Reference(RowCheck):
     def fault(self, context: Context) -> str:
         return f"{', '.join(self.column)} not found in {self.to}"
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints(suits_a_sample=True)
+
 
 class Reconcile(Check):
     """The batch has the same rows as a source of truth.
@@ -141,6 +150,7 @@ class Reconcile(Check):
     dimension = "accuracy"
     options = COUNTED - {"by"}
     judges_no_rows = True
+    type_traits = TypeTraits(compares_with_ref=True, gives_only_counts=True)
 
     to: Name = Field(description="The name of a `--ref`.")
     key: Names = Field(description="The columns that pair the rows.")
@@ -220,3 +230,6 @@ class Reconcile(Check):
 
     def reveals(self, context: Context) -> bool:
         return False
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([LoseRows(), RepeatRows()])

@@ -6,7 +6,12 @@ from typing import Any
 from pydantic import Field
 
 from dqgate.checks.base import Check, Context, Skip, Verdict
+from dqgate.checks.hints import ProofContext, ProofHints
+from dqgate.checks.mutations import (
+    DropColumns,
+)
 from dqgate.checks.params import Names
+from dqgate.checks.traits import TypeTraits
 from dqgate.columns import Need
 from dqgate.wording import some
 
@@ -21,6 +26,7 @@ class RequiredColumns(Check):
     dimension = "completeness"
     options = frozenset()
     judges_no_rows = True
+    type_traits = TypeTraits(judges_whole_batch=True, names_headers=True)
 
     required: tuple[Names, ...] = Field(
         min_length=1, description="The columns. An inner list means any one of these."
@@ -36,16 +42,10 @@ class RequiredColumns(Check):
         batch = context.batch
         if not batch.headers and not context.rows:
             raise Skip("no rows")
-        absent, faults = [], []
-        for names in self.required:
-            found = [c for name in names if (c := batch.columns.get(name)) and not c.stand_in]
-            label = " or ".join(names)
-            if not found:
-                absent.append(label)
-            elif files := sorted(set.intersection(*(set(c.absent_from) for c in found))):
-                faults.append((label, f"no column {label} in {some(files, 2)}"))
-        messages = [f"no column {some(absent, 8)}"] * bool(absent) + [text for _, text in faults]
-        details = {"missing": absent + [label for label, _ in faults]}
+        absent, partly_absent = self._missing(context)
+        details = {"missing": absent + [label for label, _ in partly_absent]}
+        messages = [f"no column {some(absent, 8)}"] if absent else []
+        messages += [f"no column {label} in {some(files, 2)}" for label, files in partly_absent]
         if not self.allow_extra:
             known = {context[name].name for name in self.mentions() if name in batch.columns}
             known |= batch.declared
@@ -57,3 +57,19 @@ class RequiredColumns(Check):
             messages.append(f"the data has {some(list(batch.headers), 10)}")
         violations = len(details["missing"]) + len(details.get("extra", ()))
         return Verdict(not violations, "; ".join(messages), {"violations": violations, **details})
+
+    def _missing(self, context: Context) -> tuple[list[str], list[tuple[str, list[str]]]]:
+        """Returns the required columns that no file has, and those that some lack, with these."""
+        absent, partly_absent = [], []
+        for names in self.required:
+            label = " or ".join(names)
+            known = (context[name] for name in names if name in context.batch.columns)
+            found = [column for column in known if not column.stand_in]
+            if not found:
+                absent.append(label)
+            elif files := set.intersection(*(set(column.absent_from) for column in found)):
+                partly_absent.append((label, sorted(files)))
+        return absent, partly_absent
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([DropColumns(names) for names in self.required], suits_a_sample=True)

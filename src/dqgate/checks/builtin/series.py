@@ -8,9 +8,14 @@ from pydantic import Field
 from dqgate import expr
 from dqgate.checks.base import Context, RowCheck, Skip, Verdict
 from dqgate.checks.exact import Operand
+from dqgate.checks.hints import ProofContext, ProofHints
 from dqgate.checks.measures import Measure, Rows
+from dqgate.checks.mutations import (
+    SetValue,
+)
 from dqgate.checks.pairs import is_within
 from dqgate.checks.params import Distance, Name, Names
+from dqgate.checks.traits import MAIN_MEASURE
 from dqgate.columns import Need
 from dqgate.expr import Expr
 from dqgate.sql import INTERNAL
@@ -50,12 +55,12 @@ class StepChange(RowCheck):
             context.batch.capabilities,
         )
         return {
-            "rows": Rows(expr.only_if(usable, steady), helpers=((previous.sql, window),)),
+            MAIN_MEASURE: Rows(expr.only_if(usable, steady), helpers=((previous.sql, window),)),
             "usable": Rows(expr.only_if(usable, expr.TRUE)),
         }
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
-        if values["usable"].evaluated and not values["rows"].evaluated:
+        if values["usable"].evaluated and not values[MAIN_MEASURE].evaluated:
             raise Skip("no two rows to compare")
         return super().judge(values, context)
 
@@ -86,7 +91,10 @@ class PeriodLabels(RowCheck):
         return {self.date: Need.TEMPORAL, self.period: Need.TEXT}
 
     def mentions(self) -> Mapping[str, Need]:
-        return {self.company: Need.ANY} | ({self.year: Need.NUMBER} if self.year else {})
+        mentions = {self.company: Need.ANY}
+        if self.year:
+            mentions[self.year] = Need.NUMBER
+        return mentions
 
     def holds(self, context: Context) -> Rows:
         columns = context.batch.columns
@@ -128,6 +136,9 @@ class PeriodLabels(RowCheck):
 
     def fault(self, context: Context) -> str:
         return f"a period or year label that does not fit {self.date}"
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([SetValue(self.period, "Q5")])
 
 
 class _HelperColumns:

@@ -11,17 +11,29 @@ from dqgate import expr
 from dqgate.calendars import DAY
 from dqgate.checks.base import COUNTED, Check, Context, Dimension, RowCheck, Skip, Verdict
 from dqgate.checks.exact import Operand, whole_microseconds
+from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Aggregate, Counts, Measure, Rows, Values
+from dqgate.checks.moments import shifted
+from dqgate.checks.mutations import (
+    SetValue,
+    ShiftDates,
+)
 from dqgate.checks.params import Name, as_moment
+from dqgate.checks.traits import MAIN_MEASURE, TypeTraits
 from dqgate.columns import Need
 from dqgate.expr import Expr
 from dqgate.wording import counted, rows_have, some
 
 _AGE = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|m|min|minutes?|h|hours?|d|days?|w|weeks?|open days?)")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+# `prove` moves dates back by whole weeks, which keeps their weekdays.
+_FOUR_WEEKS = 28
+_TEN_YEARS = 3640
 
 
 class DateCheck(Check):
+    """The base of the checks on one column of dates or timestamps."""
+
     dimension: ClassVar[Dimension] = "timeliness"
 
     column: Name = Field("date", description="A date or timestamp.")
@@ -45,6 +57,9 @@ class NotInFuture(DateCheck, RowCheck):
     def fault(self, context: Context) -> str:
         return f"{self.column} after {context.as_of or f'today, {context.now.date()}'}"
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints([SetValue(self.column, shifted(context.today, 30))], suits_a_sample=True)
+
 
 class PartitionMatches(DateCheck):
     """The batch is of the as-of date, and so is any `as_of_date=` folder in its path.
@@ -63,6 +78,7 @@ class PartitionMatches(DateCheck):
     )
 
     def _span(self, context: Context) -> tuple[date, date]:
+        """Returns the first and the last date that pass."""
         as_of = context.require_as_of()
         if self.max_lag is None:
             return as_of, as_of
@@ -74,13 +90,13 @@ class PartitionMatches(DateCheck):
         if self.rows == "newest":
             return {"newest": _newest(day)}
         within = expr.all_of([expr.compare(day, ">=", first), expr.compare(day, "<=", last)])
-        return {"rows": Rows(within)}
+        return {MAIN_MEASURE: Rows(within)}
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         first, last = self._span(context)
         expected = f"{last}" if first == last else f"{first} to {last}"
         if self.rows == "all":
-            counts = values["rows"]
+            counts = values[MAIN_MEASURE]
             message = f"{rows_have(counts.violations)} {self.column} other than {expected}"
             return Verdict.counted(counts, message)
         newest = values["newest"]
@@ -94,6 +110,11 @@ class PartitionMatches(DateCheck):
             return f"the path says as_of_date={some(wrong)}, but the as-of date is {context.as_of}"
         return None
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints(
+            _stale(self.column), suits_a_sample=self.rows == "all", violations_are_a_share=True
+        )
+
 
 class Freshness(DateCheck):
     """The newest value is at most `max_age` old.
@@ -104,12 +125,13 @@ class Freshness(DateCheck):
     """
 
     type = "freshness"
+    type_traits = TypeTraits(judges_whole_batch=True)
 
     max_age: Name = Field(description="Such as `30m`, `24h`, `2d`, `1w` or `1 open day`.")
 
     @field_validator("max_age")
     @classmethod
-    def _an_age(cls, age: str) -> str:
+    def _require_an_age(cls, age: str) -> str:
         if not (found := _AGE.fullmatch(age)) or ("open" in age and not found[1].isdecimal()):
             raise ValueError(f"write an age such as 24h, 2d or 1 open day, not {age!r}")
         return age
@@ -120,7 +142,7 @@ class Freshness(DateCheck):
         plausible = expr.compare(day, "<=", context.now.date() + DAY)
         moment = whole_microseconds(Operand.of(column))
         if column.type == "timestamp":
-            # In UTC, since adding to a local time forgets which of two like hours it is in.
+            # This is in UTC: adding to a local time forgets which copy of a repeated hour it is in.
             soon = context.now.astimezone(UTC) + timedelta(minutes=5)
             plausible = expr.compare(moment, "<=", soon)
         return {
@@ -129,7 +151,8 @@ class Freshness(DateCheck):
         }
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
-        newest, now = values["newest"], context.now
+        newest = values["newest"]
+        now = context.now
         if newest is None:
             return Verdict(False, f"no {self.column} lies at or before {now:%Y-%m-%d %H:%M %Z}")
         ended = newest
@@ -141,13 +164,22 @@ class Freshness(DateCheck):
         amount, unit = _AGE.findall(self.max_age)[0]
         if unit.startswith("open"):
             value: float = context.calendar.lag(values["day"], now.date())
-            passed, shown = value <= int(amount), counted(int(value), "open day")
+            passed = value <= int(amount)
+            shown = counted(int(value), "open day")
         else:
             passed = age <= timedelta(seconds=float(amount) * _SECONDS[unit[0]])
-            value, shown = hours, f"{hours:,.1f} hours"
+            value = hours
+            shown = f"{hours:,.1f} hours"
         message = f"the newest {self.column}, {newest}, is {shown} old; the limit is {self.max_age}"
         details = {"value": value, "age_hours": hours, "newest": newest}
         return Verdict(passed, "" if passed else message, details)
+
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        return ProofHints(_stale(self.column))
+
+    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
+        unit = " open days" if "open" in self.max_age else "h"
+        return alarms.limit_for("max_age", "value", unit)
 
 
 class NoGaps(DateCheck):
@@ -161,6 +193,7 @@ class NoGaps(DateCheck):
     severity = "WARNING"
     dimension = "completeness"
     options = COUNTED
+    type_traits = TypeTraits(judges_whole_batch=True)
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         return {"days": Values(expr.day(context[self.column]))}
@@ -177,6 +210,14 @@ class NoGaps(DateCheck):
         message = f"{counted(len(gaps), 'open day')} missing: {some(gaps)}"
         return Verdict.counted(Counts(len(gaps), len(expected)), message, missing=gaps[:20])
 
+    def proof_hints(self, context: ProofContext) -> ProofHints:
+        gap = ShiftDates(self.column, -_TEN_YEARS, in_half_of_the_rows=True)
+        return ProofHints([gap], violations_are_a_share=True)
+
 
 def _newest(moment: Expr) -> Aggregate:
     return Aggregate(expr.aggregate("max", moment, type=moment.type))
+
+
+def _stale(column: str) -> list[ShiftDates]:
+    return [ShiftDates(column, -_FOUR_WEEKS), ShiftDates(column, -_TEN_YEARS)]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+from dqgate.checks.registry import traits_of
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError
 from dqgate.evaluation.evaluate import Evaluation
@@ -10,13 +11,15 @@ from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.tables import cause_of
 from dqgate.reports.model import Report
 
-# What tells two failures apart. The rest of a check's details may vary with the clock.
-_BINDING = ("violations", "evaluated", "groups_failed", "baseline_value", "missing", "extra")
+_CONTRACT_GUARD = "matches_contract"  # It has no details, so its message tells failures apart.
 _PRIME = 2**31 - 1  # so that the sum of four billion hashes fits 64 bits
 
 
 def checksum(evaluation: Evaluation, job: Job) -> list[int] | None:
-    """Of all rows, in any order. Counts alone would let other bad data inherit an approval."""
+    """Returns the count and a hash of a table's rows, in any order, or None if it is unreadable.
+
+    Counts alone would let other bad data inherit an approval.
+    """
     if (measurer := evaluation.measurer) is None:
         return None
     cells = ", ".join(column.written for column in measurer.table.layout if not column.stand_in)
@@ -29,15 +32,14 @@ def checksum(evaluation: Evaluation, job: Job) -> list[int] | None:
 
 
 def fingerprint(content: dict[str, str], report: Report) -> str:
-    """Equal for identical reruns: the same bytes and refs, read and failing the same way."""
+    """Returns a hash that is equal for the same bytes and refs, read and failing the same way."""
     reading = [report.options.get(name) for name in ("column", "constant", "where")]
     failures = [
         [
             check.name,
             check.severity,
-            check.message if check.type == "matches_contract" else check.outcome,
-            check.details.get("newest", check.details.get("value")),
-            *(check.details.get(name) for name in _BINDING),
+            check.message if check.type == _CONTRACT_GUARD else check.outcome,
+            *traits_of(check.type).approval_facts(check.details),
         ]
         for check in report.failures
     ]
