@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from dqgate.columns import Relation
 from dqgate.sql import INTERNAL, quote
-from dqgate.suite_sql.lineage import Lineage
+from dqgate.suite_sql.lineage import QueryLineage
 from dqgate.suite_sql.lineage.outputs import (
     GENERATED,
     UNKNOWN,
@@ -33,12 +33,12 @@ class Exposure:
         query = try_parse(select)
         if query is None:
             return
-        lineage = Lineage(query, tables)
+        lineage = QueryLineage(query, tables)
         self._outputs = lineage.outputs
         self._words = {stem(word.name) for word in query.find_all(exp.Identifier)}
         self._add_what_equals_a_secret(query, lineage)
 
-    def _add_what_equals_a_secret(self, query: Any, lineage: Lineage) -> None:
+    def _add_what_equals_a_secret(self, query: Any, lineage: QueryLineage) -> None:
         """Marks each column that is tested for equality with a secret one.
 
         After `ON a.mail = b.email`, either column shows the other's value.

@@ -6,7 +6,7 @@ from typing import Any
 from sqlglot import exp
 
 from dqgate.columns import Need
-from dqgate.suite_sql.lineage import Lineage
+from dqgate.suite_sql.lineage import QueryLineage
 from dqgate.suite_sql.lineage.outputs import Output, stored
 from dqgate.suite_sql.needs import need_of
 
@@ -19,7 +19,7 @@ def needs_through_renaming(tree: Any, table: str, columns: Sequence[str]) -> dic
     """Returns what the SQL asks of each column of one table. `columns` are in their order."""
     query = tree if isinstance(tree, exp.Query) else exp.select(tree.copy()).from_("data")
     tables = {other.name.lower(): [Output(many=True)] for other in query.find_all(exp.Table)}
-    lineage = Lineage(query, tables | {table: [stored(table, name) for name in columns]})
+    lineage = QueryLineage(query, tables | {table: [stored(table, name) for name in columns]})
     uses = [(output, Need.ORDERED) for output in lineage.sorted_by]
     for node in query.find_all(*_REFERENCES):
         if node is not query and _is_used_as_a_value(node):

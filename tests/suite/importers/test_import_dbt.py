@@ -1,19 +1,17 @@
 """Imported dbt tests give dbt's verdicts."""
 
 import json
-import os
 import re
-import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import duckdb
 import pytest
+from dbt_project import ITEMS, STATUS, dbt, dbt_verdicts, project, status, store
 
 import dqgate
-from support import ROOT, csv, left_to_ci, program, write
+from support import csv, left_to_ci, write
 
-STATUS = {"pass": "PASS", "warn": "WARN", "fail": "FAIL", "error": "FAIL"}
 # The shop's tables, as far as its tests read them.
 MODELS = {
     "stg_customers": "SELECT id AS customer_id FROM raw_customers",
@@ -33,12 +31,6 @@ DAMAGE = """
 INSERT INTO raw_customers (id) VALUES (7), (NULL), (NULL);
 INSERT INTO raw_orders (id, user_id, status) VALUES (3, 999, 'lost'), (500, NULL, NULL);
 UPDATE raw_payments SET payment_method = 'Coupon' WHERE id = 5;
-"""
-ITEMS = """
-SELECT *, NULL::INT AS nothing FROM (VALUES
-  (1, 'a', 1), (1, 'x', 9), (1, 'x', 9), (2, 'x', NULL), (2, 'y', 2),
-  (NULL, NULL, 1), (NULL, 'a', 1)
-) AS t(id, kind, parent)
 """
 OPTIONS = [
     {},
@@ -64,47 +56,6 @@ ODD_TESTS = [
     ("unique", "id || '-' || kind", {}),
     ("not_null", "coalesce(id, parent)", {}),
 ]
-
-
-def dbt(*arguments):
-    path = program("dbt", ROOT / ".venv-dbt/bin")
-    quiet = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
-    command = [
-        path,
-        *arguments,
-        "--profiles-dir",
-        ".",
-        "--no-version-check",
-        "--log-level-file=none",
-        "--no-populate-cache",
-    ]
-    done = subprocess.run(command, env=os.environ | quiet, capture_output=True, text=True)
-    assert done.returncode in (0, 1), done.stdout
-
-
-def project():
-    write("dbt_project.yml", "{name: shop, profile: shop, version: '1.0'}")
-    write("profiles.yml", "shop: {target: t, outputs: {t: {type: duckdb, path: shop.duckdb}}}")
-
-
-def store(database, name, query):
-    """A table for dbt to test, and a file of the same rows."""
-    database.execute(f"CREATE OR REPLACE TABLE {name} AS {query}; COPY {name} TO '{name}.parquet'")
-    write(f"models/{name}.sql", "select 1")
-
-
-def dbt_verdicts():
-    """dbt's status of each test, beside the test."""
-    dbt("test")
-    nodes = json.loads(Path("target/manifest.json").read_text())["nodes"]
-    results = json.loads(Path("target/run_results.json").read_text())["results"]
-    assert "error" not in [result["status"] for result in results]
-    return [(nodes[result["unique_id"]], STATUS[result["status"]]) for result in results]
-
-
-def status(check):
-    assert check.outcome != "error", check.message
-    return "PASS" if check.passed else {"CRITICAL": "FAIL", "WARNING": "WARN"}[check.severity]
 
 
 @pytest.mark.slow

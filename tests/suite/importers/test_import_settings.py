@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from test_import_dbt import ITEMS, dbt_verdicts, project, status, store
+from dbt_project import ITEMS, dbt_verdicts, project, status, store
 
 import dqgate
 from support import csv, write

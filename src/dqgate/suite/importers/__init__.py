@@ -1,1 +1,4 @@
-"""Suites from the rules of other tools. Each format's `translate` gives a draft for each table."""
+"""Makes suites from the rules of other tools.
+
+The package of each tool has a function `translate`, which returns a `Draft` for each table.
+"""

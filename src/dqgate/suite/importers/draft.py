@@ -1,4 +1,4 @@
-"""A suite in the making, with the rules that could not go into it."""
+"""A suite that an importer is building, with the rules that could not go into it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -20,31 +20,42 @@ class Untranslatable(Exception):
 
 
 class LeftOut(NamedTuple):
+    """A rule of the other tool that the suite does not check."""
+
     rule: str
     reason: str
     place: Place | None
 
     def __str__(self) -> str:
-        return f"{self.place}: " * bool(self.place) + f"{self.rule}: {self.reason}"
+        text = f"{self.rule}: {self.reason}"
+        return f"{self.place}: {text}" if self.place else text
 
 
 def check(kind: str, where: str | None = None, /, **params: Any) -> Entry:
+    """Returns the entry of a check of this type, with these parameters and still without a name."""
     return {"type": kind, "params": params, "where": where}
 
 
 def slug(*words: str) -> str:
+    """Returns the words joined as a name of letters, digits and underscores."""
     return re.sub(r"\W+", "_", "_".join(filter(None, words))).strip("_")[:80] or "unnamed"
 
 
 def unused(name: str, taken: Collection[str]) -> str:
-    """The name, numbered if need be. Case is ignored, as some disks do."""
+    """Returns the name, with a number if it is taken. Case is ignored, as on some disks."""
     folded = {other.casefold() for other in taken}
-    names = (f"{name}_{n}" if n > 1 else name for n in range(1, len(folded) + 2))
-    return next(free for free in names if free.casefold() not in folded)
+    candidate = name
+    number = 1
+    while candidate.casefold() in folded:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
 
 
 @dataclass
 class Draft:
+    """The suite for one table, as far as it has been translated."""
+
     name: str
     version: str = "1"
     columns: dict[str, Any] = field(default_factory=dict)
@@ -57,7 +68,10 @@ class Draft:
 
     @contextmanager
     def rule(self, label: str, node: Node) -> Iterator[None]:
-        """Around the translation of one rule, which goes in whole or is listed."""
+        """Wraps the translation of one rule. If that raises `Untranslatable`, the rule is left out.
+
+        The checks that were added for it until then are taken back.
+        """
         before = len(self.checks)
         try:
             yield
@@ -69,7 +83,7 @@ class Draft:
         self.left_out.append(LeftOut(label, reason, node.place))
 
     def warn(self, text: str) -> None:
-        """Reports what costs no rule, so that `--strict` lets it pass."""
+        """Reports something that loses no rule, and so is no error under `--strict`."""
         if text not in self.warnings:
             self.warnings.append(text)
             self.notes.append(text)
@@ -91,6 +105,7 @@ class Draft:
                 self.leave_out(f"{key} of {of}", node, reason)
 
     def add(self, name: str, entry: Entry, **options: Any) -> None:
+        """Adds a check under an unused name. Raises `Untranslatable` if a suite would refuse it."""
         taken = [*(other["name"] for other in self.checks), *(guard.type for guard in GUARDS)]
         whole = {"name": unused(name, taken), **entry, **options}
         whole = {key: value for key, value in whole.items() if value is not None}
@@ -104,20 +119,23 @@ class Draft:
         if whole.get("enabled", True):
             self.refs.update(spec.refs())
             queries = (spec.filter, getattr(spec.params, "parsed", None))
-            self.uses_as_of |= any(sql and sql.uses_as_of for sql in queries)
+            if any(sql and sql.uses_as_of for sql in queries):
+                self.uses_as_of = True
         if whole.get("severity") == spec.params.severity:
             del whole["severity"]
         self.checks.append(whole)
 
     @property
     def enabled(self) -> int:
+        """Returns the number of enabled checks."""
         return sum(entry.get("enabled", True) for entry in self.checks)
 
     def flags(self) -> list[str]:
-        """What a run of the suite must be given."""
+        """Returns the flags that a run of the suite needs."""
         refs = [f"--ref {name}=DATA" for name in sorted(self.refs)]
-        return refs + ["--as-of DATE"] * self.uses_as_of
+        return [*refs, "--as-of DATE"] if self.uses_as_of else refs
 
     def content(self) -> dict[str, Any]:
+        """Returns the suite as plain data."""
         columns = {"columns": self.columns} if self.columns else {}
         return {"suite_version": self.version, **columns, "checks": self.checks}

@@ -15,14 +15,18 @@ from dqgate.wording import closest
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-def _joined(value: object) -> str:
-    """JSON escapes a rare character in two halves, which a YAML parser leaves apart."""
+def _whole_characters(value: object) -> str:
+    """Returns the value as text, joining the two escapes in which JSON writes a rare character."""
     return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 @dataclass(frozen=True)
 class Node:
-    """A value, the key that it stands under, and its place. An absent value is None."""
+    """A value, the key that it stands under, and its place in the file.
+
+    Looking up an absent key gives a node whose value is None, and which is false. Asking for the
+    wrong shape, such as the text of a list, raises a `SuiteError` at the node's place.
+    """
 
     value: Any
     key: str
@@ -55,20 +59,25 @@ class Node:
         return self.value or {}
 
     def fault(self, message: str) -> SuiteError:
+        """Returns an error that points at this node."""
         return SuiteError(message, self.place)
 
     def entries(self) -> dict[str, "Node"]:
-        return {_joined(key): self[key] for key in self._mapping()}
+        return {_whole_characters(key): self[key] for key in self._mapping()}
 
     def replaced(self) -> Iterator["Node"]:
-        """Each key, at any depth, whose value was lost to a later repeat of the key."""
+        """Yields each key, at any depth, whose value was lost to a later repeat of the key."""
         for key, place in getattr(self.value, "replaced", ()):
             yield Node(None, key, place)
-        if isinstance(self.value, Mapping | list):
-            for child in self.entries().values() if isinstance(self.value, Mapping) else self:
+        if isinstance(self.value, Mapping):
+            for child in self.entries().values():
+                yield from child.replaced()
+        elif isinstance(self.value, list):
+            for child in self:
                 yield from child.replaced()
 
     def refuse_others(self, known: tuple[str, ...], word: str = "key") -> None:
+        """Raises `SuiteError` at the first key that is not known."""
         for key, entry in self.entries().items():
             if key not in known:
                 raise entry.fault(f"unknown {word} {key!r}. {closest(key, known)}")
@@ -79,14 +88,14 @@ class Node:
             raise self.fault(f"{self.key} is missing")
         if not isinstance(self.value, str | int | float | Decimal | date):
             raise self.fault(f"{self.key} must be one piece of text")
-        return _joined(self.value)
+        return _whole_characters(self.value)
 
     def text_or(self, default: str = "") -> str:
         return self.text if self else default
 
     @property
     def texts(self) -> list[str]:
-        """Those of a list, or the one that stands in place of a list."""
+        """Returns the texts of a list, or the one text that stands in place of a list."""
         return [self.text] if isinstance(self.value, str) else [item.text for item in self]
 
     @property
@@ -96,6 +105,7 @@ class Node:
         return number
 
     def flag(self, default: bool = False) -> bool:
-        if (flag := _FLAGS.get(self.text_or(str(default)).lower())) is None:
+        flag = _FLAGS.get(self.text.lower()) if self else default
+        if flag is None:
             raise self.fault(f"{self.key} must be true or false, not {self.text!r}")
         return flag

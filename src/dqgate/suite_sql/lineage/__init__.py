@@ -6,6 +6,6 @@ sqlglot's own `lineage` is not used, since it leaves out what it cannot resolve.
 """
 
 from dqgate.suite_sql.lineage.computed import computed_outputs
-from dqgate.suite_sql.lineage.trace import Lineage
+from dqgate.suite_sql.lineage.trace import QueryLineage
 
-__all__ = ["Lineage", "computed_outputs"]
+__all__ = ["QueryLineage", "computed_outputs"]

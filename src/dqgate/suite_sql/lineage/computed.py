@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dqgate.suite_sql.lineage.outputs import matched, stored
-from dqgate.suite_sql.lineage.trace import Lineage
+from dqgate.suite_sql.lineage.trace import QueryLineage
 from dqgate.suite_sql.syntax import defined_names, try_parse
 
 
@@ -17,7 +17,7 @@ def computed_outputs(sql: str, columns: Sequence[str], returned: Sequence[str]) 
         return {name.lower() for name in returned}
     # `other.a AS a` keeps its name, but is not the batch's column.
     defined = defined_names(query, with_unchanged=True)
-    lineage = Lineage(query.unnest(), {"data": [stored("data", name) for name in columns]})
+    lineage = QueryLineage(query.unnest(), {"data": [stored("data", name) for name in columns]})
     computed = set()
     for name, output in zip(returned, matched(lineage.outputs, returned), strict=True):
         copies = {(table, column.lower()) for table, column in output.copies}

@@ -34,7 +34,7 @@ _MOST_ROUNDS = 20  # of a recursive CTE, before it counts as not understood
 _MOST_STEPS = 200_000  # nested recursive CTEs multiply their rounds
 
 
-class Lineage:
+class QueryLineage:
     """The trace of one query over these tables. `outputs` are the query's columns.
 
     In its methods, `outer` and `clause` hold the columns that are in scope, and `ctes` the CTEs.

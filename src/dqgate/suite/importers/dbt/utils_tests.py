@@ -5,16 +5,15 @@ from decimal import Decimal
 
 from dqgate.checks.params import as_moment
 from dqgate.sql import literal
-from dqgate.suite.importers import fragments as sql
-from dqgate.suite.importers.dbt_tests import (
-    DbtTest,
-    age,
-    column_in,
+from dqgate.suite.importers import fragments
+from dqgate.suite.importers.dbt.freshness import max_age_of
+from dqgate.suite.importers.dbt.generic_tests import (
     listed_values,
     not_null,
     relationships,
     repeated_keys,
 )
+from dqgate.suite.importers.dbt.model import DbtTest, column_in
 from dqgate.suite.importers.draft import Entry, Untranslatable, check
 from dqgate.suite.importers.limits import SIGNS
 
@@ -22,17 +21,19 @@ _BLANK = "blank text is a missing value to dqgate, like NULL; `not_null` refuses
 
 
 def _never_false(condition: str, where: str | None = None) -> Entry:
-    if sql.compares_with_blank(condition):
+    """Returns a check that passes a row where the condition is true or NULL, as dbt does."""
+    if fragments.compares_with_blank(condition):
         raise Untranslatable(_BLANK)
-    return check("condition", where, sql=f"COALESCE({sql.fragment(condition)}, TRUE)")
+    return check("condition", where, sql=f"COALESCE({fragments.embeddable(condition)}, TRUE)")
 
 
 def _unique_combination(test: DbtTest) -> Entry:
     key = test["combination_of_columns"].texts
-    key = key if test["quote_columns"].flag() else list(map(column_in, key))
-    return (
-        repeated_keys(sql.identifiers(key), None) if test.counted else check("unique_key", key=key)
-    )
+    if not test["quote_columns"].flag():
+        key = list(map(column_in, key))
+    if test.counted:
+        return repeated_keys(fragments.identifiers(key), None)
+    return check("unique_key", key=key)
 
 
 def _not_empty_string(test: DbtTest) -> Entry:
@@ -42,7 +43,7 @@ def _not_empty_string(test: DbtTest) -> Entry:
 
 
 def _not_accepted_values(test: DbtTest) -> Entry:
-    listed = listed_values(test)[1]
+    _, listed = listed_values(test)
     entry = _never_false(f"{test.operand} NOT IN ({listed})")
     if test.counted:
         wrong = f"{test.operand} IN ({listed})"
@@ -51,12 +52,14 @@ def _not_accepted_values(test: DbtTest) -> Entry:
 
 
 def _relationships_where(test: DbtTest) -> Entry:
-    where = sql.both(test["from_condition"].text_or(), test.with_values)
+    where = fragments.conjunction(test["from_condition"].text_or(), test.with_values)
     if not test["to_condition"]:
         return relationships(test) | {"where": where}
     theirs = column_in(test["field"].text)
-    scope = sql.both(sql.present(theirs), test["to_condition"].text)
-    known = f"SELECT {sql.identifier(theirs)} FROM {sql.identifier(test.relation('to'))}"
+    scope = fragments.conjunction(fragments.all_present(theirs), test["to_condition"].text)
+    known = (
+        f"SELECT {fragments.identifier(theirs)} FROM {fragments.identifier(test.relation('to'))}"
+    )
     unknown = f"{test.operand} NOT IN ({known} WHERE {scope})"
     return check("query", where, sql=f"SELECT * FROM data WHERE {unknown}")
 
@@ -69,14 +72,17 @@ def _accepted_range(test: DbtTest) -> Entry:
     bounds = {side: _constant(text) for side, text in given.items()}
     if test.is_column and None not in bounds.values():
         return check("range", test.with_values, column=test.column, **bounds)
-    parts = (f"{test.operand} {SIGNS[side]} ({sql.fragment(end)})" for side, end in given.items())
+    parts = (
+        f"{test.operand} {SIGNS[side]} ({fragments.embeddable(end)})" for side, end in given.items()
+    )
     return _never_false(" AND ".join(parts))
 
 
 def _constant(text: str) -> Decimal | str | None:
-    """A bound is SQL, so a date stands in quotes of its own."""
+    """Returns a bound that is a number or a quoted date, or None for any other SQL."""
     day = text.strip("'")
-    return day if literal(day) == text and as_moment(day) and "-" in day else sql.number_in(text)
+    is_quoted_date = literal(day) == text and as_moment(day) and "-" in day
+    return day if is_quoted_date else fragments.number_in(text)
 
 
 def _expression_is_true(test: DbtTest) -> Entry:
@@ -101,15 +107,16 @@ def _not_constant(test: DbtTest) -> Entry:
 
 
 def _recency(test: DbtTest) -> Entry:
-    max_age = age(test["interval"], test["datepart"])
+    max_age = max_age_of(test["interval"], test["datepart"])
     entry = check("freshness", column=column_in(test["field"].text), max_age=max_age)
     return entry | {"by": test.groups or None}
 
 
 def _row_counts(test: DbtTest, wrong: str) -> Entry:
+    """Returns a check that fails where `wrong`, an operator, holds between the two row counts."""
     if test.counted:
         raise Untranslatable("warn_if and error_if other than 0 do not apply to row counts")
-    other = sql.identifier(test.relation("compare_model"))
+    other = fragments.identifier(test.relation("compare_model"))
     return check(
         "query",
         sql="SELECT ours.row_count, theirs.row_count AS other_row_count\n"
@@ -120,7 +127,7 @@ def _row_counts(test: DbtTest, wrong: str) -> Entry:
 
 
 def _differences(ours: str, theirs: str) -> Entry:
-    """The rows that only one of two queries gives."""
+    """Returns a check of the rows that only one of two queries gives."""
     return check(
         "query",
         sql=f"SELECT * FROM ({ours} EXCEPT {theirs}) AS extra\nUNION ALL\n"
@@ -129,57 +136,58 @@ def _differences(ours: str, theirs: str) -> Entry:
 
 
 def _equality(test: DbtTest) -> Entry:
-    if not (columns := sql.identifiers(map(column_in, test["compare_columns"].texts))):
+    columns = fragments.identifiers(map(column_in, test["compare_columns"].texts))
+    if not columns:
         raise Untranslatable("it names no compare_columns; list them, or use `reconcile`")
-    other = sql.identifier(test.relation("compare_model"))
+    other = fragments.identifier(test.relation("compare_model"))
     return _differences(f"SELECT {columns} FROM data", f"SELECT {columns} FROM {other}")
 
 
 def _cardinality_equality(test: DbtTest) -> Entry:
     tally = "SELECT {0}, count(*) AS copies FROM {1} GROUP BY {0}"
-    theirs, other = (
-        sql.identifier(column_in(test["field"].text)),
-        sql.identifier(test.relation("to")),
-    )
+    theirs = fragments.identifier(column_in(test["field"].text))
+    other = fragments.identifier(test.relation("to"))
     return _differences(tally.format(test.operand, "data"), tally.format(theirs, other))
 
 
 def _partition(written: str) -> str:
-    """A list of columns or expressions, as SQL."""
-    names = [sql.column_name(piece.strip()) for piece in written.split(",") if piece.strip()]
+    """Returns a list of columns or expressions as SQL."""
+    names = [fragments.column_name(piece.strip()) for piece in written.split(",") if piece.strip()]
     if None not in names:
-        return sql.identifiers(filter(None, names))
+        return fragments.identifiers(filter(None, names))
     try:
         # In a list of its own, the text cannot close the window's bracket.
-        items = sql.parsed(f"[{written}\n]").expressions
+        items = fragments.parsed(f"[{written}\n]").expressions
     except Untranslatable:
         items = []
     if not items:
         raise Untranslatable(f"partition_by is {written!r}, and not SQL in DuckDB's dialect")
-    return ", ".join(map(sql.printed, items))
+    return ", ".join(map(fragments.printed, items))
 
 
-def _neighbour(function: str, of: str, order: str, groups: str) -> str:
+def _window(function: str, of: str, order: str, groups: str) -> str:
     partition = f"PARTITION BY {groups} " if groups else ""
     return f"{function}({of}) OVER ({partition}ORDER BY {order})"
 
 
 def _sequential_values(test: DbtTest) -> Entry:
     step = test["interval"].number if test["interval"] else Decimal(1)
-    earlier = _neighbour("lag", test.operand, test.operand, sql.identifiers(test.groups))
+    earlier = _window("lag", test.operand, test.operand, fragments.identifiers(test.groups))
     pairs = f"SELECT {test.operand} AS later, {earlier} AS earlier FROM data"
     query = f"SELECT * FROM ({pairs}) AS pairs\nWHERE later - earlier <> {step:f}"
     return check("query", f"{test.operand} IS NOT NULL", sql=query)
 
 
 def _mutually_exclusive_ranges(test: DbtTest) -> Entry:
-    low, high = (sql.fragment(test[f"{end}_bound_column"].text) for end in ("lower", "upper"))
+    low = fragments.embeddable(test["lower_bound_column"].text)
+    high = fragments.embeddable(test["upper_bound_column"].text)
     gaps = test["gaps"].text_or("allowed")
-    if not (before := {"allowed": "<=", "not_allowed": "=", "required": "<"}.get(gaps)):
+    before = {"allowed": "<=", "not_allowed": "=", "required": "<"}.get(gaps)
+    if not before:
         raise test["gaps"].fault("gaps must be allowed, not_allowed or required")
     rising = "<=" if test["zero_length_range_allowed"].flag() else "<"
     groups = _partition(test["partition_by"].text_or())
-    following = _neighbour("lead", low, f"{low}, {high}", groups)
+    following = _window("lead", low, f"{low}, {high}", groups)
     ranges = f"SELECT {low} AS range_from, {high} AS range_to, {following} AS next_from FROM data"
     return check(
         "query",

@@ -15,6 +15,12 @@ PROPERTY = (
     *("criticalDataElement", "semanticType"),
 )
 RELATIONSHIP = (*_ANYWHERE, "type", "from", "to")
+# The names that v3.0 has for the metrics of the standard's library.
+OLD_METRIC_NAMES = {
+    "nullCheck": "nullValues",
+    "duplicateCount": "duplicateValues",
+    "validValues": "invalidValues",
+}
 # Without `valueExt`, which no check takes.
 SERVICE_LEVEL = (
     *_ANYWHERE,
