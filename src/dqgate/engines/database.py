@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 from dqgate.capabilities import Capabilities
 from dqgate.engines.deadline import Deadline
+from dqgate.engines.portable.dialect import Dialect
 from dqgate.engines.portable.relations import DatabaseColumn
-from dqgate.engines.portable.values import Dialect
 
 
 class Database(ABC):

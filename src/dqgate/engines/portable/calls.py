@@ -1,4 +1,4 @@
-"""Constants, conversions and calls: all that takes translated values, and no syntax."""
+"""Builds constants, conversions and function calls out of values that are already translated."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -6,12 +6,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from dqgate.checks.moments import nanosecond_of
-from dqgate.engines.portable.functions import AGGREGATES, FUNCTIONS, Signature
-from dqgate.engines.portable.values import NULL, Dialect, Unportable, Value, type_of
+from dqgate.engines.portable.dialect import Clause, Dialect
+from dqgate.engines.portable.signatures import AGGREGATES, FUNCTIONS, Signature
+from dqgate.engines.portable.values import NULL, Unportable, Value, type_of
 from dqgate.engines.type_mapping import DUCKDB_TYPE, SqlType
 from dqgate.sql import literal
 
-_WIDENING: tuple[tuple[SqlType, ...], ...] = (("int", "dec", "float"), ("date", "ts", "tstz"))
+# The types to which each is converted without a cast.
+_WIDER_TYPES: dict[SqlType, tuple[SqlType, ...]] = {
+    "int": ("dec", "float"),
+    "dec": ("float",),
+    "date": ("ts", "tstz"),
+    "ts": ("tstz",),
+}
 _IN_WORDS = {
     "bool": "boolean",
     "int": "integer",
@@ -24,99 +31,129 @@ _IN_WORDS = {
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetEngine:
+    """What the translation needs to know about the engine that it translates for."""
+
     dialect: Dialect
-    fold: Callable[[str], Any]  # the value of SQL that reads no data, as DuckDB has it
+    has_nan: bool
+    evaluate: Callable[[str], Any]  # returns DuckDB's value for an expression that reads no data
 
 
-def _widens(narrow: SqlType, wide: SqlType) -> bool:
-    return narrow in (wide, "null") or any(
-        narrow in line and wide in line[line.index(narrow) :] for line in _WIDENING
-    )
+class CallBuilder(ABC):
+    """The half of a translator that works on values. Its subclass reads the syntax tree."""
 
-
-def _named(values: Sequence[Value]) -> str:
-    return ", ".join(_IN_WORDS.get(value.type, value.type) for value in values)
-
-
-class Calls(ABC):
-    def __init__(self, target: Target) -> None:
-        self.target, self.dialect = target, target.dialect
+    def __init__(self, target: TargetEngine) -> None:
+        self.target = target
+        self.dialect = target.dialect
 
     @abstractmethod
-    def value(self, node: Any) -> Value: ...
+    def value(self, node: Any) -> Value:
+        """Returns the translation of a syntax node."""
 
     @abstractmethod
     def expand(self, sql: str, *values: Value) -> Value:
-        """Translates DuckDB's SQL in which `x`, `y` and `z` are these values."""
+        """Returns the translation of DuckDB's SQL in which `x`, `y` and `z` are these values."""
+
+    def condition(self, node: Any) -> str:
+        """Returns the SQL of a syntax node as a boolean."""
+        return self.convert(self.value(node), "bool").sql
 
     def constant(self, value: Any) -> Value:
-        if (kind := type_of(value)) == "other":
+        """Returns a Python value as a literal."""
+        kind = type_of(value)
+        if kind == "other":
             raise Unportable(f"a constant of type {type(value).__name__}")
         if nanosecond_of(value):
             raise Unportable("a time with nanoseconds", "this engine keeps microseconds")
         return NULL if value is None else Value(self.dialect.literal(value, kind), kind, value)
 
-    def template(self, key: str, otherwise: str, *sql: str) -> str:
-        return self.dialect.templates.get(key, otherwise).format(*sql)
-
     def call(self, name: str, *values: Value) -> Value:
-        return self._apply(FUNCTIONS, name, values)
+        """Returns a call of a function or an operator of `signatures.py`."""
+        return self._apply(_find_signature(FUNCTIONS, name, values), values)
 
     def aggregate(self, name: str, *values: Value) -> Value:
-        return self._apply(AGGREGATES, name, values)
+        """Returns a call of an aggregate of `signatures.py`."""
+        return self._apply(_find_signature(AGGREGATES, name, values), values)
 
-    def _apply(
-        self, table: Mapping[str, list[Signature]], name: str, values: Sequence[Value]
-    ) -> Value:
-        for key, takes, gives, body in table.get(name, ()):
-            given = [value.type for value in values]
-            if len(takes) == len(given) and all(map(_widens, given, takes)):
-                fitted = list(map(self.convert, values, takes))
-                if body is None or key in self.dialect.templates or "{0}" in body:
-                    body = self.dialect.templates[key] if body is None else body
-                    return Value(self.template(key, body, *(v.sql for v in fitted)), gives)
-                return Value(self.convert(self.expand(body, *fitted), gives).sql, gives)
-        shown = f"a cast of {_named(values)}" if name[0] == "_" else f"{name}({_named(values)})"
-        raise Unportable(shown)
+    def _apply(self, signature: Signature, values: Sequence[Value]) -> Value:
+        arguments = list(map(self.convert, values, signature.takes))
+        if signature.derivation and self.dialect.derives(signature.key):
+            derived = self.expand(signature.derivation, *arguments)
+            sql = self.convert(derived, signature.gives).sql
+        else:
+            sql = self.dialect.spell(signature.key, *(argument.sql for argument in arguments))
+        return Value(sql, signature.gives)
 
     def convert(self, value: Value, to: SqlType) -> Value:
+        """Returns the value in another type. A constant is converted by DuckDB, and stays one."""
         if value.type == to:
             return value
         if value.type == "null":
             return Value(self.dialect.literal(None, to), to)
+        # An IN list may hold thousands of integers, which is too many to ask DuckDB about.
         if (value.type, to) == ("int", "float") and isinstance(value.constant, int):
-            return self.constant(float(value.constant))  # a list may hold thousands
+            return self.constant(float(value.constant))
         if value.constant is not None and (value.type, to) != ("int", "dec") and to in DUCKDB_TYPE:
-            written = literal(value.constant)
-            return self.constant(self.target.fold(f"CAST({written} AS {DUCKDB_TYPE[to]})"))
+            cast = f"CAST({literal(value.constant)} AS {DUCKDB_TYPE[to]})"
+            return self.constant(self.target.evaluate(cast))
         if value.type == "bool" and to in ("dec", "float"):
             value = self.convert(value, "int")
         return self.call(f"_to_{to}", value)
 
     def unified(self, *values: Value) -> list[Value]:
-        """In one type. Quoted text takes that of the others, as in `day > '2026-02-12'`."""
-        kinds = {v.type for v in values if not isinstance(v.constant, str)} - {"null"}
-        kinds = kinds or {v.type for v in values} - {"null"} or {"null"}
-        if len(kinds) > 1 and "bool" in kinds:
-            kinds = kinds - {"bool"} | {"int"}
-        for wide in kinds:
-            if all(_widens(kind, wide) for kind in kinds):
-                return [self.convert(value, wide) for value in values]
-        raise Unportable(f"mixing {_named(values[:4])}", "declare the types under `columns`")
+        """Returns the values in one type.
 
-    def ordered(self, value: Value) -> str:
-        """For comparing by size: text goes by its code points, whatever the database's locale."""
+        Quoted text takes the type of the others, as in `day > '2026-02-12'`.
+        """
+        typed = [value for value in values if value.type != "null"]
+        if not typed:
+            return list(values)
+        unquoted = [value for value in typed if not isinstance(value.constant, str)]
+        kinds = {value.type for value in unquoted or typed}
+        if len(kinds) > 1 and "bool" in kinds:
+            kinds.remove("bool")
+            kinds.add("int")
+        for widest in kinds:
+            if all(_fits(kind, widest) for kind in kinds):
+                return [self.convert(value, widest) for value in values]
+        raise Unportable(f"mixing {_in_words(values[:4])}", "declare the types under `columns`")
+
+    def sortable(self, value: Value) -> str:
+        """Returns the value's SQL for `<` and ORDER BY, in which text goes by its code points."""
         if value.type == "other":
             raise Unportable("the order of values of this type")
-        return self.template("ordered", "{0}", value.sql) if value.type == "text" else value.sql
+        if value.type == "text":
+            return self.dialect.spell(Clause.TEXT_ORDER, value.sql)
+        return value.sql
 
-    def condition(self, node: Any) -> str:
-        return self.convert(self.value(node), "bool").sql
-
-    def once(self, value: Value, use: Callable[[Value], Value]) -> Value:
-        """Computes a value once, where `use` would repeat its SQL many times."""
-        name = f"v{value.sql.count('(')}"  # unlike any name inside it
+    def let(self, value: Value, use: Callable[[Value], Value]) -> Value:
+        """Returns `use(value)` with the value computed once, however often `use` repeats it."""
+        # A value has more brackets than any value inside it, so nested names cannot collide.
+        name = f"v{value.sql.count('(')}"
         used = use(Value(name, value.type))
-        template = "(SELECT {2} FROM (SELECT {0} AS {1}" + self.dialect.fence + ") AS once)"
-        return Value(self.template("once", template, value.sql, name, used.sql), used.type)
+        return Value(self.dialect.spell(Clause.LET, value.sql, name, used.sql), used.type)
+
+
+def _find_signature(
+    table: Mapping[str, list[Signature]], name: str, values: Sequence[Value]
+) -> Signature:
+    """Returns the first signature that the values fit.
+
+    The dialect has no say in this. If it lacks that signature, a wider one could give another
+    answer, so the call is refused.
+    """
+    given = [value.type for value in values]
+    for signature in table.get(name, ()):
+        if len(signature.takes) == len(given) and all(map(_fits, given, signature.takes)):
+            return signature
+    if name.startswith("_"):
+        raise Unportable(f"a cast of {_in_words(values)}")
+    raise Unportable(f"{name}({_in_words(values)})")
+
+
+def _fits(given: SqlType, wanted: SqlType) -> bool:
+    return given in (wanted, "null") or wanted in _WIDER_TYPES.get(given, ())
+
+
+def _in_words(values: Sequence[Value]) -> str:
+    return ", ".join(_IN_WORDS.get(value.type, value.type) for value in values)

@@ -4,49 +4,59 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from dqgate.engines.portable.values import Dialect
+from dqgate.engines.portable.dialect import Dialect
 from dqgate.engines.type_mapping import SqlType, StoredType
 
+# A SELECT needs a column even where only its rows are counted.
+PLACEHOLDER_COLUMN = "1 AS one"
 
-class Relation(ABC):
-    names: list[str]
+
+class RowSource(ABC):
+    """A table or a query. Its reader first requests columns, and then asks for the SQL."""
+
+    names: list[str]  # of all its columns, as the untranslated query knows them
 
     @abstractmethod
-    def take(self, index: int) -> SqlType:
-        """Asks for a column, which `sql` will then give as c0, c1, and so on by its index."""
+    def request(self, index: int) -> SqlType:
+        """Returns the type of a column, and makes `sql` select it as c0, c1 and so on by index."""
 
     @abstractmethod
-    def sql(self) -> str: ...
+    def sql(self) -> str:
+        """Returns a SELECT of the requested columns."""
 
 
 class DatabaseColumn(NamedTuple):
     """A column of a table in the database."""
 
     name: str
-    sql: str  # the engine's own, on the table `t`
+    sql: str  # the engine's own SQL for its value, on the table `t`
     type: SqlType
-    native: str | None = None
-    required: bool | None = None
+    native: str | None = None  # its type as the database names it
+    required: bool | None = None  # whether the database forbids NULL in it, where it says
     stored_as: StoredType | None = None  # where that does not follow from `type`
-    denied: bool = False  # the role may not read it
+    denied: bool = False  # whether the role may not read it
 
 
-class StoredTable(Relation):
-    def __init__(self, source: str, columns: Sequence[DatabaseColumn]) -> None:
+class DatabaseTable(RowSource):
+    """A table of the database, or a query in its own dialect."""
+
+    def __init__(self, from_sql: str, columns: Sequence[DatabaseColumn]) -> None:
         self.names = [f"c{index}" for index in range(len(columns))]
-        self._source, self._columns, self._taken = source, columns, set[int]()
+        self._from_sql = from_sql
+        self._columns = columns
+        self._requested: set[int] = set()
 
-    def take(self, index: int) -> SqlType:
-        self._taken.add(index)
+    def request(self, index: int) -> SqlType:
+        self._requested.add(index)
         return self._columns[index].type
 
     def sql(self) -> str:
-        chosen = [f"{self._columns[i].sql} AS c{i}" for i in sorted(self._taken)]
-        return f"SELECT {', '.join(chosen) or '1 AS one'} FROM {self._source} AS t"
+        chosen = [f"{self._columns[index].sql} AS c{index}" for index in sorted(self._requested)]
+        return f"SELECT {', '.join(chosen) or PLACEHOLDER_COLUMN} FROM {self._from_sql} AS t"
 
 
-class GivenRows(Relation):
-    """A small table from another engine, written into the query."""
+class LiteralRows(RowSource):
+    """A small table that is written into the query. `read` returns its rows, given column names."""
 
     def __init__(
         self,
@@ -54,23 +64,27 @@ class GivenRows(Relation):
         columns: dict[str, SqlType],
         read: Callable[[tuple[str, ...]], list[Any]],
     ) -> None:
-        self.names, self._types = list(columns), list(columns.values())
-        self._own = list(columns)  # a query may give them other names
-        self._dialect, self._read, self._taken = dialect, read, set[int]()
+        self.names = list(columns)
+        self._original_names = list(columns)  # A query may change `names`.
+        self._types = list(columns.values())
+        self._dialect = dialect
+        self._read = read
+        self._requested: set[int] = set()
 
-    def take(self, index: int) -> SqlType:
-        self._taken.add(index)
+    def request(self, index: int) -> SqlType:
+        self._requested.add(index)
         return self._types[index]
 
     def sql(self) -> str:
-        taken = sorted(self._taken) or [0]
-        found, types = (
-            self._read(tuple(self._own[i] for i in taken)),
-            [self._types[i] for i in taken],
-        )
-        rows = [
-            f"({', '.join(map(self._dialect.literal, row, types))})"
-            for row in found or [[None] * len(taken)]
-        ]
-        select = self._dialect.rows(rows, [f"c{index}" for index in taken])
-        return select if found else f"{select} WHERE 1 = 0"
+        indexes = sorted(self._requested) or [0]
+        rows = self._read(tuple(self._original_names[index] for index in indexes))
+        if rows:
+            return self._select(rows, indexes)
+        # VALUES needs a row, so an empty table is a row of NULLs that is filtered out.
+        nulls = [None] * len(indexes)
+        return f"{self._select([nulls], indexes)} WHERE 1 = 0"
+
+    def _select(self, rows: list[Any], indexes: list[int]) -> str:
+        types = [self._types[index] for index in indexes]
+        written = [f"({', '.join(map(self._dialect.literal, row, types))})" for row in rows]
+        return self._dialect.select_rows(written, [f"c{index}" for index in indexes])

@@ -16,7 +16,7 @@ from dqgate.engines.base import QueryError
 from dqgate.engines.database import SqlDatabase
 from dqgate.engines.portable.relations import DatabaseColumn
 from dqgate.engines.sqlite.dialect import SqliteDialect
-from dqgate.engines.sqlite.functions import register
+from dqgate.engines.sqlite.python_functions import register
 from dqgate.engines.type_mapping import SqlType, StoredType
 from dqgate.errors import NoSuchData, RunError, Unreadable
 from dqgate.sql import literal, quote

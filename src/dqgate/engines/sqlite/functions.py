@@ -1,170 +1,207 @@
-"""The functions that SQLite lacks, or has with another meaning. Each gives NULL for a NULL."""
+"""Each function that SQLite supports, in SQL that means what DuckDB means.
 
-import calendar
-import math
-import operator
-import re
-import sqlite3
-import statistics
-import zlib
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime
-from decimal import ROUND_HALF_UP, Context, Decimal
-from functools import cache, lru_cache, partial, reduce
-from typing import Any
-from zoneinfo import ZoneInfo
+`portable/signatures.py` has the signatures, and what `STANDARD` and `DERIVED` stand for.
+The functions named `_dq_*` are in `python_functions.py`. The dialect adds those that need a zone.
+"""
 
-from dqgate.engines.portable.patterns import compiled
-from dqgate.engines.portable.values import EPOCH, MICROSECOND, as_count
+from dqgate.engines.portable.dialect import DERIVED, STANDARD, Spelling
 
-_EXACT = Context(prec=76, rounding=ROUND_HALF_UP)
-_OPERATIONS = {"+": _EXACT.add, "-": _EXACT.subtract, "*": _EXACT.multiply, "%": _EXACT.remainder}
-_remembered = lru_cache(maxsize=65_536)  # columns repeat their values
-
-
-def stored_number(number: Decimal) -> int | float:
-    """A number as SQLite keeps it: an integer where it is one of 64 bits, or else a double."""
-    fits = number == number.to_integral() and -(2**63) <= number < 2**63
-    return int(number) if fits else float(number)
-
-
-def _read_decimal(text: str) -> int | float | None:
-    if abs(exact := Decimal(text.strip())) >= 10**20:
-        return None
-    stored = stored_number(_EXACT.quantize(exact, Decimal("1e-18")))
-    return None if isinstance(stored, float) and stored % 1 == 0 else stored  # never made whole
-
-
-def _read_integer(text: str) -> int | None:
-    return int(number) if -(2**63) <= (number := Decimal(text.strip())) < 2**63 else None
-
-
-def _local(micros: int, zone: str) -> datetime:
-    return (EPOCH.replace(tzinfo=UTC) + micros * MICROSECOND).astimezone(ZoneInfo(zone))
-
-
-def _instant(micros: int, zone: str) -> int:
-    """Where clocks were put back, the later of the two."""
-    local = (EPOCH + micros * MICROSECOND).replace(tzinfo=ZoneInfo(zone))
-    return max(as_count(local), as_count(local.replace(fold=1)))
-
-
-def _written(micros: int, zone: str) -> str:
-    moment = _local(micros, zone) if zone else EPOCH + micros * MICROSECOND
-    return re.sub(r"(\.\d*?)0+\b|([+-]\d\d):00$", r"\1\2", str(moment))
-
-
-def _add_months(micros: int, months: int) -> int:
-    moment = EPOCH + micros * MICROSECOND
-    year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
-    day = min(moment.day, calendar.monthrange(year, month + 1)[1])
-    return as_count(moment.replace(year, month + 1, day))
-
-
-def _strptime(text: str, spelling: str) -> int | None:
-    with suppress(ValueError):
-        return as_count(datetime.strptime(text.strip(), spelling.replace("%-", "%")))
-    return None
-
-
-def _extract(text: str, regex: str, group: int) -> str:
-    found = compiled(regex).search(text.encode())
-    return ((found and found.group(group)) or b"").decode()
-
-
-def _finite(number: float) -> float:
-    if not math.isfinite(number):
-        raise OverflowError
-    return number
-
-
-def _power(base: float, exponent: float) -> float | None:
-    return None if base < 0 and exponent % 1 else math.pow(base, exponent)
-
-
-_table = cache(str.maketrans)
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "whole": operator.index,  # SQLite turns an integer that overflows into a float
-    "decimal": lambda sign, a, b: stored_number(
-        _OPERATIONS[sign](Decimal(repr(a)), Decimal(repr(b)))
-    ),
-    "round": lambda x, places: stored_number(
-        _EXACT.quantize(Decimal(repr(x)), Decimal(10) ** -places)
-    ),
-    "nearest": round,
-    "finite": _finite,
-    "trunc": lambda x: math.modf(x)[1],
-    "floor": lambda x: float(math.floor(x)),
-    **{"fmod": math.fmod, "sqrt": math.sqrt, "ln": math.log, "exp": math.exp, "power": _power},
-    "log10": math.log10,
-    "split_part": lambda text, by, n: "".join((text.split(by) if by else text)[n - 1 : n]),
-    "digits": repr,
-    "decoded": lambda blob: blob.decode(errors="backslashreplace"),
-    "translate": lambda text, before, after: text.translate(_table(before, after)),
-    "search": _remembered(lambda text, regex: bool(compiled(regex).search(text.encode()))),
-    "extract": _remembered(_extract),
-    "replace": _remembered(
-        lambda x, regex, by: compiled(regex).sub(by.encode(), x.encode()).decode()
-    ),
-    "read_int": _read_integer,
-    "read_dec": _read_decimal,
-    "read_float": float,
-    "strptime": _remembered(_strptime),
-    "day": lambda micros: micros // 86_400_000_000,
-    "local": lambda micros, zone: as_count(_local(micros, zone).replace(tzinfo=None)),
-    "instant": _instant,
-    "written": _written,
-    "add_months": _add_months,
+FUNCTIONS: dict[str, Spelling] = {
+    # Arithmetic
+    "+(int,int)": "({0} + {1})",
+    "-(int,int)": "({0} - {1})",
+    "*(int,int)": "_dq_whole({0} * {1})",
+    "%(int,int)": "({0} % {1})",
+    "+(dec,dec)": "_dq_decimal('+', {0}, {1})",
+    "-(dec,dec)": "_dq_decimal('-', {0}, {1})",
+    "*(dec,dec)": "_dq_decimal('*', {0}, {1})",
+    "%(dec,dec)": "_dq_decimal('%', {0}, {1})",
+    "+(float,float)": STANDARD,
+    "-(float,float)": STANDARD,
+    "*(float,float)": STANDARD,
+    "/(float,float)": STANDARD,
+    "%(float,float)": "_dq_fmod({0}, {1})",
+    "//(int,int)": "({0} / {1})",
+    "neg(int)": STANDARD,
+    "neg(dec)": STANDARD,
+    "neg(float)": STANDARD,
+    "abs(int)": STANDARD,
+    "abs(dec)": STANDARD,
+    "abs(float)": STANDARD,
+    "sign(float)": DERIVED,
+    "trunc(int)": DERIVED,
+    "trunc(dec)": DERIVED,
+    "trunc(float)": "_dq_trunc({0})",
+    "floor(dec)": DERIVED,
+    "floor(float)": "_dq_floor({0})",
+    "ceil(dec)": DERIVED,
+    "ceil(float)": DERIVED,
+    "round(int)": DERIVED,
+    "round(dec)": DERIVED,
+    "round(float)": DERIVED,
+    "round(dec,int)": "_dq_round({0}, {1})",
+    "round(float,int)": DERIVED,
+    "sqrt(float)": "_dq_sqrt({0})",
+    "ln(float)": "_dq_ln({0})",
+    "log10(float)": "_dq_log10({0})",
+    "exp(float)": "_dq_exp({0})",
+    "power(float,float)": "_dq_power({0}, {1})",
+    "isnan(int)": DERIVED,
+    "isnan(dec)": DERIVED,
+    # NaN is stored as NULL.
+    "isnan(float)": "({0} <> {0})",
+    "isfinite(int)": DERIVED,
+    "isfinite(dec)": DERIVED,
+    "isfinite(float)": DERIVED,
+    "isfinite(date)": DERIVED,
+    "isfinite(ts)": DERIVED,
+    "isfinite(tstz)": DERIVED,
+    "_finite(float)": "_dq_finite({0})",
+    "isinf(float)": DERIVED,
+    # Text
+    "||(text,text)": STANDARD,
+    "length(text)": STANDARD,
+    "substring(text,int)": STANDARD,
+    "substring(text,int,int)": STANDARD,
+    "left(text,int)": DERIVED,
+    "right(text,int)": DERIVED,
+    "strpos(text,text)": STANDARD,
+    "split_part(text,text,int)": "_dq_split_part({0}, {1}, {2})",
+    "contains(text,text)": DERIVED,
+    "starts_with(text,text)": DERIVED,
+    "ends_with(text,text)": DERIVED,
+    "replace(text,text,text)": STANDARD,
+    "trim(text)": DERIVED,
+    "ltrim(text)": DERIVED,
+    "rtrim(text)": DERIVED,
+    "trim(text,text)": "trim({0}, {1})",
+    "ltrim(text,text)": "ltrim({0}, {1})",
+    "rtrim(text,text)": "rtrim({0}, {1})",
+    "_is_ascii(text)": "(length(CAST({0} AS BLOB)) = length({0}))",
+    "_upper(text)": STANDARD,
+    "_lower(text)": STANDARD,
+    "_translate(text,text,text)": "_dq_translate({0}, {1}, {2})",
+    "_search(text,text)": "_dq_search({0}, {1})",
+    "_extract(text,text,int)": "_dq_extract({0}, {1}, {2})",
+    "_replace_all(text,text,text)": "_dq_replace({0}, {1}, {2})",
+    # Dates and times
+    # A date is held as its days since 1970, and a timestamp as its microseconds.
+    "_days(date)": "{0}",
+    "_from_days(int)": "{0}",
+    "_micros(ts)": "{0}",
+    "_micros(tstz)": "{0}",
+    "_from_micros(int)": "{0}",
+    "_instant_at(int)": "{0}",
+    "_add_months(ts,int)": "_dq_add_months({0}, {1})",
+    "_span(int)": STANDARD,
+    "_length(span)": STANDARD,
+    "to_microseconds(int)": DERIVED,
+    "to_minutes(int)": DERIVED,
+    "+(date,int)": DERIVED,
+    "+(int,date)": DERIVED,
+    "-(date,int)": DERIVED,
+    "-(date,date)": DERIVED,
+    "+(ts,span)": DERIVED,
+    "-(ts,span)": DERIVED,
+    "-(ts,ts)": DERIVED,
+    "year(date)": "CAST(strftime('%Y', {0} * 86400, 'unixepoch') AS INTEGER)",
+    "month(date)": "CAST(strftime('%m', {0} * 86400, 'unixepoch') AS INTEGER)",
+    "day(date)": "CAST(strftime('%d', {0} * 86400, 'unixepoch') AS INTEGER)",
+    "quarter(date)": DERIVED,
+    "dayofweek(date)": DERIVED,
+    "isodow(date)": DERIVED,
+    "last_day(date)": DERIVED,
+    "year(ts)": DERIVED,
+    "year(tstz)": DERIVED,
+    "month(ts)": DERIVED,
+    "month(tstz)": DERIVED,
+    "day(ts)": DERIVED,
+    "day(tstz)": DERIVED,
+    "quarter(ts)": DERIVED,
+    "quarter(tstz)": DERIVED,
+    "dayofweek(ts)": DERIVED,
+    "dayofweek(tstz)": DERIVED,
+    "isodow(ts)": DERIVED,
+    "isodow(tstz)": DERIVED,
+    "last_day(ts)": DERIVED,
+    "last_day(tstz)": DERIVED,
+    "hour(ts)": DERIVED,
+    "minute(ts)": DERIVED,
+    "hour(tstz)": DERIVED,
+    "minute(tstz)": DERIVED,
+    "epoch(ts)": DERIVED,
+    "epoch(tstz)": DERIVED,
+    "epoch(span)": DERIVED,
+    # Casts
+    "_to_int(bool)": DERIVED,
+    "_to_int(dec)": "_dq_whole(_dq_round({0}, 0))",
+    "_to_int(float)": "_dq_nearest({0})",
+    "_try_int(dec)": DERIVED,
+    "_try_int(float)": DERIVED,
+    "_to_bool(float)": DERIVED,
+    "_to_dec(int)": STANDARD,
+    "_to_float(dec)": STANDARD,
+    "_to_date(ts)": "_dq_day({0})",
+    "_to_ts(date)": "({0} * 86400000000)",
+    "_to_text(bool)": DERIVED,
+    "_to_text(int)": "CAST({0} AS TEXT)",
+    "_to_text(dec)": "CAST({0} AS TEXT)",
+    "_to_text(date)": "date({0} * 86400, 'unixepoch')",
+    "_to_text(ts)": "_dq_written({0}, '')",
+    "_to_text(other)": STANDARD,
+    "_to_text(float)": "_dq_digits({0})",
+    "_to_int(text)": DERIVED,
+    "_to_dec(text)": DERIVED,
+    "_to_float(text)": DERIVED,
+    "_to_date(text)": DERIVED,
+    "_read_int(text)": "_dq_read_int({0})",
+    "_read_dec(text)": "_dq_read_dec({0})",
+    "_read_float(text)": "_dq_read_float({0})",
+    "_read_date(text)": "CAST(julianday({0}) - 2440587.5 AS INTEGER)",
+    # Aggregates
+    "sum(int)": STANDARD,
+    "sum(dec)": "_dq_decimal_sum({0})",
+    "sum(float)": STANDARD,
+    "avg(float)": STANDARD,
+    "min(bool)": STANDARD,
+    "min(int)": STANDARD,
+    "min(dec)": STANDARD,
+    "min(float)": STANDARD,
+    "min(text)": STANDARD,
+    "min(date)": STANDARD,
+    "min(ts)": STANDARD,
+    "min(tstz)": STANDARD,
+    "min(span)": STANDARD,
+    "max(bool)": STANDARD,
+    "max(int)": STANDARD,
+    "max(dec)": STANDARD,
+    "max(float)": STANDARD,
+    "max(text)": STANDARD,
+    "max(date)": STANDARD,
+    "max(ts)": STANDARD,
+    "max(tstz)": STANDARD,
+    "max(span)": STANDARD,
+    "bool_and(bool)": STANDARD,
+    "bool_or(bool)": STANDARD,
+    "stddev_samp(float)": "_dq_stddev_samp({0})",
+    "stddev_pop(float)": "_dq_stddev_pop({0})",
+    "var_samp(float)": "_dq_var_samp({0})",
+    "var_pop(float)": "_dq_var_pop({0})",
+    "quantile_cont(float,float)": "_dq_quantile({0}, {1})",
+    "_count_if(bool)": STANDARD,
+    # Functions without a signature
+    "coalesce(any)": STANDARD,
+    "nullif(any)": STANDARD,
+    "count(*)": STANDARD,
+    "count(any)": STANDARD,
+    "count(DISTINCT any)": STANDARD,
+    "row_number()": STANDARD,
+    "rank()": STANDARD,
+    "dense_rank()": STANDARD,
+    "lag(any)": STANDARD,
+    "lead(any)": STANDARD,
+    "first_value(any)": STANDARD,
+    "last_value(any)": STANDARD,
+    "hash(any)": "_dq_hash({0})",
+    "try_strptime(text,text)": "_dq_strptime({0}, {1})",
 }
-
-
-def _quantile(values: list[float], share: float) -> float:
-    values.sort()
-    below, rest = divmod((len(values) - 1) * share, 1)
-    low, high = values[int(below)], values[int(below) + bool(rest)]
-    return low + (high - low) * rest
-
-
-_AGGREGATES: dict[str, Callable[..., Any]] = {
-    "stddev_samp": lambda values: statistics.stdev(values) if values[1:] else None,
-    "var_samp": lambda values: statistics.variance(values) if values[1:] else None,
-    "stddev_pop": statistics.pstdev,
-    "var_pop": statistics.pvariance,
-    "quantile": _quantile,
-    "decimal_sum": lambda values: stored_number(
-        reduce(_EXACT.add, map(Decimal, map(repr, values)))
-    ),
-}
-
-
-class _Collector:
-    def __init__(self, finish: Callable[..., Any]) -> None:
-        self._finish, self._values, self._constants = finish, list[Any](), tuple[Any, ...]()
-
-    def step(self, value: Any, *constants: Any) -> None:
-        self._constants = constants
-        if value is not None:
-            self._values.append(value)
-
-    def finalize(self) -> Any:
-        return self._finish(self._values, *self._constants) if self._values else None
-
-
-def _strict(function: Callable[..., Any], *values: Any) -> Any:
-    return None if None in values else function(*values)
-
-
-def register(connection: sqlite3.Connection) -> None:
-    """They stay on the connection, since Python cannot take a function off one."""
-    with suppress(sqlite3.OperationalError):
-        connection.execute("SELECT _dq_day(0)").fetchall()
-        return
-    for name, function in _FUNCTIONS.items():
-        connection.create_function(
-            f"_dq_{name}", -1, partial(_strict, function), deterministic=True
-        )
-    connection.create_function("_dq_hash", -1, lambda *row: zlib.crc32(ascii(row).encode()))
-    for name, finish in _AGGREGATES.items():
-        collector: Any = partial(_Collector, finish)
-        connection.create_aggregate(f"_dq_{name}", -1, collector)

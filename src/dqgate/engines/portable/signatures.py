@@ -1,22 +1,32 @@
 """Every function and operator of the portable subset, by the types that it takes.
 
-A body with `{0}` is SQL that all engines read alike. Any other is DuckDB's SQL on `x`, `y` and `z`,
-and is translated in turn. Where there is none, each dialect has its own. The first signature that
-fits is taken. Names that start with `_` are steps, and are not for suites.
+An entry reads "name(argument types) result type": body. The body is one of three things:
+
+- SQL with `{0}`, `{1}` and `{2}` for the arguments. That is the standard spelling, which a dialect
+  gets by listing the signature as `STANDARD`.
+- DuckDB's SQL on `x`, `y` and `z`. That derives the function from others, and is translated in
+  turn. A dialect gets it by listing the signature as `DERIVED`.
+- None, where each dialect must write its own.
+
+A call takes the first signature that its arguments fit. Names that start with `_` are steps of the
+translation, and suites cannot call them.
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple, cast
 
+from dqgate.engines.portable.values import MICROSECONDS_PER_DAY
 from dqgate.engines.type_mapping import SqlType
 
-_DAY = 86_400_000_000
+_DAY = MICROSECONDS_PER_DAY
 _NUMBER = r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?\d?)?\s*"
 _LEAP_YEAR = r"\d\d(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00"
 _REAL_DATE = (
     r"(\d\d\d[1-9]|\d\d[1-9]0|\d[1-9]00|[1-9]000)-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])"
     rf"|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|({_LEAP_YEAR})-02-29"
 )
+# DuckDB's `trim` removes these, where other engines remove only the ASCII space.
 _SPACES = " \u00a0\u1680" + "".join(map(chr, range(0x2000, 0x200B))) + "\u202f\u205f\u3000"
 _FITS_64_BITS = "x >= -9223372036854775808 AND x < 9223372036854775808"
 
@@ -31,11 +41,10 @@ _ARITHMETIC = {
     "trunc(int) int": "x",
     "trunc(dec) dec": "x - x % 1",
     "trunc(float) float": "x - x % 1",
-    **{
-        f"{name}({kind}) {kind}": f"trunc(x) {sign} CASE WHEN x {side} trunc(x) THEN 1 ELSE 0 END"
-        for name, sign, side in (("floor", "-", "<"), ("ceil", "+", ">"))
-        for kind in ("dec", "float")
-    },
+    "floor(dec) dec": "trunc(x) - CASE WHEN x < trunc(x) THEN 1 ELSE 0 END",
+    "floor(float) float": "trunc(x) - CASE WHEN x < trunc(x) THEN 1 ELSE 0 END",
+    "ceil(dec) dec": "trunc(x) + CASE WHEN x > trunc(x) THEN 1 ELSE 0 END",
+    "ceil(float) float": "trunc(x) + CASE WHEN x > trunc(x) THEN 1 ELSE 0 END",
     "round(int) int": "x",
     "round(dec) dec": "round(x, 0)",
     "round(float) float": "trunc(x) + CASE WHEN abs(x - trunc(x)) >= 0.5 THEN sign(x) ELSE 0 END",
@@ -74,15 +83,18 @@ _TEXT = {
     "trim(text,text) text": "trim(BOTH {1} FROM {0})",
     "ltrim(text,text) text": "trim(LEADING {1} FROM {0})",
     "rtrim(text,text) text": "trim(TRAILING {1} FROM {0})",
+    # `_upper` and `_lower` need be right only for ASCII text.
     "_is_ascii(text) bool": "(octet_length({0}) = length({0}))",
     "_upper(text) text": "upper({0})",
     "_lower(text) text": "lower({0})",
     "_translate(text,text,text) text": "translate({0}, {1}, {2})",
+    # These take a pattern that `Dialect.pattern` has translated.
     "_search(text,text) bool": None,
     "_extract(text,text,int) text": None,
     "_replace_all(text,text,text) text": None,
 }
 _TIME = {
+    # These convert to and from days or microseconds since 1970.
     "_days(date) int": None,
     "_from_days(int) date": None,
     "_micros(ts) int": None,
@@ -90,6 +102,7 @@ _TIME = {
     "_from_micros(int) ts": None,
     "_instant_at(int) tstz": None,
     "_add_months(ts,int) ts": None,
+    # These convert an interval from and to its microseconds.
     "_span(int) span": "{0}",
     "_length(span) int": "{0}",
     "to_microseconds(int) span": "_span(x)",
@@ -106,9 +119,11 @@ _TIME = {
     "dayofweek(date) int": "((_days(x) + 4) % 7 + 7) % 7",
     "isodow(date) int": "(dayofweek(x) + 6) % 7 + 1",
     "last_day(date) date": "CAST(_add_months(x - day(x) + 1, 1) AS DATE) - 1",
+    "last_day(ts) date": "last_day(CAST(x AS DATE))",
+    "last_day(tstz) date": "last_day(CAST(x AS DATE))",
     **{
-        f"{name}({kind}) {'date' if name == 'last_day' else 'int'}": f"{name}(CAST(x AS DATE))"
-        for name in ("year", "month", "day", "quarter", "dayofweek", "isodow", "last_day")
+        f"{name}({kind}) int": f"{name}(CAST(x AS DATE))"
+        for name in ("year", "month", "day", "quarter", "dayofweek", "isodow")
         for kind in ("ts", "tstz")
     },
     "hour(ts) int": f"(_micros(x) % {_DAY} + {_DAY}) % {_DAY} // 3600000000",
@@ -134,13 +149,14 @@ _CASTS = {
     "_to_ts(tstz) ts": None,
     "_to_tstz(ts) tstz": None,
     "_to_text(bool) text": "CASE WHEN x THEN 'true' WHEN NOT x THEN 'false' END",
-    **{f"_to_text({k}) text": None for k in ("int", "dec", "date", "ts", "tstz")},
+    **{f"_to_text({kind}) text": None for kind in ("int", "dec", "date", "ts", "tstz")},
     "_to_text(other) text": "{0}",
     "_to_text(float) text": (
         "CASE WHEN isnan(x) THEN 'nan' WHEN isinf(x) THEN CASE WHEN x > 0 THEN 'inf' ELSE '-inf'"
         " END WHEN x = trunc(x) AND abs(x) < 1e16 THEN _to_text(_to_int(x)) || '.0'"
         " ELSE _digits(x) END"
     ),
+    # This gives the shortest digits from which the number can be read back.
     "_digits(float) text": None,
     # Engines take different text for a number or a date, so these match a pattern first.
     "_to_int(text) int": r"CASE WHEN regexp_full_match(x, '\s*[+-]?\d+\s*') THEN _read_int(x) END",
@@ -166,9 +182,31 @@ _AGGREGATES = {
     },
     "quantile_cont(float,float) float": "percentile_cont({1}) WITHIN GROUP (ORDER BY {0})",
     "_count_if(bool) int": "count(*) FILTER (WHERE {0})",
+    # This counts the distinct numbers in one `_dq_bucket`. A dialect may leave both out.
     "_dq_keys(int) int": None,
 }
-SPELLINGS = {
+_BUCKETS = {"_dq_bucket(int) int": "({0} >> 6)"}  # 64 neighbouring numbers share a bucket.
+
+# These take values of any type, and so have no signature. `{0}` is all of their arguments.
+GENERIC_FUNCTIONS: dict[str, str | None] = {
+    "coalesce(any)": "coalesce({0})",
+    "nullif(any)": "nullif({0})",
+    "count(*)": "count(*)",
+    "count(any)": "count({0})",
+    "count(DISTINCT any)": "count(DISTINCT {0})",
+    "row_number()": "row_number()",
+    "rank()": "rank()",
+    "dense_rank()": "dense_rank()",
+    "lag(any)": "lag({0})",
+    "lead(any)": "lead({0})",
+    "first_value(any)": "first_value({0})",
+    "last_value(any)": "last_value({0})",
+    "hash(any)": None,  # It must tell a NULL from a value that is left out.
+}
+# Its derivation depends on the format, and is in `strptime.py`.
+STRPTIME = "try_strptime(text,text)"
+# DuckDB's other names for a function.
+ALIASES = {
     "substr": "substring",
     "len": "length",
     "instr": "strpos",
@@ -187,21 +225,39 @@ SPELLINGS = {
 
 
 class Signature(NamedTuple):
-    key: str  # as a dialect's templates name it: "floor(float)"
+    key: str  # as a dialect lists it: "floor(float)"
     takes: tuple[SqlType, ...]
     gives: SqlType
-    body: str | None
+    standard_sql: str | None
+    derivation: str | None
 
 
-def _by_name(*tables: dict[str, str | None] | dict[str, str]) -> dict[str, list[Signature]]:
-    found = defaultdict(list)
-    for declaration, body in (entry for table in tables for entry in table.items()):
-        key, gives = declaration.split()
-        name, takes = key.removesuffix(")").split("(")
-        types = cast("tuple[SqlType, ...]", tuple(takes.split(",")))
-        found[name].append(Signature(key, types, cast("SqlType", gives), body))
-    return dict(found)
+def _signature(declaration: str, body: str | None) -> Signature:
+    key, gives = declaration.split()
+    takes = key.partition("(")[2].removesuffix(")").split(",")
+    is_standard_sql = body is not None and "{0}" in body
+    return Signature(
+        key,
+        takes=cast("tuple[SqlType, ...]", tuple(takes)),
+        gives=cast("SqlType", gives),
+        standard_sql=body if is_standard_sql else None,
+        derivation=None if is_standard_sql else body,
+    )
+
+
+def _by_name(*tables: Mapping[str, str | None]) -> dict[str, list[Signature]]:
+    signatures = defaultdict(list)
+    for table in tables:
+        for declaration, body in table.items():
+            name = declaration.partition("(")[0]
+            signatures[name].append(_signature(declaration, body))
+    return dict(signatures)
 
 
 AGGREGATES = _by_name(_AGGREGATES)
-FUNCTIONS = _by_name(_ARITHMETIC, _TEXT, _TIME, _CASTS, {"_dq_bucket(int) int": "({0} >> 6)"})
+FUNCTIONS = _by_name(_ARITHMETIC, _TEXT, _TIME, _CASTS, _BUCKETS)
+SIGNATURES = {
+    signature.key: signature
+    for overloads in (*FUNCTIONS.values(), *AGGREGATES.values())
+    for signature in overloads
+}
