@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 import dqgate
-from dqgate.authoring.prove import harness as bench
+from dqgate.authoring.prove import harness
 from dqgate.authoring.prove.proving import trial_of
 from dqgate.evaluation.job import Job
 from dqgate.testing import assert_proven
@@ -100,7 +100,7 @@ def test_useless_checks_are_found_with_the_reason():
 
 
 def test_a_sample_does_not_mislead_checks_of_the_whole(monkeypatch):
-    monkeypatch.setattr(bench, "SAMPLE_ROWS", 20)
+    monkeypatch.setattr(harness, "SAMPLE_ROWS", 20)
     checks = suite(
         rule("row_count", min=1900, max=2100),
         rule("not_null", "rare", {"where": "id = 1234"}, column="copy"),
@@ -116,7 +116,7 @@ def test_a_sample_does_not_mislead_checks_of_the_whole(monkeypatch):
 @pytest.mark.parametrize("unreadable", [0, 1])
 def test_rules_from_a_sample_hold_for_all_of_a_parquet_file(monkeypatch, tmp_path, unreadable):
     left_to_ci()
-    monkeypatch.setattr(bench, "SAMPLE_ROWS", 40)
+    monkeypatch.setattr(harness, "SAMPLE_ROWS", 40)
     sizes = [float("inf")] * unreadable + [1.0] * (300 - unreadable)
     columns = {"size": sizes, "kind": ["a", "b"] * 150, "shop": ["x", "y", "z"] * 100}
     parquet.write_table(pa.table(columns), file := tmp_path / "data.parquet")

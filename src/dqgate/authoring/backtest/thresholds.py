@@ -1,13 +1,10 @@
 """For each check that raised alarms, the setting under which it would have raised none."""
 
 from collections.abc import Callable, Iterator
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 from dqgate.authoring.backtest.replay import Reports
-from dqgate.checks.bounds import Bounds
-from dqgate.checks.builtin.drift import Anomaly
-from dqgate.checks.builtin.temporal import Freshness
+from dqgate.checks.hints import Alarms, rounded_limit
 from dqgate.errors import UsageError
 from dqgate.suite.model import CheckSpec, Suite
 
@@ -16,19 +13,15 @@ Findings = list[dict[str, Any]]  # the details of each failure, or of each group
 
 _ROUNDS = 3
 _FEW = 10  # violations, up to which a count reads better than a share
-# A parameter, the detail that it limits, the factor between them, and the parameter's unit.
-_LIMITS = {
-    "volume_change": [("max_daily", "change", 100, "%"), ("max_weekly", "weekly_change", 100, "%")],
-    "coverage_drop": [("max_drop", "drop", 100, "%")],
-    "null_rate_change": [("max_increase", "value", 1, "%")],
-    "distribution_drift": [("max_psi", "psi", 1, "")],
-}
 
 
 def quiet_settings(
     suite: Suite, reports: Reports, replay: Callable[[Suite], Reports]
 ) -> dict[str, Setting]:
-    """Only those that a replay confirms. It takes rounds, as a looser suite has other baselines."""
+    """Returns, by check, the settings that a replay confirms.
+
+    It takes several rounds, since a looser suite passes other days and so has other baselines.
+    """
     settings: dict[str, Setting] = {}
     seen: dict[str, Findings] = {}
     for _ in range(_ROUNDS):
@@ -53,30 +46,10 @@ def _findings(name: str, reports: Reports) -> Iterator[dict[str, Any]]:
 
 
 def _looser(spec: CheckSpec, findings: Findings, tried: Setting) -> Setting:
-    check = spec.params
-
-    def numbers(name: str) -> list[float]:
-        return [f[name] for f in findings if isinstance(f.get(name), int | float)]
-
-    if "tolerance" in check.options:
-        return _tolerance([f for f in findings if f.get("violations")])
-    if isinstance(check, Bounds) and not check.are_dates and (values := numbers("value")):
-        lows = [b for b in (check.min, check.above) if isinstance(b, Decimal) and min(values) <= b]
-        highs = [b for b in (check.max, check.below) if isinstance(b, Decimal) and max(values) >= b]
-        low = {"min": _rounded(min(values), ROUND_FLOOR), "above": None} if lows else {}
-        return low | ({"max": _rounded(max(values)), "below": None} if highs else {})
-    if isinstance(check, Freshness) and (values := numbers("value")):
-        return {
-            "max_age": _rounded(max(values)) + (" open days" if "open" in check.max_age else "h")
-        }
-    if isinstance(check, Anomaly):
-        rate = Decimal(str(tried.get("false_alarm_rate", "1%")).removesuffix("%"))
-        return {"false_alarm_rate": f"{rate / 100:f}%"}
-    return {
-        name: _rounded(factor * max(map(abs, numbers(detail)))) + unit
-        for name, detail, factor, unit in _LIMITS.get(spec.type, ())
-        if numbers(detail)
-    }
+    """Returns a tolerance, or else parameters, under which these findings would pass."""
+    if "tolerance" in spec.params.options:
+        return _tolerance([finding for finding in findings if finding.get("violations")])
+    return dict(spec.params.loosened_params(Alarms(findings, tried)))
 
 
 def _tolerance(findings: Findings) -> Setting:
@@ -84,16 +57,13 @@ def _tolerance(findings: Findings) -> Setting:
         return {}
     most = max(finding["violations"] for finding in findings)
     share = max(f["violations"] / (f.get("evaluated") or 1) for f in findings)
-    return {"tolerance": most if most <= _FEW or share > 1 else f"{_rounded(100 * share)}%"}
-
-
-def _rounded(number: float, direction: str = ROUND_CEILING) -> str:
-    """To three digits, away from the limit."""
-    exact = Decimal(f"{number:.12g}")
-    return f"{Context(prec=3, rounding=direction).plus(exact).normalize():f}"
+    if most <= _FEW or share > 1:
+        return {"tolerance": most}
+    return {"tolerance": f"{rounded_limit(100 * share)}%"}
 
 
 def _retuned(suite: Suite, settings: dict[str, Setting]) -> Suite | None:
+    """Returns the suite with these settings, or None if it would not be valid."""
     content = suite.to_dict()
     for check in content["checks"]:
         if setting := settings.get(check["name"]):

@@ -7,10 +7,11 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-from dqgate.authoring.prove.copies import NO_FAULT, Copy, Fault, reading_of_copy, write_copy
-from dqgate.checks.base import HistoryCheck, Past
-from dqgate.checks.builtin.custom import Condition
-from dqgate.checks.builtin.temporal import PartitionMatches
+from dqgate.authoring.prove.copies import Copy
+from dqgate.authoring.prove.copying import reading_of_copy, write_copy
+from dqgate.authoring.prove.faults import NO_FAULT, Fault
+from dqgate.checks.base import EarlierSummary, HistoryCheck
+from dqgate.checks.hints import ProofContext, ProofHints
 from dqgate.columns import EVERY_COLUMN, Column
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError
@@ -22,38 +23,18 @@ from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec
 
 SAMPLE_ROWS = 20_000
-STEADY_DAYS = 28  # of the history that an `anomaly` is given
+STEADY_DAYS = 28  # of the history for a check that learns from many batches
 Results = dict[str, CheckResult]
-# One bad row fails these, however many good rows stand beside it.
-_ROW_BY_ROW = frozenset(
-    {
-        *("not_null", "range", "close_positive", "close_between_low_high", "allowed_values"),
-        *("pattern", "reference", "not_in_future", "unique_key", "schema_required_columns"),
-        *("schema_drift", "readable", "not_empty", "valid_values", "all_checks_ran"),
-    }
-)
-
-
-def suits_a_sample(spec: CheckSpec) -> bool:
-    check = spec.params
-    if spec.tolerance or isinstance(spec.critical_above, int):
-        return False
-    if spec.filter and spec.filter.has_subquery:
-        return False
-    if isinstance(check, Condition):
-        return not (check.parsed.windowed or check.parsed.has_subquery)
-    if isinstance(check, PartitionMatches):
-        return check.rows == "all"
-    return spec.type in _ROW_BY_ROW
 
 
 def with_checks(job: Job, checks: Iterable[CheckSpec]) -> Job:
+    """Returns the job with these checks alone, and without progress or a search for causes."""
     suite = job.suite.model_copy(update={"checks": tuple(checks), "causes": False})
     return replace(job, suite=suite, progress=quiet)
 
 
 @dataclass
-class _HealthyPast:
+class _HealthyHistory:
     """A history in which each earlier batch was the healthy copy."""
 
     memories: dict[str, Memory] = field(default_factory=dict)
@@ -61,75 +42,109 @@ class _HealthyPast:
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
         if (memory := self.memories.get(memory_key(check))) is None:
             return []
-        label, facts = "in the healthy data", {"source": "the healthy data"}
-        if check.type != "anomaly" or as_of is None:
-            return [Earlier(Past(memory, label), facts)]
+        label = "in the healthy data"
+        facts = {"source": "the healthy data"}
+        if not check.params.type_traits.learns_from_history or as_of is None:
+            return [Earlier(EarlierSummary(memory, label), facts)]
         ages = range(1, STEADY_DAYS + 1)
-        return [Earlier(Past(memory, label, as_of - timedelta(age), age), facts) for age in ages]
+        return [
+            Earlier(EarlierSummary(memory, label, as_of - timedelta(age), age), facts)
+            for age in ages
+        ]
 
     def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
         raise LookupError("no cause is looked for in a copy")
 
 
-class Bench:
-    """The copies of one batch. Large data has two: a sample, and the whole of it."""
+class Harness:
+    """Holds the copies of one batch, and runs checks on them with a fault.
+
+    Large data has two copies, `sample` and `whole`. For small data these are the same.
+    """
 
     def __init__(self, job: Job, folder: Path, engine: DuckEngine, seed: int) -> None:
-        self.job, self.engine, self.seed = job, engine, seed
-        self.batch, view = write_copy(job, path := folder / "whole.parquet")
+        self.job = job
+        self.engine = engine
+        self.seed = seed
+        path = folder / "whole.parquet"
+        self.batch, view = write_copy(job, path)
         self.whole = self.sample = Copy.at(path, engine, seed, view)
         if self.whole.rows > 2 * SAMPLE_ROWS:
             self.sample = self.whole.sampled(SAMPLE_ROWS, engine)
         self.constants = {n for n, spec in job.reading.columns.items() if spec.value is not None}
-        self.columns = {  # those that a fault can reach
+        self.columns = {  # those that a fault can change
             column.name: column
             for column in self.batch.layout
             if not column.stand_in and column.name not in self.constants
         }
+        names = [*self.batch.columns, *self.columns]
+        self._by_spelling = {name: column for name in names if (column := self.column(name))}
         self.today = job.as_of or job.now.date()
         self._on_copy = replace(job, reading=reading_of_copy(job, self.batch), where=None)
-        self._pasts = {self.sample: _HealthyPast(), self.whole: _HealthyPast()}
+        self._histories = {self.sample: _HealthyHistory(), self.whole: _HealthyHistory()}
 
-    def column(self, name: str | None) -> Column | None:
-        """By any of the suite's spellings, if a fault can reach it."""
-        found = self.batch.columns.get(name or "")
-        return self.columns.get(found.name if found else name or "")
+    def column(self, name: str) -> Column | None:
+        """Returns a column by any of the suite's spellings, if a fault can change it."""
+        found = self.batch.columns.get(name)
+        return self.columns.get(found.name if found else name)
 
     def read_by(self, spec: CheckSpec) -> list[Column]:
+        """Returns the columns that a check may read and that a fault can change."""
         names = [*spec.needs(), *spec.mentions()]
-        if EVERY_COLUMN in names or not names or spec.type == "query":
+        if EVERY_COLUMN in names or not names or spec.params.type_traits.runs_a_query:
             names += self.columns
         return list(dict.fromkeys(filter(None, map(self.column, names))))
 
-    def one(self, select: str, copy: Copy | None = None, rest: str = "") -> tuple[Any, ...]:
-        return self.engine.fetch(f"SELECT {select} FROM {(copy or self.sample).scan} {rest}").rows[
-            0
-        ]
+    def hints(self, spec: CheckSpec) -> ProofHints:
+        """Returns what a check says about how to make it fail."""
+        spellings = self.batch.columns
+        needed = {spellings[name].name for name in spec.needs() if name in spellings}
+        context = ProofContext(
+            today=self.today,
+            columns=self._by_spelling,
+            layout=list(self.columns.values()),
+            read=self.read_by(spec),
+            constants_read=sorted(needed) if needed <= self.constants else [],
+            has_where=bool(spec.where),
+            tolerance=spec.tolerance,
+            critical_above=spec.critical_above,
+        )
+        return spec.params.proof_hints(context)
+
+    def fetch_one(self, select: str, rest: str = "") -> tuple[Any, ...]:
+        """Returns the values of some aggregates over the sample."""
+        [row] = self.engine.fetch(f"SELECT {select} FROM {self.sample.scan} {rest}").rows
+        return row
 
     def run(self, checks: Sequence[CheckSpec], fault: Fault, copy: Copy) -> Results:
+        """Returns the results of the checks, and of failed guards, on a copy with a fault."""
         job = replace(with_checks(self._on_copy, checks), data=copy.broken(fault))
-        with evaluate(job, self._pasts[copy]) as evaluation:
+        with evaluate(job, self._histories[copy]) as evaluation:
             if fault is NO_FAULT:
-                self._pasts[copy].memories |= evaluation.memories
+                self._histories[copy].memories |= evaluation.memories
             results = {result.name: result for result in evaluation.report.checks}
-        if evaluation.measurer is None and not fault.cut_short:  # or it would count as caught
+        # An unreadable copy fails a guard, and the fault would wrongly count as caught.
+        if evaluation.measurer is None and not fault.cut_short:
             raise RunError(f"cannot read the copy with {fault.text}")
         return results
 
     def control(self, checks: Sequence[CheckSpec], copy: Copy) -> Results:
-        """The results on the unbroken copy, which is also its own baseline."""
+        """Returns the results on the unbroken copy, which is also its own baseline."""
         results = self.run(checks, NO_FAULT, copy) if checks else {}
         if again := [check for check in checks if isinstance(check.params, HistoryCheck)]:
             results |= self.run(again, NO_FAULT, copy)
         return results
 
     def copy_for(self, spec: CheckSpec) -> Copy:
-        return self.sample if suits_a_sample(spec) else self.whole
+        """Returns the sample if a check's verdict does not depend on the other rows, else all."""
+        depends_on_size = spec.tolerance or isinstance(spec.critical_above, int)
+        if depends_on_size or (spec.filter and spec.filter.has_subquery):
+            return self.whole
+        return self.sample if self.hints(spec).suits_a_sample else self.whole
 
-
-def found_fault(result: CheckResult) -> bool:
-    """Whether it failed for what it saw. Even an idle check fails when it can see nothing."""
-    saw_nothing = result.details.get("violations") == 0 or (
-        result.type == "metric" and result.details.get("value", 0) is None
-    )
-    return result.outcome == "failed" and not saw_nothing
+    def found_fault(self, spec: CheckSpec, result: CheckResult) -> bool:
+        """Returns whether a check failed for what it saw. Even a useless one fails on nothing."""
+        if result.outcome != "failed" or result.details.get("violations") == 0:
+            return False
+        has_no_value = "value" in result.details and result.details["value"] is None
+        return not (has_no_value and self.hints(spec).fails_without_a_value)

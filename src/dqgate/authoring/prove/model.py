@@ -10,6 +10,8 @@ from dqgate.wording import counted, percent, printable, some
 
 @dataclass(frozen=True)
 class CheckProof:
+    """Whether one check was shown to fail."""
+
     name: str
     type: str
     result: Literal["proven", "already_failing", "cannot_fail", "not_proven"]
@@ -24,12 +26,14 @@ class CheckProof:
 
 @dataclass(frozen=True)
 class FaultResult:
+    """What the suite made of one realistic fault."""
+
     kind: str
     columns: list[str]
     fault: str
     result: Literal["stopped", "warned", "missed"]
     caught_by: list[str]
-    rule: str | None = None
+    rule: str | None = None  # a line of YAML for a check that would catch a missed fault
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Proof:
     seed: int
     rows: int
     sample_rows: int | None
-    least: Fraction
+    least: Fraction  # the catch rate that `--min` asks for
     checks: list[CheckProof]
     faults: list[FaultResult]
     notes: list[str] = field(default_factory=list)
@@ -69,7 +73,8 @@ class Proof:
                 "To paste under `checks`. Each passes on this data and catches its fault:",
             ]
             lines += [f"  {rule}" for rule in dict.fromkeys(rules)]
-        lines += ["", *(f"note: {note}" for note in self.notes)] if self.notes else []
+        if self.notes:
+            lines += ["", *(f"note: {note}" for note in self.notes)]
         return "\n".join(map(printable, lines))
 
     def _check_lines(self) -> list[str]:

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.api import prepared
-from dqgate.authoring.prove.harness import STEADY_DAYS, Bench, Results, found_fault, with_checks
+from dqgate.authoring.prove.copies import Copy
+from dqgate.authoring.prove.faults import Fault
+from dqgate.authoring.prove.harness import STEADY_DAYS, Harness, Results, with_checks
 from dqgate.authoring.prove.model import CheckProof, FaultResult, Proof
-from dqgate.authoring.prove.realistic import Realistic, realistic_faults, traits_of
+from dqgate.authoring.prove.realistic import RealisticFault, column_stats, realistic_faults
 from dqgate.authoring.prove.reasons import why_it_cannot_fail, why_skipped
-from dqgate.authoring.prove.suggested_checks import remedies
-from dqgate.authoring.prove.targeted import aimed_at
+from dqgate.authoring.prove.suggested_checks import suggested_checks
+from dqgate.authoring.prove.targeted import targeted_faults
 from dqgate.checks.builtin.guards import GUARDS
 from dqgate.checks.params import as_number
 from dqgate.engines.duckdb.engine import DuckEngine
@@ -32,7 +34,7 @@ _UNSET = dict.fromkeys(("suite", "dataset", "part", "store", "ledger", "ref"))
 
 
 def prove(data: Any, seed: int = 0, min: float | str = 0, **keywords: Any) -> Proof:
-    """Raises `Blocked` where the data fails the suite to begin with."""
+    """Returns the proof of a suite on some data. Raises `Blocked` if the data fails the suite."""
     least = _share(min)
     if not (isinstance(seed, int) and 0 <= seed < 2**63):
         raise UsageError(f"--seed takes a whole number from 0, not {seed!r}")
@@ -41,23 +43,33 @@ def prove(data: Any, seed: int = 0, min: float | str = 0, **keywords: Any) -> Pr
         masked_errors(job),
         trial_of(job, seed) as trial,
     ):
-        checks, faults, bench = trial.checks(), trial.faults(), trial.bench
-    sample = None if bench.sample is bench.whole else bench.sample.rows
-    source = path_mask(job, [bench.batch])(job.data.label)
-    facts = (source, job.suite.origin, seed, trial.rows, sample, least)
-    return Proof(*facts, checks, faults, list(trial.notes()))
+        checks = trial.checks()
+        faults = trial.faults()
+    harness = trial.harness
+    return Proof(
+        source=path_mask(job, [harness.batch])(job.data.label),
+        suite=job.suite.origin,
+        seed=seed,
+        rows=trial.rows,
+        sample_rows=None if harness.sample is harness.whole else harness.sample.rows,
+        least=least,
+        checks=checks,
+        faults=faults,
+        notes=list(trial.notes()),
+    )
 
 
 def _share(given: float | str) -> Fraction:
     number = as_number(str(given).removesuffix("%"))
-    share = Fraction(-1 if number is None else number) / (100 if str(given).endswith("%") else 1)
-    if not 0 <= share <= 1:
+    everything = 100 if str(given).endswith("%") else 1
+    if number is None or not 0 <= number <= everything:
         raise UsageError(f"--min takes a share such as 80% or 0.8, not {given!r}")
-    return share
+    return Fraction(number) / everything
 
 
 @contextmanager
 def trial_of(job: Job, seed: int) -> Iterator["Trial"]:
+    """Checks and copies the healthy data, and yields a trial on copies that last as long."""
     job = replace(job, baseline=None)
     job.progress("checking the healthy data", 0, 1)
     with evaluate(with_checks(job, job.suite.checks)) as evaluation:
@@ -68,10 +80,10 @@ def trial_of(job: Job, seed: int) -> Iterator["Trial"]:
         DuckEngine(job.suite.timezone, resources=job.resources) as engine,
     ):
         job.progress("copying the data", 0, 1)
-        bench = Bench(job, Path(folder).resolve(), engine, seed)
-        if not bench.whole.rows:
+        harness = Harness(job, Path(folder).resolve(), engine, seed)
+        if not harness.whole.rows:
             raise Blocked(f"{healthy.source} has no readable row to break", healthy)
-        yield Trial(bench, healthy)
+        yield Trial(harness, healthy)
 
 
 def _require_healthy(report: Report) -> None:
@@ -84,33 +96,40 @@ def _require_healthy(report: Report) -> None:
 
 
 class Trial:
-    """A check takes part only on a copy where, unbroken, it passes."""
+    """Tries faults on a suite. A check takes part only on a copy that it passes unbroken."""
 
-    def __init__(self, bench: Bench, healthy: Report) -> None:
-        self.bench, self.rows = bench, healthy.summary.row_count or 0
-        self.specs = [check for check in bench.job.suite.checks if check.enabled]
+    def __init__(self, harness: Harness, healthy: Report) -> None:
+        self.harness = harness
+        self.rows = healthy.summary.row_count or 0
+        self.specs = [check for check in harness.job.suite.checks if check.enabled]
         self.healthy = {result.name: result for result in healthy.checks}
-        self.places = {spec.name: bench.copy_for(spec) for spec in self.specs}
-        self.controls: Results = {}
-        for copy in dict.fromkeys([bench.sample, bench.whole]):
-            bench.job.progress("checking the unbroken copy", 0, 1)
-            here = [spec for spec in self.specs if self.places[spec.name] is copy]
-            self.controls |= bench.control(here, copy)
-            for spec in here:  # such as a `where` that the sample has no row for
+        self.copy_of = {spec.name: harness.copy_for(spec) for spec in self.specs}
+        self.controls: Results = {}  # on the unbroken copies
+        for copy in dict.fromkeys([harness.sample, harness.whole]):
+            harness.job.progress("checking the unbroken copy", 0, 1)
+            here = [spec for spec in self.specs if self.copy_of[spec.name] is copy]
+            self.controls |= harness.control(here, copy)
+            # The sample can mislead a check, as when it has no row for its `where`.
+            for spec in here:
                 if self.controls[spec.name].outcome != self.healthy[spec.name].outcome:
-                    self.places[spec.name] = bench.whole
+                    self.copy_of[spec.name] = harness.whole
 
     def checks(self) -> list[CheckProof]:
+        """Returns for each check whether it was shown to fail."""
         proofs = []
         for done, spec in enumerate(self.specs):
-            self.bench.job.progress("making each check fail", done, len(self.specs))
+            self.harness.job.progress("making each check fail", done, len(self.specs))
             proofs.append(self._check(spec))
         return proofs
 
     def _check(self, spec: CheckSpec) -> CheckProof:
-        bench, copy = self.bench, self.places[spec.name]
-        healthy, control = self.healthy[spec.name], self.controls[spec.name]
-        proof = CheckProof(spec.name, spec.type, "not_proven", "", sampled=copy is not bench.whole)
+        harness = self.harness
+        copy = self.copy_of[spec.name]
+        healthy = self.healthy[spec.name]
+        control = self.controls[spec.name]
+        proof = CheckProof(
+            spec.name, spec.type, "not_proven", "", sampled=copy is not harness.whole
+        )
         if not healthy.passed:
             return replace(proof, result="already_failing", reason=healthy.message)
         if not control.passed:
@@ -118,82 +137,98 @@ class Trial:
         if control.outcome == "skipped":
             return replace(proof, result="cannot_fail", reason=why_skipped(spec, control))
         # A fault is tried even where a reason is known, so that a wrong reason is not believed.
-        reason, tried = why_it_cannot_fail(spec, bench), 0
-        company = self._sound(copy) if spec.type == "all_checks_ran" else [spec]
-        for fault in islice(aimed_at(spec, bench, copy), 1 if reason else MOST_TRIES):
+        reason = why_it_cannot_fail(spec, harness)
+        tried = 0
+        to_run = self._credited(copy) if spec.params.type_traits.judges_other_checks else [spec]
+        for fault in islice(targeted_faults(spec, harness, copy), 1 if reason else MOST_TRIES):
             tried += 1
-            if found_fault(result := bench.run(company, fault, copy)[spec.name]):
+            result = harness.run(to_run, fault, copy)[spec.name]
+            if harness.found_fault(spec, result):
                 return replace(proof, result="proven", reason=fault.text, message=result.message)
         if reason:
             return replace(proof, result="cannot_fail", reason=reason)
         return replace(proof, reason=f"no fault that was tried made it fail ({tried} tried)")
 
-    def _sound(self, copy: object) -> list[CheckSpec]:
+    def _credited(self, copy: Copy) -> list[CheckSpec]:
+        """Returns the checks whose failure on this copy counts as catching a fault."""
         return [
             spec
             for spec in self.specs
-            if self.places[spec.name] is copy
+            if self.copy_of[spec.name] is copy
             and self.healthy[spec.name].passed
             and self.controls[spec.name].passed
-            and spec.type != "anomaly"
+            and not spec.params.type_traits.learns_from_history
         ]
 
     def faults(self) -> list[FaultResult]:
-        traits = traits_of(self.bench)
-        faults, results = realistic_faults(self.bench, traits), []
+        """Returns what the suite made of each realistic fault, with a rule for a missed one."""
+        stats = column_stats(self.harness)
+        faults = realistic_faults(self.harness, stats)
+        results = []
         for done, one in enumerate(faults):
-            self.bench.job.progress("trying realistic faults", done, len(faults))
+            self.harness.job.progress("trying realistic faults", done, len(faults))
             results.append(self._fault(one))
         missed = [index for index, result in enumerate(results) if result.result == "missed"]
-        rules = remedies([faults[index] for index in missed], self.bench, traits)
+        rules = suggested_checks([faults[index] for index in missed], self.harness, stats)
         for index, rule in zip(missed, rules, strict=True):
             results[index] = replace(results[index], rule=rule)
         return results
 
-    def _fault(self, one: Realistic) -> FaultResult:
-        bench = self.bench
-        failed: dict[str, str] = {}
-        # A guard keeps the suite's settings in every run, and is believed only on its own copy.
-        guards = [s for s in bench.job.suite.checks if isinstance(s.params, GUARDS)]
-        for copy in dict.fromkeys([bench.sample, bench.whole]):
-            checks = self._sound(copy)
-            if copy is not bench.sample:
-                reached = (s for s in checks if one.fault.reaches(self._columns_of(s)))
-                if not (checks := list(reached)):
-                    continue
-            aside = {guard.name: guard for guard in guards if guard not in checks}
-            results = bench.run([*checks, *aside.values()], one.fault, copy)
-            failed |= {
-                name: result.severity
-                for name, result in results.items()
-                if not result.passed and (name not in aside or result.type == "all_checks_ran")
-            }
-            if "CRITICAL" in failed.values():
-                break
-        by = sorted(failed, key=lambda name: (failed[name] != "CRITICAL", name not in self.places))
-        names = [column.name for column in one.columns]
-        found = FaultResult(one.kind, names, one.fault.text, "missed", by)
+    def _fault(self, realistic: RealisticFault) -> FaultResult:
+        failed = self._failed_checks(realistic.fault)
+        # Critical checks come first, and within each severity the suite's own before the guards.
+        caught_by = sorted(
+            failed, key=lambda name: (failed[name] != "CRITICAL", name not in self.copy_of)
+        )
+        names = [column.name for column in realistic.columns]
+        found = FaultResult(realistic.kind, names, realistic.fault.text, "missed", caught_by)
         if not failed:
             return found
         return replace(found, result="stopped" if "CRITICAL" in failed.values() else "warned")
 
+    def _failed_checks(self, fault: Fault) -> dict[str, str]:
+        """Returns the severity of each check that the fault fails. The sample is tried first."""
+        harness = self.harness
+        failed: dict[str, str] = {}
+        guards = [spec for spec in harness.job.suite.checks if isinstance(spec.params, GUARDS)]
+        for copy in dict.fromkeys([harness.sample, harness.whole]):
+            checks = self._credited(copy)
+            if copy is not harness.sample:
+                checks = [spec for spec in checks if fault.affects(self._columns_of(spec))]
+                if not checks:
+                    continue
+            # A guard keeps the suite's settings in every run, and is believed only on its own
+            # copy. The errors of other checks count on any copy.
+            other_guards = [guard for guard in guards if guard not in checks]
+            ignored = {
+                guard.name
+                for guard in other_guards
+                if not guard.params.type_traits.judges_other_checks
+            }
+            for name, result in harness.run([*checks, *other_guards], fault, copy).items():
+                if not result.passed and name not in ignored:
+                    failed[name] = result.severity
+            if "CRITICAL" in failed.values():
+                break
+        return failed
+
     def _columns_of(self, spec: CheckSpec) -> set[str]:
-        return {column.name for column in self.bench.read_by(spec)}
+        return {column.name for column in self.harness.read_by(spec)}
 
     def notes(self) -> Iterator[str]:
-        bench = self.bench
-        if bench.sample is not bench.whole:
-            note = f"checks of single rows were tried on a sample of {bench.sample.rows:,} rows"
-            whole = [name for name, copy in self.places.items() if copy is bench.whole]
+        harness = self.harness
+        if harness.sample is not harness.whole:
+            note = f"checks of single rows were tried on a sample of {harness.sample.rows:,} rows"
+            whole = [name for name, copy in self.copy_of.items() if copy is harness.whole]
             yield note + (f"; {some(whole, 10)} on all the rows" if whole else "")
-        if left_out := self.rows - bench.whole.rows:
+        if left_out := self.rows - harness.whole.rows:
             yield f"the copy leaves out {counted(left_out, 'row')} with an unreadable value"
         if warning := [name for name, result in self.healthy.items() if not result.passed]:
             yield f"the data already warns, so these get no credit for a fault: {some(warning, 10)}"
-        if bands := [spec.name for spec in self.specs if spec.type == "anomaly"]:
+        if learning := [s.name for s in self.specs if s.params.type_traits.learns_from_history]:
             yield (
-                f"{some(bands)}: tried against {STEADY_DAYS} days of this same batch. A real band "
-                "is wider, so it gets no credit for a fault"
+                f"{some(learning)}: tried against {STEADY_DAYS} days of this same batch. A real "
+                "band is wider, so it gets no credit for a fault"
             )
-        if off := [check.name for check in bench.job.suite.checks if not check.enabled]:
+        if off := [check.name for check in harness.job.suite.checks if not check.enabled]:
             yield f"switched off, and not tried: {some(off, 10)}"
