@@ -289,15 +289,13 @@ def mapped(name, number, physical):
 
 
 @slow
-def test_mapped_columns_are_read_by_their_physical_names(cli, monkeypatch):
+def test_mapped_columns_are_read_by_their_physical_names(cli):
     # `open` and `close` have swapped names, and `size` was dropped and added again.
     fields = [mapped("close", 1, "open"), mapped("open", 2, "close"), mapped("size", 4, "col-4")]
     settings = {"columnMapping.mode": "name", "columnMapping.maxColumnId": "4"}
     add = added({"open": [1], "close": [2], "size": [3]})
     log(0, *definition(fields, ["columnMapping"], **settings), add)
     assert rows_of(cli, "my table") == [{"close": 1, "open": 2, "size": None}]
-    monkeypatch.setattr("deltalake.__version__", "1.0.0")
-    assert "install deltalake>=1.7" in cli("check", "my table", "--suite", "own.yaml").err
 
 
 @slow

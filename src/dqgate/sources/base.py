@@ -15,6 +15,7 @@ from dqgate.errors import RunError, UsageError
 from dqgate.sources.formats.file_notes import FileReader
 from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.model import RawTable, Reader
+from dqgate.sources.pushdown import Pushdown
 from dqgate.sources.table import Table, beside
 from dqgate.storage.location import Location
 from dqgate.storage.store import Storage
@@ -34,11 +35,12 @@ class ScanRequest:
     """What a run wants from a source, and the connections with which the source can get it."""
 
     engine: DuckEngine  # the run's own engine, which reads files and frames
-    read_table: Callable[[Table, Reader], Scanned]  # reads a table of a database
+    read_table: Callable[[Table, Reader, Pushdown | None], Scanned]  # reads a database's table
     reading: Reading
     needs: Mapping[str, Need]
     zone: ZoneInfo
     on_file: Callable[[int], None]  # is told how many files have been read
+    pushdown: Pushdown | None = None  # tells a source that copies rows which ones it may leave out
 
     def reader(self) -> FileReader:
         """Returns a new reader, which collects the parts and notes of one source."""
@@ -93,10 +95,13 @@ class Source(ABC):
         """Returns the `dataset_version`, where the data has one of its own."""
         return None
 
-    def snapshot(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> "Source":
+    def snapshot(
+        self, folder: Path, options: ReadOptions, zone: ZoneInfo, pushdown: Pushdown | None = None
+    ) -> "Source":
         """Returns the same data as local files, which the gate can hash, keep and publish.
 
         What has no such files yet is written to `folder`. What is not copyable stays as it is.
+        With a `pushdown`, rows that the run's filter drops may be left out.
         """
         return self
 

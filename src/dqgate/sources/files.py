@@ -10,8 +10,8 @@ from dqgate.sources.base import Relocate, Scanned, ScanRequest, Source
 from dqgate.sources.formats.reading import read_files
 from dqgate.sources.locating.batch import locate, names_in
 from dqgate.storage import objects
+from dqgate.storage.disk import ScratchFolder
 from dqgate.storage.location import Location, common_folder
-from dqgate.storage.scratch import ScratchFolder
 from dqgate.wording import some
 
 _LONGEST_LABEL = 40

@@ -7,7 +7,7 @@ from dqgate.sources.base import Source
 from dqgate.sources.files import FileSource
 from dqgate.sources.frames.source import FrameSource, SavedFrameSource
 from dqgate.sources.tables.database_source import DatabaseSource
-from dqgate.sources.tables.delta import DeltaSource
+from dqgate.sources.tables.delta.source import DeltaSource
 from dqgate.storage.location import Location
 
 # The kinds are asked in this order. `FileSource` takes any path and any record of a run, and

@@ -100,6 +100,14 @@ def list_objects(folder: Location, prefix: str = "") -> dict[str, str]:
     return tags
 
 
+def sha256(location: Location) -> str:
+    """Returns an object's SHA-256, without keeping a copy of it."""
+    storage = _storage_of(location)
+    _, key = _bucket_and_key(location)
+    with storage.trouble("read", str(location)):
+        return storage.sha256(key)
+
+
 def copy_of(location: Location, scratch: Path) -> Path:
     """Returns where `download` puts an object or a folder. The copy keeps its folders."""
     checked = parse_url(str(location))  # a `..` would lead out of the scratch folder

@@ -1,9 +1,9 @@
-"""The engines of one run: DuckDB for files and frames, and one for each database."""
+"""Opens the engines of one run, and puts each of its sources on the right one."""
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from dqgate.columns import Need, Relation
@@ -13,7 +13,8 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Unreadable
 from dqgate.evaluation.job import Job
 from dqgate.sources.base import Scanned, ScanRequest, Source
-from dqgate.sources.model import RawTable, Reader
+from dqgate.sources.model import Reader
+from dqgate.sources.pushdown import Pushdown
 from dqgate.sources.table import Table
 from dqgate.suite.reading import Reading
 
@@ -23,10 +24,36 @@ if TYPE_CHECKING:
 MOST_ROWS_CARRIED = 100_000
 
 
+def batch_pushdown(job: Job) -> Pushdown | None:
+    """Returns what lets the job's batch leave out filtered rows, or None if it has no filter."""
+    return _pushdown(job, job.data, job.reading, job.needs(job.checks))
+
+
+def _pushdown(
+    job: Job, data: Source, reading: Reading, needs: Mapping[str, Need]
+) -> Pushdown | None:
+    ref_names = [name for name, ref in job.refs.items() if ref is data]
+    filters = job.filters(data, is_ref=bool(ref_names))
+    if not filters:
+        return None
+    written = (check.params.sql_from_suite() for check in job.checks)
+    pieces = [sql.parsed for sql in written if sql]
+    pieces += [check.filter for check in job.checks if check.filter]
+    renamed_needs = [
+        partial(sql.needs_in, table)
+        for sql in pieces
+        for table in ref_names or ["data"]
+        if sql.needs_in
+    ]
+    return Pushdown(filters, job.as_of, reading, needs, renamed_needs)
+
+
 class Engines:
+    """The engines of one run: DuckDB for files and frames, and one for each database."""
+
     def __init__(self, job: Job) -> None:
-        self._zone, self._stack = job.suite.zone, ExitStack()
         self._job = job
+        self._stack = ExitStack()
         local = DuckEngine(job.suite.timezone, Deadline(job.timeout), job.resources)
         self.local = self._stack.enter_context(local)
 
@@ -40,7 +67,7 @@ class Engines:
     def _databases(self) -> "Databases":
         from dqgate.sources.tables.databases import Databases
 
-        return Databases(self.local, self._zone, self._stack)
+        return Databases(self.local, self._job.suite.zone, self._stack)
 
     def read(
         self,
@@ -48,33 +75,41 @@ class Engines:
         reading: Reading,
         needs: Mapping[str, Need],
         on_file: Callable[[int], None] = lambda done: None,
-    ) -> tuple[Engine, RawTable]:
-        """Raises `Unreadable` where it does not parse."""
-        request = ScanRequest(self.local, self._read_table, reading, needs, self._zone, on_file)
+    ) -> Scanned:
+        """Returns one of the job's sources as rows, and their engine. Raises `Unreadable`."""
+        request = ScanRequest(
+            engine=self.local,
+            read_table=self._read_table,
+            reading=reading,
+            needs=needs,
+            zone=self._job.suite.zone,
+            on_file=on_file,
+            pushdown=_pushdown(self._job, data, reading, needs),
+        )
         return data.scan(request)
 
-    def _read_table(self, table: Table, reader: Reader) -> Scanned:
+    def _read_table(self, table: Table, reader: Reader, pushdown: Pushdown | None) -> Scanned:
         engine, source = self._databases.read(table, reader)
         if engine is not self.local:
             engine.explain = self._job.explain
         return engine, source
 
     def carried(self, relation: Relation, owner: Engine, to: Engine) -> Relation:
-        """A ref, where the batch is."""
+        """Returns a ref as a relation on the batch's engine, to which its rows are copied."""
         if owner is to:
             return relation
-        count = (
-            f"SELECT count(*) FROM (SELECT 1 FROM {relation.name} LIMIT {MOST_ROWS_CARRIED + 1})"
-        )
-        if owner.fetch(count).rows[0][0] > MOST_ROWS_CARRIED:
+        first_rows = f"SELECT 1 FROM {relation.name} LIMIT {MOST_ROWS_CARRIED + 1}"
+        [(row_count,)] = owner.fetch(f"SELECT count(*) FROM ({first_rows})").rows
+        if row_count > MOST_ROWS_CARRIED:
             raise Unreadable(
                 f"it is not where the batch is, and has more than {MOST_ROWS_CARRIED:,} rows to "
                 "carry there. Put the two in one database"
             )
         if any(column.sensitive for column in relation.layout):
             to.explain = self._job.explain_withheld  # the ref's rows travel in the queries' text
+        # Checks also read a column as text and as a day. Only those views have unquoted names.
         views = {sql for c in relation.layout if c.named for sql in (c.text, c.day)}
         hidden = sorted(sql for sql in views if not sql.startswith('"'))
-        select = f"SELECT {', '.join([relation.public, *hidden])} FROM {relation.name}"
-        owner.define(name := f"{relation.name}_carried", select)
+        name = f"{relation.name}_carried"
+        owner.define(name, f"SELECT {', '.join([relation.public, *hidden])} FROM {relation.name}")
         return replace(relation, name=to.borrow(name, owner))

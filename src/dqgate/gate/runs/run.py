@@ -16,6 +16,7 @@ from dqgate.columns import loose
 from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.loading.connections import batch_pushdown
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence import files as evidence
 from dqgate.gate.evidence.content import Changed, Content, stamps
@@ -112,7 +113,12 @@ class _Run:
         job = order.job
         job.progress("taking the content's hash", 0, 1)
         self.inputs = {
-            role: data.snapshot(work / "frames" / folder_of(role), job.reading.read, job.suite.zone)
+            role: data.snapshot(
+                work / "frames" / folder_of(role),
+                job.reading.read,
+                job.suite.zone,
+                None if role else batch_pushdown(job),
+            )
             for role, data in {"": job.data, **job.refs}.items()
         }
         self.stamps = list(map(stamps, self.inputs.values()))

@@ -12,6 +12,7 @@ from dqgate.sources.base import Scanned, ScanRequest, Source
 from dqgate.sources.files import FileSource
 from dqgate.sources.frames.reading import library_of, read_frame
 from dqgate.sources.frames.saving import read_saved_frame, save_frame
+from dqgate.sources.pushdown import Pushdown
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
@@ -34,7 +35,9 @@ class FrameSource(Source):
     def scan(self, request: ScanRequest) -> Scanned:
         return request.engine, read_frame(self.frame, request.reader())
 
-    def snapshot(self, folder: Path, options: ReadOptions, zone: ZoneInfo) -> Source:
+    def snapshot(
+        self, folder: Path, options: ReadOptions, zone: ZoneInfo, pushdown: Pushdown | None = None
+    ) -> Source:
         """Writes the frame to a file in `folder` that gives the same verdict."""
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -24,7 +24,7 @@ class DatabaseSource(Source):
         return cls(repr(table), table=table) if table else None
 
     def scan(self, request: ScanRequest) -> Scanned:
-        return request.read_table(self.table, request.reader())
+        return request.read_table(self.table, request.reader(), request.pushdown)
 
     @property
     def own_filter(self) -> str | None:

@@ -1,5 +1,6 @@
-"""A temporary folder for copies of data."""
+"""What only a local disk offers: scratch folders, flushing, and hashes without a download."""
 
+import hashlib
 import shutil
 import tempfile
 import weakref
@@ -17,3 +18,9 @@ class ScratchFolder:
         except OSError as error:
             raise RunError(f"cannot make a temporary folder: {error.strerror}") from None
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+def file_hash(path: Path) -> str:
+    """Returns a file's SHA-256, in hexadecimal."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
