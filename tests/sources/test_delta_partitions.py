@@ -83,7 +83,7 @@ def test_a_text_partition_of_iso_dates_is_chosen_by_date():
         (
             {},
             "venue = '007'",
-            [rule("query", sql="SELECT * FROM data AS t(a, b) WHERE b * 2 < 0")],
+            [rule("query", sql="SELECT * FROM data AS t(a, b) WHERE b < 0")],
             {},
         ),
         # The suite's `venue` is not the partition column of that name.
