@@ -4,6 +4,8 @@ import inspect
 import json
 from pathlib import Path
 
+from pydantic.fields import FieldInfo
+
 from dqgate.checks.base import Check
 from dqgate.checks.builtin.guards import GUARDS
 from dqgate.checks.registry import BUILT_IN
@@ -20,7 +22,14 @@ that it takes. Row checks pass over [missing and unreadable values](missing-data
 """
 
 
+def default_of(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    return "" if field.default is None else f"`{str(field.default).lower()}`"
+
+
 def section(check: type[Check]) -> str:
+    """Returns the reference of one check type, with its required parameters first."""
     options = ", ".join(f"`{option}`" for option in sorted(check.options)) or "none"
     lines = [f"### {check.type}", "", inspect.cleandoc(check.__doc__ or ""), ""]
     lines += [f"{check.severity}; {check.dimension}. Options: {options}.", ""]
@@ -28,14 +37,13 @@ def section(check: type[Check]) -> str:
         lines += ["| Parameter | Default | Meaning |", "|---|---|---|"]
         for name in sorted(fields, key=lambda name: not fields[name].is_required()):
             field = fields[name]
-            default = "" if field.default is None else f"`{str(field.default).lower()}`"
-            default = "required" if field.is_required() else default
-            lines.append(f"| `{name}` | {default} | {field.description} |")
+            lines.append(f"| `{name}` | {default_of(field)} | {field.description} |")
         lines.append("")
     return "\n".join(lines)
 
 
 def pages() -> dict[str, str]:
+    """Returns the text of each generated file, by its path in docs/."""
     checks = [section(check) for check in BUILT_IN.values() if check not in GUARDS]
     guards = (
         "## Guards\n\nThey are part of every suite, and show only if they fail or are listed.\n"

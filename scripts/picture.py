@@ -34,11 +34,12 @@ checks:
   - {name: daily_revenue, type: anomaly, params: {sql: sum(amount)}}
   - {name: payment_mix, type: distribution_drift, params: {column: payment}}
 """
-FIRST, DAYS = date(2026, 1, 15), 29
+FIRST = date(2026, 1, 15)
+DAYS = 29
 
 
 def orders(day: date, broken: bool = False) -> str:
-    """In a broken batch, most card payments are lost and two amounts are negative."""
+    """Returns a day's CSV. A broken one lacks most card payments, and has two negative amounts."""
     random = Random(day.toordinal())
     count = (1400 if day.weekday() > 4 else 2000) + 8 * (day - FIRST).days + random.randint(-60, 60)
     lines = ["order_id,day,country,payment,amount"]
@@ -54,9 +55,15 @@ def orders(day: date, broken: bool = False) -> str:
     return "\n".join(lines) + "\n"
 
 
-def report() -> str:
+def forget_settings() -> None:
+    """Removes dqgate's variables from the environment, so that no run lands in a real store."""
     for name in [name for name in os.environ if name.startswith("DQGATE_")]:
-        del os.environ[name]  # or the invented runs could land in a real store
+        del os.environ[name]
+
+
+def report() -> str:
+    """Runs every day's batch through a gate, and returns the page of the last."""
+    forget_settings()
     with TemporaryDirectory() as folder, chdir(folder):
         Path("orders.yaml").write_text(SUITE)
         gate = dqgate.Gate()

@@ -21,7 +21,7 @@ from playwright.sync_api import sync_playwright
 import dqgate
 from dqgate.web.access import Access
 from dqgate.web.app import create_app
-from picture import QUIET, SUITE, orders
+from picture import QUIET, SUITE, forget_settings, orders
 
 PICTURE = Path(__file__).parents[1] / "docs" / "review.png"
 PROJECT = """
@@ -34,37 +34,38 @@ COVERAGE = "  - {name: coverage_drop, params: {column: country}}\n"
 
 
 def record() -> None:
-    """In the working directory."""
-    for name in [name for name in os.environ if name.startswith("DQGATE_")]:
-        del os.environ[name]  # or the invented runs could land in a real store
+    """Records the invented runs in a store in the working directory."""
+    forget_settings()
     Path("orders.yaml").write_text(SUITE + COVERAGE)
     Path("dqgate.yaml").write_text(PROJECT)
-    gate, today = dqgate.Gate(), datetime.now(UTC).date()
+    gate = dqgate.Gate()
+    today = datetime.now(UTC).date()
     days = [today - timedelta(age) for age in range(27, 0, -1)]
-    # One letter a batch: it passes, warns, fails, is approved, or is missing.
-    stories = {
+    # Each letter is one batch: it passes (p), warns (w), fails (f), is approved (a) or missing (m).
+    outcomes = {
         "orders": (days, "ppppppppppppppapppppwpppppf"),
         "refunds": ([day for day in days if day.weekday() < 5], "pppppmppppwppppfpppp"),
         "settlements": ([day for day in days if day.weekday() == 0], "pppp"),
     }
-    for dataset, (dates, story) in stories.items():
-        for day, fate in zip(dates, story, strict=False):
-            if fate == "m":
+    for dataset, (dates, letters) in outcomes.items():
+        for day, letter in zip(dates, letters, strict=False):
+            if letter == "m":
                 continue
-            text = orders(day, broken=fate in "fa")
-            Path("batch.csv").write_text(text.replace(",PL,", ",DE,") if fate == "w" else text)
+            text = orders(day, broken=letter in "fa")
+            Path("batch.csv").write_text(text.replace(",PL,", ",DE,") if letter == "w" else text)
             run = gate.run("batch.csv", dataset=dataset, as_of=day)
-            if fate == "a" and not run:
+            if letter == "a" and not run:
                 gate.approve(run.gate_id, "The negative amounts are chargebacks.", by="payments")
 
 
 @contextmanager
 def served() -> Iterator[str]:
-    """Yields the sign-in link."""
+    """Serves the review site on loopback, and yields its sign-in link."""
     access = Access(token=os.urandom(16).hex(), name="payments")
     server = uvicorn.Server(uvicorn.Config(create_app(dqgate.Gate(), access), log_level="error"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
         try:
             while thread.is_alive() and not server.started:
                 time.sleep(0.01)

@@ -28,6 +28,7 @@ REACHED = {
 
 
 def keywords(label, function):
+    """Yields a function's label, and one line for each of its parameters."""
     yield label
     for name in inspect.signature(function).parameters:
         if name != "self":
@@ -35,6 +36,7 @@ def keywords(label, function):
 
 
 def python_names():
+    """Yields the exported names, with the keywords of what users call."""
     for module in map(import_module, MODULES):
         for name in module.__all__:
             found, label = getattr(module, name), f"{module.__name__}.{name}"
@@ -45,13 +47,16 @@ def python_names():
 
 
 def positional(label, function):
-    """Plugins override these methods and build these values, so the order is promised too."""
+    """Returns a function's parameters with their positions.
+
+    Plugins override these methods and build these values, so the order is promised too.
+    """
     names = [name for name in inspect.signature(function).parameters if name != "self"]
     return [f"{label}({position}: {name})" for position, name in enumerate(names)]
 
 
 def members(label, found, only=None):
-    """The public members that a class of dqgate's own defines or inherits from another."""
+    """Yields the public members that a class has from dqgate's own code, or `only` those listed."""
     own = [base for base in found.__mro__ if base.__module__.startswith("dqgate.")]
     names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
     if issubclass(found, Enum):
@@ -64,6 +69,7 @@ def members(label, found, only=None):
 
 
 def plugin_names():
+    """Yields the members of the classes that a check type of a plugin can use."""
     checks = import_module("dqgate.checks")
     for name in checks.__all__:
         found, label = getattr(checks, name), f"dqgate.checks.{name}"
@@ -77,6 +83,7 @@ def plugin_names():
 
 
 def commands():
+    """Returns the commands of the command line, by name."""
     return typer.main.get_command(build([])).commands
 
 
@@ -88,6 +95,7 @@ def flags():
 
 
 def fields():
+    """Yields the fields of reports and suites, from their JSON Schemas."""
     for name in ("report", "suite"):
         schema = json.loads(
             (Path(__file__).parents[1] / f"docs/schemas/{name}.schema.json").read_text()
@@ -97,6 +105,7 @@ def fields():
 
 
 def routes():
+    """Yields the method and the path of each route of the JSON API."""
     from dqgate import Gate
     from dqgate.web.access import Access
     from dqgate.web.app import create_app

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _PLAIN = ("daily", "weekdays")
 DAY = timedelta(days=1)
-# The library gives Taiwan's exchange the country's working Saturdays, on which it no longer trades.
+# The library gives Taiwan's exchange the country's working Saturdays (make-up days), although it
+# last traded on them in this year.
 _LAST_YEAR_OF_MAKE_UP_DAYS = 2018
 
 
@@ -29,7 +30,7 @@ def _exchange(name: str) -> "HolidayBase":
 
 
 def known_calendar(name: str) -> str:
-    """The calendar's proper name, in whichever letter case it was typed."""
+    """Returns a calendar's proper name, however it was typed. Raises ValueError if unknown."""
     if name.lower() in _PLAIN:
         return name.lower()
     from holidays.registry import EntityLoader
@@ -42,11 +43,14 @@ def known_calendar(name: str) -> str:
 
 @dataclass(frozen=True)
 class Calendar:
+    """The open days of an exchange, or `daily` or `weekdays`, with the user's corrections."""
+
     name: str = "daily"
     closed: frozenset[date] = frozenset()  # the user's corrections, which win over the library
     open: frozenset[date] = frozenset()
 
     def is_open(self, day: date) -> bool:
+        """Returns whether the day is open. Raises `UnknownDays` outside the exchange's years."""
         if day in self.closed or day in self.open:
             return day in self.open
         if self.name in _PLAIN:
@@ -57,21 +61,28 @@ class Calendar:
                 f"calendar {self.name} covers {exchange.start_year} to {exchange.end_year}, "
                 f"not {day}; narrow the check with `where`, or use `calendar: weekdays`"
             )
-        return exchange.is_working_day(day) and not (
-            day in exchange.weekend_workdays and day.year > _LAST_YEAR_OF_MAKE_UP_DAYS
-        )
+        if not exchange.is_working_day(day):
+            return False
+        is_make_up_day = day in exchange.weekend_workdays
+        return not is_make_up_day or day.year <= _LAST_YEAR_OF_MAKE_UP_DAYS
 
     def open_days(self, first: date, last: date) -> Iterator[date]:
-        """The open days from `first` to `last`, both included."""
+        """Yields the open days from `first` to `last`, both included."""
         days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
         return filter(self.is_open, days)
 
     def lag(self, earlier: date, later: date) -> int:
-        """How many open days came after `earlier`, up to and including `later`."""
-        return sum(1 for _ in self.open_days(earlier + DAY, later)) if earlier < later else 0
+        """Returns how many open days came after `earlier`, up to and including `later`."""
+        if earlier >= later:
+            return 0
+        return sum(1 for _ in self.open_days(earlier + DAY, later))
 
     def earliest_within(self, lag: int, day: date) -> date:
-        """The first date that lies at most `lag` open days before `day`."""
-        while not (self.is_open(day) and (lag := lag - 1) < 0):
+        """Returns the first date that lies at most `lag` open days before `day`."""
+        open_days_passed = 0
+        while True:
+            if self.is_open(day):
+                if open_days_passed >= lag:
+                    return day
+                open_days_passed += 1
             day -= DAY
-        return day

@@ -26,6 +26,8 @@ class UsageError(DqgateError):
 
 
 class Place(NamedTuple):
+    """A position in a YAML file. Lines and columns count from 1."""
+
     file: str
     line: int
     column: int
@@ -49,7 +51,7 @@ class RunError(DqgateError):
 
 
 class NoSuchData(RunError):
-    """No file is where the call says."""
+    """The path or glob of the call matches no file."""
 
 
 class Unreadable(Exception):

@@ -13,52 +13,59 @@ _UNPRINTABLE = re.compile(
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns a count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def rows_have(count: int) -> str:
+    """Returns "1 row has" or, for example, "2 rows have"."""
     return f"{counted(count, 'row')} {'has' if count == 1 else 'have'}"
 
 
 def percent(share: Fraction) -> str:
-    """A share with as many decimals as it takes not to look like 0% or 100%."""
+    """Returns a share in per cent, with enough decimals not to look like 0% or 100%."""
     exact = share * 100
     places = 1
-    while (shown := round(exact, places)) in (0, 100) and shown != exact:
+    shown = round(exact, places)
+    while shown in (0, 100) and shown != exact:
         places += 1
+        shown = round(exact, places)
     return f"{Decimal(shown.numerator) / shown.denominator:,f}%"
 
 
 def short(number: float) -> str:
-    """About four digits of a number, and all of its whole part."""
+    """Returns a number with four or five digits, or with all of a longer whole part."""
     if abs(number) >= 1e15 or 0 < abs(number) < 1e-4:
         return f"{number:.4g}"
-    return f"{number:,.0f}" if abs(number) >= 9999.5 else f"{number + 0:,.5g}"
+    if abs(number) >= 9999.5:
+        return f"{number:,.0f}"
+    return f"{number + 0:,.5g}"  # adding 0 turns -0.0 into 0.0
 
 
 def some(items: Sequence[object], shown: int = 3, total: int | None = None) -> str:
-    """The first few items, and how many more there are."""
+    """Returns the first few items, and how many more there are: of `total`, if it is given."""
     first = items[:shown]
+    text = ", ".join(map(str, first))
     more = (len(items) if total is None else total) - len(first)
-    return ", ".join(map(str, first)) + (f" and {more:,} more" if more else "")
+    return f"{text} and {more:,} more" if more else text
 
 
 def closest(word: str, known: Iterable[str]) -> str:
-    """A sentence that names the nearest known word, or else all of them."""
+    """Returns a sentence that names the nearest known word, or else all of them."""
     by_case = {option.casefold(): option for option in known}
     if near := get_close_matches(word.casefold(), by_case, n=1, cutoff=0.6):
         return f"Did you mean {by_case[near[0]]!r}?"
-    return (
-        f"Choose from: {some([w if w.isidentifier() else repr(w) for w in by_case.values()], 30)}."
-        if by_case
-        else "It takes none."
-    )
+    if not by_case:
+        return "It takes none."
+    options = [option if option.isidentifier() else repr(option) for option in by_case.values()]
+    return f"Choose from: {some(options, 30)}."
 
 
 def clipped(text: str, width: int) -> str:
+    """Returns the text, cut to `width` characters with an ellipsis if it is longer."""
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def printable(text: str) -> str:
-    """Text on one line that cannot steer a terminal."""
+    """Returns the text on one line, with the characters that could steer a terminal escaped."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -24,6 +24,8 @@ class QualityDimension(StrEnum):
 
 @dataclass
 class QualityMetric:
+    """A score from 0 to 100, and whether it reaches its threshold."""
+
     name: str
     dimension: QualityDimension
     score: float
@@ -34,13 +36,16 @@ class QualityMetric:
 
 @dataclass
 class QualityScorecard:
+    """Several metrics of one frame. It passes if it has any, and all of them pass."""
+
     name: str
     metrics: list[QualityMetric] = field(default_factory=list)
 
     @property
     def overall_score(self) -> float:
-        """The mean of the measured dimensions, as in a report. Without a metric, 0."""
-        return float(means((metric.dimension, metric.score) for metric in self.metrics)[0] or 0)
+        """Returns the mean of the measured dimensions, as in a report. Without a metric, 0."""
+        overall, _ = means((metric.dimension, metric.score) for metric in self.metrics)
+        return float(overall or 0)
 
     @property
     def passed(self) -> bool:
@@ -50,7 +55,7 @@ class QualityScorecard:
 def _results(
     df: Any, *checks: dict[str, Any], timezone: str = "UTC", **keywords: Any
 ) -> tuple[list[CheckResult], int]:
-    """Each check's result, and the number of rows."""
+    """Runs these checks on the frame. Returns each one's result, and the number of rows."""
     named = [{"name": f"check {index}", **one} for index, one in enumerate(checks)]
     report = check(df, {"suite_version": "1", "timezone": timezone, "checks": named}, **keywords)
     if report.summary.row_count is None:
@@ -59,7 +64,9 @@ def _results(
 
 
 def _listed(columns: str | Iterable[str] | None) -> list[str]:
-    return [columns] if isinstance(columns, str) else [] if columns is None else list(columns)
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str) else list(columns)
 
 
 def _names(columns: str | Iterable[str]) -> list[str]:
@@ -68,10 +75,10 @@ def _names(columns: str | Iterable[str]) -> list[str]:
     return names
 
 
-def _share(
+def _share_metric(
     name: str, good: int, total: int, threshold: float, details: dict[str, Any]
 ) -> QualityMetric:
-    """No rows is no evidence, so it scores 0 and does not pass."""
+    """Returns the metric of a share. No rows is no evidence, so it scores 0 and does not pass."""
     passed = total > 0 and 100 * good >= Decimal(str(threshold)) * total
     score = 100 * good / total if total else 0.0
     return QualityMetric(name, QualityDimension(name), score, threshold, passed, details)
@@ -80,30 +87,37 @@ def _share(
 def calculate_completeness(
     df: Any, required_cols: Iterable[str], threshold: float = 100
 ) -> QualityMetric:
-    """The share of those cells that are present. An absent column has none."""
+    """Scores the share of those columns' cells that are present. An absent column has none."""
     names = _names(required_cols)
-    results, rows = _results(df, *({"type": "not_null", "params": {"column": n}} for n in names))
-    missing = {n: r.details.get("violations", rows) for n, r in zip(names, results, strict=True)}
-    absent = [name for name, found in zip(names, results, strict=True) if found.outcome == "error"]
+    checks = [{"type": "not_null", "params": {"column": name}} for name in names]
+    results, rows = _results(df, *checks)
+    missing = {}
+    absent = []
+    for name, result in zip(names, results, strict=True):
+        missing[name] = result.details.get("violations", rows)
+        if result.outcome == "error":
+            absent.append(name)
     cells = rows * len(missing)
     details = {"rows": rows, "missing": missing, "absent_columns": absent}
-    return _share("completeness", cells - sum(missing.values()), cells, threshold, details)
+    return _share_metric("completeness", cells - sum(missing.values()), cells, threshold, details)
 
 
 def calculate_uniqueness(df: Any, key_cols: Iterable[str], threshold: float = 100) -> QualityMetric:
-    """Distinct keys over rows, with missing parts equal. An unreadable key is none."""
+    """Scores distinct keys over rows. Missing parts are equal, and an unreadable key is none."""
     [found], rows = _results(df, {"type": "unique_key", "params": {"key": _names(key_cols)}})
-    repeats, keys = found.details.get("violations"), found.details.get("evaluated", 0)
+    repeats = found.details.get("violations")
+    keys = found.details.get("evaluated", 0)
     details = {"rows": rows, "duplicates": repeats, "message": found.message}
-    return _share("uniqueness", keys - (repeats or 0), rows, threshold, details)
+    return _share_metric("uniqueness", keys - (repeats or 0), rows, threshold, details)
 
 
 def _all_or_nothing(
     name: str, dimension: QualityDimension, found: CheckResult, **details: Any
 ) -> QualityMetric:
+    """Returns a metric that scores 100 if the check passed, and 0 otherwise."""
     passed = found.outcome == "passed"
     details = {**details, **found.details, "message": found.message}
-    return QualityMetric(name, dimension, 100.0 * passed, 100, passed, details)
+    return QualityMetric(name, dimension, 100.0 if passed else 0.0, 100, passed, details)
 
 
 def check_freshness(
@@ -114,7 +128,10 @@ def check_freshness(
     now: datetime | str | None = None,
     timezone: str = "UTC",
 ) -> QualityMetric:
-    """`timezone` is that of timestamps that carry none."""
+    """Scores 100 if the newest timestamp is recent enough, and 0 otherwise.
+
+    `timezone` is that of timestamps that carry none.
+    """
     if isinstance(max_age_hours, timedelta):
         max_age_hours = max_age_hours / timedelta(hours=1)
     params = {"column": timestamp_col, "max_age": f"{Decimal(str(max_age_hours)):f}h"}
@@ -130,13 +147,15 @@ def check_volume(
     expected_count: float | None = None,
     tolerance_pct: float = 10,
 ) -> QualityMetric:
-    """The row count lies within the bounds, and within `tolerance_pct` of an expected count."""
-    lows, highs = ([Decimal(str(n))] if n is not None else [] for n in (min_rows, max_rows))
+    """Scores 100 if the row count is within the bounds and `tolerance_pct` of an expected one."""
+    lows = [] if min_rows is None else [Decimal(str(min_rows))]
+    highs = [] if max_rows is None else [Decimal(str(max_rows))]
     if expected_count is not None:
         expected = Decimal(str(expected_count))
         room = expected * Decimal(str(tolerance_pct)) / 100
-        lows, highs = [*lows, expected - room], [*highs, expected + room]
-    if not lows + highs:
+        lows.append(expected - room)
+        highs.append(expected + room)
+    if not lows and not highs:
         raise UsageError("give min_rows, max_rows or expected_count")
     if lows and highs and max(lows) > min(highs):
         raise UsageError(f"no count is at least {max(lows)} and at most {min(highs)}")
@@ -148,6 +167,7 @@ def check_volume(
 
 
 def compare_schemas(baseline: Any, current: Any) -> dict[str, list[Any]]:
+    """Returns the columns that were added or removed, and the changes of type and constraint."""
     [found], _ = _results(current, {"type": "schema_drift"}, baseline=baseline)
     if found.outcome not in ("passed", "failed"):
         raise UsageError(f"cannot compare the schemas: {found.message}")
@@ -157,13 +177,17 @@ def compare_schemas(baseline: Any, current: Any) -> dict[str, list[Any]]:
 def generate_scorecard(
     df: Any, name: str, required_cols: Iterable[str] = (), key_cols: Iterable[str] = ()
 ) -> QualityScorecard:
-    pairs = (calculate_completeness, required_cols), (calculate_uniqueness, key_cols)
-    named = ((measure, _listed(columns)) for measure, columns in pairs)
-    return QualityScorecard(name, [measure(df, columns) for measure, columns in named if columns])
+    """Returns the completeness of `required_cols` and the uniqueness of `key_cols`, if given."""
+    metrics = []
+    if required := _listed(required_cols):
+        metrics.append(calculate_completeness(df, required))
+    if key := _listed(key_cols):
+        metrics.append(calculate_uniqueness(df, key))
+    return QualityScorecard(name, metrics)
 
 
 def generate_html_report(scorecard: QualityScorecard) -> str:
-    """One page, with no outside requests."""
+    """Returns the scorecard as one HTML page, which makes no outside requests."""
     from dqgate.reports.html import render_metrics
 
     return render_metrics(scorecard)

@@ -9,76 +9,100 @@ from typing import Any
 
 from dqgate.wording import short
 
+DayValues = Mapping[str, Any]  # a `date` and a `value`; a `low` and a `high` where it has a band
+_MARGIN = 2  # on the left and on the right
+
 
 @dataclass(frozen=True)
 class Dot:
     x: float
     y: float
     title: str
-    outside: bool
+    outside: bool  # of the expected band
 
 
 @dataclass(frozen=True)
 class Trend:
     line: str  # SVG points
-    band: str
+    band: str  # SVG points
     dots: list[Dot]
     ticks: list[str]  # evenly spaced, from the top edge to the bottom edge
-    first: str
+    first: str  # the dates at both ends
     last: str
 
 
 def _ticks(low: Decimal, high: Decimal) -> list[Decimal]:
-    """A few round numbers that enclose both, the highest first."""
+    """Returns a few round numbers that enclose both, the highest first."""
     if low == high:
         margin = abs(low) / 10 or 1
-        # It may be a score, whose axis must not pass 100.
-        low, high = low - margin, high + (min(margin, 100 - high) if high <= 100 else margin)
+        low -= margin
+        # The value may be a score, whose axis must not pass 100.
+        high += min(margin, 100 - high) if high <= 100 else margin
     least = (high - low) / 4
     steps = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
     step = next(step for step in steps if step >= least).normalize()
     return [step * n for n in range(math.ceil(high / step), math.floor(low / step) - 1, -1)]
 
 
-def trend(days: Sequence[Mapping[str, Any]]) -> Trend:
-    """`days` have a `date` and a `value`, and some a `low` and a `high`."""
+def _tick_label(tick: Decimal) -> str:
+    text = f"{tick:,f}"
+    return text if len(text) < 16 else f"{tick.normalize():e}"
+
+
+def trend(days: Sequence[DayValues]) -> Trend:
+    """Returns the chart of a series, oldest day first."""
     numbers = [
         day[key] for day in days for key in ("value", "low", "high") if day.get(key) is not None
     ]
     ticks = _ticks(Decimal(str(min(numbers))), Decimal(str(max(numbers))))
-    bottom, top = ticks[-1], ticks[0]
-    times = [date.fromisoformat(day["date"]).toordinal() for day in days]
-    xs = [2 + 96 * (time - times[0]) / max(times[-1] - times[0], 1) for time in times]
-
-    def y(value: float) -> float:
-        return float(100 * (top - Decimal(str(value))) / (top - bottom))
-
-    def points(pairs: Any) -> str:
-        return " ".join(f"{x:.2f},{y(value):.2f}" for x, value in pairs)
-
-    known = [(x, day) for x, day in zip(xs, days, strict=True) if day["value"] is not None]
-    banded = [(x, day) for x, day in zip(xs, days, strict=True) if "low" in day]
-    if len(banded) == 1:  # one day's limits get a width
-        banded = [(banded[0][0] + shift, banded[0][1]) for shift in (-2, 2)]
-    edges = [(x, day["high"]) for x, day in banded] + [(x, day["low"]) for x, day in banded[::-1]]
+    axis = _ValueAxis(top=ticks[0], bottom=ticks[-1])
+    placed = list(zip(_x_positions(days), days, strict=True))
+    known = [(x, day) for x, day in placed if day["value"] is not None]
     return Trend(
-        line=points((x, day["value"]) for x, day in known),
-        band=points(edges),
-        dots=[
-            Dot(
-                round(x, 2),
-                round(y(day["value"]), 2),
-                f"{day['date']}: {short(day['value'])}"
-                + (
-                    f", expected {short(day['low'])} to {short(day['high'])}"
-                    if "low" in day
-                    else ""
-                ),
-                "low" in day and not day["low"] <= day["value"] <= day["high"],
-            )
-            for x, day in known
-        ],
-        ticks=[text if len(text := f"{t:,f}") < 16 else f"{t.normalize():e}" for t in ticks],
+        line=axis.svg_points([(x, day["value"]) for x, day in known]),
+        band=axis.svg_points(_band_outline(placed)),
+        dots=[_dot(x, day, axis) for x, day in known],
+        ticks=[_tick_label(tick) for tick in ticks],
         first=days[0]["date"],
         last=days[-1]["date"],
     )
+
+
+@dataclass(frozen=True)
+class _ValueAxis:
+    top: Decimal
+    bottom: Decimal
+
+    def y(self, value: float) -> float:
+        return float(100 * (self.top - Decimal(str(value))) / (self.top - self.bottom))
+
+    def svg_points(self, points: list[tuple[float, float]]) -> str:
+        """Returns pairs of an x and a value as the `points` of an SVG shape."""
+        return " ".join(f"{x:.2f},{self.y(value):.2f}" for x, value in points)
+
+
+def _x_positions(days: Sequence[DayValues]) -> list[float]:
+    """Returns where each day lies by its date, between the margins."""
+    ordinals = [date.fromisoformat(day["date"]).toordinal() for day in days]
+    span = max(ordinals[-1] - ordinals[0], 1)
+    return [_MARGIN + (100 - 2 * _MARGIN) * (one - ordinals[0]) / span for one in ordinals]
+
+
+def _band_outline(placed: list[tuple[float, DayValues]]) -> list[tuple[float, float]]:
+    """Returns the corners of the expected band: along its highs, and back along its lows."""
+    banded = [(x, day) for x, day in placed if "low" in day]
+    if len(banded) == 1:  # the band of one day would have no width
+        [(x, day)] = banded
+        banded = [(x - _MARGIN, day), (x + _MARGIN, day)]
+    highs = [(x, day["high"]) for x, day in banded]
+    lows = [(x, day["low"]) for x, day in reversed(banded)]
+    return highs + lows
+
+
+def _dot(x: float, day: DayValues, axis: _ValueAxis) -> Dot:
+    title = f"{day['date']}: {short(day['value'])}"
+    outside = False
+    if "low" in day:
+        title += f", expected {short(day['low'])} to {short(day['high'])}"
+        outside = not day["low"] <= day["value"] <= day["high"]
+    return Dot(round(x, 2), round(axis.y(day["value"]), 2), title, outside)

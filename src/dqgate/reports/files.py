@@ -3,20 +3,22 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 from dqgate.errors import RunError, UsageError
 from dqgate.reports.model import Report
 
 ReportFiles = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-_RENDERERS = {".html": "html", ".md": "markdown", ".xml": "junit"}
+_SUFFIXES = (".json", ".html", ".md", ".xml")
 
 
 def output_path(
     name: str | os.PathLike[str], suffixes: Iterable[str], inputs: Iterable[Path] = ()
 ) -> Path:
-    """Refuses a wrong name before any work is done."""
+    """Returns the path to write. Raises `UsageError` for a wrong suffix, or for an input.
+
+    Call it first, so that a wrong name is refused before any work is done.
+    """
     path = Path(name)
     if path.suffix.lower() not in suffixes:
         raise UsageError(f"{path}: the name must end in one of {', '.join(suffixes)}")
@@ -31,12 +33,12 @@ def report_paths(names: ReportFiles | None, inputs: Iterable[Path] = ()) -> list
         return []
     listed = [names] if isinstance(names, str | os.PathLike) else names
     protected = list(inputs)
-    return [output_path(name, [".json", *_RENDERERS], protected) for name in listed]
+    return [output_path(name, _SUFFIXES, protected) for name in listed]
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the path's place only once it is whole."""
+    """Yields a temporary file to write, which replaces the path only once it is whole."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,8 +57,22 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_report(report: Report, path: Path, run: object = None) -> None:
-    """A page also shows the state and the decisions of `run`."""
-    if not (name := _RENDERERS.get(path.suffix.lower())):
-        return write_text(path, report.to_json() + "\n")
-    render = import_module(f"dqgate.reports.{name}").render
-    return write_text(path, render(report, run) if name == "html" else render(report))
+    """Writes the report. An HTML page also shows the state and the decisions of `run`."""
+    write_text(path, _rendered(report, path.suffix.lower(), run))
+
+
+def _rendered(report: Report, suffix: str, run: object) -> str:
+    # Each renderer is imported only when it is asked for, since Jinja is slow to import.
+    if suffix == ".html":
+        from dqgate.reports import html
+
+        return html.render(report, run)
+    if suffix == ".md":
+        from dqgate.reports import markdown
+
+        return markdown.render(report)
+    if suffix == ".xml":
+        from dqgate.reports import junit
+
+        return junit.render(report)
+    return report.to_json() + "\n"

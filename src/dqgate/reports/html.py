@@ -1,7 +1,7 @@
 """Pages in one file each: no script, no outside request, and every value escaped."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -9,19 +9,19 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dqgate.reports import charts, phrases
-from dqgate.reports.model import Report, skipped_critical
+from dqgate.reports.content import CheckResult, ReportContent, skipped_critical
 from dqgate.reports.scorecard import check_score, means, shown
 from dqgate.wording import counted, percent, printable, short
 
 
 def _folder_and_name(subject: str) -> tuple[str, str]:
-    """A long path would crowd out the verdict, so its folder is set apart."""
+    """Splits off the folder of a path, which would otherwise crowd out the verdict."""
     found = re.fullmatch(r"(.*[/\\])([^/\\].*)", subject)
     return (found[1], found[2]) if found else ("", subject)
 
 
 def _detail(value: Any) -> str:
-    """A metric's details are the caller's own, and may hold anything."""
+    """Returns any value as text. A metric's details are the caller's own, and may be anything."""
     if isinstance(value, Mapping):
         return "; ".join(f"{name}: {_detail(item)}" for name, item in value.items())
     if isinstance(value, list | tuple):
@@ -31,8 +31,18 @@ def _detail(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _shown_check_score(check: CheckResult) -> float | None:
+    score = check_score(check)
+    return None if score is None else shown(score)
+
+
+def _numeric_columns(rows: Iterable[Mapping[str, Any]]) -> set[str]:
+    return {name for row in rows for name, value in row.items() if type(value) in (int, float)}
+
+
 @cache
 def template_environment() -> Environment:
+    """Returns the Jinja environment of these pages, with their filters."""
     environment = Environment(
         loader=PackageLoader("dqgate.reports"),
         autoescape=True,
@@ -47,7 +57,7 @@ def template_environment() -> Environment:
         "remark": phrases.remark,
         "value": phrases.value_text,
         "score": phrases.score_text,
-        "check_score": lambda check: None if (s := check_score(check)) is None else shown(s),
+        "check_score": _shown_check_score,
         "shown": shown,
         "counted": counted,
         "percent": lambda share: percent(Fraction(share)),
@@ -57,16 +67,14 @@ def template_environment() -> Environment:
         "prose": lambda text: " ".join(str(text).split()),
         "folder_and_name": _folder_and_name,
         "trend": charts.trend,
-        "columns_of": lambda rows: list(dict.fromkeys(name for row in rows for name in row)),
-        "numeric_columns": lambda rows: {
-            name for row in rows for name, value in row.items() if type(value) in (int, float)
-        },
+        "columns_of": phrases.column_names,
+        "numeric_columns": _numeric_columns,
     }
     return environment
 
 
-def render(report: Report, run: Any = None) -> str:
-    """`run` adds the state and the decisions of a recorded run."""
+def render(report: ReportContent, run: Any = None) -> str:
+    """Returns the report's page. `run` adds the state and the decisions of a recorded run."""
     page = template_environment().get_template("report.html")
     return page.render(report=report, run=run, size=phrases.size(report))
 
@@ -76,6 +84,9 @@ def render_profile(profile: Mapping[str, Any]) -> str:
 
 
 def render_metrics(card: Any) -> str:
+    """Returns the page of a `QualityScorecard`."""
     overall, dimensions = means((metric.dimension, metric.score) for metric in card.metrics)
-    scores = {name: s and shown(s) for name, s in {"overall": overall, **dimensions}.items()}
+    scores = {}
+    for name, score in {"overall": overall, **dimensions}.items():
+        scores[name] = shown(score) if score else score  # 0 and None stay as they are
     return template_environment().get_template("metrics.html").render(card=card, scores=scores)

@@ -3,8 +3,16 @@
 import re
 from collections.abc import Iterable
 
-from dqgate.reports.model import Report, skipped_critical
-from dqgate.reports.phrases import label, remark, score_text, size, suite_used, value_text
+from dqgate.reports.content import CheckResult, ReportContent, skipped_critical
+from dqgate.reports.phrases import (
+    column_names,
+    label,
+    remark,
+    score_text,
+    size,
+    suite_used,
+    value_text,
+)
 from dqgate.wording import printable
 
 # An underscore within a word is no markup, and check names are full of them.
@@ -12,30 +20,40 @@ _MARKUP = re.compile(r"[\\`*\[\]|~#$!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www
 _HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def _text(value: object) -> str:
+def _escaped(value: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", printable(str(value))).translate(_HTML)
 
 
 def _table(header: list[str], rows: Iterable[Iterable[object]]) -> list[str]:
-    head, *body = (f"| {' | '.join(map(_text, row))} |" for row in (header, *rows))
+    head, *body = (f"| {' | '.join(map(_escaped, row))} |" for row in (header, *rows))
     return [head, "|---" * len(header) + "|", *body, ""]
 
 
-def render(report: Report) -> str:
-    facts = [size(report), f"suite {suite_used(report)}"]
-    facts += [f"as of {report.as_of_date}"] * bool(report.as_of_date)
+def _samples(check: CheckResult) -> list[str]:
+    """Returns the section with a check's sample rows, or no lines if it has none."""
+    samples = check.details.get("samples")
+    if not samples:
+        return []
+    names = column_names(samples)
+    rows = [[value_text(row[name]) if name in row else "" for name in names] for row in samples]
+    return [f"## {_escaped(check.name)}: sample rows", "", *_table(names, rows)]
+
+
+def render(report: ReportContent) -> str:
     title = ", ".join(filter(None, [report.dataset_id or report.source, skipped_critical(report)]))
-    lines = [f"# {report.status}: {_text(title)}", ""]
-    lines += [_text(", ".join(facts)) + ".", ""]
+    facts = [size(report), f"suite {suite_used(report)}"]
+    if report.as_of_date:
+        facts.append(f"as of {report.as_of_date}")
+    lines = [f"# {report.status}: {_escaped(title)}", "", _escaped(", ".join(facts)) + ".", ""]
+
     ordered = report.failures + [check for check in report.checks if check.passed]
-    lines += _table(["Result", "Check", "Remark"], ((label(c), c.name, remark(c)) for c in ordered))
+    results = [(label(check), check.name, remark(check)) for check in ordered]
+    lines += _table(["Result", "Check", "Remark"], results)
     for check in report.failures:
-        if samples := check.details.get("samples"):
-            names = list(dict.fromkeys(name for row in samples for name in row))
-            rows = ([value_text(row[n]) if n in row else "" for n in names] for row in samples)
-            lines += [f"## {_text(check.name)}: sample rows", "", *_table(names, rows)]
-    scores = ((name, score_text(score)) for name, score in report.scorecard.items())
-    lines += ["## Scorecard", "", *_table(["Dimension", "Score"], scores)] * bool(report.scorecard)
-    lines += [f"Note: {_text(note)}.\n" for note in report.notes]
-    lines += [f"Warning: {_text(warning)}.\n" for warning in report.warnings]
+        lines += _samples(check)
+    if report.scorecard:
+        scores = [(name, score_text(score)) for name, score in report.scorecard.items()]
+        lines += ["## Scorecard", "", *_table(["Dimension", "Score"], scores)]
+    lines += [f"Note: {_escaped(note)}.\n" for note in report.notes]
+    lines += [f"Warning: {_escaped(warning)}.\n" for warning in report.warnings]
     return "\n".join(lines)

@@ -1,21 +1,22 @@
 """What every rendering says about a check, in the same words."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from dqgate.reports.model import CheckResult, Report
+from dqgate.reports.content import CheckResult, ReportContent
 from dqgate.wording import clipped, counted
 
 HIDDEN = "***"  # stands for a value of a sensitive column
 
 
 def label(check: CheckResult) -> str:
+    """Returns the word for a check's outcome: PASS, WARN, FAIL, SKIP or ERROR."""
     if check.outcome == "failed":
         return "FAIL" if check.severity == "CRITICAL" else "WARN"
     return {"passed": "PASS", "skipped": "SKIP", "error": "ERROR"}[check.outcome]
 
 
-def size(report: Report) -> str:
+def size(report: ReportContent) -> str:
     rows = report.summary.row_count
     return "not read" if rows is None else counted(rows, "row")
 
@@ -24,12 +25,12 @@ def score_text(score: float | None) -> str:
     return "not measured" if score is None else f"{score:g}"
 
 
-def suite_used(report: Report) -> str:
+def suite_used(report: ReportContent) -> str:
     return f"{report.suite} ({report.dq_suite_version})"
 
 
 def value_text(value: Any) -> str:
-    """Text is quoted where it could be taken for something else."""
+    """Returns a value of a sample. Text is quoted where it could be taken for something else."""
     if value is None:
         return "null"
     if isinstance(value, bool):
@@ -41,27 +42,36 @@ def value_text(value: Any) -> str:
     return repr(text) if isinstance(value, str) and not is_word else text
 
 
-def row_text(row: Mapping[str, Any], quoted: Any = ()) -> str:
-    """`quoted` names the columns whose text is to be quoted whatever it is."""
-    return "  ".join(
-        f"{name}={clipped(value, 60)!r}"
-        if name in quoted and isinstance(value, str)
-        else f"{name}={value_text(value)}"
-        for name, value in row.items()
-    )
+def row_text(row: Mapping[str, Any], quoted: Collection[str] = ()) -> str:
+    """Returns a row as `name=value` pairs. Text in the `quoted` columns is always quoted."""
+    cells = []
+    for name, value in row.items():
+        if name in quoted and isinstance(value, str):
+            cells.append(f"{name}={clipped(value, 60)!r}")
+        else:
+            cells.append(f"{name}={value_text(value)}")
+    return "  ".join(cells)
+
+
+def column_names(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Returns the names that any of the rows has, in the order in which they first appear."""
+    return list(dict.fromkeys(name for row in rows for name in row))
 
 
 def sample_lines(check: CheckResult) -> list[str]:
+    """Returns a line for each sample row. Unreadable values are quoted, to show them exactly."""
     unreadable = check.details.get("columns", ()) if check.type == "valid_values" else ()
     return [row_text(row, unreadable) for row in check.details.get("samples", ())]
 
 
 def cause(check: CheckResult) -> str:
+    """Returns the sentence on where a check's bad rows gather, or an empty one."""
     return str(check.details.get("concentration", {}).get("message", ""))
 
 
 def remark(check: CheckResult) -> str:
-    """The message, with where the bad rows gather and what was passed over."""
-    over = check.details.get("passed_over")
-    counts = over and f"{check.details['evaluated']:,} evaluated, {over:,} passed over"
-    return "; ".join(filter(None, [check.message, cause(check), counts]))
+    """Returns a check's message, with where its bad rows gather and what it passed over."""
+    parts = [check.message, cause(check)]
+    if passed_over := check.details.get("passed_over"):
+        parts.append(f"{check.details['evaluated']:,} evaluated, {passed_over:,} passed over")
+    return "; ".join(filter(None, parts))

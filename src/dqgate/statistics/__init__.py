@@ -1,1 +1,4 @@
-"""Statistics on summaries. Import them late: they bring NumPy and SciPy."""
+"""Statistics on summaries of the data.
+
+Import these modules only where they are used: all but `concentration` load NumPy and SciPy.
+"""

@@ -1,4 +1,9 @@
-"""The band in which a series' next value is expected, from its trend and weekdays."""
+"""Predicts the band in which a series' next value should lie, from its trend and weekdays.
+
+The model is a linear regression, on the values or on their logarithms. Points that raised an alarm
+and other outliers are left out of the fit. In the names below, `design` is the regression's design
+matrix, with a row for each day, and `usable` marks the points that the fit may learn from.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,17 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-FEWEST = 10  # sound points, below which there is no band
+FEWEST = 10  # points without an alarm, below which there is no band
 _FEWEST_FOR_WEEKDAYS = 14
 _NEW_NORMAL = 14  # alarms in a row, after which the series starts afresh
 _NEW_WEEKDAY = 4  # alarms in a row on one weekday
-_WILD = 1e-6  # the chance of a sound value lying as far out as an outlier
+_OUTLIER_CHANCE = 1e-6  # that a normal value lies as far out as an outlier
+_MAD_TO_SIGMA = 1.4826  # the standard deviation of a normal distribution, in median errors
+_LARGEST_EXPONENT = 700  # whose `exp` is still a finite double
 
 
 class Point(NamedTuple):
     day: date
     value: float
-    alarmed: bool
+    alarmed: bool  # whether the check failed on that day
 
 
 class Band(NamedTuple):
@@ -31,33 +38,45 @@ class Band(NamedTuple):
 class _Fit:
     coefficients: Any
     covariance: Any  # of the coefficients, per unit of variance
-    spread: float
-    freedom: int
+    spread: float  # the standard error of the residuals
+    degrees_of_freedom: int
     misfit: float  # comparable between a fit of values and one of their logarithms
     in_logs: bool
 
     def bands(self, design: Any, false_alarm_rate: float) -> Any:
+        """Returns the low, the expected value and the high for each row of the design matrix."""
         leverage = np.einsum("ij,jk,ik->i", design, self.covariance, design)
-        # A quarter to each side, not a half: in simulation, an imperfect model takes the rest.
-        half = -stdtrit(self.freedom, false_alarm_rate / 4) * self.spread * np.sqrt(1 + leverage)
-        bands = (design @ self.coefficients)[:, None] + half[:, None] * np.array([-1, 0, 1])
-        return np.exp(np.minimum(bands, 700)) if self.in_logs else bands
+        # Each side gets a quarter of the rate, and not a half. In simulation, the errors of the
+        # model itself use up the rest.
+        t_value = -stdtrit(self.degrees_of_freedom, false_alarm_rate / 4)
+        half_width = t_value * self.spread * np.sqrt(1 + leverage)
+        expected = design @ self.coefficients
+        bands = np.column_stack([expected - half_width, expected, expected + half_width])
+        return np.exp(np.minimum(bands, _LARGEST_EXPONENT)) if self.in_logs else bands
 
 
 def since_new_normal(points: Sequence[Point]) -> list[Point]:
-    """A shift that has lasted is no anomaly any more. `points` are oldest first."""
-    start = streak = 0
+    """Returns the points since the last lasting shift, whose own alarms are cleared.
+
+    A shift that has lasted is no anomaly any more. `points` are oldest first.
+    """
+    start = 0
+    streak = 0
     kept = list(points)
     for index, point in enumerate(points):
         streak = streak + 1 if point.alarmed else 0
         if streak == _NEW_NORMAL:
             start = index + 1 - streak
-            kept[start : index + 1] = [p._replace(alarmed=False) for p in kept[start : index + 1]]
+            for place in range(start, index + 1):
+                kept[place] = kept[place]._replace(alarmed=False)
     return _with_new_weekdays(kept[start:])
 
 
 def _with_new_weekdays(points: list[Point]) -> list[Point]:
-    """A weekday that was once taken for an outlier would otherwise alarm for ever."""
+    """Returns the points without the alarms that one weekday has raised week after week.
+
+    A weekday that was once taken for an outlier would otherwise alarm for ever.
+    """
     alarmed = {point.day for point in points if point.alarmed}
     if len(alarmed) > len(points) / 3:
         return points
@@ -67,60 +86,76 @@ def _with_new_weekdays(points: list[Point]) -> list[Point]:
 
 
 def expected_bands(points: Sequence[Point], today: date, false_alarm_rate: float) -> list[Band]:
-    """A band for each point and, last, for today. It needs `FEWEST` points without an alarm."""
+    """Returns a band for each point and, last, for today.
+
+    It needs `FEWEST` points without an alarm.
+    """
     values = np.array([point.value for point in points], dtype=float)
-    sound = np.array([not point.alarmed for point in points])
-    design = _design([*(point.day for point in points), today], sound)
+    usable = np.array([not point.alarmed for point in points])
+    design = _design([*(point.day for point in points), today], usable)
     past = design[:-1]
-    wild = _wild(past, values, sound)
+    outliers = _outliers(past, values, usable)
     if (values > 0).all():  # a busy weekday varies more, and is no outlier for that
-        wild &= _wild(past, np.log(values), sound)
-    if sound.sum() < _FEWEST_FOR_WEEKDAYS:
-        wild &= _beyond_any_weekday(points, values)
-    sound &= ~wild
-    # Leaving out every alarm would narrow the band with each false one, so the near misses return.
-    low, middle, high = _best_fit(past, values, sound).bands(past, false_alarm_rate).T
+        outliers &= _outliers(past, np.log(values), usable)
+    if usable.sum() < _FEWEST_FOR_WEEKDAYS:
+        outliers &= _beyond_any_weekday(points, values)
+    usable &= ~outliers
+    # Leaving out every alarm would narrow the band with each false one, so near misses are kept.
+    low, middle, high = _best_fit(past, values, usable).bands(past, false_alarm_rate).T
     near = (values >= middle - 1.5 * (middle - low)) & (values <= middle + 1.5 * (high - middle))
-    fit = _best_fit(past, values, sound | near)
+    fit = _best_fit(past, values, usable | near)
     return [Band(*map(float, band)) for band in fit.bands(design, false_alarm_rate)]
 
 
-def _design(days: list[date], sound: Any) -> Any:
-    """A constant, the time, and in a daily series a term for each weekday that has recurred."""
+def _design(days: list[date], usable: Any) -> Any:
+    """Returns the design matrix: a constant, the time, and in a daily series the weekdays.
+
+    A weekday gets a column once it has been seen twice.
+    """
     ages = np.array([(day - days[-1]).days for day in days], dtype=float)
     columns = [np.ones(len(days)), ages / max(-ages.min(), 1)]
     weekdays = np.array([day.weekday() for day in days])
-    if sound.sum() >= _FEWEST_FOR_WEEKDAYS and np.median(np.diff(ages)) == 1:
-        seen = np.bincount(weekdays[:-1][sound], minlength=7)
+    if usable.sum() >= _FEWEST_FOR_WEEKDAYS and np.median(np.diff(ages)) == 1:
+        seen = np.bincount(weekdays[:-1][usable], minlength=7)
         columns += [weekdays == weekday for weekday in range(7) if seen[weekday] >= 2]
     return np.column_stack(columns)
 
 
 def _beyond_any_weekday(points: Sequence[Point], values: Any) -> Any:
-    """Until weekdays are learned, only a gross outlier can be told from a quiet or a busy day."""
-    size, usual = np.abs(values), np.median(np.abs(values))
+    """Returns which values are too far from the median for any quiet or busy weekday.
+
+    Until the weekdays are learned, only these can be called outliers.
+    """
+    size = np.abs(values)
+    usual = np.median(size)
     weekend = np.array([point.day.weekday() > 4 for point in points])
     return (size > 5 * usual) | ((size < usual / 5) & ~weekend)
 
 
-def _wild(design: Any, values: Any, sound: Any) -> Any:
-    """Outliers that raised no alarm, such as those of the first days."""
-    design, known, weights = design[sound], values[sound], np.ones(sound.sum())
+def _outliers(design: Any, values: Any, usable: Any) -> Any:
+    """Returns which usable values are outliers. They raised no alarm, as in the first days."""
+    design = design[usable]
+    known = values[usable]
+    weights = np.ones(usable.sum())
     floor = max(1e-3 * np.median(np.abs(known)), 1e-300)
-    for _ in range(10):  # least absolute deviations, which no outlier can pull far
+    # Reweighting approaches the fit of least absolute deviations, which no outlier can pull far.
+    for _ in range(10):
         fitted = np.linalg.lstsq(design * weights[:, None], known * weights, rcond=None)[0]
         errors = np.abs(known - design @ fitted)
         weights = np.maximum(errors, floor) ** -0.5
     # Such a fit passes through as many points as it has terms, which say nothing of the spread.
     free = np.sort(errors)[np.linalg.matrix_rank(design) :]
-    spread = max(1.4826 * np.median(free), floor)
-    wild = np.zeros(len(values), dtype=bool)
-    wild[sound] = errors > -stdtrit(len(free), _WILD) * spread
-    return wild
+    spread = max(_MAD_TO_SIGMA * np.median(free), floor)
+    outliers = np.zeros(len(values), dtype=bool)
+    outliers[usable] = errors > -stdtrit(len(free), _OUTLIER_CHANCE) * spread
+    return outliers
 
 
 def _best_fit(design: Any, values: Any, used: Any) -> _Fit:
-    """Most series vary in proportion to their size, so plain values must fit clearly better."""
+    """Returns the fit of the logarithms, unless that of the plain values is clearly better.
+
+    Most series vary in proportion to their size.
+    """
     plain = _fit(design[used], values[used], in_logs=False)
     if (values[used] <= 0).any():
         return plain
@@ -129,6 +164,7 @@ def _best_fit(design: Any, values: Any, used: Any) -> _Fit:
 
 
 def _fit(design: Any, values: Any, in_logs: bool) -> _Fit:
+    """Returns the least-squares fit of the values, or of their logarithms."""
     target = np.log(values) if in_logs else values
     inverse = np.linalg.pinv(design)
     coefficients = inverse @ target
@@ -138,9 +174,18 @@ def _fit(design: Any, values: Any, in_logs: bool) -> _Fit:
     # A constant series has no spread, yet one row more is no anomaly.
     size = float(np.median(np.abs(values)))
     floor = max(1e-3 * size, 0.3 if (values % 1 == 0).all() else 1e-12)
+    # `unit` turns a spread of logarithms into one of values, and back.
     unit = float(np.exp(target.mean())) if in_logs else 1.0
     spread = max(spread * unit, floor)
     # Errors that carry over from day to day make the fit less sure than its points suggest.
-    carry = float(np.clip(errors[1:] @ errors[:-1] / max(errors @ errors, 1e-300), 0, 0.9))
-    doubt = (1 + carry) / (1 - carry)
-    return _Fit(coefficients, doubt * inverse @ inverse.T, spread / unit, freedom, spread, in_logs)
+    autocorrelation = errors[1:] @ errors[:-1] / max(errors @ errors, 1e-300)
+    autocorrelation = float(np.clip(autocorrelation, 0, 0.9))
+    inflation = (1 + autocorrelation) / (1 - autocorrelation)
+    return _Fit(
+        coefficients=coefficients,
+        covariance=inflation * inverse @ inverse.T,
+        spread=spread / unit,
+        degrees_of_freedom=freedom,
+        misfit=spread,
+        in_logs=in_logs,
+    )

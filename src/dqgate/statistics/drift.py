@@ -1,4 +1,4 @@
-"""Drift is a difference that is both significant and large. Neither is enough alone."""
+"""Decides whether a column has drifted: the difference must be both significant and large."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ LEAST_SHARE_BEYOND = 0.1  # of values outside the baseline's range, to be drift 
 
 @dataclass(frozen=True)
 class Categories:
+    """The number of rows of each category."""
+
     counts: Mapping[Any, int]
     others: int = 0  # rows whose categories were too many to keep
 
@@ -31,53 +33,73 @@ class Categories:
 
 @dataclass(frozen=True)
 class Drift:
+    """The result of comparing a column with its baseline."""
+
     drifted: bool
-    test: str
+    test: str  # "ks" or "chi2"
     statistic: float
     p_value: float
     psi: float
     bins: list[Bin]
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)  # further details for the report
 
 
 def numeric_drift(
     baseline: Numbers, current: Numbers, significance: float, max_psi: float
 ) -> Drift:
-    test, bins = kolmogorov_smirnov(baseline, current), quantile_bins(baseline, current)
-    size, beyond = psi(bins), beyond_range(baseline, current)
+    """Compares two summaries of numbers, by Kolmogorov-Smirnov and the PSI."""
+    test = kolmogorov_smirnov(baseline, current)
+    bins = quantile_bins(baseline, current)
+    size = psi(bins)
     # An open-ended bin cannot tell a value just past the baseline's from one a million times it.
-    escaped = beyond.p_value < significance and beyond.statistic >= LEAST_SHARE_BEYOND
+    beyond = beyond_range(baseline, current)
+    left_the_range = beyond.p_value < significance and beyond.statistic >= LEAST_SHARE_BEYOND
+    drifted = left_the_range or (test.p_value < significance and size > max_psi)
     facts = {"outside_range": beyond.statistic, "share_error": baseline.error + current.error}
-    drifted = escaped or (test.p_value < significance and size > max_psi)
-    return Drift(drifted, "ks", *test, size, bins, facts)
+    return Drift(drifted, "ks", test.statistic, test.p_value, size, bins, facts)
 
 
 def categorical_drift(
     baseline: Categories, current: Categories, significance: float, max_psi: float
 ) -> Drift:
-    before, now = _comparable(baseline, current), _comparable(current, baseline)
-    test, bins = chi_square(before, now), category_bins(before, now)
+    """Compares two counts of categories, by chi-square and the PSI."""
+    before = _comparable(baseline, current)
+    now = _comparable(current, baseline)
+    test = chi_square(before, now)
+    bins = category_bins(before, now)
     size = psi(bins)
     facts = {
         "new_categories": [] if baseline.others else _only_in(current, baseline),
         "missing_categories": [] if current.others else _only_in(baseline, current),
     }
-    return Drift(test.p_value < significance and size > max_psi, "chi2", *test, size, bins, facts)
+    drifted = test.p_value < significance and size > max_psi
+    return Drift(drifted, "chi2", test.statistic, test.p_value, size, bins, facts)
 
 
 def _only_in(one: Categories, other: Categories) -> list[Any]:
-    """The most common first."""
-    return sorted(one.counts.keys() - other.counts.keys(), key=lambda n: (-one.counts[n], str(n)))
+    """Returns the categories that only `one` has, the most common first."""
+    names = one.counts.keys() - other.counts.keys()
+    return sorted(names, key=lambda name: (-one.counts[name], str(name)))
 
 
 def _comparable(one: Categories, other: Categories) -> dict[Any, float]:
-    """A category that may lie among the rest is given as like a share as the counts allow."""
-    known: dict[Any, float] = dict(one.counts)
+    """Returns the counts of `one`, with estimates for the categories that only `other` kept.
+
+    Such a category may be among the `others` of `one`. It gets the share that it has on the other
+    side, as far as the counts allow, so that a cut-off list does not look like drift.
+    """
+    counts: dict[Any, float] = dict(one.counts)
     if not one.others:
-        return known
-    scale, most = one.size / other.size, min(one.counts.values())
-    hidden = {n: min(c * scale, most) for n, c in other.counts.items() if n not in one.counts}
-    room = min(one.others / (sum(hidden.values()) or 1), 1)
-    known |= {name: count * room for name, count in hidden.items()}
-    known[OTHER] = known.get(OTHER, 0) + max(one.others - room * sum(hidden.values()), 0)
-    return known
+        return counts
+    scale = one.size / other.size
+    rarest_kept = min(one.counts.values())  # no category that was cut off is more common
+    estimates = {
+        name: min(count * scale, rarest_kept)
+        for name, count in other.counts.items()
+        if name not in one.counts
+    }
+    estimated = sum(estimates.values())
+    shrink = min(one.others / (estimated or 1), 1)  # together they must fit into `others`
+    counts |= {name: count * shrink for name, count in estimates.items()}
+    counts[OTHER] = counts.get(OTHER, 0) + max(one.others - shrink * estimated, 0)
+    return counts

@@ -1,1 +1,1 @@
-"""From YAML to a checked Suite."""
+"""From YAML to a checked `Suite`. `model.Suite.load` is the way in."""

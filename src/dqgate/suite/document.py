@@ -14,46 +14,53 @@ from dqgate.errors import Place, SuiteError, UsageError
 
 MOST_BYTES = 2_000_000
 MOST_NODES = 100_000  # with aliases expanded
-MOST_CHARACTERS = 10_000_000  # likewise
+MOST_CHARACTERS = 10_000_000  # with aliases expanded
 MOST_DEPTH = 30
 _TOO_DEEP = f"the YAML expands to more than {MOST_DEPTH} levels of nesting"
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-class Mapping(dict[str, Any]):
+class PlacedDict(dict[str, Any]):
+    """A mapping that knows where each of its keys was written."""
+
     def __init__(self) -> None:
         self.places: dict[Any, Place] = {}
         self.replaced: list[tuple[str, Place]] = []  # keys whose value a later repeat took
 
 
-class Sequence(list[Any]):
+class PlacedList(list[Any]):
+    """A list that knows where each of its items was written, by index."""
+
     def __init__(self) -> None:
         self.places: dict[Any, Place] = {}
 
 
-def _too_much(place: Place) -> SuiteError:
+def _too_large(place: Place) -> SuiteError:
     limits = f"{MOST_NODES:,} values or {MOST_CHARACTERS:,} characters"
     return SuiteError(f"the YAML expands to more than {limits}", place)
 
 
 def places_in(node: object) -> dict[Any, Place]:
+    """Returns the places of a node's keys or items. Data that comes from code has none."""
     return getattr(node, "places", {})
 
 
 def place_of(document: Any, path: Iterable[str | int]) -> Place | None:
-    """Where the deepest part of the path that exists was written."""
+    """Returns where the deepest part of the path that exists was written."""
     place = next(iter(places_in(document).values()), None)
     for step in path:
         if step not in places_in(document):
             break
-        place, document = document.places[step], document[step]
+        place = document.places[step]
+        document = document[step]
     return place
 
 
 def read_yaml(path: Path, label: str, keep_nulls: bool = False, allow_repeats: bool = False) -> Any:
-    """In a list, `null` is text too, unless `keep_nulls`.
+    """Returns a file's content. `label` is its name in errors.
 
-    A repeated key is an error. With `allow_repeats`, its last value holds.
+    In a list, `null` is text too, unless `keep_nulls`. A repeated key is an error, unless
+    `allow_repeats`; its last value then holds.
     """
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
@@ -64,25 +71,33 @@ def read_yaml(path: Path, label: str, keep_nulls: bool = False, allow_repeats: b
     except OSError as error:
         raise UsageError(f"cannot read {label}: {error.strerror}") from None
     except MarkedYAMLError as error:
-        hint = ""
-        if error.context_mark and error.context_mark.line != error.problem_mark.line:
-            hint = f" ({error.context} that starts on line {error.context_mark.line + 1})"
-        hint += ". Indent with spaces, not tabs" * ("'\\t'" in error.problem)
-        place = _place(label, error.problem_mark)
-        raise SuiteError(f"not valid YAML: {error.problem}{hint}", place) from None
+        raise _syntax_error(error, label) from None
     except YAMLError:
         message = "not valid YAML: save it as plain text in UTF-8"
         raise SuiteError(message, Place(label, 1, 1)) from None
-    return None if root is None else _Builder(label, keep_nulls, allow_repeats).build(root, 0)
+    if root is None:
+        return None
+    return _Builder(label, keep_nulls, allow_repeats).build(root, depth=0)
+
+
+def _syntax_error(error: Any, label: str) -> SuiteError:
+    """Returns the parser's complaint at its place, with a hint where one helps."""
+    hint = ""
+    if error.context_mark and error.context_mark.line != error.problem_mark.line:
+        hint = f" ({error.context} that starts on line {error.context_mark.line + 1})"
+    if "'\\t'" in error.problem:
+        hint += ". Indent with spaces, not tabs"
+    return SuiteError(f"not valid YAML: {error.problem}{hint}", _place(label, error.problem_mark))
 
 
 def _composed(text: bytes, label: str) -> Any:
-    """The parser is slow, so it is stopped as soon as it passes a limit."""
+    """Returns ruamel's tree of nodes. The parser is slow, so it stops once it passes a limit."""
     from ruamel.yaml import YAML
     from ruamel.yaml.composer import Composer
     from ruamel.yaml.scanner import Scanner
 
-    class ShallowScanner(Scanner):  # it looks far ahead through open brackets
+    # The scanner looks far ahead through open brackets, so the depth is limited here already.
+    class ShallowScanner(Scanner):
         def fetch_flow_collection_start(self, *kind: Any, **how: Any) -> None:
             if self.flow_level > MOST_DEPTH:
                 raise SuiteError(_TOO_DEEP, _place(label, self.reader))
@@ -92,15 +107,19 @@ def _composed(text: bytes, label: str) -> Any:
         nodes = 0
 
         def compose_node(self, parent: Any, index: Any) -> Any:
-            self.nodes += index is not None or getattr(parent, "id", "") != "mapping"  # no keys
+            is_key = index is None and getattr(parent, "id", "") == "mapping"
+            if not is_key:
+                self.nodes += 1
             if self.nodes > MOST_NODES:
-                raise _too_much(_place(label, parent.start_mark))
+                raise _too_large(_place(label, parent.start_mark))
             return super().compose_node(parent, index)
 
     yaml = YAML(typ="safe", pure=True)
-    yaml.Scanner, yaml.Composer = ShallowScanner, CountingComposer
+    yaml.Scanner = ShallowScanner
+    yaml.Composer = CountingComposer
     try:
-        with warnings.catch_warnings(action="ignore"):  # of an anchor used again, which is valid
+        # The parser warns of an anchor that is defined again, which is valid YAML.
+        with warnings.catch_warnings(action="ignore"):
             return yaml.compose(text)
     except RecursionError:
         raise SuiteError(_TOO_DEEP, Place(label, 1, 1)) from None
@@ -114,11 +133,14 @@ def _place(label: str, mark: Any) -> Place:
 
 
 class _Builder:
+    """Turns ruamel's nodes into plain data, and stops where aliases expand beyond the limits."""
+
     def __init__(self, label: str, keep_nulls: bool, allow_repeats: bool) -> None:
         self.label = label
         self.keep_nulls = keep_nulls
         self.allow_repeats = allow_repeats
-        self.nodes = self.characters = 0
+        self.nodes = 0
+        self.characters = 0
 
     def place(self, node: Any) -> Place:
         return _place(self.label, node.start_mark)
@@ -128,7 +150,7 @@ class _Builder:
         if depth > MOST_DEPTH:
             raise SuiteError(_TOO_DEEP, self.place(node))
         if self.nodes > MOST_NODES or self.characters > MOST_CHARACTERS:
-            raise _too_much(self.place(node))
+            raise _too_large(self.place(node))
         if node.id == "scalar":
             return None if str(node.tag).endswith(":null") else self.text(node)
         return self.mapping(node, depth) if node.id == "mapping" else self.sequence(node, depth)
@@ -142,8 +164,8 @@ class _Builder:
         except UnicodeError:
             raise SuiteError("the text holds half of a character", self.place(node)) from None
 
-    def sequence(self, node: Any, depth: int) -> Sequence:
-        built = Sequence()
+    def sequence(self, node: Any, depth: int) -> PlacedList:
+        built = PlacedList()
         for index, item in enumerate(node.value):
             value = self.build(item, depth + 1)
             as_text = value is None and not self.keep_nulls  # as in `missing: [null]`
@@ -151,16 +173,17 @@ class _Builder:
             built.places[index] = self.place(item)
         return built
 
-    def mapping(self, node: Any, depth: int) -> Mapping:
-        built = Mapping()
-        bases: list[Any] = []
+    def mapping(self, node: Any, depth: int) -> PlacedDict:
+        built = PlacedDict()
+        bases: list[Any] = []  # the mappings that `<<` merges in
         for key, value in node.value:
             if key.id != "scalar":
                 raise SuiteError("a key must be a word; put text in quotes", self.place(key))
             if key.value == "<<":
                 bases += value.value if value.id == "sequence" else [value]
                 continue
-            if (name := self.text(key)) in built:
+            name = self.text(key)
+            if name in built:
                 first = built.places[name]
                 if not self.allow_repeats:
                     raise SuiteError(f"key {name!r} repeats line {first.line}", self.place(key))
@@ -168,9 +191,11 @@ class _Builder:
             built[name] = self.build(value, depth + 1)
             built.places[name] = self.place(key)
         for base in bases:
-            if not isinstance(merged := self.build(base, depth + 1), Mapping):
+            merged = self.build(base, depth + 1)
+            if not isinstance(merged, PlacedDict):
                 raise SuiteError("<< takes a mapping", self.place(base))
             built.replaced += merged.replaced
             for name in [name for name in merged if name not in built]:
-                built[name], built.places[name] = merged[name], merged.places[name]
+                built[name] = merged[name]
+                built.places[name] = merged.places[name]
         return built

@@ -7,11 +7,14 @@ from dqgate.suite.model import Suite
 
 
 def git_commit(suite: Suite) -> str | None:
-    """The checkout's commit, with `-dirty` where the suite's files differ from it."""
+    """Returns the checkout's commit, with `-dirty` if the suite's files differ from it.
+
+    Returns None for a suite that is not in a checkout, or if git fails.
+    """
     if not suite._files:
         return None
     folder = suite._files[0].parent
-    root = next((f for f in (folder, *folder.parents) if (f / ".git").exists()), None)
+    root = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
     if root is None:
         return None
     files = [str(file) for file in suite._files if file.is_relative_to(root)]

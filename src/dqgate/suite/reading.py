@@ -55,11 +55,11 @@ class ReadOptions(Model):
 
     @field_validator("date_format")
     @classmethod
-    def _a_whole_date(cls, spelling: str | None) -> str | None:
-        used = set(re.findall(r"%-?(.?)", spelling or "%Y"))
+    def _has_a_year(cls, pattern: str | None) -> str | None:
+        used = set(re.findall(r"%-?(.?)", pattern or "%Y"))
         if used - _DIRECTIVES or not used & {"Y", "y"}:
-            raise ValueError(f"write a strptime format such as %d/%m/%Y, not {spelling!r}")
-        return spelling
+            raise ValueError(f"write a strptime format such as %d/%m/%Y, not {pattern!r}")
+        return pattern
 
     @model_validator(mode="after")
     def _marks_differ(self) -> Self:
@@ -98,7 +98,7 @@ class ColumnSpec(Model):
 
 
 def in_full(column: object) -> object:
-    """`volume: integer` is short for `volume: {type: integer}`."""
+    """Returns a column's setting as a mapping: `volume: integer` means `{type: integer}`."""
     return {"type": column} if column is None or isinstance(column, str) else column
 
 

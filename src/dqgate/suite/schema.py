@@ -10,13 +10,15 @@ from dqgate.suite.model import Suite
 
 
 def suite_schema() -> dict[str, Any]:
+    """Returns the schema, with the parameters of every installed check type."""
     types = {name: check_type(name) for name in type_names()}
     models: list[type[Model]] = [Suite, *types.values()]
     for model in Model.__subclasses__():  # a deferred model cannot be written out as a default
         model.model_rebuild()
-    keys, schema = models_json_schema([(model, "validation") for model in models])
+    references, schema = models_json_schema([(model, "validation") for model in models])
     definitions = schema["$defs"]
-    suite, entry = definitions.pop("Suite"), definitions["CheckSpec"]
+    suite = definitions.pop("Suite")
+    entry = definitions["CheckSpec"]
     definitions.pop("Check", None)
 
     # A suite that extends another may leave out whatever it inherits.
@@ -29,13 +31,10 @@ def suite_schema() -> dict[str, Any]:
     entry["properties"]["type"]["enum"] = list(types)
     entry["allOf"] = []
     for name, model in types.items():
-        params = keys[model, "validation"]
-        definitions[params["$ref"].rpartition("/")[2]].pop("required", None)
-        typed = {"properties": {"type": {"const": name}}, "required": ["type"]}
-        named = {"properties": {"name": {"const": name}}, "not": {"required": ["type"]}}
-        entry["allOf"].append(
-            {"if": {"anyOf": [typed, named]}, "then": {"properties": {"params": params}}}
-        )
+        params = references[model, "validation"]
+        definition = params["$ref"].rpartition("/")[2]
+        definitions[definition].pop("required", None)
+        entry["allOf"].append(_params_if_of_type(name, params))
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **suite,
@@ -43,3 +42,10 @@ def suite_schema() -> dict[str, Any]:
         "description": "Checks, and how to read the data for them.",
         "$defs": definitions,
     }
+
+
+def _params_if_of_type(name: str, params: dict[str, Any]) -> dict[str, Any]:
+    """Returns the rule that a check of this type, by its `type` or its name, has these params."""
+    typed = {"properties": {"type": {"const": name}}, "required": ["type"]}
+    named = {"properties": {"name": {"const": name}}, "not": {"required": ["type"]}}
+    return {"if": {"anyOf": [typed, named]}, "then": {"properties": {"params": params}}}

@@ -8,9 +8,11 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from dqgate.checks.builtin.guards import GUARDS
+from dqgate.checks.model import Model
 from dqgate.errors import Place, SuiteError
+from dqgate.suite.check_spec import CheckSpec
+from dqgate.suite.faults import validated
 from dqgate.suite.importers.nodes import Node
-from dqgate.suite.model import Suite
 
 Entry = dict[str, Any]  # one check, as a suite spells it
 
@@ -50,6 +52,20 @@ def unused(name: str, taken: Collection[str]) -> str:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
+
+
+class _Checks(Model):
+    """The `checks` of a suite alone, so that their faults are worded as in a suite."""
+
+    checks: tuple[CheckSpec, ...]
+
+
+def _as_spec(entry: Entry) -> CheckSpec:
+    """Returns the entry as a suite would read it, or raises `Untranslatable`."""
+    try:
+        return validated(_Checks, {"checks": [entry]}, placed=False).checks[0]
+    except SuiteError as error:
+        raise Untranslatable(str(error).removeprefix(f"check {entry['name']!r}: ")) from None
 
 
 @dataclass
@@ -111,11 +127,7 @@ class Draft:
         whole = {key: value for key, value in whole.items() if value is not None}
         if not whole.get("tolerance"):
             whole.pop("tolerance", None)
-        try:
-            alone = Suite.load({"suite_version": "1", "checks": [whole | {"enabled": True}]})
-        except SuiteError as error:
-            raise Untranslatable(str(error).removeprefix(f"check {whole['name']!r}: ")) from None
-        spec = alone.checks[0]
+        spec = _as_spec(whole | {"enabled": True})
         if whole.get("enabled", True):
             self.refs.update(spec.refs())
             queries = (spec.filter, getattr(spec.params, "parsed", None))

@@ -11,7 +11,6 @@ from dqgate.suite.faults import listed
 from dqgate.suite.importers.airflow.operators import OperatorRules
 from dqgate.suite.importers.draft import Draft
 from dqgate.suite.importers.nodes import Node
-from dqgate.suite.model import Suite
 
 _ARGUMENTS = ("column_mapping", "checks", "partition_clause", "accept_none", "table")
 # The arguments that any task has, and those that say how to reach the database.
@@ -50,8 +49,8 @@ def translate(arguments: Node) -> list[Draft]:
     return [draft]
 
 
-def suite_from(arguments: Mapping[str, Any], version: str | None) -> Suite:
-    """Returns the suite for arguments given in code.
+def suite_content(arguments: Mapping[str, Any], version: str | None) -> dict[str, Any]:
+    """Returns a suite as plain data, for arguments given in code.
 
     Nobody would read a list of the rules that were left out, so any such rule is an error.
     """
@@ -60,7 +59,7 @@ def suite_from(arguments: Mapping[str, Any], version: str | None) -> Suite:
         raise listed([(f"cannot translate {rule}", None) for rule in draft.left_out])
     digest = hashlib.sha256(repr(draft.checks).encode()).hexdigest()
     draft.version = version or f"airflow-{digest[:8]}"
-    return Suite.load(draft.content())
+    return draft.content()
 
 
 def _report_unused(arguments: Node, keys: list[str], draft: Draft) -> None:
