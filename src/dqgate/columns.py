@@ -1,10 +1,10 @@
 """Columns as checks see them: a type, and SQL for each view of the value."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from dqgate.capabilities import Capabilities
 from dqgate.sql import INTERNAL, SUITE_MARK, all_of, quote
@@ -29,6 +29,8 @@ class Need(IntEnum):
 
 @dataclass(frozen=True)
 class Column:
+    """A column of a typed table. The fields from `sql` to `written` are SQL for views of it."""
+
     name: str
     type: ColumnType | Literal["other"]
     sql: str  # the typed value; NULL where it is missing or unreadable
@@ -51,23 +53,31 @@ class Column:
 
     @property
     def readable(self) -> str:
+        """SQL that is true where the value is of the column's type, or is missing."""
         return "TRUE" if self.unreadable == "FALSE" else f"NOT {self.unreadable}"
 
 
-class Shortcut(NamedTuple):
-    """A faster definition of a relation, which takes stored numbers and dates to be finite."""
+class FiniteProof(NamedTuple):
+    """An aggregate that is true if a column of stored numbers or dates has no NaN or infinity."""
 
-    hopeful: str
-    proofs: tuple[str, ...]  # aggregates over it: one is false where the hope was wrong
-    exact: str
+    column: Column
+    sql: str  # It reads `column.written`.
 
 
-class Slim(NamedTuple):
-    """A relation in DuckDB, cut down to the columns that some SQL may name."""
+class Definition(Protocol):
+    """The SELECT behind a relation. An executor may use a cheaper form of it for one query.
 
-    name: str
-    names: Callable[[str], list[str]]  # given that SQL
-    select: Callable[[str, bool], str]  # given it, and whether to take the shortcut
+    `columns` are the SQL names that the query reads, and None stands for all of them.
+    """
+
+    name: str  # of the relation
+    proofs: tuple[FiniteProof, ...]
+
+    def names(self, columns: Collection[str] | None) -> list[str]:
+        """Returns the relation's own names for those of `columns` that it has."""
+
+    def select(self, columns: Collection[str] | None, assume_finite: bool = False) -> str:
+        """Returns the SELECT of these columns. `assume_finite` is right where the proofs hold."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +98,14 @@ class Relation:
     # The source's names that may be data, each under the name that is shown in its place.
     hidden_headers: Mapping[str, str] = field(default_factory=dict)
     capabilities: Capabilities = field(default_factory=Capabilities)  # of its engine
-    shortcut: Shortcut | None = None
-    slim: Slim | None = field(default=None, compare=False)
+    definition: Definition | None = field(default=None, compare=False)
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     notes: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        # A copy under another name, such as the rows that a filter keeps, has other rows.
+        if self.definition and self.definition.name != self.name:
+            object.__setattr__(self, "definition", None)
 
     @property
     def public(self) -> str:
@@ -105,7 +119,7 @@ class Relation:
 
 
 def loose(name: str) -> str:
-    """A name without what does not tell columns apart: case, spaces and underscores."""
+    """Returns a name without what does not tell columns apart: case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", name).casefold()
 
 

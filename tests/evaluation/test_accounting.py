@@ -11,7 +11,8 @@ import pytest
 import dqgate
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.resources import Resources
-from dqgate.evaluation.scanning import Scope
+from dqgate.expr import RawSql
+from dqgate.plan.scope import Scope
 from support import DUCKDB_1, counts, csv, judge, rule, suite
 
 # In Berlin, both of these are 02:00.
@@ -72,7 +73,7 @@ def test_groups_that_collide_fail_the_run_closed(check):
     data = pa.table({"key": TWO_OCLOCKS, "mw": [1, -500]})
     # DuckDB 1.x returns datetimes with a fixed offset, which collide only once it is dropped.
     key = "CAST({} AS TIMESTAMP)" if DUCKDB_1 else "{}"
-    python_values = property(lambda scope: [key.format(column.sql) for column in scope.by])
+    python_values = property(lambda scope: [RawSql(key.format(column.sql)) for column in scope.by])
     with patch.object(Scope, "keys", python_values):
         run = dqgate.Gate().run(data, suite(check, **BERLIN), dataset="d", as_of="2025-10-26")
     result = run.report[check["name"]]
@@ -99,7 +100,7 @@ def test_groups_on_disk_give_the_same_result(place):
     in_memory = dqgate.check(data, checks)
     with (
         patch.object(Resources, "for_results", 0),
-        patch("dqgate.evaluation.measuring._LEAST_PAGE", 10),
+        patch("dqgate.engines.execution.aggregates._SMALLEST_PAGE", 10),
     ):
         on_disk = dqgate.check(data, checks)
     assert (counts(on_disk["range"]), counts(on_disk["unique_key"])) == ((4, 52), (24, 52))

@@ -70,8 +70,8 @@ def test_good_rows_where_every_violation_is_traced(cli, check, good):
 
 
 def test_a_selection_that_misses_a_counted_row_is_noticed(cli):
-    select = tracing._offending_rows
-    with patch.object(tracing, "_offending_rows", lambda *given: f"{select(*given)} LIMIT 1"):
+    select = tracing.from_clause
+    with patch.object(tracing, "from_clause", lambda *given: f"{select(*given)} LIMIT 1"):
         done = export(cli, "v / -1 / -2 / 3", rule("range", column="v", min=0))
     assert (done.code, Path("good.csv").exists()) == (1, False)
 

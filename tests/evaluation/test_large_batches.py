@@ -16,10 +16,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import dqgate
-from dqgate.engines.duckdb import hash_prefilter
+from dqgate.engines.duckdb import executor, hash_prefilter
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.resources import Resources
-from dqgate.evaluation import repeats
 from dqgate.evaluation.diagnosis import root_cause
 from dqgate.evaluation.rows import failed_row_cache
 from support import counts, judge, rule, suite, write
@@ -31,8 +30,8 @@ PRESENT = suite(rule("not_null", column="a"))
     ("at_once", "most_repeats"), [(10**6, 10**6), (500, 10**6), (500, 20), (10**6, 20)]
 )
 @pytest.mark.parametrize("commonest", [0, 1_000])
-def test_a_sieved_key_is_counted_exactly(monkeypatch, at_once, most_repeats, commonest):
-    monkeypatch.setattr(repeats, "LEAST_SIEVED", 0)
+def test_a_prefiltered_key_is_counted_exactly(monkeypatch, at_once, most_repeats, commonest):
+    monkeypatch.setattr(executor, "PREFILTER_FROM_ROWS", 0)
     monkeypatch.setattr(hash_prefilter, "_MOST_AT_ONCE", at_once)
     monkeypatch.setattr(hash_prefilter, "MOST_REPEATS", most_repeats)
     dice = random.Random(1)
@@ -44,7 +43,7 @@ def test_a_sieved_key_is_counted_exactly(monkeypatch, at_once, most_repeats, com
 
 
 def test_keys_that_share_a_hash_are_told_apart(monkeypatch):
-    monkeypatch.setattr(repeats, "LEAST_SIEVED", 0)
+    monkeypatch.setattr(executor, "PREFILTER_FROM_ROWS", 0)
     start = DuckEngine.confine
 
     def with_a_poor_hash(engine, paths):
@@ -81,7 +80,7 @@ def test_bad_rows_that_are_set_aside_give_the_same_report(monkeypatch):
     report = dqgate.check(rows, checks)
     assert [row["id"] for row in report["y"].details["samples"]] == [120, 150, 180, 210, 240]
     assert report["x"].details["concentration"]["value"] == "B"
-    monkeypatch.setattr(failed_row_cache, "LARGE", 0)
+    monkeypatch.setattr(failed_row_cache, "LARGE_BATCH", 0)
     assert dqgate.check(rows, checks).checks == report.checks
 
 
@@ -161,8 +160,8 @@ def test_a_stopped_run_leaves_nothing_behind(stop, times, code):
 
 @pytest.mark.parametrize("place", ["duckdb", "sqlite"], indirect=True)
 def test_a_glance_at_a_large_batch_finds_the_cause(monkeypatch, place):
-    monkeypatch.setattr(root_cause, "LARGE", 0)
-    monkeypatch.setattr(root_cause, "_LOOK", 40)
+    monkeypatch.setattr(root_cause, "LARGE_BATCH", 0)
+    monkeypatch.setattr(root_cause, "_ROWS_READ", 40)
     rows = range(6_000)
     data = {
         "currency": ["EUR" if n // 500 % 4 == 3 else "USD" for n in rows],

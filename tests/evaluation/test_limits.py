@@ -186,7 +186,7 @@ def test_a_contract_past_a_limit_is_refused(text, words):
 
 
 def test_too_many_groups_end_only_their_checks(monkeypatch):
-    monkeypatch.setattr("dqgate.evaluation.measuring.MOST_GROUPS", 2)
+    monkeypatch.setattr("dqgate.engines.execution.aggregates.MOST_GROUPS", 2)
     checks = [rule("not_null", name, {"by": [name]}, column="a") for name in "ab"]
     report = dqgate.check(csv("a,b / 1,x / 2,x / 3,y"), suite(*checks))
     assert (report["a"].outcome, report["b"].outcome) == ("error", "passed")

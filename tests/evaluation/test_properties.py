@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import dqgate
 from databases import elsewhere
 from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.evaluation.scanning import Scanner
+from dqgate.engines.execution.sql_executor import SqlExecutor
 from dqgate.sources.inference import value_formats
 from support import THOROUGH, counts, rule, suite, write
 
@@ -134,10 +134,12 @@ def stored(records, form):
     st.booleans(),
 )
 def test_counts_agree_with_plain_python(records, form, per_value):
-    """A key is sieved where no expression has few values."""
+    """A key is pre-filtered by its hash where no expression has few values."""
     with (
-        patch.object(Scanner, "few_valued", lambda _, asked: set(asked) if per_value else set()),
-        patch("dqgate.evaluation.repeats.LEAST_SIEVED", 0),
+        patch.object(
+            SqlExecutor, "few_valued", lambda _, asked: frozenset(asked if per_value else ())
+        ),
+        patch("dqgate.engines.duckdb.executor.PREFILTER_FROM_ROWS", 0),
     ):
         hold_to_plain_python(records, stored(records, form))
 

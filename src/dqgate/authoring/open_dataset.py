@@ -7,9 +7,10 @@ from typing import Any
 
 from dqgate.engines.base import QueryError
 from dqgate.errors import Blocked, Unreadable
+from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
-from dqgate.evaluation.loading.tables import cause_of, described, load
+from dqgate.evaluation.loading.tables import load
 from dqgate.evaluation.masking import masked_errors
 from dqgate.evaluation.measuring import Measurer
 from dqgate.suite.model import Suite, SuiteLike
@@ -33,6 +34,6 @@ def opened(job: Job) -> Iterator[Measurer]:
             tables = load(replace(job, baseline=None), engines)
             yield Measurer(tables.engine, tables.batch)
         except Unreadable as error:
-            raise Blocked(described(error, job)) from None
+            raise Blocked(unreadable_message(error, job)) from None
         except QueryError as error:
             raise Blocked(f"{job.data.label} does not decode: {cause_of(error, job)}") from None

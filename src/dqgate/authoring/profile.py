@@ -19,7 +19,7 @@ from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking import path_mask
 from dqgate.evaluation.measuring import Measurer
-from dqgate.evaluation.scanning import Scope
+from dqgate.plan.scope import Scope
 from dqgate.reports.model import plain
 from dqgate.sql import literal
 from dqgate.statistics.distributions import Numbers

@@ -1,61 +1,66 @@
-"""`--baseline DATA`, which stands in for history."""
+"""The history of a run with `--baseline DATA`: that one batch, measured as the run's own is."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
-from dqgate.checks.base import Context, Past
+from dqgate.checks.base import Context, EarlierSummary, HistoryCheck
 from dqgate.checks.measures import EVERY_ROW
 from dqgate.checks.params import as_moment
-from dqgate.evaluation.accounting import reconcile
-from dqgate.evaluation.history import (
-    Earlier,
-    remember,
-)
+from dqgate.evaluation.bound_checks import BoundCheck, bind
+from dqgate.evaluation.history import Earlier, remember
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.judging.accounting import account_for_rows
 from dqgate.evaluation.loading.tables import Tables, show_as
+from dqgate.evaluation.measurements import Measurements
 from dqgate.evaluation.measuring import Measurer
-from dqgate.evaluation.planning import plan
-from dqgate.evaluation.scanning import Scope
+from dqgate.plan.scope import Scope
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec
 
 
-@dataclass
 class GivenBaseline:
-    """It is measured as the batch is."""
+    """A `History`. It measures the baseline for all history checks when it is made."""
 
-    job: Job
-    tables: Tables
-    context: Context
-    own: Measurer | None = None
+    def __init__(self, job: Job, tables: Tables, context: Context) -> None:
+        assert job.baseline
+        self._source = job.baseline
+        self._why_unreadable = tables.unreadable_baseline
+        self._checks: dict[str, BoundCheck] = {}
+        self._results = Measurements()
+        self._day: date | None = None
+        specs = [spec for spec in job.checks if isinstance(spec.params, HistoryCheck)]
+        if tables.baseline is None or not specs:
+            return
+        engine, table = tables.baseline
+        day = as_moment(max(table.folder_dates, default=""))
+        self._day = None if isinstance(day, datetime) else day
+        context = replace(context, batch=table, as_of=day or job.as_of)
+        self._checks = {spec.name: bind(spec, context, tables.unreadable_refs) for spec in specs}
+        requests = [request for check in self._checks.values() for request in check.requests()]
+        measurer = Measurer(engine, table)
+        # A suite's SQL calls its table `data`, so that name means the baseline for these scans.
+        show_as(engine, "data", table)
+        try:
+            measurer.measure([(EVERY_ROW, Scope()), *requests])
+        finally:
+            show_as(tables.engine, "data", tables.batch)
+        self._results = measurer.results
 
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
-        if self.tables.baseline is None or self.job.baseline is None:
-            raise LookupError(self.tables.faults[""])
-        engine, earlier = self.tables.baseline
-        facts: dict[str, Any] = {"source": self.job.baseline.label}
-        day = as_moment(max(earlier.folder_dates, default=""))
-        if day and not isinstance(day, datetime):
-            age = as_of and (as_of - day).days
-            facts |= {"as_of_date": day.isoformat(), "age_days": age}
-        context = replace(self.context, batch=earlier, as_of=day or as_of)
-        planned = plan(check, context, self.tables.faults)
-        measurer = self.own = self.own or Measurer(engine, earlier)
-        if planned.obstacle:
-            raise type(planned.obstacle)(f"in the baseline: {planned.obstacle}")
-        show_as(engine, "data", earlier)
-        try:
-            measurer.measure([(EVERY_ROW, Scope()), *planned.requests()])
-        finally:
-            show_as(self.tables.engine, "data", self.tables.batch)
-        reconcile(planned, measurer)
-        label = f"in {self.job.baseline.short_label}"
-        return [
-            Earlier(Past(remember(planned, measurer), label, age=facts.get("age_days") or 0), facts)
-        ]
+        if self._why_unreadable:
+            raise LookupError(self._why_unreadable)
+        bound = self._checks[check.name]
+        if bound.error:
+            raise type(bound.error)(f"in the baseline: {bound.error}")
+        account_for_rows(bound, self._results)
+        facts: dict[str, Any] = {"source": self._source.label}
+        age = (as_of - self._day).days if as_of and self._day else None
+        if self._day:
+            facts |= {"as_of_date": self._day.isoformat(), "age_days": age}
+        label = f"in {self._source.short_label}"
+        return [Earlier(EarlierSummary(remember(bound, self._results), label, age=age or 0), facts)]
 
     def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
-        assert self.job.baseline
-        return nullcontext(self.job.baseline)
+        return nullcontext(self._source)

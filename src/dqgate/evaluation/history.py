@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Protocol
 
-from dqgate.checks.base import HistoryCheck, Past
-from dqgate.checks.builtin.custom import SqlCheck
+from dqgate.checks.base import EarlierSummary, HistoryCheck
 from dqgate.columns import loose
-from dqgate.evaluation.accounting import Unaccounted
+from dqgate.evaluation.bound_checks import BoundCheck
 from dqgate.evaluation.exposure import measures_a_secret
-from dqgate.evaluation.measuring import Group, Measurer
-from dqgate.evaluation.planning import Plan
+from dqgate.evaluation.group_labels import labels_of
+from dqgate.evaluation.measurements import Measurements, Unaccounted
+from dqgate.plan.scope import Group
 from dqgate.reports.model import plain
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec
@@ -25,11 +25,13 @@ FAILED = "failed"  # in a memory: the groups that failed, by the name of each ch
 
 @dataclass(frozen=True)
 class Earlier:
-    past: Past  # whose memory is of all the groups
+    """An earlier batch, as one history check remembers it."""
+
+    past: EarlierSummary  # Its memory is of all the groups.
     facts: dict[str, Any]  # for the report, where this is the baseline
     failed_groups: Collection[Group] | None = None  # None: all of them, where the check failed
 
-    def by_group(self) -> dict[Group, Past]:
+    def by_group(self) -> dict[Group, EarlierSummary]:
         failed = self.failed_groups
         return {
             group: replace(
@@ -42,12 +44,15 @@ class Earlier:
 
 
 def groups_in(memory: Memory) -> dict[Group, Any]:
-    """As tuples, in which 1 and 1.0 are one group."""
+    """Returns each group's summary. The keys are tuples, in which 1 and 1.0 are one group."""
     return {tuple(json.loads(key)): kept for key, kept in memory.items() if key != FAILED}
 
 
 def failed_groups(memory: Memory, name: str) -> set[Group] | None:
-    """Under the check's name or, where it had another then, under any."""
+    """Returns the groups in which the named check failed, or None if that was not stored.
+
+    If the check had another name then, those of every check that shares the memory count.
+    """
     if not (by_name := memory.get(FAILED)):
         return None
     lists = [by_name[name]] if name in by_name else by_name.values()
@@ -55,15 +60,20 @@ def failed_groups(memory: Memory, name: str) -> set[Group] | None:
 
 
 class History(Protocol):
+    """Where a run finds earlier batches: the ledger, a replay, or `--baseline`."""
+
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
-        """Newest first. With `last_passed`, those in which it failed do not count to its depth."""
+        """Returns as many earlier batches as the check looks at, the newest first.
+
+        With `last_passed`, those in which the check failed do not count towards that number.
+        """
 
     def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
-        """The rows that were checked then. Raises `DqgateError` where they are gone."""
+        """Opens the rows that were checked then. Raises `DqgateError` where they are gone."""
 
 
 def memory_key(check: CheckSpec) -> str:
-    """Stays the same while a check is renamed or retuned, and changes with what it measures."""
+    """Returns the key of a check's memory. It changes only with what the check measures."""
     assert isinstance(check.params, HistoryCheck)
     content = json.dumps([check.type, check.params.subject(), check.where, check.by])
     return hashlib.sha256(content.encode()).hexdigest()[:16]
@@ -77,8 +87,8 @@ def same_measure(check: CheckSpec, other: CheckSpec) -> bool:
 def _normal_form(check: CheckSpec) -> list[Any]:
     assert isinstance(check.params, HistoryCheck)
     subject = check.params.subject()
-    if isinstance(check.params, SqlCheck):
-        subject = _normal_sql(check.params.sql)
+    if written := check.params.sql_from_suite():
+        subject = _normal_sql(written.text)
     elif isinstance(subject, list):
         columns = check.params.needs()
         subject = [loose(item) if item in list(columns) else item for item in subject]
@@ -98,23 +108,23 @@ def _normal_sql(text: str) -> Any:
     return root
 
 
-def remember(plan: Plan, measurer: Measurer) -> Memory:
-    check = plan.spec.params
-    assert isinstance(check, HistoryCheck)
-    if any(column.sensitive for column in plan.scope.by):
+def remember(check: BoundCheck, results: Measurements) -> Memory:
+    """Returns a history check's summary of each of its groups, to be stored with the run."""
+    params = check.spec.params
+    assert isinstance(params, HistoryCheck)
+    if any(column.sensitive for column in check.scope.by):
         raise LookupError("history cannot be kept by a sensitive column")
-    if measures_a_secret(plan):
+    if measures_a_secret(check):
         raise LookupError("what it measures is of a sensitive column, and would be stored")
-    sizes = plan.groups(measurer)
-    groups: list[Group] = list(sizes) if plan.scope.by else [()]
-    memory = {
-        json.dumps(plan.scope.labels(group)): plain(
-            check.remember(
-                plan.values(measurer, group), replace(plan.context, rows=sizes.get(group, 0))
-            )
+    sizes = dict(check.groups(results))
+    groups: list[Group] = list(sizes) if check.scope.by else [()]
+    values_in = check.values_by_group(results)
+    memory = {}
+    for group in groups:
+        summary = params.remember(
+            values_in(group), replace(check.context, rows=sizes.get(group, 0))
         )
-        for group in groups
-    }
+        memory[json.dumps(labels_of(group, check.scope))] = plain(summary)
     if len(groups_in(memory)) != len(groups):
         raise Unaccounted("history cannot tell two of its groups apart")
     return memory
@@ -128,8 +138,14 @@ def earlier_day(
     failed: bool,
     forgiven: bool = False,
 ) -> Earlier:
-    """`failed` stands in where the memory does not say which groups did."""
+    """Returns a recorded day as history.
+
+    `failed` says whether the check failed then, for a memory that does not list the groups. With
+    `forgiven`, a person made that day the new baseline, so no group counts as failed.
+    """
     groups = set() if forgiven else failed_groups(memory, check.name)
     age = (as_of - day).days if as_of else None
-    past = Past(memory, f"on {day}", day, age or 0, failed if groups is None else bool(groups))
+    past = EarlierSummary(
+        memory, f"on {day}", day, age or 0, failed if groups is None else bool(groups)
+    )
     return Earlier(past, {"as_of_date": day.isoformat(), "age_days": age}, groups)

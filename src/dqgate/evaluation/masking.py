@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dqgate.checks.builtin.referential import Reconcile
 from dqgate.columns import Relation, loose
 from dqgate.errors import DqgateError
 from dqgate.reports.model import Report
@@ -51,7 +50,9 @@ def with_marks_of_refs(batch: Relation, refs: Mapping[str, Relation], job: "Job"
     paired = set()
     for check in job.checks:
         params = check.params
-        if isinstance(params, Reconcile) and (truth := refs.get(params.to.lower())):
+        if not params.type_traits.compares_with_ref:
+            continue
+        for truth in (refs[name] for name in params.refs() if name in refs):
             shared = params.needs().keys() & truth.columns.keys() & batch.columns.keys()
             paired |= {batch.columns[name].name for name in shared if truth.columns[name].sensitive}
     return with_sensitive(batch, paired) if paired else batch

@@ -1,6 +1,6 @@
 """Gives a plugin's SQL the meaning that a suite's SQL has: the same on every engine, or refused.
 
-The SQL of the built-in checks is tested on each engine, and so needs none of this.
+The built-in checks are tested on each engine, and so need none of this.
 """
 
 from collections.abc import Mapping
@@ -16,26 +16,15 @@ def measures_of(check: Check, context: Context) -> Mapping[str, Measure]:
     measures = check.measures(context)
     methods = (getattr(type(check), name, None) for name in ("measures", "holds"))
     if all(method.__module__.startswith("dqgate.") for method in methods if method):
-        return {name: _as_text(measure) for name, measure in measures.items()}
+        return measures
     return {name: _guarded_measure(measure, context) for name, measure in measures.items()}
-
-
-def _as_text(measure: Measure) -> Measure:
-    if isinstance(measure, Repeats):
-        return measure
-    if isinstance(measure, Rows):
-        helpers = tuple((name, str(sql)) for name, sql in measure.helpers)
-        return replace(
-            measure, holds=str(measure.holds), helpers=helpers, lookup=str(measure.lookup)
-        )
-    return replace(measure, sql=str(measure.sql))
 
 
 def _guarded_measure(measure: Measure, context: Context) -> Measure:
     def as_in_a_suite(sql: Sql) -> str:
         return context.batch.marked(f"({guarded(str(sql))}\n)")
 
-    if isinstance(measure, Repeats):  # it names columns, and holds no SQL of the plugin's
+    if isinstance(measure, Repeats):  # It names columns, and holds no SQL of the plugin's.
         return measure
     if isinstance(measure, Rows):
         helpers = tuple((name, as_in_a_suite(sql)) for name, sql in measure.helpers)

@@ -183,4 +183,4 @@ def as_expr(sql: str | Expr) -> Expr:
         return sql
     if sql == TRUE.sql:
         return TRUE
-    return RawSql(f"({sql})", has_distinct=True)
+    return RawSql(f"({sql})", has_distinct="distinct" in sql.lower())

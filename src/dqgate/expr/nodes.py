@@ -4,6 +4,7 @@ A node means what its SQL means in DuckDB, NULL included. `str(node)` gives that
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from dqgate.columns import ColumnType
@@ -14,7 +15,7 @@ Comparison = Literal["=", "<>", "<", "<=", ">", ">=", "IS NOT DISTINCT FROM"]
 Operator = Literal["+", "-", "*", "/", "//", "%", "||"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Expr:
     """The base of all nodes."""
 
@@ -27,11 +28,25 @@ class Expr:
     def children(self) -> tuple["Expr", ...]:
         return ()
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         raise NotImplementedError
 
+    @cached_property
+    def _printed(self) -> str:
+        return self._print()
 
-@dataclass(frozen=True)
+    def __str__(self) -> str:
+        return self._printed
+
+    # Two nodes are equal if their SQL is. The SQL is kept, so a large tree is a cheap dict key.
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and str(other) == str(self)
+
+    def __hash__(self) -> int:
+        return hash(self._printed)
+
+
+@dataclass(frozen=True, eq=False)
 class Name(Expr):
     """A column of a table: one view of a checked column, or a helper column."""
 
@@ -44,11 +59,11 @@ class Name(Expr):
     def type(self) -> Type:
         return self.of_type
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return f"{self.table}.{self.sql}" if self.table else self.sql
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Constant(Expr):
     """A value, kept as its SQL literal. Python's equality would take 1, 1.0 and True for one."""
 
@@ -59,7 +74,7 @@ class Constant(Expr):
     def type(self) -> Type:
         return self.of_type
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return self.sql
 
 
@@ -68,7 +83,7 @@ FALSE = Constant(literal(False), "boolean")
 NULL = Constant(literal(None), "other")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Compare(Expr):
     left: Expr
     sign: Comparison
@@ -78,11 +93,11 @@ class Compare(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.left, self.right
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return f"({self.left} {self.sign} {self.right})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class In(Expr):
     operand: Expr
     values: tuple[Expr, ...]
@@ -91,11 +106,11 @@ class In(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.operand, *self.values
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return f"({self.operand} IN ({_listed(self.values)}))"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class IsNull(Expr):
     operand: Expr
 
@@ -103,11 +118,11 @@ class IsNull(Expr):
     def children(self) -> tuple[Expr, ...]:
         return (self.operand,)
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return f"({self.operand} IS NULL)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Not(Expr):
     operand: Expr
 
@@ -118,13 +133,13 @@ class Not(Expr):
     def children(self) -> tuple[Expr, ...]:
         return (self.operand,)
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         if isinstance(self.operand, IsNull):
             return f"({self.operand.operand} IS NOT NULL)"
         return f"(NOT {self.operand})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Logical(Expr):
     """Conditions joined by AND, or by OR."""
 
@@ -138,12 +153,12 @@ class Logical(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.parts
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         joined = f" {self.word} ".join(map(str, self.parts))
         return f"({joined})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case(Expr):
     """`then` where the condition is true, and `otherwise` where it is false or NULL."""
 
@@ -162,7 +177,7 @@ class Case(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.condition, self.then, self.otherwise
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         branches = []
         last: Expr = self
         while isinstance(last, Case):
@@ -173,7 +188,7 @@ class Case(Expr):
         return f"CASE {' '.join(branches)} END"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Arithmetic(Expr):
     left: Expr
     operator: Operator
@@ -188,11 +203,11 @@ class Arithmetic(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.left, self.right
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return f"({self.left} {self.operator} {self.right})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cast(Expr):
     operand: Expr
     sql_type: str  # as DuckDB names it, such as DECIMAL(18,2)
@@ -206,12 +221,12 @@ class Cast(Expr):
     def children(self) -> tuple[Expr, ...]:
         return (self.operand,)
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         function = "TRY_CAST" if self.lenient else "CAST"
         return f"{function}({self.operand} AS {self.sql_type})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Call(Expr):
     """A function of one row, by its name in DuckDB."""
 
@@ -227,11 +242,11 @@ class Call(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.arguments
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return f"{self.function}({_listed(self.arguments)})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AggregateCall(Expr):
     """A function of many rows. `count` with no argument counts the rows."""
 
@@ -248,12 +263,12 @@ class AggregateCall(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.arguments
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         arguments = _listed(self.arguments) or "*"
         return f"{self.function}({'DISTINCT ' if self.distinct else ''}{arguments})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Window(Expr):
     """A function of a row and its neighbours. It can stand only in a helper column."""
 
@@ -270,7 +285,7 @@ class Window(Expr):
     def children(self) -> tuple[Expr, ...]:
         return self.function, *self.partition_by, *self.order_by
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         clauses = []
         if self.partition_by:
             clauses.append(f"PARTITION BY {_listed(self.partition_by)}")
@@ -280,7 +295,7 @@ class Window(Expr):
         return f"{self.function} OVER ({' '.join(clauses)})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RawSql(Expr):
     """DuckDB SQL that the planner does not look into: a suite's, a plugin's, or a subquery.
 
@@ -297,7 +312,7 @@ class RawSql(Expr):
     def type(self) -> Type:
         return self.of_type
 
-    def __str__(self) -> str:
+    def _print(self) -> str:
         return self.sql
 
 

@@ -13,7 +13,7 @@ from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.registry import BUILT_IN
 from dqgate.columns import EVERY_COLUMN, loose
 from dqgate.errors import Blocked, DqgateError
-from dqgate.evaluation.diagnosis.root_cause import IN_FILE
+from dqgate.evaluation.diagnosis.segments import IN_FILE
 from dqgate.evaluation.masking import with_mask
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence

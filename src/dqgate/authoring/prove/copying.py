@@ -10,9 +10,10 @@ from dqgate.columns import Column, Relation, all_readable, loose
 from dqgate.engines.base import QueryError
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
+from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import MOST_ROWS_CARRIED, Engines
-from dqgate.evaluation.loading.tables import cause_of, load
+from dqgate.evaluation.loading.tables import load
 from dqgate.sql import INTERNAL, literal, quote
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions

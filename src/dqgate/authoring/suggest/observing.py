@@ -22,8 +22,8 @@ from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Progress
 from dqgate.evaluation.masking import path_mask
 from dqgate.evaluation.measuring import Measurer
-from dqgate.evaluation.scanning import Scope
 from dqgate.expr import as_expr
+from dqgate.plan.scope import Scope
 from dqgate.sql import matches, quote
 from dqgate.suite_sql import parse
 from dqgate.wording import closest, some
@@ -125,7 +125,7 @@ def _take(seen: Seen, batch: Batch, measurer: Measurer, for_bands: bool) -> bool
         table = replace(table, name=engine.new_name())
         select = f"SELECT {', '.join([*chosen, *views])} FROM {measurer.table.name}"
         engine.execute(f"CREATE TABLE {table.name} AS {select}")
-    measurer = Measurer(engine, replace(table, shortcut=None))
+    measurer = Measurer(engine, table)
     relations.sample(seen, engine, table.name)
 
     wanted = {name: _figures(seen.columns[name], c, for_bands) for name, c in columns.items()}
@@ -215,7 +215,7 @@ def _measured(measurer: Measurer, aggregates: Iterable[str]) -> dict[str, Any]:
     measurer.measure(requests.values())
     found = {}
     for sql, request in requests.items():
-        result = measurer.found[request]
+        result = measurer.results.found[request]
         if isinstance(result, QueryError) and re.fullmatch(r'count\(".*"\)', sql):
             raise result
         value = None if isinstance(result, QueryError) else result[()]

@@ -4,13 +4,14 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dqgate.cli import options, screen
-from dqgate.errors import Blocked, UsageError
+from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.wording import counted, printable, some
 
 if TYPE_CHECKING:
@@ -51,8 +52,11 @@ def rows(
     Example: dqgate rows prices.csv --suite eod_prices --output bad.csv --good good.csv
     """
     from dqgate.api import protect_gate_files
+    from dqgate.engines.base import QueryError
+    from dqgate.evaluation.errors import cause_of
     from dqgate.evaluation.evaluate import evaluate
-    from dqgate.evaluation.export.split import FORMATS, part_rows
+    from dqgate.evaluation.export.row_set import exported_columns, find_bad_rows
+    from dqgate.evaluation.export.writing import FORMATS, write_rows
     from dqgate.reports.files import output_path, replacing
 
     keywords = options.keywords(context, "output", "good")
@@ -70,47 +74,48 @@ def rows(
             if evaluation.measurer is None:
                 raise Blocked(f"no rows to write: {report.failures[0].message}")
             progress("writing the rows", 0, 1)
-            if not evaluation.measurer.engine.capabilities.keeps_row_order:
-                from dqgate.evaluation.export.from_table import part_table
-
-                parting = part_table(evaluation)
-            else:
-                parting = part_rows(evaluation, verify=True)
+            try:
+                found = find_bad_rows(evaluation, verify=True)
+            except QueryError as error:
+                raise RunError(f"cannot part the rows: {cause_of(error, job)}") from None
+            write = partial(write_rows, found.engine, exported_columns(evaluation.measurer.table))
             errors = [check for check in report.checks if check.outcome == "error"]
-            known_good = not errors and not parting.untraced
-            for path, is_good in ((bad_path, False), (good_path if known_good else None, True)):
-                if path:
-                    with replacing(path) as draft, draft.open("wb") as target:
-                        parting.write(target, path.suffix.lower(), is_good)
+            known_good = not errors and not found.untraced
+            if bad_path:
+                with replacing(bad_path) as draft, draft.open("wb") as target:
+                    write(target, bad_path.suffix.lower(), good=False, expected=found.bad)
+            if good_path and known_good:
+                with replacing(good_path) as draft, draft.open("wb") as target:
+                    write(target, good_path.suffix.lower(), good=True, expected=found.good)
             if not bad_path:
                 with screen.row_stream() as target:
-                    parting.write(target, ".json" if json else ".csv", good=False)
+                    write(target, ".json" if json else ".csv", good=False, expected=found.bad)
     verdict = report if recorded is None else recorded
-    unplaced = list(parting.unplaced)
+    unplaced = list(found.failed_without_rows)
     # A recorded run may also have failed against its history or its contract.
     failed_again = {check.name for check in report.failures}
     unplaced += [check.name for check in verdict.failures if check.name not in failed_again]
     if json and bad_path:
-        counts = {"bad_rows": parting.bad, "good_rows": parting.good if known_good else None}
+        counts = {"bad_rows": found.bad, "good_rows": found.good if known_good else None}
         files = {"output": output, "good": good if known_good else None}
         screen.show_json({"quality_status": verdict.status, **counts, **files})
     else:
-        lines = [f"{counted(parting.bad, 'bad row')}{f' in {output}' if output else ''}"]
+        lines = [f"{counted(found.bad, 'bad row')}{f' in {output}' if output else ''}"]
         if good and known_good:
-            lines.append(f"{counted(parting.good, 'good row')} in {good}")
+            lines.append(f"{counted(found.good, 'good row')} in {good}")
         if unplaced:
             lines.append(f"also failed, for no row in particular: {some(unplaced)}")
-        if parting.untraced:
-            lines.append(f"not every violation leads to a row: {some(parting.untraced)}")
+        if found.untraced:
+            lines.append(f"not every violation leads to a row: {some(found.untraced)}")
         print("\n".join(map(printable, lines)), file=sys.stdout if bad_path else sys.stderr)
     if errors:
         raise Blocked(
             f"no row is known to be good: {errors[0].name} could not run: {errors[0].message}"
         )
-    if good and parting.untraced:
+    if good and found.untraced:
         raise Blocked(
             f"no row is known to be good, so {good} is not written: the violations of "
-            f"{some(parting.untraced)} cannot all be traced to rows. State the rule for each row, "
+            f"{some(found.untraced)} cannot all be traced to rows. State the rule for each row, "
             "or as a query that returns the batch's own columns unchanged"
         )
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.columns import Need, Relation
 from dqgate.engines.base import Engine
 from dqgate.evaluation.job import Job
@@ -25,7 +24,7 @@ def define_table(
     ref: str = "",
     where: RowFilter | None = None,
 ) -> Relation:
-    """As `define`. `ref` is the name of a ref, and empty for the batch or its baseline."""
+    """Types and masks a table. `ref` is the name of a ref, and empty for the batch or baseline."""
     notes = list(source.notes)
     zone_is_set = job.suite.sets_timezone
     relation = define(engine, label, source, reading, needs, where, zone_is_set)
@@ -43,8 +42,12 @@ def define_table(
 def _needs_through_renaming(
     relation: Relation, table: str, known: Mapping[str, Need], job: Job
 ) -> dict[str, Need]:
-    """Which column `x` is in `t(x, y)` can be told only once the table's columns are known."""
-    pieces = [check.params.parsed for check in job.checks if isinstance(check.params, SqlCheck)]
+    """Returns the further needs of SQL that renames columns by position, as in `t(x, y)`.
+
+    Which column `x` is can be told only once the table's columns are known.
+    """
+    written = (check.params.sql_from_suite() for check in job.checks)
+    pieces = [sql.parsed for sql in written if sql]
     pieces += [check.filter for check in job.checks if check.filter]
     if not (tracers := [sql.needs_in for sql in pieces if sql.needs_in]):
         return {}

@@ -1,154 +1,160 @@
-"""Puts a job's batch, refs and baseline on an engine."""
+"""Puts a job's batch, refs and baseline on an engine, as typed tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date
+from typing import NamedTuple
 
 from dqgate.checks.base import HistoryCheck
 from dqgate.columns import EVERY_COLUMN, Need, Relation, loose
 from dqgate.engines.base import Engine, QueryError
 from dqgate.errors import Unreadable, UsageError
+from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.evaluation.loading.defining import define_table
-from dqgate.evaluation.masking import may_quote_data, with_marks_of_refs
-from dqgate.reports.phrases import HIDDEN
+from dqgate.evaluation.loading.row_filter import narrowed
+from dqgate.evaluation.masking import with_marks_of_refs
+from dqgate.sources.base import Source
 from dqgate.sources.inference.typed import RowFilter
 from dqgate.sources.model import RawTable
-from dqgate.sql import all_of, any_of, quote
+from dqgate.sql import quote
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql
-from dqgate.wording import clipped, closest, some
+from dqgate.wording import closest
 
 
 @dataclass
 class Tables:
-    engine: Engine
+    """The tables of one run. A ref or baseline that cannot be read takes down only its checks."""
+
+    engine: Engine  # of the batch and the refs
     batch: Relation
     refs: dict[str, Relation] = field(default_factory=dict)
     baseline: tuple[Engine, Relation] | None = None
-    # Why a ref, or the baseline (under ""), cannot be used. Only its checks end in an error.
-    faults: dict[str, str] = field(default_factory=dict)
+    unreadable_refs: dict[str, str] = field(default_factory=dict)  # the message for each
+    unreadable_baseline: str | None = None
     notes: list[str] = field(default_factory=list)  # on how the refs and the baseline were read
 
 
-def described(error: Unreadable, job: Job) -> str:
-    if error.quoted and job.has_secrets:
-        return str(error).replace(error.quoted, HIDDEN)
-    if error.excerpt and not job.has_secrets:
-        return f"{error}. Seen: {clipped(error.excerpt, 300)}"
-    return str(error)
+class _Input(NamedTuple):
+    """The batch, a ref or the baseline, and how to read it."""
+
+    source: Source
+    label: str  # It becomes part of the table's name in SQL.
+    reading: Reading
+    needs: Mapping[str, Need]
+    filters: list[SuiteSql]
+    ref: str = ""  # its name, if it is a ref
 
 
-def cause_of(error: Exception, job: Job) -> str:
-    if job.has_secrets and may_quote_data(error):
-        return "it could not be evaluated; the cause is withheld, as it may hold sensitive data"
-    known = isinstance(error, QueryError | ValueError | TypeError)
-    return clipped(str(error) if known else f"{type(error).__name__}: {error}", 300)
-
-
-def require_decodable(engine: Engine, table: Relation, job: Job) -> None:
-    """Tells damaged data from broken SQL."""
-    if not engine.capabilities.decodes_files:
-        return
-    values = ["count(*)", *(f"max(hash({column.written}))" for column in table.columns.values())]
-    try:
-        engine.fetch(f"SELECT {', '.join(values)} FROM {table.name}")
-    except QueryError as error:
-        raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
+_Scanned = tuple[Engine, RawTable]
 
 
 def load(job: Job, engines: Engines) -> Tables:
-    """Raises `Unreadable` where the batch itself cannot be read."""
-    needs = job.needs(job.checks)
-    engine, source = engines.read(
-        job.data,
-        job.reading,
-        needs,
+    """Reads and types all tables. Raises `Unreadable` where the batch itself cannot be read."""
+    batch = _Input(job.data, "batch", job.reading, job.needs(job.checks), job.filters(job.data))
+    engine, raw_batch = engines.read(
+        batch.source,
+        batch.reading,
+        batch.needs,
         lambda done: job.progress("reading", done, len(job.data.files)),
     )
-    others = {
-        name: (data, job.ref_reading(name), job.ref_needs(name)) for name, data in job.refs.items()
-    }
-    if job.baseline:
-        history = [check for check in job.checks if isinstance(check.params, HistoryCheck)]
-        others[""] = (job.baseline, job.reading, job.needs(history))
-    sources: dict[str, tuple[Engine, RawTable]] = {}
-    faults: dict[str, Unreadable] = {}
-    for name, (data, reading, wanted) in others.items():
-        try:
-            sources[name] = engines.read(data, reading, wanted if name else needs)
-        except Unreadable as error:
-            faults[name] = error
-    read = [source, *(other for _, other in sources.values())]
-    engines.local.confine(path for one in read for path in one.scanned)
+    others = [(other, _read(engines, other, batch)) for other in _other_inputs(job)]
+    # Every file has been opened, and no SQL of the suite's has run yet.
+    raw_tables = [raw_batch, *(one[1] for _, one in others if not isinstance(one, Unreadable))]
+    engines.local.confine(path for raw in raw_tables for path in raw.scanned)
+    engines.local.explain = job.explain
 
     job.progress("typing the columns", 0, 1)
     try:
-        batch = _typed(engine, source, job.reading, needs, job, None)
-        tables = Tables(engine, batch)
+        typed_batch = _typed(batch, (engine, raw_batch), job)
     except QueryError as error:
         if not engine.capabilities.decodes_files:
             raise UsageError(f"cannot read {job.data.label}: {cause_of(error, job)}") from None
         raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
-    tables.batch = _with_typos_named(tables.batch, job, needs)
+    tables = Tables(engine, _with_typos_named(typed_batch, job, batch.needs))
     show_as(engine, "data", tables.batch)
-    for name, (owner, other) in sources.items():
-        _, reading, wanted = others[name]
+    for other, scanned in others:
+        if isinstance(scanned, Unreadable):
+            _note_unreadable(tables, other, scanned, job)
+            continue
         try:
-            relation = _typed(owner, other, reading, wanted, job, name)
-            if name:
-                _refuse_unreadable_values(owner, relation)
-                tables.refs[name] = engines.carried(relation, owner, engine)
-                show_as(engine, name, tables.refs[name])
-            else:
-                tables.baseline = owner, relation
-            tables.notes += [f"{name or 'the baseline'}: {note}" for note in relation.notes]
+            _add(tables, other, scanned, engines, job)
         except Unreadable as error:
-            faults[name] = error
+            _note_unreadable(tables, other, error, job)
         except QueryError as error:
-            faults[name] = Unreadable("it does not decode", str(error))
+            _note_unreadable(tables, other, Unreadable("it does not decode", str(error)), job)
     tables.batch = with_marks_of_refs(tables.batch, tables.refs, job)
     tables.notes += _unused_inputs(job)
-    for name, fault in faults.items():
-        subject = f"{name} (its options go under refs.{name})" if name else "the baseline"
-        tables.faults[name] = f"cannot read {subject}: {described(fault, job)}"
     return tables
 
 
-def _typed(
-    engine: Engine,
-    source: RawTable,
-    reading: Reading,
-    needs: Mapping[str, Need],
-    job: Job,
-    name: str | None,
-) -> Relation:
-    """Returns the rows that the filters keep, with the types that those rows show.
+def _other_inputs(job: Job) -> list[_Input]:
+    """Returns the refs, and then the baseline."""
+    inputs = []
+    for index, (name, source) in enumerate(job.refs.items()):
+        reading = job.ref_reading(name)
+        filters = job.filters(source, is_ref=True)
+        inputs.append(_Input(source, f"other{index}", reading, job.ref_needs(name), filters, name))
+    if job.baseline:
+        needs = job.needs([c for c in job.checks if isinstance(c.params, HistoryCheck)])
+        filters = job.filters(job.baseline)
+        inputs.append(_Input(job.baseline, "baseline", job.reading, needs, filters))
+    return inputs
 
-    `name` is that of a ref, "" for the baseline, and None for the batch.
-    """
-    if name is None:
-        label, filters = "batch", job.filters(job.data)
-    elif name:
-        label = f"other{list(job.refs).index(name)}"
-        filters = job.filters(job.refs[name], is_ref=True)
+
+def _read(engines: Engines, other: _Input, batch: _Input) -> _Scanned | Unreadable:
+    # The baseline has the batch's layout, so all of the batch's columns help to find its header.
+    needs = other.needs if other.ref else batch.needs
+    try:
+        return engines.read(other.source, other.reading, needs)
+    except Unreadable as error:
+        return error
+
+
+def _add(tables: Tables, other: _Input, scanned: _Scanned, engines: Engines, job: Job) -> None:
+    """Types a ref or the baseline, and adds it to the tables."""
+    owner, _ = scanned
+    relation = _typed(other, scanned, job)
+    if other.ref:
+        _refuse_unreadable_values(owner, relation)
+        tables.refs[other.ref] = engines.carried(relation, owner, tables.engine)
+        show_as(tables.engine, other.ref, tables.refs[other.ref])
     else:
-        label, filters = "baseline", job.filters(job.baseline)
+        tables.baseline = owner, relation
+    tables.notes += [f"{other.ref or 'the baseline'}: {note}" for note in relation.notes]
+
+
+def _note_unreadable(tables: Tables, other: _Input, error: Unreadable, job: Job) -> None:
+    why = unreadable_message(error, job)
+    if other.ref:
+        subject = f"{other.ref} (its options go under refs.{other.ref})"
+        tables.unreadable_refs[other.ref] = f"cannot read {subject}: {why}"
+    else:
+        tables.unreadable_baseline = f"cannot read the baseline: {why}"
+
+
+def _typed(given: _Input, scanned: _Scanned, job: Job) -> Relation:
+    """Returns the rows that the filters keep, with the types that those rows show."""
+    engine, raw = scanned
 
     def keep(relation: Relation) -> Relation:
-        return narrowed(engine, relation, filters, job)
+        return narrowed(engine, relation, given.filters, job)
 
-    where = (
-        RowFilter({column for one in filters for column in one.needs}, keep) if filters else None
+    where = None
+    if given.filters:
+        where = RowFilter({column for one in given.filters for column in one.needs}, keep)
+    return keep(
+        define_table(engine, given.label, raw, given.reading, given.needs, job, given.ref, where)
     )
-    return keep(define_table(engine, label, source, reading, needs, job, name or "", where))
 
 
 def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> Relation:
-    """A mistyped name must not quietly switch a check or a mask off."""
-    found, used = set(map(loose, batch.columns)), [*needs, *job.suite.columns]
-    unfound, notes = {}, list(batch.notes)
+    """Returns the batch with a note on each mistyped name, as it could switch a mask off."""
+    found = set(map(loose, batch.columns))
+    used = [*needs, *job.suite.columns]
+    unfound = {}
+    notes = list(batch.notes)
     for name, source in job.options.get("column", {}).items():
         if loose(name) not in map(loose, used):
             notes.append(f"--column {name} is no column of the suite. {closest(name, used)}")
@@ -183,7 +189,7 @@ def show_as(engine: Engine, name: str, relation: Relation) -> None:
 
 
 def _refuse_unreadable_values(engine: Engine, relation: Relation) -> None:
-    """No guard watches a ref, so a NULL in place of such a value would go unnoticed."""
+    """Raises `Unreadable` for a ref's value that is not of its type, as no guard watches a ref."""
     for column in relation.layout:
         if column.named and column.unreadable != "FALSE":
             select = f"SELECT {column.written} FROM {relation.name} WHERE {column.unreadable}"
@@ -191,49 +197,3 @@ def _refuse_unreadable_values(engine: Engine, relation: Relation) -> None:
                 raise Unreadable(
                     f"a value of {column.name} is not of type {column.type}", str(value)
                 )
-
-
-def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: Job) -> Relation:
-    for where in filters:
-        if absent := [name for name in where.needs if name not in relation.columns]:
-            raise UsageError(f"--where: the data has no column {some(absent)}")
-        for column in (relation.columns[name] for name in where.needs):
-            if column.absent_from and not column.optional:
-                raise Unreadable(
-                    f"--where cannot place every row: no column {column.name} in "
-                    f"{some(column.absent_from, 2)}. Mend the file, or declare the column optional"
-                )
-        if where.uses_as_of and job.as_of is None:
-            raise UsageError("--where uses $as_of: give --as-of")
-        name, kept = f"{relation.name}_narrowed", _kept(relation, where, job.as_of or date.min)
-        try:
-            engine.define(name, f"SELECT * FROM {relation.name} AS data WHERE {kept}")
-            # Where a scan is costly, it is enough that the engine accepts the query.
-            limit = "" if engine.capabilities.has_cheap_queries else " LIMIT 0"
-            engine.fetch(f"SELECT count(*) FROM {name}{limit}")
-        except QueryError as error:
-            require_decodable(engine, relation, job)
-            raise UsageError(f"--where: {cause_of(error, job)}") from None
-        relation = replace(relation, name=name, shortcut=None)
-    return relation
-
-
-def _kept(relation: Relation, where: SuiteSql, as_of: date) -> str:
-    columns = {name: relation.columns[name] for name in where.needs}
-    void = [name for name, column in columns.items() if column.void]
-    try:
-        condition = where.render(as_of, void, {"data": relation})
-    except LookupError as error:
-        raise UsageError(f"--where: {error}") from None
-    # A row that cannot be placed stays, so that `valid_values` sees it.
-    kept = any_of([relation.marked(condition), *(c.unreadable for c in columns.values())])
-    if not (
-        relation.capabilities.has_indexes and all(column.suspect for column in columns.values())
-    ):
-        return kept
-    from dqgate.suite_sql.tree import on_stored_values
-
-    # The same test on the stored values, which an index or a partition can serve.
-    stored = on_stored_values(condition, {name: c.written for name, c in columns.items()})
-    suspects = (str(column.suspect) for column in columns.values())
-    return all_of([any_of([stored, *suspects]), kept]) if stored else kept

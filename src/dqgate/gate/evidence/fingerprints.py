@@ -6,9 +6,9 @@ import json
 from dqgate.checks.registry import traits_of
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError
+from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.loading.tables import cause_of
 from dqgate.reports.model import Report
 
 _CONTRACT_GUARD = "matches_contract"  # It has no details, so its message tells failures apart.
@@ -23,7 +23,7 @@ def checksum(evaluation: Evaluation, job: Job) -> list[int] | None:
     if (measurer := evaluation.measurer) is None:
         return None
     cells = ", ".join(column.written for column in measurer.table.layout if not column.stand_in)
-    select = f"SELECT count(*), sum(hash({cells}) % {_PRIME}) {measurer.rows('TRUE')}"
+    select = f"SELECT count(*), sum(hash({cells}) % {_PRIME}) FROM {measurer.table.name}"
     try:
         return [int(total or 0) for total in measurer.engine.fetch(select).rows[0]]
     except QueryError as error:

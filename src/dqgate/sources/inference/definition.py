@@ -1,69 +1,73 @@
 """The SELECT of a typed relation, whole or cut down to the columns that a query names."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from dqgate.columns import FiniteProof
 from dqgate.sources.model import Part
 from dqgate.sql import INTERNAL, literals
 
 FILE = f"{INTERNAL}file"  # the column that says which file a row is from
 FILE_NUMBER = f"{INTERNAL}file_number"  # the position of a row's file among all of the source
-_WORD = re.compile(r"\w+")
-_WHOLE_ROW = re.compile(r"(?<! AS )\bdata\b|#\d", re.IGNORECASE)  # as a subquery can read it
 
 
-class Views(NamedTuple):
-    """One column of the source."""
+class ColumnViews(NamedTuple):
+    """The SQL that leads from one column of the source to the views that checks read."""
 
     written: str  # the name of its value as the source has it
-    stored: list[str]  # SQL for that, in each part of the source
-    parsed: str  # its typed value, under the name by which `shown` reads it
-    shown: dict[str, str]  # each name in SQL, and what it stands for
+    stored: list[str]  # SQL for that value, in each part of the source
+    parsed: str  # `SQL AS name` for its typed value
+    views: dict[str, str]  # the name of each view, and its SQL over the written and typed values
 
 
 @dataclass
-class Definition:
+class TypedSelect:
+    """The SELECT of a typed relation. It implements `dqgate.columns.Definition`."""
+
+    name: str
     parts: list[Part]
-    exact: list[Views]
-    hopeful: list[Views]
-    numbered: bool = False  # whether `FILE_NUMBER` is there, for views that differ by file
+    exact: list[ColumnViews]
+    if_finite: list[ColumnViews]  # the same columns, without the tests for NaN and infinity
+    proofs: tuple[FiniteProof, ...]
+    numbered: bool  # whether `FILE_NUMBER` is there, for views that differ by file
 
-    def __post_init__(self) -> None:
-        names = [FILE, *(name for views in self.exact for name in views.shown)]
-        self._words = {name: _words(name) for name in names}
+    def names(self, columns: Collection[str] | None) -> list[str]:
+        names = [FILE, *(name for column in self.exact for name in column.views)]
+        if columns is None:
+            return names
+        wanted = set(map(_as_sql_compares, columns))
+        return [name for name in names if _as_sql_compares(name) in wanted]
 
-    def names(self, sql: str | None) -> list[str]:
-        """Every column that the SQL names, however it spells them, and maybe more."""
-        used = None if sql is None or _WHOLE_ROW.search(sql) else _words(sql)
-        return [name for name, words in self._words.items() if used is None or words <= used]
+    def select(self, columns: Collection[str] | None, assume_finite: bool = False) -> str:
+        wanted = set(self.names(columns))
+        every = self.if_finite if assume_finite else self.exact
+        read = [column for column in every if not wanted.isdisjoint(column.views)]
+        stored = {column.written: column.stored for column in read}
+        rows = as_stored(self.parts, stored, FILE in wanted, self.numbered)
+        # Each value is parsed once, in this inner query, however many views read it.
+        parsed = ", ".join(["*", *(column.parsed for column in read)])
+        inner = f"SELECT {parsed} FROM ({rows}) AS stored"
+        chosen = [FILE, FILE_NUMBER] if self.numbered else [FILE]
+        for column in read:
+            chosen += [f"{sql} AS {name}" for name, sql in column.views.items() if name in wanted]
+        return f"SELECT {', '.join(chosen)} FROM ({inner}) AS parsed"
 
-    def select(self, sql: str | None = None, hopeful: bool = False) -> str:
-        """Each value is parsed once, in the inner query."""
-        wanted = set(self.names(sql))
-        columns = self.hopeful if hopeful else self.exact
-        read = [views for views in columns if not wanted.isdisjoint(views.shown)]
-        stored = {views.written: views.stored for views in read}
-        raw = as_stored(self.parts, stored, FILE in wanted, self.numbered)
-        parsed = ", ".join(["*", *(views.parsed for views in read)])
-        shown = [
-            f"{how} AS {name}" for v in read for name, how in v.shown.items() if name in wanted
-        ]
-        inner = f"SELECT {parsed} FROM ({raw}) AS stored"
-        files = [FILE, FILE_NUMBER] if self.numbered else [FILE]
-        return f"SELECT {', '.join([*files, *shown])} FROM ({inner}) AS parsed"
+
+def _as_sql_compares(name: str) -> str:
+    """Returns a name without quotes and letter case, which do not tell columns apart in SQL."""
+    return name.replace('"', "").casefold()
 
 
 def file_numbers(parts: list[Part]) -> list[range]:
-    """The values of `FILE_NUMBER` in each part. A frame or a table counts as one file."""
+    """Returns the values of `FILE_NUMBER` in each part. A frame or a table counts as one file."""
     ends = accumulate((max(len(part.files), 1) for part in parts), initial=0)
     return [range(start, end) for start, end in pairwise(ends)]
 
 
 def in_files(numbers: Iterable[int]) -> str:
-    """SQL that is true of the rows of these files."""
+    """Returns SQL that is true of the rows of these files."""
     return f"{FILE_NUMBER} IN ({literals(numbers)})"
 
 
@@ -73,7 +77,7 @@ def as_stored(
     with_files: bool = False,
     numbered: bool = False,
 ) -> str:
-    """The parts as one table. `columns` gives SQL for each of them."""
+    """Returns a SELECT of all the parts. `columns` gives each column's SQL in each part."""
     selects = []
     for index, (part, numbers) in enumerate(zip(parts, file_numbers(parts), strict=True)):
         file = part.per_file([str(file) for file in part.files] if with_files else [])
@@ -87,12 +91,8 @@ def as_stored(
 
 
 def _balanced(selects: list[str]) -> str:
-    """A chain of a thousand unions would pass the parser's limit on depth."""
+    """Returns their union as a balanced tree. A long chain would be too deep for the parser."""
     if len(selects) == 1:
         return selects[0]
     half = len(selects) // 2
     return f"({_balanced(selects[:half])}) UNION ALL ({_balanced(selects[half:])})"
-
-
-def _words(sql: str) -> set[str]:
-    return set(_WORD.findall(sql.casefold()))

@@ -1,12 +1,12 @@
 """Builds the views of typed columns, and defines them on the engine as one relation."""
 
 from dqgate.checks.exact import Operand, whole_microseconds
-from dqgate.columns import Column, Relation, Shortcut, Slim
+from dqgate.columns import Column, FiniteProof, Relation
 from dqgate.engines.base import Engine
 from dqgate.sources.inference.binding import BoundColumn
 from dqgate.sources.inference.casting import casts
 from dqgate.sources.inference.column_types import OWN_TYPE, TypedColumn
-from dqgate.sources.inference.definition import Definition, Views
+from dqgate.sources.inference.definition import ColumnViews, TypedSelect
 from dqgate.sources.model import RawTable
 from dqgate.sql import INTERNAL, only_if, quote
 from dqgate.suite.reading import Reading
@@ -14,26 +14,31 @@ from dqgate.suite.reading import Reading
 
 def define_relation(
     engine: Engine,
-    full: str,
+    name: str,
     source: RawTable,
     reading: Reading,
     columns: list[TypedColumn],
     numbered: bool,
 ) -> Relation:
+    """Defines a view of all the rows under `name`, and returns its description.
+
+    With `numbered`, the view also says by number which file each row is from.
+    """
     aliases, shadowed = _give_names(columns)
-    spellings = [[alias for alias in aliases if aliases[alias] == c.name] for c in columns]
-    exact, hopeful = (
-        [_views(*pair, hope) for pair in zip(columns, spellings, strict=True)]
-        for hope in (False, True)
-    )
-    definition = Definition(source.parts, exact, hopeful, numbered)
-    engine.define(full, whole := definition.select())
-    proofs = [f"({c.cast.needless}) IS NOT FALSE" for c in columns if c.cast.needless]
-    shortcut = Shortcut(definition.select(hopeful=True), tuple(proofs), whole)
     made = [_column(column, source) for column in columns]
+    exact, if_finite, proofs = [], [], []
+    for column, checked in zip(columns, made, strict=True):
+        own_aliases = [alias for alias, owner in aliases.items() if owner == column.name]
+        exact.append(_views(column, own_aliases, assume_finite=False))
+        if_finite.append(_views(column, own_aliases, assume_finite=True))
+        # Without NaN, infinity minus infinity is NULL, and so a sum proves nothing.
+        if column.cast.needless and engine.capabilities.has_nan:
+            proofs.append(FiniteProof(checked, f"(({column.cast.needless}) IS NOT FALSE)"))
+    definition = TypedSelect(name, source.parts, exact, if_finite, tuple(proofs), numbered)
+    engine.define(name, definition.select(None))
     visible = sorted(columns, key=lambda column: _position(column.bound, source))
     return Relation(
-        name=full,
+        name=name,
         visible=(*(column.name for column in visible), *aliases),
         columns={name: made[c.index] for c in reversed(columns) for name in c.bound.names},
         layout=tuple(made[column.index] for column in visible),
@@ -47,17 +52,14 @@ def define_relation(
         shadowed=shadowed,
         capabilities=engine.capabilities,
         has_secrets=any(spec.sensitive for spec in reading.columns.values()),
-        shortcut=shortcut if proofs and engine.capabilities.has_nan else None,
-        slim=Slim(full, definition.names, definition.select)
-        if engine.capabilities.has_scratch_tables
-        else None,
+        definition=definition,
         folder_dates=source.folder_dates,
         notes=tuple(source.notes),
     )
 
 
 def _position(bound: BoundColumn, source: RawTable) -> tuple[int, int]:
-    """The source's order, after any constants."""
+    """Returns a key that sorts the columns in the source's order, after any constants."""
     for index, (found, part) in enumerate(zip(bound.fields, source.parts, strict=True)):
         if found and not found.is_envelope:
             return index, part.fields.index(found)
@@ -65,45 +67,61 @@ def _position(bound: BoundColumn, source: RawTable) -> tuple[int, int]:
 
 
 def _give_names(columns: list[TypedColumn]) -> tuple[dict[str, str], frozenset[str]]:
-    """Names that differ by more than case, the suite's first; then its other spellings."""
+    """Gives each column a name in SQL that differs from the others by more than letter case.
+
+    Returns the suite's other names for the columns, each with the name that it stands for, and
+    the suite's names that SQL would take for another column.
+    """
     owners: dict[str, TypedColumn] = {}
     for column in columns:
         base = column.bound.name.replace("\0", " ")
-        name = base = f"x{base}" if base.lower().startswith(INTERNAL) else base
+        if base.lower().startswith(INTERNAL):
+            base = f"x{base}"
+        column.name = base
         copies = 1
-        while name.lower() in owners:
-            name = f"{base}_{(copies := copies + 1)}"
-        column.name, owners[name.lower()] = name, column
+        while column.name.lower() in owners:
+            copies += 1
+            column.name = f"{base}_{copies}"
+        owners[column.name.lower()] = column
     aliases, shadowed = {}, set()
     for column in columns:
-        for spelling in column.bound.names if column.is_read else ():
-            if spelling.lower() not in owners:
-                aliases[spelling], owners[spelling.lower()] = column.name, column
-            elif owners[spelling.lower()] is not column:
-                shadowed.add(spelling)
+        if not column.is_read:
+            continue
+        for name in column.bound.names:
+            if name.lower() not in owners:
+                aliases[name] = column.name
+                owners[name.lower()] = column
+            elif owners[name.lower()] is not column:
+                shadowed.add(name)
     return aliases, frozenset(shadowed)
 
 
-def _views(column: TypedColumn, aliases: list[str], hopeful: bool) -> Views:
-    cast, written, value = column.cast, column.hidden("written"), column.hidden("value")
-    trusted, present = hopeful and cast.needless, f"{value} IS NOT NULL"
-    roles = {}
+def _views(column: TypedColumn, aliases: list[str], assume_finite: bool) -> ColumnViews:
+    """Returns the SQL of each view of a column: its value, its text, its day, and so on."""
+    cast = column.cast
+    written = column.hidden("written")
+    value = column.hidden("value")
+    is_present = f"{value} IS NOT NULL"
+    skips_cast = assume_finite and cast.needless is not None
+
+    views = {written: written}
+    for name in (column.name, *aliases):
+        views[quote(name)] = value
     if column.type != "text":
-        roles["text"] = only_if(present, casts.as_written(written, column.merged.stored))
+        as_text = casts.as_written(written, column.merged.stored)
+        views[column.hidden("text")] = only_if(is_present, as_text)
     if column.type == "timestamp":
         moment = whole_microseconds(Operand.of_sql(value, column.sql_type))
-        roles["day"] = only_if(present, cast.day or f"CAST({moment} AS DATE)")
+        views[column.hidden("day")] = only_if(is_present, cast.day or f"CAST({moment} AS DATE)")
     if cast.may_fail:
-        unreadable = f"CASE WHEN {present} THEN FALSE ELSE NOT ({cast.missing}) END"
-        roles["unreadable"] = "FALSE" if trusted else unreadable
-    shown = {written: written} | {quote(name): value for name in (column.name, *aliases)}
-    shown |= {column.hidden(role): sql for role, sql in roles.items()}
-    return Views(
-        written, column.merged.sql, f"{written if trusted else cast.value} AS {value}", shown
-    )
+        is_unreadable = f"CASE WHEN {is_present} THEN FALSE ELSE NOT ({cast.missing}) END"
+        views[column.hidden("unreadable")] = "FALSE" if skips_cast else is_unreadable
+    parsed = f"{written if skips_cast else cast.value} AS {value}"
+    return ColumnViews(written, column.merged.sql, parsed, views)
 
 
 def _column(column: TypedColumn, source: RawTable) -> Column:
+    """Returns the column as checks see it."""
     bound, sql = column.bound, quote(column.name)
     lacking = (part for found, part in zip(bound.fields, source.parts, strict=True) if not found)
     return Column(
@@ -130,6 +148,7 @@ def _column(column: TypedColumn, source: RawTable) -> Column:
 
 
 def _suspect(column: TypedColumn) -> str | None:
+    """Returns a test on the stored value that is true of any unreadable one, if there is one."""
     own = OWN_TYPE[column.merged.stored]
     if own != column.type and (own, column.type) != ("integer", "number"):
         return None

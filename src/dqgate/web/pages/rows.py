@@ -10,7 +10,8 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.views.bad_rows import BadRows, Shelf
+from dqgate.gate.views.bad_row_pages import BadRows
+from dqgate.gate.views.bad_rows import Shelf
 from dqgate.web.lookups import Refused, gate_of, record_of
 from dqgate.web.pages.rendering import Pager, page
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from dqgate.errors import RunError
+from dqgate.plan.scope import Group
 
-Group = tuple[Any, ...]
 _Row = tuple[Any, ...]
 
 

@@ -5,29 +5,25 @@ not add up to them has lost or doubled rows, so its verdict cannot be trusted.
 """
 
 from dqgate.checks.measures import EVERY_ROW, Aggregate, Repeats, Rows
-from dqgate.evaluation.measuring import Measurer
-from dqgate.evaluation.planning import Plan
-from dqgate.evaluation.scanning import Scope
+from dqgate.evaluation.bound_checks import BoundCheck
+from dqgate.evaluation.measurements import Measurements, Unaccounted
 
 
-class Unaccounted(Exception):
-    """Rows were lost or counted twice. The message holds counts, and never a value."""
-
-
-def reconcile(plan: Plan, measurer: Measurer) -> None:
+def account_for_rows(check: BoundCheck, results: Measurements) -> None:
     """Raises `Unaccounted` unless evaluated + passed over + out of scope = the batch's rows."""
-    total = measurer[EVERY_ROW, Scope()][()].evaluated
-    in_scope = measurer[EVERY_ROW, Scope(plan.scope.where)][()].evaluated
-    sizes = measurer[EVERY_ROW, plan.scope]
+    total = results.rows()
+    in_scope = results.rows(check.scope.where)
+    out_of_scope = total - in_scope
+    sizes = results[EVERY_ROW, check.scope]
     grouped = sum(counts.evaluated for counts in sizes.values())
-    if grouped != in_scope or in_scope > total:
-        raise _mismatch(grouped + total - in_scope, total)
-    for measure in plan.measures.values():
+    if grouped != in_scope or out_of_scope < 0:
+        raise _mismatch(grouped + out_of_scope, total)
+    for measure in check.measures.values():
         if not isinstance(measure, Rows | Repeats | Aggregate):
             continue
-        found = measurer[measure, plan.scope]
-        if scan := measurer.scans.get((measure, plan.scope)):
-            seen = scan.rows + (total - in_scope if scan.only_in_scope else 0)
+        found = results[measure, check.scope]
+        if scan := results.scan_sizes.get((measure, check.scope)):
+            seen = scan.rows + out_of_scope if scan.only_in_scope else scan.rows
             if seen != total:
                 raise _mismatch(seen, total)
         if isinstance(measure, Aggregate):

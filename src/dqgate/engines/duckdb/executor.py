@@ -1,0 +1,105 @@
+"""DuckDB's executor, which adds three strategies to the plain SQL. None changes a result.
+
+- Column pruning: a query defines only the columns that it reads.
+- The hash pre-filter: a scattered key is counted only on the rows that share their hash.
+- The row cache: a few rows are copied to a private table, for several scans to read.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+from dqgate import expr
+from dqgate.columns import Relation
+from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.engines.execution.executor import MemoryBudget, Row
+from dqgate.engines.execution.printing import listed
+from dqgate.engines.execution.sql_executor import SqlExecutor
+from dqgate.expr import Expr
+from dqgate.expr.inspect import columns_read
+from dqgate.plan.scans import AggregateScan, KeyScan, Scan, every_view
+from dqgate.plan.scope import Group
+
+# With fewer rows, importing NumPy takes longer than the hash pre-filter saves.
+PREFILTER_FROM_ROWS = 500_000
+
+
+class DuckDbExecutor(SqlExecutor):
+    count_distinct = "approx_count_distinct({})"
+    engine: DuckEngine
+
+    def __init__(
+        self, engine: DuckEngine, table: Relation, memory: MemoryBudget, assume_finite: bool = False
+    ) -> None:
+        super().__init__(engine, table, memory)
+        self._assume_finite = assume_finite
+        self._rows_counted = 0  # the most that a scan has seen
+        # For each key that was pre-filtered, an executor on the rows that may repeat it.
+        self._candidates: dict[KeyScan, SqlExecutor] = {}
+
+    def run(self, scan: Scan) -> Mapping[Group, Row]:
+        if isinstance(scan, KeyScan) and (candidates := self._prefiltered(scan)):
+            self._candidates[scan] = candidates
+            return candidates.run(scan)
+        found = super().run(scan)
+        if isinstance(scan, AggregateScan) and not scan.by:
+            self._rows_counted = max(self._rows_counted, found[()][0] or 0)
+        return found
+
+    def fetch_repeated_rows(
+        self, scan: KeyScan, group: Group, values: Sequence[Expr], limit: int
+    ) -> list[Row]:
+        if scan in self._candidates:
+            return self._candidates[scan].fetch_repeated_rows(scan, group, values, limit)
+        return super().fetch_repeated_rows(scan, group, values, limit)
+
+    def assuming_finite(self) -> Self:
+        return type(self)(self.engine, self.table, self.memory, assume_finite=True)
+
+    def cached(self, where: Expr, values: Iterable[Expr]) -> SqlExecutor:
+        columns = columns_read([where, *values])
+        definition = self.table.definition
+        names = listed(definition.names(columns)) if definition else "*"
+        select = f"SELECT {names or 'NULL'} FROM {self.table.name} AS data WHERE {where}"
+        name = self.engine.new_name()
+        self.engine.execute(f"CREATE TABLE {name} AS {self._pruned(select, columns)}")
+        return SqlExecutor(self.engine, replace(self.table, name=name), self.memory)
+
+    def _fetch(self, select: str, columns: frozenset[str] | None) -> list[Row]:
+        return self.engine.fetch(self._pruned(select, columns)).rows
+
+    def _pruned(self, select: str, columns: frozenset[str] | None) -> str:
+        """Returns the query with the table defined anew: DuckDB binds every column of a view."""
+        if self.table.definition is None:
+            return select
+        definition = self.table.definition.select(columns, self._assume_finite)
+        return f"WITH {self.table.name} AS NOT MATERIALIZED ({definition}) {select}"
+
+    def _prefiltered(self, scan: KeyScan) -> SqlExecutor | None:
+        """Returns an executor on just the rows that share their key's hash with another row.
+
+        Equal keys have equal hashes, so no other row repeats a key. It returns None where grouping
+        all the rows is faster.
+        """
+        if self._rows_counted < PREFILTER_FROM_ROWS or self._has_clustered_buckets(scan):
+            return None
+        from dqgate.engines.duckdb.hash_prefilter import repeated_values
+
+        hashed = expr.call("hash", *scan.scope.keys, *map(expr.value, scan.key), type="integer")
+        select = f"SELECT {hashed} AS value FROM {self.table.name} AS data WHERE {scan.scope.where}"
+        shared = repeated_values(
+            self.engine, self._pruned(select, scan.columns), self._rows_counted
+        )
+        if shared is None:
+            return None
+        is_shared: Expr = expr.FALSE
+        if shared:
+            hashes = f"SELECT unnest(CAST('{shared}' AS UBIGINT[]))"
+            is_shared = expr.raw_sql(f"({hashed} IN ({hashes}))", hashed)
+        return self.cached(expr.all_of([scan.scope.where, is_shared]), every_view(scan.shown))
+
+    def _has_clustered_buckets(self, scan: KeyScan) -> bool:
+        """Returns whether neighbouring rows share buckets, which makes grouping fast."""
+        parts = listed([*scan.scope.keys, *self.engine.buckets(scan.key).group_by])
+        bucket = expr.raw_sql(f"hash({parts})", *scan.scope.keys, *map(expr.value, scan.key))
+        return bool(self.few_valued([bucket]))

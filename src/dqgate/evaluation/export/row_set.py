@@ -1,0 +1,137 @@
+"""Finds the bad rows of a batch, each with the checks that it broke.
+
+This is the one way to them, for `dqgate rows` and for the review site. The result is three tables
+in the run's own DuckDB:
+
+- `NUMBERED` has the rows with a number, `ROW`. Of a database table it has only the bad ones.
+- `BROKEN` has a row's number and a check's `position`, for each check that the row broke.
+- `BAD` has each bad row's number once, and the names of those checks in `REASONS`.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from dqgate.columns import Relation
+from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.errors import UsageError
+from dqgate.evaluation.evaluate import Evaluation
+from dqgate.evaluation.export.tracing import Trace, Tracer
+from dqgate.evaluation.measuring import Measurer
+from dqgate.sql import INTERNAL, literal, only_if
+
+NUMBERED = f"{INTERNAL}numbered"
+BROKEN = f"{INTERNAL}broken"
+BAD = f"{INTERNAL}bad"
+ROW = f"{INTERNAL}row"
+REASONS = f"{INTERNAL}reasons"
+MOST_FETCHED_ROWS = 1_000_000  # from a database
+
+
+@dataclass(frozen=True)
+class RowSet:
+    """The bad rows of a batch. It can be read for as long as the evaluation is open."""
+
+    engine: DuckEngine
+    traces: list[Trace]  # A check's `position` is its place in this list.
+    bad: int
+    good: int
+
+    @property
+    def failed_without_rows(self) -> list[str]:
+        """The checks that failed for no row in particular, such as `row_count`."""
+        return [trace.check for trace in self.traces if not trace.rows and trace.complete]
+
+    @property
+    def untraced(self) -> list[str]:
+        """The checks that the other rows may still break. With one, no row is known to be good."""
+        return [trace.check for trace in self.traces if not trace.complete]
+
+
+def find_bad_rows(evaluation: Evaluation, verify: bool) -> RowSet:
+    """Returns the bad rows of a batch that could be read. Raises `QueryError`.
+
+    With `verify`, further queries prove that the other rows hold no violation.
+    """
+    measurer = evaluation.measurer
+    assert measurer
+    local = evaluation.local
+    if measurer.engine.capabilities.keeps_row_order:
+        # A view numbers the rows alike each time that it is read, and takes no memory.
+        numbering = f"SELECT row_number() OVER () AS {ROW}, * FROM {measurer.table.name}"
+        local.define(NUMBERED, numbering)
+        traces = Tracer(evaluation, NUMBERED, verify).traces()
+        _mark_in_place(local, traces)
+    else:
+        # No good row leaves a database, so there is nothing to verify.
+        traces = Tracer(evaluation, measurer.table.name, verify=False).traces()
+        _fetch_and_mark(local, measurer, traces)
+
+    # A flag for each check takes far less memory than an ordered `string_agg`.
+    names = [
+        only_if(f"bool_or(position = {position})", literal(trace.check))
+        for position, trace in enumerate(traces)
+        if trace.rows
+    ]
+    reasons = f"concat_ws('; ', {', '.join(names) or 'NULL'}) AS {REASONS}"
+    local.execute(f"CREATE TABLE {BAD} AS SELECT {ROW}, {reasons} FROM {BROKEN} GROUP BY 1")
+    [(bad,)] = local.fetch(f"SELECT count(*) FROM {BAD}").rows
+    return RowSet(local, traces, bad, good=measurer.results.rows() - bad)
+
+
+def exported_columns(batch: Relation) -> dict[str, str]:
+    """Returns each column's name in an export, with the SQL for its value as the source has it."""
+    headers = {name: header for header, name in batch.headers.items()}
+    headers |= batch.hidden_headers  # An export is the data, and so keeps them.
+    columns: dict[str, str] = {}
+    for column in batch.layout:
+        if not column.stand_in:
+            name = headers.get(column.name, column.name)
+            columns[column.name if name in columns else name] = column.written
+    return columns
+
+
+def _mark_in_place(local: DuckEngine, traces: list[Trace]) -> None:
+    """Creates `BROKEN` from the rows of `NUMBERED`."""
+    selects = [f"SELECT 0 AS {ROW}, 0 AS position WHERE FALSE"]
+    for position, trace in enumerate(traces):
+        for rows in trace.rows:
+            selects.append(f"SELECT {ROW}, {position} FROM (SELECT {ROW} {rows}) AS offenders")
+    local.execute(
+        f"CREATE TABLE {BROKEN} AS SELECT DISTINCT * FROM ({' UNION ALL '.join(selects)})"
+    )
+
+
+def _fetch_and_mark(local: DuckEngine, measurer: Measurer, traces: list[Trace]) -> None:
+    """Creates `NUMBERED` and `BROKEN` from the bad rows of a database table.
+
+    Its rows have no number, so equal rows are told apart by counting their copies.
+    """
+    written = ", ".join(exported_columns(measurer.table).values())
+    values: dict[str, tuple[Any, ...]] = {}
+    numbers: dict[tuple[str, int], int] = {}  # by a row's text, and which of its copies it is
+    broken = []
+    for position, trace in enumerate(traces):
+        copies: Counter[str] = Counter()
+        for rows in trace.rows:
+            select = f"SELECT {written} {rows} LIMIT {MOST_FETCHED_ROWS + 1}"
+            found = measurer.engine.fetch(select).rows
+            texts = list(map(_as_text, found))
+            values.update(zip(texts, found, strict=True))
+            copies |= Counter(texts)
+        for text, count in copies.items():
+            for copy in range(count):
+                broken.append((numbers.setdefault((text, copy), len(numbers)), position))
+        if len(numbers) > MOST_FETCHED_ROWS:
+            raise UsageError(
+                f"more than {MOST_FETCHED_ROWS:,} rows are bad; narrow them with --where"
+            )
+    numbered = [(number, *values[text]) for (text, _), number in numbers.items()]
+    like_numbered = f"(SELECT 0 AS {ROW}, {written} FROM {measurer.table.name})"
+    local.define(NUMBERED, f"FROM {local.hold(numbered, like_numbered)}")
+    local.define(BROKEN, f"FROM {local.hold(broken, f'(SELECT 0 AS {ROW}, 0 AS position)')}")
+
+
+def _as_text(row: tuple[Any, ...]) -> str:
+    """Returns a row as text. Python's equality would merge the hours that share a clock time."""
+    return repr([None if value is None else str(value) for value in row])

@@ -1,0 +1,148 @@
+"""A run's bad rows, masked and stored in files, so that any page of them costs the same."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, NamedTuple
+
+from dqgate.columns import NUMERIC
+from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.errors import Blocked
+from dqgate.evaluation.evaluate import Evaluation
+from dqgate.evaluation.export.row_set import (
+    BAD,
+    BROKEN,
+    NUMBERED,
+    REASONS,
+    ROW,
+    RowSet,
+    exported_columns,
+    find_bad_rows,
+)
+from dqgate.evaluation.export.writing import write_rows
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking import named_in
+from dqgate.gate.views.sensitive_columns import Marks
+from dqgate.reports.phrases import HIDDEN
+from dqgate.sources.inference.sensitivity import masked
+from dqgate.sql import literal, only_if
+
+_ANY_CHECK = -1  # the position under which every bad row is listed
+_INDEX = f"(SELECT {ROW}, position FROM {BROKEN} UNION ALL SELECT {ROW}, {_ANY_CHECK} FROM {BAD})"
+# A page reads only the row groups that it is in, so they are small.
+_FILE_OPTIONS = "FORMAT parquet, ROW_GROUP_SIZE 8192"
+_LONGEST_CELL = 500
+
+
+class BadRow(NamedTuple):
+    number: int  # in the batch, from 1
+    reasons: str
+    cells: list[str | None]
+
+
+@dataclass(frozen=True)
+class BadRows:
+    """Two files in a temporary folder.
+
+    The file `rows` holds each bad row once. The file `places` lists the numbers of all those rows,
+    and then the numbers of each check's rows.
+    """
+
+    folder: TemporaryDirectory[str]  # It is deleted when nothing refers to it any more.
+    zone: str
+    columns: list[str]
+    numeric: set[int]  # the positions of the columns that hold numbers
+    masked: list[str]
+    marked_later: list[str]  # as sensitive, by the dataset's current suite
+    places: dict[str | None, range]  # each check's lines of `places`; None stands for any check
+    unrun: list[str]  # checks that could not run
+
+    def page(self, check: str | None, skip: int, most: int) -> list[BadRow]:
+        """Returns some of the rows that broke a check, or any check if that is None."""
+        places = self.places.get(check, range(0))[skip : skip + most]
+        if not places:
+            return []
+        cells = [f"left(CAST(c{n} AS VARCHAR), {_LONGEST_CELL})" for n in range(len(self.columns))]
+        with DuckEngine(self.zone) as engine:
+            numbers = [number for (number,) in engine.fetch(self._numbers(places)).rows]
+            found = engine.fetch(
+                f"SELECT {', '.join([ROW, REASONS, *cells])} FROM {self._file('rows')}"
+                f" WHERE {ROW} BETWEEN {min(numbers)} AND {max(numbers)}"
+                f" AND {ROW} IN ({', '.join(map(str, numbers))}) ORDER BY {ROW}"
+            )
+        return [BadRow(number, reasons, rest) for number, reasons, *rest in found.rows]
+
+    def write(self, target: BinaryIO, suffix: str, check: str | None) -> None:
+        """Writes the rows as `dqgate rows` does, but masked."""
+        places = self.places.get(check, range(0))
+        columns = {name: f"c{n}" for n, name in enumerate(self.columns)}
+        with DuckEngine(self.zone) as engine:
+            engine.define(NUMBERED, f"SELECT * FROM {self._file('rows')}")
+            engine.define(BAD, self._numbers(places))
+            write_rows(engine, columns, target, suffix, good=False, expected=len(places))
+
+    def _file(self, name: str) -> str:
+        return f"read_parquet({literal(str(Path(self.folder.name, name)))})"
+
+    def _numbers(self, places: range) -> str:
+        within = f"place >= {places.start} AND place < {places.stop}"
+        return f"SELECT {ROW} FROM {self._file('places')} WHERE {within}"
+
+
+def store_bad_rows(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
+    """Finds the bad rows and stores them. `current` adds what has been marked sensitive since."""
+    if evaluation.measurer is None:
+        why = "the data could not be read" if current else evaluation.report.failures[0].message
+        raise Blocked(f"there are no rows to show: {why}")
+    found = find_bad_rows(evaluation, verify=False)
+
+    marks = current.as_read_by(job.suite, job.options.get("column", {}))
+    named = marks.named | named_in(job)
+    batch = masked(evaluation.measurer.table, marks.columns, named, job.data.files)
+    columns = exported_columns(replace(batch, hidden_headers={}))
+    secret = {column.written for column in batch.layout if column.sensitive}
+    numbers = {column.written for column in batch.layout if column.type in NUMERIC} - secret
+    cells = []
+    for position, sql in enumerate(columns.values()):
+        shown = only_if(f"{sql} IS NOT NULL", literal(HIDDEN)) if sql in secret else sql
+        cells.append(f"{shown} AS c{position}")
+    return BadRows(
+        _write_files(found.engine, cells),
+        str(job.suite.zone),
+        columns=list(columns),
+        numeric={n for n, sql in enumerate(columns.values()) if sql in numbers},
+        masked=[name for name, sql in columns.items() if sql in secret],
+        marked_later=current.beyond(Marks.of(job.suite)),
+        places=_places(found),
+        unrun=[check.name for check in evaluation.report.checks if check.outcome == "error"],
+    )
+
+
+def _write_files(engine: DuckEngine, cells: list[str]) -> TemporaryDirectory[str]:
+    rows = (
+        f"SELECT {', '.join([ROW, REASONS, *cells])}"
+        f" FROM {NUMBERED} JOIN {BAD} USING ({ROW}) ORDER BY {ROW}"
+    )
+    places = (
+        f"SELECT row_number() OVER (ORDER BY position, {ROW}) - 1 AS place, {ROW}"
+        f" FROM {_INDEX} ORDER BY place"
+    )
+    folder = TemporaryDirectory(prefix="dqgate-rows-")
+    for name, select in (("rows", rows), ("places", places)):
+        written = engine.new_file()  # The engine may write nowhere else.
+        engine.execute(f"COPY ({select}) TO {literal(str(written))} ({_FILE_OPTIONS})")
+        shutil.move(written, Path(folder.name, name))
+    return folder
+
+
+def _places(found: RowSet) -> dict[str | None, range]:
+    """Returns the lines of the file `places` that belong to each check."""
+    places: dict[str | None, range] = {None: range(0)}
+    start = 0
+    counts = found.engine.fetch(f"SELECT position, count(*) FROM {_INDEX} GROUP BY 1 ORDER BY 1")
+    for position, count in counts.rows:
+        check = None if position == _ANY_CHECK else found.traces[position].check
+        places[check] = range(start, start + count)
+        start += count
+    return places

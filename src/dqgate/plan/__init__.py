@@ -1,0 +1,1 @@
+"""Turns the measures that checks ask for into scans. Nothing here runs a query."""
