@@ -21,7 +21,7 @@ import pyarrow.csv as pv
 import pyarrow.parquet as pq
 
 import dqgate
-from dqgate.authoring.suggest import suggest
+from dqgate.authoring.suggest.learning import suggest
 from dqgate.authoring.suggest.partitions import given
 from dqgate.authoring.suggest.writing import suite_text
 from suggest_faults import FAULTS, PAPER, numbers, texts

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import dqgate
-from dqgate.authoring.suggest import suggest
+from dqgate.authoring.suggest.learning import suggest
 from dqgate.authoring.suggest.partitions import given
 from dqgate.authoring.suggest.writing import suite_text
 from support import csv, failures, write

@@ -13,7 +13,7 @@ from test_checks import COUNTED, DAY, VALUED
 
 import dqgate
 from databases import elsewhere, on
-from dqgate.authoring.open_dataset import looking_job
+from dqgate.authoring.open_dataset import reading_job
 from dqgate.authoring.profile import profile
 from dqgate.checks.builtin.guards import FIXED_GUARDS
 from dqgate.checks.registry import BUILT_IN
@@ -123,7 +123,7 @@ def test_drift_and_profile_are_those_of_the_file(place):
         checks = suite(*(rule("distribution_drift", name, column=name) for name in ("x", "kind")))
         report = dqgate.check(now := put(table(1)), checks, baseline=put(table(0)))
         drift = [(check.outcome, check.details["psi"]) for check in report.checks]
-        columns = profile(looking_job(now, None))["columns"]
+        columns = profile(reading_job(now, None))["columns"]
         return drift, json.loads(json.dumps(columns), parse_float=lambda n: round(float(n), 9))
 
     assert (there := seen(place.put)) == seen(pa.table)

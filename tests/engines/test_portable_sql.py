@@ -10,7 +10,7 @@ import pytest
 
 import dqgate
 from databases import elsewhere, on
-from dqgate.authoring.open_dataset import looking_job, opened
+from dqgate.authoring.open_dataset import opened, reading_job
 from dqgate.suite_sql import parse
 from support import rule, suite
 
@@ -102,7 +102,7 @@ SELECT 1 FROM (SELECT max(n) FROM data)
 
 @contextmanager
 def asking(data, settings):
-    with opened(looking_job(data, suite({"name": "not_empty"}, **settings))) as measurer:
+    with opened(reading_job(data, suite({"name": "not_empty"}, **settings))) as measurer:
 
         def ask(sql):
             rendered = parse(sql, "query").render(date(2026, 2, 28), ())

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from dqgate.authoring.open_dataset import looking_job, opened, reading_of
+from dqgate.authoring.open_dataset import opened, reading_job, reading_of
 from dqgate.columns import NUMERIC, Column, loose
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.job import Job
@@ -14,7 +14,8 @@ _WHOLE_TABLE = ("not_empty", "valid_values", "schema_drift", "volume_change", "n
 
 
 def drift_job(baseline: Any, current: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
-    job = looking_job(current, suite, baseline=baseline, **keywords)
+    """Returns a job that compares the batches, with a drift check for each suitable column."""
+    job = reading_job(current, suite, baseline=baseline, **keywords)
     assert job.baseline
     before, now = _columns(replace(job, data=job.baseline)), _columns(job)
     checks: list[dict[str, Any]] = [{"name": name, "severity": "WARNING"} for name in _WHOLE_TABLE]
@@ -28,7 +29,7 @@ def drift_job(baseline: Any, current: Any, suite: SuiteLike | None, **keywords: 
     return replace(job, suite=compared)
 
 
-def drift(job: Job) -> Report:
+def drift_report(job: Job) -> Report:
     with evaluate(job) as evaluation:
         return evaluation.report
 
@@ -41,7 +42,10 @@ def _columns(job: Job) -> dict[str, Column]:
 
 
 def _params(before: Column, now: Column) -> dict[str, str] | None:
-    """Dates always drift, and a change of type is for `schema_drift` to report."""
+    """Returns the parameters of a column's drift check, or None if it gets none.
+
+    Dates always drift, and a change of type is for `schema_drift` to report.
+    """
     types = {column.type for column in (before, now) if not column.void}
     if types and types <= set(NUMERIC):
         return {"column": now.name}

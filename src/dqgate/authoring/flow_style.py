@@ -1,4 +1,8 @@
-"""YAML on one line, which no value of the data can break out of."""
+"""YAML on one line, which no value of the data can break out of.
+
+ruamel's flow style would change what `suggest` and `prove` print. It leaves `no` and `a > b`
+without quotes, and it does not escape invisible characters such as a zero-width space.
+"""
 
 import json
 import re
@@ -11,6 +15,7 @@ _NOT_TEXT = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
 
 def flow(value: Any) -> str:
+    """Returns a value in YAML's flow style."""
     match value:
         case dict():
             return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"

@@ -1,4 +1,4 @@
-"""Data that is opened to be looked at, with every column typed, and not to be judged."""
+"""Opens data with every column typed, for the commands that describe it and give no verdict."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,18 +17,19 @@ from dqgate.suite.model import Suite, SuiteLike
 
 
 def reading_of(suite: SuiteLike | None, *checks: dict[str, Any]) -> dict[str, Any]:
-    """A suite that reads data as the given one does, with these checks in place of its own."""
+    """Returns a suite that reads data as the given one does, but has these checks."""
     settings = Suite.load(suite).to_dict() if suite is not None else {"suite_version": "1"}
     return settings | {"checks": list(checks)}
 
 
-def looking_job(data: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
+def reading_job(data: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
+    """Returns a job that only reads. `schema_drift` is in it because it types every column."""
     return Job.of(data, reading_of(suite, {"name": "schema_drift"}), **keywords)
 
 
 @contextmanager
 def opened(job: Job) -> Iterator[Measurer]:
-    """Raises `Blocked` where the data cannot be read."""
+    """Loads a job's data, and yields the means to measure it. Raises `Blocked` if unreadable."""
     with masked_errors(job), Engines(job) as engines:
         try:
             tables = load(replace(job, baseline=None), engines)

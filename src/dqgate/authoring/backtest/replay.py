@@ -21,13 +21,14 @@ Keywords = Callable[[date, ExitStack], Mapping[str, Any]]  # of a day's job
 
 
 @dataclass
-class _Replayed:
-    """Only PASS and WARN are baselines: nobody is there to approve a FAIL."""
+class _ReplayedHistory:
+    """The days so far. Only PASS and WARN are baselines, as nobody can approve a FAIL."""
 
     sound: list[tuple[date, Report, dict[str, Any]]] = field(default_factory=list)
 
     def add(self, day: date, evaluation: Evaluation) -> None:
-        if (report := evaluation.report).passed and not report.summary.closed_day:
+        report = evaluation.report
+        if report.passed and not report.summary.closed_day:
             self.sound.insert(0, (day, report, evaluation.memories))
 
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
@@ -45,7 +46,9 @@ class _Replayed:
 
 
 def replay(days: Sequence[Day], suite: Suite, keywords: Keywords, progress: Progress) -> Reports:
-    history, reports = _Replayed(), {}
+    """Returns the report of each day that has data."""
+    history = _ReplayedHistory()
+    reports = {}
     suite = suite.model_copy(update={"causes": False})
     for done, day in enumerate(days):
         progress("replaying", done, len(days))

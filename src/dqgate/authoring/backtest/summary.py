@@ -37,7 +37,10 @@ def backtest(
 
 
 def _stated(setting: dict[str, Any] | None) -> dict[str, Any] | None:
-    return setting and {name: value for name, value in setting.items() if value is not None}
+    """Returns a setting without the parameters that it removes."""
+    if not setting:
+        return None
+    return {name: value for name, value in setting.items() if value is not None}
 
 
 def _verdict(report: Report | None) -> dict[str, Any]:
@@ -51,6 +54,7 @@ def _verdict(report: Report | None) -> dict[str, Any]:
 
 
 def _alarms(reports: Reports) -> list[dict[str, Any]]:
+    """Returns how often each check had each outcome, with the noisiest check first."""
     found: dict[str, dict[str, Any]] = {}
     for report in reports.values():
         for check in report.checks:
@@ -61,6 +65,7 @@ def _alarms(reports: Reports) -> list[dict[str, Any]]:
 
 
 def _changes(reports: Reports, others: Reports) -> list[dict[str, Any]]:
+    """Returns the days on which two suites differ in their verdict or their failed checks."""
     pairs = ((day, _verdict(report), _verdict(others[day])) for day, report in reports.items())
     return [
         {

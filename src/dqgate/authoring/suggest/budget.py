@@ -1,8 +1,12 @@
-"""Shares the false alarm budget: each next limit is the one that catches most for its risk."""
+"""Shares the false alarm budget: each next limit is the one that catches most for its risk.
+
+A set of caught faults is an integer. Each fault has a run of bits in it, one for each partition,
+and a bit is set where a limit would catch that fault in that partition.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -14,49 +18,78 @@ from dqgate.authoring.suggest.signals import Signal
 from dqgate.wording import short
 
 _WIDTHS = (24, 16, 11, 8, 6.5, 5.5, 4.5, 3.5, 2.5)  # in spreads
-_NOT_A_LAW = 0.005  # assumed: the chance that a rule which always held breaks in as long again
-_WORTH_A_RULE, _WORTH_A_CHANGE = 0.95, 0.25  # in faults that nothing else catches
+# This is assumed to be the chance that a rule which always held breaks in as many partitions again.
+_CHANCE_OF_AN_EXCEPTION = 0.005
+# A new rule, or a change to one, must catch this many faults that nothing else catches.
+_WORTH_A_RULE = 0.95
+_WORTH_A_CHANGE = 0.25
 _PRICE_OF_A_RULE = 1e-4  # as risk, so that the suite stays short
 
 
 class Limit(NamedTuple):
-    signal: int
+    """One side of a band that could be chosen."""
+
+    signal: int  # its index
     side: int
     value: Decimal
     risk: float
-    caught: int  # a bit for each fault in each partition
+    caught: int
 
 
-def shared(budget: float, rules: list[Rule], signals: Sequence[Signal], size: int) -> list[Rule]:
-    """The rules within half of the budget, and bands for what they leave."""
-    rules = _within(budget / 2, rules, size)
-    places: dict[tuple[str, str, Any], int] = {}
-    offers = [limit for at, s in enumerate(signals) for limit in _limits(at, s, places, size)]
-    chosen = _choose(offers, budget - sum(rule.risk for rule in rules), size)
-    for at, own in sorted(chosen.items()):
-        caught = own.get(-1, _NONE).caught | own.get(1, _NONE).caught
-        kinds = [k for (_, k, _), place in places.items() if _count(caught, place, size) > size / 2]
-        _add(rules, signals[at], own, list(dict.fromkeys(kinds)))
+Band = dict[int, Limit]  # by side
+FirstBits = dict[tuple[Any, ...], int]  # where the bits of each (column, kind, degree) start
+
+
+def rules_within_budget(
+    budget: float, rules: list[Rule], signals: Sequence[Signal], partitions: int
+) -> list[Rule]:
+    """Returns the rules within half of the budget, and bands for what they leave."""
+    rules = _relaxed(budget / 2, rules, partitions)
+    first_bits: FirstBits = {}
+    offers: list[Limit] = []
+    for index, signal in enumerate(signals):
+        offers += _limits(index, signal, first_bits, partitions)
+    bands = _choose(offers, budget - _total_risk(rules), partitions)
+    for index, band in sorted(bands.items()):
+        kinds = _kinds_caught(_caught_by(band.values()), first_bits, partitions)
+        _add_band(rules, signals[index], band, kinds)
     return rules
 
 
-_NONE = Limit(0, 0, Decimal(0), 0.0, 0)
+def _total_risk(rules: Iterable[Rule]) -> float:
+    return sum(rule.risk for rule in rules)
 
 
-def _count(caught: int, place: int, size: int) -> int:
-    return (caught >> place & (1 << size) - 1).bit_count()
+def _caught_by(limits: Iterable[Limit]) -> int:
+    caught = 0
+    for limit in limits:
+        caught |= limit.caught
+    return caught
 
 
-def _within(allowed: float, rules: list[Rule], size: int) -> list[Rule]:
-    """Over the budget, warnings first tolerate one stray row, and then the riskiest go."""
-    for rule in (rule for rule in rules if rule.exact):
-        rule.risk = _NOT_A_LAW / size
-    soft = [rule for rule in reversed(rules) if rule.exact and not rule.critical]
-    for rule in sorted(soft, key=lambda rule: rule.type in ("not_null", "unique_key")):
-        if sum(other.risk for other in rules) > allowed:
-            rule.tolerance, rule.risk = 1, rule.risk / size
+def _kinds_caught(caught: int, first_bits: FirstBits, partitions: int) -> list[str]:
+    """Returns the kinds of fault that are caught in more than half of the partitions."""
+    one_fault = (1 << partitions) - 1
+    kinds = []
+    for (_, kind, _), first_bit in first_bits.items():
+        times_caught = ((caught >> first_bit) & one_fault).bit_count()
+        if times_caught > partitions / 2 and kind not in kinds:
+            kinds.append(kind)
+    return kinds
+
+
+def _relaxed(allowed: float, rules: list[Rule], partitions: int) -> list[Rule]:
+    """Returns the rules with less risk: warnings tolerate one stray row, then the riskiest go."""
+    for rule in rules:
+        if rule.exact:
+            rule.risk = _CHANCE_OF_AN_EXCEPTION / partitions
+    warnings = [rule for rule in reversed(rules) if rule.exact and not rule.critical]
+    for rule in sorted(warnings, key=lambda rule: rule.type in ("not_null", "unique_key")):
+        if _total_risk(rules) > allowed:
+            rule.tolerance = 1
+            rule.risk /= partitions
             rule.evidence += "; one stray is tolerated, for the budget"
-    while sum(rule.risk for rule in rules) > 2 * allowed:
+    while _total_risk(rules) > 2 * allowed:
         riskiest = max((r for r in rules if not r.critical), key=lambda r: r.risk, default=None)
         if not riskiest or not riskiest.risk:
             break
@@ -64,78 +97,94 @@ def _within(allowed: float, rules: list[Rule], size: int) -> list[Rule]:
     return rules
 
 
-def _limits(at: int, signal: Signal, places: dict[Any, int], size: int) -> Iterator[Limit]:
-    starts = [places.setdefault((signal.column, *f), len(places) * size) for f in signal.faults]
+def _limits(index: int, signal: Signal, first_bits: FirstBits, partitions: int) -> Iterator[Limit]:
+    """Yields a signal's limits that catch a fault. It gives each new fault its bits."""
+    starts = [
+        first_bits.setdefault((signal.column, *fault), len(first_bits) * partitions)
+        for fault in signal.faults
+    ]
     faulty = np.array(list(signal.faults.values()), dtype=float)
     for side in signal.sides:
         for width in _WIDTHS:
-            if (value := signal.course.limit(side, width)) is None:
+            if (value := signal.variation.limit(side, width)) is None:
                 continue
-            if signal.whole:  # inwards, which lets the same whole numbers pass
+            if signal.whole:  # Rounding inwards lets the same whole numbers pass.
                 value = Decimal(math.floor(value) if side > 0 else math.ceil(value))
-            beyond = np.packbits(side * faulty > side * float(value), axis=1, bitorder="little")
+            is_beyond = faulty > float(value) if side > 0 else faulty < float(value)
+            packed = np.packbits(is_beyond, axis=1, bitorder="little")
             caught = sum(
                 int.from_bytes(bits.tobytes(), "little") << start
-                for bits, start in zip(beyond, starts, strict=True)
+                for bits, start in zip(packed, starts, strict=True)
             )
             if caught:
-                yield Limit(at, side, value, risk_at(width, size), caught)
+                yield Limit(index, side, value, risk_at(width, partitions), caught)
 
 
-def _choose(offers: list[Limit], budget: float, size: int) -> dict[int, dict[int, Limit]]:
-    chosen: dict[int, dict[int, Limit]] = defaultdict(dict)
+def _choose(offers: list[Limit], budget: float, partitions: int) -> dict[int, Band]:
+    """Returns the bands by signal, taking the best offer each time until none is worth its risk."""
+    bands: dict[int, Band] = defaultdict(dict)
     covered = 0
     while True:
-        best, best_worth, best_cost, standing = None, 0.0, 0.0, []
+        best: Limit | None = None
+        best_worth = best_cost = 0.0
+        still_useful = []
         for offer in offers:
-            gain = (offer.caught & ~covered).bit_count() / size
+            gain = (offer.caught & ~covered).bit_count() / partitions
             if gain < _WORTH_A_CHANGE:
                 continue
-            standing.append(offer)
-            is_new = offer.signal not in chosen
-            cost = offer.risk - (0 if is_new else chosen[offer.signal].get(offer.side, _NONE).risk)
-            worth = gain / (max(cost, 1e-9) + _PRICE_OF_A_RULE * is_new)
-            if cost <= budget and worth > best_worth and (gain >= _WORTH_A_RULE or not is_new):
+            still_useful.append(offer)
+            is_new_rule = offer.signal not in bands
+            if is_new_rule and gain < _WORTH_A_RULE:
+                continue
+            replaced = bands.get(offer.signal, {}).get(offer.side)
+            cost = offer.risk - replaced.risk if replaced else offer.risk
+            price = _PRICE_OF_A_RULE if is_new_rule else 0
+            worth = gain / (max(cost, 1e-9) + price)
+            if cost <= budget and worth > best_worth:
                 best, best_worth, best_cost = offer, worth, cost
         if best is None:
-            return _without_the_idle(chosen, size)
-        chosen[best.signal][best.side] = best
-        offers, budget, covered = standing, budget - best_cost, covered | best.caught
+            return _without_redundant(bands, partitions)
+        bands[best.signal][best.side] = best
+        offers = still_useful
+        budget -= best_cost
+        covered |= best.caught
 
 
-def _without_the_idle(
-    chosen: dict[int, dict[int, Limit]], size: int
-) -> dict[int, dict[int, Limit]]:
-    """A band that was chosen early may since have been outdone by others."""
-    for at in list(chosen):
-        own = others = 0
-        for limit in (limit for sides in chosen.values() for limit in sides.values()):
-            if limit.signal == at:
-                own |= limit.caught
-            else:
-                others |= limit.caught
-        if (own & ~others).bit_count() / size < _WORTH_A_RULE:
-            del chosen[at]
-    return chosen
+def _without_redundant(bands: dict[int, Band], partitions: int) -> dict[int, Band]:
+    """Removes each band that was chosen early, but catches little that later ones do not."""
+    for index in list(bands):
+        own = _caught_by(bands[index].values())
+        others = _caught_by(
+            limit for other, band in bands.items() if other != index for limit in band.values()
+        )
+        if (own & ~others).bit_count() / partitions < _WORTH_A_RULE:
+            del bands[index]
+    return bands
 
 
-def _add(rules: list[Rule], signal: Signal, limits: dict[int, Limit], kinds: list[str]) -> None:
-    risk = sum(limit.risk for limit in limits.values())
-    bounds = {"min" if side < 0 else "max": limits[side].value for side in sorted(limits)}
-    low, high = float(signal.course.values.min()), float(signal.course.values.max())
+def _add_band(rules: list[Rule], signal: Signal, band: Band, kinds: list[str]) -> None:
+    """Adds a band to the rules: as a rule of its own, or to the column's `range`."""
+    risk = sum(limit.risk for limit in band.values())
+    bounds = {"min" if side < 0 else "max": band[side].value for side in sorted(band)}
+    low = float(signal.variation.values.min())
+    high = float(signal.variation.values.max())
     rule = Rule(signal.name, signal.type, signal.params | bounds, "", signal.column, risk=risk)
     if signal.type == "not_null":
-        rule.params, rule.tolerance = signal.params, as_percent(bounds["max"])
+        rule.params = signal.params
+        rule.tolerance = as_percent(bounds["max"])
         rule.evidence = f"{100 * low:.3g}% to {100 * high:.3g}% were missing"
     elif signal.type == "range":
         rule.evidence = f"none was further from 0 than {short(high)}"
         if "min" in signal.params:
             rule.params["min"] = -bounds["max"]
-        for sign in (other for other in rules if other.name == rule.name):
-            sign.params |= bounds
-            sign.risk += risk
+        if existing := next((other for other in rules if other.name == rule.name), None):
+            existing.params |= bounds
+            existing.risk += risk
             return
     else:
-        rule.evidence = f"was {short(low)}" + f" to {short(high)}" * (short(low) != short(high))
-        rule.evidence += f"; catches {', '.join(kinds[:2])}" * bool(kinds)
+        rule.evidence = f"was {short(low)}"
+        if short(high) != short(low):
+            rule.evidence += f" to {short(high)}"
+        if kinds:
+            rule.evidence += f"; catches {', '.join(kinds[:2])}"
     rules.append(rule)

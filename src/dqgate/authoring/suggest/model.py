@@ -5,27 +5,27 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from dqgate.authoring.suggest.shapes import Shape
+from dqgate.authoring.suggest.patterns import TextPattern
 
 FEWEST_FOR_BANDS = 7  # partitions: a week, so that a weekend is no surprise
 
 
 @dataclass
-class Trace:
-    """One column, through the partitions."""
+class ColumnHistory:
+    """What one column held. Its lists have an entry for each partition, oldest first."""
 
     name: str
     sql: str  # its name as a suite's SQL spells it
     sensitive: bool
     types: list[str] = field(default_factory=list)  # "" where it has no value to tell by
-    stored_whole: bool = False
-    figures: list[dict[str, Any]] = field(default_factory=list)
-    values: list[Counter[str]] | None = field(default_factory=list)  # None: too many
-    shape: Shape = field(default_factory=Shape)
+    stored_whole: bool = False  # whether the newest partition stores it as integers
+    figures: list[dict[str, Any]] = field(default_factory=list)  # such as "min" and "count"
+    values: list[Counter[str]] | None = field(default_factory=list)  # None if there are too many
+    pattern: TextPattern = field(default_factory=TextPattern)
 
     @property
     def type(self) -> str:
-        """The narrowest that fits every partition."""
+        """The narrowest type that fits every partition."""
         types = set(self.types) - {""}
         if types == {"integer", "number"}:
             return "number"
@@ -34,9 +34,11 @@ class Trace:
         return "text" if len(types) > 1 else next(iter(types), "")
 
     def each(self, figure: str) -> list[Any]:
+        """Returns a figure of each partition, with None where it was not measured."""
         return [figures.get(figure) for figures in self.figures]
 
     def known(self, figure: str) -> list[Any]:
+        """Returns a figure of those partitions that have it."""
         return [value for value in self.each(figure) if value is not None]
 
     @property
@@ -44,32 +46,34 @@ class Trace:
         return sum(self.known("count"))
 
     @property
-    def is_label(self) -> bool:
+    def is_partition_label(self) -> bool:
         """Whether it has one value in each partition, as the partition's own month does."""
         return self.known("min") == self.known("max") and self.count > len(self.figures)
 
 
 @dataclass
-class Claim:
+class Relationship:
     """A condition on several columns that has held so far, in nearly all rows."""
 
     sql: str
     columns: tuple[str, ...]
-    is_order: bool
+    is_order: bool  # whether it is `a <= b`, and not a sum or product
     violations: list[int] = field(default_factory=list)
     evaluated: list[int] = field(default_factory=list)
 
 
 @dataclass
-class Seen:
+class Observations:
+    """All that is kept of the partitions. `labels`, `days` and `rows` have an entry for each."""
+
     labels: list[str] = field(default_factory=list)
     days: list[date | None] = field(default_factory=list)
     rows: list[int] = field(default_factory=list)
-    columns: dict[str, Trace] = field(default_factory=dict)  # those in every partition
-    passing: list[str] = field(default_factory=list)  # the others
-    key: list[str] | None = field(default_factory=list)  # None: only whole rows are distinct
+    columns: dict[str, ColumnHistory] = field(default_factory=dict)  # those in every partition
+    not_in_all: list[str] = field(default_factory=list)  # the other columns
+    key: list[str] | None = field(default_factory=list)  # None if no few columns are a key
     repeats: list[int] = field(default_factory=list)  # of the key, or of whole rows
-    claims: list[Claim] = field(default_factory=list)
+    relationships: list[Relationship] = field(default_factory=list)
     sample: list[dict[str, Any]] = field(default_factory=list)  # numbers and times, as arrays
     notes: list[str] = field(default_factory=list)
 
@@ -80,6 +84,8 @@ class Seen:
 
 @dataclass
 class Rule:
+    """One suggested check."""
+
     name: str
     type: str
     params: dict[str, Any]
@@ -94,6 +100,8 @@ class Rule:
 
 @dataclass
 class Suggestion:
+    """A suggested suite, before it is written as YAML."""
+
     settings: dict[str, Any]
     rules: list[Rule]
     partitions: list[str]

@@ -23,12 +23,14 @@ _READING = ("calendar", "timezone", "read", "columns")
 
 
 class Batch(NamedTuple):
+    """One partition, with its date where that is known."""
+
     data: Source
     day: date | None = None
 
 
 def reading_from(suite: SuiteLike | None, sensitive: Sequence[str] = ()) -> dict[str, Any]:
-    """How a suite reads data, with more columns marked as sensitive."""
+    """Returns how a suite reads data, with more columns marked as sensitive."""
     settings = Suite.load(_completed(suite)).to_dict() if suite is not None else {}
     reading = {key: settings[key] for key in _READING if settings.get(key)}
     columns = {
@@ -42,7 +44,7 @@ def reading_from(suite: SuiteLike | None, sensitive: Sequence[str] = ()) -> dict
 
 
 def _completed(suite: SuiteLike) -> SuiteLike:
-    """Whoever needs a first suite has no checks yet, so a file may say only how to read."""
+    """Returns a suite that loads. Before the first suite, a file may say only how to read."""
     if isinstance(suite, str | Path) and os.path.isfile(suite):
         settings = read_yaml(Path(suite), "the suite")
         if isinstance(settings, dict) and settings.keys() <= {*_READING, "suite_version"}:
@@ -51,7 +53,7 @@ def _completed(suite: SuiteLike) -> SuiteLike:
 
 
 def given(items: Sequence[Any]) -> list[Batch]:
-    """Each item is a partition. A glob, or a folder on its own, holds several."""
+    """Returns a batch for each item, or several for a glob or for a folder on its own."""
     batches = []
     for item in items:
         if isinstance(item, str) and re.match(r"(?!s3:|file:)[\w+]{2,}://", item):
@@ -65,7 +67,7 @@ def given(items: Sequence[Any]) -> list[Batch]:
 
 
 def _split(data: Source) -> list[Source]:
-    """By subfolder where there are some, and else by file. Spark's `part-` files are one batch."""
+    """Returns a batch for each subfolder, or else each file. Spark's `part-` files are one."""
     top = common_folder(data.files)
     if all(file.parent == top and file.name.startswith("part-") for file in data.files):
         return [data]

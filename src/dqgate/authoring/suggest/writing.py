@@ -11,17 +11,18 @@ from dqgate.wording import counted, printable
 
 
 def entries(suggestion: Suggestion) -> list[tuple[Rule, dict[str, Any]]]:
-    """Each rule as a suite spells it: the batch's first, then column by column."""
+    """Returns each rule as a suite spells it: the batch's first, then column by column."""
     order = {name: at for at, name in enumerate(["", *suggestion.settings["columns"]])}
-    taken, made = [guard.type for guard in GUARDS], []
+    taken = [guard.type for guard in GUARDS]
+    made = []
     for rule in sorted(suggestion.rules, key=lambda rule: order[rule.column]):
-        taken.append(name := unused(slug(rule.name).lower(), taken))
+        name = unused(slug(rule.name).lower(), taken)
+        taken.append(name)
         entry: dict[str, Any] = {"name": name, "type": rule.type}
         if rule.name == rule.type:
             entry = {"name": rule.name}
-        if (severity := "CRITICAL" if rule.critical else "WARNING") != check_type(
-            rule.type
-        ).severity:
+        severity = "CRITICAL" if rule.critical else "WARNING"
+        if severity != check_type(rule.type).severity:
             entry["severity"] = severity
         options = {
             "params": rule.params,
@@ -42,7 +43,8 @@ def suite_text(suggestion: Suggestion) -> str:
     lines += ["", "checks:"]
     column = ""
     for rule, entry in entries(suggestion):
-        lines += [""] * (rule.column != column)
+        if rule.column != column:
+            lines.append("")
         lines.append(f"  - {flow(entry)}  # {printable(rule.evidence)}")
         column = rule.column
     return "\n".join(lines) + "\n"

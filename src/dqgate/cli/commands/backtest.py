@@ -67,7 +67,9 @@ def backtest(
 
 
 def _days(document: dict[str, Any]) -> Iterator[str]:
-    paint, days = screen.painter(), [day for day in document["days"] if day["quality_status"]]
+    """Yields a line for each day that had data, and the totals."""
+    paint = screen.painter()
+    days = [day for day in document["days"] if day["quality_status"]]
     for day in days:
         status, rows = day["quality_status"], day["row_count"]
         size = "not read" if rows is None else counted(rows, "row")
@@ -82,18 +84,21 @@ def _days(document: dict[str, Any]) -> Iterator[str]:
 
 
 def _checks(document: dict[str, Any]) -> Iterator[str]:
-    loud = [check for check in document["checks"] if check["alarms"] or check["errors"]]
-    pad = max((len(check["name"]) for check in loud), default=0)
-    yield from [""] * bool(loud)
-    for check in loud:
-        facts = [counted(check[k], k[:-1]) for k in ("alarms", "errors") if check[k]]
+    """Yields a line for each check that raised an alarm or an error."""
+    noisy = [check for check in document["checks"] if check["alarms"] or check["errors"]]
+    pad = max((len(check["name"]) for check in noisy), default=0)
+    if noisy:
+        yield ""
+    for check in noisy:
+        counts = {"alarm": check["alarms"], "error": check["errors"]}
+        facts = [counted(count, noun) for noun, count in counts.items() if count]
         if quiet := check["quiet_with"]:
             facts.append("quiet with " + ", ".join(f"{k}: {v}" for k, v in quiet.items()))
         elif check["alarms"]:
             facts.append("no threshold found that keeps it quiet")
         yield printable(f"  {check['name']:<{pad}}  {'; '.join(facts)}")
-    if idle := [c["name"] for c in document["checks"] if c not in loud and not c["passed"]]:
-        yield printable(f"  Skipped on every day: {some(idle, 8)}.")
+    if skipped := [c["name"] for c in document["checks"] if c not in noisy and not c["passed"]]:
+        yield printable(f"  Skipped on every day: {some(skipped, 8)}.")
 
 
 def _changes(document: dict[str, Any]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """`dqgate profile` and `drift`."""
 
-import json as json_module
 from dataclasses import replace
+from json import dumps
 from typing import Annotated
 
 import typer
@@ -34,17 +34,17 @@ def profile(
     Example: dqgate profile prices.csv --report profile.html
     """
     from dqgate.api import protect_gate_files
-    from dqgate.authoring import profile as profiling
-    from dqgate.authoring.open_dataset import looking_job
+    from dqgate.authoring.open_dataset import reading_job
+    from dqgate.authoring.profile import profile
     from dqgate.reports.files import output_path, write_text
     from dqgate.reports.tables import profile_text
 
     with screen.progress_bar() as progress:
-        job = looking_job(progress=progress, **options.keywords(context, "report"))
+        job = reading_job(progress=progress, **options.keywords(context, "report"))
         paths = [output_path(name, [".html", ".json"], job.files) for name in report or ()]
         protect_gate_files(paths)
-        made = profiling.profile(job)
-    document = json_module.dumps(made, indent=2, allow_nan=False)
+        made = profile(job)
+    document = dumps(made, indent=2, allow_nan=False)
     for path in paths:
         if path.suffix.lower() == ".html":
             from dqgate.reports.html import render_profile
@@ -73,17 +73,15 @@ def drift(
     Example: dqgate drift january.csv february.csv --report drift.html
     """
     from dqgate.api import protect_gate_files
-    from dqgate.authoring import drift as comparing
+    from dqgate.authoring.drift import drift_job, drift_report
     from dqgate.reports.files import report_paths, write_report
     from dqgate.reports.tables import drift_text
 
     with screen.progress_bar() as progress:
-        job = comparing.drift_job(
-            progress=progress, **options.keywords(context, "report", "strict")
-        )
+        job = drift_job(progress=progress, **options.keywords(context, "report", "strict"))
         paths = report_paths(report, job.files)
         protect_gate_files(paths)
-        verdict = replace(comparing.drift(job), strict=strict)
+        verdict = replace(drift_report(job), strict=strict)
     for path in paths:
         write_report(verdict, path)
     screen.show(verdict.to_json() if json else drift_text(verdict, screen.painter()))

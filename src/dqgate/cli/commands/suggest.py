@@ -55,11 +55,11 @@ def suggest(
     Example: dqgate suggest prices/*.csv --output dq/suites/prices.yaml
     """
     from dqgate.api import protect_gate_files
-    from dqgate.authoring import suggest as learning
-    from dqgate.authoring.suggest import partitions
+    from dqgate.authoring.suggest import learning, partitions
     from dqgate.reports.files import output_path, write_text
 
-    budget, notes = _budget(false_alarms), list[str]()
+    budget = _budget(false_alarms)
+    notes: list[str] = []
     if bool(data) == (dataset is not None):
         raise UsageError("give either DATA or --dataset ID, as in: dqgate suggest prices/*.csv")
     if part is not None and dataset is None:
@@ -71,7 +71,9 @@ def suggest(
     with ExitStack() as stack, screen.progress_bar() as progress:
         if dataset is None:
             reading = partitions.reading_from(suite, sensitive or ())
-            batches = partitions.given(data or ())[-(last or 0) :]
+            batches = partitions.given(data or ())
+            if last:
+                batches = batches[-last:]
         else:
             from dqgate.authoring.suggest import recorded
             from dqgate.gate.context import GateContext
@@ -111,17 +113,17 @@ def init(
 
     Example: dqgate init orders.csv
     """
-    from dqgate.authoring import suggest as learning
     from dqgate.authoring.flow_style import flow
-    from dqgate.authoring.suggest import partitions
+    from dqgate.authoring.suggest import learning, partitions
     from dqgate.gate.partition import dataset_id
     from dqgate.reports.files import write_text
     from dqgate.suite.resolve import PROJECT_FILE
 
     batches = partitions.given(data)
     name = dataset_id(_name_of(batches[-1]) if dataset is None else dataset)
-    project, path = Path(PROJECT_FILE), Path("dq", "suites", f"{name}.yaml")
-    for taken in filter(os.path.lexists, (project, path)):
+    project = Path(PROJECT_FILE)
+    path = Path("dq", "suites", f"{name}.yaml")
+    if taken := next(filter(os.path.lexists, (project, path)), None):
         instead = shlex.join(["dqgate", "suggest", *data[:3], "--output", str(path)])
         raise UsageError(f"{taken} is already there. For a suite alone: {instead}")
     with screen.progress_bar() as progress:
@@ -158,7 +160,7 @@ def _budget(share: str) -> float:
 
 
 def _name_of(batch: "Batch") -> str:
-    """The nearest part of its path that is more than a date."""
+    """Returns a dataset's name: the nearest part of the batch's path that is more than a date."""
     path = batch.data.files[0].absolute()
     for part in (path.name.partition(".")[0], *reversed(path.parent.parts)):
         words = re.findall(r"[A-Za-z][A-Za-z0-9]*", part)
@@ -168,6 +170,7 @@ def _name_of(batch: "Batch") -> str:
 
 
 def _result(made: "Suggestion", path: Path | None) -> dict[str, Any]:
+    """Returns the document that `--json` prints."""
     from dqgate.authoring.suggest.writing import suite_text
 
     return {

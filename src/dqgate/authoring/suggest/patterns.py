@@ -7,18 +7,22 @@ from dataclasses import dataclass, field
 TRIMMED = r"(?s)\S(.*\S)?"
 _RUN = re.compile(r"([A-Z]+)|([a-z]+)|([0-9]+)|.", re.DOTALL)
 _CLASSES = ("A-Z", "a-z", "0-9")
-_MOST_RUNS, _MOST_MARKS = 9, 3
+_MOST_RUNS = 9
+_MOST_MARKS = 3
 _MARKS = frozenset("-_.:/#+@=^$%*&|~")
 
 
 @dataclass
-class Shape:
+class TextPattern:
+    """A pattern that is widened as values arrive. A run is a stretch of one class, or one mark."""
+
     runs: list[tuple[str, int | None]] | None = None  # class and fixed length, while all agree
     classes: set[str] = field(default_factory=set)
     lengths: set[int] = field(default_factory=set)
-    is_prose: bool = False
+    is_free_text: bool = False
 
     def widen(self, values: Iterable[str]) -> None:
+        """Makes the pattern match these values too, or gives up on them as free text."""
         for value in values:
             runs: list[tuple[str, int | None]] = [
                 (_CLASSES[run.lastindex - 1] if run.lastindex else run[0], len(run[0]))
@@ -36,12 +40,12 @@ class Shape:
             self.lengths.add(len(value))
             marks = self.classes.difference(_CLASSES)
             if not value or len(marks) > _MOST_MARKS or not marks <= _MARKS:
-                self.is_prose = True
+                self.is_free_text = True
                 return
 
     @property
     def regex(self) -> str | None:
-        if self.is_prose or not self.lengths:
+        if self.is_free_text or not self.lengths:
             return None
         if self.runs:
             return "".join(
@@ -59,4 +63,7 @@ def _escaped(mark: str) -> str:
 
 
 def _times(length: int | None) -> str:
-    return "+" if length is None or length > 200 else "" if length == 1 else f"{{{length}}}"
+    """Returns the quantifier for a fixed length, or for any length if it is None."""
+    if length is None or length > 200:
+        return "+"
+    return "" if length == 1 else f"{{{length}}}"
