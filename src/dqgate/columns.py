@@ -1,13 +1,13 @@
 """Columns as checks see them: a type, and SQL for each view of the value."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple, Protocol
 
 from dqgate.capabilities import Capabilities
-from dqgate.sql import INTERNAL, SUITE_MARK, all_of, quote
+from dqgate.sql import INTERNAL, SUITE_MARK, quote
 
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "timestamp"]
 EVERY_COLUMN = f"{INTERNAL}every"  # in a check's `mentions`, it stands for all of them
@@ -121,11 +121,3 @@ class Relation:
 def loose(name: str) -> str:
     """Returns a name without what does not tell columns apart: case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", name).casefold()
-
-
-def all_present(columns: Iterable[Column]) -> str:
-    return all_of(f"{column.sql} IS NOT NULL" for column in columns)
-
-
-def all_readable(columns: Iterable[Column]) -> str:
-    return all_of(column.readable for column in columns)

@@ -189,9 +189,6 @@ class EarlierSummary:
     failed: bool = False  # whether this check failed on it
 
 
-Past = EarlierSummary
-
-
 class HistoryCheck(Check):
     """A check against earlier batches, of which only what `remember` returns is kept."""
 

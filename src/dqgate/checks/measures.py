@@ -26,7 +26,8 @@ class Rows:
     holds: Sql
     # Window columns that `holds` reads, as (name, SQL). Each may read those before it.
     helpers: tuple[tuple[str, Sql], ...] = ()
-    # The one SQL name that `holds` reads, if so: it can then be judged once per distinct value.
+    # Where `holds` is text that reads just one SQL name: that name. The rule can then be judged
+    # once for each distinct value. Of an expression, the planner finds this out by itself.
     only: str | None = None
     # A LEFT JOIN that adds columns to `data`, and no row. It goes with `helpers`.
     lookup: Sql = ""
@@ -87,7 +88,6 @@ class TopValues:
 
 Measure = Rows | Repeats | Query | Aggregate | Values | Ranges | TopValues
 ViolationMeasure = Rows | Repeats | Query  # the measures that can point at bad rows
-Offences = ViolationMeasure
 EVERY_ROW = Rows("TRUE")
 
 

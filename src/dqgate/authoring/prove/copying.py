@@ -4,9 +4,10 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from dqgate import expr
 from dqgate.authoring.prove.copies import View
 from dqgate.authoring.prove.faults import ROW
-from dqgate.columns import Column, Relation, all_readable, loose
+from dqgate.columns import Column, Relation, loose
 from dqgate.engines.base import QueryError
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
@@ -32,7 +33,7 @@ def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
         local = engines.local
         columns = [column for column in batch.layout if not column.stand_in]
         typed = ", ".join(f"{column.sql} AS {quote(column.name)}" for column in columns)
-        readable = all_readable(column for column in columns if column.named)
+        readable = expr.all_readable(column for column in columns if column.named)
         try:
             name = f"{INTERNAL}healthy"
             tables.engine.define(name, f"SELECT {typed} FROM {batch.name} WHERE {readable}")

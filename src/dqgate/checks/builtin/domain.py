@@ -14,7 +14,6 @@ from dqgate.checks.bounds import Bounds
 from dqgate.checks.exact import Operand, among, compared
 from dqgate.checks.formats import FORMATS, has_format
 from dqgate.checks.hints import ProofContext, ProofHints
-from dqgate.checks.measures import Rows
 from dqgate.checks.mutations import (
     SetComputed,
     SetValue,
@@ -147,12 +146,12 @@ class AllowedValues(RowCheck):
         truths = all(value.lower() in _TRUTHS for value in self.values)
         return {self.column: Need.ANY if numbers or truths else Need.TEXT}
 
-    def holds(self, context: Context) -> Rows:
+    def holds(self, context: Context) -> Expr:
         column = context[self.column]
         typed = [_typed(value, column) for value in self.values]
         if None in typed:
-            return Rows(expr.is_in(expr.text(column), self.values), only=column.text)
-        return Rows(among(Operand.of(column), typed))
+            return expr.is_in(expr.text(column), self.values)
+        return among(Operand.of(column), typed)
 
     def fault(self, context: Context) -> str:
         return f"{self.column} other than {some(self.values, 6)}"
@@ -211,11 +210,11 @@ class Pattern(RowCheck):
     def needs(self) -> Mapping[str, Need]:
         return {self.column: Need.TEXT}
 
-    def holds(self, context: Context) -> Rows:
-        column = context[self.column]
-        text = expr.text(column)
-        rule = has_format(text, self.format) if self.format else expr.matches(text, str(self.regex))
-        return Rows(rule, only=column.text)
+    def holds(self, context: Context) -> Expr:
+        text = expr.text(context[self.column])
+        if self.format:
+            return has_format(text, self.format)
+        return expr.matches(text, str(self.regex))
 
     def fault(self, context: Context) -> str:
         if self.format:
