@@ -36,6 +36,9 @@ class Capabilities:
     has_scratch_tables: bool = False
     # A short query costs little, so it can pay to look at the first rows before a scan.
     has_cheap_queries: bool = False
+    # Type inference counts equal values first, so that it tests each once. That takes memory, so
+    # a scan gets only as many columns as hold this many values. With 0, values are not grouped.
+    max_grouped_values_per_scan: int = 0
 
     # These say how measures are best divided into scans.
     # Each measure takes up to two columns, of which PostgreSQL allows 1,664.

@@ -38,6 +38,7 @@ class DuckEngine(Engine):
         keeps_row_order=True,
         has_scratch_tables=True,
         has_cheap_queries=True,
+        max_grouped_values_per_scan=1_000_000,
         max_measures_per_scan=100,  # The time to start a query grows with their number squared.
         shares_distinct_aggregates=False,
         per_value=PerValue.OWN_SCAN,

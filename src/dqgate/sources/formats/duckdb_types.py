@@ -8,14 +8,15 @@ from types import MappingProxyType
 import duckdb
 
 from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.engines.type_mapping import StoredType
 from dqgate.sources.limits import refuse_too_wide
-from dqgate.sources.model import Field, Reader, Stored
+from dqgate.sources.model import Field, Reader
 
 HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
 _ZONED_NANOSECONDS = re.compile(  # as Parquet, Arrow, pandas and Polars name the type
     r"isAdjustedToUTC=1.*NANOS=Nano|\[ns, |time_unit='ns', time_zone='"
 )
-_AS_THEY_ARE: dict[str, Stored] = {
+_AS_THEY_ARE: dict[str, StoredType] = {
     "VARCHAR": "text",
     **dict.fromkeys(["BIGINT", "UBIGINT", "HUGEINT", "UHUGEINT"], "integer"),
     "DECIMAL": "decimal",

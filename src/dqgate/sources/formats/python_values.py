@@ -7,13 +7,14 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from dqgate.engines.type_mapping import StoredType
 from dqgate.errors import Unreadable
 from dqgate.sources.limits import TOO_DEEP, is_too_deep
-from dqgate.sources.model import Field, Reader, Stored
+from dqgate.sources.model import Field, Reader
 
 LONGEST_RECORD = 16_000_000  # bytes; DuckDB reads no longer one
 _KINDS = {str: "text", bool: "boolean", date: "date"}
-_NATIVE: list[tuple[set[str], Stored, str]] = [
+_NATIVE: list[tuple[set[str], StoredType, str]] = [
     ({"integer", "long"}, "integer", "BIGINT"),
     ({"integer", "float"}, "float", "DOUBLE"),
     ({"integer", "long", "decimal"}, "decimal", "DECIMAL(38, {})"),

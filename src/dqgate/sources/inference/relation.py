@@ -3,9 +3,10 @@
 from dqgate.checks.exact import Operand, whole_microseconds
 from dqgate.columns import Column, FiniteProof, Relation
 from dqgate.engines.base import Engine
+from dqgate.engines.type_mapping import OWN_TYPE
 from dqgate.sources.inference.binding import BoundColumn
 from dqgate.sources.inference.casting import casts
-from dqgate.sources.inference.column_types import OWN_TYPE, TypedColumn
+from dqgate.sources.inference.column_types import TypedColumn
 from dqgate.sources.inference.definition import ColumnViews, TypedSelect
 from dqgate.sources.model import RawTable
 from dqgate.sql import INTERNAL, only_if, quote

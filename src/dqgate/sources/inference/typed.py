@@ -1,17 +1,17 @@
 """Defines a source on the engine as one typed relation."""
 
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
 from typing import NamedTuple
 
 from dqgate.columns import Need, Relation
 from dqgate.engines.base import Engine
 from dqgate.sources.inference.binding import bind
-from dqgate.sources.inference.column_types import TypedColumn, Typist
-from dqgate.sources.inference.merging import merged
+from dqgate.sources.inference.column_types import TypedColumn
+from dqgate.sources.inference.merging import merge_columns
 from dqgate.sources.inference.relation import define_relation
 from dqgate.sources.inference.sensitivity import mark_sensitive
-from dqgate.sources.inference.text_types import Survey
+from dqgate.sources.inference.text_columns import TextColumns
+from dqgate.sources.inference.type_inference import TypeInference
 from dqgate.sources.model import RawTable
 from dqgate.sql import INTERNAL
 from dqgate.suite.reading import Reading
@@ -22,6 +22,9 @@ class RowFilter(NamedTuple):
 
     columns: Collection[str]  # those that it reads, which are typed from all rows
     apply: Callable[[Relation], Relation]
+
+    def reads(self, column: TypedColumn) -> bool:
+        return any(name in self.columns for name in column.bound.names)
 
 
 def define(
@@ -39,27 +42,27 @@ def define(
     """
     bound_columns = bind(source, reading.columns, needs)
     mark_sensitive(bound_columns, reading.columns)
+    all_merged = merge_columns(engine, source.parts, bound_columns)
     columns = [
-        TypedColumn(bound, index, merged(engine, source.parts, bound))
-        for index, bound in enumerate(bound_columns)
+        TypedColumn(bound, index, all_merged[index]) for index, bound in enumerate(bound_columns)
     ]
-    survey = Survey(engine, source, reading.read, [column.stored for column in columns])
-    typist = Typist(survey, zone_is_set)
+    texts = TextColumns(engine, source, reading.read, [column.stored for column in columns])
+    inference = TypeInference(texts, zone_is_set)
     name = f"{INTERNAL}{label}"
 
-    @cache
-    def kept_rows() -> str | None:
-        if where is None:
-            return None
-        numbered = survey.has_many_files
-        unfiltered = define_relation(engine, f"{name}_filter", source, reading, columns, numbered)
-        return f"{where.apply(unfiltered).name} AS kept"
+    if where is None:
+        inference.infer(columns)
+    else:
 
-    filtering = [c for c in columns if where and not set(where.columns).isdisjoint(c.bound.names)]
-    for column in filtering:
-        typist.settle(column, lambda: None)
-    for column in columns:
-        if not column.is_settled:
-            typist.settle(column, kept_rows)
+        def filtered_rows() -> str:
+            unfiltered = define_relation(
+                engine, f"{name}_filter", source, reading, columns, texts.has_many_files
+            )
+            return f"{where.apply(unfiltered).name} AS kept"
+
+        # The filter cannot run until its own columns have their types.
+        inference.infer([column for column in columns if where.reads(column)])
+        inference.infer([column for column in columns if not where.reads(column)], filtered_rows)
+
     numbered = any(column.differs_by_file for column in columns)
     return define_relation(engine, name, source, reading, columns, numbered)

@@ -6,223 +6,165 @@ Engines' own casts round, guess and accept too much, so text must first match a 
 import re
 from typing import NamedTuple
 
-from dqgate.checks.exact import EXACT_IN_A_DOUBLE, Operand, among, decimal_shape, whole_microseconds
+from dqgate.checks.exact import EXACT_IN_A_DOUBLE, Operand, among, whole_microseconds
 from dqgate.checks.params import as_number
 from dqgate.columns import NUMERIC, TEMPORAL, ColumnType
+from dqgate.engines.type_mapping import StoredType
 from dqgate.sources.inference import value_formats
-from dqgate.sources.inference.casting import date_casts
-from dqgate.sources.inference.casting.text_format import (
-    TextFormat,
-    extracted,
-    padded,
-    replaced,
-    trimmed,
-)
-from dqgate.sources.model import ROUNDED_DECIMAL, TEXTUAL, Stored
+from dqgate.sources.inference.casting import date_casts, number_casts, text_sql
+from dqgate.sources.inference.casting.target import CastTarget
+from dqgate.sources.inference.casting.text_format import TextFormat
+from dqgate.sources.model import ROUNDED_DECIMAL, TEXTUAL
 from dqgate.sql import all_of, any_of, literals, matches, only_if
 
-_TRUE, _FALSE = r"(?i:true|t|yes|y|1(?:\.0*)?)", r"(?i:false|f|no|n|0(?:\.0*)?)"
-
-
-class Target(NamedTuple):
-    """The type that a column is read as."""
-
-    type: ColumnType
-    sql_type: str = ""  # as `Column.sql_type`
-    within_64_bits: bool = False  # whether a longer integer is unreadable
+_TRUE = r"(?i:true|t|yes|y|1(?:\.0*)?)"
+_FALSE = r"(?i:false|f|no|n|0(?:\.0*)?)"
 
 
 class Cast(NamedTuple):
-    value: str
+    """The SQL that reads one column."""
+
+    value: str  # NULL where the stored value is missing or unreadable
     missing: str  # true where a NULL `value` is missing and not unreadable; never NULL
-    day: str | None = None  # where that is not just the date of `value`
-    may_fail: bool = True
+    day: str | None = None  # a timestamp's date, where that is not just the date of `value`
+    may_fail: bool = True  # whether a value can be unreadable
     needless: str | None = None  # an aggregate: true where `value` is the stored value throughout
 
 
-def is_empty(text: str) -> str:
-    """The only way to be missing in a column of plain values."""
-    return f"{text} IS NULL OR {text} = ''"
+def cast(source: Operand, stored: StoredType, target: CastTarget, text_format: TextFormat) -> Cast:
+    """Returns the cast of `source`, which is stored as `stored`, to the target's type."""
+    result = _from_native(source, stored, target)
+    if result is None:
+        result = _from_text(as_written(source.sql, stored), target, text_format)
+    is_token = _is_missing_token(source.sql, stored, target, result.value, text_format.missing)
+    if is_token == "FALSE":
+        return result
+    kept = f"({is_token}) IS NOT TRUE"
+    missing = f"{result.missing} OR NOT {kept}"
+    return result._replace(value=only_if(kept, result.value), missing=missing, needless=None)
 
 
-def is_missing(text: str, style: TextFormat) -> str:
-    """Whether text is missing, in a column that is not of text."""
-    tokens = "|".join(map(re.escape, value_formats.MISSING_TOKENS))
-    own = f"{trimmed(text)} IN ({literals(style.missing)})" if style.missing else "FALSE"
-    return any_of([f"{text} IS NULL", padded(text, f"(?i:{tokens})?"), own])
-
-
-def as_written(sql: str, stored: Stored) -> str:
+def as_written(sql: str, stored: StoredType) -> str:
+    """Returns SQL for a stored value as text. NaN becomes NULL."""
     if stored in TEXTUAL:
         return sql
     text = f"CAST({sql} AS VARCHAR)"
-    if stored == "float":  # pandas turns whole numbers into floats to make room for NaN
-        return only_if(f"NOT isnan({sql})", replaced(text, r"\.0$"))
+    if stored == "float":  # pandas turns whole numbers into floats to make room for NaN.
+        return only_if(f"NOT isnan({sql})", text_sql.replaced(text, r"\.0$"))
     return only_if(f"NOT isnan({sql})", text) if stored == "numeric" else text
 
 
 def widened(single: str) -> str:
-    """A 32-bit float as a double. A fraction goes by its shortest digits, so 0.1 stays 0.1."""
+    """Returns SQL for a 32-bit float as a double. A fraction goes by its digits: 0.1 stays 0.1."""
     by_digits = f"CAST(CAST({single} AS VARCHAR) AS DOUBLE)"
     return (
         f"CASE WHEN {single} = trunc({single}) THEN CAST({single} AS DOUBLE) ELSE {by_digits} END"
     )
 
 
-def cast(source: Operand, stored: Stored, target: Target, style: TextFormat) -> Cast:
-    result = _native(source, stored, target) or _from_text(
-        as_written(source.sql, stored), target, style
-    )
-    tokens = _tokens(source.sql, stored, target, result.value, style)
-    if tokens == "FALSE":
-        return result
-    kept = f"({tokens}) IS NOT TRUE"
-    missing = f"{result.missing} OR NOT {kept}"
-    return result._replace(value=only_if(kept, result.value), missing=missing, needless=None)
-
-
-def _tokens(sql: str, stored: Stored, target: Target, value: str, style: TextFormat) -> str:
-    """Whether a value that is of the type is still one of `read.missing`, as -999 may be."""
+def _is_missing_token(
+    sql: str, stored: StoredType, target: CastTarget, value: str, missing: tuple[str, ...]
+) -> str:
+    """Returns SQL for whether a readable value is still one of `read.missing`, as -999 may be."""
     if target.type == "text":
-        return f"{value} IN ({literals(style.missing)})" if style.missing else "FALSE"
-    tokens = [token for token in style.missing if re.search(r"\w", token)]
+        return f"{value} IN ({literals(missing)})" if missing else "FALSE"
+    tokens = [token for token in missing if re.search(r"\w", token)]
     if not tokens:
         return "FALSE"
-    written = f"{trimmed(as_written(sql, stored))} IN ({literals(tokens)})"
+    written = f"{text_sql.trimmed(as_written(sql, stored))} IN ({literals(tokens)})"
     numbers = [number for number in map(as_number, tokens) if number is not None]
     if numbers and target.type in NUMERIC:
         return any_of([str(among(Operand.of_sql(value, target.sql_type), numbers)), written])
     return written
 
 
-def _native(source: Operand, stored: Stored, target: Target) -> Cast | None:
-    """The cast of a typed value, or None where it has to go by way of text."""
-    sql, to = source.sql, target.type
-    absent, finite = f"{sql} IS NULL", f"isfinite({sql})"
-    if stored == to == "boolean" or (stored, to) == ("decimal", "number"):
-        return Cast(sql, absent, may_fail=False)
-    if stored == "integer" and to in NUMERIC:
-        value = sql if source.sql_type == target.sql_type else f"CAST({sql} AS {target.sql_type})"
-        return Cast(value, absent, may_fail=False)
-    if source.sql_type == ROUNDED_DECIMAL and to in NUMERIC:
-        is_whole = f"{sql} = trunc({sql})" if to == "integer" else "TRUE"
-        is_kept = all_of([f"abs({sql}) < {EXACT_IN_A_DOUBLE}", is_whole])
-        return Cast(only_if(is_kept, f"CAST({sql} AS {target.sql_type})"), absent)
-    if stored in ("float", "numeric") and to == "number":
-        missing = f"{absent} OR isnan({sql})"
-        if source.sql_type == "FLOAT":
-            return Cast(only_if(finite, widened(sql)), missing)
-        # One NaN or infinity shows in the sum.
-        return Cast(only_if(finite, sql), missing, needless=f"isfinite(sum({sql}))")
-    if stored in ("float", "numeric", "decimal") and to == "integer":
-        if target.sql_type.startswith("DECIMAL"):
-            integer = only_if(finite, f"round({sql}, 0)")
-        else:
-            integer = f"TRY_CAST({sql} AS {target.sql_type})"
-        whole = only_if(f"{sql} = trunc({sql})", _limited(integer, target))
-        return Cast(whole, absent if stored == "decimal" else f"{absent} OR isnan({sql})")
-    if stored in ("date", "timestamp", "instant") and to in TEMPORAL:
-        return _native_moment(source, stored, to)
+def _from_native(source: Operand, stored: StoredType, target: CastTarget) -> Cast | None:
+    """Returns the cast of a typed value, or None where it has to go by way of text."""
+    if stored == target.type == "boolean":
+        return Cast(source.sql, f"{source.sql} IS NULL", may_fail=False)
+    if target.type in NUMERIC:
+        return _from_native_number(source, stored, target)
+    if stored in ("date", "timestamp", "instant") and target.type in TEMPORAL:
+        return _from_native_moment(source, stored, target.type)
     return None
 
 
-def _native_moment(source: Operand, stored: Stored, to: ColumnType) -> Cast:
-    sql, absent = source.sql, f"{source.sql} IS NULL"
+def _from_native_number(source: Operand, stored: StoredType, target: CastTarget) -> Cast | None:
+    sql = source.sql
+    is_null = f"{sql} IS NULL"
+    is_null_or_nan = f"{is_null} OR isnan({sql})"
+    is_finite = f"isfinite({sql})"
+    is_whole = f"{sql} = trunc({sql})"
+    converted = f"CAST({sql} AS {target.sql_type})"
+    if stored == "decimal" and target.type == "number":
+        return Cast(sql, is_null, may_fail=False)
+    if stored == "integer":
+        value = sql if source.sql_type == target.sql_type else converted
+        return Cast(value, is_null, may_fail=False)
+    if source.sql_type == ROUNDED_DECIMAL:
+        tests = [f"abs({sql}) < {EXACT_IN_A_DOUBLE}"]
+        if target.type == "integer":
+            tests.append(is_whole)
+        return Cast(only_if(all_of(tests), converted), is_null)
+    if stored not in ("float", "numeric", "decimal"):
+        return None
+    if target.type == "number":
+        if source.sql_type == "FLOAT":
+            return Cast(only_if(is_finite, widened(sql)), is_null_or_nan)
+        # A single NaN or infinity shows in the sum.
+        return Cast(only_if(is_finite, sql), is_null_or_nan, needless=f"isfinite(sum({sql}))")
+    if target.sql_type.startswith("DECIMAL"):
+        integer = only_if(is_finite, f"round({sql}, 0)")
+    else:
+        integer = f"TRY_CAST({sql} AS {target.sql_type})"
+    value = only_if(is_whole, number_casts.within_limits(integer, target))
+    return Cast(value, is_null if stored == "decimal" else is_null_or_nan)
+
+
+def _from_native_moment(source: Operand, stored: StoredType, to: ColumnType) -> Cast:
+    sql = source.sql
+    is_null = f"{sql} IS NULL"
     # DuckDB has no `isfinite` for nanoseconds with a zone.
-    plain = f"CAST({sql} AS TIMESTAMPTZ)" if stored == "instant" else sql
-    finite = f"isfinite({plain})"
+    coarse = f"CAST({sql} AS TIMESTAMPTZ)" if stored == "instant" else sql
+    is_finite = f"isfinite({coarse})"
     if (stored == "date") != (to == "date"):
         converted = f"CAST({whole_microseconds(source)} AS {to.upper()})"
-        return Cast(only_if(finite, converted), absent)
-    needless = f"isfinite(min({plain})) AND isfinite(max({plain}))"
-    return Cast(only_if(finite, sql), absent, needless=needless)
+        return Cast(only_if(is_finite, converted), is_null)
+    needless = f"isfinite(min({coarse})) AND isfinite(max({coarse}))"
+    return Cast(only_if(is_finite, sql), is_null, needless=needless)
 
 
-def _from_text(text: str, target: Target, style: TextFormat) -> Cast:
+def _from_text(text: str, target: CastTarget, text_format: TextFormat) -> Cast:
     to = target.type
     if to == "text":
         # Blank text starts outside printable ASCII, so the pattern runs on few values.
         blank = f"({text} < '!' OR {text} > '~') AND {matches(text, value_formats.PAD)}"
         return Cast(f"CASE WHEN {blank} THEN NULL ELSE {text} END", "TRUE", may_fail=False)
-    if plain := _plainly(text, target, style):
-        return Cast(plain, is_empty(text))
-    missing = is_missing(text, style)
+    if own_cast := _from_plain_text(text, target, text_format):
+        return Cast(own_cast, text_sql.is_empty(text))
+    missing = text_sql.is_missing(text, text_format.missing)
     if to == "boolean":
-        truth = f"WHEN {padded(text, _TRUE)} THEN TRUE WHEN {padded(text, _FALSE)} THEN FALSE"
-        return Cast(f"CASE {truth} END", missing)
+        is_true = text_sql.matches_padded(text, _TRUE)
+        is_false = text_sql.matches_padded(text, _FALSE)
+        return Cast(f"CASE WHEN {is_true} THEN TRUE WHEN {is_false} THEN FALSE END", missing)
     if to in NUMERIC:
-        return Cast(_number(text, target, style), missing)
-    day = date_casts.to_date(text, style)
+        return Cast(number_casts.to_number(text, target, text_format), missing)
+    day = date_casts.to_date(text, text_format)
     if to == "date":
         return Cast(day, missing)
-    return Cast(date_casts.to_timestamp(text, style, target.sql_type), missing, day)
+    return Cast(date_casts.to_timestamp(text, text_format, target.sql_type), missing, day)
 
 
-def _plainly(text: str, target: Target, style: TextFormat) -> str | None:
-    """The engine's own cast, where the census has already held each value to a pattern."""
-    points = {"point", "point3"} if style.decimal == "." and "." not in style.thousands else set()
-    fitting = {
-        "BIGINT": {"integer"},
-        "DOUBLE": {"integer", *points},
-        "DATE": set() if style.date_format else {"year first"},
-    }
+def _from_plain_text(text: str, target: CastTarget, text_format: TextFormat) -> str | None:
+    """Returns the engine's own cast where inference has seen that every value suits it."""
     sql_type = "DATE" if target.type == "date" else target.sql_type
-    if style.plain and style.plain <= fitting.get(sql_type, set()):
+    suitable = set()
+    if sql_type in ("BIGINT", "DOUBLE"):
+        suitable.add("integer")
+    if sql_type == "DOUBLE" and text_format.decimal == "." and "." not in text_format.thousands:
+        suitable |= {"point", "point3"}
+    if sql_type == "DATE" and not text_format.date_format:
+        suitable.add("year first")
+    if text_format.plain_kinds and text_format.plain_kinds <= suitable:
         return f"TRY_CAST({text} AS {sql_type})"
     return None
-
-
-def with_plain_minus(text: str) -> str:
-    pattern = f"^{value_formats.PAD}(?:{value_formats.OTHER_MINUS}){value_formats.PAD}$"
-    return replaced(text, pattern, r"-\1\2\3")
-
-
-def _number_parts(text: str, style: TextFormat) -> tuple[str, str]:
-    """SQL for whether the text is a number, and for it as a program would write it."""
-    text = with_plain_minus(text) if style.other_minus else text
-    plain = replaced(text, f"[{style.thousands}{value_formats.BLANK_CLASS}]")
-    plain = f"replace({plain}, ',', '.')" if style.decimal == "," else plain
-    return padded(text, value_formats.number(style.decimal, style.thousands)), plain
-
-
-def plain_number(text: str, style: TextFormat) -> str:
-    """A number as a program would write it, or NULL for other text."""
-    return only_if(*_number_parts(text, style))
-
-
-def decimal_places(plain: str) -> str:
-    """How many decimal places a `plain_number` needs."""
-    places = extracted(plain, r"\.(\d*[1-9])")
-    exponent = extracted(plain, r"[eE]([+-]?\d+)")
-    return f"(length({places}) - coalesce(TRY_CAST({exponent} AS BIGINT), 0))"
-
-
-def _number(text: str, target: Target, style: TextFormat) -> str:
-    is_number, plain = _number_parts(text, style)
-    double = f"TRY_CAST({plain} AS DOUBLE)"
-    if target.type == "integer":
-        value = _limited(_integer(plain, double, target.sql_type), target)
-    elif shape := decimal_shape(target.sql_type):
-        fits = f"{decimal_places(plain)} <= {shape[1]}"
-        value = only_if(fits, f"TRY_CAST({plain} AS {target.sql_type})")
-    else:
-        value = f"nullif(nullif({double}, CAST('inf' AS DOUBLE)), CAST('-inf' AS DOUBLE))"
-    return only_if(is_number, value)
-
-
-def _integer(plain: str, double: str, sql_type: str) -> str:
-    digits = f"TRY_CAST({extracted(plain, '^([+-]?[0-9]+)')} AS {sql_type})"
-    if sql_type.startswith("DECIMAL"):  # Other engines read text with 18 decimal places.
-        digits = f"round({digits}, 0)"
-    exact = f"TRY_CAST({plain} AS DECIMAL(38, 18))"  # a double would round 2**53 + 1
-    whole = f"{exact} = trunc({exact}) AND {double} = trunc({double})"
-    return (
-        f"CASE WHEN {matches(plain, '[+-]?[0-9]+(?:[.]0*)?')} THEN {digits}"
-        f" WHEN {whole} THEN TRY_CAST({exact} AS BIGINT) END"
-    )
-
-
-def _limited(integer: str, target: Target) -> str:
-    if target.sql_type == "BIGINT" or not target.within_64_bits:
-        return integer
-    return only_if(f"{integer} BETWEEN {-(2**63)} AND {2**64 - 1}", integer)

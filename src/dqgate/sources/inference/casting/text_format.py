@@ -1,9 +1,6 @@
-"""How a file writes its values, and the SQL on text that all casts share."""
+"""How a file writes the values of a column."""
 
 from dataclasses import dataclass
-
-from dqgate.sources.inference.value_formats import BLANKS, PAD
-from dqgate.sql import literal, matches
 
 
 @dataclass(frozen=True)
@@ -13,26 +10,17 @@ class TextFormat:
     decimal: str = "."
     thousands: str = ""  # any one of these characters
     other_minus: bool = False  # whether a negative number may be (5) or 5-
-    day_first: bool | None = None  # None: a date such as 01/02/2026 cannot be read
+    day_first: bool | None = None  # With None, a date such as 01/02/2026 cannot be read.
     nanoseconds: bool = False  # whether a time may be finer than a microsecond
-    only_year_first: bool = False  # where the census found no other, the SQL can be short
-    plain: frozenset[str] | None = None  # the kinds of value, where all are of `PLAIN_KINDS`
-    date_format: str | None = None
-    missing: tuple[str, ...] = ()
+    date_format: str | None = None  # the suite's `read.date_format`
+    missing: tuple[str, ...] = ()  # the suite's `read.missing`
 
+    # These two only make the SQL shorter and faster. `value_formats` defines the kinds.
+    # The kinds of value that a column of dates holds, or None where it may hold any.
+    kinds: frozenset[str] | None = None
+    # The kinds of value that the column holds, where each value fits `PLAIN_KINDS`.
+    plain_kinds: frozenset[str] | None = None
 
-def padded(text: str, pattern: str) -> str:
-    """SQL: whether the text is the pattern, with or without blanks around it."""
-    return matches(text, f"{PAD}(?:{pattern}){PAD}")
-
-
-def trimmed(text: str) -> str:
-    return f"trim({text}, {literal(BLANKS)})"
-
-
-def replaced(text: str, pattern: str, by: str = "") -> str:
-    return f"regexp_replace({text}, {literal(pattern)}, {literal(by)}, 'g')"
-
-
-def extracted(text: str, pattern: str, group: int = 1) -> str:
-    return f"regexp_extract({text}, {literal(pattern)}, {group})"
+    def may_hold(self, *kinds: str) -> bool:
+        """Returns whether some value may be of one of these kinds."""
+        return self.kinds is None or not self.kinds.isdisjoint(kinds)
