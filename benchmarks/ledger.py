@@ -29,7 +29,7 @@ def fill(store, data, size):
     """One real run, then copies of its rows on each earlier day."""
     gate = dqgate.Gate(store)
     gate.run(data, "eod_prices", dataset="eod", as_of=DAY)
-    with gate._site.ledger.writing() as connection:
+    with gate._service.context.ledger.connection(write=True) as connection:
         run, partition, memory = (
             dict(connection.execute(select(table)).mappings().one())
             for table in (runs, partitions, memories)

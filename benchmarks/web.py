@@ -47,7 +47,7 @@ def fill(folder):
     with (folder / "dqgate.yaml").open("a") as project:
         project.writelines(f"  {name}: {{cadence: XNYS}}\n" for name in names[1:])
     today, evidence = datetime.now(UTC).date(), folder / ".dqgate" / "runs" / DATASET
-    with chdir(folder), dqgate.Gate()._site.ledger.writing() as connection:
+    with chdir(folder), dqgate.Gate()._service.context.ledger.connection(write=True) as connection:
         real = [dict(row) for row in connection.execute(select(runs)).mappings()]
         taken, number = {run["as_of"] for run in real}, len(real)
         rows = {table: [] for table in (runs, partitions, incidents, decisions)}

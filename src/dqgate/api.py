@@ -99,15 +99,15 @@ def prepared(
         if dataset is not None or any(
             isinstance(r, str) and r.startswith("dataset:") for r in refs
         ):
-            from dqgate.gate.context import GateContext
+            from dqgate.gate.service import GateService
             from dqgate.gate.partition import dataset_id, part_id
             from dqgate.gate.runs.history import LedgerHistory
 
-            site = GateContext(store, ledger)
-            keywords = site.job_keywords(dataset, keywords, stack)
+            gate = GateService(store, ledger)
+            keywords = gate.job_keywords(dataset, keywords, stack)
             if dataset is not None:
-                suite = site.project.suite_of(dataset) if suite is None else suite
-                history = LedgerHistory(site, dataset_id(dataset), part_id(part))
+                suite = gate.context.project.suite_of(dataset) if suite is None else suite
+                history = LedgerHistory(gate.context, dataset_id(dataset), part_id(part))
         if suite is None:
             raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
         yield Job.of(data, suite, **keywords), history

@@ -144,7 +144,7 @@ def test_16_processes_on_a_new_store(ledger, receiver, days):
         keywords["as_of"] = f"2026-02-{12 + index % days}"
         processes.append(workers.start(ledger, "run", data, SUITE, **keywords))
     assert list(map(workers.wait, processes)) == [0] * 16
-    with gate._site.ledger.reading() as connection:
+    with gate._service.context.ledger.connection(write=False) as connection:
         runs = connection.exec_driver_sql(
             "SELECT gate_id, state FROM dqgate_runs ORDER BY number"
         ).all()

@@ -30,7 +30,7 @@ class Api:
         from dqgate.web.access import Access
         from dqgate.web.app import create_app
 
-        app = create_app(gate, Access(token=TOKEN, name=name))
+        app = create_app(gate._service, Access(token=TOKEN, name=name))
         self.client = TestClient(app, "http://localhost")
         self.client.headers["Authorization"] = f"Bearer {TOKEN}"
         Api.document = Api.document or self.client.get("/api/openapi.json").json()
@@ -201,7 +201,7 @@ def test_no_call_leaves_the_document():
 def test_a_ledger_that_is_too_new_is_no_missing_run():
     gate = dqgate.Gate()
     gate_id, api = run(gate).gate_id, Api(gate)
-    with gate._site.ledger.writing() as connection:
+    with gate._service.context.ledger.connection(write=True) as connection:
         connection.exec_driver_sql("UPDATE dqgate_version SET version_num = '2'")
     for path, status in ((f"/api/runs/{gate_id}", 400), (f"/runs/{gate_id}", 409)):
         reply = api.client.get(path)

@@ -87,7 +87,7 @@ def application():
     from dqgate.web.access import Access
     from dqgate.web.app import create_app
 
-    return create_app(dqgate.Gate(), Access(token=TOKEN, name="ada"))
+    return create_app(dqgate.Gate()._service, Access(token=TOKEN, name="ada"))
 
 
 def signed_in():

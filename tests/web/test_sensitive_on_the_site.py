@@ -35,7 +35,7 @@ class Visit:
         from dqgate.web.access import Access
         from dqgate.web.app import create_app
 
-        app = create_app(gate, Access(token=TOKEN, name="desk"))
+        app = create_app(gate._service, Access(token=TOKEN, name="desk"))
         self.client = TestClient(app, "http://localhost")
         self.client.headers["Authorization"] = f"Bearer {TOKEN}"
 
@@ -132,7 +132,7 @@ def test_a_report_from_before_values_were_traced_is_masked_again():
     samples = [{"who": "ann", "name": SECRETS[0]}]
     checks = [replace(run.report["query"], details={"samples": samples})]
     old = replace(run.report, checks=checks, duckdb_version=None)
-    shown = report_to_show(gate._site, gate._site.record(run.gate_id), old)
+    shown = report_to_show(gate._service.context, gate._service.context.ledger.run(run.gate_id), old)
     assert shown["query"].details["samples"] == [{"who": "ann", "name": "***"}]
 
 

@@ -11,7 +11,8 @@ from dqgate.errors import UsageError
 from dqgate.wording import printable
 
 if TYPE_CHECKING:
-    from dqgate.gate.gate import Gate
+    from dqgate.evaluation.job import Progress
+    from dqgate.gate.service import GateService
 
 Data = Annotated[
     list[str],
@@ -64,10 +65,11 @@ _PAIR_FLAGS = ("ref", "column", "constant")
 
 
 def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    """Returns the values of a repeated NAME=VALUE flag, by name."""
     found: dict[str, str] = {}
     for pair in given or ():
-        name, is_, value = pair.partition("=")
-        if not (name and is_ and value) or "://" in name:
+        name, equals, value = pair.partition("=")
+        if not (name and equals and value) or "://" in name:
             raise UsageError(f"--{flag} takes NAME=VALUE, with neither left out")
         if found.setdefault(name, value) != value:
             raise UsageError(f"--{flag} {name} is given twice")
@@ -75,17 +77,17 @@ def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
 
 
 def keywords(context: Context, *left_out: str) -> dict[str, Any]:
-    """A command's flags as the keywords that mirror them in Python."""
+    """Returns a command's flags as the keywords that mirror them in Python."""
     flags = {
         name: value for name, value in context.params.items() if name not in ("json", *left_out)
     }
-    if flags.get("explain") and context.params["json"]:  # standard output is for the document
+    if flags.get("explain") and context.params["json"]:  # Standard output is for the document.
         flags["explain"] = lambda sql: print(printable(f"{sql};"), file=sys.stderr)
     return flags | {name: pairs(name, flags[name]) for name in _PAIR_FLAGS if name in flags}
 
 
 def job_arguments(context: Context) -> list[str]:
-    """The flags that say what to check, as typed but without passwords, for the next command."""
+    """Returns the flags that say what to check, as typed but without passwords."""
     flags = context.params
     words = list(flags["data"])
     for name in (*_JOB_FLAGS, *_PAIR_FLAGS):
@@ -95,10 +97,10 @@ def job_arguments(context: Context) -> list[str]:
     return [_LOGIN.sub(r"\1", word) for word in words]
 
 
-def gate(flags: dict[str, Any], progress: Any = None) -> "Gate":
-    from dqgate.gate.gate import Gate
+def gate(flags: dict[str, Any], progress: "Progress | None" = None) -> "GateService":
+    """Opens the gate that `--store` and `--ledger` name, and has its warnings printed."""
+    from dqgate.evaluation.job import quiet
+    from dqgate.gate.service import GateService
 
     screen.show_warnings()
-    opened = Gate(flags["store"], flags["ledger"])
-    opened._progress = progress or opened._progress
-    return opened
+    return GateService(flags["store"], flags["ledger"], progress or quiet)

@@ -1,1 +1,4 @@
-"""The gate: evidence, the ledger, publishing, decisions and the release rule."""
+"""The gate: it records each run, releases or quarantines its data, and tells people of it.
+
+Start with `service.py`, which has one method for each command.
+"""

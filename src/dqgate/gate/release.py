@@ -1,68 +1,110 @@
-"""The release rule. Anything that it does not admit is blocked."""
+"""The release rule: whether consumers may read a partition. What it does not admit is blocked."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import select
-
 from dqgate.errors import Blocked
+from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import CONTRACT, SUITE, SUITE_TEXT, Evidence
-from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.ledger.records import Record, decisions_on, find_runs, standing, within
-from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.evidence.journal import Journal
+from dqgate.gate.ledger.records import PartitionState, Record
+from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import PartitionKey
-from dqgate.storage.store import Store
+from dqgate.gate.publish.verification import require_published
 from dqgate.wording import some
+
+_ABSENT = object()  # tells a field that is missing from one that is null
 
 
 def released_run(
-    ledger: Ledger, store: Store, partition: PartitionKey, contract: Mapping[str, Any] | None = None
+    context: GateContext,
+    partition: PartitionKey,
+    contract: Mapping[str, Any] | None = None,
+    reads_target: bool = False,
 ) -> Record:
-    """The partition's current run, which must be the contract's where one is given."""
-    if not ledger.exists():
-        raise Blocked(f"{partition} has no run: nothing is recorded for the store {store}")
-    with ledger.reading() as connection:
-        if not (found := standing(connection, partition)):
-            day = partitions.c.dataset == partition.dataset, partitions.c.as_of == partition.as_of
-            parts = [
-                part for part in connection.scalars(select(partitions.c.part).where(*day)) if part
-            ]
-            hint = f"; that date has the parts {some(parts)} (--part)" if parts else ""
-            raise Blocked(f"{partition} has no run{hint}")
-        run = found.current or found.latest
-        if contract is not None:
-            named = runs.c.report_uri == str(contract.get("dq_report_uri"))
-            if not (own := find_runs(connection, within(runs, partition), named)):
-                raise Blocked(f"the contract names no report that is on record for {partition}")
-            run = own[0]
-        if not run.may_flow:
-            made = decisions_on(connection, run.gate_id)
-            why = some([check["name"] for check in run.failed_checks])
-            why = f"by {made[-1].by}: {made[-1].reason}" if made else f"after failing {why}"
-            raise Blocked(f"{partition}: run {run.gate_id} is {run.state} {why}")
-    if run != found.current:
-        later = found.current or found.latest
-        raise Blocked(f"{partition}: run {run.gate_id} is not current; see run {later.gate_id}")
-    recorded = require_sound_evidence(Evidence(store, run))
-    if contract is not None and contract != recorded:
-        names = sorted({*contract, *recorded})
-        edited = [name for name in names if contract.get(name, ...) != recorded.get(name, ...)]
-        raise Blocked(f"the contract differs from that of run {run.gate_id} in {some(edited)}")
+    """Returns the run whose data consumers may read. Raises `Blocked`.
+
+    Where a contract is given, it must be that run's. A target that is known to lag behind blocks
+    only a consumer who may read it, as `reads_target` says.
+    """
+    run = _current_run(context, partition, contract)
+    recorded = require_sound_evidence(Evidence(context.store, run))
+    if contract is not None:
+        _require_same_contract(contract, recorded, run)
+    Journal(context).require_up_to_date(run)
+    state = _state_of(context, partition)
+    if not state or (state.stale and not reads_target):
+        return run
+    try:
+        require_published(context, state, run)
+    except Blocked:
+        if state.current == run and _state_of(context, partition) == state:
+            raise
+        # Another command changed the partition meanwhile, so the files were those of another run.
+        return released_run(context, partition, contract, reads_target)
     return run
 
 
 def require_sound_evidence(evidence: Evidence) -> dict[str, Any]:
-    """Returns the run's contract."""
-    report, contract, suite = evidence.report(), evidence.json(CONTRACT), evidence.json(SUITE)
-    evidence.text(SUITE_TEXT)
+    """Returns the run's contract. Raises `Blocked` if its evidence is damaged or inconsistent."""
+    report = evidence.report()
+    contract = evidence.json(CONTRACT)
+    suite = evidence.json(SUITE)
+    evidence.text(SUITE_TEXT)  # Reading a file compares it with its hash.
     evidence.require_snapshot()
-    pairs = {
+    must_agree = {
         "status": (report.status, contract["quality_status"], evidence.run.status),
         "dataset version": (report.dataset_version, contract["dataset_version"]),
         "suite version": (report.dq_suite_version, suite["suite_version"]),
         "run": (report.gate_id, evidence.run.gate_id),
     }
-    for what, values in pairs.items():
+    for what, values in must_agree.items():
         if len(set(values)) > 1:
             raise Blocked(f"the records of run {evidence.run.gate_id} disagree on its {what}")
     return dict(contract)
+
+
+def _current_run(
+    context: GateContext, partition: PartitionKey, contract: Mapping[str, Any] | None
+) -> Record:
+    """Returns the partition's current run, which must be the contract's where one is given."""
+    if not context.ledger.exists():
+        raise Blocked(f"{partition} has no run: nothing is recorded for the store {context.store}")
+    with context.ledger.reading() as transaction:
+        state = transaction.partitions.state(partition)
+        if not state:
+            parts = transaction.partitions.parts_of_date(partition)
+            hint = f"; that date has the parts {some(parts)} (--part)" if parts else ""
+            raise Blocked(f"{partition} has no run{hint}")
+        newest = state.current or state.latest
+        run = newest if contract is None else _run_of_contract(transaction, partition, contract)
+        if not run.may_flow:
+            if made := transaction.decisions.last_on(run.gate_id):
+                why = f"by {made.by}: {made.reason}"
+            else:
+                why = f"after failing {some(run.failed_check_names)}"
+            raise Blocked(f"{partition}: run {run.gate_id} is {run.state} {why}")
+    if run != state.current:
+        raise Blocked(f"{partition}: run {run.gate_id} is not current; see run {newest.gate_id}")
+    return run
+
+
+def _run_of_contract(
+    transaction: Transaction, partition: PartitionKey, contract: Mapping[str, Any]
+) -> Record:
+    runs = transaction.runs.of_partition(partition, report_uri=str(contract.get("dq_report_uri")))
+    if not runs:
+        raise Blocked(f"the contract names no report that is on record for {partition}")
+    return runs[0]
+
+
+def _require_same_contract(given: Mapping[str, Any], recorded: Mapping[str, Any], run: Record) -> None:
+    if given != recorded:
+        names = sorted({*given, *recorded})
+        edited = [name for name in names if given.get(name, _ABSENT) != recorded.get(name, _ABSENT)]
+        raise Blocked(f"the contract differs from that of run {run.gate_id} in {some(edited)}")
+
+
+def _state_of(context: GateContext, partition: PartitionKey) -> PartitionState | None:
+    with context.ledger.reading() as transaction:
+        return transaction.partitions.state(partition)

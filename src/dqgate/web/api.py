@@ -7,23 +7,22 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
-from sqlalchemy import select
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import parse_date
-from dqgate.gate.gate import Run
-from dqgate.gate.ledger.records import STARTED, Record, State, find_runs
-from dqgate.gate.ledger.tables import runs
-from dqgate.gate.partition import dataset_id
+from dqgate.gate.views.recorded import Run, document_of
+from dqgate.gate.ledger.records import Record, State
+from dqgate.gate.partition import as_of_text, dataset_id
 from dqgate.gate.runs import stated_time
 from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.web import documents
 from dqgate.web.documents import Approval, Reason, errors
-from dqgate.web.lookups import Refused, gate_of, record_of
+from dqgate.web.lookups import Refused, context_of, gate_of, record_of
 from dqgate.web.masking import masked_run
 
 BEARER = Depends(HTTPBearer(auto_error=False))  # for the document; the guard does the checking
-_ON_A_RUN, _OF_A_DECISION = errors(404, 409), errors(403, 404, 409, 413)
+_RUN_ERRORS = errors(404, 409)
+_DECISION_ERRORS = errors(403, 404, 409, 413)
 
 router = APIRouter(prefix="/api", dependencies=[BEARER], responses=errors(400, 401, 422, 503))
 
@@ -38,35 +37,36 @@ def list_runs(
     limit: Annotated[int, Query(ge=1, le=500)] = 100,
 ) -> Response:
     """Newest first. `state=quarantined` gives what awaits a decision."""
-    gate, found = gate_of(request), []
-    query = select(runs.c.number).where(runs.c.state == state if state else runs.c.state != STARTED)
+    ledger = context_of(request).ledger
     if dataset is not None:
-        query = query.where(runs.c.dataset == dataset_id(dataset))
+        dataset = dataset_id(dataset)
     if as_of is not None:
-        query = query.where(runs.c.as_of == parse_date(as_of, "as_of").isoformat())
-    if before is not None:
-        query = query.where(runs.c.number < record_of(request, before).number)
-    if gate._site.ledger.exists():
-        with gate._site.ledger.reading() as connection:
-            page = query.order_by(runs.c.number.desc()).limit(limit + 1).correlate(None)
-            found = find_runs(connection, runs.c.number.in_(page))
+        as_of = as_of_text(parse_date(as_of, "as_of"))
+    number = None if before is None else record_of(request, before).number
+    found = []
+    if ledger.exists():
+        with ledger.reading() as transaction:
+            # One run more than the page holds shows whether there is a next page.
+            found = transaction.runs.search(
+                dataset=dataset, as_of=as_of, state=state, before=number, limit=limit + 1
+            )
     following = found[limit - 1].gate_id if len(found) > limit else None
     return _json({"runs": list(map(_line, found[:limit])), "next": following})
 
 
-@router.get("/runs/{gate_id}", response_model=documents.Run, responses=_ON_A_RUN)
+@router.get("/runs/{gate_id}", response_model=documents.Run, responses=_RUN_ERRORS)
 def show_run(request: Request, gate_id: str) -> Response:
     """Its contract, state, report and decisions."""
     gate = gate_of(request)
     return _in_full(request, gate.show(record_of(request, gate_id).gate_id))
 
 
-@router.get("/runs/{gate_id}/verify", response_model=documents.Standing, responses=_ON_A_RUN)
+@router.get("/runs/{gate_id}/verify", response_model=documents.Standing, responses=_RUN_ERRORS)
 def verify_run(request: Request, gate_id: str) -> Response:
     """200 only if this very run is what consumers may read."""
     gate = gate_of(request)
     run = gate.verify(gate.show(record_of(request, gate_id).gate_id).contract)
-    return _json(masked_run(gate._site, run).to_dict())
+    return _json(masked_run(gate.context, run).to_dict())
 
 
 @router.get("/verify", response_model=documents.Standing, responses=errors(409))
@@ -74,7 +74,7 @@ def verify(request: Request, dataset: str, as_of: str, part: str | None = None) 
     """200 only if the partition has a run that consumers may read."""
     day = parse_date(as_of, "as_of")
     run = gate_of(request).verify(dataset=dataset, as_of=day, part=part)
-    document = masked_run(gate_of(request)._site, run).to_dict()
+    document = masked_run(context_of(request), run).to_dict()
     if notes := stated_time.notes(stated_time.time_in(as_of)):
         document["warnings"] = notes
     return _json(document)
@@ -89,25 +89,25 @@ def list_partitions(
     """As `dqgate status --json`: where each partition stands, and which never arrived."""
     name = None if dataset is None else dataset_id(dataset)
     try:
-        lines = status(gate_of(request)._site, name, last, datetime.now(UTC))
+        lines = status(context_of(request), name, last, datetime.now(UTC))
     except UsageError as error:
         raise Refused(404, str(error)) from None
     return _json(list(map(asdict, lines)))
 
 
-@router.post("/runs/{gate_id}/approve", response_model=documents.Run, responses=_OF_A_DECISION)
+@router.post("/runs/{gate_id}/approve", response_model=documents.Run, responses=_DECISION_ERRORS)
 def approve(request: Request, gate_id: str, body: Approval) -> Response:
     """Releases a quarantined run. Its report stays FAIL."""
     return _decide(request, gate_id, "approved", body.reason, body.new_baseline)
 
 
-@router.post("/runs/{gate_id}/reject", response_model=documents.Run, responses=_OF_A_DECISION)
+@router.post("/runs/{gate_id}/reject", response_model=documents.Run, responses=_DECISION_ERRORS)
 def reject(request: Request, gate_id: str, body: Reason) -> Response:
     """Closes a quarantined run without releasing it."""
     return _decide(request, gate_id, "rejected", body.reason)
 
 
-@router.post("/runs/{gate_id}/revoke", response_model=documents.Run, responses=_OF_A_DECISION)
+@router.post("/runs/{gate_id}/revoke", response_model=documents.Run, responses=_DECISION_ERRORS)
 def revoke(request: Request, gate_id: str, body: Reason) -> Response:
     """Takes back a released or approved run."""
     return _decide(request, gate_id, "revoked", body.reason)
@@ -116,15 +116,16 @@ def revoke(request: Request, gate_id: str, body: Reason) -> Response:
 def _decide(
     request: Request, gate_id: str, state: State, reason: str, new_baseline: bool = False
 ) -> Response:
-    gate, name = gate_of(request), request.state.identity.name
+    gate = gate_of(request)
+    name = request.state.identity.name
     run = record_of(request, gate_id)
     try:
-        return _in_full(request, gate._decide(gate_id, state, reason, name, new_baseline))
-    except UsageError as error:  # the gate has refused, and this only picks the status
-        approvers = gate._site.project.for_the_record(run.dataset, run.settings)["approvers"]
-        approvable = (run.state, state) == ("quarantined", "approved")
-        outsider = approvable and approvers and name not in approvers
-        raise Refused(403 if outsider else 409, str(error)) from None
+        return _in_full(request, gate.decide(gate_id, state, reason, name, new_baseline))
+    except UsageError as error:  # The gate has refused, and this only picks the status.
+        approvers = gate.context.project.review_settings(run.dataset, run.settings)["approvers"]
+        is_approvable = (run.state, state) == ("quarantined", "approved")
+        is_outsider = is_approvable and approvers and name not in approvers
+        raise Refused(403 if is_outsider else 409, str(error)) from None
 
 
 def _line(run: Record) -> dict[str, Any]:
@@ -142,11 +143,9 @@ def _line(run: Record) -> dict[str, Any]:
 
 
 def _in_full(request: Request, run: Run) -> Response:
-    run = masked_run(gate_of(request)._site, run)
-    trail = {"report": run.report.to_dict(), "decisions": list(map(asdict, run.decisions))}
-    return _json(run.to_dict() | trail)
+    return _json(document_of(masked_run(context_of(request), run)))
 
 
 def _json(document: Any) -> Response:
-    """In ASCII, since a file's name in a report need not be valid UTF-8."""
+    """Returns the document in ASCII, since a file's name in a report need not be valid UTF-8."""
     return Response(json.dumps(document, allow_nan=False), media_type="application/json")

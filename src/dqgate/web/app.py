@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI
 
-from dqgate.gate.gate import Gate
+from dqgate.gate.service import GateService
 from dqgate.version import __version__
 from dqgate.web import api, monitoring, pages
 from dqgate.web.access import Access
@@ -10,7 +10,7 @@ from dqgate.web.guard import Guard
 from dqgate.web.refusals import EXPECTED, refusal
 
 
-def create_app(gate: Gate, access: Access) -> FastAPI:
+def create_app(gate: GateService, access: Access) -> FastAPI:
     app = FastAPI(
         title="dqgate",
         version=__version__,
@@ -27,5 +27,5 @@ def create_app(gate: Gate, access: Access) -> FastAPI:
         app.include_router(router)
     for kind in EXPECTED:
         app.add_exception_handler(kind, refusal)
-    app.add_middleware(Guard, access=access, base_url=gate._site.project.review_site())
+    app.add_middleware(Guard, access=access, base_url=gate.context.project.review_site())
     return app

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from dqgate.errors import UsageError
-from dqgate.gate.commands.decide import recordable
-from dqgate.gate.ledger.records import Decision, State
+from dqgate.gate.ledger.records import Decision, State, recordable
 from dqgate.reports.model import Report, Status
 
 

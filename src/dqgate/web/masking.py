@@ -5,9 +5,9 @@ the copy goes by the names in the report and by the run's suite.
 """
 
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
+from dqgate.gate.ledger.queries.incidents import WaitingRun
 from dqgate.checks.base import RowCheck
 from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.registry import BUILT_IN
@@ -35,21 +35,21 @@ _GIVE_ONLY_COUNTS = ("unique_key", "reconcile", "query", "valid_values", "all_ch
 _NAME_HEADERS = ("schema_required_columns", "schema_drift", "null_rate_change")
 
 
-def masked_run(site: GateContext, run: Run) -> Run:
-    report = report_to_show(site, site.record(run.gate_id), run.report)
+def masked_run(context: GateContext, run: Run) -> Run:
+    report = report_to_show(context, context.ledger.run(run.gate_id), run.report)
     return replace(run, report=report, contract=contract_to_show(run.contract, report))
 
 
-def masked_line(site: GateContext, line: Any) -> Any:
-    """A run in a list, whose `failed_checks` hold the messages of its report."""
-    record = site.record(line.gate_id)
+def masked_line(context: GateContext, line: WaitingRun) -> WaitingRun:
+    """Returns a listed run with the messages of its masked report."""
+    record = context.ledger.run(line.gate_id)
     try:
-        report = report_to_show(site, record, Evidence(site.store, record).report())
+        report = report_to_show(context, record, Evidence(context.store, record).report())
         messages = {check.name: check.message for check in report.checks}
     except Blocked as damage:
         messages = dict.fromkeys((check["name"] for check in line.failed_checks), str(damage))
     failed = [check | {"message": messages[check["name"]]} for check in line.failed_checks]
-    return SimpleNamespace(**line._asdict() | {"failed_checks": failed})
+    return line._replace(failed_checks=failed)
 
 
 def contract_to_show(contract: dict[str, Any], shown: Report) -> dict[str, Any]:
@@ -57,9 +57,9 @@ def contract_to_show(contract: dict[str, Any], shown: Report) -> dict[str, Any]:
     return contract | {"where": HIDDEN} if shown.options.get("where") == HIDDEN else contract
 
 
-def report_to_show(site: GateContext, record: Record, report: Report) -> Report:
+def report_to_show(context: GateContext, record: Record, report: Report) -> Report:
     """The report, masked for the current suite. A warning in it says so."""
-    current, kept = current_marks(site, record.dataset), Evidence(site.store, record)
+    current, kept = current_marks(context, record.dataset), Evidence(context.store, record)
     if current is None:
         return _without_any_value(report, UNKNOWN_MARKS)
     if not current:

@@ -1,25 +1,23 @@
 """The health route, and metrics in Prometheus's text format."""
 
-from collections import defaultdict
+import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
-from sqlalchemy import func, select
-from sqlalchemy.engine import Connection
 
 from dqgate.errors import DqgateError
-from dqgate.gate.context import GateContext, log
-from dqgate.gate.ledger.records import CURRENT, LATEST
-from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.context import GateContext
+from dqgate.gate.ledger.transaction import Transaction
+from dqgate.gate.partition import start_of
 from dqgate.gate.views.status import MISSING, PartitionStatus, status
 from dqgate.web.api import BEARER
 from dqgate.web.documents import Health, errors
 from dqgate.web.guard import HEALTH
-from dqgate.web.lookups import Refused, gate_of
+from dqgate.web.lookups import Refused, context_of
 
-_VERDICTS = ("PASS", "WARN", "FAIL")
+_VERDICTS = ("PASS", "WARN", "FAIL")  # best first
 _GAUGES = {
     "status": "1 for the worst verdict on the dataset's newest date, and 0 for the others.",
     "quarantined": "Partitions that await a decision.",
@@ -29,6 +27,7 @@ _GAUGES = {
 }
 Sample = tuple[str, str, float]  # a gauge, its labels besides the dataset, and its value
 
+log = logging.getLogger("dqgate")
 router = APIRouter()
 
 
@@ -36,12 +35,12 @@ router = APIRouter()
 @router.get(HEALTH, responses=errors(503))
 def health(request: Request) -> Health:
     """Whether the ledger answers. It needs no token."""
-    ledger = gate_of(request)._site.ledger
+    ledger = context_of(request).ledger
     try:
         if ledger.exists():
             with ledger.reading():
                 pass
-    except DqgateError as error:  # anyone may call, so the cause is for the log alone
+    except DqgateError as error:  # Anyone may call this, so the cause goes only to the log.
         log.error("%s", error)
         raise Refused(503, "the ledger cannot be read") from None
     return Health(status="ok")
@@ -59,49 +58,39 @@ def metrics(request: Request) -> PlainTextResponse:
         name: [f"# HELP dqgate_dataset_{name} {meaning}", f"# TYPE dqgate_dataset_{name} gauge"]
         for name, meaning in _GAUGES.items()
     }
-    for dataset, (name, labels, value) in _samples(gate_of(request)._site):
+    for dataset, (name, labels, value) in _samples(context_of(request)):
         # No character of a dataset's id needs escaping.
         lines[name].append(f'dqgate_dataset_{name}{{dataset="{dataset}"{labels}}} {value:.0f}')
     text = "".join(f"{line}\n" for gauge in lines.values() for line in gauge)
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
 
-def _samples(site: GateContext) -> list[tuple[str, Sample]]:
+def _samples(context: GateContext) -> list[tuple[str, Sample]]:
+    """Returns the value of each gauge, each with its dataset."""
     now = datetime.now(UTC)
-    shown = defaultdict[str, list[PartitionStatus]](list, {n: [] for n in site.project.datasets})
-    for line in status(site, None, 1, now):
-        shown[line.dataset_id].append(line)
-    found = [(name, sample) for name, lines in shown.items() for sample in _counts(lines)]
-    if site.ledger.exists():
-        with site.ledger.reading() as connection:
-            found += [(name, sample) for name in shown for sample in _ages(connection, name, now)]
+    by_dataset: dict[str, list[PartitionStatus]] = {name: [] for name in context.project.datasets}
+    for line in status(context, None, 1, now):
+        by_dataset.setdefault(line.dataset_id, []).append(line)
+    found = [(name, sample) for name, lines in by_dataset.items() for sample in _counts(lines)]
+    if context.ledger.exists():
+        with context.ledger.reading() as transaction:
+            for name in by_dataset:
+                found += [(name, sample) for sample in _ages(transaction, name, now)]
     return found
 
 
 def _counts(lines: list[PartitionStatus]) -> Iterator[Sample]:
-    judged = [(x.as_of_date, _VERDICTS.index(x.quality_status)) for x in lines if x.quality_status]
-    for rank, verdict in enumerate(_VERDICTS):
-        yield "status", f',status="{verdict}"', bool(judged) and max(judged)[1] == rank
+    newest = max((line.as_of_date for line in lines if line.quality_status), default=None)
+    verdicts = [one.quality_status for one in lines if one.as_of_date == newest and one.quality_status]
+    worst = max(verdicts, key=_VERDICTS.index, default=None)
+    for verdict in _VERDICTS:
+        yield "status", f',status="{verdict}"', verdict == worst
     yield "quarantined", "", sum(line.state == "quarantined" for line in lines)
     yield "missing_dates", "", sum(line.state == MISSING for line in lines)
 
 
-def _ages(connection: Connection, dataset: str, now: datetime) -> Iterator[Sample]:
-    own = partitions.c.dataset == dataset
-    newest = connection.scalar(select(func.max(partitions.c.as_of)).where(own))
-    finished = connection.scalar(
-        select(func.max(runs.c.finished_at))
-        .select_from(LATEST)
-        .where(own, partitions.c.as_of == newest)
-    )
-    released = connection.scalar(
-        select(partitions.c.as_of)
-        .select_from(CURRENT)
-        .where(own, ~runs.c.closed_day)
-        .order_by(partitions.c.as_of.desc())
-        .limit(1)
-    )
-    for name, moment in (("run_age_seconds", finished), ("released_age_seconds", released)):
-        if moment:
-            since = datetime.fromisoformat(moment).replace(tzinfo=UTC)
-            yield name, "", (now - since).total_seconds()
+def _ages(transaction: Transaction, dataset: str, now: datetime) -> Iterator[Sample]:
+    if finished_at := transaction.partitions.newest_date_finished_at(dataset):
+        yield "run_age_seconds", "", (now - datetime.fromisoformat(finished_at)).total_seconds()
+    if released := transaction.partitions.newest_released_date(dataset):
+        yield "released_age_seconds", "", (now - start_of(released)).total_seconds()

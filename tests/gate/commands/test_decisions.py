@@ -95,7 +95,7 @@ def test_a_lower_number_never_replaces_a_higher(gate, slow, fast, state):
             data = batch(fast, name="in/other.csv")
             overtaker.append(dqgate.Gate().run(data, SUITE, dataset="eod", as_of=DAY))
 
-    gate._progress = overtake
+    gate._service._progress = overtake
     assert run(gate, slow).state == state
     assert current(gate) == (overtaker[0].gate_id if fast > 0 else None)
 

@@ -19,7 +19,7 @@ from support import ROOT
 
 def test_the_migrations_build_todays_tables(gate):
     run(gate)
-    with gate._site.ledger.reading() as connection:
+    with gate._service.context.ledger.connection(write=False) as connection:
         context = MigrationContext.configure(
             connection, opts={"version_table": tables.VERSION_TABLE}
         )
@@ -28,7 +28,7 @@ def test_the_migrations_build_todays_tables(gate):
 
 def test_a_newer_ledger_is_refused(cli, gate):
     run(gate)
-    with gate._site.ledger.writing() as connection:
+    with gate._service.context.ledger.connection(write=True) as connection:
         connection.exec_driver_sql(f"UPDATE {tables.VERSION_TABLE} SET version_num = '99'")
     partition = "--dataset", "eod", "--as-of", DAY
     for words in (
@@ -42,7 +42,7 @@ def test_a_newer_ledger_is_refused(cli, gate):
 
 def test_a_gate_that_is_open_sees_a_newer_ledger_too(gate):
     run(gate)
-    with gate._site.ledger.writing() as connection:
+    with gate._service.context.ledger.connection(write=True) as connection:
         connection.exec_driver_sql(f"UPDATE {tables.VERSION_TABLE} SET version_num = '2'")
     with pytest.raises(dqgate.UsageError, match="newer"):
         gate.require("eod", DAY)
@@ -124,7 +124,7 @@ def test_the_ledgers_password_is_stored_and_shown_nowhere(cli, postgres):
         url,
     )
     shown = "".join(cli("run", *arguments)[1:] + cli("status", "--ledger", url)[1:])
-    with dqgate.Gate(ledger=url)._site.ledger.reading() as connection:
+    with dqgate.Gate(ledger=url)._service.context.ledger.connection(write=False) as connection:
         rows = [connection.execute(table.select()).all() for table in tables.metadata.sorted_tables]
     assert "quarantined" in shown
     assert "pa55word" not in shown + str(rows) + str(files_in(".dqgate")) + repr(
@@ -161,7 +161,7 @@ def test_a_gate_on_a_bucket_survives_a_fork(bucket):
     # In a process of its own, since this one has other tests' threads.
     script = """
 import os, sys, dqgate
-store = dqgate.Gate(sys.argv[1], "sqlite:///ledger.sqlite")._site.store
+store = dqgate.Gate(sys.argv[1], "sqlite:///ledger.sqlite")._service.context.store
 store.mark("parent")
 if not os.fork():
     store.mark("child")
@@ -175,6 +175,6 @@ os.wait()
 
 @pytest.mark.slow
 def test_the_ledger_leaves_no_prepared_statement_for_a_pooler_to_pass_on(postgres):
-    with dqgate.Gate(ledger=postgres())._site.ledger.writing() as connection:
+    with dqgate.Gate(ledger=postgres())._service.context.ledger.connection(write=True) as connection:
         count = "SELECT count(*) FROM pg_prepared_statements"
         assert {connection.exec_driver_sql(count).scalar() for _ in range(10)} == {0}

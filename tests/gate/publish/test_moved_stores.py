@@ -17,12 +17,12 @@ NEXT_DAY = "2026-02-13"
 
 def back_up(gate):
     """Returns a function that puts the ledger's rows back as they are now."""
-    ledger, every = gate._site.ledger, tables.metadata.sorted_tables
-    with ledger.reading() as connection:
+    ledger, every = gate._service.context.ledger, tables.metadata.sorted_tables
+    with ledger.connection(write=False) as connection:
         rows = {table: connection.execute(table.select()).mappings().all() for table in every}
 
     def restore():
-        with ledger.writing() as connection:
+        with ledger.connection(write=True) as connection:
             for table in every:
                 connection.execute(table.delete())
                 for row in rows[table]:
@@ -171,7 +171,7 @@ def test_a_restored_ledger_does_not_call_a_forgotten_rerun_withdrawn():
 def test_a_ledger_that_was_backed_up_during_a_run():
     run(gate := dqgate.Gate())
     backups = []
-    gate._progress = lambda *_: backups.append(back_up(gate))
+    gate._service._progress = lambda *_: backups.append(back_up(gate))
     run(gate, -1)
     backups[0]()
     assert current(gate) is None

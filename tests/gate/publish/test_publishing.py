@@ -36,8 +36,8 @@ def test_the_folder_follows_the_current_run(gate):
 
 
 def test_the_very_bytes_that_were_checked_are_published(gate, monkeypatch):
-    checked = running._Run._check
-    monkeypatch.setattr(running._Run, "_check", lambda *a: (batch(-1), checked(*a))[1])
+    checked = running._StartedRun._check
+    monkeypatch.setattr(running._StartedRun, "_check", lambda *a: (batch(-1), checked(*a))[1])
     assert publish(gate, 1).may_flow
     assert files_in("lake") == {FILE: batch(1).read_bytes()}
 

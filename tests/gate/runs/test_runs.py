@@ -197,8 +197,8 @@ def test_a_saved_frame_gets_the_frames_verdict(records):
 
 @pytest.mark.parametrize(("before", "after"), [(1, -10), (-1, 10)])
 def test_a_file_that_changes_under_the_check_gets_no_verdict(monkeypatch, before, after):
-    checked = running._Run._check
-    monkeypatch.setattr(running._Run, "_check", lambda *a: (checked(*a), batch(after))[0])
+    checked = running._StartedRun._check
+    monkeypatch.setattr(running._StartedRun, "_check", lambda *a: (checked(*a), batch(after))[0])
     with pytest.raises(dqgate.RunError, match="changed while"):
         run(gate := dqgate.Gate(), before)
     assert gate.status() == []

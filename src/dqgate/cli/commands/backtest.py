@@ -36,27 +36,28 @@ def backtest(
     """
     from dqgate.authoring.backtest import summary
     from dqgate.evaluation.job import parse_date
-    from dqgate.gate.context import GateContext
+    from dqgate.gate.service import GateService
     from dqgate.gate.runs.backfill import dates_found, days_between
     from dqgate.suite.model import Suite
 
     if not (suite or dataset):
         raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
-    site = GateContext(None, None)
-    loaded = Suite.load(suite or site.project.suite_of(str(dataset)))
+    gate = GateService()
+    project = gate.context.project
+    loaded = Suite.load(suite or project.suite_of(str(dataset)))
     other = Suite.load(against) if against else None
     found = [] if start and end else dates_found(pattern)
     first = parse_date(start, "--from") if start else found[0]
     last = parse_date(end, "--to") if end else found[-1]
     days = list(
-        days_between(pattern, first, last, loaded, site.project.dataset(dataset or ""), where)
+        days_between(pattern, first, last, loaded, project.dataset(dataset or ""), where)
     )
     if not any(day.data for day in days):
         raise NoSuchData(f"no file matches {pattern} from {first} to {last}")
     flags = options.keywords(context, "pattern", "suite", "against", "start", "end", "dataset")
 
     def keywords(day: date, stack: ExitStack) -> dict[str, Any]:
-        return site.job_keywords(dataset, flags | {"as_of": day}, stack)
+        return gate.job_keywords(dataset, flags | {"as_of": day}, stack)
 
     with screen.progress_bar() as progress:
         document = summary.backtest(days, loaded, other, keywords, progress)

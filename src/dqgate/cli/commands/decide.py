@@ -40,7 +40,7 @@ def approve(
     Example: dqgate approve 7f3a2c91 --reason "The close really was negative"
     """
     gate = options.gate(context.params)
-    _confirm(gate.approve(gate_id, reason, by=by, new_baseline=new_baseline), json)
+    _confirm(gate.decide(gate_id, "approved", reason, by, new_baseline), json)
 
 
 def reject(
@@ -56,7 +56,7 @@ def reject(
 
     Example: dqgate reject 7f3a2c91 --reason "The provider will send it again"
     """
-    _confirm(options.gate(context.params).reject(gate_id, reason, by=by), json)
+    _confirm(options.gate(context.params).decide(gate_id, "rejected", reason, by), json)
 
 
 def revoke(
@@ -72,4 +72,4 @@ def revoke(
 
     Example: dqgate revoke 7f3a2c91 --reason "Prices are in pence, not pounds"
     """
-    _confirm(options.gate(context.params).revoke(gate_id, reason, by=by), json)
+    _confirm(options.gate(context.params).decide(gate_id, "revoked", reason, by), json)

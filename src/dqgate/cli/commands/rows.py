@@ -134,7 +134,7 @@ def _job(
         raise UsageError(f"a run is read with its own suite and flags; leave out {flags}")
     if given == {"data"} and re.fullmatch("[0-9a-f]+", name):
         gate, [gate_id] = options.gate(keywords, progress), keywords["data"]
-        with gate._job_of(gate_id) as job:
+        with gate.job_of(gate_id) as job:
             yield job, None, gate.show(gate_id).report
     else:
         with prepared(progress=progress, **keywords) as (job, history):

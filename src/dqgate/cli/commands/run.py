@@ -98,7 +98,7 @@ def backfill(
     keywords = options.keywords(
         context, "pattern", "suite", "dataset", "start", "end", "store", "ledger"
     )
-    days = options.gate(context.params)._backfill(pattern, suite, dataset, start, end, keywords)
+    days = options.gate(context.params).backfill(pattern, suite, dataset, start, end, keywords)
     documents: list[dict[str, Any]] = []
     warned: set[str] = set()
     try:

@@ -93,16 +93,16 @@ def show(
 
     Example: dqgate show 7f3a2c91 --report report.md
     """
+    from dqgate.gate.views.recorded import document_of
     from dqgate.reports.files import write_report
 
     gate = options.gate(context.params)
-    paths = gate._report_paths(gate_id, report)
+    paths = gate.report_paths(gate_id, report)
     run = gate.show(gate_id)
     for path in paths:
         write_report(run.report, path, run)
     if json:
-        trail = {"report": run.report.to_dict(), "decisions": list(map(asdict, run.decisions))}
-        screen.show_json(run.to_dict() | trail)
+        screen.show_json(document_of(run))
     else:
         screen.show(run.text(**screen.style()))
         files = {"report": run.contract["dq_report_uri"], "contract": run.contract_uri}

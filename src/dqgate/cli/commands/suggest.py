@@ -80,7 +80,7 @@ def suggest(
 
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
             found = recorded.released(
-                GateContext(store, ledger), dataset, part, last or 28, scratch
+                GateContext.open(store, ledger), dataset, part, last or 28, scratch
             )
             batches, notes = found.batches, found.notes
             reading = found.reading(suite, sensitive or ())

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
-from dqgate.gate.catalog.server import Refused, Server
-from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.catalog.server import RequestRefused, Server
+from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Catalog
 
 Json = dict[str, Any]
@@ -17,7 +17,7 @@ DEFINITION = "dqgate_check"
 _OLDEST = (1, 8)
 
 
-def named(collection: str, name: str) -> str:
+def path_by_name(collection: str, name: str) -> str:
     return f"{collection}/name/{quote(name, safe='')}"
 
 
@@ -32,19 +32,19 @@ class Api:
     def find(self, path: str) -> Json | None:
         try:
             return self.get(path)
-        except Refused as error:
+        except RequestRefused as error:
             if error.status != 404:
                 raise
         return None
 
     def send(self, method: str, path: str, body: Any, **headers: str) -> Json:
-        answer = self._server.ask(method, f"{self._base}/{path}", body, **headers)
+        answer = self._server.request(method, f"{self._base}/{path}", body, **headers)
         if not isinstance(answer, dict):
             raise Undelivered("the answer is not OpenMetadata's; check the url")
         return answer
 
     def table(self, entity: str) -> Json:
-        table = self.find(f"{named('tables', entity)}?fields=owners,tags,extension")
+        table = self.find(f"{path_by_name('tables', entity)}?fields=owners,tags,extension")
         if table is None:
             raise Undelivered(f"HTTP 404: it has no table {entity}; check catalog_entity")
         if not {"id", "version", "fullyQualifiedName"} <= table.keys():
@@ -59,7 +59,7 @@ class Api:
 
 
 @contextmanager
-def opened(catalog: Catalog, seconds: float) -> Iterator[Api]:
+def open_api(catalog: Catalog, seconds: float) -> Iterator[Api]:
     """Whatever the server answers, the fault is `Undelivered`."""
     with Server(catalog, seconds) as server:
         try:

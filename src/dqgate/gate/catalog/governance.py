@@ -1,8 +1,8 @@
 """Owner, purpose, classification and retention, as the catalog has them."""
 
 from dqgate.errors import RunError
-from dqgate.gate.catalog.api import CLASSIFICATION, Json, opened
-from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.catalog.api import CLASSIFICATION, Json, open_api
+from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Catalog
 from dqgate.suite.resolve import PROJECT_FILE
 
@@ -12,7 +12,7 @@ _NOT_ABOUT_CONTENT = (CLASSIFICATION, "Tier", "Certification")
 def read_governance(catalog: Catalog, entity: str, wanted: list[str]) -> dict[str, str]:
     """A field that the table lacks is empty. Raises `RunError` where that cannot be known."""
     try:
-        with opened(catalog, catalog.timeout) as api:
+        with open_api(catalog, catalog.timeout) as api:
             found = _fields(catalog, api.table(entity))
     except Undelivered as error:
         raise RunError(

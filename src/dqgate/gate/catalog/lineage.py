@@ -1,13 +1,11 @@
 """A run as OpenLineage events, with the data quality facets on its input."""
 
+import os
 import uuid
 from typing import Any
 
-from sqlalchemy import select
-from sqlalchemy.engine import Connection
 
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.ledger.tables import runs
 from dqgate.gate.settings.project import Lineage, LineageName
 from dqgate.reports.model import CheckResult, Report
 from dqgate.suite.model import Suite
@@ -18,15 +16,20 @@ _PRODUCER = f"pkg:generic/dqgate@{__version__}"
 _STATUS = {"passed": "pass", "failed": "fail", "skipped": "skip", "error": "error"}
 
 
+def is_disabled() -> bool:
+    """Returns whether OpenLineage's own switch is off, read as its client reads it."""
+    return os.environ.get("OPENLINEAGE_DISABLED", "").strip().lower() == "true"
+
+
 def events_for(
-    connection: Connection,
     lineage: Lineage,
     name: LineageName | None,
     run: Record,
+    started_at: str,
     report: Report,
     suite: Suite,
 ) -> list[dict[str, Any]]:
-    """The specification asks for a START and one last event."""
+    """Returns a START event and one last event, as the specification asks."""
     dataset = name.model_dump() if name else {"namespace": lineage.namespace, "name": run.dataset}
     common = {
         "producer": _PRODUCER,
@@ -47,9 +50,8 @@ def events_for(
     }
     # The specification has had the assertions in either place, and consumers differ.
     of_dataset = {"dataQualityAssertions": facets["dataQualityAssertions"]}
-    started = connection.scalar(select(runs.c.started_at).where(runs.c.number == run.number))
     return [
-        {**common, "eventType": "START", "eventTime": started, "inputs": [dataset]},
+        {**common, "eventType": "START", "eventTime": started_at, "inputs": [dataset]},
         {
             **common,
             "eventType": "COMPLETE" if run.may_flow else "FAIL",
@@ -65,7 +67,7 @@ def _facet(version: str, kind: str, **fields: Any) -> dict[str, Any]:
 
 
 def _columns(suite: Suite, report: Report) -> dict[str, str]:
-    """For each check on just one column, the data's name for it."""
+    """Returns, for each check on just one column, the data's name for that column."""
     renamed = report.options.get("column") or {}
     needs = {check.name: list(check.params.needs()) for check in suite.checks if check.enabled}
     return {name: renamed.get(one[0], one[0]) for name, one in needs.items() if len(one) == 1}

@@ -10,10 +10,10 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import quote, urlencode
 
-from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, Json, named, opened
-from dqgate.gate.catalog.server import Refused
+from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, Json, path_by_name, open_api
+from dqgate.gate.catalog.server import RequestRefused
 from dqgate.gate.catalog.setup import is_set_up
-from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Catalog
 from dqgate.wording import clipped
 
@@ -32,7 +32,7 @@ def send_update(
     update: Json,
     seconds: float,
     again: bool,
-    on_refusal: Callable[[str, Refused], None],
+    on_refusal: Callable[[str, RequestRefused], None],
     later_status: Json | None = None,
 ) -> None:
     """Counts its steps in `update["done"]`, so that a slow server is still got through.
@@ -41,14 +41,14 @@ def send_update(
     update's status, so that a refused result cannot keep an old PASS on the table.
     """
     done = update.setdefault("done", 0)
-    with opened(catalog, seconds) as api:
+    with open_api(catalog, seconds) as api:
         if not done:
             api.require_supported()
 
         def attempt(what: str, step: Callable[[], None]) -> None:
             try:
                 step()
-            except Refused as error:
+            except RequestRefused as error:
                 if error.status == 404 or (error.is_final and not is_set_up(api)):
                     raise Undelivered(f"{error}; has `dqgate catalog setup` run?") from None
                 on_refusal(what, error)
@@ -111,7 +111,7 @@ class _Table:
             try:
                 self.api.send("PATCH", f"tables/{table['id']}", operations, **unchanged)
                 return
-            except Refused as error:
+            except RequestRefused as error:
                 if error.status != 412 or not tries_left:
                     raise
 
@@ -129,7 +129,7 @@ class _Table:
         if result["outcome"] == "failed" and not must_look:
             # A failure goes after what another store has posted for the date, clash or not.
             # A token that may not read results can still post them.
-            with suppress(Refused):
+            with suppress(RequestRefused):
                 body["timestamp"] = _first_free(at, self._results_of_the_day(path))
         for tries_left in reversed(range(_POST_TRIES)):
             if must_look:
@@ -141,7 +141,7 @@ class _Table:
             try:
                 self._post_to_case(path, result, body)
                 return
-            except Refused as error:
+            except RequestRefused as error:
                 if error.status != 409 or not tries_left:
                     raise
                 must_look = True
@@ -149,7 +149,7 @@ class _Table:
     def _post_to_case(self, path: str, result: Json, body: Json) -> None:
         try:
             self.api.send("POST", path, body)
-        except Refused as error:
+        except RequestRefused as error:
             if error.status != 404:
                 raise
             # Only where there is none: a PUT would undo what people have edited.
@@ -177,14 +177,14 @@ class _Table:
     def _resolve(self, check: str) -> None:
         try:
             self._resolve_incident(check)
-        except Refused as error:
+        except RequestRefused as error:
             # A right that depends on an owner, tag or domain never applies to an incident.
             error.is_final |= error.status == 403
             raise
 
     def _resolve_incident(self, check: str) -> None:
         case, path = self._case(check), f"{_CASES}/testCaseIncidentStatus"
-        if self.api.find(named(_CASES, case)) is None:
+        if self.api.find(path_by_name(_CASES, case)) is None:
             return
         span = {"startTs": 0, "endTs": int(time.time() * 1000) + _DAY_MS}
         query = urlencode({"testCaseFQN": case, "latest": "true", **span})

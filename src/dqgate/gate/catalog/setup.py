@@ -1,8 +1,8 @@
 """What the catalog needs once. Whatever is there already stays as it is."""
 
 from dqgate.errors import RunError, UsageError
-from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, named, opened
-from dqgate.gate.notify.channels import Undelivered
+from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, path_by_name, open_api
+from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Catalog
 
 _PROPERTIES = {
@@ -19,7 +19,7 @@ _PROPERTIES = {
 def set_up(catalog: Catalog) -> list[str]:
     """Returns what it created."""
     try:
-        with opened(catalog, float("inf")) as api:
+        with open_api(catalog, float("inf")) as api:
             api.require_supported()
             return _add_properties(api) + _add_entities(api)
     except Undelivered as error:
@@ -28,7 +28,7 @@ def set_up(catalog: Catalog) -> list[str]:
 
 def is_set_up(api: Api) -> bool:
     """The test definition is created last."""
-    return api.find(named("dataQuality/testDefinitions", DEFINITION)) is not None
+    return api.find(path_by_name("dataQuality/testDefinitions", DEFINITION)) is not None
 
 
 def _add_properties(api: Api) -> list[str]:
@@ -55,7 +55,7 @@ def _add_entities(api: Api) -> list[str]:
     created = []
 
     def add(kind: str, collection: str, full_name: str, **body: object) -> None:
-        if api.find(named(collection, full_name)) is None:
+        if api.find(path_by_name(collection, full_name)) is None:
             api.send("PUT", collection, {"name": full_name.rpartition(".")[2], **body})
             created.append(f"{kind} {full_name}")
 

@@ -1,126 +1,110 @@
-"""Deletes old snapshots: never evidence, current data, or a run that awaits review."""
+"""`dqgate prune`: deletes old snapshots, but no evidence, current data or run that awaits review."""
 
 import json
+import logging
 import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
-
-from sqlalchemy import and_, or_, select, update
 
 from dqgate.errors import Blocked, UsageError
-from dqgate.gate.context import GateContext, log
+from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.content import Content, File, file_hash
 from dqgate.gate.evidence.files import INPUTS, Evidence, folder_of, key_of
-from dqgate.gate.ledger.connection import timestamp
-from dqgate.gate.ledger.records import STARTED, find_runs
-from dqgate.gate.ledger.tables import partitions, runs, targets
-from dqgate.gate.partition import PartitionKey
-from dqgate.gate.publish.binding import Detached
-from dqgate.gate.publish.publisher import STAGING_PREFIX
+from dqgate.gate.evidence.journal import Journal
+from dqgate.gate.ledger.queries.snapshots import Cutoffs
+from dqgate.gate.ledger.records import STARTED, RunStub, timestamp
+from dqgate.gate.publish.binding import Bindings, Detached
+from dqgate.gate.publish.staging import scratch_folders_in
 from dqgate.storage.store import Store
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_LONGEST_RUN = timedelta(days=1)  # what is unfinished after this has been killed
+_LONGEST_RUN = timedelta(days=1)  # a run that is unfinished after this has been killed
 _AREAS = ("snapshots", "quarantine")
-_KEYS = select(runs.c.gate_id, runs.c.dataset, runs.c.as_of, runs.c.state)
+
+log = logging.getLogger("dqgate")
 
 
 def parse_age(age: str | timedelta) -> timedelta:
     if isinstance(age, timedelta):
         return age
-    if not (found := re.fullmatch(r"(\d{1,5})([smhdw])", age)):
+    match = re.fullmatch(r"(\d{1,5})([smhdw])", age)
+    if not match:
         raise UsageError(f"--older-than takes an age such as 90d, 12h or 4w, not {age!r}")
-    return timedelta(**{_UNITS[found[2]]: int(found[1])})
+    number, unit = match.groups()
+    return timedelta(**{_UNITS[unit]: int(number)})
 
 
-def prune(site: GateContext, age: timedelta, dry_run: bool) -> list[str]:
-    """The gate ids of the runs whose data it deleted."""
-    if not site.ledger.exists():
+def prune(context: GateContext, age: timedelta, dry_run: bool) -> list[str]:
+    """Deletes the data of runs of at least this age, and returns the finished ones' gate ids."""
+    ledger = context.ledger
+    if not ledger.exists():
         return []
     now = datetime.now(UTC)
-    current = select(partitions.c.current).where(partitions.c.current.isnot(None))
-    unneeded = (
-        runs.c.snapshot.isnot(None),
-        runs.c.state != "quarantined",
-        runs.c.number.not_in(current),
-        runs.c.finished_at < timestamp(now - age),
-    )
-    killed = (
-        runs.c.state == STARTED,
-        runs.c.started_at < timestamp(now - max(age, _LONGEST_RUN)),
-        runs.c.snapshot_left.is_(None),
-    )
-    with site.ledger.reading() as connection:
-        candidates = connection.execute(_KEYS.where(or_(and_(*unneeded), and_(*killed)))).all()
-    in_use = _read_in_place(site) if candidates else set()
-    in_use |= {
-        row.gate_id
-        for row in candidates
-        # A ledger that is older than the store takes a run that has finished for a killed one.
-        if row.state == STARTED and site.journal.has_finished(_partition(row), row.gate_id)
-    }
-    free = runs.c.gate_id.not_in(in_use)
-    with site.ledger.writing() as connection:
-        old = [run.gate_id for run in find_runs(connection, *unneeded, free)]
+    cutoffs = Cutoffs(timestamp(now - age), timestamp(now - max(age, _LONGEST_RUN)))
+    spared = _still_needed(context, cutoffs)
+    with ledger.writing() as transaction:
+        pruned = [run.gate_id for run in transaction.snapshots.expired_and_finished(cutoffs, spared)]
         if dry_run:
-            return old
-        # The ledger lets go first, so that it never points at data that is half deleted.
-        let_go = update(runs).values(snapshot=None, snapshot_left=True)
-        connection.execute(let_go.where(*unneeded, free))
-        connection.execute(let_go.where(*killed, free))
-        left = connection.execute(_KEYS.where(runs.c.snapshot_left)).all()
-        known_targets = connection.execute(select(targets)).all()
-    for row in left:
-        _delete_data(site.store, _partition(row), row.gate_id, row.state == STARTED)
-    with site.ledger.writing() as connection:
-        for row in left:
-            connection.execute(
-                update(runs).where(runs.c.gate_id == row.gate_id).values(snapshot_left=False)
-            )
-    for key, dataset in known_targets:
+            return pruned
+        # The ledger forgets the data first, so that it never points at data that is half deleted.
+        transaction.snapshots.detach(cutoffs, spared)
+        to_delete = transaction.snapshots.awaiting_deletion()
+        owners = transaction.targets.owners()
+    for run in to_delete:
+        _delete_data(context.store, run)
+    with ledger.writing() as transaction:
+        for run in to_delete:
+            transaction.snapshots.mark_deleted(run.gate_id)
+
+    for key, dataset in owners.items():
         with suppress(Detached):
-            if folder := site.bindings.locate(dataset, key).local:
-                _clear_leftovers(filter(_is_staging, folder.glob(f"{STAGING_PREFIX}*")), now)
-    if site.store.local:
-        work = site.store.local / site.store.WORK
-        _clear_leftovers(work.glob(f"{site.store.WORK_PREFIX}*"), now)
-    return old
+            if folder := Bindings(context).locate(dataset, key).local:
+                _delete_abandoned(scratch_folders_in(folder), now)
+    if context.store.local:
+        work = context.store.local / Store.WORK
+        _delete_abandoned(work.glob(f"{Store.WORK_PREFIX}*"), now)
+    return pruned
 
 
-def _partition(row: Any) -> PartitionKey:
-    return PartitionKey(row.dataset, row.as_of)
+def _still_needed(context: GateContext, cutoffs: Cutoffs) -> set[str]:
+    """Returns the gate ids of runs whose data must stay, although the ledger says it has expired."""
+    with context.ledger.reading() as transaction:
+        expired = transaction.snapshots.expired(cutoffs)
+    if not expired:
+        return set()
+    needed = _inputs_of_current_runs(context)
+    for run in expired:
+        # A ledger that is older than the store takes a run that has finished for a killed one.
+        if run.state == STARTED and Journal(context).has_finished(run.partition, run.gate_id):
+            needed.add(run.gate_id)
+    return needed
 
 
-def _read_in_place(site: GateContext) -> set[str]:
+def _inputs_of_current_runs(context: GateContext) -> set[str]:
     """Returns the runs whose kept data is the input of a current run that has no copy of it."""
-    current = select(partitions.c.current).where(partitions.c.current.isnot(None))
-    with site.ledger.reading() as connection:
-        readers = find_runs(connection, runs.c.number.in_(current), runs.c.snapshot.is_(None))
+    with context.ledger.reading() as transaction:
+        readers = transaction.snapshots.current_without_copy()
     gate_ids: set[str] = set()
     for run in readers:
-        with suppress(Blocked):  # without its evidence, the run is released to nobody
-            for origin in Evidence(site.store, run).origins():
-                for key in site.store.keys_of(origin):
-                    gate_ids.update(key.split("/")[3:4])  # AREA/DATASET/DATE/ID
+        with suppress(Blocked):  # Without its evidence, the run is released to nobody.
+            for origin in Evidence(context.store, run).origins():
+                for key in context.store.keys_of(origin):
+                    steps = key.split("/")  # AREA/DATASET/DATE/GATE_ID/...
+                    if len(steps) > 3:
+                        gate_ids.add(steps[3])
     return gate_ids
 
 
-def _delete_data(store: Store, partition: PartitionKey, gate_id: str, was_killed: bool) -> None:
+def _delete_data(store: Store, run: RunStub) -> None:
     """Deletes the files that the run's inputs.json lists, where they are unchanged."""
-    listing = store.read(f"{key_of('runs', partition, gate_id)}/{INPUTS}")
-    try:
-        inputs = json.loads(listing or b"")["inputs"]
-        contents = {role: Content.from_dict(content) for role, content in inputs.items()}
-    except (ValueError, KeyError, TypeError):
-        contents = {}
+    contents = _listed_inputs(store, run)
     for area in _AREAS:
-        folder = key_of(area, partition, gate_id)
-        if was_killed and not contents:  # it wrote no list, and nobody was told of its folder
-            store.remove(folder)
+        folder = key_of(area, run.partition, run.gate_id)
+        if run.state == STARTED and not contents:
+            store.remove(folder)  # It was killed before it wrote a list, or told anyone of this.
         for role, content in contents.items():
             for file in content.files:
                 key = f"{folder}/{folder_of(role)}/{content.kept_name(file)}"
@@ -130,24 +114,28 @@ def _delete_data(store: Store, partition: PartitionKey, gate_id: str, was_killed
             log.warning("%s stays: it holds files that dqgate did not write", store.path(folder))
 
 
+def _listed_inputs(store: Store, run: RunStub) -> dict[str, Content]:
+    """Returns the run's batch and refs by role, or nothing if it has no readable list of them."""
+    listing = store.read(f"{key_of('runs', run.partition, run.gate_id)}/{INPUTS}")
+    try:
+        inputs = json.loads(listing or b"")["inputs"]
+        return {role: Content.from_dict(content) for role, content in inputs.items()}
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
 def _is_unchanged(store: Store, key: str, file: File) -> bool:
-    """On a disk the file is hashed. In a bucket, only its size is compared."""
+    """Returns whether the store has this file. In a bucket, only its size is compared."""
     if store.size(key) != file.size:
         return False
     with store.trouble("read"):
         return not store.local or file_hash(store.local / key) == file.sha256
 
 
-def _is_staging(path: Path) -> bool:
-    """Whether a folder in a target has the name and the layout that publishing gives it."""
-    if not re.fullmatch(r"[a-z0-9_]{8}", path.name.removeprefix(STAGING_PREFIX)):
-        return False
-    return {entry.name for entry in path.glob("*")} <= {"new", "old", "fetched"}
-
-
-def _clear_leftovers(paths: Iterable[Path], now: datetime) -> None:
-    for path in paths:
-        with suppress(FileNotFoundError):  # a live run has just cleared its own
+def _delete_abandoned(scratch_folders: Iterable[Path], now: datetime) -> None:
+    """Deletes those of the folders that are too old to belong to a live run."""
+    for path in scratch_folders:
+        with suppress(FileNotFoundError):  # A live run has just deleted its own.
             is_folder = path.is_dir() and not path.is_symlink()
             if is_folder and path.stat().st_mtime < (now - _LONGEST_RUN).timestamp():
                 shutil.rmtree(path)

@@ -16,21 +16,26 @@ from dqgate.storage.store import Storage
 
 ContractLike = Mapping[str, Any] | str | os.PathLike[str]
 CONTRACT_FORMAT = 1
-OWN_SCHEMA_HASH = "dqgate-schema-1:"  # a hash of any other making is kept, and not judged
-ABOUT_THE_RUN = ("gate_id", "state", "contract_uri", "dqPassed", "may_flow")  # `run --json` adds
+OWN_SCHEMA_HASH = "dqgate-schema-1:"  # a hash without this prefix is kept, and not compared
+# `run --json` prints these beside the contract, and its output can be handed in as a contract.
+ABOUT_THE_RUN = ("gate_id", "state", "contract_uri", "dqPassed", "may_flow")
 _TEXTS = ("dataset_id", "dataset_version", "as_of_date", "part", "run_id", "schema_hash")
 _MOST_BYTES = 1_000_000
 _SHAPE = f"a contract is a JSON object of at most {_MOST_BYTES:,} bytes"
 
 
 def read_contract(contract: ContractLike) -> dict[str, Any]:
-    """Raises `RunError` where there is no such file, and `UsageError` where it is no contract."""
+    """Returns the fields of a contract that is given as a mapping, a path or a URL.
+
+    Raises `RunError` where there is no such file, and `UsageError` where it is no contract.
+    """
     try:
         if isinstance(contract, Mapping):
             text: str | bytes = json.dumps(dict(contract), default=str)
         else:
             text = _bytes_of(os.fspath(contract))
-        content = json.loads(text, object_pairs_hook=_object)
+        content = json.loads(text, object_pairs_hook=_without_repeated_keys)
+        # This raises for NaN, and for half of a character.
         json.dumps(content, allow_nan=False, ensure_ascii=False).encode()
     except RecursionError:
         raise UsageError(f"the contract is {TOO_DEEP}") from None
@@ -52,8 +57,8 @@ def read_contract(contract: ContractLike) -> dict[str, Any]:
     return {name: value for name, value in content.items() if name not in ABOUT_THE_RUN}
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Parsers disagree on which of two values for one key counts."""
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Builds a JSON object. It refuses a repeated key, as parsers differ on which value counts."""
     built = {}
     for key, value in pairs:
         if key in built:
@@ -76,23 +81,25 @@ def _without_scheme(name: str) -> str:
 
 def _bytes_of(name: str) -> bytes:
     name = _without_scheme(name)
-    folder, _, file = (
-        name.rpartition("/") if "://" in name else (Path(name).parent, "", Path(name).name)
-    )
-    place = Storage(folder)
-    if (place.size(file) or 0) > _MOST_BYTES:
+    if "://" in name:
+        folder, _, file = name.rpartition("/")
+    else:
+        folder, file = str(Path(name).parent), Path(name).name
+    storage = Storage(folder)
+    if (storage.size(file) or 0) > _MOST_BYTES:
         raise UsageError(_SHAPE)
-    if (content := place.read(file)) is None:
+    if (content := storage.read(file)) is None:
         raise RunError(f"no such file: {name}")
     return content
 
 
-def agreed(contract: Mapping[str, Any], field: str, called: object) -> str | None:
-    """What the call says, else the contract. They may not contradict each other."""
+def agreed_value(contract: Mapping[str, Any], field: str, called: object) -> str | None:
+    """Returns what the call says of a field, or else the contract. They must not differ."""
     stated = contract.get(field)
     if called is not None and stated is not None and str(called) != str(stated):
         raise UsageError(f"the contract's {field} is {stated!r}, but the call says {called}")
-    return next((str(value) for value in (called, stated) if value is not None), None)
+    value = stated if called is None else called
+    return None if value is None else str(value)
 
 
 def schema_hash(batch: Relation) -> str:
@@ -100,11 +107,12 @@ def schema_hash(batch: Relation) -> str:
     return OWN_SCHEMA_HASH + hashlib.sha256(content.encode()).hexdigest()[:32]
 
 
-def completed(
+def completed_contract(
     stated: Mapping[str, Any], defaults: Mapping[str, Any], facts: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """What the pipeline stated stands over `defaults`, but never over `facts`."""
+    """Returns a run's contract. What the pipeline stated overrides `defaults`, but not `facts`."""
     kept = {
         name: value for name, value in stated.items() if value is not None or name not in defaults
     }
+    # `facts` comes twice: first for the order of the fields, and last so that its values win.
     return {"contract_format": CONTRACT_FORMAT, **facts, **defaults, **kept, **facts}

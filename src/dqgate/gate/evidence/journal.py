@@ -12,27 +12,18 @@ write to the store must not be enough to release data. It blocks the partition's
 
 import json
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
-
 from dqgate.errors import Blocked, RunError
+from dqgate.gate import policy
+from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, REPORT, Evidence, key_of
-from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.ledger.records import (
-    STARTED,
-    Decision,
-    Record,
-    Revocation,
-    decisions_on,
-    find_runs,
-)
-from dqgate.gate.ledger.tables import runs
+from dqgate.gate.ledger.records import STARTED, Decision, Record, Revocation, RunStub
+from dqgate.gate.ledger.transaction import MOST_PARAMETERS
 from dqgate.gate.partition import PartitionKey
-from dqgate.storage.store import Store
 from dqgate.wording import some
 
 FINISHED = "finished"
@@ -40,19 +31,14 @@ AFTER_FORGOTTEN = "after_forgotten_runs"  # the key in a run's inputs.json
 _COMPLETE = "journal/.complete"  # no dataset id starts with a dot
 _GATE_ID = re.compile("[0-9a-f]{8}")
 _REVOCATION = re.compile(r"[\d-]+\.([0-9a-f]{8})\.json")
-_BATCH = 500  # databases limit the parameters of a query
 
 
-class _Known(NamedTuple):
-    number: int
-    part: str
-    state: str
-
-
-@dataclass(frozen=True)
 class Journal:
-    ledger: Ledger
-    store: Store
+    """Writes the store's record, and finds in it what is "forgotten": what the ledger lacks."""
+
+    def __init__(self, context: GateContext) -> None:
+        self.ledger = context.ledger
+        self.store = context.store
 
     def note(self, run: Record, event: str) -> None:
         """Records that a run has finished, or was approved or rejected."""
@@ -62,13 +48,13 @@ class Journal:
         key = f"revocations/{run.dataset}/{run.as_of}.{run.gate_id}.json"
         self.store.write(key, json.dumps(asdict(Revocation.of(run, decision))).encode())
 
-    def complete(self) -> None:
+    def add_earlier_decisions(self) -> None:
         """Copies the decisions from before the store had a journal into it, once."""
         if self.store.size(_COMPLETE) is not None:
             return
-        with self.ledger.reading() as connection:
-            decided = find_runs(connection, runs.c.state.in_(["approved", "rejected", "revoked"]))
-            decisions = [decisions_on(connection, run.gate_id)[-1] for run in decided]
+        with self.ledger.reading() as transaction:
+            decided = transaction.runs.decided()
+            decisions = [transaction.decisions.on(run.gate_id)[-1] for run in decided]
         for run, decision in zip(decided, decisions, strict=True):
             if run.state == "revoked":
                 self.note_revocation(run, decision)
@@ -82,8 +68,10 @@ class Journal:
     def forgotten_revocations(self, dataset: str) -> list[Revocation]:
         """Returns the dataset's revocations that the store has and the ledger lacks."""
         folder = f"revocations/{dataset}"
-        matches = filter(None, map(_REVOCATION.fullmatch, self.store.names_in(folder)))
-        names = {match[1]: match[0] for match in matches}
+        names = {}  # of the files, by gate id
+        for name in self.store.names_in(folder):
+            if match := _REVOCATION.fullmatch(name):
+                names[match[1]] = name
         known = self._look_up(names)
         return [
             self._read_revocation(f"{folder}/{name}")
@@ -99,19 +87,21 @@ class Journal:
             if not report or (report.get("part") or "") == partition.part
         }
 
-    def require_known_parts(self, dataset: str, as_of: str, parts: Collection[str]) -> None:
-        """Raises `Blocked` where the store has a run of that date for a part other than these."""
-        for gate_id, report in self._forgotten_reports(PartitionKey(dataset, as_of)).items():
+    def require_known_parts(self, partitions: Sequence[PartitionKey]) -> None:
+        """Raises `Blocked` where the store has a run of their date for a part other than these."""
+        day = partitions[0].without_part()
+        parts = {partition.part for partition in partitions}
+        for gate_id, report in self._forgotten_reports(day).items():
             if report and (report.get("part") or "") not in parts:
                 raise Blocked(
-                    f"{dataset} {as_of}: the ledger is older than the store, and lacks the part of "
+                    f"{day}: the ledger is older than the store, and lacks the part of "
                     f"run {gate_id}. Restore a newer ledger, or run that part again"
                 )
 
     def _forgotten_reports(self, day: PartitionKey) -> dict[str, dict[str, Any]]:
         """Returns the report of each run of that date, of any part, that only the store has."""
         # The store is listed first, so a run that starts meanwhile is not taken for forgotten.
-        names = self.store.names_in(f"runs/{day.dataset}/{day.as_of}")
+        names = self.store.names_in(day.store_folder("runs"))
         gate_ids = set(filter(_GATE_ID.fullmatch, names))
         forgotten = sorted(gate_ids - self._look_up(gate_ids).keys())
         return {gate_id: self._unverified_report(day, gate_id) for gate_id in forgotten}
@@ -119,7 +109,7 @@ class Journal:
     def require_up_to_date(self, run: Record) -> None:
         """Raises `Blocked` where the store shows that this run may no longer be the current one."""
         for revocation in self.forgotten_revocations(run.dataset):
-            if revocation.covers(run):
+            if policy.is_revoked_by(revocation, run):
                 made = revocation.decision
                 raise Blocked(
                     f"{run.partition}: run {run.gate_id} is revoked by {made.by}: {made.reason}"
@@ -132,37 +122,49 @@ class Journal:
 
     def forgotten_after(self, run: Record) -> list[str]:
         """Returns the runs, from this one on, whose verdict or decision the ledger lacks."""
-        later = set()
-        if forgotten := self.forgotten_runs(run.partition):
-            evidence = Evidence(self.store, run)
-            earlier = evidence.json(INPUTS).get(AFTER_FORGOTTEN, [])
-            judged_at = evidence.report().created_at
-            for gate_id, created_at in forgotten.items():
-                if gate_id not in earlier and (created_at is None or created_at >= judged_at):
-                    later.add(gate_id)
+        return sorted(self._later_forgotten_runs(run) | self._forgotten_events(run))
 
-        names = self.store.names_in(f"journal/{run.dataset}/{run.as_of}")
-        events = [name.partition(".")[::2] for name in names]
+    def _later_forgotten_runs(self, run: Record) -> set[str]:
+        """Returns the runs that the ledger lacks altogether, unless they are known to be earlier."""
+        forgotten = self.forgotten_runs(run.partition)
+        if not forgotten:
+            return set()
+        evidence = Evidence(self.store, run)
+        earlier = evidence.json(INPUTS).get(AFTER_FORGOTTEN, [])
+        judged_at = evidence.report().created_at
+        return {
+            gate_id
+            for gate_id, created_at in forgotten.items()
+            if gate_id not in earlier and (created_at is None or created_at >= judged_at)
+        }
+
+    def _forgotten_events(self, run: Record) -> set[str]:
+        """Returns the runs that the ledger has, but without the end or decision in the journal."""
+        events = []
+        for name in self.store.names_in(run.partition.store_folder("journal")):
+            gate_id, _, event = name.partition(".")
+            events.append((gate_id, event))
         known = self._look_up({gate_id for gate_id, _ in events})
+        gate_ids = set()
         for gate_id, event in events:
             other = known.get(gate_id)
-            if other and other.part == run.partition.part and other.number >= run.number:
-                undecided = other.state in ("quarantined", "superseded")
-                if other.state == STARTED or (undecided and event != FINISHED):
-                    later.add(gate_id)
-        return sorted(later)
+            if other and other.partition.part == run.part and other.number >= run.number:
+                is_undecided = other.state in ("quarantined", "superseded")
+                if other.state == STARTED or (is_undecided and event != FINISHED):
+                    gate_ids.add(gate_id)
+        return gate_ids
 
     def has_finished(self, partition: PartitionKey, gate_id: str) -> bool:
         return self.store.size(f"{key_of('journal', partition, gate_id)}.{FINISHED}") is not None
 
-    def _look_up(self, gate_ids: Iterable[str]) -> dict[str, _Known]:
-        known: dict[str, _Known] = {}
-        columns = select(runs.c.gate_id, runs.c.number, runs.c.part, runs.c.state)
-        remaining = iter(gate_ids)
-        while batch := list(islice(remaining, _BATCH)):
-            with self.ledger.reading() as connection:
-                rows = connection.execute(columns.where(runs.c.gate_id.in_(batch))).all()
-            known |= {gate_id: _Known(*facts) for gate_id, *facts in rows}
+    def _look_up(self, gate_ids: Collection[str]) -> dict[str, RunStub]:
+        """Returns those of the runs that the ledger has."""
+        known = {}
+        wanted = list(gate_ids)
+        for start in range(0, len(wanted), MOST_PARAMETERS):
+            with self.ledger.reading() as transaction:
+                for run in transaction.runs.stubs(wanted[start : start + MOST_PARAMETERS]):
+                    known[run.gate_id] = run
         return known
 
     def _read_revocation(self, key: str) -> Revocation:
@@ -172,7 +174,7 @@ class Journal:
             raise RunError(f"{self.store.path(key)} is damaged; restore it") from None
 
     def _unverified_report(self, partition: PartitionKey, gate_id: str) -> dict[str, Any]:
-        """The ledger has no hash of this report. It is empty where it cannot be read."""
+        """Returns a report of which the ledger has no hash, or nothing if it cannot be read."""
         content = self.store.read(f"{key_of('runs', partition, gate_id)}/{REPORT}")
         try:
             return dict(json.loads(content or b""))

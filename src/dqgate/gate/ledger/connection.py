@@ -1,10 +1,9 @@
-"""Transactions on the ledger. One writer at a time, on either database."""
+"""`Ledger`: opens transactions on SQLite or PostgreSQL, with one writer at a time."""
 
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,57 +14,70 @@ from sqlalchemy.pool import NullPool
 
 from dqgate.errors import RunError, UsageError
 from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
+from dqgate.gate.ledger.records import Record, unknown_run
+from dqgate.gate.ledger.transaction import Transaction
 
-FILE = "ledger.sqlite"
+SQLITE_FILE = "ledger.sqlite"
 _WAIT_SECONDS = 60  # for another writer
 _LOCK = 0x6471_6761_7465  # "dqgate"
-_ALEMBIC = threading.Lock()  # it keeps its context in a global
-
-
-def timestamp(moment: datetime | None = None) -> str:
-    """As the ledger keeps time: in UTC, and so that text order is time order."""
-    return (moment or datetime.now(UTC)).isoformat(timespec="microseconds").replace("+00:00", "Z")
+_ALEMBIC = threading.Lock()  # Alembic keeps its context in a global.
 
 
 class Ledger:
+    """The first transaction creates or migrates the tables. A database's error is a `RunError`."""
+
     def __init__(self, location: str | Path) -> None:
         url = _url(location)
-        self._ready = False
+        self._ready = False  # whether the tables are known to be in the present format
         self.file = Path(url.database or "") if url.drivername == "sqlite" else None
         self._secrets = [str(s) for s in (url.password, *url.query.values()) if s]
         self._name = str(self.file or f"postgresql://{url.host or ''}/{url.database or ''}")
         # Without a pool, a Gate survives a fork and an idle night.
         options = {"poolclass": NullPool, "future": True, "hide_parameters": True}
         try:
-            self._engine = create_engine(url, connect_args=_for_the_driver(url), **options)
+            self._engine = create_engine(url, connect_args=_driver_options(url), **options)
         except (ImportError, ArgumentError):
             raise UsageError("a PostgreSQL ledger needs dqgate[postgres]") from None
 
     def exists(self) -> bool:
-        """Whether anything was ever recorded. It creates nothing."""
-        if self._ready or (self.file and not self.file.exists()):
-            return self._ready
+        """Returns whether anything was ever recorded. It creates nothing."""
+        if self._ready:
+            return True
+        if self.file and not self.file.exists():
+            return False
         with self._transaction(write=False) as connection:
             return self._revision(connection) is not None
 
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        """One consistent view."""
+    def reading(self) -> Iterator[Transaction]:
+        """Yields a transaction whose queries all see the same state of the ledger."""
+        with self.connection(write=False) as connection:
+            yield Transaction(connection)
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        """Yields a transaction that excludes other writers, and commits at the end of the block."""
+        with self.connection(write=True) as connection:
+            yield Transaction(connection)
+
+    def run(self, gate_id: str) -> Record:
+        """Returns the finished run with this id. Raises `UnknownRun`, and creates nothing."""
+        if not self.exists():
+            raise unknown_run(gate_id)
+        with self.reading() as transaction:
+            return transaction.runs.get(gate_id)
+
+    @contextmanager
+    def connection(self, write: bool) -> Iterator[Connection]:
+        """Yields the bare connection of a transaction, for this package and for tests."""
         self._prepare()
-        with self._transaction(write=False) as connection:
+        with self._transaction(write) as connection:
             self._require_known(connection)
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        self._prepare()
-        with self._transaction(write=True) as connection:
-            self._require_known(connection)
-            yield connection
-
-    @contextmanager
-    def idling(self) -> Iterator[Connection]:
-        """A PostgreSQL transaction that may stay open for long, and holds up no other."""
+    def idle_connection(self) -> Iterator[Connection]:
+        """Yields a PostgreSQL transaction that may stay open for long, and holds up no other."""
         with self._connect(["SET LOCAL idle_in_transaction_session_timeout = 0"]) as connection:
             yield connection
 
@@ -86,6 +98,7 @@ class Ledger:
             raise RunError(f"cannot use the ledger {self._name}: {cause}") from None
 
     def _opening(self, write: bool) -> list[str]:
+        """Returns the statements that begin a transaction."""
         if self.file:
             return ["BEGIN IMMEDIATE" if write else "BEGIN"]
         if not write:
@@ -102,7 +115,10 @@ class Ledger:
         return self._require_known(connection)
 
     def _require_known(self, connection: Connection) -> str:
-        """In each transaction, since a newer worker may migrate the ledger at any time."""
+        """Returns the ledger's format, and refuses one that is newer than this dqgate knows.
+
+        Each transaction checks it, since a newer worker may migrate the ledger at any time.
+        """
         version: Any = select(column("version_num")).select_from(table(VERSION_TABLE))
         found = str(connection.scalar(version))
         if not found.isdecimal() or int(found) > int(REVISION):
@@ -125,12 +141,12 @@ class Ledger:
         config.set_main_option("script_location", scripts.replace("%", "%%"))
         with _ALEMBIC, self._transaction(write=True) as connection:
             config.attributes["connection"] = connection
-            if self._revision(connection) != REVISION:  # another worker may have been first
+            if self._revision(connection) != REVISION:  # Another worker may have been first.
                 command.upgrade(config, REVISION)
         self._ready = True
 
 
-def _for_the_driver(url: URL) -> dict[str, Any]:
+def _driver_options(url: URL) -> dict[str, Any]:
     if url.drivername == "sqlite":
         return {"timeout": _WAIT_SECONDS, "isolation_level": None}
     options: dict[str, Any] = {} if "connect_timeout" in url.query else {"connect_timeout": 10}

@@ -1,6 +1,6 @@
-"""A lease lets one command at a time change a partition's published folder.
+"""A lease lets one command at a time change a published folder, or send a channel's messages.
 
-It is separate from the ledger's write lock, so a slow upload delays only that partition. The
+It is separate from the ledger's write lock, so a slow upload delays only its own partition. The
 database holds it, and so it ends with its process: a crash leaves nothing that must expire.
 """
 
@@ -15,16 +15,15 @@ from sqlalchemy import func, select
 
 from dqgate.errors import RunError
 from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.partition import PartitionKey
 
 WAIT_SECONDS = 60
 _PAUSE_SECONDS = 0.05
 
 
 @contextmanager
-def lease(ledger: Ledger, partition: PartitionKey, wait: bool) -> Iterator[bool]:
-    """Yields whether the lease was taken. With `wait`, it tries for up to `WAIT_SECONDS`."""
-    digest = hashlib.sha256(str(partition).encode()).digest()[:8]
+def lease(ledger: Ledger, name: str, wait: bool) -> Iterator[bool]:
+    """Yields whether the named lease was taken. With `wait`, it tries for `WAIT_SECONDS`."""
+    digest = hashlib.sha256(name.encode()).digest()[:8]
     deadline = time.monotonic() + (WAIT_SECONDS if wait else 0)
     while True:
         if ledger.file:
@@ -60,5 +59,5 @@ def _lock_file(path: Path) -> Iterator[bool]:
 @contextmanager
 def _lock_in_postgres(ledger: Ledger, key: int) -> Iterator[bool]:
     """Uses a lock of the transaction, since a pooler would pass on a lock of the session."""
-    with ledger.idling() as connection:
+    with ledger.idle_connection() as connection:
         yield bool(connection.scalar(select(func.pg_try_advisory_xact_lock(key))))

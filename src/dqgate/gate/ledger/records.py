@@ -1,50 +1,63 @@
-"""Rows of the ledger, and the questions that are asked of it."""
+"""What the ledger holds, as plain values."""
 
 from dataclasses import dataclass, fields
-from datetime import date
-from typing import Any, Literal, Self
-
-from sqlalchemy import Table, and_, select
-from sqlalchemy.engine import Connection
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple, Self
 
 from dqgate.errors import UsageError
-from dqgate.gate.ledger.tables import decisions, partitions, runs
 from dqgate.gate.partition import PartitionKey
 
 State = Literal["released", "quarantined", "approved", "rejected", "superseded", "revoked"]
-STARTED = "started"  # a run that has no verdict yet, or was killed before it had one
-FLOWING = ("released", "approved")
-# Each partition beside its newest run, and beside the run that consumers get.
-LATEST = partitions.join(runs, partitions.c.latest == runs.c.number)
-CURRENT = partitions.join(runs, partitions.c.current == runs.c.number)
+STARTED = "started"  # the state of a run that has no verdict yet, or was killed before it had one
+FLOWING = ("released", "approved")  # the states in which consumers may read a run's data
+UNJUDGED_GUARDS = ("readable", "all_checks_ran")  # they fail where data was not evaluated in full
+
+_LONGEST_TEXT = 10_000
+
+FailedCheck = dict[str, Any]  # name, type, severity, outcome and message
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """Returns a time, by default the present, as the ledger writes it. Text order is time order."""
+    return (moment or datetime.now(UTC)).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def recordable(text: object, flag: str) -> str:
+    """Returns a reason, a name or an id as the ledger can keep it. `flag` names it in an error."""
+    if not isinstance(text, str) or not any(c.isprintable() and not c.isspace() for c in text):
+        raise UsageError(f"{flag} cannot be blank: it goes on the record")
+    # PostgreSQL takes no NUL, and UTF-8 no half of a surrogate pair.
+    if len(text) > _LONGEST_TEXT or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in text):
+        raise UsageError(f"{flag} must be plain text of at most {_LONGEST_TEXT:,} characters")
+    return text.strip()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """A finished run."""
 
-    number: int
+    number: int  # runs are numbered in the order in which they start
     gate_id: str
     dataset: str
     part: str
     as_of: str
     state: State
     finished_at: str
-    run_id: str
-    status: str
+    run_id: str  # the pipeline's own id
+    status: str  # the verdict: PASS, WARN or FAIL
     row_count: int | None
-    closed_day: bool
-    failed_checks: list[dict[str, Any]]  # name, type, severity, outcome, message
+    closed_day: bool  # the calendar expects no data on this date, and none came
+    failed_checks: list[FailedCheck]
     suite_version: str
     suite_hash: str
     content_hash: str
-    fingerprint: str
+    fingerprint: str  # equal for identical reruns
     report_uri: str
-    evidence: dict[str, str]
-    settings: dict[str, Any]
-    new_baseline: bool
-    target: str | None
-    snapshot: str | None
+    evidence: dict[str, str]  # the SHA-256 of each evidence file, by its name
+    settings: dict[str, Any]  # the dataset's approvers, owner and channels at the time
+    new_baseline: bool  # it was approved as a baseline for later dates
+    target: str | None  # the key of its publish target
+    snapshot: str | None  # the store's folder with a copy of its data, while that is kept
 
     @property
     def partition(self) -> PartitionKey:
@@ -57,7 +70,20 @@ class Record:
     @property
     def unjudged(self) -> bool:
         """Whether it could not be read or evaluated, so that nobody knows what it holds."""
-        return any(check["type"] in ("readable", "all_checks_ran") for check in self.failed_checks)
+        return any(check["type"] in UNJUDGED_GUARDS for check in self.failed_checks)
+
+    @property
+    def failed_check_names(self) -> list[str]:
+        return [check["name"] for check in self.failed_checks]
+
+
+class RunStub(NamedTuple):
+    """What is known of any run, finished or not."""
+
+    gate_id: str
+    number: int
+    partition: PartitionKey
+    state: str
 
 
 @dataclass(frozen=True)
@@ -93,63 +119,45 @@ class Revocation:
 
     @classmethod
     def of(cls, run: Record, decision: Decision) -> Self:
-        hashes = run.content_hash, run.suite_hash, run.fingerprint
-        return cls(decision, run.partition, run.status, *hashes)
+        return cls(
+            decision, run.partition, run.status, run.content_hash, run.suite_hash, run.fingerprint
+        )
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> Self:
         values = {field.name: content[field.name] for field in fields(cls)}
+        # Whatever the file says, it can only revoke: writing to the store must release nothing.
         values["decision"] = Decision(**content["decision"] | {"state": "revoked"})
         values["partition"] = PartitionKey(**content["partition"])
         return cls(**values)
 
-    def covers(self, run: Record) -> bool:
-        """Whether it is of this run, or of the same data as this run has released."""
-        if run.gate_id == self.decision.gate_id:
-            return run.state != "revoked"
-        return run.partition == self.partition and run.may_flow and is_twin(self, run)
+
+@dataclass(frozen=True)
+class PartitionState:
+    """Where a partition stands after all its runs and decisions."""
+
+    latest: Record
+    current: Record | None  # the run whose data consumers get
+    target: str | None  # the key of its publish target
+    published: bool  # the target holds, or may hold, data that dqgate has put there
+    stale: bool  # the target may lag behind `current`
 
 
-def is_twin(revoked: Record | Revocation, other: Record) -> bool:
-    """Data that was revoked although it passed stays so, whatever its warnings or flags are now."""
-    same = (revoked.content_hash, revoked.suite_hash) == (other.content_hash, other.suite_hash)
-    return revoked.fingerprint == other.fingerprint or (same and revoked.status != "FAIL")
+@dataclass(frozen=True)
+class QueuedMessage:
+    """A notice or a catalog update that waits in the outbox."""
+
+    number: int
+    channel: str
+    body: dict[str, Any]
+    was_interrupted: bool  # a process was killed while it was sending this
 
 
-def within(table: Table, partition: PartitionKey) -> Any:
-    key = table.c
-    return and_(
-        key.dataset == partition.dataset, key.part == partition.part, key.as_of == partition.as_of
-    )
+class Backlog(NamedTuple):
+    """What waits in the outbox for one channel."""
 
-
-def find_runs(connection: Connection, *conditions: Any) -> list[Record]:
-    """The finished runs that meet the conditions, newest first."""
-    query = select(*(runs.c[field.name] for field in fields(Record)))
-    query = query.where(runs.c.state != STARTED, *conditions).order_by(runs.c.number.desc())
-    return [Record(**row) for row in connection.execute(query).mappings()]
-
-
-def baselines(dataset: str, part: str, before: str = date.max.isoformat()) -> Any:
-    """A query for the numbers of the runs that later ones may be held against, newest first."""
-    return (
-        select(runs.c.number)
-        .select_from(CURRENT)
-        .where(partitions.c.dataset == dataset, partitions.c.part == part)
-        .where(partitions.c.as_of < before, ~runs.c.closed_day)
-        .where((runs.c.state == "released") | runs.c.new_baseline)
-        .order_by(partitions.c.as_of.desc())
-    )
-
-
-def run_with_other_suite(
-    connection: Connection, dataset: str, version: str, suite_hash: str
-) -> str | None:
-    """The gate id of a run whose suite had this version, and another content."""
-    same = select(runs.c.gate_id).where(runs.c.dataset == dataset, runs.c.suite_version == version)
-    # Two ranges, since an index serves those and not `<>`.
-    others = runs.c.suite_hash < suite_hash, runs.c.suite_hash > suite_hash
-    return next(filter(None, (connection.scalar(same.where(one).limit(1)) for one in others)), None)
+    messages: int
+    last_error: str | None
 
 
 class UnknownRun(UsageError):
@@ -159,39 +167,3 @@ class UnknownRun(UsageError):
 def unknown_run(gate_id: str) -> UnknownRun:
     shown = gate_id if gate_id.isalnum() else "of that id"
     return UnknownRun(f"this store has no run {shown}; `dqgate status` lists its runs")
-
-
-def run_named(connection: Connection, gate_id: str) -> Record:
-    found = find_runs(connection, runs.c.gate_id == gate_id) if gate_id.isalnum() else []
-    if not found:
-        raise unknown_run(gate_id)
-    return found[0]
-
-
-@dataclass(frozen=True)
-class Standing:
-    """Where a partition stands."""
-
-    latest: Record
-    current: Record | None
-    target: str | None
-    published: bool
-    stale: bool
-
-
-def standing(connection: Connection, partition: PartitionKey) -> Standing | None:
-    row = connection.execute(select(partitions).where(within(partitions, partition))).first()
-    if row is None:
-        return None
-    both = find_runs(connection, runs.c.number.in_({row.latest, row.current or row.latest}))
-    by_number = {record.number: record for record in both}
-    return Standing(
-        by_number[row.latest], by_number.get(row.current), row.target, row.published, row.stale
-    )
-
-
-def decisions_on(connection: Connection, *gate_ids: str) -> list[Decision]:
-    """Oldest first."""
-    query = select(*(decisions.c[field.name] for field in fields(Decision)))
-    query = query.where(decisions.c.gate_id.in_(gate_ids)).order_by(decisions.c.number)
-    return [Decision(**row) for row in connection.execute(query).mappings()]

@@ -1,4 +1,4 @@
-"""The ledger as it is today. A change here needs a migration; a test compares the two."""
+"""The ledger's tables. A change here needs a migration, and a test compares the two."""
 
 from sqlalchemy import (
     JSON,
@@ -36,14 +36,14 @@ runs = Table(
     Column("suite_version", Text),
     Column("suite_hash", Text),
     Column("content_hash", Text),
-    Column("fingerprint", Text),  # what a decision binds to
+    Column("fingerprint", Text),  # equal for identical reruns, which inherit a decision
     Column("report_uri", Text),
     Column("evidence", JSON),  # each file's SHA-256
     Column("settings", JSON),  # the dataset's approvers, owner and channels at the time
     Column("new_baseline", Boolean),
     Column("target", Text),
     Column("snapshot", Text),  # its key in the store, while it is kept
-    Column("snapshot_left", Boolean),  # `prune` has let go of it, but not yet deleted it
+    Column("snapshot_left", Boolean),  # `prune` has detached the data, and has yet to delete it
     Index("dqgate_runs_partition", "dataset", "part", "as_of"),
     Index("dqgate_runs_suite", "dataset", "suite_version", "suite_hash"),
 )
@@ -57,7 +57,7 @@ partitions = Table(
     Column("latest", Integer, nullable=False),
     Column("current", Integer),
     Column("target", Text),
-    Column("published", Boolean, nullable=False),  # what is in its folder is ours
+    Column("published", Boolean, nullable=False),  # its target holds data that dqgate put there
     Column("stale", Boolean, nullable=False),  # the published folder may lag behind `current`
     Index("dqgate_partitions_date", "dataset", "as_of"),
     Index("dqgate_partitions_stale", "stale"),
@@ -78,6 +78,7 @@ decisions = Table(
     Column("inherited_from", Text),
 )
 
+# The metrics that checks with history keep of each run.
 memories = Table(
     "dqgate_memories",
     metadata,
@@ -119,6 +120,6 @@ outbox = Table(
     Column("attempts", Integer, nullable=False),
     Column("last_error", Text),
     Column("delivered_at", Text, index=True),
-    Column("holder", Text),
+    Column("holder", Text),  # set while a process is sending it
     Column("held_until", Float),
 )

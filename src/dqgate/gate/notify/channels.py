@@ -1,94 +1,102 @@
-"""One notice to one receiver. A channel's URL is a secret, so no error here repeats it."""
+"""Sends a notice to a webhook, to Slack or through Apprise.
+
+A channel's URL is a secret, so no error here repeats it.
+"""
 
 import hashlib
 import hmac
 import html
 import json
-import logging
 import re
-import threading
 import time
-from collections.abc import Callable, Mapping
-from contextvars import ContextVar
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from dqgate.errors import UsageError
-from dqgate.gate.settings.project import Channel, expanded
+from dqgate.gate.ledger.records import QueuedMessage
+from dqgate.gate.notify.deadline import DeadlinePassed, within_deadline
+from dqgate.gate.notify.destination import Undelivered
+from dqgate.gate.settings.project import RESERVED_PREFIXES, Channel, Project
+from dqgate.gate.settings.variables import expanded
 from dqgate.wording import clipped, printable
 
-_SENDING = ContextVar("sending", default=False)  # Apprise carries it into threads of its own
 _PAUSE_SECONDS = 0.2  # before the second try
-_MOST_CHECKS = 10  # in a text
+_MOST_CHECKS = 10  # that a notice's text lists
 _SLACK_REASON = re.compile(rb"[a-z_]{1,40}")  # such as channel_is_archived
 
 
-class Undelivered(Exception):
-    def __init__(self, message: str, outage: bool = False) -> None:
-        super().__init__(message)
-        self.outage = outage  # other datasets' updates would fare no better
+class NoticeChannels:
+    """The outbox's destination for the channels under `notify:` in dqgate.yaml."""
+
+    retry_command = "dqgate notify"
+
+    def __init__(self, project: Project) -> None:
+        self._channels = project.notify
+
+    def owns(self, channel: str) -> bool:
+        return not channel.startswith(RESERVED_PREFIXES)
+
+    def server_of(self, channel: str) -> str | None:
+        return channel if channel in self._channels else None
+
+    def send(self, message: QueuedMessage) -> None:
+        """Tries at most twice, and takes at most the channel's timeout in all."""
+        channel = self._channels[message.channel]
+        try:
+            fault = within_deadline(channel.timeout, lambda: _try_twice(channel, message.body))
+        except DeadlinePassed:
+            fault = _Fault(f"no answer in {channel.timeout:g} s")
+        if fault:
+            raise Undelivered(fault.text)
 
 
 class _Fault(NamedTuple):
+    """Why one try failed."""
+
     text: str
-    pause: float = _PAUSE_SECONDS
-    is_lasting: bool = False  # a second try at once would fare no better
+    pause: float = _PAUSE_SECONDS  # before the next try
+    is_lasting: bool = False  # a second try would fail in the same way
 
 
-for _library in ("httpx", "apprise", "urllib3.connectionpool"):  # they log each request's URL
-    logging.getLogger(_library).addFilter(lambda _: not _SENDING.get())
-
-
-def unlogged(work: Callable[[], None], seconds: float) -> None:
-    """Waits at most so long for a thread whose requests reach no log."""
-
-    def quietly() -> None:
-        _SENDING.set(True)
-        work()
-
-    sender = threading.Thread(target=quietly, name="dqgate-notice", daemon=True)
-    sender.start()
-    sender.join(seconds)
-
-
-def send(channel: Channel, notice: Mapping[str, Any]) -> None:
-    """Takes at most the channel's timeout in all, even where the receiver answers drop by drop."""
-    outcome: list[_Fault | None] = []
+def _try_twice(channel: Channel, notice: Mapping[str, Any]) -> _Fault | None:
     deadline = time.monotonic() + channel.timeout
-
-    def deliver() -> None:
-        fault = _fault_in_sending(channel, notice)
-        if fault and not fault.is_lasting and time.monotonic() + fault.pause < deadline:
-            time.sleep(fault.pause)
-            fault = _fault_in_sending(channel, notice)
-        outcome.append(fault)
-
-    unlogged(deliver, channel.timeout)
-    if fault := outcome[0] if outcome else _Fault(f"no answer in {channel.timeout:g} s"):
-        raise Undelivered(fault.text)
+    fault = _try_once(channel, notice)
+    if fault and not fault.is_lasting and time.monotonic() + fault.pause < deadline:
+        time.sleep(fault.pause)
+        return _try_once(channel, notice)
+    return fault
 
 
-def _fault_in_sending(channel: Channel, notice: Mapping[str, Any]) -> _Fault | None:
+def _try_once(channel: Channel, notice: Mapping[str, Any]) -> _Fault | None:
     try:
         if channel.apprise:
-            return _by_apprise(expanded(channel.apprise), notice)
+            return _send_by_apprise(expanded(channel.apprise), notice)
         if channel.slack:
-            # Escaped and plain, so that no value can mention a channel. Slack may still make a
-            # link of a URL in a value, and must not fetch it.
-            text = html.escape("\n".join(notice_lines(notice)), quote=False)
-            message = {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
-            return _post(expanded(channel.slack), json.dumps(message), {}, channel)
-        body, sent_at = json.dumps(notice), str(int(time.time()))
-        key, signed = expanded(str(channel.secret)).encode(), f"{sent_at}.{body}".encode()
-        headers = {
-            "Dqgate-Id": notice["id"],
-            "Dqgate-Timestamp": sent_at,
-            "Dqgate-Signature": f"sha256={hmac.new(key, signed, hashlib.sha256).hexdigest()}",
-        }
+            return _post(expanded(channel.slack), _slack_message(notice), {}, channel)
+        body = json.dumps(notice)
+        headers = _signed_headers(expanded(str(channel.secret)), notice["id"], body)
         return _post(expanded(str(channel.webhook)), body, headers, channel)
     except UsageError as error:
         return _Fault(str(error))
-    except Exception as error:
+    except Exception as error:  # Its message may hold the URL.
         return _Fault(type(error).__name__)
+
+
+def _slack_message(notice: Mapping[str, Any]) -> str:
+    # The text is escaped and plain, so that no value can mention a channel. Slack may still make a
+    # link of a URL in a value, and must not fetch it.
+    text = html.escape("\n".join(notice_lines(notice)), quote=False)
+    return json.dumps({"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False})
+
+
+def _signed_headers(secret: str, notice_id: str, body: str) -> dict[str, str]:
+    sent_at = str(int(time.time()))
+    signature = hmac.new(secret.encode(), f"{sent_at}.{body}".encode(), hashlib.sha256)
+    return {
+        "Dqgate-Id": notice_id,
+        "Dqgate-Timestamp": sent_at,
+        "Dqgate-Signature": f"sha256={signature.hexdigest()}",
+    }
 
 
 def _post(url: str, body: str, headers: dict[str, str], channel: Channel) -> _Fault | None:
@@ -100,41 +108,43 @@ def _post(url: str, body: str, headers: dict[str, str], channel: Channel) -> _Fa
             return None
         status = reply.status_code
         if channel.slack and reply.is_client_error and status != 429:
-            said = next(reply.iter_bytes(64), b"").strip()
-            if _SLACK_REASON.fullmatch(said) and said.decode() not in url:
-                return _Fault(f"HTTP {status}, {said.decode()}", is_lasting=True)
-        asked = reply.headers.get("Retry-After", "")  # Slack takes one message a second
-        return _Fault(f"HTTP {status}", float(asked) if asked.isdecimal() else _PAUSE_SECONDS)
+            reason = next(reply.iter_bytes(64), b"").strip()
+            if _SLACK_REASON.fullmatch(reason) and reason.decode() not in url:
+                return _Fault(f"HTTP {status}, {reason.decode()}", is_lasting=True)
+        pause = reply.headers.get("Retry-After", "")  # Slack takes one message a second.
+        return _Fault(f"HTTP {status}", float(pause) if pause.isdecimal() else _PAUSE_SECONDS)
 
 
-def _by_apprise(url: str, notice: Mapping[str, Any]) -> _Fault | None:
+def _send_by_apprise(url: str, notice: Mapping[str, Any]) -> _Fault | None:
     try:
         import apprise
     except ImportError:
         return _Fault("install dqgate[apprise]")
-    service = apprise.Apprise()
-    if not service.add(url):
+    services = apprise.Apprise()
+    if not services.add(url):
         return _Fault("Apprise does not know this URL")
     # Apprise passes on a text that is too long, and the service would refuse it for ever.
-    room = min(one.body_maxlen for one in service)
-    for checks in range(_MOST_CHECKS, -1, -1):
-        title, *lines = notice_lines(notice, checks)
+    room = min(service.body_maxlen for service in services)
+    for most_checks in range(_MOST_CHECKS, -1, -1):
+        title, *lines = notice_lines(notice, most_checks)
         if len("\r\n".join([title, *lines])) <= room:
             break
-    sent = service.notify(title=title, body="\n".join(lines), body_format=apprise.NotifyFormat.TEXT)
-    return None if sent else _Fault("Apprise could not deliver it")
+    body = "\n".join(lines)
+    is_sent = services.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT)
+    return None if is_sent else _Fault("Apprise could not deliver it")
 
 
-def notice_lines(notice: Mapping[str, Any], checks: int = _MOST_CHECKS) -> list[str]:
-    subject = " ".join(filter(None, (notice[k] for k in ("dataset_id", "as_of_date", "part"))))
+def notice_lines(notice: Mapping[str, Any], most_checks: int = _MOST_CHECKS) -> list[str]:
+    """Returns a notice as text for people. The first line is its title."""
+    subject = " ".join(filter(None, [notice["dataset_id"], notice["as_of_date"], notice["part"]]))
     lines = [f"{notice['quality_status']} {subject} is {notice['state']} ({notice['event']})"]
     lines.append(f"Owner: {notice['owner'] or 'not set'}")
     if decision := notice["decision"]:
         lines.append(f"{decision['state'].capitalize()} by {decision['by']}: {decision['reason']}")
     failed = notice["failed_checks"]
-    lines += [f"- {check['name']}: {check['message']}" for check in failed[:checks]]
-    if len(failed) > checks:
-        lines.append(f"- and {len(failed) - checks:,} more in the report")
+    lines += [f"- {check['name']}: {check['message']}" for check in failed[:most_checks]]
+    if len(failed) > most_checks:
+        lines.append(f"- and {len(failed) - most_checks:,} more in the report")
     if link := notice.get("review_url"):
         lines.append(f"Review: {link}")
     lines.append(f"Report: {notice['dq_report_uri']}")

@@ -1,47 +1,41 @@
-"""One open incident per partition, and the notices that go with it."""
+"""Opens and closes a partition's incident, and queues the notices about it."""
 
 import uuid
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import insert, select, update
-from sqlalchemy.engine import Connection
-
-from dqgate.gate.ledger.connection import timestamp
-from dqgate.gate.ledger.records import Record, Standing, decisions_on, within
-from dqgate.gate.ledger.tables import incidents, outbox
+from dqgate.gate.hints import CommandHints
+from dqgate.gate.ledger.records import Record, timestamp
+from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.settings.project import Project
 
 NOTICE_FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Incidents:
-    """Its methods run in the transaction that changes the run, so no notice is ever lost."""
+class Notifier:
+    """Works in the transaction that changes the run, so that no notice is ever lost."""
 
     project: Project
-    next_commands: Callable[[Record], dict[str, str]]
+    hints: CommandHints
 
-    def follow(self, connection: Connection, found: Standing) -> None:
-        run = found.latest
-        is_open = within(incidents, run.partition), incidents.c.closed_at.is_(None)
-        incident = connection.scalar(select(incidents.c.id).where(*is_open))
-        if run.state == "quarantined" and not incident:
-            opened = {"id": run.gate_id, "opened_at": timestamp(), **asdict(run.partition)}
-            connection.execute(insert(incidents).values(opened))
-            self.announce(connection, "incident.opened", run, run.gate_id)
-        elif incident and run.state != "quarantined":
-            closed = {"closed_at": timestamp(), "closed_by": run.gate_id}
-            connection.execute(update(incidents).where(*is_open).values(closed))
-            self.announce(connection, "incident.closed", run, incident)
+    def update_incident(self, transaction: Transaction, latest: Record) -> None:
+        """Keeps an incident open for just as long as the partition's latest run is quarantined."""
+        incident = transaction.incidents.open_id(latest.partition)
+        if latest.state == "quarantined" and not incident:
+            transaction.incidents.open(latest)
+            self.queue_notice(transaction, "incident.opened", latest, latest.gate_id)
+        elif incident and latest.state != "quarantined":
+            transaction.incidents.close(latest)
+            self.queue_notice(transaction, "incident.closed", latest, incident)
 
-    def announce(
-        self, connection: Connection, event: str, run: Record, incident: str | None = None
+    def queue_notice(
+        self, transaction: Transaction, event: str, run: Record, incident: str | None = None
     ) -> None:
-        made = decisions_on(connection, run.gate_id)
-        settings = self.project.for_the_record(run.dataset, run.settings)
-        site = settings.get("base_url")
+        """Queues a notice of the event for each of the dataset's channels."""
+        decision = transaction.decisions.last_on(run.gate_id)
+        settings = self.project.review_settings(run.dataset, run.settings)
+        base_url = settings.get("base_url")
         notice: dict[str, Any] = {
             "notice_format": NOTICE_FORMAT,
             "id": str(uuid.uuid4()),
@@ -58,9 +52,9 @@ class Incidents:
             "quality_status": run.status,
             "failed_checks": run.failed_checks,
             "dq_report_uri": run.report_uri,
-            "review_url": site and f"{site}/runs/{run.gate_id}",
-            "decision": asdict(made[-1]) if made else None,
-            "commands": self.next_commands(run),
+            "review_url": f"{base_url}/runs/{run.gate_id}" if base_url else None,
+            "decision": asdict(decision) if decision else None,
+            "commands": self.hints.next_commands(run),
         }
         for channel in settings["channels"]:
-            connection.execute(insert(outbox).values(channel=channel, notice=notice, attempts=0))
+            transaction.outbox.add(channel, notice)

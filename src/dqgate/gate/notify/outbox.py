@@ -1,159 +1,104 @@
-"""Sends what the ledger holds: in order, at least once, and never fatally."""
+"""Sends the messages that wait in the ledger: in order, and each at least once.
 
-import os
-import socket
-import time
-from collections import defaultdict
-from collections.abc import Callable
+A failure never fails the command. The message stays queued, and a later command tries again.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-from sqlalchemy import func, select, update
 
 from dqgate.errors import DqgateError
-from dqgate.gate.ledger.connection import Ledger, timestamp
-from dqgate.gate.ledger.tables import outbox
-from dqgate.gate.notify.channels import Undelivered, send
-from dqgate.gate.settings.project import CATALOG, SERVICES, Project
+from dqgate.gate.ledger.connection import Ledger
+from dqgate.gate.ledger.lease import lease
+from dqgate.gate.ledger.records import Backlog
+from dqgate.gate.notify.destination import Destination, Undelivered
 
-MOST_ATTEMPTS = 20  # by commands that only pass by; `dqgate notify` always tries
-_HOLD_SECONDS = 300
-_LONGEST = 240  # seconds for one update, which must end within its hold
-_PENDING = outbox.c.delivered_at.is_(None)
+MOST_ATTEMPTS = 20  # after these, only a command with `force` tries again
 
 
-def is_update(channel: str) -> bool:
-    """Whether it is a dataset's queue for the catalog or for lineage."""
-    return channel.startswith(SERVICES)
+@dataclass
+class Delivery:
+    """One pass over the outbox. It serves the destinations in the given order."""
 
-
-def _service(channel: str) -> str:
-    return next((prefix for prefix in SERVICES if channel.startswith(prefix)), channel)
-
-
-@dataclass(frozen=True)
-class Outbox:
     ledger: Ledger
-    project: Project
-    resting: set[str] = field(default_factory=set)  # channels and services that were found down
-    skip_refused: bool = False  # go on past what the catalog will never take
+    destinations: Sequence[Destination]
+    # The channels and servers that were found to be down. They are not tried again.
+    unreachable: set[str] = field(default_factory=set)
+    force: bool = False
+    _sent: int = field(default=0, init=False)
 
-    def deliver(
-        self, insist: bool = False, wanted: Callable[[str], bool] = lambda _: True
-    ) -> tuple[int, list[str]]:
-        """How many notices went out, and a line for each channel that still has some."""
-        sent = 0
-        spent: dict[str, float] = defaultdict(float)  # seconds, by service
+    def send_all(self) -> tuple[int, list[str]]:
+        """Returns how many messages went out, and a line for each channel that still has some."""
         try:
-            # People are told first, however slow the catalog is.
-            for channel in sorted(filter(wanted, self._waiting()), key=is_update):
-                if self._knows(channel) and not self.resting & {channel, _service(channel)}:
-                    sent += self._drain(channel, insist, spent)
-            return sent, [self._backlog(*row) for row in self._waiting().items() if wanted(row[0])]
+            channels = list(self._backlogs())
+            for destination in self.destinations:
+                for channel in filter(destination.owns, channels):
+                    self._drain(destination, channel)
+            waiting = [
+                self._describe(destination, channel, backlog)
+                for channel, backlog in self._backlogs().items()
+                for destination in self.destinations
+                if destination.owns(channel)
+            ]
         except DqgateError as error:
-            return sent, [f"notices may still be waiting: {error}"]
+            waiting = [f"notices may still be waiting: {error}"]
+        return self._sent, waiting
 
-    def _knows(self, channel: str) -> bool:
-        return channel in self.project.notify or bool(self.project.endpoint_of(channel))
-
-    def _waiting(self) -> dict[str, tuple[int, str | None]]:
-        """Those that have failed least come first, so that none can keep the others waiting."""
+    def _backlogs(self) -> dict[str, Backlog]:
         if not self.ledger.exists():
             return {}
-        query = (
-            select(outbox.c.channel, func.count(), func.max(outbox.c.last_error))
-            .where(_PENDING)
-            .group_by(outbox.c.channel)
-            .order_by(func.max(outbox.c.attempts), outbox.c.channel)
-        )
-        with self.ledger.reading() as connection:
-            return {channel: (count, error) for channel, count, error in connection.execute(query)}
+        with self.ledger.reading() as transaction:
+            return transaction.outbox.backlogs()
 
-    def _backlog(self, channel: str, waiting: tuple[int, str | None]) -> str:
-        count, error = waiting
-        if not self._knows(channel):
-            error = "this project has no such channel"
-        elif not error and _service(channel) in self.resting:
-            error = "not tried, as the server is in trouble"
-        cause = error or "another process is sending"
-        command = "catalog sync" if is_update(channel) else "notify"
-        return f"{count:,} queued for {channel} ({cause}); `dqgate {command}` tries again"
+    def _drain(self, destination: Destination, channel: str) -> None:
+        """Sends the channel's messages until one fails, or another process takes over."""
+        server = destination.server_of(channel)
+        if server is None:
+            return
+        # The queue is looked at after each lease is given up. So a process that finds the lease
+        # taken can rely on the holder to send what it has queued.
+        while self.unreachable.isdisjoint([channel, server]) and self._has_work(channel):
+            with lease(self.ledger, f"outbox:{channel}", wait=False) as taken:
+                if not taken:
+                    return
+                self._send_oldest(destination, channel, server)
 
-    def _drain(self, channel: str, insist: bool, spent: dict[str, float]) -> int:
-        sent = 0
-        newest_number, newest_status = self._newest_status(channel)
-        while held := self._hold_next(channel, insist):
-            notice, began = dict(held.notice), time.monotonic()
-            outcome: dict[str, Any] = {"holder": None, "notice": notice}  # with its progress
-            try:
-                if endpoint := self.project.endpoint_of(channel):
-                    from dqgate.gate.catalog.queue import send_queued
+    def _has_work(self, channel: str) -> bool:
+        """Returns whether any message has attempts left. Then the older ones go too, in order."""
+        with self.ledger.reading() as transaction:
+            attempts = transaction.outbox.fewest_attempts(channel)
+        return attempts is not None and (self.force or attempts < MOST_ATTEMPTS)
 
-                    left = endpoint.timeout - spent[_service(channel)]
-                    again = bool(held.holder) or "done" in notice
-                    seconds = _LONGEST if insist else left
-                    later = newest_status if newest_number > held.number else None
-                    send_queued(
-                        self.project, channel, notice, seconds, again, self.skip_refused, later
-                    )
-                    outcome["notice"] = {}  # large, and nothing that the evidence lacks
-                else:
-                    send(self.project.notify[channel], notice)
-                outcome |= {"delivered_at": timestamp(), "last_error": None}
-                sent += 1
-            except Undelivered as error:
-                outcome["last_error"] = str(error)
-                self.resting.update({channel, _service(channel) if error.outage else channel})
-                break
-            finally:
-                spent[_service(channel)] += time.monotonic() - began
-                with self.ledger.writing() as connection:
-                    connection.execute(
-                        update(outbox).where(outbox.c.number == held.number).values(outcome)
-                    )
-                    if channel in self.resting:
-                        queue = update(outbox).where(_PENDING, outbox.c.channel == channel)
-                        connection.execute(queue.values(attempts=outbox.c.attempts + 1))
-        return sent
+    def _send_oldest(self, destination: Destination, channel: str, server: str) -> None:
+        with self.ledger.writing() as transaction:
+            oldest = transaction.outbox.waiting(channel, limit=1)
+            if not oldest:
+                return
+            [message] = oldest
+            transaction.outbox.mark_sending(message)
+        try:
+            destination.send(message)
+        except Undelivered as error:
+            self.unreachable.update([channel, server] if error.outage else [channel])
+            with self.ledger.writing() as transaction:
+                transaction.outbox.mark_failed(message, str(error))
+        except BaseException:  # as on Ctrl-C
+            with self.ledger.writing() as transaction:
+                transaction.outbox.put_back(message)
+            raise
+        else:
+            with self.ledger.writing() as transaction:
+                transaction.outbox.mark_delivered(message)
+            self._sent += 1
 
-    def _newest_status(self, channel: str) -> tuple[int, dict[str, Any] | None]:
-        """The last queued update that sets a table's status: its number, and that status."""
-        if channel.startswith(CATALOG):
-            query = select(outbox.c.number, outbox.c.notice).order_by(outbox.c.number.desc())
-            with self.ledger.reading() as connection:
-                queued = connection.execute(query.where(_PENDING, outbox.c.channel == channel))
-                for number, notice in queued.all():
-                    if notice["shown"]:
-                        return number, notice["shown"]
-        return 0, None
-
-    def _hold_next(self, channel: str, insist: bool) -> Any:
-        query = (
-            select(outbox).where(_PENDING, outbox.c.channel == channel).order_by(outbox.c.number)
-        )
-        tried = select(func.min(outbox.c.attempts)).where(_PENDING, outbox.c.channel == channel)
-        with self.ledger.writing() as connection:
-            # While any notice has attempts left, the oldest goes first, so that order holds.
-            if not insist and (connection.scalar(tried) or 0) >= MOST_ATTEMPTS:
-                return None
-            row = connection.execute(query.limit(1)).first()
-            if row is None or (row.holder and row.held_until > time.time() and _lives(row.holder)):
-                return None
-            hold = {
-                "holder": f"{os.getpid()}@{socket.gethostname()}",
-                "held_until": time.time() + _HOLD_SECONDS,
-            }
-            connection.execute(update(outbox).where(outbox.c.number == row.number).values(hold))
-            return row
-
-
-def _lives(holder: str) -> bool:
-    """A killed sender's notice need not wait for its hold to run out."""
-    process, _, host = holder.partition("@")
-    if host != socket.gethostname() or os.name != "posix":
-        return True
-    try:
-        os.kill(int(process), 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True
+    def _describe(self, destination: Destination, channel: str, backlog: Backlog) -> str:
+        server = destination.server_of(channel)
+        if server is None:
+            cause = "this project has no such channel"
+        elif backlog.last_error:
+            cause = backlog.last_error
+        elif server in self.unreachable:
+            cause = "not tried, as the server is in trouble"
+        else:
+            cause = "another process is sending"
+        retry = destination.retry_command
+        return f"{backlog.messages:,} queued for {channel} ({cause}); `{retry}` tries again"

@@ -1,1 +1,5 @@
-"""Keeps a target holding the data of the current run."""
+"""Keeps a publish target holding the data of each partition's current run.
+
+`protocol.py` says what a target is, and `targets.py` opens one. The other modules implement the
+one kind that exists: a folder on a disk or in a bucket.
+"""

@@ -13,15 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
-
 from dqgate.errors import RunError, UsageError
-from dqgate.gate.ledger.connection import Ledger
-from dqgate.gate.ledger.records import Standing, find_runs, standing, within
-from dqgate.gate.ledger.tables import partitions, runs, targets
+from dqgate.gate.context import GateContext
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.folder import Folder
-from dqgate.gate.publish.manifest import Manifest
+from dqgate.gate.publish.manifest import load_manifest
 from dqgate.storage.store import Storage, Store
 
 
@@ -33,17 +29,32 @@ def rebind_command(dataset: str, target: object = "DIR") -> str:
     return shlex.join(["dqgate", "rebind", dataset, "--publish-to", str(target)])
 
 
-@dataclass(frozen=True)
 class Bindings:
-    """`key` is a target as the ledger names it; see `Store.key_for`."""
+    """Finds a dataset's targets. `key` is a target as the ledger names it; see `Store.key_for`."""
 
-    ledger: Ledger
-    store: Store
+    def __init__(self, context: GateContext) -> None:
+        self.context = context
+        self.ledger = context.ledger
+        self.store = context.store
 
     def keys_of(self, dataset: str) -> list[str]:
-        with self.ledger.reading() as connection:
-            own = select(targets.c.target).where(targets.c.dataset == dataset)
-            return list(connection.scalars(own))
+        with self.ledger.reading() as transaction:
+            return transaction.targets.of_dataset(dataset)
+
+    def require_attached(self, partition: PartitionKey, target: Storage | None) -> None:
+        """Raises `Detached` if the store has left this target, or the partition's own."""
+        dataset = partition.dataset
+        self._follow_moves(dataset)
+        with self.ledger.reading() as transaction:
+            state = transaction.partitions.state(partition)
+        if state and state.target and (state.published or not target):
+            self.locate(dataset, state.target)
+        if not target:
+            return
+        for key in self.keys_of(dataset):
+            places = [self.store.target_at(key), self.last_seen(dataset, key)]
+            if any(target.overlaps(place) for place in places):
+                self.locate(dataset, key)
 
     def locate(self, dataset: str, key: str) -> Storage:
         """Returns where the target is now. Raises `Detached`."""
@@ -61,9 +72,10 @@ class Bindings:
         )
 
     def last_seen(self, dataset: str, key: str) -> Storage:
+        """Returns where the target was when it was bound."""
         return self._home(dataset, key).target_at(key)
 
-    def follow(self, dataset: str) -> None:
+    def _follow_moves(self, dataset: str) -> None:
         """Binds the dataset's targets that have moved along with the store to their new place."""
         for key in self.keys_of(dataset):
             home = self._home(dataset, key)
@@ -71,30 +83,30 @@ class Bindings:
                 if moved := self._moved_along(dataset, key, home):
                     self.bind(dataset, key, moved)
             elif self.store.size(_binding_key(key)) is None:
-                self._save(key)  # this spares later commands a search of the ledger
+                self._save(key)  # This spares later commands a search of the ledger.
 
     def bind(self, dataset: str, key: str, target: Storage) -> None:
-        new_key, home = self.store.key_for(target), self._home(dataset, key)
+        """Records that the target with this key is at `target` from now on."""
+        new_key = self.store.key_for(target)
+        home = self._home(dataset, key)
         self._save(new_key)
         if new_key == key:
             return
-        with self.ledger.writing() as connection:
-            for table in (runs, partitions):
-                own = table.c.dataset == dataset, table.c.target == key
-                connection.execute(update(table).where(*own).values(target=new_key))
-            connection.execute(delete(targets).where(targets.c.target.in_([key, new_key])))
-            connection.execute(insert(targets).values(target=new_key, dataset=dataset))
+        with self.ledger.writing() as transaction:
+            transaction.targets.rename(dataset, key, new_key)
         self._save(key, store=home.uri, rebound={"dataset": dataset, "target": new_key})
 
     def _require_not_rebound(self, dataset: str, key: str) -> None:
         """Raises `Detached` where a ledger from a backup has forgotten that the target moved."""
-        seen = [key]
-        while (rebound := self._saved(seen[-1]).get("rebound")) and rebound["dataset"] == dataset:
-            if rebound["target"] in seen:
+        later_keys: list[str] = []
+        rebound = self._saved(key).get("rebound")
+        while rebound and rebound["dataset"] == dataset:
+            if rebound["target"] in (key, *later_keys):  # The target was moved back.
                 break
-            seen.append(rebound["target"])
-        if len(seen) > 1 and set(seen[1:]).isdisjoint(self.keys_of(dataset)):
-            target = self.store.target_at(seen[-1])
+            later_keys.append(rebound["target"])
+            rebound = self._saved(rebound["target"]).get("rebound")
+        if later_keys and set(later_keys).isdisjoint(self.keys_of(dataset)):
+            target = self.store.target_at(later_keys[-1])
             raise Detached(
                 f"the ledger is older than the store, which has since bound {dataset} to {target}. "
                 f"Say where the target is: {rebind_command(dataset, target)}"
@@ -102,20 +114,8 @@ class Bindings:
 
     def published_in(self, dataset: str, key: str) -> list[PartitionKey]:
         """Returns the partitions that have files in the target, newest first."""
-        query = (
-            select(partitions.c.dataset, partitions.c.as_of, partitions.c.part)
-            .where(partitions.c.dataset == dataset, partitions.c.target == key)
-            .where(partitions.c.published)
-            .order_by(partitions.c.as_of.desc(), partitions.c.part)
-        )
-        with self.ledger.reading() as connection:
-            return [PartitionKey(*row) for row in connection.execute(query)]
-
-    def manifest_of(self, partition: PartitionKey) -> tuple[Standing | None, Manifest]:
-        with self.ledger.reading() as connection:
-            found = standing(connection, partition)
-            every = find_runs(connection, within(runs, partition))
-        return found, Manifest.load(self.store, partition, found, every)
+        with self.ledger.reading() as transaction:
+            return transaction.partitions.published_in(dataset, key)
 
     def _save(self, key: str, **facts: object) -> None:
         content = {"format": 1, "target": key, "store": self.store.uri, **facts}
@@ -135,33 +135,35 @@ class Bindings:
         if saved := self._saved(key):
             return Store(saved["store"])
         # Until it is bound anew, the first run's report shows where the store was.
-        first = select(runs.c.report_uri).where(runs.c.dataset == dataset, runs.c.target == key)
-        with self.ledger.reading() as connection:
-            uri = connection.scalar(first.order_by(runs.c.number).limit(1))
+        with self.ledger.reading() as transaction:
+            uri = transaction.targets.first_report_uri(dataset, key)
         return Store(uri.rpartition(f"/runs/{dataset}/")[0]) if uri else self.store
 
     def _moved_along(self, dataset: str, key: str, home: Store) -> Storage | None:
         """Returns the target's new place, if the whole project was moved or copied."""
         try:
             return self._find_moved(dataset, key, home)
-        except OSError:  # the old place cannot be seen, so nothing shows what happened
+        except OSError:  # The old place cannot be seen, so nothing shows what happened.
             return None
 
     def _find_moved(self, dataset: str, key: str, home: Store) -> Storage | None:
-        old_store, new_store, old = home.local, self.store.local, home.target_at(key).local
-        if not (old_store and new_store and old):
+        old_store = home.local
+        new_store = self.store.local
+        old_target = home.target_at(key).local
+        if not (old_store and new_store and old_target):
             return None
-        is_relative, is_copy = "://" not in key, old_store.exists()
+        is_relative = "://" not in key
+        is_copy = old_store.exists()
         if is_relative:
             target = self.store.target_at(key)
         else:
-            target = Storage(new_store / os.path.relpath(old, old_store))
-        if target.local == old:
-            return target if is_relative and not is_copy else None  # the store was only renamed
+            target = Storage(new_store / os.path.relpath(old_target, old_store))
+        if target.local == old_target:
+            return target if is_relative and not is_copy else None  # The store was only renamed.
         if is_copy and not (self.ledger.file and self.ledger.file.is_relative_to(new_store.parent)):
-            return None  # the original may use the same ledger
-        if not is_copy and old.exists():
-            return None  # the target has stayed behind
+            return None  # The original may use the same ledger.
+        if not is_copy and old_target.exists():
+            return None  # The target has stayed behind.
         if published := self.published_in(dataset, key):
             return target if any(self._has_files(target, one) for one in published) else None
         # With no file to compare, the folders around the store have to show it.
@@ -169,7 +171,7 @@ class Bindings:
         return target if Path(str(target)).is_dir() or (is_relative and has_left_nothing) else None
 
     def _has_files(self, target: Storage, partition: PartitionKey) -> bool:
-        _, manifest = self.manifest_of(partition)
+        _, manifest = load_manifest(self.context, partition)
         folder = Folder(target, partition)
         return any(folder.has(file) for file in manifest.all_files())
 

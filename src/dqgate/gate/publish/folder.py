@@ -17,9 +17,10 @@ class Folder:
     """The folder as it was when this object was made. Names are relative to it."""
 
     def __init__(self, target: Storage, partition: PartitionKey) -> None:
-        self.target, self.key = target, partition.folder
+        self.target = target
+        self.key = partition.folder
         self._hashes: dict[str, str | None] = {}
-        self.is_link = False
+        self.is_link = False  # whether the folder, or that of its date, is a symbolic link
         with target.trouble("read"):
             if target.local:
                 steps = Path(self.key), Path(self.key).parent
@@ -30,6 +31,7 @@ class Folder:
         return self.target.path(self.key)
 
     def has(self, file: PublishedFile, by_hash: bool = True) -> bool:
+        """Returns whether the file is here, with its size and, if asked, with its hash."""
         if self.sizes.get(file.name) != file.size:
             return False
         return not by_hash or self._hash(file.name) == file.sha256
@@ -39,6 +41,7 @@ class Folder:
         return set() if self.is_link else {file for file in files if self.has(file, by_hash)}
 
     def others(self, own: Iterable[PublishedFile]) -> set[str]:
+        """Returns the names of all entries but these files."""
         return self.sizes.keys() - {file.name for file in own}
 
     def other_data(self, own: Iterable[PublishedFile]) -> list[str]:
@@ -57,18 +60,20 @@ class Folder:
 
     def copies_of(self, files: Collection[PublishedFile]) -> set[str]:
         """Returns the entries that have the content of one of the files, under any name."""
-        sizes, hashes = {file.size for file in files}, {file.sha256 for file in files}
+        sizes = {file.size for file in files}
+        hashes = {file.sha256 for file in files}
         candidates = (name for name, size in self.sizes.items() if size in sizes)
         return {name for name in candidates if self._hash(name) in hashes}
 
     def swap(self, new: Path | None, trash: Path) -> None:
         """Replaces a local folder that holds only dqgate's files, so it is whole or absent."""
         assert self.target.local
-        path, old = self.target.local / self.key, trash / "old"
+        path = self.target.local / self.key
+        old = trash / "old"
         with self.target.trouble("write to"):
             if path.exists():
                 if new:
-                    shutil.copymode(path, new)  # its owner may have restricted who reads it
+                    shutil.copymode(path, new)  # Its owner may have restricted who reads it.
                 path.rename(old)
                 flush(path.parent)
                 if sizes_on_disk(old) != self.sizes:
@@ -94,7 +99,8 @@ class Folder:
 
     def _hash(self, name: str) -> str | None:
         if name not in self._hashes:
-            key, self._hashes[name] = f"{self.key}/{name}", None
+            key = f"{self.key}/{name}"
+            self._hashes[name] = None  # in case the file has just been deleted
             with self.target.trouble("read"), suppress(FileNotFoundError):
                 local = self.target.local
                 self._hashes[name] = file_hash(local / key) if local else self.target.sha256(key)

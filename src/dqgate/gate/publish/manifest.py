@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
+from dqgate.gate.context import GateContext
 from dqgate.errors import Blocked, RunError
 from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.ledger.records import FLOWING, Record, Standing
+from dqgate.gate.ledger.records import FLOWING, PartitionState, Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.storage.store import Store
 
@@ -32,8 +33,8 @@ def files_of(store: Store, run: Record) -> list[PublishedFile]:
     return [PublishedFile(prefix + file.name, file.sha256, file.size) for file in content.files]
 
 
-def is_publishable(run: Record) -> bool:
-    """Whether the run's data may have reached the target at some time."""
+def may_have_been_published(run: Record) -> bool:
+    """Returns whether the run's data may have reached the target at some time."""
     return bool(run.target) and not run.closed_day and run.state in (*FLOWING, "revoked")
 
 
@@ -45,31 +46,21 @@ class Manifest:
     covered: set[str] = field(default_factory=set)
 
     @classmethod
-    def load(
-        cls, store: Store, partition: PartitionKey, found: Standing | None, runs: Iterable[Record]
-    ) -> Self:
-        """Reads the manifest, and adds the files of the runs that it does not cover yet.
-
-        That is how a store from before there were manifests gets them.
-        """
-        manifest = cls()
-        if content := store.read(_key(partition)):
-            try:
-                saved = json.loads(content)
-                manifest.covered = set(saved["covered"])
-                for gate_id, files in saved["files"].items():
-                    manifest.files[gate_id] = [PublishedFile(*file) for file in files]
-            except (ValueError, KeyError, TypeError):
-                raise RunError(f"{store.path(_key(partition))} is damaged; delete it") from None
-        for run in filter(is_publishable, runs):
-            may_be_there = found and found.published and (found.stale or run == found.current)
-            if may_be_there and run.gate_id not in manifest.covered:
-                with suppress(Blocked):  # then its files count as someone else's
-                    manifest.files[run.gate_id] = files_of(store, run)
-                    manifest.covered.add(run.gate_id)
-            else:
-                manifest.covered.add(run.gate_id)
-        return manifest
+    def read(cls, store: Store, partition: PartitionKey) -> Self:
+        """Returns the manifest as it was saved, or an empty one."""
+        content = store.read(_key(partition))
+        if not content:
+            return cls()
+        try:
+            saved = json.loads(content)
+            covered = set(saved["covered"])
+            files = {
+                gate_id: [PublishedFile(*file) for file in listed]
+                for gate_id, listed in saved["files"].items()
+            }
+        except (ValueError, KeyError, TypeError):
+            raise RunError(f"{store.path(_key(partition))} is damaged; delete it") from None
+        return cls(files, covered)
 
     def save(self, store: Store, partition: PartitionKey) -> None:
         content = {"format": 1, "files": self.files, "covered": sorted(self.covered)}
@@ -82,6 +73,28 @@ class Manifest:
         return {file for gate_id in gate_ids for file in self.files.get(gate_id, [])}
 
 
+def load_manifest(
+    context: GateContext, partition: PartitionKey
+) -> tuple[PartitionState | None, Manifest]:
+    """Returns where the partition stands, and its manifest with any run that it did not cover.
+
+    That is how a store from before there were manifests gets them.
+    """
+    with context.ledger.reading() as transaction:
+        state = transaction.partitions.state(partition)
+        runs = transaction.runs.of_partition(partition)
+    manifest = Manifest.read(context.store, partition)
+    for run in filter(may_have_been_published, runs):
+        may_be_there = state and state.published and (state.stale or run == state.current)
+        if may_be_there and run.gate_id not in manifest.covered:
+            try:
+                manifest.files[run.gate_id] = files_of(context.store, run)
+            except Blocked:  # Without its evidence, its files count as someone else's.
+                continue
+        manifest.covered.add(run.gate_id)
+    return state, manifest
+
+
 def _key(partition: PartitionKey) -> str:
-    name = f"part={quote(partition.part, safe='')}" if partition.part else "whole"
-    return f"published/{partition.dataset}/{partition.as_of}/{name}.json"
+    name = partition.part_folder if partition.part else "whole"
+    return f"{partition.store_folder('published')}/{name}.json"

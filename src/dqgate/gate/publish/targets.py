@@ -1,62 +1,59 @@
-"""Which targets a dataset may be published to, as far as the ledger and the call can tell."""
+"""Opens a publish target. Only this module chooses between kinds of target."""
 
-from sqlalchemy import insert, select
-from sqlalchemy.engine import Connection
+import os
 
-from dqgate.errors import UsageError
 from dqgate.evaluation.job import Job
-from dqgate.gate.ledger.records import standing
-from dqgate.gate.ledger.tables import partitions, targets
+from dqgate.gate.context import GateContext
+from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
-from dqgate.gate.publish.binding import rebind_command
-from dqgate.storage.store import Storage, Store
+from dqgate.gate.publish.binding import Bindings
+from dqgate.gate.publish.folder_target import FolderTarget
+from dqgate.gate.publish.protocol import PublishTarget
+from dqgate.storage.store import Storage
 
 
-def require_apart(store: Store, target: Storage) -> None:
-    if target.overlaps(store):
-        raise UsageError("the store and the publish target must lie apart")
+def target_at(context: GateContext, location: str | os.PathLike[str]) -> PublishTarget:
+    """Returns the target that `--publish-to` names."""
+    return FolderTarget(context, Storage(location))
 
 
-def require_unclaimed(connection: Connection, store: Store, target: Storage, dataset: str) -> None:
-    for key, owner in connection.execute(select(targets).where(targets.c.dataset != dataset)).all():
-        if target.overlaps(store.target_at(key)):
-            raise UsageError(f"{target} overlaps the target of the dataset {owner}")
+def target_with_key(context: GateContext, key: str) -> PublishTarget:
+    """Returns the target that the ledger knows by this key."""
+    return FolderTarget(context, context.store.target_at(key))
 
 
-def require_free(
-    connection: Connection, store: Store, target: Storage, partition: PartitionKey
-) -> None:
-    """Refuses a target where the partition would mix with other data of this store."""
-    require_unclaimed(connection, store, target, partition.dataset)
-    found = standing(connection, partition)
-    if found and found.published:
-        if found.target != store.key_for(target):
-            raise UsageError(
-                f"{partition} is published in {store.target_at(str(found.target))}, so its reruns "
-                f"go there too. If that has moved: {rebind_command(partition.dataset, target)}"
-            )
-        return
-    other_kind = select(partitions.c.part).where(
-        partitions.c.dataset == partition.dataset,
-        partitions.c.as_of == partition.as_of,
-        partitions.c.published,
-        (partitions.c.part == "") if partition.part else (partitions.c.part != ""),
-    )
-    if connection.execute(other_kind.limit(1)).first():
-        raise UsageError(f"{partition.as_of} cannot be published both whole and by --part")
+def is_on_this_machine(key: str) -> bool:
+    """Returns whether the target with this key can be reached without the network."""
+    return "://" not in key.removeprefix("file://")
 
 
-def claim(connection: Connection, store: Store, target: Storage, partition: PartitionKey) -> None:
-    require_free(connection, store, target, partition)
-    key = store.key_for(target)
-    if not connection.execute(select(targets).where(targets.c.target == key)).first():
-        connection.execute(insert(targets).values(target=key, dataset=partition.dataset))
+def target_for_run(
+    context: GateContext, job: Job, partition: PartitionKey, named: PublishTarget | None
+) -> PublishTarget | None:
+    """Returns where a run is published, if anywhere. Refuses a target that is not safe."""
+    target = named
+    if target:
+        target.require_attached(partition)
+    else:
+        Bindings(context).require_attached(partition, None)
+        # A partition that has been published stays so, or its target would go out of date.
+        with context.ledger.reading() as transaction:
+            state = transaction.partitions.state(partition)
+        if not (state and state.target):
+            return None
+        target = target_with_key(context, state.target)
+    target.require_suitable(job, partition)
+    target.require_no_foreign_data(partition)
+    target.warn_if_missing(partition.dataset)
+    return target
 
 
-def require_publishable(job: Job, store: Store, target: Storage) -> None:
-    if not job.data.is_copyable:
-        raise UsageError("a table is only marked, and cannot be published; consumers call verify")
-    if job.where:
-        raise UsageError("--where cannot be combined with publishing, which hands on every row")
-    require_apart(store, target)
-    job.data.require_apart_from(target)
+def target_for_approval(context: GateContext, run: Record) -> PublishTarget | None:
+    """Returns where an approval publishes the run, if anywhere. Refuses one that is not safe."""
+    if not run.target:
+        return None
+    target = FolderTarget(context, Bindings(context).locate(run.dataset, run.target))
+    target.require_attached(run.partition)
+    target.require_no_foreign_data(run.partition)
+    target.warn_if_missing(run.dataset)
+    return target

@@ -2,8 +2,9 @@
 
 import logging
 
+from dqgate.gate.context import GateContext
 from dqgate.errors import Blocked, DqgateError
-from dqgate.gate.ledger.records import Record, Standing
+from dqgate.gate.ledger.records import PartitionState, Record
 from dqgate.gate.publish.binding import Bindings, rebind_command
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import files_of
@@ -12,17 +13,17 @@ from dqgate.storage.listing import listed
 log = logging.getLogger("dqgate")
 
 
-def require_published(bindings: Bindings, found: Standing, run: Record) -> None:
+def require_published(context: GateContext, state: PartitionState, run: Record) -> None:
     """Raises `Blocked` where a published file is missing or changed.
 
     On a disk the files are hashed. In a bucket, only their sizes are compared. A consumer need
     not have access to the target, so one that cannot be seen gives only a warning.
     """
-    if not (found.published and found.target and run.target) or run.closed_day:
+    if not (state.published and state.target and run.target) or run.closed_day:
         return
-    files = files_of(bindings.store, run)
+    files = files_of(context.store, run)
     try:
-        target = bindings.locate(run.dataset, found.target)
+        target = Bindings(context).locate(run.dataset, state.target)
         if target.local and not target.local.is_dir():
             log.warning("the published files were not compared: %s is not there", target)
             return
@@ -32,7 +33,7 @@ def require_published(bindings: Bindings, found: Standing, run: Record) -> None:
         log.warning("the published files were not compared: %s", error)
         return
     foreign = folder.other_data(files)
-    if found.stale and (wrong or foreign):
+    if state.stale and (wrong or foreign):
         raise Blocked(f"{run.partition}: {folder} is not up to date with run {run.gate_id} yet")
     if wrong:
         raise Blocked(

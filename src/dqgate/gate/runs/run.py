@@ -1,337 +1,271 @@
-"""One run: snapshot, check, keep the evidence, record, publish.
+"""One run of the gate: hash, check, keep the evidence, record and publish.
 
 Nothing is released before the ledger's commit, and all that the commit points to is durable by
 then. A run that is killed earlier leaves only files that nothing refers to.
 """
 
 import json
-from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dqgate.columns import loose
 from dqgate.errors import Blocked
-from dqgate.evaluation.evaluate import Evaluation, evaluate
-from dqgate.evaluation.job import Job
-from dqgate.evaluation.loading.connections import batch_pushdown
-from dqgate.gate.context import GateContext
-from dqgate.gate.evidence import files as evidence
-from dqgate.gate.evidence.content import Changed, Content, stamps
-from dqgate.gate.evidence.contract import completed, schema_hash
-from dqgate.gate.evidence.files import Evidence, folder_of, key_of, write_evidence
-from dqgate.gate.evidence.fingerprints import checksum, fingerprint
-from dqgate.gate.evidence.journal import AFTER_FORGOTTEN, FINISHED
+from dqgate.evaluation.evaluate import evaluate
+from dqgate.gate import policy, recovery
+from dqgate.gate.commit import CheckedRun, Committer
+from dqgate.gate.evidence import files
+from dqgate.gate.evidence.contract import completed_contract, schema_hash
+from dqgate.gate.evidence.files import Evidence, key_of, write_evidence
+from dqgate.gate.evidence.fingerprints import fingerprint
+from dqgate.gate.evidence.journal import AFTER_FORGOTTEN, Journal
 from dqgate.gate.evidence.path_values import folder_keys, path_values
-from dqgate.gate.ledger import transitions
-from dqgate.gate.ledger.connection import timestamp
-from dqgate.gate.ledger.records import Record, find_runs, run_with_other_suite, standing, within
-from dqgate.gate.ledger.tables import runs
-from dqgate.gate.partition import PartitionKey
-from dqgate.gate.publish import targets
-from dqgate.gate.runs import stated_time
-from dqgate.gate.runs.guards import failed_guards, uncompared_hash
+from dqgate.gate.ledger.records import Record, RunStub, timestamp
+from dqgate.gate.publish.targets import target_for_run
+from dqgate.gate.runs import guards, stated_time, warnings
 from dqgate.gate.runs.history import LedgerHistory
+from dqgate.gate.runs.inputs import BATCH, RunInputs
+from dqgate.gate.runs.request import RunRequest
 from dqgate.reports.files import write_report
 from dqgate.reports.model import Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.sources.base import Source
-from dqgate.sources.inference.binding import names_sought
-from dqgate.storage.store import Storage
+
+_KEPT_OF_A_FAILURE = ("name", "type", "severity", "outcome", "message")  # in the ledger
 
 
-@dataclass(frozen=True)
-class Order:
-    job: Job
-    partition: PartitionKey
-    contract: Mapping[str, Any]  # as the pipeline handed it in
-    run_id: str | None
-    dataset_version: str | None
-    target: Storage | None
-    reports: list[Path]
-    stated_time: datetime | None  # where the as-of date came with a time
+def execute(committer: Committer, request: RunRequest) -> str:
+    """Carries out a run, and returns its gate id."""
+    context = committer.context
+    partition = request.partition
+    recovery.prepare_store(context)
+    recovery.repair(committer, partition.dataset)
+    from_catalog = guards.metadata_from_catalog(context.project, partition.dataset)
+    request = replace(request, target=target_for_run(context, request.job, partition, request.target))
+    with context.ledger.writing() as transaction:
+        started = transaction.runs.start(partition)
+    with context.store.workspace() as work:
+        _StartedRun(committer, request, started, work, from_catalog).complete()
+    return started.gate_id
 
 
-def execute(site: GateContext, order: Order) -> str:
-    """Returns the run's gate id."""
-    site.prepare()
-    site.repair(order.partition.dataset)
-    from_catalog = _required_of_the_catalog(site, order.partition.dataset)
-    order = replace(order, target=_usable_target(site, order))
-    with site.ledger.writing() as connection:
-        number, gate_id = transitions.start(connection, order.partition)
-    with site.store.workspace() as work:
-        _Run(site, order, number, gate_id, work, from_catalog).complete()
-    return gate_id
+class _Findings(NamedTuple):
+    report: Report
+    schema_hash: str | None  # None where the data could not be read
+    metrics: dict[str, Any]  # what the checks keep for later runs
 
 
-def _usable_target(site: GateContext, order: Order) -> Storage | None:
-    """Returns where the run is published, if anywhere. Refuses a target that is not safe."""
-    partition, target = order.partition, order.target
-    site.publisher.require_attached(partition, target)
-    with site.ledger.reading() as connection:
-        # A partition that has been published stays so, or its folder would go out of date.
-        before = standing(connection, partition)
-        if before and before.target and not target:
-            target = site.store.target_at(before.target)
-        if not target:
-            return None
-        targets.require_publishable(order.job, site.store, target)
-        targets.require_free(connection, site.store, target, partition)
-    site.publisher.require_no_foreign_data(target, partition)
-    site.publisher.warn_if_missing(partition.dataset, target)
-    return target
+class _StartedRun:
+    """A run from when the ledger has numbered it. `work` is its scratch folder."""
 
-
-def _required_of_the_catalog(site: GateContext, dataset: str) -> dict[str, str]:
-    catalog, settings = site.project.catalog, site.project.dataset(dataset)
-    if not (catalog and settings.catalog_entity and settings.missing_metadata):
-        return {}
-    from dqgate.gate.catalog.governance import read_governance
-
-    return read_governance(catalog, settings.catalog_entity, settings.missing_metadata)
-
-
-class _Run:
     def __init__(
         self,
-        site: GateContext,
-        order: Order,
-        number: int,
-        gate_id: str,
+        committer: Committer,
+        request: RunRequest,
+        started: RunStub,
         work: Path,
         from_catalog: dict[str, str],
     ) -> None:
-        self.site, self.order, self.work, self.from_catalog = site, order, work, from_catalog
-        self.number, self.gate_id = number, gate_id
-        self.key = key_of("runs", order.partition, gate_id)
-        self.report_uri = site.store.uri_of(f"{self.key}/{evidence.REPORT}")
-        self.settings = site.project.dataset(order.partition.dataset)
-        self.forgotten_runs = sorted(site.journal.forgotten_runs(order.partition))
-        job = order.job
-        job.progress("taking the content's hash", 0, 1)
-        self.inputs = {
-            role: data.snapshot(
-                work / "frames" / folder_of(role),
-                job.reading.read,
-                job.suite.zone,
-                None if role else batch_pushdown(job),
-            )
-            for role, data in {"": job.data, **job.refs}.items()
-        }
-        self.stamps = list(map(stamps, self.inputs.values()))
-        self.contents = {role: Content.of(data) for role, data in self.inputs.items()}
+        self.committer = committer
+        self.context = committer.context
+        self.request = request
+        self.partition = request.partition
+        self.number = started.number
+        self.gate_id = started.gate_id
+        self.work = work
+        self.from_catalog = from_catalog
+        self.evidence_key = key_of("runs", self.partition, self.gate_id)
+        self.report_uri = self.context.store.uri_of(f"{self.evidence_key}/{files.REPORT}")
+        self.settings = self.context.project.dataset(self.partition.dataset)
+        self.forgotten_runs = sorted(Journal(self.context).forgotten_runs(self.partition))
+        request.job.progress("taking the content's hash", 0, 1)
+        self.inputs = RunInputs(request.job, self.context.store, work)
 
     def complete(self) -> None:
-        site, order, target = self.site, self.order, self.order.target
-        report, schema, memories = self._check(self._snapshot() if target else self.inputs)
-        failed = report.status == "FAIL"
-        keeps_data = order.job.data.is_copyable and (failed or target)
-        if keeps_data and not target:
-            self._snapshot()
-        elif target and self.contents[""].folders:
-            self._nest_snapshot()
-        elif not target and list(map(stamps, self.inputs.values())) != self.stamps:
-            raise Changed(f"{order.job.data.label} changed while it was being checked; run again")
+        request = self.request
+        # Data that will be published is checked in its copy, so that consumers get those very bytes.
+        is_published = request.target is not None and request.job.data.is_copyable
+        findings = self._check(self.inputs.copy_to_snapshot() if is_published else self.inputs.sources)
+        report = findings.report
+        is_quarantined = policy.state_of(report) == "quarantined"
 
-        order.job.progress("recording", 0, 1)
+        has_snapshot = is_published or (is_quarantined and request.job.data.is_copyable)
+        if is_published:
+            self.inputs.nest_snapshot()
+        elif has_snapshot:
+            self.inputs.copy_to_snapshot()
+        else:
+            self.inputs.require_unchanged()
+
+        request.job.progress("recording", 0, 1)
         snapshot = None
-        if keeps_data:
-            snapshot = key_of(
-                "quarantine" if failed else "snapshots", order.partition, self.gate_id
-            )
-            site.store.take(self.work / "snapshot", snapshot)
-        record = self._record(report, self._keep_evidence(report, schema, memories), snapshot)
-        for path in order.reports:
+        if has_snapshot:
+            area = "quarantine" if is_quarantined else "snapshots"
+            snapshot = key_of(area, self.partition, self.gate_id)
+            self.context.store.take(self.inputs.snapshot_folder, snapshot)
+        record = self._record(report, self._write_evidence(findings), snapshot)
+        for path in request.report_paths:
             write_report(report, path)
-        forgotten = site.journal.forgotten_revocations(record.dataset)
-        approvals = self._approved_with_the_same_path_values(record)
-        with ExitStack() as stack:
-            ready = None
-            if target and not failed:
-                ready = stack.enter_context(site.publisher.staged(record, target))
-                site.publisher.require_no_foreign_data(target, order.partition, by_hash=False)
-            with site.ledger.writing() as connection:
-                if target:
-                    targets.claim(connection, site.store, target, order.partition)
-                found = transitions.finish(connection, record, memories, forgotten, approvals)
-                site.incidents.follow(connection, found)
-                if site.project.catalog or site.project.lineage:
-                    from dqgate.gate.catalog.queue import queue_run
+        self._commit(record, findings)
 
-                    queue_run(connection, site.project, self.gate_id, report, order.job.suite)
-            site.note(record, FINISHED)
-            if found.stale:
-                site.publish(record, ready)
-
-    def _approved_with_the_same_path_values(self, record: Record) -> set[str] | None:
-        """Returns the runs whose approval this one may inherit, or None if paths give no value."""
-        content, columns = self.contents[""], self.order.job.reading.columns
-        keys = folder_keys(content)
-        if not (own := path_values(content, keys, columns)):
-            return None
-        same = runs.c.state == "approved", runs.c.fingerprint == record.fingerprint
-        with self.site.ledger.reading() as connection:
-            approved = find_runs(connection, within(runs, record.partition), *same)
-        alike = set()
-        for run in approved:
-            with suppress(Blocked):
-                if path_values(Evidence(self.site.store, run).content(), keys, columns) == own:
-                    alike.add(run.gate_id)
-        return alike
-
-    def _snapshot(self) -> dict[str, Source]:
-        with self.site.store.trouble("write to"):
-            return {
-                role: self.contents[role].copy(data, self.work / "snapshot" / folder_of(role))
-                for role, data in self.inputs.items()
-            }
-
-    def _nest_snapshot(self) -> None:
-        """Moves the batch's copies into the folders that turned out to give it columns."""
-        batch, aside = self.work / "snapshot" / folder_of(""), self.work / "aside"
-        nested = batch.joinpath(*self.contents[""].folders)
-        with self.site.store.trouble("write to"):
-            batch.rename(aside)
-            nested.parent.mkdir(parents=True)
-            aside.rename(nested)
-
-    def _check(self, inputs: dict[str, Source]) -> tuple[Report, str | None, dict[str, Any]]:
-        order, partition = self.order, self.order.partition
-        refs = {role: data for role, data in inputs.items() if role}
-        history = LedgerHistory(self.site, partition.dataset, partition.part)
-        with evaluate(replace(order.job, data=inputs[""], refs=refs), history) as evaluation:
+    def _check(self, sources: dict[str, Source]) -> _Findings:
+        refs = {role: data for role, data in sources.items() if role != BATCH}
+        job = replace(self.request.job, data=sources[BATCH], refs=refs)
+        history = LedgerHistory(self.context, self.partition.dataset, self.partition.part)
+        with evaluate(job, history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
-            if not order.job.data.is_copyable:
-                facts = [
-                    schema,
-                    evaluation.report.options.get("where"),
-                    checksum(evaluation, order.job),
-                ]
-                self.contents[""] = self.contents[""].measured(facts)
-            elif evaluation.measurer:
-                job = order.job
-                sought = names_sought(job.reading.columns, job.needs(job.checks))
-                in_files = set(map(loose, evaluation.measurer.table.headers))
-                self.contents[""] = self.contents[""].with_folders_for(set(sought - in_files))
-            return self._report(evaluation, schema), schema, evaluation.memories
+            self.inputs.complete_from(evaluation, schema)
+            return _Findings(self._report(evaluation.report, schema), schema, evaluation.memories)
 
-    def _report(self, evaluation: Evaluation, schema: str | None) -> Report:
-        order, report = self.order, evaluation.report
+    def _report(self, report: Report, schema: str | None) -> Report:
+        """Returns the suite's report with the run's identity, guards and warnings."""
+        identity = self.request.identity
+        content_hash = self.inputs.batch.hash
         rows = report.summary.row_count
-        facts = rows, schema if rows else None, self.contents[""].hash
-        guards = list(failed_guards(self.settings, self.from_catalog, order.contract, *facts))
-        checks = guards + report.checks
+        failed_guards = [
+            *guards.metadata_complete(self.settings, self.from_catalog),
+            *guards.matches_contract(identity.contract, rows, schema, content_hash),
+        ]
+        checks = failed_guards + report.checks
         return replace(
             report,
             gate_id=self.gate_id,
-            run_id=order.run_id or self.gate_id,
-            dataset_id=order.partition.dataset,
-            dataset_version=order.dataset_version or self.contents[""].hash,
-            part=order.partition.part or None,
+            run_id=identity.run_id or self.gate_id,
+            dataset_id=self.partition.dataset,
+            dataset_version=identity.dataset_version or content_hash,
+            part=self.partition.part or None,
             checks=checks,
             scorecard=scorecard(checks if rows is not None else ()),
-            summary=Summary.of(checks, rows, report.summary.closed_day and not guards),
-            notes=report.notes + stated_time.notes(order.stated_time),
-            warnings=[
-                *report.warnings,
-                *self._reused_version(report),
-                *self._revoked_before(report),
-                *uncompared_hash(order.contract, self.contents[""].hash),
-                *stated_time.warnings(self.site, order.partition, order.stated_time),
-            ],
+            summary=Summary.of(checks, rows, report.summary.closed_day and not failed_guards),
+            notes=report.notes + stated_time.notes(identity.stated_time),
+            warnings=report.warnings + warnings.for_run(self.context, identity, report, content_hash),
         )
 
-    def _reused_version(self, report: Report) -> list[str]:
-        dataset, version = self.order.partition.dataset, report.dq_suite_version
-        with self.site.ledger.reading() as connection:
-            earlier = run_with_other_suite(connection, dataset, version, report.suite_hash)
-        reused = f"suite_version {version} is reused: run {earlier} had other content under it"
-        return [f"{reused}. Give a changed suite a new version"] if earlier else []
+    def _write_evidence(self, findings: _Findings) -> dict[str, str]:
+        """Writes the run's files to the store, and returns the hash of each."""
+        report = findings.report
+        suite = self.request.job.suite
+        numbers = {check.name: _numbers_in(check.details) for check in report.checks}
+        measures = {"format": 1, "checks": numbers, "history": findings.metrics}
+        contents = {
+            files.REPORT: report.to_dict(),
+            files.CONTRACT: self._contract(report, findings.schema_hash),
+            files.SUITE_TEXT: suite.text,
+            files.SUITE: suite.to_dict(),
+            files.MEASURES: json.dumps(measures).encode(),
+            files.INPUTS: self._inputs_document(),
+        }
+        return write_evidence(self.context.store, self.evidence_key, self.work, contents)
 
-    def _revoked_before(self, report: Report) -> list[str]:
-        same_data = runs.c.state == "revoked", runs.c.content_hash == self.contents[""].hash
-        with self.site.ledger.reading() as connection:
-            revoked = find_runs(connection, within(runs, self.order.partition), *same_data)
-        if not revoked or any(run.suite_hash == report.suite_hash for run in revoked):
-            return []
-        return [f"the same data was revoked under another suite, in run {revoked[0].gate_id}"]
-
-    def _keep_evidence(
-        self, report: Report, schema: str | None, memories: dict[str, Any]
-    ) -> dict[str, str]:
-        job, settings = self.order.job, self.settings
-        facts = {
+    def _contract(self, report: Report, schema: str | None) -> dict[str, Any]:
+        facts: dict[str, Any] = {
             "dataset_id": report.dataset_id,
             "dataset_version": report.dataset_version,
             "as_of_date": report.as_of_date,
-            **({"part": report.part} if report.part else {}),
-            **({"where": report.options["where"]} if "where" in report.options else {}),
+        }
+        if report.part:
+            facts["part"] = report.part
+        if "where" in report.options:
+            facts["where"] = report.options["where"]
+        facts |= {
             "run_id": report.run_id,
             "quality_status": report.status,
             "dq_report_uri": self.report_uri,
-            "content_hash": self.contents[""].hash,
+            "content_hash": self.inputs.batch.hash,
             "suite_hash": report.suite_hash,
         }
         defaults = {
             "row_count": report.summary.row_count,
-            "schema_version": settings.schema_version or report.dq_suite_version,
+            "schema_version": self.settings.schema_version or report.dq_suite_version,
             "schema_hash": schema,
-            "openmetadata_entity_ref": settings.catalog_entity,
+            "openmetadata_entity_ref": self.settings.catalog_entity,
         }
-        counts = {
-            check.name: {k: v for k, v in check.details.items() if isinstance(v, int | float)}
-            for check in report.checks
-        }
-        inputs = {role: content.to_dict() for role, content in self.contents.items()}
-        time = self.order.stated_time
-        optional = {
-            "from_catalog": self.from_catalog,
-            stated_time.KEY: time and time.isoformat(),
-            AFTER_FORGOTTEN: self.forgotten_runs,
-        }
-        files = {
-            evidence.REPORT: report.to_dict(),
-            evidence.CONTRACT: completed(self.order.contract, defaults, facts),
-            evidence.SUITE_TEXT: job.suite.text,
-            evidence.SUITE: job.suite.to_dict(),
-            evidence.MEASURES: json.dumps(
-                {"format": 1, "checks": counts, "history": memories}
-            ).encode(),
-            evidence.INPUTS: {"format": 1, "now": job.now.isoformat(), "inputs": inputs}
-            | {name: value for name, value in optional.items() if value},
-        }
-        return write_evidence(self.site.store, self.key, self.work, files)
+        return completed_contract(self.request.identity.contract, defaults, facts)
 
-    def _record(self, report: Report, hashes: dict[str, str], snapshot: str | None) -> Record:
-        partition, content = self.order.partition, self.contents[""].hash
-        about = ("name", "type", "severity", "outcome", "message")
-        settings = self.site.project.for_the_record(partition.dataset)
-        if entity := self.site.project.entity_of(partition.dataset):
+    def _inputs_document(self) -> dict[str, Any]:
+        document: dict[str, Any] = {
+            "format": 1,
+            "now": self.request.job.now.isoformat(),
+            "inputs": {role: content.to_dict() for role, content in self.inputs.contents.items()},
+        }
+        if self.from_catalog:
+            document["from_catalog"] = self.from_catalog
+        if time := self.request.identity.stated_time:
+            document[stated_time.KEY] = time.isoformat()
+        if self.forgotten_runs:
+            document[AFTER_FORGOTTEN] = self.forgotten_runs
+        return document
+
+    def _record(self, report: Report, evidence: dict[str, str], snapshot: str | None) -> Record:
+        project = self.context.project
+        target = self.request.target
+        settings = project.review_settings(self.partition.dataset)
+        if entity := project.entity_of(self.partition.dataset):
             settings |= {"catalog_entity": entity, "dataset_version": report.dataset_version}
+        hashes = {role: content.hash for role, content in self.inputs.contents.items()}
         return Record(
             number=self.number,
             gate_id=self.gate_id,
-            dataset=partition.dataset,
-            part=partition.part,
-            as_of=partition.as_of,
-            state="quarantined" if report.status == "FAIL" else "released",
+            dataset=self.partition.dataset,
+            part=self.partition.part,
+            as_of=self.partition.as_of,
+            state=policy.state_of(report),
             finished_at=timestamp(),
             run_id=str(report.run_id),
             status=report.status,
             row_count=report.summary.row_count,
             closed_day=report.summary.closed_day,
-            failed_checks=[{name: getattr(c, name) for name in about} for c in report.failures],
+            failed_checks=[
+                {name: getattr(check, name) for name in _KEPT_OF_A_FAILURE}
+                for check in report.failures
+            ],
             suite_version=report.dq_suite_version,
             suite_hash=report.suite_hash,
-            content_hash=content,
-            fingerprint=fingerprint({role: c.hash for role, c in self.contents.items()}, report),
+            content_hash=hashes[BATCH],
+            fingerprint=fingerprint(hashes, report),
             report_uri=self.report_uri,
-            evidence=hashes,
+            evidence=evidence,
             settings=settings,
             new_baseline=False,
-            target=self.site.store.key_for(self.order.target) if self.order.target else None,
+            target=target.key if target else None,
             snapshot=snapshot,
         )
+
+    def _commit(self, record: Record, findings: _Findings) -> None:
+        target = self.request.target
+        forgotten = Journal(self.context).forgotten_revocations(record.dataset)
+        approvals = self._approvals_with_same_path_values(record)
+        run = CheckedRun(record, findings.report, self.request.job.suite, findings.metrics, approvals)
+        with ExitStack() as stack:
+            staged = None
+            if target and record.may_flow:
+                staged = stack.enter_context(target.stage(record))
+                # Someone may have written to the target while the data was being checked.
+                target.require_no_foreign_data(self.partition, quick=True)
+            self.committer.commit_run(run, forgotten, target, staged)
+
+    def _approvals_with_same_path_values(self, record: Record) -> set[str] | None:
+        """Returns the runs whose approval this one may inherit, or None if paths give no value.
+
+        Values from paths are part of the data, but not of its hash.
+        """
+        columns = self.request.job.reading.columns
+        keys = folder_keys(self.inputs.batch)
+        own_values = path_values(self.inputs.batch, keys, columns)
+        if not own_values:
+            return None
+        with self.context.ledger.reading() as transaction:
+            approved = transaction.runs.of_partition(
+                self.partition, state="approved", fingerprint=record.fingerprint
+            )
+        gate_ids = set()
+        for run in approved:
+            with suppress(Blocked):  # Without its evidence, nothing shows what was approved.
+                content = Evidence(self.context.store, run).content()
+                if path_values(content, keys, columns) == own_values:
+                    gate_ids.add(run.gate_id)
+        return gate_ids
+
+
+def _numbers_in(details: dict[str, Any]) -> dict[str, int | float]:
+    return {name: value for name, value in details.items() if isinstance(value, int | float)}

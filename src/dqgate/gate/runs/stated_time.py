@@ -1,16 +1,13 @@
 """A time in `--as-of`. Partitions are whole days, so it is recorded and reported, not used."""
 
+import logging
 from contextlib import suppress
 from datetime import date, datetime
 
-from dqgate.errors import Blocked
-from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import INPUTS, Evidence
-from dqgate.gate.ledger.records import standing
-from dqgate.gate.partition import PartitionKey
-
 KEY = "stated_time"  # in a run's inputs.json
 NOT_USED = "is not used, since a partition is a whole day"
+
+log = logging.getLogger("dqgate")
 
 
 def time_in(as_of: date | str | None) -> datetime | None:
@@ -21,30 +18,19 @@ def time_in(as_of: date | str | None) -> datetime | None:
     with suppress(ValueError):
         date.fromisoformat(text)
         return None
-    with suppress(ValueError):  # a value that is no date at all is refused elsewhere
+    with suppress(ValueError):  # A value that is no date at all is refused elsewhere.
         return datetime.fromisoformat(text)
     return None
 
 
 def notes(time: datetime | None) -> list[str]:
+    """Returns the note for a report, if a time was stated."""
     if time is None:
         return []
     return [f"the time in {time.isoformat()} {NOT_USED}"]
 
 
-def warnings(site: GateContext, partition: PartitionKey, time: datetime | None) -> list[str]:
-    """Returns a warning where the partition's last data was stated to be of another time."""
-    if time is None:
-        return []
-    with site.ledger.reading() as connection:
-        found = standing(connection, partition)
-    for run in filter(None, [found.current, found.latest] if found else []):
-        with suppress(Blocked):  # its evidence is lost
-            earlier = Evidence(site.store, run).json(INPUTS).get(KEY)
-            if earlier and datetime.fromisoformat(earlier) != time:
-                return [
-                    f"{time.isoformat()} and {earlier} (run {run.gate_id}) are the same partition, "
-                    "so the later run replaces the earlier one's data. To keep both, give each "
-                    "time its own --part"
-                ]
-    return []
+def warn_if_given(as_of: date | str | None) -> None:
+    """Logs the same note, for a command that makes no report."""
+    for note in notes(time_in(as_of)):
+        log.warning("%s. To divide a day, use --part", note)

@@ -17,8 +17,7 @@ from dqgate.checks.params import Name, Names, Text
 from dqgate.errors import UsageError
 from dqgate.gate.partition import dataset_id
 from dqgate.gate.settings.schedule import Cadence, Schedule, known_due
-from dqgate.gate.settings.variables import Setting, expand_settings
-from dqgate.gate.settings.variables import expanded as expanded
+from dqgate.gate.settings.variables import Setting, expand_settings, expanded
 from dqgate.suite.document import read_yaml
 from dqgate.suite.faults import explain
 from dqgate.suite.model import known_zone
@@ -28,11 +27,16 @@ from dqgate.wording import closest
 log = logging.getLogger("dqgate")
 
 Metadata = Literal["owner", "purpose", "classification", "retention"]
-CATALOG, LINEAGE = SERVICES = ("catalog:", "lineage:")  # a dataset's queues in the outbox
+DATASET_PREFIX = "dataset:"  # of a ref that names another dataset
+
+# The outbox's channels for a dataset's updates and events start with these.
+CATALOG_PREFIX = "catalog:"
+LINEAGE_PREFIX = "lineage:"
+RESERVED_PREFIXES = (CATALOG_PREFIX, LINEAGE_PREFIX)
 
 
 def _is_deferred(setting: Setting) -> bool:
-    """Whether a setting is a location or a secret, whose variables are read where it is used."""
+    """Returns whether a setting is a location or a secret, which is filled in on use."""
     match setting:
         case ("store" | "ledger" | "base_url",) | ("catalog" | "lineage", "url" | "token"):
             return True
@@ -43,14 +47,14 @@ def _is_deferred(setting: Setting) -> bool:
     return False
 
 
-def _an_id(name: str) -> str:
+def _valid_dataset_id(name: str) -> str:
     try:
         return dataset_id(name)
     except UsageError as error:
         raise ValueError(error) from None
 
 
-def _a_site(url: str) -> str:
+def _valid_base_url(url: str) -> str:
     if not re.fullmatch(
         r"https?://([\w.-]+|\[[0-9A-Fa-f:]*:[0-9A-Fa-f:]*\])(:\d{1,5})?/?", url, re.ASCII
     ):
@@ -60,8 +64,8 @@ def _a_site(url: str) -> str:
     return url.rstrip("/")
 
 
-def _a_site_or_variable(url: str) -> str:
-    return url if "${" in url else _a_site(url)
+def _base_url_or_variable(url: str) -> str:
+    return url if "${" in url else _valid_base_url(url)
 
 
 class Channel(Model):
@@ -130,6 +134,7 @@ class Dataset(Model):
 
     @property
     def missing_metadata(self) -> list[str]:
+        """The names in `require` that have no value here."""
         return [name for name in self.require if not (getattr(self, name) or "").strip()]
 
     @property
@@ -140,17 +145,17 @@ class Dataset(Model):
 class Project(Model):
     store: Name = ".dqgate"
     ledger: Name | None = None
-    base_url: Annotated[Name, AfterValidator(_a_site_or_variable)] | None = None
+    base_url: Annotated[Name, AfterValidator(_base_url_or_variable)] | None = None
     notify: dict[Name, Channel] = Field({})
     catalog: Catalog | None = None
     lineage: Lineage | None = None
-    datasets: dict[Annotated[Name, AfterValidator(_an_id)], Dataset | None] = Field({})
+    datasets: dict[Annotated[Name, AfterValidator(_valid_dataset_id)], Dataset | None] = Field({})
 
     _root: Path = PrivateAttr()
 
     @classmethod
     def find(cls) -> "Project":
-        """The project that the working directory is in. Without a file, it has the defaults."""
+        """Returns the project of the working directory. Without a file, it has the defaults."""
         root = project_root()
         if (root / "dqgate.yml").is_file():
             log.warning("dqgate.yml is not read; name it %s", PROJECT_FILE)
@@ -166,8 +171,8 @@ class Project(Model):
 
     @model_validator(mode="after")
     def _known_channels(self) -> Self:
-        if any(channel.startswith(SERVICES) for channel in self.notify):
-            raise ValueError(f"a channel's name cannot start with {' or '.join(SERVICES)}")
+        if any(channel.startswith(RESERVED_PREFIXES) for channel in self.notify):
+            raise ValueError(f"a channel's name cannot start with {' or '.join(RESERVED_PREFIXES)}")
         for name in self.datasets:
             for channel in self.channels_of(name):
                 if channel not in self.notify:
@@ -176,52 +181,55 @@ class Project(Model):
         return self
 
     def dataset(self, name: str) -> Dataset:
+        """Returns the dataset's settings, which are the defaults if the file does not list it."""
         return self.datasets.get(name) or Dataset.model_construct()
 
     def channels_of(self, dataset: str) -> tuple[str, ...]:
+        """Returns the channels that are told of the dataset: by default, all."""
         chosen = self.dataset(dataset).notify
         return tuple(self.notify) if chosen is None else chosen
 
-    def endpoint_of(self, channel: str) -> Endpoint | None:
-        if channel.startswith(CATALOG):
-            return self.catalog
-        return self.lineage if channel.startswith(LINEAGE) else None
-
     def entity_of(self, dataset: str, earlier: Mapping[str, Any] | None = None) -> str | None:
-        """Its table in the catalog. Outside the project, that of the run holds."""
+        """Returns the name of the dataset's table in the catalog.
+
+        `earlier` are a run's recorded settings, which hold where this project lacks the dataset.
+        """
         if earlier and dataset not in self.datasets:
             return earlier.get("catalog_entity")
         return self.dataset(dataset).catalog_entity if self.catalog else None
 
-    def for_the_record(
+    def review_settings(
         self, dataset: str, earlier: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
-        """What a decision needs of the settings. Outside the project, those of the run hold."""
-        if earlier and not (self.notify or dataset in self.datasets):
+        """Returns the dataset's approvers, owner and channels, and the review site's URL.
+
+        A run records them, and they come back as `earlier`. So a decision that is made outside the
+        project's folder still needs an approver, and still sends its notices.
+        """
+        is_listed = dataset in self.datasets
+        if earlier and not is_listed and not self.notify:
             return dict(earlier)
         own = self.dataset(dataset)
-        approvers = (
-            own.approvers if dataset in self.datasets or not earlier else earlier["approvers"]
-        )
+        approvers = earlier["approvers"] if earlier and not is_listed else own.approvers
         found = {"approvers": approvers, "owner": own.owner, "channels": self.channels_of(dataset)}
-        with suppress(UsageError):  # a notice without its link must not cost a verdict
-            if site := self.review_site():
-                found["base_url"] = site
+        with suppress(UsageError):  # A wrong base_url costs a notice its link, and no verdict.
+            if base_url := self.review_site():
+                found["base_url"] = base_url
         return found
 
     def review_site(self) -> str | None:
-        """Where people reach `dqgate serve`."""
+        """Returns the URL at which people reach `dqgate serve`."""
         try:
             url = expanded(self.base_url or "")
-            return _a_site(url) if url else None
+            return _valid_base_url(url) if url else None
         except ValueError as error:
             raise UsageError(f"{PROJECT_FILE}: {error}") from None
 
-    def place(self, setting: str) -> str:
-        """A path or URL in the file, where paths start at the project's root."""
+    def location(self, setting: str) -> str:
+        """Returns a setting as a URL or a path. A relative path starts at the project's root."""
         if not (text := expanded(setting)):
             raise UsageError(f"{PROJECT_FILE}: {setting} is empty, where a path is needed")
-        if "://" in text or text.startswith("dataset:"):
+        if "://" in text or text.startswith(DATASET_PREFIX):
             return text
         return str(self._root / os.path.expanduser(text))
 
@@ -231,13 +239,22 @@ class Project(Model):
         An earlier dqgate took `${NAME:-default}` for a folder's name. Such a store stays in use,
         since a new one would lack its decisions.
         """
-        location, as_written = self.place(self.store), self._root / self.store
+        location = self.location(self.store)
+        as_written = self._root / self.store
         if ":-" in self.store and "${" in self.store and (as_written / "runs").is_dir():
             log.warning("using the store in the folder %s; move it to %s", as_written, location)
             return str(as_written)
         return location
 
+    def target_of(self, dataset: str) -> str | None:
+        """Returns the dataset's `publish_to` as a URL or a path."""
+        setting = self.dataset(dataset).publish_to
+        return self.location(setting) if setting else None
+
     def suite_of(self, dataset: str) -> str:
-        if not (name := self.dataset(dataset).suite):
+        """Returns the path or the name of the dataset's suite. Raises `UsageError`."""
+        name = self.dataset(dataset).suite
+        if not name:
             raise UsageError(f"give --suite, or name a suite for {dataset} in {PROJECT_FILE}")
-        return os.path.relpath(path) if (path := self._root / name).is_file() else name
+        path = self._root / name
+        return os.path.relpath(path) if path.is_file() else name

@@ -40,8 +40,8 @@ def known_due(text: str) -> str:
 
 @dataclass(frozen=True)
 class Schedule:
-    cadence: str | CorrectedCalendar
-    due: str
+    cadence: str | CorrectedCalendar  # a calendar, or text such as "weekly on monday"
+    due: str  # such as "06:00 +1d"
     zone: ZoneInfo
 
     @property
@@ -57,5 +57,7 @@ class Schedule:
             raise UsageError(f"cadence: {str(error).partition(';')[0]}") from None
 
     def deadline(self, day: date) -> datetime:
-        hour, minute, later = (int(number or 0) for number in _DUE.findall(self.due)[0])
-        return datetime.combine(day + timedelta(later), time(hour, minute), self.zone)
+        """Returns when the data of this day is due."""
+        hour, minute, days_later = _DUE.findall(self.due)[0]
+        due_day = day + timedelta(days=int(days_later or 0))
+        return datetime.combine(due_day, time(int(hour), int(minute)), self.zone)

@@ -9,7 +9,8 @@ from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking import mask_message
 from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.gate import Gate
+from dqgate.gate.context import GateContext
+from dqgate.gate.views.recorded import job_of
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.bad_row_pages import BadRows, store_bad_rows
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
@@ -20,13 +21,13 @@ _RUNS_KEPT = 8
 class Shelf:
     """The bad rows of the runs that were looked at last."""
 
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, context: GateContext) -> None:
+        self._context = context
         self._kept: dict[tuple[str, str | None, str], BadRows] = {}
         self._evaluating = threading.Lock()  # one batch in memory at a time
 
     def rows_of(self, run: Record) -> BadRows:
-        if (current := current_marks(self._gate._site, run.dataset)) is None:
+        if (current := current_marks(self._context, run.dataset)) is None:
             raise Blocked(f"no row is shown: {UNKNOWN_MARKS}")
         # What `prune` has deleted, or the suite has marked since, is not shown from here either.
         key = run.gate_id, run.snapshot, repr(current) if current else ""
@@ -45,11 +46,11 @@ class Shelf:
 
     def _find(self, run: Record, current: Marks) -> BadRows:
         try:
-            with self._gate._job_of(run.gate_id) as job, evaluate(job) as evaluation:
+            with job_of(self._context, run.gate_id) as job, evaluate(job) as evaluation:
                 return _found_in(evaluation, job, current)
         except DqgateError as error:
             if current:
-                mask_message(error, current.path_mask(Evidence(self._gate._site.store, run)))
+                mask_message(error, current.path_mask(Evidence(self._context.store, run)))
             raise
 
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqgate.errors import Blocked, UsageError
-from dqgate.evaluation.job import Job, Progress
+from dqgate.evaluation.job import Job, Progress, quiet
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence import files as evidence
+from dqgate.gate.evidence import files
 from dqgate.gate.evidence.content import MEASURES, Content
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.path_values import folder_keys, path_values
-from dqgate.gate.ledger.records import FLOWING, Decision, Record, State, decisions_on
+from dqgate.gate.ledger.records import FLOWING, Decision, Record, State
 from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
 from dqgate.sources.opening import find_source
@@ -58,7 +58,7 @@ class Run:
             raise Blocked(str(self), self.report)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `dqgate run --json` prints."""
+        """Returns what `dqgate run --json` prints."""
         return self.contract | {
             "gate_id": self.gate_id,
             "state": self.state,
@@ -68,35 +68,43 @@ class Run:
         }
 
 
-def view_of(site: GateContext, record: Record) -> Run:
-    kept = Evidence(site.store, record)
-    with site.ledger.reading() as connection:
-        decisions = decisions_on(connection, record.gate_id)
+def document_of(run: Run) -> dict[str, Any]:
+    """Returns what `dqgate show --json` prints: the run with its report and its decisions."""
+    decisions = [asdict(decision) for decision in run.decisions]
+    return run.to_dict() | {"report": run.report.to_dict(), "decisions": decisions}
+
+
+def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> Run:
+    """Returns a recorded run with its evidence and decisions. Raises `Blocked` for damage."""
+    kept = Evidence(context.store, record)
+    with context.ledger.reading() as transaction:
+        decisions = transaction.decisions.on(record.gate_id)
     return Run(
         gate_id=record.gate_id,
         state=record.state,
         report=kept.report(),
-        contract=kept.json(evidence.CONTRACT),
-        contract_uri=kept.store.uri_of(kept.key(evidence.CONTRACT)),
+        contract=kept.json(files.CONTRACT),
+        contract_uri=kept.store.uri_of(kept.key(files.CONTRACT)),
         decisions=decisions,
-        commands=site.next_commands(record),
+        commands=commands,
     )
 
 
-def is_data_of(site: GateContext, record: Record, data: Any) -> bool:
-    """The published copy of a Delta table counts, as well as the table."""
+def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
+    """Returns whether this is the data that the run checked, or its published copy."""
     if record.content_hash.startswith(MEASURES):
         raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
-    kept = Evidence(site.store, record)
-    checked, suite = kept.content(), Suite.load(kept.json(evidence.SUITE))
+    kept = Evidence(context.store, record)
+    checked = kept.content()
+    suite = Suite.load(kept.json(files.SUITE))
     given = _content_of(data, suite)
     if given.hash not in (record.content_hash, checked.hash_of_files):
         return False
-    ours, theirs = (
-        path_values(content, folder_keys(checked), suite.columns, names_only=True)
-        for content in (checked, given)
-    )
-    return all(ours[place] == theirs[place] for place in ours.keys() & theirs.keys())
+    # Columns that come from paths are part of the data too, so they must agree where both have them.
+    keys = folder_keys(checked)
+    expected = path_values(checked, keys, suite.columns, names_only=True)
+    found = path_values(given, keys, suite.columns, names_only=True)
+    return all(expected[place] == found[place] for place in expected.keys() & found.keys())
 
 
 def _content_of(data: Any, suite: Suite) -> Content:
@@ -108,15 +116,16 @@ def _content_of(data: Any, suite: Suite) -> Content:
 
 
 @contextmanager
-def job_of(site: GateContext, gate_id: str, progress: Progress) -> Iterator[Job]:
-    """A recorded run's job again: its own suite and clock, on the bytes that it checked."""
-    kept = Evidence(site.store, site.record(gate_id))
-    inputs, options = kept.json(evidence.INPUTS), kept.report().options
+def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> Iterator[Job]:
+    """Yields a recorded run's job: its own suite and clock, on the bytes that it checked."""
+    kept = Evidence(context.store, context.ledger.run(gate_id))
+    inputs = kept.json(files.INPUTS)
+    options = kept.report().options
     with TemporaryDirectory(prefix="dqgate-") as scratch:
         found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
         yield Job.of(
             found.pop(""),
-            kept.json(evidence.SUITE),
+            kept.json(files.SUITE),
             as_of=kept.run.as_of,
             ref=found,
             now=inputs["now"],

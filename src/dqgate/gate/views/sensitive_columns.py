@@ -5,14 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import func, select
 
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.masking import named_by
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, SUITE, Evidence
-from dqgate.gate.ledger.records import STARTED, find_runs
-from dqgate.gate.ledger.tables import runs
 from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.inference.sensitivity import marked, marked_names
 from dqgate.sources.path_mask import PathMask
@@ -25,6 +22,8 @@ UNKNOWN_MARKS = "the dataset's current suite cannot be loaded, and may mark any 
 
 @dataclass(frozen=True)
 class Marks:
+    """The columns that one or more suites mark as sensitive."""
+
     columns: dict[str, ColumnSpec] = field(default_factory=dict)  # of the batch
     in_refs: dict[str, ColumnSpec] = field(default_factory=dict)
     named: frozenset[str] = frozenset()  # the loose names of all the columns that suites use
@@ -33,15 +32,15 @@ class Marks:
         return bool(self.columns or self.in_refs)
 
     def __or__(self, other: "Marks") -> "Marks":
-        columns = _united(self.columns, other.columns)
-        in_refs = _united(self.in_refs, other.in_refs)
+        columns = _merged(self.columns, other.columns)
+        in_refs = _merged(self.in_refs, other.in_refs)
         return Marks(columns, in_refs, self.named | other.named)
 
     @classmethod
     def of(cls, suite: Suite) -> "Marks":
         in_refs: dict[str, ColumnSpec] = {}
         for reading in suite.refs.values():
-            in_refs = _united(in_refs, marked(reading.columns))
+            in_refs = _merged(in_refs, marked(reading.columns))
         return cls(marked(suite.columns), in_refs, named_by(suite))
 
     @property
@@ -50,7 +49,7 @@ class Marks:
         return marked_names(self.columns) | marked_names(self.in_refs)
 
     def beyond(self, other: "Marks") -> list[str]:
-        """The columns that are marked here, and not in the same way in the other."""
+        """Returns the columns that are marked here, and not in the same way in the other."""
         pairs = (self.columns, other.columns), (self.in_refs, other.in_refs)
         return [
             name
@@ -62,13 +61,14 @@ class Marks:
         ]
 
     def as_read_by(self, suite: Suite, renamed: Mapping[str, str]) -> "Marks":
-        """With the names that an earlier run gave these columns, by `from` or by `--column`."""
+        """Returns the marks, also under the names that a run's `from` or `--column` gave them."""
         given = {n: ColumnSpec.model_construct(sources=(source,)) for n, source in renamed.items()}
-        columns, in_refs = self.columns, self.in_refs
+        columns = self.columns
+        in_refs = self.in_refs
         for declared in (suite.columns, given):
-            columns = _united(columns, _reading_any(marked_names(columns), declared))
+            columns = _merged(columns, _marked_by_name(marked_names(columns), declared))
         for reading in suite.refs.values():
-            in_refs = _united(in_refs, _reading_any(self.names, reading.columns))
+            in_refs = _merged(in_refs, _marked_by_name(self.names, reading.columns))
         return Marks(columns, in_refs, self.named | named_by(suite))
 
     def path_mask(self, kept: Evidence, in_doubt: bool = True) -> PathMask:
@@ -79,8 +79,8 @@ class Marks:
         return PathMask(readings, files, named=self.named if in_doubt else None)
 
 
-def _reading_any(names: frozenset[str], columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
-    """Those of the columns that go by any of these loose names, marked as sensitive."""
+def _marked_by_name(names: frozenset[str], columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
+    """Returns the columns that go by any of these loose names, marked as sensitive."""
     return {
         name: spec.model_copy(update={"sensitive": True})
         for name, spec in columns.items()
@@ -88,31 +88,29 @@ def _reading_any(names: frozenset[str], columns: Mapping[str, ColumnSpec]) -> di
     }
 
 
-def _united(one: dict[str, ColumnSpec], other: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
-    """A column that both mark keeps the names in the data that either gives it."""
-    united = one | other
+def _merged(one: dict[str, ColumnSpec], other: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
+    """Returns the columns of both. One that both mark keeps each name that either gives it."""
+    merged = one | other
     for name in one.keys() & other.keys():
         sources = (*(one[name].sources or ()), *(other[name].sources or ()))
         from_path = other[name].from_path or one[name].from_path
         changes = {"sources": tuple(dict.fromkeys(sources)) or None, "from_path": from_path}
-        united[name] = other[name].model_copy(update=changes)
-    return united
+        merged[name] = other[name].model_copy(update=changes)
+    return merged
 
 
-def current_marks(site: GateContext, dataset: str) -> Marks | None:
-    """Those of the suite that the project names, and of the suite of the newest run.
+def current_marks(context: GateContext, dataset: str) -> Marks | None:
+    """Returns the marks of the suite that the project names, and of the newest run's suite.
 
     Returns None where one of them cannot be loaded. Then no value may be shown.
     """
-    finished = runs.c.dataset == dataset, runs.c.state != STARTED
-    newest = select(func.max(runs.c.number)).where(*finished)
-    with site.ledger.reading() as connection:
-        [run] = find_runs(connection, runs.c.number == newest.correlate(None).scalar_subquery())
-    kept = Evidence(site.store, run)
+    with context.ledger.reading() as transaction:
+        run = transaction.runs.newest(dataset)
+    kept = Evidence(context.store, run)
     try:
         suites = [Suite.load(kept.json(SUITE))]
-        if site.project.dataset(dataset).suite:
-            suites.append(Suite.load(site.project.suite_of(dataset)))
+        if context.project.dataset(dataset).suite:
+            suites.append(Suite.load(context.project.suite_of(dataset)))
         elif path := _suite_file(kept):
             suites.append(Suite.load(path))
     except DqgateError:
@@ -124,7 +122,7 @@ def current_marks(site: GateContext, dataset: str) -> Marks | None:
 
 
 def _suite_file(kept: Evidence) -> str | None:
-    """The file that a run was given as its suite, if it is here. It may have been edited since."""
+    """Returns the file of a run's suite, if it is here. It may have been edited since the run."""
     with suppress(Blocked):
         if os.path.isfile(path := kept.report().suite):
             return path

@@ -3,8 +3,7 @@
 from typing import Any
 
 from dqgate.errors import UsageError
-from dqgate.gate.gate import Gate
-from dqgate.gate.ledger.records import standing
+from dqgate.gate.service import GateService
 from dqgate.gate.partition import PartitionKey
 from dqgate.integrations.airflow.lint.graph import Graph
 from dqgate.integrations.airflow.lint.partitions import rivals_of
@@ -31,14 +30,14 @@ def refuse_rival_in_dag(operator: Any) -> None:
             )
 
 
-def refuse_rival_dag(gate: Gate, partition: PartitionKey, dag_id: str) -> None:
+def refuse_rival_dag(gate: GateService, partition: PartitionKey, dag_id: str) -> None:
     """DAGs often share their `default_args`, and only the ledger shows that."""
-    ledger = gate._site.ledger
+    ledger = gate.context.ledger
     if not ledger.exists():
         return
-    with ledger.reading() as connection:
-        found = standing(connection, partition)
-    other = found and gate.show(found.latest.gate_id).contract.get(DAG_FIELD)
+    with ledger.reading() as transaction:
+        state = transaction.partitions.state(partition)
+    other = state and gate.show(state.latest.gate_id).contract.get(DAG_FIELD)
     if other and other != dag_id:
         raise UsageError(
             f"default_args gives this gate the dataset {partition.dataset}, and the DAG {other} "

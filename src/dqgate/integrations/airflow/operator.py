@@ -117,13 +117,15 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         return self._gate(self.data, context)
 
     def _gate(self, data: Any, context: Any) -> dict[str, Any]:
+        from dqgate.gate.service import GateService
         from dqgate.integrations.airflow.collisions import refuse_rival_in_dag
 
         if self.inherited:
             self.log.info("From default_args: %s", ", ".join(sorted(self.inherited)))
         with working_in(self._project_folder(self.project)), ExitStack() as stack:
             refuse_rival_in_dag(self)
-            gate, partition = dqgate.Gate(self.store, self.ledger), self._partition(context)
+            gate = GateService(self.store, self.ledger)
+            partition = self._partition(context)
             run = gate.run(
                 suite=self._suite(partition["as_of"], context),
                 run_id=context["run_id"],

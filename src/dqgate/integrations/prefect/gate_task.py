@@ -14,8 +14,7 @@ from prefect.runtime import flow_run
 
 from dqgate.errors import RunError, UsageError
 from dqgate.gate.gate import Gate, PathLike, Run
-from dqgate.gate.ledger.records import find_runs, within
-from dqgate.gate.ledger.tables import runs
+from dqgate.gate.service import GateService
 from dqgate.integrations.prefect.announcing import announce
 from dqgate.integrations.prefect.review import Review
 from dqgate.suite.model import SuiteLike
@@ -56,7 +55,7 @@ def quality_gate(
     """
     _require_known(keywords)
     seconds = None if review is None else _review_seconds(review)
-    gate = Gate(store, ledger)
+    gate = GateService(store, ledger)
     keywords["run_id"] = keywords.get("run_id") or flow_run.id
     run = gate.run(data, suite, dataset=dataset, as_of=as_of, **keywords)
     announce(run)
@@ -67,15 +66,14 @@ def quality_gate(
     return run
 
 
-def _warn_of_shared_partition(gate: Gate, run: Run) -> None:
+def _warn_of_shared_partition(gate: GateService, run: Run) -> None:
     """A loop or `.map` that gives no `part` records each batch in place of the one before."""
     # The run is on record by now, and a retry of the task would repeat it.
     with suppress(RunError):
-        own = gate._site.record(run.gate_id)
-        with gate._site.ledger.reading() as connection:
-            siblings = find_runs(
-                connection, within(runs, own.partition), runs.c.run_id == own.run_id
-            )
+        ledger = gate.context.ledger
+        own = ledger.run(run.gate_id)
+        with ledger.reading() as transaction:
+            siblings = transaction.runs.of_partition(own.partition, run_id=own.run_id)
         if any(other.content_hash != own.content_hash for other in siblings):
             get_run_logger().warning(
                 "This flow run has gated different data as %s, where only the last verdict "

@@ -18,7 +18,8 @@ from pydantic import Field
 
 from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.gate.evidence.content import MEASURES
-from dqgate.gate.gate import Gate, Run
+from dqgate.gate.gate import Run
+from dqgate.gate.service import GateService
 from dqgate.integrations.prefect.announcing import announce, describe, warn
 
 _FIRST_POLL, _SLOWEST_POLL = 0.25, 5.0
@@ -35,9 +36,10 @@ class ExceptionReview(RunInput):
 
 
 class Review:
-    def __init__(self, gate: Gate, run: Run, seconds: float) -> None:
-        self.gate, self.run = gate, run
-        self.record = gate._site.record(run.gate_id)
+    def __init__(self, gate: GateService, run: Run, seconds: float) -> None:
+        self.gate = gate
+        self.run = run
+        self.record = gate.context.ledger.run(run.gate_id)
         self.deadline = time.monotonic() + seconds
         self.flow_run_id = uuid.UUID(flow_run.id)
         self.pause: Any = None  # our own Paused state, until its form is answered
@@ -109,9 +111,9 @@ class Review:
         form, gate_id = ExceptionReview(**answer), self.run.gate_id
         try:
             if form.decision == "approve":
-                self.gate.approve(gate_id, form.reason, by=form.by, new_baseline=form.new_baseline)
+                self.gate.decide(gate_id, "approved", form.reason, form.by, form.new_baseline)
             else:
-                self.gate.reject(gate_id, form.reason, by=form.by)
+                self.gate.decide(gate_id, "rejected", form.reason, form.by)
         except UsageError as error:
             warn("the decision was refused", error)
             self.refusals.append(f"The last decision was refused: {error}")

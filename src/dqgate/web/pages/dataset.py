@@ -1,62 +1,72 @@
 """`/datasets/ID`: how one dataset has fared."""
 
-from contextlib import nullcontext
+from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy.engine import Connection
 
 from dqgate.errors import UsageError
+from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import part_id
-from dqgate.gate.views import timeline
-from dqgate.gate.views.overview import dataset_names, strip
-from dqgate.web.lookups import Refused, gate_of
+from dqgate.gate.views.overview import strip
+from dqgate.web.lookups import Refused, context_of, reading_if_recorded
 from dqgate.web.pages.rendering import Pager, page
 from dqgate.web.pages.trends import trends
 
-_DAYS, _CHARTED = 28, 30
-_COUNTED, _CHECKS = 100, 8  # failures are counted in so many runs, and shown for so many checks
-_LISTS = {
-    "runs": (timeline.newest_partitions, 10),
-    "suites": (timeline.suite_changes, 5),
-    "exceptions": (timeline.past_decisions, 5),
-}
+_DAYS_IN_STRIP = 28
+_RUNS_CHARTED = 30
+_PARTITIONS_COUNTED = 100  # for the commonest failures
+_FAILURES_SHOWN = 8
 
 router = APIRouter()
 
 
+class _CommonFailures(NamedTuple):
+    among: int  # how many partitions were looked at
+    checks: list[tuple[str, int]]  # each check's name, and how often it failed
+
+
 @router.get("/datasets/{name}")
 def dataset(request: Request, name: str, part: str = "") -> Response:
-    site, now = gate_of(request)._site, datetime.now(UTC)
+    context = context_of(request)
     try:
         part = part_id(part.strip() or None)
     except UsageError as error:
         raise Refused(400, str(error)) from None
-    settings, past = site.project.dataset(name), {}
-    with site.ledger.reading() if site.ledger.exists() else nullcontext() as connection:
-        if connection and name in dataset_names(connection):
-            past = _past(request, connection, name, part)
-        elif name not in site.project.datasets:
+    settings = context.project.dataset(name)
+    history = {}
+    with reading_if_recorded(context) as transaction:
+        if transaction and name in transaction.partitions.datasets():
+            history = _history(request, transaction, name, part)
+        elif name not in context.project.datasets:
             raise Refused(404, "this store has no dataset of that name")
-        days = strip(connection, name, settings, _DAYS, now)
-    if past:
-        past["trends"] = trends(site, past.pop("series"))
-    return page(request, "dataset.html", name=name, settings=settings, strip=days, **past)
+        days = strip(transaction, name, settings, _DAYS_IN_STRIP, datetime.now(UTC))
+    if history:
+        history["trends"] = trends(context, history.pop("series"))
+    return page(request, "dataset.html", name=name, settings=settings, strip=days, **history)
 
 
-def _past(request: Request, connection: Connection, name: str, part: str) -> dict[str, Any]:
-    pagers = {key: Pager(request, key, size) for key, (_, size) in _LISTS.items()}
-    lists = {
-        key: pagers[key].fetch(partial(query, connection, name))
-        for key, (query, _) in _LISTS.items()
+def _history(request: Request, transaction: Transaction, name: str, part: str) -> dict[str, Any]:
+    """Returns the template's values for a dataset that has runs."""
+    listings = transaction.listings
+    pagers = {
+        "runs": Pager(request, "runs", 10),
+        "suites": Pager(request, "suites", 5),
+        "exceptions": Pager(request, "exceptions", 5),
     }
-    part = part or next((run.part for run in lists["runs"]), "")
+    runs = pagers["runs"].fetch(partial(listings.newest_partitions, name))
+    if runs and not part:
+        part = runs[0].part
+    recent = listings.recent_failures(name, _PARTITIONS_COUNTED)
+    counts = Counter(check["name"] for failed in recent for check in failed)
     return {
         "pagers": pagers,
         "part": part,
-        "failures": timeline.commonest_failures(connection, name, _COUNTED, _CHECKS),
-        "series": timeline.series(connection, name, part, _CHARTED),
-        **lists,
+        "runs": runs,
+        "suites": pagers["suites"].fetch(partial(listings.suite_changes, name)),
+        "exceptions": pagers["exceptions"].fetch(partial(listings.decisions, name)),
+        "failures": _CommonFailures(len(recent), counts.most_common(_FAILURES_SHOWN)),
+        "series": listings.row_counts(name, part, _RUNS_CHARTED),
     }

@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.bad_row_pages import BadRows
 from dqgate.gate.views.bad_rows import Shelf
-from dqgate.web.lookups import Refused, gate_of, record_of
+from dqgate.web.lookups import Refused, context_of, record_of
 from dqgate.web.pages.rendering import Pager, page
 
 _ROWS = 50
@@ -41,7 +41,7 @@ _MAKING_THE_SHELF = threading.Lock()
 def _bad_rows(request: Request, run: Record) -> BadRows:
     state = request.app.state
     with _MAKING_THE_SHELF:
-        shelf = state.shelf = getattr(state, "shelf", None) or Shelf(gate_of(request))
+        shelf = state.shelf = getattr(state, "shelf", None) or Shelf(context_of(request))
     return shelf.rows_of(run)
 
 

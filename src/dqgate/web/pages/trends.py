@@ -10,8 +10,6 @@ from weakref import WeakKeyDictionary
 from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.ledger import tables
-from dqgate.gate.ledger.records import find_runs
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
 
@@ -43,24 +41,24 @@ def figures_in(report: Report) -> Figures:
     return Figures(score, found.get("value"), found.get("baseline_value"), baseline)
 
 
-def _figures(site: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
+def _figures(context: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
     """The ledger does not hold them. A report never changes, so each is read once."""
-    read = _READ.setdefault(site, {})
+    read = _READ.setdefault(context, {})
     found = {gate_id: known for gate_id in gate_ids if (known := read.get(gate_id))}
     if unread := [gate_id for gate_id in gate_ids if gate_id not in found]:
-        with site.ledger.reading() as connection:
-            records = find_runs(connection, tables.runs.c.gate_id.in_(unread))
+        with context.ledger.reading() as transaction:
+            records = transaction.runs.with_ids(unread)
         for record in records:
             with suppress(Blocked):
-                found[record.gate_id] = figures_in(Evidence(site.store, record).report())
+                found[record.gate_id] = figures_in(Evidence(context.store, record).report())
         if len(read) > _MOST_REMEMBERED:
             read.clear()
         read |= found
     return found
 
 
-def trends(site: GateContext, runs: Sequence[Any]) -> Trends:
-    found = _figures(site, [run.gate_id for run in runs])
+def trends(context: GateContext, runs: Sequence[Any]) -> Trends:
+    found = _figures(context, [run.gate_id for run in runs])
     figures = {run.as_of: found[run.gate_id] for run in runs if run.gate_id in found}
     # A first day is compared with nothing, so only the next day's report has its coverage.
     coverage = {one.baseline: one.covered_before for one in figures.values()}

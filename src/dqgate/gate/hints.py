@@ -1,0 +1,36 @@
+"""The commands that a person can type next about a run."""
+
+import os
+import shlex
+from dataclasses import dataclass
+
+from dqgate.gate.evidence.content import MEASURES
+from dqgate.gate.ledger.records import Record
+
+
+@dataclass(frozen=True)
+class CommandHints:
+    """Writes commands with the `--store` and `--ledger` that the present call was given."""
+
+    store: str | os.PathLike[str] | None = None
+    has_ledger_flag: bool = False
+
+    def next_commands(self, run: Record) -> dict[str, str]:
+        """Returns each command that suits the run, by what it is for."""
+        commands = {}
+        is_table = run.content_hash.startswith(MEASURES)
+        if run.failed_checks and run.row_count and not is_table:
+            commands["bad rows"] = self._command("rows", run)
+        if run.state == "quarantined" and run.unjudged:
+            commands["reject"] = self._command("reject", run) + ' --reason "..."'
+        elif run.state == "quarantined":
+            commands["release"] = self._command("approve", run) + ' --reason "..."'
+        return commands or {"details": self._command("show", run)}
+
+    def _command(self, verb: str, run: Record) -> str:
+        words = ["dqgate", verb, run.gate_id]
+        if self.store is not None:
+            words += ["--store", os.fspath(self.store)]
+        if self.has_ledger_flag:
+            words += ["--ledger", "..."]  # The URL is left out, since it may hold a password.
+        return shlex.join(words)

@@ -1,0 +1,1 @@
+"""The ledger's named queries and writes, with one class for each subject."""

@@ -1,0 +1,48 @@
+"""What the queries of several subjects share."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import Table, and_, select
+from sqlalchemy.engine import Connection
+
+from dqgate.gate.ledger.records import STARTED, Record, RunStub
+from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.partition import PartitionKey
+
+# Each partition joined to its newest run, and to the run that consumers get.
+LATEST = partitions.join(runs, partitions.c.latest == runs.c.number)
+CURRENT = partitions.join(runs, partitions.c.current == runs.c.number)
+
+
+@dataclass(frozen=True)
+class Queries:
+    """The base of a subject's queries, which all run in one open transaction."""
+
+    _connection: Connection
+
+    def _find_runs(self, *conditions: Any) -> list[Record]:
+        """Returns the finished runs that meet the conditions, newest first."""
+        query = select(*(runs.c[field.name] for field in fields(Record)))
+        query = query.where(runs.c.state != STARTED, *conditions).order_by(runs.c.number.desc())
+        return [Record(**row) for row in self._connection.execute(query).mappings()]
+
+    def _find_stubs(self, condition: Any) -> list[RunStub]:
+        """Returns the runs that meet the condition, whether or not they have finished."""
+        query = select(
+            runs.c.gate_id, runs.c.number, runs.c.dataset, runs.c.as_of, runs.c.part, runs.c.state
+        )
+        stubs = []
+        for row in self._connection.execute(query.where(condition)):
+            partition = PartitionKey(row.dataset, row.as_of, row.part)
+            stubs.append(RunStub(row.gate_id, row.number, partition, row.state))
+        return stubs
+
+
+def within(table: Table, partition: PartitionKey) -> Any:
+    """Returns the condition that a row of the table is of this partition."""
+    return and_(
+        table.c.dataset == partition.dataset,
+        table.c.part == partition.part,
+        table.c.as_of == partition.as_of,
+    )

@@ -1,0 +1,30 @@
+"""Approvals, rejections and revocations."""
+
+from dataclasses import asdict, fields
+
+from sqlalchemy import insert, select, update
+
+from dqgate.gate.ledger.queries.base import Queries
+from dqgate.gate.ledger.records import Decision
+from dqgate.gate.ledger.tables import decisions, runs
+
+
+class Decisions(Queries):
+    def add(self, decision: Decision) -> None:
+        """Records a decision, and gives its run the decided state."""
+        self._connection.execute(insert(decisions).values(asdict(decision)))
+        run = update(runs).where(runs.c.gate_id == decision.gate_id)
+        self._connection.execute(
+            run.values(state=decision.state, new_baseline=decision.new_baseline)
+        )
+
+    def on(self, *gate_ids: str) -> list[Decision]:
+        """Returns the decisions on these runs, oldest first."""
+        query = select(*(decisions.c[field.name] for field in fields(Decision)))
+        query = query.where(decisions.c.gate_id.in_(gate_ids)).order_by(decisions.c.number)
+        return [Decision(**row) for row in self._connection.execute(query).mappings()]
+
+    def last_on(self, *gate_ids: str) -> Decision | None:
+        """Returns the newest decision on any of these runs."""
+        made = self.on(*gate_ids)
+        return made[-1] if made else None

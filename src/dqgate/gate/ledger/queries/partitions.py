@@ -1,0 +1,171 @@
+"""Where each partition stands: its latest run, its current run and its publish target."""
+
+from dataclasses import asdict
+from typing import NamedTuple
+
+from sqlalchemy import func, insert, select, true, update
+
+from dqgate.gate.ledger.queries.base import CURRENT, LATEST, Queries, within
+from dqgate.gate.ledger.records import PartitionState
+from dqgate.gate.ledger.tables import datasets, incidents, partitions, runs
+from dqgate.gate.partition import PartitionKey
+
+
+class RunNumbers(NamedTuple):
+    """The numbers of a partition's latest run, and of the run that consumers get."""
+
+    latest: int
+    current: int | None
+
+
+class PartVerdict(NamedTuple):
+    """The latest run of one part of a date."""
+
+    part: str
+    number: int
+    status: str
+    state: str
+
+
+class Partitions(Queries):
+    def state(self, partition: PartitionKey) -> PartitionState | None:
+        """Returns where the partition stands, or None if it has no finished run."""
+        query = select(partitions).where(within(partitions, partition))
+        row = self._connection.execute(query).first()
+        if row is None:
+            return None
+        both = self._find_runs(runs.c.number.in_({row.latest, row.current or row.latest}))
+        by_number = {run.number: run for run in both}
+        return PartitionState(
+            by_number[row.latest], by_number.get(row.current), row.target, row.published, row.stale
+        )
+
+    def save(self, state: PartitionState) -> None:
+        partition = state.latest.partition
+        values = {
+            "latest": state.latest.number,
+            "current": state.current.number if state.current else None,
+            "target": state.target,
+            "published": state.published,
+            "stale": state.stale,
+        }
+        row = update(partitions).where(within(partitions, partition))
+        if not self._connection.execute(row.values(values)).rowcount:
+            self._connection.execute(insert(partitions).values(asdict(partition) | values))
+
+    def mark_stale(self, partition: PartitionKey) -> None:
+        """Records that the partition's target has to be brought up to date."""
+        row = update(partitions).where(within(partitions, partition))
+        self._connection.execute(row.values(stale=True))
+
+    def set_publication(self, partition: PartitionKey, *, stale: bool, published: bool) -> None:
+        row = update(partitions).where(within(partitions, partition))
+        self._connection.execute(row.values(stale=stale, published=published))
+
+    def stale(self) -> dict[PartitionKey, str]:
+        """Returns the partitions whose target may be out of date, each with that target's key."""
+        rows = self._connection.execute(select(partitions).where(partitions.c.stale == true()))
+        return {PartitionKey(row.dataset, row.as_of, row.part): row.target for row in rows}
+
+    def published_in(self, dataset: str, target: str) -> list[PartitionKey]:
+        """Returns the partitions that have data in the target, newest first."""
+        query = (
+            select(partitions.c.dataset, partitions.c.as_of, partitions.c.part)
+            .where(partitions.c.dataset == dataset, partitions.c.target == target)
+            .where(partitions.c.published)
+            .order_by(partitions.c.as_of.desc(), partitions.c.part)
+        )
+        return [PartitionKey(*row) for row in self._connection.execute(query)]
+
+    def is_date_published(self, partition: PartitionKey, *, in_parts: bool) -> bool:
+        """Returns whether the partition's date is published in parts, or else as a whole."""
+        query = select(partitions.c.part).where(
+            partitions.c.dataset == partition.dataset,
+            partitions.c.as_of == partition.as_of,
+            partitions.c.published,
+            partitions.c.part != "" if in_parts else partitions.c.part == "",
+        )
+        return self._connection.execute(query.limit(1)).first() is not None
+
+    def datasets(self) -> list[str]:
+        """Returns the datasets that have a finished run."""
+        return list(self._connection.scalars(select(datasets.c.dataset)))
+
+    def parts_of_date(self, partition: PartitionKey) -> list[str]:
+        """Returns the named parts that have a run on the partition's date."""
+        query = select(partitions.c.part).where(
+            partitions.c.dataset == partition.dataset, partitions.c.as_of == partition.as_of
+        )
+        return [part for part in self._connection.scalars(query) if part]
+
+    def newest_fully_released(self, dataset: str, up_to: str) -> list[PartitionKey]:
+        """Returns the partitions of the newest date on which no part is blocked."""
+        released = (
+            select(partitions.c.as_of, partitions.c.part)
+            .select_from(CURRENT)
+            .where(partitions.c.dataset == dataset, ~runs.c.closed_day)
+        )
+        blocked_dates = (
+            select(partitions.c.as_of)
+            .where(partitions.c.dataset == dataset, partitions.c.current.is_(None))
+            .correlate(None)
+        )
+        candidates = released.where(
+            partitions.c.as_of <= up_to, partitions.c.as_of.not_in(blocked_dates)
+        )
+        newest = self._connection.scalar(candidates.order_by(partitions.c.as_of.desc()).limit(1))
+        rows = self._connection.execute(released.where(partitions.c.as_of == newest))
+        return [PartitionKey(dataset, as_of, part) for as_of, part in rows]
+
+    def newest_released_date(self, dataset: str) -> str | None:
+        """Returns the newest date of which consumers can get any part."""
+        query = (
+            select(partitions.c.as_of)
+            .select_from(CURRENT)
+            .where(partitions.c.dataset == dataset, ~runs.c.closed_day)
+            .order_by(partitions.c.as_of.desc())
+        )
+        found: str | None = self._connection.scalar(query.limit(1))
+        return found
+
+    def newest_date_finished_at(self, dataset: str) -> str | None:
+        """Returns when the last run of the dataset's newest date finished."""
+        own = partitions.c.dataset == dataset
+        newest = self._connection.scalar(select(func.max(partitions.c.as_of)).where(own))
+        query = select(func.max(runs.c.finished_at)).select_from(LATEST)
+        found: str | None = self._connection.scalar(query.where(own, partitions.c.as_of == newest))
+        return found
+
+    def verdicts_if_newest(self, partition: PartitionKey) -> list[PartVerdict]:
+        """Returns each part's verdict on this date, or nothing if the dataset has a later date.
+
+        Closed days do not count.
+        """
+        verdicts = (
+            select(runs.c.part, runs.c.number, runs.c.status, runs.c.state)
+            .select_from(LATEST)
+            .where(partitions.c.dataset == partition.dataset, ~runs.c.closed_day)
+        )
+        later = verdicts.where(partitions.c.as_of > partition.as_of)
+        if self._connection.execute(later.limit(1)).first():
+            return []
+        rows = self._connection.execute(verdicts.where(partitions.c.as_of == partition.as_of))
+        return [PartVerdict(*row) for row in rows]
+
+    def recent_and_undecided(self, dataset: str, dates: int) -> list[RunNumbers]:
+        """Returns the partitions of the newest dates, and older ones that await a decision."""
+        own = partitions.c.dataset == dataset
+        newest = select(partitions.c.as_of).where(own).distinct()
+        newest = newest.order_by(partitions.c.as_of.desc()).limit(dates)
+        first = min(self._connection.scalars(newest), default="")
+        undecided = select(incidents.c.as_of).where(
+            incidents.c.dataset == dataset,
+            incidents.c.closed_at.is_(None),
+            incidents.c.as_of < first,
+        )
+        numbers = select(partitions.c.latest, partitions.c.current).where(own)
+        return [
+            RunNumbers(*row)
+            for condition in (partitions.c.as_of >= first, partitions.c.as_of.in_(undecided))
+            for row in self._connection.execute(numbers.where(condition)).all()
+        ]

@@ -1,0 +1,153 @@
+"""Runs: starting and finishing them, and finding them again."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import func, insert, select, update
+
+from dqgate.gate.ledger.queries.base import Queries, within
+from dqgate.gate.ledger.records import (
+    STARTED,
+    FailedCheck,
+    Record,
+    RunStub,
+    State,
+    timestamp,
+    unknown_run,
+)
+from dqgate.gate.ledger.tables import datasets, runs
+from dqgate.gate.partition import PartitionKey
+
+
+class Runs(Queries):
+    """A list of records holds only finished runs, newest first."""
+
+    def start(self, partition: PartitionKey) -> RunStub:
+        """Records that a run has started, and gives it a number and a gate id."""
+        gate_id = secrets.token_hex(4)
+        while self.stubs([gate_id]):
+            gate_id = secrets.token_hex(4)
+        values = {"gate_id": gate_id, "state": STARTED, "started_at": timestamp()}
+        self._connection.execute(insert(runs).values(values | asdict(partition)))
+        return self.stubs([gate_id])[0]
+
+    def finish(self, run: Record) -> None:
+        """Records the verdict of a started run, and lists its dataset if that is new."""
+        self._connection.execute(
+            update(runs).where(runs.c.number == run.number).values(asdict(run))
+        )
+        if not self._connection.scalar(select(datasets).where(datasets.c.dataset == run.dataset)):
+            self._connection.execute(insert(datasets).values(dataset=run.dataset))
+
+    def supersede_before(self, latest: Record) -> None:
+        """Marks the partition's earlier runs that still await a decision as superseded."""
+        overtaken = update(runs).where(
+            within(runs, latest.partition),
+            runs.c.state == "quarantined",
+            runs.c.number < latest.number,
+        )
+        self._connection.execute(overtaken.values(state="superseded"))
+
+    def get(self, gate_id: str) -> Record:
+        """Returns the finished run with this id. Raises `UnknownRun`."""
+        found = self.with_ids([gate_id]) if gate_id.isalnum() else []
+        if not found:
+            raise unknown_run(gate_id)
+        return found[0]
+
+    def with_ids(self, gate_ids: Collection[str]) -> list[Record]:
+        return self._find_runs(runs.c.gate_id.in_(gate_ids))
+
+    def with_numbers(self, numbers: Collection[int]) -> list[Record]:
+        return self._find_runs(runs.c.number.in_(numbers))
+
+    def stubs(self, gate_ids: Collection[str]) -> list[RunStub]:
+        """Returns those of these runs that have started, whether or not they have finished."""
+        return self._find_stubs(runs.c.gate_id.in_(gate_ids))
+
+    def of_partition(self, partition: PartitionKey, **equal: str) -> list[Record]:
+        """Returns the partition's runs, or those with the given values, as in `state="revoked"`."""
+        conditions = [runs.c[name] == value for name, value in equal.items()]
+        return self._find_runs(within(runs, partition), *conditions)
+
+    def with_target(self, dataset: str, target: str) -> list[Record]:
+        return self._find_runs(runs.c.dataset == dataset, runs.c.target == target)
+
+    def decided(self) -> list[Record]:
+        """Returns the runs of all datasets that were approved, rejected or revoked."""
+        return self._find_runs(runs.c.state.in_(["approved", "rejected", "revoked"]))
+
+    def newest(self, dataset: str) -> Record:
+        """Returns the finished run that started last. The dataset must have one."""
+        number = select(func.max(runs.c.number)).where(
+            runs.c.dataset == dataset, runs.c.state != STARTED
+        )
+        [run] = self._find_runs(runs.c.number == number.correlate(None).scalar_subquery())
+        return run
+
+    def search(
+        self,
+        *,
+        dataset: str | None,
+        as_of: str | None,
+        state: State | None,
+        before: int | None,
+        limit: int,
+    ) -> list[Record]:
+        """Returns the newest runs that match. `before` is a run's number, and None matches all."""
+        query = select(runs.c.number)
+        query = query.where(runs.c.state == state if state else runs.c.state != STARTED)
+        if dataset is not None:
+            query = query.where(runs.c.dataset == dataset)
+        if as_of is not None:
+            query = query.where(runs.c.as_of == as_of)
+        if before is not None:
+            query = query.where(runs.c.number < before)
+        page = query.order_by(runs.c.number.desc()).limit(limit).correlate(None)
+        return self._find_runs(runs.c.number.in_(page))
+
+    def started_at(self, run: Record) -> str:
+        query = select(runs.c.started_at).where(runs.c.number == run.number)
+        return str(self._connection.scalar(query))
+
+    def count_earlier_on_date(self, run: Record) -> int:
+        """Returns how many runs of the same dataset and date, of any part, started before this."""
+        query = select(func.count()).where(
+            runs.c.dataset == run.dataset, runs.c.as_of == run.as_of, runs.c.number < run.number
+        )
+        return self._connection.scalar(query) or 0
+
+    def with_other_suite(self, dataset: str, version: str, suite_hash: str) -> str | None:
+        """Returns the gate id of a run whose suite had this version, and another content."""
+        same_version = select(runs.c.gate_id).where(
+            runs.c.dataset == dataset, runs.c.suite_version == version
+        )
+        # An index serves these two ranges, and would not serve `<>`.
+        for other_hash in (runs.c.suite_hash < suite_hash, runs.c.suite_hash > suite_hash):
+            if gate_id := self._connection.scalar(same_version.where(other_hash).limit(1)):
+                return str(gate_id)
+        return None
+
+    def failures_before(self, run: Record, limit: int) -> list[list[FailedCheck]]:
+        """Returns the failed checks of each other run of the part up to its date, newest first."""
+        query = (
+            select(runs.c.failed_checks)
+            .where(runs.c.dataset == run.dataset, runs.c.part == run.part)
+            .where(runs.c.as_of <= run.as_of, runs.c.number != run.number, ~runs.c.closed_day)
+            .order_by(runs.c.as_of.desc(), runs.c.number.desc())
+        )
+        return list(self._connection.scalars(query.limit(limit)))
+
+    def failures_of_partition(self, partition: PartitionKey) -> list[FailedCheck]:
+        """Returns the failed checks of all the partition's runs whose verdict is FAIL."""
+        return self._failures(within(runs, partition), runs.c.status == "FAIL")
+
+    def failures_in_quarantine(self, dataset: str) -> list[FailedCheck]:
+        """Returns the failed checks of all the dataset's runs that await a decision."""
+        return self._failures(runs.c.dataset == dataset, runs.c.state == "quarantined")
+
+    def _failures(self, *conditions: Any) -> list[FailedCheck]:
+        by_run = self._connection.scalars(select(runs.c.failed_checks).where(*conditions))
+        return [check for checks in by_run for check in checks]

@@ -1,0 +1,95 @@
+"""The release policy: which state a run gets, and which run consumers get.
+
+These functions read and write nothing. `transitions.py` applies their answers to the ledger.
+"""
+
+from collections.abc import Collection, Sequence
+
+from dqgate.gate.ledger.records import Decision, PartitionState, Record, Revocation, State
+from dqgate.reports.model import Report
+
+# For each decision, the states of the runs on which it can be made.
+DECIDABLE_STATES = {
+    "approved": ("quarantined",),
+    "rejected": ("quarantined",),
+    "revoked": ("released", "approved"),
+}
+
+
+def state_of(report: Report, inherited: Decision | None = None) -> State:
+    """Returns the state of a new run. A decision on an identical run outranks the verdict."""
+    if inherited:
+        return inherited.state
+    return "quarantined" if report.status == "FAIL" else "released"
+
+
+def runs_to_inherit_from(
+    run: Record, others: Sequence[Record], approvals: Collection[str] | None = None
+) -> list[Record]:
+    """Returns the partition's other runs whose newest decision also holds for this new run.
+
+    `approvals`, where given, are the gate ids of the only approved runs that may be among them.
+    """
+    revoked = [other for other in others if other.state == "revoked" and is_same_data(other, run)]
+    identical = revoked or [other for other in others if other.fingerprint == run.fingerprint]
+    if approvals is None:
+        return identical
+    return [other for other in identical if other.state != "approved" or other.gate_id in approvals]
+
+
+def is_same_data(revoked: Record | Revocation, other: Record) -> bool:
+    """Returns whether another run has the data that was revoked."""
+    if revoked.fingerprint == other.fingerprint:
+        return True
+    # Data that was revoked although it passed stays revoked, whatever a rerun's flags or warnings.
+    same_inputs = (revoked.content_hash, revoked.suite_hash) == (other.content_hash, other.suite_hash)
+    return same_inputs and revoked.status != "FAIL"
+
+
+def is_revoked_by(revocation: Revocation, run: Record) -> bool:
+    """Returns whether a revocation applies to a run whose state does not show it yet."""
+    if run.gate_id == revocation.decision.gate_id:
+        return run.state != "revoked"
+    return run.partition == revocation.partition and run.may_flow and is_same_data(revocation, run)
+
+
+def runs_revoked_with(revoked: Record, others: Sequence[Record]) -> list[Record]:
+    """Returns the runs that would otherwise take a revoked run's place with the same data."""
+    found = []
+    for other in others:
+        is_earlier_copy = other.number < revoked.number and other.content_hash == revoked.content_hash
+        if other.may_flow and (is_earlier_copy or is_same_data(revoked, other)):
+            found.append(other)
+    return found
+
+
+def current_run(newest_first: Sequence[Record]) -> Record | None:
+    """Returns the run of a partition whose data consumers get, if there is one."""
+    for position, run in enumerate(newest_first):
+        if run.may_flow:
+            # An earlier run takes the place of a blocked one only while its own data is kept.
+            is_available = position == 0 or (run.target and run.snapshot)
+            return run if is_available else None
+        if not run.target:
+            return None  # Without a target, this run's data has overwritten the earlier run's.
+    return None
+
+
+def runs_that_count(newest_first: Sequence[Record]) -> Sequence[Record]:
+    """Returns a partition's runs without those of a closed day, unless it has no others."""
+    return [run for run in newest_first if not run.closed_day] or newest_first
+
+
+def partition_state(newest_first: Sequence[Record], before: PartitionState | None) -> PartitionState:
+    """Returns where a partition stands, in whatever order its runs have finished."""
+    runs = runs_that_count(newest_first)
+    current = current_run(runs)
+    target = next((run.target for run in runs if run.target), None)
+    has_data_to_publish = bool(current and current.target and not current.closed_day)
+    published = has_data_to_publish or bool(before and before.published)
+    has_changed = before is None or before.stale or _number(before.current) != _number(current)
+    return PartitionState(runs[0], current, target, published, stale=published and has_changed)
+
+
+def _number(run: Record | None) -> int | None:
+    return run.number if run else None

@@ -1,0 +1,67 @@
+"""What a command does first: it makes the store, the ledger and the targets agree again."""
+
+import logging
+
+from dqgate.errors import DqgateError, UsageError
+from dqgate.gate.commit import Committer
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.journal import Journal
+from dqgate.gate.publish.targets import is_on_this_machine, target_with_key
+
+log = logging.getLogger("dqgate")
+
+
+def prepare_store(context: GateContext) -> None:
+    """Creates the store if it is new, and refuses it if it belongs to another ledger.
+
+    A store has one ledger, since a second one would know none of the first one's decisions.
+    """
+    store, ledger = context.store, context.ledger
+    store.create()
+    known_ids = store.names_in(store.LEDGER_IDS)
+    ledger_id = None
+    if ledger.exists() or not known_ids:  # Reading creates the ledger, which only a new store may.
+        with ledger.reading() as transaction:
+            ledger_id = transaction.ledger_id()
+    if not known_ids:
+        store.mark(f"{store.LEDGER_IDS}/{ledger_id}")
+    elif ledger_id not in known_ids:
+        raise UsageError(
+            f"the store {store} belongs to another ledger. Give that one with --ledger or "
+            f"DQGATE_LEDGER; if it is lost for good, delete {store.path(store.LEDGER_IDS)}"
+        )
+    Journal(context).add_earlier_decisions()
+
+
+def repair(committer: Committer, dataset: str | None = None) -> None:
+    """Applies revocations that the ledger has forgotten, and finishes what a crash cut short.
+
+    A reader may lack the right to write, so a failure is only a warning.
+    """
+    if committer.context.ledger.exists():
+        _apply_forgotten_revocations(committer, dataset)
+        _sync_stale_targets(committer.context, dataset)
+
+
+def _apply_forgotten_revocations(committer: Committer, dataset: str | None) -> None:
+    journal = Journal(committer.context)
+    for name in [dataset] if dataset else journal.datasets_with_revocations():
+        try:
+            for revocation in journal.forgotten_revocations(name):
+                committer.commit_forgotten_revocation(revocation)
+        except DqgateError as error:
+            log.warning("the ledger may lack a revocation of %s: %s", name, error)
+
+
+def _sync_stale_targets(context: GateContext, dataset: str | None) -> None:
+    with context.ledger.reading() as transaction:
+        stale = transaction.partitions.stale()
+    for partition, key in stale.items():
+        is_own = dataset == partition.dataset
+        is_local = is_on_this_machine(key)
+        if dataset is not None and not is_own and not is_local:
+            continue  # Another dataset's bucket may be slow, and must not hold up this command.
+        try:
+            target_with_key(context, key).sync(partition, wait=is_own and is_local)
+        except DqgateError as error:
+            log.warning("the published folder of %s is out of date: %s", partition, error)

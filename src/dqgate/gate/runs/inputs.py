@@ -1,0 +1,75 @@
+"""A run's batch and refs: their hashes, and the copies that make up its snapshot."""
+
+from pathlib import Path
+
+from dqgate.evaluation.loading.connections import batch_pushdown
+from dqgate.columns import loose
+from dqgate.evaluation.evaluate import Evaluation
+from dqgate.evaluation.job import Job
+from dqgate.gate.evidence.content import Content, stamps
+from dqgate.gate.evidence.files import folder_of
+from dqgate.gate.evidence.fingerprints import checksum
+from dqgate.sources.base import Changed, Source
+from dqgate.sources.inference.binding import names_sought
+from dqgate.storage.store import Store
+
+BATCH = ""  # the role of the batch; a ref's role is its name
+
+
+class RunInputs:
+    """Hashes the job's data when it is created. Any copies go to the scratch folder `work`."""
+
+    def __init__(self, job: Job, store: Store, work: Path) -> None:
+        self._job = job
+        self._store = store
+        self._work = work
+        self.snapshot_folder = work / "snapshot"
+        self.sources: dict[str, Source] = {}
+        for role, data in {BATCH: job.data, **job.refs}.items():
+            folder = work / "frames" / folder_of(role)
+            pushdown = batch_pushdown(job) if role == BATCH else None
+            self.sources[role] = data.snapshot(folder, job.reading.read, job.suite.zone, pushdown)
+        self._stamps = [stamps(data) for data in self.sources.values()]
+        self.contents = {role: Content.of(data) for role, data in self.sources.items()}
+
+    @property
+    def batch(self) -> Content:
+        return self.contents[BATCH]
+
+    def copy_to_snapshot(self) -> dict[str, Source]:
+        """Returns the inputs as read from new copies. Raises `Changed` if a hash differs."""
+        with self._store.trouble("write to"):
+            return {
+                role: self.contents[role].copy(data, self.snapshot_folder / folder_of(role))
+                for role, data in self.sources.items()
+            }
+
+    def require_unchanged(self) -> None:
+        """Raises `Changed` if a file has been written to since it was hashed."""
+        if [stamps(data) for data in self.sources.values()] != self._stamps:
+            raise Changed(f"{self._job.data.label} changed while it was being checked; run again")
+
+    def complete_from(self, evaluation: Evaluation, schema_hash: str | None) -> None:
+        """Adds to the batch's description what only reading it could show."""
+        job = self._job
+        if not job.data.is_copyable:
+            # Such data has no bytes to hash, so it goes by its columns and a checksum of its rows.
+            where = evaluation.report.options.get("where")
+            self.contents[BATCH] = self.batch.measured([schema_hash, where, checksum(evaluation, job)])
+        elif evaluation.measurer:
+            # A column that the files lack may have come from a `key=value` folder above them.
+            sought = names_sought(job.reading.columns, job.needs(job.checks))
+            in_files = set(map(loose, evaluation.measurer.table.headers))
+            self.contents[BATCH] = self.batch.with_folders_for(set(sought - in_files))
+
+    def nest_snapshot(self) -> None:
+        """Moves the batch's copies into the `key=value` folders that turned out to give columns."""
+        if not self.batch.folders:
+            return
+        copies = self.snapshot_folder / folder_of(BATCH)
+        aside = self._work / "aside"
+        nested = copies.joinpath(*self.batch.folders)
+        with self._store.trouble("write to"):
+            copies.rename(aside)
+            nested.parent.mkdir(parents=True)
+            aside.rename(nested)

@@ -1,0 +1,284 @@
+"""`GateService`: one method for each command of the gate.
+
+`dqgate.Gate` is its public face. The command line, the review site and the integrations call it
+directly, since they need more than is promised to users.
+"""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, suppress
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from dqgate.gate.notify.destination import Destination
+from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
+from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
+from dqgate.evaluation.masking import masked_errors
+from dqgate.gate import outputs, recovery
+from dqgate.gate.catalog.destination import CatalogQueues
+from dqgate.gate.commands.decide import decide
+from dqgate.gate.commands.prune import parse_age, prune
+from dqgate.gate.commands.rebind import Rebound, rebind
+from dqgate.gate.commit import Committer
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.contract import ContractLike, local_file, read_contract
+from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.hints import CommandHints
+from dqgate.gate.ledger.records import Record, State
+from dqgate.gate.notify.channels import NoticeChannels
+from dqgate.gate.notify.outbox import Delivery
+from dqgate.gate.partition import PartitionKey, dataset_id
+from dqgate.gate.publish.targets import target_at
+from dqgate.gate.release import released_run
+from dqgate.gate.runs import stated_time
+from dqgate.gate.runs.backfill import Day, days_between
+from dqgate.gate.runs.references import newest_released
+from dqgate.gate.runs.request import RunIdentity, RunRequest
+from dqgate.gate.runs.run import execute
+from dqgate.gate.settings.options import with_dataset_settings
+from dqgate.gate.settings.project import DATASET_PREFIX
+from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
+from dqgate.gate.views.status import PartitionStatus, status
+from dqgate.reports.files import ReportFiles, report_paths, write_report
+from dqgate.storage.store import Storage
+from dqgate.suite.model import Suite, SuiteLike
+from dqgate.suite.resolve import PROJECT_FILE
+
+PathLike = str | os.PathLike[str]
+
+log = logging.getLogger("dqgate")
+
+
+class GateService:
+    """Runs the gate's commands on one store. `dqgate.Gate` documents their arguments."""
+
+    def __init__(
+        self, store: PathLike | None = None, ledger: str | None = None, progress: Progress = quiet
+    ) -> None:
+        self.context = GateContext.open(store, ledger)
+        self._hints = CommandHints(store, has_ledger_flag=bool(ledger))
+        self._committer = Committer(self.context, self._hints)
+        self._progress = progress
+
+    def run(self, data: Any, suite: SuiteLike | None = None, **keywords: Any) -> Run:
+        """Checks one partition, and releases or quarantines it."""
+        return self._run(data, suite, set(), **keywords)
+
+    def backfill(
+        self,
+        pattern: PathLike,
+        suite: SuiteLike | None,
+        dataset: str,
+        start: date | str,
+        end: date | str,
+        keywords: Mapping[str, Any],
+    ) -> Iterator[tuple[Day, Run | None]]:
+        """Runs each day's data, oldest first, and yields it. A day without data has no run."""
+        if fixed := sorted(keywords.keys() & {"as_of", "now"}):
+            raise UsageError(f"backfill sets {fixed[0]} for each day itself; leave it out")
+        if keywords.get("report"):
+            log.warning("each day of a backfill overwrites the report of the day before")
+        project = self.context.project
+        suite = Suite.load(project.suite_of(dataset_id(dataset)) if suite is None else suite)
+        first = parse_date(start, "--from")
+        last = parse_date(end, "--to")
+        stated_time.warn_if_given(start)
+        stated_time.warn_if_given(end)
+        path = os.fspath(pattern)
+        settings = project.dataset(dataset)
+        days = list(days_between(path, first, last, suite, settings, keywords.get("where")))
+        if not any(day.data for day in days):
+            raise NoSuchData(f"no file matches {path} from {first} to {last}")
+        # All days share this, so that a receiver that is down delays only the first of them.
+        unreachable: set[str] = set()
+        for day in days:
+            if not day.data:
+                yield day, None
+                continue
+            when: dict[str, Any] = {"dataset": dataset, "as_of": day.as_of, "now": day.now}
+            yield day, self._run(day.data, suite, unreachable, **when, **keywords)
+
+    def verify(
+        self,
+        contract: ContractLike | None = None,
+        *,
+        dataset: str | None = None,
+        as_of: date | str | None = None,
+        part: str | None = None,
+        data: Any = None,
+    ) -> Run:
+        """Returns the released run of a contract or a partition. Raises `Blocked`."""
+        if contract is None:
+            stated = None
+            partition = PartitionKey.of(dataset, as_of, part)
+        elif (dataset, as_of, part) != (None, None, None):
+            raise UsageError("give a contract, or else --dataset and --as-of")
+        else:
+            try:
+                stated = read_contract(contract)
+                partition = PartitionKey.of(
+                    stated.get("dataset_id"), stated.get("as_of_date"), stated.get("part")
+                )
+            except UsageError as error:
+                raise Blocked(f"this is not the contract of a run: {error}") from None
+        stated_time.warn_if_given(as_of)
+        self._repair(partition.dataset)
+        record = released_run(self.context, partition, stated, reads_target=True)
+        if data is not None and not is_data_of(self.context, record, data):
+            raise Blocked(f"the data is not what run {record.gate_id} checked")
+        return self._view(record)
+
+    def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
+        """Returns the URI of the partition's released data, if it has one. Raises `Blocked`."""
+        partition = PartitionKey.of(dataset, as_of, part)
+        stated_time.warn_if_given(as_of)
+        self._repair(partition.dataset)
+        return Evidence(self.context.store, released_run(self.context, partition)).data_uri()
+
+    def decide(
+        self, gate_id: str, state: State, reason: str, by: str | None, new_baseline: bool = False
+    ) -> Run:
+        """Gives a run the state "approved", "rejected" or "revoked", and returns it."""
+        try:
+            decide(self._committer, gate_id, state, reason, by, new_baseline)
+        finally:
+            self._send_queued(set())
+        try:
+            return self._view(self.context.ledger.run(gate_id))
+        except Blocked as error:
+            raise Blocked(f"run {gate_id} is {state}, but {error}") from None
+
+    def show(self, gate_id: str) -> Run:
+        self._repair(self.context.ledger.run(gate_id).dataset)
+        # The run is read again, since the repair may have revoked it.
+        return self._view(self.context.ledger.run(gate_id))
+
+    def status(
+        self, dataset: str | None, last: int | None, now: datetime | str | None
+    ) -> list[PartitionStatus]:
+        self._repair(dataset and dataset_id(dataset))
+        self._send_queued(set())
+        return status(self.context, dataset, last, parse_clock(now, UTC))
+
+    def prune(self, older_than: str | timedelta, dry_run: bool) -> list[str]:
+        age = parse_age(older_than)
+        self._repair()
+        return prune(self.context, age, dry_run)
+
+    def rebind(self, dataset: str, publish_to: PathLike, force: bool, republish: bool) -> Rebound:
+        return rebind(self._committer, dataset_id(dataset), Storage(publish_to), force, republish)
+
+    def notify(self) -> tuple[int, list[str]]:
+        """Sends every queued notice. Returns how many went, and what is still waiting."""
+        channels = NoticeChannels(self.context.project)
+        return Delivery(self.context.ledger, [channels], force=True).send_all()
+
+    def setup_catalog(self) -> list[str]:
+        catalog = self.context.project.catalog
+        if not catalog:
+            raise UsageError(f"{PROJECT_FILE} has no `catalog:` with a url and a token")
+        from dqgate.gate.catalog.setup import set_up
+
+        return set_up(catalog)
+
+    def sync_catalog(self, skip_refused: bool) -> tuple[int, list[str]]:
+        """Sends every queued update. Returns how many went, and what is still waiting."""
+        project = self.context.project
+        if not (project.catalog or project.lineage):
+            raise UsageError(f"{PROJECT_FILE} has neither `catalog:` nor `lineage:`")
+        queues = CatalogQueues(self.context, is_patient=True, skip_refused=skip_refused)
+        return Delivery(self.context.ledger, [queues], force=True).send_all()
+
+    def job_keywords(
+        self, dataset: str | None, keywords: Mapping[str, Any], stack: ExitStack
+    ) -> dict[str, Any]:
+        """Returns a job's keywords with the dataset's settings, and `dataset:ID` refs looked up.
+
+        The data of such a ref can be read until `stack` is closed.
+        """
+        merged = with_dataset_settings(self.context.project, dataset, keywords)
+        for name, data in merged["ref"].items():
+            if isinstance(data, str) and data.startswith(DATASET_PREFIX):
+                other = dataset_id(data.removeprefix(DATASET_PREFIX))
+                self._repair(other)
+                scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
+                as_of = keywords.get("as_of")
+                merged["ref"][name] = newest_released(self.context, other, as_of, scratch)
+        return merged
+
+    def job_of(self, gate_id: str) -> AbstractContextManager[Job]:
+        """Opens a recorded run's job again, on the data that it checked."""
+        return job_of(self.context, gate_id, self._progress)
+
+    def report_paths(self, gate_id: str, names: ReportFiles | None) -> list[Path]:
+        """Returns where a recorded run's reports go. Refuses its inputs and the gate's files."""
+        if not names:
+            return []
+        inputs = Evidence(self.context.store, self.context.ledger.run(gate_id)).origins()
+        paths = report_paths(names, filter(os.path.isfile, map(Path, inputs)))
+        outputs.require_outside(self.context, paths)
+        return paths
+
+    def _run(
+        self,
+        data: Any,
+        suite: SuiteLike | None,
+        unreachable: set[str],
+        /,
+        *,
+        dataset: str | None = None,
+        as_of: date | str | None = None,
+        part: str | None = None,
+        run_id: str | None = None,
+        dataset_version: str | None = None,
+        contract: ContractLike | None = None,
+        publish_to: PathLike | None = None,
+        report: ReportFiles | None = None,
+        **job_options: Any,
+    ) -> Run:
+        """Runs the gate. `unreachable` names the receivers that are known to be down."""
+        project = self.context.project
+        identity = RunIdentity.of(contract, dataset, as_of, part, run_id, dataset_version)
+        partition = identity.partition
+        if publish_to is None:
+            publish_to = project.target_of(partition.dataset)
+        target = None if publish_to is None else target_at(self.context, publish_to)
+        if suite is None:
+            suite = project.suite_of(partition.dataset)
+        with ExitStack() as stack:
+            job_options["as_of"] = partition.as_of
+            job_options = self.job_keywords(partition.dataset, job_options, stack)
+            job = Job.of(data, suite, progress=self._progress, **job_options)
+            stack.enter_context(masked_errors(job))
+            inputs = [*job.files, *job.suite._files, *local_file(contract)] if report else []
+            paths = report_paths(report, inputs)
+            outputs.require_outside(self.context, paths, target)
+            request = RunRequest(job, identity.with_version_of(job.data), target, paths)
+            try:
+                gate_id = execute(self._committer, request)
+            finally:
+                self._send_queued(unreachable)
+        run = self._view(self.context.ledger.run(gate_id))
+        # Each report was written before the commit, so that a wrong path releases nothing.
+        # Writing it again adds the run's state.
+        for path in paths:
+            with suppress(RunError):
+                write_report(run.report, path, run)
+        return run
+
+    def _repair(self, dataset: str | None = None) -> None:
+        recovery.repair(self._committer, dataset)
+
+    def _view(self, record: Record) -> Run:
+        return view_of(self.context, record, self._hints.next_commands(record))
+
+    def _send_queued(self, unreachable: set[str]) -> None:
+        """Sends what waits in the outbox, and warns of what stays there."""
+        # People are told first, however slow the catalog is.
+        destinations: list[Destination] = [NoticeChannels(self.context.project), CatalogQueues(self.context)]
+        _, waiting = Delivery(self.context.ledger, destinations, unreachable).send_all()
+        for line in waiting:
+            log.warning("notices: %s", line)

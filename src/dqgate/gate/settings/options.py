@@ -1,0 +1,40 @@
+"""Merges the options of a call with a dataset's settings in `dqgate.yaml`."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from dqgate.gate.settings.project import Project
+from dqgate.gate.settings.variables import expanded
+from dqgate.sources.table import SAME_DATABASE
+
+log = logging.getLogger("dqgate")
+
+
+def with_dataset_settings(
+    project: Project, dataset: str | None, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Returns the options with the dataset's `column`, `constant` and `ref`. The call's own win."""
+    if dataset:
+        _warn_of_other_case(project, dataset)
+    settings = project.dataset(dataset or "")
+    column = dict(options.get("column") or {})
+    constant = dict(options.get("constant") or {})
+    # A column has one origin, so the call's `constant` also overrides a setting's `column`.
+    given = column.keys() | constant.keys()
+    column |= {name: value for name, value in settings.column.items() if name not in given}
+    constant |= {name: value for name, value in settings.constant.items() if name not in given}
+    refs: dict[str, Any] = {
+        name: expanded(path) if path.startswith(SAME_DATABASE) else project.location(path)
+        for name, path in settings.ref.items()
+    }
+    refs |= options.get("ref") or {}
+    return {**options, "column": column, "constant": constant, "ref": refs}
+
+
+def _warn_of_other_case(project: Project, dataset: str) -> None:
+    if dataset in project.datasets:
+        return
+    for name in project.datasets:
+        if name.lower() == dataset.lower():
+            log.warning("the settings of %s do not apply to the dataset %s", name, dataset)
