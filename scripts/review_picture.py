@@ -19,6 +19,7 @@ import uvicorn
 from playwright.sync_api import sync_playwright
 
 import dqgate
+from dqgate.gate.service import GateService
 from dqgate.web.access import Access
 from dqgate.web.app import create_app
 from picture import QUIET, SUITE, forget_settings, orders
@@ -62,7 +63,7 @@ def record() -> None:
 def served() -> Iterator[str]:
     """Serves the review site on loopback, and yields its sign-in link."""
     access = Access(token=os.urandom(16).hex(), name="payments")
-    server = uvicorn.Server(uvicorn.Config(create_app(dqgate.Gate(), access), log_level="error"))
+    server = uvicorn.Server(uvicorn.Config(create_app(GateService(), access), log_level="error"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -106,11 +106,11 @@ def fields():
 
 def routes():
     """Yields the method and the path of each route of the JSON API."""
-    from dqgate import Gate
+    from dqgate.gate.service import GateService
     from dqgate.web.access import Access
     from dqgate.web.app import create_app
 
-    app = create_app(Gate(), Access(token="x" * 32))
+    app = create_app(GateService(), Access(token="x" * 32))
     for path, methods in app.openapi()["paths"].items():
         yield from (f"{method.upper()} {path}" for method in methods)
 

@@ -99,9 +99,9 @@ def prepared(
         if dataset is not None or any(
             isinstance(r, str) and r.startswith("dataset:") for r in refs
         ):
-            from dqgate.gate.service import GateService
             from dqgate.gate.partition import dataset_id, part_id
             from dqgate.gate.runs.history import LedgerHistory
+            from dqgate.gate.service import GateService
 
             gate = GateService(store, ledger)
             keywords = gate.job_keywords(dataset, keywords, stack)

@@ -40,7 +40,9 @@ def client_of(gate=None, peer="127.0.0.1", url="http://localhost", **access):
     from dqgate.web.app import create_app
 
     write("tokens.txt", line(VIEWER, "viewer", "auditor") + line(REVIEWER, "reviewer", "risk desk"))
-    app = create_app((gate or dqgate.Gate())._service, Access(token=OWN, tokens=Path("tokens.txt"), **access))
+    app = create_app(
+        (gate or dqgate.Gate())._service, Access(token=OWN, tokens=Path("tokens.txt"), **access)
+    )
 
     @app.api_route("/probe", methods=["GET", "POST"], include_in_schema=False)
     async def probe(request: Request):

@@ -132,7 +132,9 @@ def test_a_report_from_before_values_were_traced_is_masked_again():
     samples = [{"who": "ann", "name": SECRETS[0]}]
     checks = [replace(run.report["query"], details={"samples": samples})]
     old = replace(run.report, checks=checks, duckdb_version=None)
-    shown = report_to_show(gate._service.context, gate._service.context.ledger.run(run.gate_id), old)
+    shown = report_to_show(
+        gate._service.context, gate._service.context.ledger.run(run.gate_id), old
+    )
     assert shown["query"].details["samples"] == [{"who": "ann", "name": "***"}]
 
 

@@ -54,7 +54,9 @@ class Committer:
         """Records a new run, and brings the partition's target up to date."""
 
         def write(transaction: Transaction) -> PartitionState:
-            state = transitions.finish(transaction, run.record, run.report, forgotten, run.approvals)
+            state = transitions.finish(
+                transaction, run.record, run.report, forgotten, run.approvals
+            )
             transaction.baselines.save_metrics(run.record, run.metrics)
             self._queue_messages(transaction, state, run.record.gate_id, run)
             return state
@@ -79,7 +81,7 @@ class Committer:
         self._commit(run, decision.state, write, target, staged)
 
     def commit_revocation(self, run: Record, decision: Decision) -> PartitionState | None:
-        """Records a revocation. The caller withdraws the published data, and checks that it is gone."""
+        """Records a revocation. It leaves withdrawing the published data to the caller."""
         # The journal comes first here, so that a crash can only take data back and never keep it.
         Journal(self.context).note_revocation(run, decision)
         with self.context.ledger.writing() as transaction:

@@ -28,5 +28,7 @@ class GateContext:
         if url:
             return cls(opened, Ledger(url), project)
         if not opened.local:
-            raise UsageError("a store in a bucket needs --ledger URL, since SQLite cannot live there")
+            raise UsageError(
+                "a store in a bucket needs --ledger URL, since SQLite cannot live there"
+            )
         return cls(opened, Ledger(opened.local / SQLITE_FILE), project)

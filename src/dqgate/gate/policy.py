@@ -42,7 +42,10 @@ def is_same_data(revoked: Record | Revocation, other: Record) -> bool:
     if revoked.fingerprint == other.fingerprint:
         return True
     # Data that was revoked although it passed stays revoked, whatever a rerun's flags or warnings.
-    same_inputs = (revoked.content_hash, revoked.suite_hash) == (other.content_hash, other.suite_hash)
+    same_inputs = (revoked.content_hash, revoked.suite_hash) == (
+        other.content_hash,
+        other.suite_hash,
+    )
     return same_inputs and revoked.status != "FAIL"
 
 
@@ -57,7 +60,9 @@ def runs_revoked_with(revoked: Record, others: Sequence[Record]) -> list[Record]
     """Returns the runs that would otherwise take a revoked run's place with the same data."""
     found = []
     for other in others:
-        is_earlier_copy = other.number < revoked.number and other.content_hash == revoked.content_hash
+        is_earlier_copy = (
+            other.number < revoked.number and other.content_hash == revoked.content_hash
+        )
         if other.may_flow and (is_earlier_copy or is_same_data(revoked, other)):
             found.append(other)
     return found
@@ -80,7 +85,9 @@ def runs_that_count(newest_first: Sequence[Record]) -> Sequence[Record]:
     return [run for run in newest_first if not run.closed_day] or newest_first
 
 
-def partition_state(newest_first: Sequence[Record], before: PartitionState | None) -> PartitionState:
+def partition_state(
+    newest_first: Sequence[Record], before: PartitionState | None
+) -> PartitionState:
     """Returns where a partition stands, in whatever order its runs have finished."""
     runs = runs_that_count(newest_first)
     current = current_run(runs)

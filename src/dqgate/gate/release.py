@@ -98,7 +98,9 @@ def _run_of_contract(
     return runs[0]
 
 
-def _require_same_contract(given: Mapping[str, Any], recorded: Mapping[str, Any], run: Record) -> None:
+def _require_same_contract(
+    given: Mapping[str, Any], recorded: Mapping[str, Any], run: Record
+) -> None:
     if given != recorded:
         names = sorted({*given, *recorded})
         edited = [name for name in names if given.get(name, _ABSENT) != recorded.get(name, _ABSENT)]

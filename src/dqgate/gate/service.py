@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dqgate.gate.notify.destination import Destination
 from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
 from dqgate.evaluation.masking import masked_errors
@@ -29,6 +28,7 @@ from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.hints import CommandHints
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.notify.channels import NoticeChannels
+from dqgate.gate.notify.destination import Destination
 from dqgate.gate.notify.outbox import Delivery
 from dqgate.gate.partition import PartitionKey, dataset_id
 from dqgate.gate.publish.targets import target_at
@@ -278,7 +278,10 @@ class GateService:
     def _send_queued(self, unreachable: set[str]) -> None:
         """Sends what waits in the outbox, and warns of what stays there."""
         # People are told first, however slow the catalog is.
-        destinations: list[Destination] = [NoticeChannels(self.context.project), CatalogQueues(self.context)]
+        destinations: list[Destination] = [
+            NoticeChannels(self.context.project),
+            CatalogQueues(self.context),
+        ]
         _, waiting = Delivery(self.context.ledger, destinations, unreachable).send_all()
         for line in waiting:
             log.warning("notices: %s", line)

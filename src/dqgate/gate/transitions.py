@@ -80,7 +80,9 @@ def revoke_again(transaction: Transaction, revocation: Revocation) -> PartitionS
     return _update_partition(transaction, revocation.partition)
 
 
-def _apply_forgotten(transaction: Transaction, gate_id: str, forgotten: Iterable[Revocation]) -> None:
+def _apply_forgotten(
+    transaction: Transaction, gate_id: str, forgotten: Iterable[Revocation]
+) -> None:
     """Revokes a run that has just released the data of a revocation that the ledger lacks."""
     for revocation in forgotten:
         run = transaction.runs.get(gate_id)

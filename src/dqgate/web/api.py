@@ -10,10 +10,10 @@ from fastapi.security import HTTPBearer
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import parse_date
-from dqgate.gate.views.recorded import Run, document_of
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.partition import as_of_text, dataset_id
 from dqgate.gate.runs import stated_time
+from dqgate.gate.views.recorded import Run, document_of
 from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.web import documents
 from dqgate.web.documents import Approval, Reason, errors

@@ -7,7 +7,6 @@ the copy goes by the names in the report and by the run's suite.
 from dataclasses import replace
 from typing import Any
 
-from dqgate.gate.ledger.queries.incidents import WaitingRun
 from dqgate.checks.base import RowCheck
 from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.registry import BUILT_IN
@@ -17,6 +16,7 @@ from dqgate.evaluation.diagnosis.segments import IN_FILE
 from dqgate.evaluation.masking import with_mask
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.ledger.queries.incidents import WaitingRun
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.recorded import Run
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks

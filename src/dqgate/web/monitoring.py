@@ -81,7 +81,9 @@ def _samples(context: GateContext) -> list[tuple[str, Sample]]:
 
 def _counts(lines: list[PartitionStatus]) -> Iterator[Sample]:
     newest = max((line.as_of_date for line in lines if line.quality_status), default=None)
-    verdicts = [one.quality_status for one in lines if one.as_of_date == newest and one.quality_status]
+    verdicts = [
+        one.quality_status for one in lines if one.as_of_date == newest and one.quality_status
+    ]
     worst = max(verdicts, key=_VERDICTS.index, default=None)
     for verdict in _VERDICTS:
         yield "status", f',status="{verdict}"', verdict == worst

@@ -175,6 +175,8 @@ os.wait()
 
 @pytest.mark.slow
 def test_the_ledger_leaves_no_prepared_statement_for_a_pooler_to_pass_on(postgres):
-    with dqgate.Gate(ledger=postgres())._service.context.ledger.connection(write=True) as connection:
+    with dqgate.Gate(ledger=postgres())._service.context.ledger.connection(
+        write=True
+    ) as connection:
         count = "SELECT count(*) FROM pg_prepared_statements"
         assert {connection.exec_driver_sql(count).scalar() for _ in range(10)} == {0}

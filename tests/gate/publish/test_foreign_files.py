@@ -104,7 +104,9 @@ def test_another_store_cannot_add_a_part_to_a_day_that_is_published_whole(gate):
 
 def test_a_file_that_arrives_while_the_batch_is_checked_stays(gate):
     publish(gate)
-    gate._service._progress = lambda step, *_: step == "recording" and write(FOLDER / "late.csv", "mine")
+    gate._service._progress = lambda step, *_: (
+        step == "recording" and write(FOLDER / "late.csv", "mine")
+    )
     with pytest.raises(dqgate.UsageError, match=r"late\.csv"):
         publish(gate, 2)
     assert files_in(FOLDER) == {"late.csv": b"mine", "prices.csv": batch(1).read_bytes()}

@@ -18,6 +18,7 @@ from dag_runs import BAD, GOOD, RULES, Finished, new_dag
 from sqlalchemy import event
 
 import dqgate
+from dqgate.gate.service import GateService
 from dqgate.integrations.airflow import QualityGateOperator, ReleaseSensor, lint_dag
 
 DAY = datetime(2026, 2, 10, tzinfo=UTC)
@@ -75,13 +76,13 @@ def test_a_partition_that_is_no_date_needs_a_part():
 
 
 def test_the_gate_is_told_the_logical_time(monkeypatch):
-    told, run = [], dqgate.Gate.run
+    told, run = [], GateService.run
 
     def recording(self, **keywords):
         told.append(keywords["as_of"])
         return run(self, **keywords)
 
-    monkeypatch.setattr(dqgate.Gate, "run", recording)
+    monkeypatch.setattr(GateService, "run", recording)
     with new_dag() as dag:
         gate(data=GOOD, dataset="m")
     Finished(dag, logical_date=DAY.replace(hour=23))

@@ -36,8 +36,8 @@ def backtest(
     """
     from dqgate.authoring.backtest import summary
     from dqgate.evaluation.job import parse_date
-    from dqgate.gate.service import GateService
     from dqgate.gate.runs.backfill import dates_found, days_between
+    from dqgate.gate.service import GateService
     from dqgate.suite.model import Suite
 
     if not (suite or dataset):
@@ -49,9 +49,7 @@ def backtest(
     found = [] if start and end else dates_found(pattern)
     first = parse_date(start, "--from") if start else found[0]
     last = parse_date(end, "--to") if end else found[-1]
-    days = list(
-        days_between(pattern, first, last, loaded, project.dataset(dataset or ""), where)
-    )
+    days = list(days_between(pattern, first, last, loaded, project.dataset(dataset or ""), where))
     if not any(day.data for day in days):
         raise NoSuchData(f"no file matches {pattern} from {first} to {last}")
     flags = options.keywords(context, "pattern", "suite", "against", "start", "end", "dataset")

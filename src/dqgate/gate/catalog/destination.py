@@ -60,7 +60,7 @@ class CatalogQueues:
         return project.catalog if channel.startswith(CATALOG_PREFIX) else project.lineage
 
     def _later_status(self, message: QueuedMessage) -> dict[str, Any] | None:
-        """Returns the table's status from the queue's last update that has one, if that is later."""
+        """Returns the status in the queue's last update that has one, if that is a later update."""
         if message.channel not in self._newest_with_status:
             with self._context.ledger.reading() as transaction:
                 waiting = transaction.outbox.waiting(message.channel)

@@ -4,7 +4,6 @@ import os
 import uuid
 from typing import Any
 
-
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.settings.project import Lineage, LineageName
 from dqgate.reports.model import CheckResult, Report

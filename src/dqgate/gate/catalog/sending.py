@@ -10,7 +10,15 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import quote, urlencode
 
-from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, Json, path_by_name, open_api
+from dqgate.gate.catalog.api import (
+    CLASSIFICATION,
+    DEFINITION,
+    TAGS,
+    Api,
+    Json,
+    open_api,
+    path_by_name,
+)
 from dqgate.gate.catalog.server import RequestRefused
 from dqgate.gate.catalog.setup import is_set_up
 from dqgate.gate.notify.destination import Undelivered

@@ -9,8 +9,8 @@ from typing import Any, Self
 import httpx
 
 from dqgate.errors import UsageError
-from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.notify.deadline import DeadlinePassed, within_deadline
+from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Endpoint
 from dqgate.gate.settings.variables import expanded
 from dqgate.suite.resolve import PROJECT_FILE

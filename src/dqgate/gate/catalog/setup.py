@@ -1,7 +1,7 @@
 """What the catalog needs once. Whatever is there already stays as it is."""
 
 from dqgate.errors import RunError, UsageError
-from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, path_by_name, open_api
+from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, open_api, path_by_name
 from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Catalog
 

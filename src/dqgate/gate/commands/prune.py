@@ -1,4 +1,4 @@
-"""`dqgate prune`: deletes old snapshots, but no evidence, current data or run that awaits review."""
+"""`dqgate prune`: deletes old snapshots, unless their run is current or awaits a decision."""
 
 import json
 import logging
@@ -46,7 +46,9 @@ def prune(context: GateContext, age: timedelta, dry_run: bool) -> list[str]:
     cutoffs = Cutoffs(timestamp(now - age), timestamp(now - max(age, _LONGEST_RUN)))
     spared = _still_needed(context, cutoffs)
     with ledger.writing() as transaction:
-        pruned = [run.gate_id for run in transaction.snapshots.expired_and_finished(cutoffs, spared)]
+        pruned = [
+            run.gate_id for run in transaction.snapshots.expired_and_finished(cutoffs, spared)
+        ]
         if dry_run:
             return pruned
         # The ledger forgets the data first, so that it never points at data that is half deleted.
@@ -70,7 +72,7 @@ def prune(context: GateContext, age: timedelta, dry_run: bool) -> list[str]:
 
 
 def _still_needed(context: GateContext, cutoffs: Cutoffs) -> set[str]:
-    """Returns the gate ids of runs whose data must stay, although the ledger says it has expired."""
+    """Returns the runs whose data must stay, although the ledger says it has expired."""
     with context.ledger.reading() as transaction:
         expired = transaction.snapshots.expired(cutoffs)
     if not expired:

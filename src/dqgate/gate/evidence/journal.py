@@ -14,8 +14,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from dqgate.errors import Blocked, RunError
 from dqgate.gate import policy
@@ -125,7 +124,7 @@ class Journal:
         return sorted(self._later_forgotten_runs(run) | self._forgotten_events(run))
 
     def _later_forgotten_runs(self, run: Record) -> set[str]:
-        """Returns the runs that the ledger lacks altogether, unless they are known to be earlier."""
+        """Returns the runs that the ledger lacks, unless they are known to be earlier."""
         forgotten = self.forgotten_runs(run.partition)
         if not forgotten:
             return set()

@@ -13,8 +13,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from dqgate.errors import RunError, UsageError
-from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
 from dqgate.gate.ledger.records import Record, unknown_run
+from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
 from dqgate.gate.ledger.transaction import Transaction
 
 SQLITE_FILE = "ledger.sqlite"

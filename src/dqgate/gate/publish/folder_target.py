@@ -1,4 +1,4 @@
-"""`FolderTarget`: publishes each partition as `TARGET/as_of_date=DATE/`, on a disk or in a bucket."""
+"""`FolderTarget`: publishes a partition as `TARGET/as_of_date=DATE/`, on a disk or in a bucket."""
 
 import logging
 from collections.abc import Iterator
@@ -49,7 +49,9 @@ class FolderTarget:
 
     def require_suitable(self, job: Job, partition: PartitionKey) -> None:
         if not job.data.is_copyable:
-            raise UsageError("a table is only marked, and cannot be published; consumers call verify")
+            raise UsageError(
+                "a table is only marked, and cannot be published; consumers call verify"
+            )
         if job.where:
             raise UsageError("--where cannot be combined with publishing, which hands on every row")
         self.require_apart_from_store()

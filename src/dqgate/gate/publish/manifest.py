@@ -5,13 +5,12 @@ The store keeps it under `published/`. Only the holder of the partition's lease 
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
-from dqgate.gate.context import GateContext
 from dqgate.errors import Blocked, RunError
+from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import FLOWING, PartitionState, Record
 from dqgate.gate.partition import PartitionKey

@@ -55,7 +55,7 @@ class PublishTarget(Protocol):
         """Does all that is likely to fail. Leaving the block discards what was not published."""
 
     def claim(self, transaction: Transaction, partition: PartitionKey) -> None:
-        """Records that the target is the dataset's. Refuses one that the ledger gives to another."""
+        """Records that the target is the dataset's. Refuses one that is another dataset's."""
 
     def sync(self, partition: PartitionKey, wait: bool = True) -> None:
         """Makes the target hold the partition's current run, if the ledger says that it may not.

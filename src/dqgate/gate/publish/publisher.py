@@ -63,7 +63,9 @@ class Publisher:
             now = transaction.partitions.state(partition)
             is_done = now is not None and (now.current, now.target) == (state.current, state.target)
             published = run_to_publish(state) is not None or not is_done
-            transaction.partitions.set_publication(partition, stale=not is_done, published=published)
+            transaction.partitions.set_publication(
+                partition, stale=not is_done, published=published
+            )
         return is_done
 
     def _update(
@@ -129,7 +131,11 @@ class Publisher:
             return
         with ExitStack() as stack:
             new = None
-            if run and staged and (staged.run.number, staged.target.uri) == (run.number, target.uri):
+            if (
+                run
+                and staged
+                and (staged.run.number, staged.target.uri) == (run.number, target.uri)
+            ):
                 new = staged.folder
             elif run:
                 new = stack.enter_context(stage_files(store, run, target)).folder

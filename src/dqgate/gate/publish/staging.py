@@ -39,7 +39,7 @@ def stage_files(store: Store, run: Record, target: Storage) -> Iterator[StagedFi
 
 @contextmanager
 def scratch_folder(store: Store, target: Storage) -> Iterator[Path]:
-    """Yields a folder one rename away from the target, and if possible out of its readers' sight."""
+    """Yields a folder one rename away from the target, if possible out of its readers' sight."""
     with store.workspace() as work:
         if not target.local:
             yield work

@@ -2,8 +2,8 @@
 
 import logging
 
-from dqgate.gate.context import GateContext
 from dqgate.errors import Blocked, DqgateError
+from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import PartitionState, Record
 from dqgate.gate.publish.binding import Bindings, rebind_command
 from dqgate.gate.publish.folder import Folder

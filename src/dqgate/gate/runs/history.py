@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
 
 from dqgate.checks.base import HistoryCheck
 from dqgate.errors import DqgateError
@@ -56,7 +54,9 @@ class LedgerHistory:
     def _former_key(self, check: CheckSpec, gate_id: str) -> str | None:
         """Returns the check's key in the suite of an earlier run, which may spell it otherwise."""
         try:
-            suite = Suite.load(Evidence(self.context.store, self.context.ledger.run(gate_id)).json(SUITE))
+            suite = Suite.load(
+                Evidence(self.context.store, self.context.ledger.run(gate_id)).json(SUITE)
+            )
         except DqgateError:  # Its suite is gone or needs a plugin, so it is no baseline.
             return None
         enabled = (other for other in suite.checks if other.enabled)
@@ -112,5 +112,7 @@ def _stored_metrics(
 
 def _earlier(run: BaselineRun, memory: Memory, check: CheckSpec, as_of: date | None) -> Earlier:
     has_failed = any(failure["name"] == check.name for failure in run.failed_checks)
-    day = earlier_day(date.fromisoformat(run.as_of), memory, check, as_of, has_failed, run.new_baseline)
+    day = earlier_day(
+        date.fromisoformat(run.as_of), memory, check, as_of, has_failed, run.new_baseline
+    )
     return replace(day, facts=day.facts | {"gate_id": run.gate_id})

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from dqgate.evaluation.loading.connections import batch_pushdown
 from dqgate.columns import loose
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.loading.connections import batch_pushdown
 from dqgate.gate.evidence.content import Content, stamps
 from dqgate.gate.evidence.files import folder_of
 from dqgate.gate.evidence.fingerprints import checksum
@@ -55,7 +55,9 @@ class RunInputs:
         if not job.data.is_copyable:
             # Such data has no bytes to hash, so it goes by its columns and a checksum of its rows.
             where = evaluation.report.options.get("where")
-            self.contents[BATCH] = self.batch.measured([schema_hash, where, checksum(evaluation, job)])
+            self.contents[BATCH] = self.batch.measured(
+                [schema_hash, where, checksum(evaluation, job)]
+            )
         elif evaluation.measurer:
             # A column that the files lack may have come from a `key=value` folder above them.
             sought = names_sought(job.reading.columns, job.needs(job.checks))

@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from dqgate.sources.files import FileSource
 from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.job import parse_date
 from dqgate.gate.context import GateContext
@@ -14,6 +13,7 @@ from dqgate.gate.partition import as_of_text
 from dqgate.gate.release import released_run
 from dqgate.gate.settings.project import DATASET_PREFIX
 from dqgate.sources.base import Source
+from dqgate.sources.files import FileSource
 
 
 def newest_released(

@@ -61,7 +61,9 @@ class RunIdentity:
         stated = self.dataset_version
         # The pipeline may use a label of its own, but a number claims to be the table's version.
         if data.version and stated and stated.isdecimal() and int(stated) != int(data.version):
-            raise UsageError(f"{data.label} is at version {data.version}, but the call says {stated}")
+            raise UsageError(
+                f"{data.label} is at version {data.version}, but the call says {stated}"
+            )
         return replace(self, dataset_version=stated or data.version)
 
 

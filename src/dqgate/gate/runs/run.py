@@ -41,7 +41,9 @@ def execute(committer: Committer, request: RunRequest) -> str:
     recovery.prepare_store(context)
     recovery.repair(committer, partition.dataset)
     from_catalog = guards.metadata_from_catalog(context.project, partition.dataset)
-    request = replace(request, target=target_for_run(context, request.job, partition, request.target))
+    request = replace(
+        request, target=target_for_run(context, request.job, partition, request.target)
+    )
     with context.ledger.writing() as transaction:
         started = transaction.runs.start(partition)
     with context.store.workspace() as work:
@@ -83,9 +85,11 @@ class _StartedRun:
 
     def complete(self) -> None:
         request = self.request
-        # Data that will be published is checked in its copy, so that consumers get those very bytes.
+        # Data to be published is checked in its copy, so that consumers get those very bytes.
         is_published = request.target is not None and request.job.data.is_copyable
-        findings = self._check(self.inputs.copy_to_snapshot() if is_published else self.inputs.sources)
+        findings = self._check(
+            self.inputs.copy_to_snapshot() if is_published else self.inputs.sources
+        )
         report = findings.report
         is_quarantined = policy.state_of(report) == "quarantined"
 
@@ -138,7 +142,8 @@ class _StartedRun:
             scorecard=scorecard(checks if rows is not None else ()),
             summary=Summary.of(checks, rows, report.summary.closed_day and not failed_guards),
             notes=report.notes + stated_time.notes(identity.stated_time),
-            warnings=report.warnings + warnings.for_run(self.context, identity, report, content_hash),
+            warnings=report.warnings
+            + warnings.for_run(self.context, identity, report, content_hash),
         )
 
     def _write_evidence(self, findings: _Findings) -> dict[str, str]:
@@ -235,7 +240,9 @@ class _StartedRun:
         target = self.request.target
         forgotten = Journal(self.context).forgotten_revocations(record.dataset)
         approvals = self._approvals_with_same_path_values(record)
-        run = CheckedRun(record, findings.report, self.request.job.suite, findings.metrics, approvals)
+        run = CheckedRun(
+            record, findings.report, self.request.job.suite, findings.metrics, approvals
+        )
         with ExitStack() as stack:
             staged = None
             if target and record.may_flow:

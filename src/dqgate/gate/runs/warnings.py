@@ -45,7 +45,9 @@ def _revoked_under_another_suite(
     context: GateContext, partition: PartitionKey, report: Report, content_hash: str
 ) -> str | None:
     with context.ledger.reading() as transaction:
-        revoked = transaction.runs.of_partition(partition, state="revoked", content_hash=content_hash)
+        revoked = transaction.runs.of_partition(
+            partition, state="revoked", content_hash=content_hash
+        )
     if not revoked or any(run.suite_hash == report.suite_hash for run in revoked):
         return None
     return f"the same data was revoked under another suite, in run {revoked[0].gate_id}"

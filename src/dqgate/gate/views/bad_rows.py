@@ -8,11 +8,11 @@ from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking import mask_message
-from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.context import GateContext
-from dqgate.gate.views.recorded import job_of
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.bad_row_pages import BadRows, store_bad_rows
+from dqgate.gate.views.recorded import job_of
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
 
 _RUNS_KEPT = 8

@@ -69,7 +69,9 @@ def strip(
             for day in dates:
                 as_of = as_of_text(day)
                 if since <= day <= today and as_of not in found:
-                    found[as_of] = DaySummary(as_of, state_without_run(schedule, day, now) or NO_RUN)
+                    found[as_of] = DaySummary(
+                        as_of, state_without_run(schedule, day, now) or NO_RUN
+                    )
         except UsageError as error:
             trouble = str(error)
     days = [found.get(as_of) or DaySummary(as_of, NO_RUN) for as_of in map(as_of_text, dates)]

@@ -100,7 +100,7 @@ def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
     given = _content_of(data, suite)
     if given.hash not in (record.content_hash, checked.hash_of_files):
         return False
-    # Columns that come from paths are part of the data too, so they must agree where both have them.
+    # Columns that come from paths are part of the data too, so those that both have must agree.
     keys = folder_keys(checked)
     expected = path_values(checked, keys, suite.columns, names_only=True)
     found = path_values(given, keys, suite.columns, names_only=True)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.masking import named_by
 from dqgate.gate.context import GateContext
@@ -79,7 +78,9 @@ class Marks:
         return PathMask(readings, files, named=self.named if in_doubt else None)
 
 
-def _marked_by_name(names: frozenset[str], columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
+def _marked_by_name(
+    names: frozenset[str], columns: Mapping[str, ColumnSpec]
+) -> dict[str, ColumnSpec]:
     """Returns the columns that go by any of these loose names, marked as sensitive."""
     return {
         name: spec.model_copy(update={"sensitive": True})

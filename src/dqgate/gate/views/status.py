@@ -54,7 +54,9 @@ def status(
             last = last or max(_DATES_IN_ALL // max(len(chosen), 1), _FEWEST_DATES)
             recorded = {name: _recorded(transaction, name, last) for name in chosen}
     if dataset is not None and dataset not in names:
-        hint = closest(dataset, sorted(names)) if names else f"Nothing is recorded in {context.store}."
+        hint = (
+            closest(dataset, sorted(names)) if names else f"Nothing is recorded in {context.store}."
+        )
         raise UsageError(f"no dataset {dataset!r}. {hint}")
     lines = []
     for name in [dataset] if dataset else names:
@@ -120,7 +122,9 @@ def _absent(
         if day not in with_runs and (state := state_without_run(schedule, day, now)):
             due = None if state == CLOSED else schedule.deadline(day).isoformat()
             lines.append(
-                PartitionStatus(dataset_id=dataset, as_of_date=as_of_text(day), state=state, due=due)
+                PartitionStatus(
+                    dataset_id=dataset, as_of_date=as_of_text(day), state=state, due=due
+                )
             )
         day += DAY
     return lines

@@ -3,8 +3,8 @@
 from typing import Any
 
 from dqgate.errors import UsageError
-from dqgate.gate.service import GateService
 from dqgate.gate.partition import PartitionKey
+from dqgate.gate.service import GateService
 from dqgate.integrations.airflow.lint.graph import Graph
 from dqgate.integrations.airflow.lint.partitions import rivals_of
 from dqgate.integrations.airflow.lint.usage import is_inherited

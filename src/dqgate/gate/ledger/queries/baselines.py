@@ -26,7 +26,9 @@ class BaselineRun(NamedTuple):
 
 
 class Baselines(Queries):
-    def newest(self, dataset: str, part: str, limit: int, before: str | None = None) -> list[Record]:
+    def newest(
+        self, dataset: str, part: str, limit: int, before: str | None = None
+    ) -> list[Record]:
         """Returns the baselines of the newest dates, or of those before a date."""
         numbers = self._connection.scalars(_baselines(dataset, part, before).limit(limit))
         return self._find_runs(runs.c.number.in_(list(numbers)))
@@ -46,7 +48,9 @@ class Baselines(Queries):
         )
         return [BaselineRun(*row) for row in self._connection.execute(query.limit(limit))]
 
-    def metrics(self, numbers: Collection[int], keys: Collection[str]) -> dict[tuple[int, str], Any]:
+    def metrics(
+        self, numbers: Collection[int], keys: Collection[str]
+    ) -> dict[tuple[int, str], Any]:
         """Returns the stored metrics of these runs, by the run's number and the check's key."""
         query = select(memories).where(memories.c.run.in_(numbers), memories.c.key.in_(keys))
         return {(row.run, row.key): row.memory for row in self._connection.execute(query)}

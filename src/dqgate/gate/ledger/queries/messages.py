@@ -48,7 +48,9 @@ class Messages(Queries):
         self._set(message, holder="lease", held_until=time.time() + _HOLD_SECONDS)
 
     def mark_delivered(self, message: QueuedMessage) -> None:
-        self._set(message, holder=None, notice=message.body, delivered_at=timestamp(), last_error=None)
+        self._set(
+            message, holder=None, notice=message.body, delivered_at=timestamp(), last_error=None
+        )
 
     def mark_failed(self, message: QueuedMessage, error: str) -> None:
         """Records the error, and counts an attempt for all the messages of the channel."""
