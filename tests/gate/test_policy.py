@@ -73,7 +73,11 @@ def test_the_state_of_a_new_run(status, inherited, state):
         ([record(1, "revoked", content_hash="same")], None, [1]),
         ([record(1, "revoked", content_hash="same", suite_hash="other")], None, []),
         ([record(1, "revoked", content_hash="same", status="FAIL")], None, []),
-        ([record(2, "approved", fingerprint="same"), record(1, "revoked", content_hash="same")], None, [1]),
+        (
+            [record(2, "approved", fingerprint="same"), record(1, "revoked", content_hash="same")],
+            None,
+            [1],
+        ),
     ],
 )
 def test_from_which_runs_a_decision_is_inherited(others, approvals, expected):

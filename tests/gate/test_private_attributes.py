@@ -34,4 +34,6 @@ def test_no_other_package_uses_a_private_attribute_of_the_gate_or_its_service():
     attributes = list(private_attributes(SOURCE))
     private = {name for path, name, is_own in attributes if is_own and path in files}
     assert "_service" in private
-    assert [(path.name, name) for path, name, own in attributes if not own and name in private] == []
+    assert [
+        (path.name, name) for path, name, own in attributes if not own and name in private
+    ] == []

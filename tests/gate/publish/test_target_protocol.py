@@ -60,7 +60,9 @@ class TableTarget:
                 database.execute("CREATE TABLE published (line)")
                 database.executemany("INSERT INTO published VALUES (?)", zip(lines))
             with self.context.ledger.writing() as transaction:
-                transaction.partitions.set_publication(record.partition, stale=False, published=True)
+                transaction.partitions.set_publication(
+                    record.partition, stale=False, published=True
+                )
 
         yield SimpleNamespace(publish=publish)
 
