@@ -1,11 +1,9 @@
 """The command line: it parses, calls and prints."""
 
-import atexit
 import gc
 import os
 import signal
 import sys
-from contextlib import suppress
 
 from dqgate.errors import DqgateError
 from dqgate.wording import printable
@@ -15,7 +13,7 @@ _stop_signals: list[int] = []  # those that this process has received
 
 
 def run(arguments: list[str]) -> int:
-    """The exit code. Whatever goes wrong, it is never that of a verdict."""
+    """Runs a command line and returns its exit code. An error never has that of a verdict."""
     from dqgate.cli.app import build
 
     try:
@@ -23,19 +21,19 @@ def run(arguments: list[str]) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except DqgateError as error:
-        _complain(str(error))
+        _print_error(str(error))
         return error.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
-        if _stop_signals:  # a library has turned the signal's exception into one of its own
+        if _stop_signals:  # A library has turned the signal's exception into one of its own.
             return 128 + _stop_signals[0]
         if os.environ.get("DQGATE_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
         if isinstance(error, OSError) and error.strerror:
-            _complain(f"{error.filename or 'could not run'}: {error.strerror}")
-        else:  # its message may hold data or a password
-            _complain(
+            _print_error(f"{error.filename or 'could not run'}: {error.strerror}")
+        else:  # Its message may hold data or a password.
+            _print_error(
                 f"a bug in dqgate ({type(error).__name__}), so there is no verdict. "
                 "Set DQGATE_DEBUG=1 for a traceback to report"
             )
@@ -43,7 +41,7 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _complain(message: str) -> None:
+def _print_error(message: str) -> None:
     for line in message.split("\n"):
         print(f"error: {printable(line)}", file=sys.stderr)
 
@@ -60,26 +58,15 @@ def _stop(number: int, _: object) -> None:
 
 
 def main() -> None:
+    """Sets the process up for one command, runs it and exits."""
     # Imports are most of a small run, and make many objects but no garbage.
     gc.set_threshold(200_000)
     # Pydantic would search every installed package for plugins, which may report on the data.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    # As an orchestrator stops a task. Unhandled, it would leave the temporary folder behind.
+    # An orchestrator stops a task with SIGTERM, which by default would leave temporary files.
     signal.signal(signal.SIGTERM, _stop)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _stop)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    codes: list[int] = []
-    atexit.register(_leave, codes)  # before any other, and so run after them
-    codes.append(run(sys.argv[1:]))
-    sys.exit(codes[0])
-
-
-def _leave(codes: list[int]) -> None:
-    """Taking the modules apart one by one is a tenth of a small run."""
-    with suppress(OSError, ValueError):  # Python's own exit then reports it
-        sys.stdout.flush()
-        sys.stderr.flush()
-        for code in codes:
-            os._exit(code)
+    sys.exit(run(sys.argv[1:]))
