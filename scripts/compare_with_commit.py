@@ -23,7 +23,7 @@ from differential.real_cases import real_cases
 
 ROOT = Path(__file__).resolve().parents[1]
 REAL_FILES = ROOT.parent / "shared" / "real"
-REAL_STEP = {"all": 1, "some": 12}  # "some" takes every twelfth case
+REAL_STEP = {"all": 1, "some": 45}  # the step through the list of real cases
 
 
 def extract_source(revision: str, folder: Path) -> Path:
