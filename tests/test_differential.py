@@ -1,6 +1,7 @@
 """Users get the same reports, errors and exported rows as from an earlier commit."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -36,7 +37,8 @@ def test_results_are_those_of_the_reference_commit():
         [sys.executable, script, REFERENCE_COMMIT, *flags], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.splitlines()[-1].startswith("0 of ")
+    # Two versions that refused every case would agree too.
+    assert int(re.search(r"(\d+) failed", done.stdout)[1]) >= 2 * CASES
 
 
 def test_even_the_shortest_run_has_every_check_type(tmp_path):

@@ -52,6 +52,9 @@ def _start(side: str, source: Path, inputs: Path, work: Path) -> subprocess.Pope
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith("DQGATE_")
     }
+    # Samples are the first bad rows that a scan meets. On several threads they vary from run to
+    # run of one version, as with several files or a join. On one thread they can be compared.
+    environment["DQGATE_THREADS"] = "1"
     environment["PYTHONPATH"] = os.pathsep.join([str(source), str(_SCRIPTS)])
     arguments = [source, work / "cases.json", work / f"{side}.json"]
     command = [sys.executable, "-m", "differential.runner", *map(str, arguments)]

@@ -45,6 +45,7 @@ def _kind_and_body(test: Node) -> tuple[str, Node]:
 
 
 def _add_test(draft: Draft, kind: str, body: Node, column: str, never_null: bool) -> None:
+    """Adds one test's check. `never_null` says that its column has a plain `not_null` test too."""
     given = body.entries() | body["arguments"].entries()
     config = read_config(draft, body, given, f"{kind} of {column}" if column else kind)
     for node in config.values():
@@ -57,15 +58,12 @@ def _add_test(draft: Draft, kind: str, body: Node, column: str, never_null: bool
         raise Untranslatable("warn_if and error_if other than 0 do not apply to this check type")
     if "enabled" in config and not config["enabled"].flag():
         options["enabled"] = False
-    draft.add(
-        given.get("name", body["name"]).text_or(slug(column, kind.rpartition(".")[2])),
-        entry,
-        where=fragments.conjunction(
-            config["where"].text if "where" in config else None, entry["where"]
-        ),
-        **options,
-        description=given.get("description", body["description"]).text_or().strip() or None,
-    )
+    default_name = slug(column, kind.rpartition(".")[2])  # without the test's package
+    name = given.get("name", body["name"]).text_or(default_name)
+    own_where = config["where"].text if "where" in config else None
+    where = fragments.conjunction(own_where, entry["where"])
+    description = given.get("description", body["description"]).text_or().strip()
+    draft.add(name, entry, where=where, **options, description=description or None)
 
 
 def _check_for(kind: str, test: DbtTest) -> Entry:

@@ -20,11 +20,8 @@ def add_freshness(draft: Draft, source: Node, table: Node) -> None:
             continue
         with draft.rule(f"freshness {key}", limit):
             column = _column_of(loaded_at)
-            where = (
-                fragments.conjunction(settings["filter"].text_or())
-                if "filter" in settings
-                else None
-            )
+            row_filter = settings["filter"].text_or() if "filter" in settings else None
+            where = fragments.conjunction(row_filter)
             max_age = max_age_of(limit["count"], limit["period"])
             name = f"freshness_{key.removesuffix('_after')}"
             entry = check("freshness", where, column=column, max_age=max_age)
