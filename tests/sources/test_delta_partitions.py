@@ -81,8 +81,8 @@ def test_a_text_partition_of_iso_dates_is_chosen_by_date():
         ({"day": ["soon", *["2026-02-12"] * 5]}, "day = $as_of", [], {}),
         ({}, "venue = '7'", [], {"columns": {"venue": "integer"}}),
         (
-            {},
-            "venue = '007'",
+            {"venue": ["gone", "1", "2", "2", "3", "3"]},
+            "venue = '2'",
             [rule("query", sql="SELECT * FROM data AS t(a, b) WHERE b < 0")],
             {},
         ),

@@ -34,12 +34,14 @@ ROUNDED_DECIMAL = "ROUNDED DECIMAL"
 
 @dataclass(frozen=True)
 class Field:
+    """A column of one part, as the source stores it."""
+
     name: str
-    sql: str
+    sql: str  # its value, in a query on the part's relation
     stored: Stored
     original: str | None = None  # SQL for the value in its own type, where `sql` converts it
-    native: str | None = None
-    required: bool | None = None
+    native: str | None = None  # the source's own name for its type, where it has types
+    required: bool | None = None  # whether the source forbids NULL in it, where it says
     # Whether it is from around the records, such as a folder name or a key of the JSON document.
     # Such a field is a column only where a suite asks for it.
     is_envelope: bool = False
@@ -54,13 +56,13 @@ class Part:
     fields: list[Field]
     files: list[Location] = field(default_factory=list)
     file_index: str = "0"  # SQL: the position in `files` of a row's file
-    localised: bool = False  # whether people, and their spreadsheets, spelled its numbers
+    localised: bool = False  # whether its numbers may be written for people, as 1.234,5 is
     decimal: str | None = None  # the decimal mark, where the format has settled it
     delimiter: str | None = None  # of delimited files
     keys: RecordKeys | None = None  # of records, which need not all have the same
 
     def per_file(self, values: Sequence[str | None]) -> str:
-        """SQL that gives each row the value of its file."""
+        """Returns SQL that gives each row its file's value. `values` go with `files`."""
         if len(set(values)) <= 1:
             return f"CAST({literal(values[0] if values else None)} AS VARCHAR)"
         return f"[{literals(values)}][CAST({self.file_index} AS INTEGER) + 1]"
@@ -68,10 +70,12 @@ class Part:
 
 @dataclass
 class RawTable:
+    """All the rows of a source, as parts that may differ in their columns."""
+
     parts: list[Part]
     notes: list[str] = field(default_factory=list)  # what was worked out or left out
     scanned: list[str] = field(default_factory=list)  # the paths that queries still read
-    folder_dates: tuple[str, ...] = ()
+    folder_dates: tuple[str, ...] = ()  # the values of the `as_of_date=` folders above its files
 
 
 @dataclass
@@ -85,9 +89,10 @@ class Reader:
     source: RawTable = field(default_factory=lambda: RawTable([]))
 
     def known(self, names: Iterable[object]) -> int:
-        """How many of these names the suite looks for."""
+        """Returns how many of these names the suite looks for."""
         return len({loose(str(name)) for name in names} & self.wanted)
 
     def note(self, text: str) -> None:
+        """Adds a note for the report, unless it is there already."""
         if text not in self.source.notes:
             self.source.notes.append(text)

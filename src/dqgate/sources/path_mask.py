@@ -13,6 +13,7 @@ from dqgate.suite.reading import Reading
 from dqgate.wording import printable
 
 _MASK = "***"
+_NO_MATCH = "(?!)"
 _FOLDER = re.compile(r"([^/\s=]+)=[^/\n]*(?=/)")
 _SHORTEST_WORD = 4  # a shorter folder name is masked only beside a slash, or "1 row" would be too
 
@@ -33,33 +34,38 @@ class PathMask:
         named: Collection[str] | None = None,
     ) -> None:
         marks = [mark for reading in readings for mark in marked(reading.columns).items()]
-        self._keys = {key for name, spec in marks for key in marked_names({name: spec})}
-        keys = {loose(key) for file in files for key in folder_values(file)}
-        all_in_paths = all(
-            spec.from_path or keys & marked_names({name: spec}) for name, spec in marks
+        self._marked_keys = {key for name, spec in marks for key in marked_names({name: spec})}
+        folder_keys = {loose(key) for file in files for key in folder_values(file)}
+        all_found_in_paths = all(
+            spec.from_path or folder_keys & marked_names({name: spec}) for name, spec in marks
         )
-        self._named = None if all_in_paths else named
-        self._parts: dict[str, str] = {}
+        self._harmless_keys = None if all_found_in_paths else named
+
         patterns = [spec.from_path for _, spec in marks if spec.from_path]
+        # This maps each file or folder name that holds a secret to what is shown for it.
+        self._shown: dict[str, str] = {}
         for path in given:
-            self._parts |= self._masked_parts(path, patterns, is_file=False)
+            self._shown |= self._masked_parts(path, patterns, is_file=False)
         for path in files:
-            self._parts |= self._masked_parts(path, patterns, is_file=True)
-        self._parts |= {printable(part): shown for part, shown in self._parts.items()}
-        longest_first = sorted(self._parts, key=len, reverse=True)
-        self._any_part = re.compile("|".join(map(_as_a_part, longest_first)) or "(?!)")
+            self._shown |= self._masked_parts(path, patterns, is_file=True)
+        self._shown |= {printable(part): shown for part, shown in self._shown.items()}
+        longest_first = sorted(self._shown, key=len, reverse=True)
+        self._secret_part = re.compile("|".join(map(_as_a_part, longest_first)) or _NO_MATCH)
 
     def __call__(self, text: str) -> str:
-        text = self._any_part.sub(lambda found: self._parts[found[0]], text)
+        text = self._secret_part.sub(lambda found: self._shown[found[0]], text)
         return _FOLDER.sub(self._without_a_marked_value, text)
 
     def _without_a_marked_value(self, folder: re.Match[str]) -> str:
-        return f"{folder[1]}={_MASK}" if loose(unquote(folder[1])) in self._keys else folder[0]
+        key = folder[1]
+        return f"{key}={_MASK}" if loose(unquote(key)) in self._marked_keys else folder[0]
 
     def _is_secret_key(self, key: str) -> bool:
-        if key in self._keys:
+        if key in self._marked_keys:
             return True
-        return self._named is not None and key not in self._named and key != "asofdate"
+        if self._harmless_keys is None:
+            return False
+        return key not in self._harmless_keys and key != "asofdate"
 
     def _masked_parts(
         self, path: Location, patterns: list[str], is_file: bool
@@ -78,21 +84,23 @@ class PathMask:
 
 
 def _values_in(path: Location, regex: str, is_file: bool) -> list[str]:
-    """What `from_path` takes from a path or, where a file does not match, where it would look."""
+    """Returns what `from_path` takes from a path or, if a file does not match, where it looks."""
     search = compiled_pattern(regex).search
     whole = path.absolute().as_posix() + ("" if is_file else "/")
-    texts = (text.encode(errors="replace") for text in (path.name, whole))
-    if found := next(filter(None, map(search, texts)), None):
+    found = search(path.name.encode(errors="replace")) or search(whole.encode(errors="replace"))
+    if found:
         values = str(found[1] or b"", errors="replace").split("/")
-    elif is_file:
-        values = [path.path.stem, path.parent.name] if "/" in regex else [path.path.stem]
-    else:
+    elif not is_file:
         values = []
+    elif "/" in regex:
+        values = [path.path.stem, path.parent.name]
+    else:
+        values = [path.path.stem]
     return [value for value in values if value]
 
 
 def _as_a_part(part: str) -> str:
-    """A pattern that finds a folder or file name in a text."""
+    """Returns a pattern that finds a folder or file name in a text."""
     name = re.escape(part)
     if len(part) >= _SHORTEST_WORD or "=" in part:
         return rf"(?<!\w){name}(?!\w)"

@@ -1,6 +1,7 @@
-"""What only a local disk offers: scratch folders, flushing, and hashes without a download."""
+"""Helpers for local files: scratch folders, hashes, and writes that survive a crash."""
 
 import hashlib
+import os
 import shutil
 import tempfile
 import weakref
@@ -24,3 +25,22 @@ def file_hash(path: Path) -> str:
     """Returns a file's SHA-256, in hexadecimal."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def flush(path: Path) -> None:
+    """Makes a file's content, or a folder's list of names, survive a loss of power."""
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def move_durably(path: Path, root: Path, key: str) -> None:
+    """Renames a flushed file or folder to `root/key`, and flushes the folders up to the root."""
+    target = root / key
+    target.parent.mkdir(parents=True, exist_ok=True)
+    path.replace(target)
+    for folder in target.parents[: key.count("/") + 1]:
+        flush(folder)

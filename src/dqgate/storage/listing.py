@@ -14,10 +14,12 @@ _NO_FILE = -1  # the size of a link, a pipe or an empty folder
 _FOLDER_VALUE = re.compile(r"(?<![^/])(?!part=)([^/=]+)=[^/]*/")
 
 
-def sizes_in(place: Storage, key: str) -> dict[str, int]:
+def sizes_in(storage: Storage, key: str) -> dict[str, int]:
     """Returns the size of each entry at any depth, by its name within the folder."""
-    with place.trouble("read"):
-        return sizes_on_disk(place.local / key) if place.local else _sizes_in_bucket(place, key)
+    with storage.trouble("read"):
+        if storage.local:
+            return sizes_on_disk(storage.local / key)
+        return _sizes_in_bucket(storage, key)
 
 
 def listed(names: Iterable[str]) -> str:
@@ -26,7 +28,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def leads_to_data(name: str) -> bool:
-    """Whether a reader of the folder would take this entry for data."""
+    """Returns whether a reader of the folder would take this entry for data."""
     *folders, file = name.split("/")
     in_data_folder = all(folder and is_data(folder, is_folder=True) for folder in folders)
     return bool(file) and in_data_folder and is_data(file, is_folder=False)
@@ -39,7 +41,8 @@ def sizes_on_disk(folder: Path, prefix: str = "") -> dict[str, int]:
         for entry in entries:
             name = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                sizes |= sizes_on_disk(Path(entry), f"{name}/") or {f"{name}/": _NO_FILE}
+                inside = sizes_on_disk(Path(entry), f"{name}/")
+                sizes |= inside or {f"{name}/": _NO_FILE}
             elif entry.is_file(follow_symlinks=False):
                 sizes[name] = entry.stat().st_size
             else:
@@ -47,12 +50,12 @@ def sizes_on_disk(folder: Path, prefix: str = "") -> dict[str, int]:
     return sizes
 
 
-def _sizes_in_bucket(target: Storage, key: str) -> dict[str, int]:
-    root = f"{target.fs._strip_protocol(target.path(key))}/"
-    found = target.fs.find(target.path(key), detail=True)
+def _sizes_in_bucket(storage: Storage, key: str) -> dict[str, int]:
+    root = f"{storage.fs._strip_protocol(storage.path(key))}/"
+    found = storage.fs.find(storage.path(key), detail=True)
     # A name that ends in / only marks a folder.
     return {
-        path.removeprefix(root): int(facts["size"])
-        for path, facts in found.items()
-        if path.startswith(root) and facts["type"] == "file" and not path.endswith("/")
+        path.removeprefix(root): int(info["size"])
+        for path, info in found.items()
+        if path.startswith(root) and info["type"] == "file" and not path.endswith("/")
     }

@@ -11,11 +11,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dqgate.errors import DqgateError, RunError, UsageError
+from dqgate.storage.disk import flush as flush
+from dqgate.storage.disk import move_durably
 from dqgate.storage.location import S3, Location
 
 
 class Storage:
-    """Keys are relative paths. Whatever goes wrong is a `RunError`."""
+    """A local folder, or a prefix at any URL that fsspec reads.
+
+    A key is a path from there. Whatever goes wrong is a `RunError`. On a disk, writes use the
+    operating system's own calls, since fsspec neither flushes nor renames a whole folder at once.
+    """
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         text = os.fspath(location)
@@ -23,25 +29,20 @@ class Storage:
             from urllib.request import url2pathname  # it brings ssl and http
 
             text = url2pathname(urlsplit(text).path)
-        self.local = None if "://" in text else Path(os.path.expanduser(text)).resolve()
-        if not text or (not self.local and any(mark in text for mark in "@?#")):
+        is_url = "://" in text
+        if not text or (is_url and any(mark in text for mark in "@?#")):
             raise UsageError(
                 "a store or target is a folder or a URL such as s3://bucket/path. "
                 "Credentials go in the environment, not in the URL"
             )
+        self.local = None if is_url else Path(os.path.expanduser(text)).resolve()
         self.uri = self.local.as_uri() if self.local else text.rstrip("/")
-        self._protocol = protocol = "file" if self.local else text.partition("://")[0]
-        import fsspec
-
-        try:
-            fsspec.get_filesystem_class(protocol)
-        except (ImportError, ValueError):
-            extra = "; install dqgate[s3]" if protocol == "s3" else ""
-            raise UsageError(f"nothing that is installed reads {protocol}://{extra}") from None
+        self._protocol = text.partition("://")[0] if is_url else "file"
+        _require_installed(self._protocol)
 
     @property
     def fs(self) -> Any:
-        """Not kept, since a client does not survive a fork. fsspec holds one per process."""
+        """Returns fsspec's file system. It is not kept, as a client does not survive a fork."""
         import fsspec
 
         # A cached listing would hide what another worker has written.
@@ -51,12 +52,14 @@ class Storage:
         return str(self.local or self.uri)
 
     def path(self, key: str) -> str:
+        """Returns a key's whole path or URL, for fsspec and for messages."""
         return f"{self}/{key}"
 
     def uri_of(self, key: str) -> str:
         return (self.local / key).as_uri() if self.local else self.path(key)
 
     def holds(self, other: "Storage") -> bool:
+        """Returns whether the other is this folder, or lies in it."""
         return f"{other.uri}/".startswith(f"{self.uri}/")
 
     def keys_of(self, origin: str) -> list[str]:
@@ -96,16 +99,19 @@ class Storage:
         return f"{type(error).__name__}; check the network, and the AWS credentials and endpoint"
 
     def read(self, key: str) -> bytes | None:
+        """Returns a file's content, or None if there is no such file."""
         with self.trouble("read"), suppress(FileNotFoundError):
             return bytes(self.fs.cat_file(self.path(key)))
         return None
 
     def size(self, key: str) -> int | None:
+        """Returns a file's size, or None if there is no such file."""
         with self.trouble("read"), suppress(FileNotFoundError):
             return int(self.fs.size(self.path(key)))
         return None
 
     def names_in(self, key: str) -> list[str]:
+        """Returns the names of a folder's entries. A folder that is not there has none."""
         with self.trouble("read"), suppress(FileNotFoundError):
             if self.local:
                 return [path.name for path in (self.local / key).iterdir()]
@@ -115,6 +121,7 @@ class Storage:
         return []
 
     def remove(self, key: str) -> None:
+        """Deletes a folder with all that is in it."""
         with self.trouble("delete from"), suppress(FileNotFoundError):
             if self.local:
                 shutil.rmtree(self.local / key)
@@ -128,7 +135,8 @@ class Storage:
             if not self.local:
                 self.fs.rm_file(self.path(key))
                 return
-            (path := self.local / key).unlink()
+            path = self.local / key
+            path.unlink()
             flush(path.parent)
             with suppress(OSError):  # a folder that is not empty stays
                 for folder in path.parents:
@@ -136,6 +144,7 @@ class Storage:
                         folder.rmdir()
 
     def sha256(self, key: str) -> str:
+        """Returns a file's SHA-256. Its errors are fsspec's own, such as `FileNotFoundError`."""
         with self.fs.open(self.path(key), "rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -146,10 +155,7 @@ class Storage:
                 self.fs.put_file(str(file), self.path(key))
                 return
             flush(file)
-            (target := self.local / key).parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-            for parent in target.parents[: key.count("/") + 1]:
-                flush(parent)
+            move_durably(file, self.local, key)
 
     def take(self, folder: Path, key: str) -> None:
         """Moves a finished folder in. On a disk it is durable, and whole or not there."""
@@ -162,13 +168,10 @@ class Storage:
                 return
             for path in {*files, *(file.parent for file in files)}:
                 flush(path)
-            (target := self.local / key).parent.mkdir(parents=True, exist_ok=True)
-            folder.rename(target)
-            for parent in target.parents[: key.count("/") + 1]:
-                flush(parent)
+            move_durably(folder, self.local, key)
 
     def fetch(self, key: str, copy: Path) -> Path:
-        """A local file with this content: itself where it is local, else `copy`."""
+        """Returns a local path to a file: its own on a disk, and else `copy`, after a download."""
         if self.local:
             return self.local / key
         with self.trouble("read"), suppress(FileNotFoundError):
@@ -177,33 +180,58 @@ class Storage:
         return copy
 
 
-class Store(Storage):
-    """Evidence under `runs/`, and data under `snapshots/` and `quarantine/`."""
+def _require_installed(protocol: str) -> None:
+    import fsspec
 
-    WORK, WORK_PREFIX = "work", "dqgate-"
+    try:
+        fsspec.get_filesystem_class(protocol)
+    except (ImportError, ValueError):
+        extra = "; install dqgate[s3]" if protocol == "s3" else ""
+        raise UsageError(f"nothing that is installed reads {protocol}://{extra}") from None
+
+
+class Store(Storage):
+    """The gate's own storage: evidence in `runs/`, and data in `snapshots/` and `quarantine/`."""
+
+    WORK = "work"
+    WORK_PREFIX = "dqgate-"
     LEDGER_IDS = "ledger-id"
     FOLDERS = (
-        *("runs", "snapshots", "quarantine", WORK),
-        *(LEDGER_IDS, "journal", "revocations", "published", "targets"),
+        "runs",
+        "snapshots",
+        "quarantine",
+        WORK,
+        LEDGER_IDS,
+        "journal",
+        "revocations",
+        "published",
+        "targets",
     )
 
     def create(self) -> None:
+        """Makes a local store's folder, if it is not there yet."""
         if self.local and not self.local.exists():
             with self.trouble("create the store"):
                 self.local.mkdir(parents=True, exist_ok=True)
                 (self.local / ".gitignore").write_text("*\n")  # it holds data
 
     def key_for(self, target: Storage) -> str:
-        """For the ledger. A target beside the store is relative, and moves with the project."""
+        """Returns the ledger's name for a target.
+
+        A target beside the store gets a relative name, so that it can move with the project.
+        """
         if self.local and target.local and target.local.is_relative_to(self.local.parent):
             return target.local.relative_to(self.local.parent).as_posix()
         return target.uri
 
     def target_at(self, key: str) -> Storage:
-        return Storage(self.local.parent / key if self.local and "://" not in key else key)
+        """Returns the target that `key_for` gave this name."""
+        if self.local and "://" not in key:
+            return Storage(self.local.parent / key)
+        return Storage(key)
 
     def mark(self, key: str) -> None:
-        """An empty file, which unlike a written one is never seen half done."""
+        """Creates an empty file, whose name is all that it says."""
         with self.trouble("write to"):
             if self.local:
                 (self.local / key).parent.mkdir(parents=True, exist_ok=True)
@@ -221,23 +249,13 @@ class Store(Storage):
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:
-        """A scratch folder from which `take` is a rename. `prune` clears what a crash leaves."""
+        """Yields a scratch folder from which `take` is a rename. `prune` clears any left over."""
         with self.trouble("write to"):
-            if self.local:
-                (self.local / self.WORK).mkdir(exist_ok=True)
-            folder = tempfile.mkdtemp(
-                prefix=self.WORK_PREFIX, dir=self.local and self.local / self.WORK
-            )
+            parent = self.local / self.WORK if self.local else None
+            if parent:
+                parent.mkdir(exist_ok=True)
+            folder = tempfile.mkdtemp(prefix=self.WORK_PREFIX, dir=parent)
         try:
             yield Path(folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def flush(path: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -1,4 +1,4 @@
-"""The very bytes that were checked: their hash, their copies, and the way back to them."""
+"""What a run checked: the hash of each file, and how to copy the files and read them again."""
 
 import hashlib
 import json
@@ -16,6 +16,7 @@ from dqgate.errors import RunError
 from dqgate.sources.base import Changed as Changed
 from dqgate.sources.base import Source
 from dqgate.sources.opening import restore_source
+from dqgate.storage.disk import file_hash as file_hash
 from dqgate.storage.location import S3, Location
 
 MEASURES = "measures:"  # what a table's hash starts with
@@ -24,19 +25,17 @@ _NO_DETAILS = {"untyped": None, "delta": None}
 _OWN_KEYS = ("label", "files", "measures", "folders")
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
 @dataclass(frozen=True)
 class File:
-    origin: str  # folders and `from_path` give it meaning, so it outlives the file
-    name: str  # within a snapshot
+    """One file that was checked."""
+
+    origin: str  # its absolute path or URL, from which folder keys and `from_path` take values
+    name: str  # its path from the deepest folder above all the files of the source
     sha256: str
     size: int
 
     def require(self, path: Path, hash_of: Callable[[Path], str] = file_hash) -> Path:
+        """Returns the path if it holds this file's bytes. Raises `Changed` otherwise."""
         if not path.is_file() or hash_of(path) != self.sha256:
             shown = self.origin if self.origin.startswith(S3) else path
             raise Changed(f"{shown} is gone, or is not the file that was checked")
@@ -45,34 +44,30 @@ class File:
 
 @dataclass(frozen=True)
 class Content:
+    """One input of a run, as inputs.json records it."""
+
     label: str
     files: tuple[File, ...]
-    details: Mapping[str, Any] = field(default_factory=dict)  # what else restores the source
-    measures: str | None = None  # a table has no bytes, so a hash of what was found stands in
+    details: Mapping[str, Any] = field(default_factory=dict)  # from `Source.details`
+    # A source that may not be copied has no files, so a hash of what was measured stands in.
+    measures: str | None = None
     # The `key=value` folders above all the files that gave the checks a column. Copies keep them.
     folders: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, data: Source) -> Self:
-        """`data` is files, a frame that has been saved, or a table."""
+        """Returns the content of what `Source.snapshot` returned. It hashes each file."""
         if not data.is_copyable:
             return cls(data.label, ()).measured(data.own_filter)
-        origins = [file.normalised() for file in data.files]
-        rooted = {origin: Path("/", str(origin)) for origin in origins}  # URLs too
-        root = os.path.commonpath([path.parent for path in rooted.values()])
+        origins = [str(file.normalised()) for file in data.files]
+        files = []
         try:
-            files = tuple(
-                File(
-                    str(origin),
-                    rooted[origin].relative_to(root).as_posix(),
-                    file_hash(data.at(file)),
-                    data.at(file).stat().st_size,
-                )
-                for origin, file in zip(origins, data.files, strict=True)
-            )
+            for file, origin, name in zip(data.files, origins, _names(origins), strict=True):
+                path = data.at(file)
+                files.append(File(origin, name, file_hash(path), path.stat().st_size))
         except OSError as error:
             raise RunError(f"cannot read {error.filename}: {error.strerror}") from None
-        return cls(data.label, files, data.details())
+        return cls(data.label, tuple(files), data.details())
 
     @cached_property
     def source(self) -> Source:
@@ -81,11 +76,13 @@ class Content:
         return restore_source(self.label, origins, self.details)
 
     def measured(self, found: object) -> Self:
+        """Returns the content with a hash of these JSON values in place of a hash of bytes."""
         facts = json.dumps([self.label, found], sort_keys=True).encode()
         return replace(self, measures=MEASURES + hashlib.sha256(facts).hexdigest())
 
     @property
     def hash(self) -> str:
+        """Returns the `content_hash`, to which a verdict and an approval are bound."""
         if self.measures:
             return self.measures
         own = self.source.own_hash
@@ -93,7 +90,7 @@ class Content:
 
     @property
     def hash_of_files(self) -> str:
-        """Of one file, its SHA-256. Of several, that of their sorted `sha256sum` lines."""
+        """Returns the SHA-256 of the one file, or of several files' sorted `sha256sum` lines."""
         if len(self.files) == 1:
             return f"sha256:{self.files[0].sha256}"
         lines = (f"{f.sha256}  {f.name}\n" for f in sorted(self.files, key=lambda f: f.name))
@@ -103,21 +100,27 @@ class Content:
         """Keeps the `key=value` folders above all files whose key is one of these loose names."""
         first = self.files[0]
         above = Location.of(first.origin).parts[: -len(first.name.split("/"))]
-        pairs = {folder: unquote(folder).partition("=") for folder in above}
-        # Of two folders with one key, the inner one gives the value.
-        by_key = {key: folder for folder, (key, is_pair, _) in pairs.items() if is_pair}
-        return replace(self, folders=tuple(by_key[key] for key in by_key if loose(key) in columns))
+        by_key = {}
+        for folder in above:
+            key, equals, _ = unquote(folder).partition("=")
+            if equals and loose(key) in columns:
+                by_key[key] = folder  # of two folders with one key, the inner one gives the value
+        return replace(self, folders=tuple(by_key.values()))
 
     def kept_name(self, file: File) -> str:
         """Returns the file's path within its folder of a snapshot."""
         return "/".join([*self.folders, file.name])
 
     def copy(self, data: Source, folder: Path, names: Sequence[str] = ()) -> Source:
-        """The same data, read from copies in `folder`. Raises `Changed` or `OSError`."""
+        """Copies the files to `folder`, and returns the same data as read from there.
+
+        `names` replace the files' kept names. Raises `Changed` or `OSError`.
+        """
         copies = {}
         names = names or [self.kept_name(file) for file in self.files]
         for file, path, name in zip(self.files, data.files, names, strict=True):
-            (copy := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            copy = folder / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(data.at(path), copy)
             if file_hash(copy) != file.sha256:
                 raise Changed(f"{path} changed while it was being read; run again")
@@ -125,6 +128,7 @@ class Content:
         return data.with_copies(copies)
 
     def reopen(self, find: Callable[[File], Path]) -> Source:
+        """Returns the source, read from the copies that `find` gives. Raises `Changed`."""
         copies = {Location.of(file.origin): file.require(find(file)) for file in self.files}
         return self.source.with_copies(copies)
 
@@ -150,7 +154,20 @@ class Content:
         return cls(stored["label"], files, details, stored.get("measures"), folders)
 
 
+def _names(origins: list[str]) -> list[str]:
+    """Returns each path or URL from the deepest folder that is above all of them."""
+    paths = [Path("/", origin) for origin in origins]  # a URL's scheme counts as a folder
+    root = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(root).as_posix() for path in paths]
+
+
 def stamps(data: Source) -> list[tuple[int, ...] | None]:
-    """Enough to see that a file was written to, without reading it again."""
-    found = (path.stat() if path.exists() else None for path in map(data.at, data.files))
-    return [stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in found]
+    """Returns enough about each file to see later that it was written to, without reading it."""
+    return [_stamp(data.at(file)) for file in data.files]
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    if not path.exists():
+        return None
+    stat = path.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns

@@ -1,4 +1,4 @@
-"""The files that a run leaves. The ledger holds their hashes, so an edit shows."""
+"""Writes and reads a run's evidence. The ledger holds their hashes, so an edit shows."""
 
 import hashlib
 import json
@@ -10,33 +10,40 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Blocked, UsageError
-from dqgate.gate.evidence.content import Changed, Content, File, file_hash
+from dqgate.gate.evidence.content import Content, File
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import Report
-from dqgate.sources.base import Relocate, Source
+from dqgate.sources.base import Changed, Relocate, Source
+from dqgate.storage.disk import file_hash
 from dqgate.storage.listing import leads_to_data, listed, sizes_in
 from dqgate.storage.location import Location
 from dqgate.storage.store import Store
 
-REPORT, CONTRACT, MEASURES, INPUTS = "report.json", "contract.json", "measures.json", "inputs.json"
-SUITE_TEXT, SUITE = "suite.yaml", "suite.resolved.json"
+REPORT = "report.json"
+CONTRACT = "contract.json"
+MEASURES = "measures.json"
+INPUTS = "inputs.json"
+SUITE_TEXT = "suite.yaml"
+SUITE = "suite.resolved.json"
 
 
 def key_of(area: str, partition: PartitionKey, gate_id: str) -> str:
+    """Returns a run's folder in one area of the store: runs, snapshots or quarantine."""
     return f"{partition.store_folder(area)}/{gate_id}"
 
 
 def folder_of(role: str) -> str:
-    """Within a snapshot: of the batch (""), or of the ref of that name."""
+    """Returns an input's folder within a snapshot. A role is a ref's name, or "" for the batch."""
     return f"refs/{role}" if role else "data"
 
 
 def write_evidence(store: Store, key: str, work: Path, files: Mapping[str, Any]) -> dict[str, str]:
-    """`files` hold bytes, or what is written as JSON. Returns each one's hash."""
+    """Writes files to the store, and returns each one's hash. What is not bytes becomes JSON."""
     hashes = {}
     with store.trouble("write to"):
-        (folder := work / "evidence").mkdir()
+        folder = work / "evidence"
+        folder.mkdir()
         for name, content in files.items():
             if not isinstance(content, bytes):
                 content = (json.dumps(content, indent=2, allow_nan=False) + "\n").encode()
@@ -48,7 +55,7 @@ def write_evidence(store: Store, key: str, work: Path, files: Mapping[str, Any])
 
 @dataclass(frozen=True)
 class Evidence:
-    """Raises `Blocked` for whatever is missing or altered."""
+    """The evidence and the data of one run. Raises `Blocked` for what is missing or altered."""
 
     store: Store
     run: Record
@@ -57,6 +64,7 @@ class Evidence:
         return f"{key_of('runs', self.run.partition, self.run.gate_id)}/{name}"
 
     def text(self, name: str) -> bytes:
+        """Returns one file of the evidence, after comparing its hash with the ledger's."""
         content = self.store.read(self.key(name))
         if content is None or hashlib.sha256(content).hexdigest() != self.run.evidence[name]:
             fault = "is missing" if content is None else "has been altered"
@@ -80,14 +88,16 @@ class Evidence:
 
     def _moved_along(self, origin: str) -> str:
         """Returns where an input is if it was moved together with the store."""
-        then = self._store_at_the_time
-        if not (then and self.store.local) or then == self.store.local or "://" in origin:
+        old_store, new_store = self._store_at_the_time, self.store.local
+        if not old_store or not new_store or old_store == new_store or "://" in origin:
             return origin
-        return os.path.normpath(self.store.local / os.path.relpath(origin, then))
+        return os.path.normpath(new_store / os.path.relpath(origin, old_store))
 
     @cached_property
     def _store_at_the_time(self) -> Path | None:
-        return Store(self.run.report_uri.rpartition(f"/runs/{self.run.dataset}/")[0]).local
+        """Returns the folder that the store was in during the run, if it was on a disk."""
+        store_uri, _, _ = self.run.report_uri.rpartition(f"/runs/{self.run.dataset}/")
+        return Store(store_uri).local
 
     def _relocator(self, content: Content, hash_of: Callable[[Path], str]) -> Relocate:
         """Returns a function that tells where an input is, given that the store may have moved.
@@ -117,9 +127,12 @@ class Evidence:
             return self._from_the_snapshot(content, role, scratch)
         return self._from_its_origin(content, scratch / gate_id / folder_of(role))
 
+    def _kept_key(self, content: Content, file: File, role: str = "") -> str:
+        return f"{self.run.snapshot}/{folder_of(role)}/{content.kept_name(file)}"
+
     def _from_the_snapshot(self, content: Content, role: str, scratch: Path) -> Source:
         def fetch(file: File) -> Path:
-            key = f"{self.run.snapshot}/{folder_of(role)}/{content.kept_name(file)}"
+            key = self._kept_key(content, file, role)
             return self.store.fetch(key, scratch / key)
 
         try:
@@ -142,20 +155,24 @@ class Evidence:
         return data
 
     def is_filtered(self) -> bool:
+        """Returns whether the run had a `--where`, and so left some rows unchecked."""
         return "where" in self.report().options
 
     def require_snapshot(self) -> None:
-        """On a disk its bytes are hashed again. In a bucket, only the sizes are compared."""
-        if self.run.snapshot:
-            self._require_no_added_data()
-        if self.run.snapshot and self.store.local:
+        """Raises `Blocked` unless the batch's snapshot, if there is one, is as it was written.
+
+        On a disk its bytes are hashed again. In a bucket, only the sizes are compared.
+        """
+        if not self.run.snapshot:
+            return
+        self._require_no_added_data()
+        if self.store.local:
             self.data(self.store.local)
-        elif self.run.snapshot:
-            content = self.content()
-            for file in content.files:
-                key = f"{self.run.snapshot}/{folder_of('')}/{content.kept_name(file)}"
-                if self.store.size(key) != file.size:
-                    raise Blocked(f"the kept data of run {self.run.gate_id} is damaged")
+            return
+        content = self.content()
+        for file in content.files:
+            if self.store.size(self._kept_key(content, file)) != file.size:
+                raise Blocked(f"the kept data of run {self.run.gate_id} is damaged")
 
     def _require_no_added_data(self) -> None:
         """Raises `Blocked` for an unchecked file in the folder that consumers are given."""
@@ -164,19 +181,20 @@ class Evidence:
             return
         names = sizes_in(self.store, f"{self.run.snapshot}/{folder_of('')}")
         added = names.keys() - set(map(content.kept_name, content.files))
-        if added_data := sorted(filter(leads_to_data, added)):
+        added_data = sorted(filter(leads_to_data, added))
+        if added_data:
             raise Blocked(
                 f"the kept data of run {self.run.gate_id} has files that were not checked: "
                 f"{listed(added_data)}. Move them out of {self.store.path(str(self.run.snapshot))}"
             )
 
     def data_uri(self) -> str | None:
-        """Of the snapshot or the input. None where no path leads to just the checked rows."""
+        """Returns the URI of the snapshot or the input, if it leads to just the checked rows."""
         content = self.content()
         if content.measures or self.is_filtered():
             return None
-        first, several = content.files[0], len(content.files) > 1
-        if self.run.snapshot:
-            key = f"{self.run.snapshot}/{folder_of('')}"
-            return self.store.uri_of(key if several else f"{key}/{content.kept_name(first)}")
-        return content.source.current_uri(self._relocator(content, file_hash))
+        if not self.run.snapshot:
+            return content.source.current_uri(self._relocator(content, file_hash))
+        if len(content.files) > 1:
+            return self.store.uri_of(f"{self.run.snapshot}/{folder_of('')}")
+        return self.store.uri_of(self._kept_key(content, content.files[0]))

@@ -1,4 +1,4 @@
-"""A frame as a Parquet file, so that it has bytes to hash, keep and publish."""
+"""Saves a frame as a Parquet file, so that it has bytes to hash, keep and publish."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,21 +9,21 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
 from dqgate.sources.formats.parquet import read_parquet
 from dqgate.sources.frames.reading import read_frame
-from dqgate.sources.model import RawTable, Reader
+from dqgate.sources.model import Field, RawTable, Reader
 from dqgate.sql import literal, quote
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
 
 def save_frame(frame: object, path: Path, options: ReadOptions, zone: ZoneInfo) -> list[str]:
-    """Returns the names of the columns whose mixed values became text."""
+    """Writes the frame, and returns the names of the columns whose mixed values became text."""
     with DuckEngine(zone.key) as engine:
         engine.execute("SET threads = 1")  # so that equal frames give equal bytes
         [part] = read_frame(frame, Reader(engine, options, zone, frozenset())).parts
         if len({field.name.lower() for field in part.fields}) < len(part.fields):
             raise UsageError("a frame that is kept needs column names that differ beyond case")
         columns = ", ".join(f"{f.original or f.sql} AS {quote(f.name)}" for f in part.fields)
-        if not columns:
+        if not columns:  # Parquet cannot hold a frame without columns
             path.touch()
             return []
         try:
@@ -35,13 +35,16 @@ def save_frame(frame: object, path: Path, options: ReadOptions, zone: ZoneInfo) 
 
 
 def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> RawTable:
+    """Reads a saved frame as the frame itself would be read. `untyped` is from `save_frame`."""
     if path.stat().st_size:
         read_parquet({Location(path): path}, reader)
     for part in reader.source.parts:
-        part.files = []
-        part.fields = [replace(field, required=None) for field in part.fields]  # ours, by chance
-        part.fields = [
-            replace(f, stored="untyped", native=None) if f.name in untyped else f
-            for f in part.fields
-        ]
+        part.files = []  # the file's name and folders say nothing about the rows
+        part.fields = [_as_in_the_frame(field, untyped) for field in part.fields]
     return reader.source
+
+
+def _as_in_the_frame(field: Field, untyped: list[str]) -> Field:
+    # Whether the file allows NULL in a column was the writer's choice, and not the frame's.
+    field = replace(field, required=None)
+    return replace(field, stored="untyped", native=None) if field.name in untyped else field

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dqgate.sources.base import Scanned, ScanRequest, Source
-from dqgate.sources.table import Table, as_table, beside, path_in
+from dqgate.sources.table import Table, as_table, beside, database_file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,5 @@ class DatabaseSource(Source):
         return beside(data, self.table)
 
     def on_disk(self) -> list[Path]:
-        if not isinstance(self.table.source, str):
-            return []
-        path = path_in(self.table.source)
-        return [Path(path)] if os.path.isfile(path) else []
+        path = database_file(self.table)
+        return [path] if path and os.path.isfile(path) else []
