@@ -7,8 +7,6 @@ import pytest
 from dqgate.storage.location import Location, common_folder
 from dqgate.storage.store import Storage
 
-pytestmark = pytest.mark.usefixtures("own_folder")
-
 
 def test_a_url_keeps_its_scheme_in_all_that_is_made_of_it():
     file = Location.of("s3://lake/day=1/a b.csv")
