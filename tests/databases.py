@@ -17,16 +17,26 @@ import pyarrow.parquet as pq
 import pytest
 
 import dqgate
+from dqgate.engines.registry import BUILT_IN
 from dqgate.sql import quote
 from gating import free_port
 from support import left_to_ci, program
 
 ON_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one JVM for the whole run
-OTHER_ENGINES = [
-    "sqlite",
-    pytest.param("postgres", marks=pytest.mark.slow),
-    pytest.param("spark", marks=ON_SPARK),
-]
+ENGINES = {engine.name: engine for engine in BUILT_IN}
+MARKS = {"postgres": [pytest.mark.slow], "spark": ON_SPARK}
+ARROW_TYPES = {
+    "boolean": pa.bool_(),
+    "int32": pa.int32(),
+    "int64": pa.int64(),
+    "decimal": pa.decimal128(12, 2),
+    "float32": pa.float32(),
+    "float64": pa.float64(),
+    "text": pa.string(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "instant": pa.timestamp("us", "UTC"),
+}
 SQL_TYPES = {
     "string": "text",
     "int32": "integer",
@@ -166,21 +176,32 @@ class Place:
                 create(connection, name, table)
         return dqgate.Table(self.source, name)
 
+    def load(self, table):
+        """The `Loader` of the conformance kit."""
+        return self.put(
+            {name: pa.array(values, ARROW_TYPES[kind]) for name, (kind, values) in table.items()}
+        )
 
-@pytest.fixture(params=["duckdb", *OTHER_ENGINES])
+
+def _params(engines):
+    return [pytest.param(name, marks=MARKS.get(name, ())) for name in engines]
+
+
+@pytest.fixture(params=_params(ENGINES))
 def place(request, tmp_path):
+    """Each engine of the registry. A new one needs a way to start it here."""
     if request.param == "postgres":
         return Place("postgres", request.getfixturevalue("postgres")())
     if request.param == "spark":
         left_to_ci()
         return Place("spark", request.getfixturevalue("spark"))
+    assert request.param in ("duckdb", "sqlite"), f"no test starts {request.param}"
     return Place(request.param, f"sqlite:///{tmp_path}/data.db")
 
 
 def on(*engines):
     """Narrows the `place` fixture."""
-    chosen = [e for e in OTHER_ENGINES if (e if isinstance(e, str) else e.values[0]) in engines]
-    return pytest.mark.parametrize("place", chosen, indirect=True)
+    return pytest.mark.parametrize("place", _params(engines), indirect=True)
 
 
-elsewhere = on("sqlite", "postgres", "spark")
+elsewhere = on(*(name for name in ENGINES if name != "duckdb"))

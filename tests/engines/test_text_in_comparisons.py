@@ -1,48 +1,13 @@
-"""Text that a suite's SQL compares with a number or a time is not rounded or cut."""
+"""Text that a suite's SQL compares with a number or a time is not rounded or cut.
 
-from datetime import date, datetime
+The conformance kit has the cases that run on every engine.
+"""
+
 from decimal import Decimal
 
 import pytest
 
-import dqgate
-from support import counts, csv, judge, rule, suite
-
-ROWS = {
-    "qty": [1, 2, 10],
-    "shipped": ["1", "1.6", "1e1"],
-    "day": [date(2026, 2, 3), date(2026, 2, 4), date(2026, 2, 5)],
-    "due": ["2026-02-03", "2026-02-04 16:00:00", "2026-02-05"],
-    "seen": [datetime(2026, 2, 3, hour) for hour in (9, 10, 12)],
-}
-TYPES = {"columns": {"shipped": "text", "due": "text"}}
-# Each condition, with the number of rows that break it.
-CONDITIONS = {
-    "qty = shipped": 1,
-    "shipped IN (1, 2, 10)": 1,
-    "qty + 0 = trim(shipped)": 1,
-    "qty BETWEEN '1.4' AND '9.5'": 2,
-    "qty > '-0.6' AND qty >= '+1.4'": 1,
-    "day >= '2026-02-03 16:00'": 1,
-    "day = due": 1,
-    "seen >= '2026-02-03 12:00:00+02:00'": 1,
-    "seen <= '2026-02-03T08:00:00-02:00'": 1,
-    "seen >= '2026-02-03 09:00:00.000000001'": 1,
-}
-
-
-def test_every_engine_gives_the_exact_count_or_refuses(place):
-    checks = [rule("condition", f"c{index}", sql=sql) for index, sql in enumerate(CONDITIONS)]
-    report = dqgate.check(place.put(ROWS), suite(*checks, **TYPES))
-    for check, (sql, violations) in zip(checks, CONDITIONS.items(), strict=True):
-        result = report[check["name"]]
-        assert result.outcome == "error" or counts(result) == (violations, 3), sql
-
-
-@pytest.mark.parametrize(("sql", "violations"), CONDITIONS.items())
-def test_duckdb_refuses_none(sql, violations):
-    records = [dict(zip(ROWS, row, strict=True)) for row in zip(*ROWS.values(), strict=True)]
-    assert counts(judge(records, rule("condition", sql=sql), TYPES)) == (violations, 3)
+from support import counts, csv, judge, rule
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from dqgate.errors import UsageError
+
+# The kinds of value that some engines cannot store. An "instant" is a timestamp with a zone.
+Storable = Literal["decimal", "instant", "NaN"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +22,8 @@ class EngineSpec:
     requirement: str | None = None
     # The name of sqlglot's dialect that can split the engine's own SQL into tokens.
     sqlglot_dialect: str | None = None
+    # The conformance kit leaves out the cases that need one of these.
+    cannot_store: tuple[Storable, ...] = ()
 
     # The schemes of its URLs, in lower case and without a "+driver".
     schemes: tuple[str, ...]

@@ -7,6 +7,7 @@ ENGINE = EngineSpec(
     title="SQLite",
     database="dqgate.engines.sqlite.database:Sqlite",
     sqlglot_dialect="sqlite",
+    cannot_store=("decimal", "instant", "NaN"),
     schemes=("sqlite",),
     example_url="sqlite:///FILE",
     url_names_file=True,
