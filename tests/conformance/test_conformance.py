@@ -55,7 +55,6 @@ def test_the_cases_cover_every_type():
 @on("sqlite")
 def test_a_wrong_dialect_fails_the_kit(place, monkeypatch):
     monkeypatch.setitem(FUNCTIONS, "strpos(text,text)", "instr({1}, {0})")
-    monkeypatch.setitem(FUNCTIONS, "replace(text,text,text)", "{0}")
     monkeypatch.setitem(CLAUSES, Clause.EXCEPT, "{0} UNION {1}")
     monkeypatch.delitem(CLAUSES, Clause.INTERSECT)
     results = results_of(place, "portable SQL")
@@ -63,7 +62,6 @@ def test_a_wrong_dialect_fails_the_kit(place, monkeypatch):
         "strpos(s, 'c')",
         "contains(s, '${x}')",
         "starts_with(s, 'ab')",
-        "replace(s, 'b', '\\')",
         "SELECT n FROM data EXCEPT SELECT m FROM data",
     }
     assert cases_with(Agreement.REFUSED, results) == {

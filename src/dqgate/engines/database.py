@@ -49,5 +49,13 @@ class CopiedDatabase(Database):
     """A database whose rows are copied to a private file, and checked there by DuckDB."""
 
     @abstractmethod
-    def copy(self, name: str | None, query: Any, file: Path) -> None:
-        """Writes the rows of a table or a query to a Parquet file."""
+    def comparable_columns(self, name: str | None, query: Any) -> set[int]:
+        """Returns the indexes of the columns that compare with a constant as their copies do."""
+
+    @abstractmethod
+    def copy(self, name: str | None, query: Any, file: Path, where: str | None = None) -> None:
+        """Writes the rows of a table or a query to a Parquet file.
+
+        It may leave out the rows that fail `where`, which compares constants with the comparable
+        columns, named c0, c1 and so on by their indexes.
+        """

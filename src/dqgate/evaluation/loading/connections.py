@@ -89,7 +89,7 @@ class Engines:
         return data.scan(request)
 
     def _read_table(self, table: Table, reader: Reader, pushdown: Pushdown | None) -> Scanned:
-        engine, source = self._databases.read(table, reader)
+        engine, source = self._databases.read(table, reader, pushdown)
         if engine is not self.local:
             engine.explain = self._job.explain
         return engine, source

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -9,7 +10,7 @@ from sqlglot import TokenType, tokenize
 from sqlglot.errors import SqlglotError
 
 from dqgate.engines.base import Engine, QueryError
-from dqgate.engines.database import CopiedDatabase, Database, SqlDatabase
+from dqgate.engines.database import CopiedDatabase, SqlDatabase
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.portable.relations import DatabaseColumn
 from dqgate.engines.registry import all_engines, database_class, engine_for
@@ -21,6 +22,7 @@ from dqgate.engines.urls import path_in
 from dqgate.errors import RunError, UsageError
 from dqgate.sources.frames.saving import read_saved_frame
 from dqgate.sources.model import Field, Part, RawTable, Reader
+from dqgate.sources.pushdown import Pushdown
 from dqgate.sources.table import Table
 from dqgate.sql import MOST_DIGITS
 from dqgate.wording import some
@@ -40,7 +42,9 @@ class Databases:
         self._stack = stack
         self._open: dict[object, _OpenDatabase] = {}
 
-    def read(self, table: Table, reader: Reader) -> tuple[Engine, RawTable]:
+    def read(
+        self, table: Table, reader: Reader, pushdown: Pushdown | None = None
+    ) -> tuple[Engine, RawTable]:
         """Returns the engine that is to check the table, and the table as that engine sees it."""
         key = table.source if isinstance(table.source, str) else id(table.source)
         if key not in self._open:
@@ -51,38 +55,46 @@ class Databases:
             query = _one_query(query, spec.sqlglot_dialect)
         if isinstance(access, RemoteEngine):
             return access, _read_in_place(access, table, query, reader)
-        return self._local, self._read_copy(access, table, query, reader)
-
-    def _read_copy(
-        self, database: CopiedDatabase, table: Table, query: Any, reader: Reader
-    ) -> RawTable:
-        file = self._local.new_file(".parquet")
-        database.copy(table.name, query, file)
-        return read_saved_frame(file, [], reader)
+        return self._local, _read_copy(access, table, query, reader, pushdown)
 
     def _connect(self, source: Any) -> _OpenDatabase:
-        spec, database = open_database(source, self._zone, self._local, self._stack)
+        if is_from_sqlalchemy(source):
+            source = driver_connection(source, self._stack)
+        spec = engine_for(source)
+        if spec is None:
+            *others, last = (engine.title for engine in all_engines())
+            raise UsageError(f"dqgate checks tables in {', '.join(others)} and {last}")
+        if isinstance(source, str) and spec.url_names_file:
+            source = path_in(source)
+        database = database_class(spec)(source, self._zone, self._local.watch)
+        self._stack.enter_context(database.opened())
         if isinstance(database, SqlDatabase):
             return _OpenDatabase(spec, RemoteEngine(database, self._local))
         assert isinstance(database, CopiedDatabase)
         return _OpenDatabase(spec, database)
 
 
-def open_database(
-    source: Any, zone: ZoneInfo, local: DuckEngine, stack: ExitStack
-) -> tuple[EngineSpec, Database]:
-    """Returns the engine of a URL or a connection, and its database, open until `stack` closes."""
-    if is_from_sqlalchemy(source):
-        source = driver_connection(source, stack)
-    spec = engine_for(source)
-    if spec is None:
-        *others, last = (engine.title for engine in all_engines())
-        raise UsageError(f"dqgate checks tables in {', '.join(others)} and {last}")
-    if isinstance(source, str) and spec.url_names_file:
-        source = path_in(source)
-    database = database_class(spec)(source, zone, local.watch)
-    stack.enter_context(database.opened())
-    return spec, database
+def _read_copy(
+    database: CopiedDatabase, table: Table, query: Any, reader: Reader, pushdown: Pushdown | None
+) -> RawTable:
+    """Returns a private copy of the table, without the rows that the filters are sure to drop."""
+
+    def copy(where: str | None) -> RawTable:
+        file = reader.engine.new_file(".parquet")
+        database.copy(table.name, query, file, where)
+        return read_saved_frame(file, [], replace(reader, source=RawTable([])))
+
+    if pushdown is None:
+        return copy(None)
+    # A copy of no rows has the columns just as the run will see them.
+    fields = copy("FALSE").parts[0].fields
+    comparable = database.comparable_columns(table.name, query)
+    unavailable = {field.name for index, field in enumerate(fields) if index not in comparable}
+    condition = pushdown.condition(fields, unavailable)
+    copied = copy(condition)
+    if condition and pushdown.needs_other_rows(reader.engine, copied.parts[0]):
+        return copy(None)
+    return copied
 
 
 def _read_in_place(engine: RemoteEngine, table: Table, query: Any, reader: Reader) -> RawTable:
