@@ -1,34 +1,41 @@
 """A PostgreSQL database, through psycopg or a caller's psycopg2."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from dqgate.capabilities import Capabilities, PerValue
 from dqgate.engines.base import QueryError
 from dqgate.engines.database import SqlDatabase
 from dqgate.engines.portable.relations import DatabaseColumn
+from dqgate.engines.postgres import ENGINE
 from dqgate.engines.postgres.dialect import PostgresDialect, text_literal
 from dqgate.engines.type_mapping import SqlType, StoredType
 from dqgate.errors import NoSuchData, RunError, UsageError
 from dqgate.sql import quote
 
-_IDLE, _IN_TRANSACTION = 0, 2
+# These are libpq's numbers for the state of a connection.
+_IDLE = 0
+_IN_TRANSACTION = 2
 _ABOUT_THE_QUERY = ("0A", "21", "22", "42", "54")  # classes of SQLSTATE
-_NO_PRIVILEGE, _CANCELLED = "42501", "57014"
+_ABOUT_A_VALUE = "22"  # A message of this class may quote data.
+_NO_PRIVILEGE = "42501"
+_CANCELLED = "57014"
+_LONGEST_TIMEOUT = 2**31 - 1  # in milliseconds
 _SETTINGS = (
     "transaction_read_only = on",
     "DateStyle = ISO",
     "extra_float_digits = 1",  # the shortest digits that give the number back
     "standard_conforming_strings = on",
-    "jit = off",  # compiling takes longer than a scan of millions of rows
+    "jit = off",  # Compiling takes longer than a scan of millions of rows.
 )
+# For each of PostgreSQL's types, the type that it is read as, and the SQL that reads it.
 _COLUMNS: dict[str, tuple[SqlType, str]] = {
     **dict.fromkeys(["int2", "int4", "int8"], ("int", "{}")),
     **dict.fromkeys(["text", "varchar"], ("text", "{}")),
     **dict.fromkeys(["bpchar", "citext", "name", "uuid", "json", "jsonb"], ("text", "{}::text")),
-    "inet": ("text", "abbrev({})"),  # a cast would add /32
+    "inet": ("text", "abbrev({})"),  # A cast would add /32.
     "float8": ("float", "{}"),
     # A fraction goes by its shortest digits, so that 0.1 stays 0.1. A whole value stays exact.
     "float4": (
@@ -42,26 +49,37 @@ _COLUMNS: dict[str, tuple[SqlType, str]] = {
     "timestamp": ("ts", "{}"),
     "timestamptz": ("tstz", "{}"),
 }
-_DEFAULT_COLLATIONS = (0, 100)
+_DEFAULT_COLLATIONS = (0, 100)  # the OIDs of none, and of the database's own
 
 
 class _Denied(RunError):
     """The role lacks a privilege."""
 
 
+class _CatalogColumn(NamedTuple):
+    """What the catalog says of a table's column. Of a query's, it says only the type."""
+
+    native: str
+    required: bool | None = None
+    collation: int | None = None
+    may_read: bool = True
+
+
 class Postgres(SqlDatabase):
+    """A server's URL, or a connection that the caller has open."""
+
     dialect = PostgresDialect()
     # One pattern costs as much as all other rules together, so it is judged once per value.
     capabilities = Capabilities(has_nan=True, per_value=PerValue.SHARED_SCAN)
 
     @contextmanager
     def hashing(self) -> Iterator[None]:
-        """The planner has no statistics on an expression, and expects a group for each row."""
+        """Forbids sorts. Without statistics on an expression, the planner expects a group a row."""
         self._execute("SET LOCAL enable_sort = off")
         try:
             yield
         finally:
-            self._quietly(self._execute, "SET LOCAL enable_sort = on")
+            self._undo(self._execute, "SET LOCAL enable_sort = on")
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -86,6 +104,7 @@ class Postgres(SqlDatabase):
             yield
 
     def _note_standby(self) -> None:
+        """Adds a note if the server is a standby, which may lack the newest rows."""
         if not self.run("SELECT pg_is_in_recovery()")[0][0]:
             return
         note = "read from a standby, which may be behind its primary"
@@ -105,67 +124,84 @@ class Postgres(SqlDatabase):
         try:
             import psycopg
         except ImportError:
-            raise UsageError("PostgreSQL needs an extra: pip install 'dqgate[postgres]'") from None
-        url = re.sub(r"^[\w+]+", "postgresql", self.source)
+            raise ENGINE.missing_driver() from None
+        url = re.sub(r"^[\w+]+", "postgresql", self.source)  # libpq knows no "+driver".
         try:
             own: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
+            # An @ in one of these is the rest of a password that was not escaped.
             if "@" in str(own.get("host")) or "@" in str(own.get("dbname")):
                 raise ValueError
-        except (psycopg.Error, ValueError):  # its message would quote the password
+        except (psycopg.Error, ValueError):  # The driver's message would quote the password.
             raise UsageError(
                 "the PostgreSQL URL does not parse; write @ : / % in a password as %40 %3A %2F %25"
             ) from None
-        wait = max(2, int(min(self.deadline.left() or 10, 10)))
-        options: dict[str, Any] = {"application_name": "dqgate", "connect_timeout": wait}
-        options |= {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+        defaults: dict[str, Any] = {
+            "application_name": "dqgate",
+            "connect_timeout": max(2, int(min(self.deadline.left() or 10, 10))),
+            "keepalives_idle": 30,
+            "keepalives_interval": 10,
+            "keepalives_count": 3,
+        }
         try:
-            return psycopg.connect(**options | own, prepare_threshold=None)
+            return psycopg.connect(**(defaults | own), prepare_threshold=None)
         except psycopg.Error as error:
             raise RunError(f"cannot reach the database: {str(error).splitlines()[0]}") from None
 
     def _begin(self, stack: ExitStack) -> None:
+        """Begins a transaction or a savepoint, which is rolled back when `stack` closes."""
         connection = self._connection
         if connection.closed or connection.info.transaction_status not in (_IDLE, _IN_TRANSACTION):
             raise RunError("the connection is closed, busy, or in a transaction that has failed")
         if connection.info.transaction_status == _IDLE:
-            stack.callback(self._quietly, setattr, connection, "autocommit", connection.autocommit)
+            stack.callback(self._undo, setattr, connection, "autocommit", connection.autocommit)
             connection.autocommit = True
             self._execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            stack.callback(self._quietly, self._execute, "ROLLBACK")
-        else:  # so that the caller can check what it has yet to commit
+            stack.callback(self._undo, self._execute, "ROLLBACK")
+        else:  # A savepoint lets the caller check what it has yet to commit.
             self._execute("SAVEPOINT dqgate")
-            stack.callback(self._quietly, self._execute, "ROLLBACK TO dqgate; RELEASE dqgate")
+            stack.callback(self._undo, self._execute, "ROLLBACK TO dqgate; RELEASE dqgate")
 
-    def _quietly(self, undo: Any, *arguments: Any) -> None:
-        with suppress(RunError, self._connection.Error):  # a lost connection has nothing to undo
-            undo(*arguments)
+    def _undo(self, step: Callable[..., object], *arguments: Any) -> None:
+        """Takes a step that restores the connection. A lost one has nothing to restore."""
+        with suppress(RunError, self._connection.Error):
+            step(*arguments)
 
     def _execute(self, sql: str) -> tuple[Any, list[tuple[Any, ...]]]:
-        connection = self._connection
+        """Returns the cursor's description of the columns, and the rows."""
         try:
-            if hasattr(connection, "row_factory"):
-                cursor = connection.cursor(row_factory=lambda cursor: tuple)
-            else:
-                from psycopg2.extensions import cursor as plain
-
-                cursor = connection.cursor(cursor_factory=plain)
-            with cursor:
+            with self._tuple_cursor() as cursor:
                 cursor.execute(sql)
-                return cursor.description, cursor.fetchall() if cursor.description else []
-        except connection.Error as error:
-            state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
-            message = str(error).strip().partition("\n")[0]
-            if state == _CANCELLED and "timeout" in message:
-                raise self.deadline.expired() from None
-            if state == _NO_PRIVILEGE:
-                raise _Denied(f"the database says: {message}") from None
-            if state.startswith(_ABOUT_THE_QUERY):
-                raise QueryError(message, state.startswith("22")) from None
-            raise RunError(f"the database says: {message}") from None
+                rows = cursor.fetchall() if cursor.description else []
+                return cursor.description, rows
+        except self._connection.Error as error:
+            raise self._mapped_error(error) from None
 
-    def _guarded(self, select: str) -> tuple[Any, list[tuple[Any, ...]]]:
-        limit = min(int((self.deadline.left() or -0.001) * 1000) + 1, 2**31 - 1)  # 0 is none
-        self._execute(f"SAVEPOINT dqgate_query; SET LOCAL statement_timeout = {limit}")
+    def _tuple_cursor(self) -> Any:
+        """Returns a cursor that gives tuples, whatever kind of row the caller has asked for."""
+        is_psycopg_3 = hasattr(self._connection, "row_factory")
+        if is_psycopg_3:
+            return self._connection.cursor(row_factory=lambda cursor: tuple)
+        import psycopg2.extensions
+
+        return self._connection.cursor(cursor_factory=psycopg2.extensions.cursor)
+
+    def _mapped_error(self, error: Exception) -> Exception:
+        """Returns dqgate's own error for one of either driver."""
+        state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+        message = str(error).strip().partition("\n")[0]
+        if state == _CANCELLED and "timeout" in message:
+            return self.deadline.expired()
+        if state == _NO_PRIVILEGE:
+            return _Denied(f"the database says: {message}")
+        if state.startswith(_ABOUT_THE_QUERY):
+            return QueryError(message, may_quote_data=state.startswith(_ABOUT_A_VALUE))
+        return RunError(f"the database says: {message}")
+
+    def _query(self, select: str) -> tuple[Any, list[tuple[Any, ...]]]:
+        """Executes a query under the time limit, in a savepoint, so that a failure ends only it."""
+        left = self.deadline.left()
+        timeout = 0 if left is None else min(int(left * 1000) + 1, _LONGEST_TIMEOUT)  # 0 is none.
+        self._execute(f"SAVEPOINT dqgate_query; SET LOCAL statement_timeout = {timeout}")
         try:
             found = self._execute(select)
         except (QueryError, _Denied):
@@ -175,34 +211,34 @@ class Postgres(SqlDatabase):
         return found
 
     def run(self, select: str) -> list[tuple[Any, ...]]:
-        return self._guarded(select)[1]
+        _, rows = self._query(select)
+        return rows
 
     def describe(self, name: str | None, query: Any) -> tuple[str, list[DatabaseColumn]]:
-        source = self._table(name) if name else f"({query}\n)"
-        own = self._attributes(source) if name else {}
-        granted = [column for column, (*_, may_read) in own.items() if may_read]
-        chosen = ", ".join(map(quote, granted)) or "*"
-        described = self._guarded(f"SELECT {chosen} FROM {source} AS t LIMIT 0")[0] or ()
-        self._note_row_security(f"SELECT {chosen} FROM {source} AS t")
-        types = self.run(
+        source = self._find_table(name) if name else f"({query}\n)"
+        catalog = self._catalog_columns(source) if name else {}
+        granted = [column for column, facts in catalog.items() if facts.may_read]
+        select = f"SELECT {', '.join(map(quote, granted)) or '*'} FROM {source} AS t"
+        description = self._query(f"{select} LIMIT 0")[0] or ()
+        self._note_row_security(select)
+        type_names = self._type_names([column.type_code for column in description])
+        columns = []
+        for column in description:
+            short_name, full_name = type_names[column.type_code]
+            facts = catalog.get(column.name, _CatalogColumn(full_name))
+            columns.append(_column(column.name, short_name, facts))
+        for denied in (column for column, facts in catalog.items() if not facts.may_read):
+            columns.append(DatabaseColumn(denied, "", "other", denied=True))
+        return source, columns
+
+    def _type_names(self, oids: list[int]) -> dict[int, tuple[str, str]]:
+        """Returns each type's key in `_COLUMNS` and its full name. An enum is read as a `name`."""
+        listed = ", ".join(map(str, [0, *oids]))  # IN takes no empty list.
+        rows = self.run(
             "SELECT oid::int8, CASE typtype WHEN 'e' THEN 'name' ELSE typname END::text,"
-            " format_type(oid, NULL) FROM pg_catalog.pg_type WHERE oid IN"
-            f" ({', '.join(['0', *(str(column.type_code) for column in described)])})"
+            f" format_type(oid, NULL) FROM pg_catalog.pg_type WHERE oid IN ({listed})"
         )
-        columns, by_oid = [], {oid: names for oid, *names in types}
-        for column in described:
-            short, native = by_oid[column.type_code]
-            native, required, collation, _ = own.get(column.name, (native, None, None, True))
-            kind, reading = _COLUMNS.get(short, ("other", "{}::text"))
-            sql = reading.format(f"t.{quote(column.name)}")
-            if kind == "text" and collation not in _DEFAULT_COLLATIONS:  # it may ignore case
-                sql += ' COLLATE "C"'
-            taken: StoredType | None = "numeric" if short == "numeric" else None
-            columns.append(DatabaseColumn(column.name, sql, kind, native, required, taken))
-        denied = (column for column, (*_, may_read) in own.items() if not may_read)
-        return source, columns + [
-            DatabaseColumn(column, "", "other", denied=True) for column in denied
-        ]
+        return {oid: (short_name, full_name) for oid, short_name, full_name in rows}
 
     def _note_row_security(self, select: str) -> None:
         """Notes a policy that filters the rows, through any depth of views.
@@ -225,8 +261,8 @@ class Postgres(SqlDatabase):
             pass  # The checks will meet the same error, and report it.
         self._execute("ROLLBACK TO dqgate_policies; RELEASE dqgate_policies")
 
-    def _attributes(self, table: str) -> dict[str, list[Any]]:
-        """In order, each column's type, NOT NULL and collation, and whether it may be read."""
+    def _catalog_columns(self, table: str) -> dict[str, _CatalogColumn]:
+        """Returns the columns of a table by name, in their order."""
         relation = f"{text_literal(table)}::regclass"
         found = self.run(
             "SELECT attname::text, format_type(atttypid, atttypmod), attnotnull,"
@@ -234,12 +270,23 @@ class Postgres(SqlDatabase):
             f" FROM pg_catalog.pg_attribute WHERE attrelid = {relation}"
             " AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
         )
-        return {column: facts for column, *facts in found}
+        return {column: _CatalogColumn(*facts) for column, *facts in found}
 
-    def _table(self, name: str) -> str:
-        """As it is written, or else as SQL would read it."""
-        for spelling in (".".join(map(quote, name.split(".", 1))), name, quote(name)):
+    def _find_table(self, name: str) -> str:
+        """Returns SQL for a table's name, which is taken as written, or else as SQL reads it."""
+        with_schema = ".".join(map(quote, name.split(".", 1)))
+        for spelling in (with_schema, name, quote(name)):
             with suppress(QueryError):
-                if found := self.run(f"SELECT to_regclass({text_literal(spelling)})::text")[0][0]:
+                [(found,)] = self.run(f"SELECT to_regclass({text_literal(spelling)})::text")
+                if found:
                     return str(found)
         raise NoSuchData(f"the database has no table {name}")
+
+
+def _column(name: str, type_name: str, facts: _CatalogColumn) -> DatabaseColumn:
+    kind, template = _COLUMNS.get(type_name, ("other", "{}::text"))
+    sql = template.format(f"t.{quote(name)}")
+    if kind == "text" and facts.collation not in _DEFAULT_COLLATIONS:  # It may ignore case.
+        sql += ' COLLATE "C"'
+    stored_as: StoredType | None = "numeric" if type_name == "numeric" else None  # It may be NaN.
+    return DatabaseColumn(name, sql, kind, facts.native, facts.required, stored_as)

@@ -15,16 +15,18 @@ from dqgate.engines.type_mapping import SqlType
 from dqgate.errors import NoSuchData, RunError, UsageError
 
 _SETTINGS = {
-    "spark.sql.ansi.enabled": "true",  # an overflow is an error, and not another number
+    "spark.sql.ansi.enabled": "true",  # An overflow is an error, and not another number.
     "spark.sql.parser.escapedStringLiterals": "false",
-    "spark.sql.codegen.hugeMethodLimit": "8000",  # the JVM only interprets a longer method
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # The JVM only interprets a longer method.
     "spark.sql.groupByOrdinal": "true",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
 }
 _ABOUT_THE_QUERY = ("0A", "21", "22", "42", "54", "P0")  # classes of SQLSTATE
-_GONE = ("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", "SCHEMA_NOT_FOUND")
+_NOT_FOUND = ("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND", "SCHEMA_NOT_FOUND")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".txt")
+# For each of Spark's types, the type that it is read as, and the SQL that reads it.
 _COLUMNS: dict[str, tuple[SqlType, str]] = {
     **dict.fromkeys(["tinyint", "smallint", "int", "bigint"], ("int", "{}")),
     **dict.fromkeys(["string", "varchar", "char", "binary"], ("text", "CAST({} AS STRING)")),
@@ -45,38 +47,39 @@ _COLUMNS: dict[str, tuple[SqlType, str]] = {
 
 
 class Spark(SqlDatabase):
-    capabilities = Capabilities(has_nan=True)
+    """A Spark Connect URL, or a session that the caller has open."""
 
+    capabilities = Capabilities(has_nan=True)
     dialect = SparkDialect()
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         self._stack = ExitStack()
         try:
-            with self._trouble():
-                self._session = session = (
-                    self._connect() if isinstance(self.source, str) else self.source
-                )
+            with self._map_errors():
+                self._session = self._connect() if isinstance(self.source, str) else self.source
                 settings = _SETTINGS | {"spark.sql.session.timeZone": self.zone.key}
                 for name, value in settings.items():
                     self._set_until_closed(name, value)
-                self._interrupt = self._tagged(session, f"dqgate-{uuid.uuid4().hex}")
+                self._interrupt = self._tag_jobs(self._session, f"dqgate-{uuid.uuid4().hex}")
             yield
         finally:
-            with self._trouble():  # the JVM may be gone
+            with self._map_errors():  # The JVM may be gone.
                 self._stack.close()
 
     def _set_until_closed(self, name: str, value: str) -> None:
+        """Changes a setting of the session, which is restored when the database closes."""
         conf = self._session.conf
         if conf.get(name) == value:
             return
-        if (before := conf.get(name, None)) is None:  # It has only Spark's default.
+        before = conf.get(name, None)
+        if before is None:  # It has only Spark's default.
             self._stack.callback(conf.unset, name)
         else:
             self._stack.callback(conf.set, name, before)
         conf.set(name, value)
 
-    def _tagged(self, session: Any, tag: str) -> Callable[[], object]:
+    def _tag_jobs(self, session: Any, tag: str) -> Callable[[], object]:
         """Marks this thread's jobs, and returns what stops them from another."""
         if ".connect." in type(session).__module__:
             session.addTag(tag)
@@ -101,58 +104,72 @@ class Spark(SqlDatabase):
         return session
 
     @contextmanager
-    def _trouble(self) -> Iterator[None]:
+    def _map_errors(self) -> Iterator[None]:
+        """Raises dqgate's own error in place of whatever Spark raises."""
         try:
             yield
         except (RunError, UsageError):
             raise
-        except Exception as error:  # py4j, gRPC and Spark share no base class
-            state = getattr(error, "getSqlState", lambda: None)() or ""
+        except Exception as error:  # py4j, gRPC and Spark share no base class.
+            state = error.getSqlState() if hasattr(error, "getSqlState") else None
             message = str(error).strip().partition("\n")[0].partition(" SQLSTATE")[0]
-            if any(condition in message for condition in _GONE):
+            if any(condition in message for condition in _NOT_FOUND):
                 raise NoSuchData(f"Spark says: {message}") from None
-            if state.startswith(_ABOUT_THE_QUERY):
+            if state and state.startswith(_ABOUT_THE_QUERY):
                 raise QueryError(message) from None
             raise RunError(f"Spark could not run: {message or type(error).__name__}") from None
 
     def run(self, select: str) -> list[tuple[Any, ...]]:
-        with self.deadline.limiting(self._interrupt), self._trouble():
+        with self.deadline.limiting(self._interrupt), self._map_errors():
             return list(map(tuple, self._session.sql(select).collect()))
 
     def describe(self, name: str | None, query: Any) -> tuple[str, list[DatabaseColumn]]:
-        if isinstance(query, str):  # `sql` would run a command at once, and a subquery is none
-            with self._trouble():
-                query = self._session.sql(f"SELECT * FROM ({query}\n)")
-        with self._trouble():
-            frame = self._frame(name) if name else query
+        with self._map_errors():
+            frame = self._frame(name, query)
             if frame.isStreaming:
                 raise UsageError("a stream has no end to check; check each batch in foreachBatch")
-            view, fields = f"_dq_{uuid.uuid4().hex}", frame.schema.fields
-            renamed = frame.toDF(*(f"c{index}" for index in range(len(fields))))
+            fields = frame.schema.fields
+            numbered = frame.toDF(*(f"c{index}" for index in range(len(fields))))
+            view = f"_dq_{uuid.uuid4().hex}"
             # Dropping a view uncaches every frame with its plan, so this one gets its own.
-            renamed.selectExpr("*", f"'{view}' AS own").createTempView(view)
+            numbered.selectExpr("*", f"'{view}' AS own").createTempView(view)
             self._stack.callback(self._session.catalog.dropTempView, view)
-        columns = []
-        for index, field in enumerate(fields):
-            native = field.dataType.simpleString()
-            kind, reading = _COLUMNS.get(
-                native.split("(")[0].split()[0], ("other", "CAST({} AS STRING)")
-            )
-            sql = reading.format(f"t.c{index}")
-            sql = f"collate({sql}, 'UTF8_BINARY')" if "collate" in native else sql
-            columns.append(DatabaseColumn(field.name, sql, kind, native, not field.nullable))
-        return view, columns
+        return view, [_column(field, index) for index, field in enumerate(fields)]
 
-    def _frame(self, name: str) -> Any:
-        if "/" not in name:
-            return self._session.table(name)
-        if name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".json", ".jsonl", ".txt")):
+    def _frame(self, name: str | None, query: Any) -> Any:
+        """Returns the frame of a table's name, a path, a query, or the caller's own frame."""
+        if name:
+            return self._read_path(name) if "/" in name else self._session.table(name)
+        if isinstance(query, str):
+            # `sql` would run a command at once, but a command cannot be a subquery.
+            return self._session.sql(f"SELECT * FROM ({query}\n)")
+        return query
+
+    def _read_path(self, path: str) -> Any:
+        if path.lower().removesuffix(".gz").endswith(_TEXT_SUFFIXES):
             raise UsageError("on Spark, a path is Parquet, ORC or Delta; read others into a frame")
-        kind = "orc" if name.rstrip("/").endswith(".orc") else "parquet"
+        if self._has_delta_log(path):
+            file_format = "delta"
+        elif path.rstrip("/").endswith(".orc"):
+            file_format = "orc"
+        else:
+            file_format = "parquet"
+        return self._session.read.format(file_format).option("mergeSchema", "true").load(path)
+
+    def _has_delta_log(self, path: str) -> bool:
         try:
-            with self._trouble():
-                log = self._session.read.format("binaryFile").load(f"{name}/_delta_log/*")
-                kind = "delta" if log.columns else kind
+            with self._map_errors():
+                log = self._session.read.format("binaryFile").load(f"{path}/_delta_log/*")
+                return bool(log.columns)  # Spark Connect looks for the files only now.
         except NoSuchData:
-            pass
-        return self._session.read.format(kind).option("mergeSchema", "true").load(name)
+            return False
+
+
+def _column(field: Any, index: int) -> DatabaseColumn:
+    native = field.dataType.simpleString()
+    type_name = native.split("(")[0].split()[0]  # without a length, a scale or a collation
+    kind, template = _COLUMNS.get(type_name, ("other", "CAST({} AS STRING)"))
+    sql = template.format(f"t.c{index}")
+    if "collate" in native:  # It may ignore case.
+        sql = f"collate({sql}, 'UTF8_BINARY')"
+    return DatabaseColumn(field.name, sql, kind, native, required=not field.nullable)
