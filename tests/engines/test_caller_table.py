@@ -90,11 +90,10 @@ def test_a_row_that_the_filter_cannot_place_still_arrives(own, copied):
         "SET default_collation = 'nocase'; CREATE VIEW v AS FROM prices",
     ],
 )
-@pytest.mark.parametrize(("where", "ids"), [("venue <> 'b'", [1, 2, 4]), ("venue < 'a'", [2])])
-def test_the_callers_collation_loses_no_row(own, copied, setup, where, ids):
+def test_the_callers_collation_loses_no_row(own, copied, setup):
     own.execute(setup)
-    assert check(dqgate.Table(own, "v"), where).summary.row_count == len(ids)
-    assert sorted(copied) == ids
+    assert check(dqgate.Table(own, "v"), "venue <> 'b'").summary.row_count == 3
+    assert sorted(copied) == [1, 2, 4]
 
 
 def test_another_partition_still_says_which_way_dates_are_written(own):

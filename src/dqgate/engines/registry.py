@@ -70,7 +70,8 @@ def without_secrets(text: str) -> str:
     """Returns a URL of any scheme, known or not, as it may be shown. Other text is unchanged."""
     engine = engine_for(text)
     if engine is None:
-        return urls.server_label(text)
+        # It may be a path in an object store, where an @ or a ? is a part of the name.
+        return urls.server_label(text) if urls.may_hold_secret(text) else text
     if engine.url_names_file:
         return urls.file_label(text, engine.secret_options)
     return urls.server_label(text, engine.secret_options)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 
 _URL = re.compile(
-    r"(?P<prefix>(?P<scheme>[a-z][\w.-]*)(?:\+\w+)?://)(?P<rest>.*)", re.DOTALL | re.IGNORECASE
+    r"(?P<prefix>(?P<scheme>[a-z][\w.:-]*)(?:\+\w+)?://)(?P<rest>.*)", re.DOTALL | re.IGNORECASE
 )
-# These options are taken for secrets in the URL of any engine.
-_SECRET_OPTION = r"(password|token)=|[?;&]\w*(pass|pwd|secret|key|credential)\w*="
+# These are taken for secrets in the URL of any engine.
+_SECRET_OPTION = r"[?;&]\w*(pass|pwd|token|secret|key|credential)\w*="
+_SECRET_ANYWHERE = r"(password|token)="
+_LOGIN_WITH_PASSWORD = re.compile(r"[^/]*:.*@", re.DOTALL)
 # A colon before a slash belongs to a Windows drive, and does not start a password.
 _LOGIN_BEFORE_PATH = re.compile(r"\A[^/@]*:(?![/\\]).*@", re.DOTALL)
 
@@ -28,6 +30,15 @@ def path_in(source: str) -> str:
         return source
     without_login = _LOGIN_BEFORE_PATH.sub("", url["rest"])
     return without_login.removeprefix("/").partition("?")[0]
+
+
+def may_hold_secret(text: str) -> bool:
+    """Returns whether the text is a URL with a password, or with an option that may be secret."""
+    url = _URL.fullmatch(text)
+    if not url:
+        return False
+    has_password = _LOGIN_WITH_PASSWORD.match(url["rest"])
+    return bool(has_password or re.search(_SECRET_OPTION, url["rest"], re.IGNORECASE))
 
 
 def server_label(text: str, secret_options: Iterable[str] = ()) -> str:
@@ -54,4 +65,4 @@ def file_label(text: str, secret_options: Iterable[str] = ()) -> str:
 
 def _secret_pattern(secret_options: Iterable[str]) -> re.Pattern[str]:
     own = [f"[?;&]{re.escape(option)}=" for option in secret_options]
-    return re.compile("|".join([_SECRET_OPTION, *own]), re.IGNORECASE)
+    return re.compile("|".join([_SECRET_OPTION, _SECRET_ANYWHERE, *own]), re.IGNORECASE)

@@ -7,6 +7,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from dqgate.engines.registry import without_secrets
 from dqgate.errors import UsageError
 from dqgate.integrations.airflow.lint.code import only_removes
 from dqgate.integrations.airflow.lint.statements import table_name
@@ -71,7 +72,8 @@ class Task:
         operator, found = self.operator, Usage()
         if "QualityGateOperator" in self.kinds:
             found = usage_in(argument(operator, "data"), operator)
-            self.paths = {Datum("name", text) for text in found.texts if _is_path(text)}
+            paths = filter(_is_path, found.texts)
+            self.paths = {Datum("name", without_secrets(path)) for path in paths}
             written = query_text(argument(operator, "query"), operator.dag)
             for query in usage_in(written, operator).texts:
                 found.add_sql(query, connection_of(operator))
