@@ -9,6 +9,7 @@ import typer
 from dqgate.cli.repeated_flags import Command
 from dqgate.version import __version__
 
+# Each command, and its module in `commands/`.
 COMMANDS = {
     "check": "check",
     "run": "run",
@@ -54,7 +55,7 @@ def _dqgate(
 
 
 def build(arguments: list[str]) -> typer.Typer:
-    """With only the command that is called, since building the others is time lost."""
+    """Returns the application. To start faster, it has only the called command, if one is known."""
     app = typer.Typer(
         callback=_dqgate,
         no_args_is_help=True,
@@ -64,9 +65,9 @@ def build(arguments: list[str]) -> typer.Typer:
         epilog="Exit codes: 0 the data may flow; 1 blocked by the data; 2 a wrong call or suite; "
         "3 could not run.",
     )
-    for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
+    is_known = bool(arguments) and arguments[0] in COMMANDS
+    for name in [arguments[0]] if is_known else COMMANDS:
         module = import_module(f"dqgate.cli.commands.{COMMANDS[name]}")
-        app.command(name, cls=Command)(
-            getattr(module, f"{name}_" if iskeyword(name) else name.replace("-", "_"))
-        )
+        function_name = f"{name}_" if iskeyword(name) else name.replace("-", "_")
+        app.command(name, cls=Command)(getattr(module, function_name))
     return app

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from dqgate.wording import printable
 
-_PATIENCE = 1.0  # seconds before the progress bar shows
+_SECONDS_BEFORE_PROGRESS_BAR = 1.0
 
 
 def _in_colour() -> bool:
@@ -23,12 +23,14 @@ def _in_colour() -> bool:
 
 
 def style() -> dict[str, Any]:
-    """A log has no right edge, and a message that stays on one line can be searched for."""
+    """Returns the width and the colour setting for a report's text."""
+    # Text for a log is not wrapped, so that a message stays on one line and can be searched for.
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
     return {"width": width, "colour": _in_colour()}
 
 
 def painter() -> Callable[[str, str], str]:
+    """Returns a function that gives a text the colour of a verdict, where colour is on."""
     from dqgate.reports import terminal
 
     return terminal.painter(_in_colour())
@@ -40,7 +42,7 @@ def warn(text: str) -> None:
 
 @cache
 def show_warnings() -> None:
-    """Prints what the gate logs."""
+    """Has the gate's log messages printed as warnings from here on."""
     import logging
 
     class Warner(logging.Handler):
@@ -53,7 +55,7 @@ def show_warnings() -> None:
 def show(text: str) -> None:
     try:
         print(text, flush=True)
-    except BrokenPipeError:  # `| head` has seen enough, and the exit code still holds
+    except BrokenPipeError:  # A reader such as `head` has had enough. The exit code still holds.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -63,12 +65,12 @@ def show_json(document: Any) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """A function to tell of progress. Only long work on a terminal shows it."""
+    """Yields a function that is told of progress. Only long work on a terminal shows a bar."""
     latest: list[tuple[str, int, int]] = [("starting", 0, 1)]
     finished = threading.Event()
 
     def draw() -> None:
-        if finished.wait(_PATIENCE) or not sys.stderr.isatty():
+        if finished.wait(_SECONDS_BEFORE_PROGRESS_BAR) or not sys.stderr.isatty():
             return
         from rich import progress
         from rich.console import Console
@@ -103,11 +105,12 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 @contextmanager
 def row_stream() -> Iterator[BinaryIO]:
-    """Standard output for data, which on a terminal must not be able to steer it."""
+    """Yields standard output for data. On a terminal, control characters are made harmless."""
     if not sys.stdout.isatty():
         with suppress(BrokenPipeError):
             yield sys.stdout.buffer
             sys.stdout.flush()
         return
-    yield (held := io.BytesIO())
+    held = io.BytesIO()
+    yield held
     show("\n".join(map(printable, held.getvalue().decode().rstrip("\n").split("\n"))))

@@ -18,6 +18,8 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?|([0-9a-f:.]+)"
 
 @dataclass(frozen=True)
 class Identity:
+    """A caller who has signed in. `csrf` is what their forms must send; a program has none."""
+
     name: str
     may_decide: bool
     csrf: str = field(repr=False)
@@ -25,7 +27,7 @@ class Identity:
 
 @dataclass(frozen=True, kw_only=True)
 class Access:
-    """`token` is a reviewer's, and `name` goes on the decisions made with it."""
+    """The ways to sign in. `token` is one reviewer's, and `name` goes on their decisions."""
 
     token: str | None = field(default=None, repr=False)
     name: str = "reviewer"
@@ -57,29 +59,36 @@ class Access:
                 raise UsageError(f"--trust-proxy {proxy} would let anyone claim any name")
         if self.token == "":
             raise UsageError("the token cannot be empty")
-        self._holders()
+        self._holders()  # This reads the tokens, so that a fault in their file shows at once.
 
     def by_token(self, token: str) -> Identity | None:
         holder = self._holders().get(digest(token))
-        return holder and Identity(*holder, csrf="")
+        return Identity(holder.name, holder.may_decide, csrf="") if holder else None
 
     def session_for(self, token: str) -> str:
-        """A cookie's value. Browsers send cookies to every port of a host, so it is no token."""
+        """Returns the value of a session cookie.
+
+        It does not hold the token, since a browser sends its cookies to every port of a host.
+        """
         ends = int(time.time()) + SESSION_SECONDS
         return f"{ends}.{self._signed('session', str(ends), digest(token))}"
 
     def by_session(self, session: str) -> Identity | None:
         ends, _, signature = session.partition(".")
         for hashed, holder in self._holders().items():
-            if same(signature, self._signed("session", ends, hashed)) and time.time() < int(ends):
+            if secrets_equal(
+                signature, self._signed("session", ends, hashed)
+            ) and time.time() < int(ends):
                 return Identity(*holder, csrf=self._signed("csrf", session))
         return None
 
     def by_proxy(self, peer: str, names: Sequence[str]) -> Identity | None:
-        """With two names, one may be the caller's own, which the proxy failed to remove."""
+        """Returns the user whom a trusted proxy names in its header."""
+        # With two names, one may be the caller's own, which the proxy failed to remove.
         if len(names) != 1 or not is_name(names[0]) or not self._trusts(peer):
             return None
-        return Identity(names[0], names[0] in self.reviewers, self._signed("proxy", names[0]))
+        [name] = names
+        return Identity(name, name in self.reviewers, csrf=self._signed("proxy", name))
 
     def _trusts(self, peer: str) -> bool:
         try:
@@ -90,7 +99,7 @@ class Access:
         return any(address in ip_network(proxy) for proxy in self.proxies)
 
     def _holders(self) -> dict[str, Holder]:
-        """Read for each request, so that a deleted line ends its sessions at once."""
+        """Returns each token's holder. It reads the file anew, so a deleted line counts at once."""
         own = {digest(self.token): Holder(self.name, True)} if self.token else {}
         return own | (read_tokens(self.tokens) if self.tokens else {})
 
@@ -99,10 +108,11 @@ class Access:
 
 
 def host_name(host: str) -> str | None:
-    """Without its port or brackets."""
+    """Returns a host without its port or brackets, or None if it is no valid host."""
     found = _HOST.fullmatch(host.lower())
     return found and (found[1] or found[2] or found[3])
 
 
-def same(given: str, expected: str) -> bool:
+def secrets_equal(given: str, expected: str) -> bool:
+    """Compares two secrets in constant time."""
     return hmac.compare_digest(digest(given), digest(expected))

@@ -3,11 +3,12 @@
 from fastapi import FastAPI
 
 from dqgate.gate.service import GateService
+from dqgate.gate.views.bad_rows import BadRowCache
 from dqgate.version import __version__
 from dqgate.web import api, monitoring, pages
 from dqgate.web.access import Access
 from dqgate.web.guard import Guard
-from dqgate.web.refusals import EXPECTED, refusal
+from dqgate.web.refusals import EXPECTED_ERRORS, refusal
 
 
 def create_app(gate: GateService, access: Access) -> FastAPI:
@@ -15,7 +16,7 @@ def create_app(gate: GateService, access: Access) -> FastAPI:
         title="dqgate",
         version=__version__,
         openapi_url="/api/openapi.json",
-        docs_url=None,  # both viewers load scripts from elsewhere
+        docs_url=None,  # Both viewers of the API would load scripts from another site.
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -23,9 +24,10 @@ def create_app(gate: GateService, access: Access) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.gate = gate
+    app.state.bad_rows = BadRowCache(gate.context)
     for router in (api.router, monitoring.router, pages.router):
         app.include_router(router)
-    for kind in EXPECTED:
+    for kind in EXPECTED_ERRORS:
         app.add_exception_handler(kind, refusal)
     app.add_middleware(Guard, access=access, base_url=gate.context.project.review_site())
     return app

@@ -53,19 +53,21 @@ def masked_line(context: GateContext, line: WaitingRun) -> WaitingRun:
 
 
 def contract_to_show(contract: dict[str, Any], shown: Report) -> dict[str, Any]:
-    """A contract repeats the report's row filter, which can quote a value."""
+    """Returns the contract, without its row filter if the masked report hides that."""
     return contract | {"where": HIDDEN} if shown.options.get("where") == HIDDEN else contract
 
 
 def report_to_show(context: GateContext, record: Record, report: Report) -> Report:
-    """The report, masked for the current suite. A warning in it says so."""
-    current, kept = current_marks(context, record.dataset), Evidence(context.store, record)
+    """Returns the report, masked for the current suite. A warning in it says so."""
+    current = current_marks(context, record.dataset)
+    kept = Evidence(context.store, record)
     if current is None:
         return _without_any_value(report, UNKNOWN_MARKS)
     if not current:
         return report
     try:
-        suite, files = Suite.load(kept.json(SUITE)), kept.content().files
+        suite = Suite.load(kept.json(SUITE))
+        files = kept.content().files
     except DqgateError:
         return _without_any_value(report, "the run's own suite cannot be loaded")
     own = Marks.of(suite)
@@ -85,8 +87,8 @@ def report_to_show(context: GateContext, record: Record, report: Report) -> Repo
 
 
 def _was_masked_by_name_only(report: Report, suite: Suite) -> bool:
-    """Whether a release that did not trace values may have missed one in this report."""
-    if report.duckdb_version is not None:  # that field came with the tracing
+    """Returns whether the report is from a dqgate that did not trace values, and may show one."""
+    if report.duckdb_version is not None:  # That field came with the tracing.
         return False
     pieces = (spec.params.parsed for spec in suite.checks if isinstance(spec.params, SqlCheck))
     lacks_a_mark = any(note.startswith("the sensitive column") for note in report.notes)
@@ -110,8 +112,12 @@ def _withheld(check: CheckResult) -> CheckResult:
 
 
 class _Masker:
+    """Masks the marked columns in a report's options, messages, details and samples."""
+
     def __init__(self, report: Report, suite: Suite, marks: Marks, several_files: bool) -> None:
-        self._report, self._marks, self._secret = report, marks, marks.names
+        self._report = report
+        self._marks = marks
+        self._secret = marks.names
         self._specs = {spec.name: spec for spec in suite.checks}
         seen = set()
         for check in report.checks:
@@ -149,10 +155,10 @@ class _Masker:
         return replace(shown, details=details)
 
     def _may_quote_a_secret(self, check: CheckResult, spec: CheckSpec | None) -> bool:
-        """Whether its message or its details may, apart from its samples and its cause."""
+        """Returns whether a check's message or details may, apart from its samples and cause."""
         if check.outcome == "error" or check.type == "readable":
             return True
-        if spec is None:  # it is a guard
+        if spec is None:  # The suite does not list it, so it is a guard.
             return False
         if check.type not in BUILT_IN or any(map(self._is_masked, spec.by or ())):
             return True
@@ -182,6 +188,7 @@ class _Masker:
         ]
 
     def _row(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Returns a row with its values masked, and also a column's name that may be a value."""
         has_a_header = any(loose(name) in self._marks.named for name in row)
         shown = {}
         for place, (name, value) in enumerate(row.items()):

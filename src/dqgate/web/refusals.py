@@ -9,16 +9,17 @@ from dqgate.errors import DqgateError
 from dqgate.web import pages
 from dqgate.wording import clipped, printable
 
-_BY_EXIT_CODE = {1: 409, 2: 400, 3: 503}
-
-
-EXPECTED = (HTTPException, RequestValidationError, DqgateError)
+_STATUS_BY_EXIT_CODE = {1: 409, 2: 400, 3: 503}
+_ROUTES_FOR_PROGRAMS = {"api", "metrics", "health"}
+EXPECTED_ERRORS = (HTTPException, RequestValidationError, DqgateError)
 
 
 def refusal(request: Request, error: Exception) -> Response:
-    status, message = _explained(error)
+    """Returns the response for an error."""
+    status, message = _status_and_message(error)
     message = "\n".join(map(printable, message.split("\n")))
-    if request.scope["path"].split("/")[1:2] in (["api"], ["metrics"], ["health"]):
+    first_step = request.scope["path"].partition("/")[2].partition("/")[0]
+    if first_step in _ROUTES_FOR_PROGRAMS:
         response: Response = JSONResponse({"error": message}, status)
     else:
         status = pages.status_of(error) if isinstance(error, DqgateError) else status
@@ -29,11 +30,11 @@ def refusal(request: Request, error: Exception) -> Response:
     return response
 
 
-def _explained(error: Exception) -> tuple[int, str]:
+def _status_and_message(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.status_code, error.detail
     if isinstance(error, DqgateError):
-        return _BY_EXIT_CODE[error.exit_code], str(error)
+        return _STATUS_BY_EXIT_CODE[error.exit_code], str(error)
     assert isinstance(error, RequestValidationError)
     fault = error.errors()[0]
     if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):

@@ -26,11 +26,11 @@ def listen(host: str, port: int) -> socket.socket:
 def run(app: FastAPI, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app,
-        access_log=False,  # a sign-in link holds a token
-        proxy_headers=False,  # trust in a proxy goes by the real peer
+        access_log=False,  # A sign-in link holds a token.
+        proxy_headers=False,  # Trust in a proxy goes by the real peer.
         server_header=False,
         log_level="warning",
-        lifespan="on",  # its end deletes the bad rows that were set aside
+        lifespan="on",  # Its end deletes the cached bad rows.
         ws="none",
     )
     # A closed terminal stops it in good order too, unless `nohup` says otherwise.

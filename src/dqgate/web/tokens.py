@@ -10,7 +10,9 @@ from typing import NamedTuple
 from dqgate.errors import UsageError
 
 ROLES = ("viewer", "reviewer")
-_LINE = re.compile(rf"sha256:([0-9a-f]{{64}})\s+({'|'.join(ROLES)})\s+(.+)")
+_LINE = re.compile(
+    rf"sha256:(?P<digest>[0-9a-f]{{64}})\s+(?P<role>{'|'.join(ROLES)})\s+(?P<name>.+)"
+)
 
 
 class Holder(NamedTuple):
@@ -23,7 +25,7 @@ def new_token() -> str:
 
 
 def digest(token: str) -> str:
-    """A token is 256 random bits, so a slow hash would add nothing."""
+    """Returns a token's SHA-256. A token is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
@@ -32,7 +34,7 @@ def is_name(text: str) -> bool:
 
 
 def read_tokens(path: Path) -> dict[str, Holder]:
-    """Each holder by the digest of their token."""
+    """Returns each holder by the digest of their token."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
@@ -42,19 +44,20 @@ def read_tokens(path: Path) -> dict[str, Holder]:
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line or line.startswith("#"):
             continue
-        if not (found := _LINE.fullmatch(line)) or not is_name(found[3]):
+        found = _LINE.fullmatch(line)
+        if not found or not is_name(found["name"]):
             raise UsageError(
                 f"{path}:{number}: expected a hash, viewer or reviewer, and a name. "
                 "`dqgate token` writes such lines"
             )
-        if found[1] in holders:
+        if found["digest"] in holders:
             raise UsageError(f"{path}:{number}: this token is listed twice; delete one line")
-        holders[found[1]] = Holder(found[3], found[2] == "reviewer")
+        holders[found["digest"]] = Holder(found["name"], found["role"] == "reviewer")
     return holders
 
 
 def add_token(path: Path, name: str, role: str) -> str:
-    """Returns the token, which is kept nowhere."""
+    """Adds a new token's hash to the file, and returns the token, which is kept nowhere."""
     if role not in ROLES:
         raise UsageError(f"--role takes {' or '.join(ROLES)}")
     if not is_name(name):

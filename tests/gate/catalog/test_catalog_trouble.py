@@ -8,7 +8,7 @@ import time
 import pytest
 from stand_in_catalog import TABLE, TOKEN, label
 
-from dqgate.gate.ledger.queries.messages import Messages
+from dqgate.gate.ledger.queries.messages import OutboxQueries
 from gating import DAY, batch, files_in, free_port, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("catalog")]
@@ -153,7 +153,7 @@ def test_updates_wait_for_setup(bare_catalog, configure):
 
 def test_a_run_is_not_recorded_without_its_update(catalog, configure, monkeypatch):
     gate = configure()
-    monkeypatch.setattr(Messages, "add", lambda *_: 1 / 0)
+    monkeypatch.setattr(OutboxQueries, "add", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run(gate)
     assert gate.status() == []

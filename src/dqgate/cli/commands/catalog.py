@@ -41,9 +41,9 @@ def catalog(
         if json:
             screen.show_json({"created": created})
         else:
-            screen.show(
-                "\n".join([*(f"Created {one}" for one in created), "The catalog is ready."])
-            )
+            for one in created:
+                screen.show(f"Created {one}")
+            screen.show("The catalog is ready.")
         return
     sent, waiting = gate.sync_catalog(skip_refused=skip_refused)
     if json:

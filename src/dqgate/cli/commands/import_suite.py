@@ -59,14 +59,20 @@ def import_(
         screen.warn(warning)
     if strict and left_out:
         raise UsageError(f"{counted(len(left_out), 'rule')} not translated, so nothing is written")
-    for draft in (draft for draft in drafts if not draft.enabled):
-        screen.warn(f"{draft.name} has no check, and gets no suite")
-    if not (drafts := [draft for draft in drafts if draft.enabled]):
+    for draft in drafts:
+        if not draft.enabled:
+            screen.warn(f"{draft.name} has no check, and gets no suite")
+    drafts = [draft for draft in drafts if draft.enabled]
+    if not drafts:
         raise UsageError(f"{file} has no rule that could be translated")
     paths = _paths(drafts, output, file, force) if output else [None] * len(drafts)
-    results = [_result(d, suite_text(d, file), p) for d, p in zip(drafts, paths, strict=True)]
-    for result in results if output else ():
-        write_text(Path(result["path"]), result["text"])
+    results = [
+        _result(draft, suite_text(draft, file), path)
+        for draft, path in zip(drafts, paths, strict=True)
+    ]
+    if output:
+        for result in results:
+            write_text(Path(result["path"]), result["text"])
     if json:
         rules = [{**rule._asdict(), "place": str(rule.place)} for rule in left_out]
         screen.show_json({"suites": results, "not_translated": rules})
@@ -87,7 +93,7 @@ def _chosen(drafts: list["Draft"], table: str | None) -> list["Draft"]:
 
 
 def _paths(drafts: list["Draft"], output: str, source: str, force: bool) -> list[Any]:
-    """Every path is vetted before the first is written."""
+    """Returns the path of each suite. All are checked here, before the first is written."""
     from dqgate.api import protect_gate_files
     from dqgate.reports.files import output_path
     from dqgate.suite.importers.draft import slug, unused

@@ -22,16 +22,22 @@ def lint(
     results = list(map(_linted, suites))
     if json:
         screen.show_json(results)
-    for found in () if json else results:
-        if found["ok"]:
-            facts = f"version {found['suite_version']}, {counted(found['checks'], 'check')}"
-            screen.show(printable(f"ok  {found['suite']}: {facts}"))
-        for line in found.get("errors", ()):
-            print(f"error: {printable(line)}", file=sys.stderr)
+    else:
+        for result in results:
+            _print_result(result)
     raise typer.Exit(0 if all(found["ok"] for found in results) else UsageError.exit_code)
 
 
+def _print_result(result: dict[str, Any]) -> None:
+    if result["ok"]:
+        facts = f"version {result['suite_version']}, {counted(result['checks'], 'check')}"
+        screen.show(printable(f"ok  {result['suite']}: {facts}"))
+    for line in result.get("errors", ()):
+        print(f"error: {printable(line)}", file=sys.stderr)
+
+
 def _linted(name: str) -> dict[str, Any]:
+    """Loads a suite, and returns what `--json` prints of it."""
     from dqgate.suite.model import Suite
 
     try:

@@ -31,7 +31,7 @@ def lint_dag(
 
         graphs, findings = review(path)
     errors = sum(finding.severity == "error" for finding in findings)
-    passed = not (findings if strict else errors)
+    passed = not findings if strict else errors == 0
     if json:
         gates = {graph.id: [gate.id for gate in graph.gates] for graph in graphs}
         screen.show_json({"ok": passed, "gates": gates, "findings": list(map(asdict, findings))})
@@ -50,7 +50,7 @@ def lint_dag(
 
 @contextmanager
 def _output_to_stderr() -> Iterator[None]:
-    """Airflow logs to standard output, and DAG files print there."""
+    """Redirects standard output, to which Airflow logs and DAG files print."""
     sys.stdout.flush()
     kept = os.dup(1)
     os.dup2(2, 1)

@@ -1,4 +1,4 @@
-"""`dqgate prune` and `notify`."""
+"""`dqgate prune`, `rebind` and `notify`."""
 
 from dataclasses import asdict
 from typing import Annotated

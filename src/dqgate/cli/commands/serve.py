@@ -93,9 +93,10 @@ def _token_from_environment() -> str | None:
 
 
 def _holder(by: str | None) -> str:
+    """Returns whose name goes on the decisions that are made with the single token."""
     try:
         name = getpass.getuser() if by is None else by
-    except (KeyError, OSError):  # a container's user may have no name
+    except (KeyError, OSError):  # A container's user may have no name.
         name = ""
     if not is_name(name):
         raise UsageError("say whose name goes on the decisions: --by NAME")

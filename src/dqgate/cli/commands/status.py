@@ -13,7 +13,7 @@ from dqgate.wording import clipped, counted, printable, some
 if TYPE_CHECKING:
     from dqgate.gate.views.status import PartitionStatus
 
-_MOST_UNFOLDED = 5  # days in a row without a run
+_MOST_MISSING_LISTED = 5  # more missing days in a row share one line
 
 
 def status(
@@ -47,31 +47,38 @@ def status(
 
 
 def _table(lines: list["PartitionStatus"]) -> list[str]:
+    """Returns the text lines of one dataset."""
     from dqgate.gate.views.status import MISSING
 
-    paint, rows = screen.painter(), []
-    pad = max(len(line.part or "") for line in lines)
-    for has_run, run_of_lines in groupby(lines, key=lambda line: line.gate_id is not None):
-        stretch = list(run_of_lines)
+    paint = screen.painter()
+    part_width = max(len(line.part or "") for line in lines)
+    rows = []
+    for has_run, group in groupby(lines, key=lambda line: line.gate_id is not None):
+        stretch = list(group)
         missing = [line.as_of_date for line in stretch if line.state == MISSING]
-        if not has_run and len(missing) > _MOST_UNFOLDED:
+        if not has_run and len(missing) > _MOST_MISSING_LISTED:
             span = f"{missing[0]} to {missing[-1]}"
             rows.append(f"  {span}  {paint(MISSING, 'FAIL')} ({counted(len(missing), 'day')})")
             stretch = [line for line in stretch if line.as_of_date > missing[-1]]
         for line in stretch:
-            day = f"{line.as_of_date} {line.part or '':<{pad}}" if pad else line.as_of_date
-            verdict = line.quality_status or ""
+            day = line.as_of_date
+            if part_width:
+                day += " " + (line.part or "").ljust(part_width)
+            verdict = paint((line.quality_status or "-").ljust(4), line.quality_status or "")
             state = paint(line.state, "FAIL" if line.state == MISSING else "")
-            cells = [paint(f"{verdict or '-':<4}", verdict), state + " " * (11 - len(line.state))]
-            rows.append("  ".join(["", day, *cells, *map(printable, _facts(line))]).rstrip())
+            state += " " * (len("quarantined") - len(line.state))  # Colour codes take no room.
+            rows.append(
+                "  ".join(["", day, verdict, state, *map(printable, _facts(line))]).rstrip()
+            )
     return rows
 
 
 def _facts(line: "PartitionStatus") -> list[str]:
+    """Returns the cells that follow a partition's state."""
     if not line.gate_id:
-        return (
-            [f"was due {line.due}" if line.state != "due" else f"by {line.due}"] if line.due else []
-        )
+        if not line.due:
+            return []
+        return [f"by {line.due}" if line.state == "due" else f"was due {line.due}"]
     size = "not read" if line.row_count is None else counted(line.row_count, "row")
     facts = [line.gate_id, f"{size:>12}", some(line.failed_checks)]
     if line.decision:

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 CLASSIFICATION = "DQ"
 TAGS = ("WARN", "FAIL")
 DEFINITION = "dqgate_check"
-_OLDEST = (1, 8)
+_OLDEST_VERSION = (1, 8)
 
 
 def path_by_name(collection: str, name: str) -> str:
@@ -22,6 +22,8 @@ def path_by_name(collection: str, name: str) -> str:
 
 
 class Api:
+    """Requests to OpenMetadata. A path starts after `/api/v1/`."""
+
     def __init__(self, server: Server) -> None:
         self._server = server
         self._base = re.sub(r"(/api(/v1)?)?/*$", "", server.url, count=1) + "/api/v1"
@@ -30,6 +32,7 @@ class Api:
         return self.send("GET", path, None)
 
     def find(self, path: str) -> Json | None:
+        """Returns what `get` does, or None where the server has no such thing."""
         try:
             return self.get(path)
         except RequestRefused as error:
@@ -52,15 +55,16 @@ class Api:
         return table
 
     def require_supported(self) -> None:
+        """Raises `Undelivered` if the server's version is too old."""
         version = re.match(r"(\d+)\.(\d+)", str(self.get("system/version")["version"]))
-        if version and (int(version[1]), int(version[2])) < _OLDEST:
+        if version and (int(version[1]), int(version[2])) < _OLDEST_VERSION:
             fault = f"it is OpenMetadata {version[0]}, and dqgate needs 1.8 or later"
             raise Undelivered(fault, outage=True)
 
 
 @contextmanager
 def open_api(catalog: Catalog, seconds: float) -> Iterator[Api]:
-    """Whatever the server answers, the fault is `Undelivered`."""
+    """Yields the API for so many seconds. An answer of the wrong shape raises `Undelivered`."""
     with Server(catalog, seconds) as server:
         try:
             yield Api(server)

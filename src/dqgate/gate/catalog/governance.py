@@ -10,7 +10,7 @@ _NOT_ABOUT_CONTENT = (CLASSIFICATION, "Tier", "Certification")
 
 
 def read_governance(catalog: Catalog, entity: str, wanted: list[str]) -> dict[str, str]:
-    """A field that the table lacks is empty. Raises `RunError` where that cannot be known."""
+    """Returns the table's wanted fields, with "" for one that it lacks. Raises `RunError`."""
     try:
         with open_api(catalog, catalog.timeout) as api:
             found = _fields(catalog, api.table(entity))
@@ -31,7 +31,7 @@ def _fields(catalog: Catalog, table: Json) -> dict[str, str]:
     tags = [tag["tagFQN"] for tag in table.get("tags") or () if _classifies(catalog, tag)]
     return {
         "owner": ", ".join(owner.get("name") or owner["id"] for owner in owners),
-        # Its editor leaves an empty paragraph where a text was deleted.
+        # OpenMetadata's editor leaves an empty paragraph where a text was deleted.
         "purpose": str(purpose or "").replace("<p></p>", ""),
         "classification": ", ".join(tags),
         "retention": str(table.get("retentionPeriod") or ""),
@@ -39,6 +39,7 @@ def _fields(catalog: Catalog, table: Json) -> dict[str, str]:
 
 
 def _classifies(catalog: Catalog, tag: Json) -> bool:
+    """Returns whether a tag is a confirmed classification of what the table holds."""
     if tag.get("source") != "Classification" or tag.get("state") == "Suggested":
         return False
     if catalog.classifications:

@@ -1,4 +1,4 @@
-"""One queued update to OpenMetadata. Any step can be repeated without harm."""
+"""Sends one queued update to OpenMetadata, in steps that can each be repeated without harm."""
 
 import hashlib
 import html
@@ -39,11 +39,14 @@ def send_update(
     dataset: str,
     update: Json,
     seconds: float,
-    again: bool,
+    is_retry: bool,
     on_refusal: Callable[[str, RequestRefused], None],
     later_status: Json | None = None,
 ) -> None:
-    """Counts its steps in `update["done"]`, so that a slow server is still got through.
+    """Sends the update's remaining steps. `update["done"]` counts those that are sent.
+
+    So a slow server gets the whole update over several commands. `is_retry` says that an earlier
+    attempt may have sent a step without counting it.
 
     `later_status` is what a later update of the queue shows. It goes first and in place of this
     update's status, so that a refused result cannot keep an old PASS on the table.
@@ -61,7 +64,7 @@ def send_update(
                     raise Undelivered(f"{error}; has `dqgate catalog setup` run?") from None
                 on_refusal(what, error)
 
-        table = _Table(api, catalog, api.table(entity), dataset, update, again)
+        table = _TableUpdate(api, catalog, api.table(entity), dataset, update, is_retry)
         if later_status:
             for what, step in table.status_steps(later_status):
                 attempt(f"{what} of the newest status", step)
@@ -78,44 +81,58 @@ def send_update(
 
 
 def case_name(dataset: str, check: str) -> str:
-    """In characters that every version takes. A hash keeps apart what would look alike."""
+    """Returns the name of a check's test case, in characters that every version takes.
+
+    Where it had to be changed, a hash keeps it apart from names that would look alike.
+    """
     name = f"dqgate_{dataset}__{check}"
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:120]
     return name if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-class _Table:
+class _TableUpdate:
+    """The steps of one update: the table's status, each result, and each resolved incident."""
+
     def __init__(
-        self, api: Api, catalog: Catalog, table: Json, dataset: str, update: Json, again: bool
+        self, api: Api, catalog: Catalog, table: Json, dataset: str, update: Json, is_retry: bool
     ) -> None:
-        self.api, self.catalog = api, catalog
-        self.unpatched: Json | None = table
-        self.dataset, self.update, self.again = dataset, update, again
+        self.api = api
+        self.catalog = catalog
+        self.dataset = dataset
+        self.update = update
+        self.is_retry = is_retry
+        self.unpatched: Json | None = table  # as it was read, until a patch makes that out of date
         self.entity: str = table["fullyQualifiedName"]
 
     def steps(self) -> list[_Step]:
         update = self.update
-        resolved = update["resolved"]["checks"] if update["resolved"] else []
-        return [
-            *(self.status_steps(update["shown"]) if update["shown"] else []),
-            *((f"the result {one['name']}", partial(self._post, one)) for one in update["results"]),
-            *((f"the resolution {check}", partial(self._resolve, check)) for check in resolved),
-        ]
+        steps = self.status_steps(update["shown"]) if update["shown"] else []
+        for result in update["results"]:
+            steps.append((f"the result {result['name']}", partial(self._post, result)))
+        if update["resolved"]:
+            for check in update["resolved"]["checks"]:
+                steps.append((f"the resolution {check}", partial(self._resolve, check)))
+        return steps
 
-    def status_steps(self, shown: Json) -> list[_Step]:
+    def status_steps(self, status: Json) -> list[_Step]:
         return [
-            (f"the {name}", partial(self._patch, changes, shown))
+            (f"the {name}", partial(self._patch, changes, status))
             for name, changes in _STATUS_CHANGES.items()
         ]
 
-    def _patch(self, changes: Callable[[Json, Json], list[Json]], shown: Json) -> None:
+    def _patch(self, changes: Callable[[Json, Json], list[Json]], status: Json) -> None:
+        """Patches the table, unless it shows a later date. After a conflict it reads it again."""
         for tries_left in reversed(range(_PATCH_TRIES)):
             table = self.unpatched or self.api.table(self.entity)
-            there = str((table.get("extension") or {}).get("dq_as_of_date"))
-            is_newer = re.fullmatch(r"\d{4}-\d\d-\d\d", there) and there > shown["dq_as_of_date"]
-            if is_newer or not (operations := changes(table, shown)):
+            shown_date = str((table.get("extension") or {}).get("dq_as_of_date"))
+            is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", shown_date)
+            if is_date and shown_date > status["dq_as_of_date"]:
                 return
-            self.unpatched, unchanged = None, {"If-Match": f'W/"{table["version"]}"'}
+            operations = changes(table, status)
+            if not operations:
+                return
+            self.unpatched = None
+            unchanged = {"If-Match": f'W/"{table["version"]}"'}
             try:
                 self.api.send("PATCH", f"tables/{table['id']}", operations, **unchanged)
                 return
@@ -133,7 +150,7 @@ class _Table:
             return
         path = f"{_CASES}/testCaseResults/{quote(self._case(result['name']), safe='')}"
         body = _result_body(result, at, self.catalog.warnings_open_incidents)
-        must_look = self.again
+        must_look = self.is_retry
         if result["outcome"] == "failed" and not must_look:
             # A failure goes after what another store has posted for the date, clash or not.
             # A token that may not read results can still post them.
@@ -141,11 +158,11 @@ class _Table:
                 body["timestamp"] = _first_free(at, self._results_of_the_day(path))
         for tries_left in reversed(range(_POST_TRIES)):
             if must_look:
-                there = self._results_of_the_day(path)
-                if any(map(self._is_ours, there)):
+                existing = self._results_of_the_day(path)
+                if any(map(self._is_ours, existing)):
                     return
-                body["timestamp"] = _first_free(at, there)
-            self.again = False  # an earlier attempt got no further than this
+                body["timestamp"] = _first_free(at, existing)
+            self.is_retry = False  # An earlier attempt got no further than this.
             try:
                 self._post_to_case(path, result, body)
                 return
@@ -160,7 +177,7 @@ class _Table:
         except RequestRefused as error:
             if error.status != 404:
                 raise
-            # Only where there is none: a PUT would undo what people have edited.
+            # The case is created only where it is missing, as a PUT would undo people's edits.
             case = {
                 "name": case_name(self.dataset, result["name"]),
                 "displayName": clipped(result["name"], 250),
@@ -178,7 +195,7 @@ class _Table:
         return [result for result in found["data"] if start <= result["timestamp"] < end]
 
     def _is_ours(self, result: Json) -> bool:
-        """Whether it is from an attempt whose answer was lost."""
+        """Returns whether a result is from an attempt of this update whose answer was lost."""
         mark = {"name": "gate_id", "value": self.update["gate_id"]}
         return any(mark.items() <= value.items() for value in result.get("testResultValue") or ())
 
@@ -191,7 +208,8 @@ class _Table:
             raise
 
     def _resolve_incident(self, check: str) -> None:
-        case, path = self._case(check), f"{_CASES}/testCaseIncidentStatus"
+        case = self._case(check)
+        path = f"{_CASES}/testCaseIncidentStatus"
         if self.api.find(path_by_name(_CASES, case)) is None:
             return
         span = {"startTs": 0, "endTs": int(time.time() * 1000) + _DAY_MS}
@@ -210,38 +228,43 @@ class _Table:
 
 
 def _first_free(at: int, results: list[Json]) -> int:
-    """The first millisecond from `at` on that is later than all the results."""
+    """Returns the first millisecond from `at` on that is later than all the results."""
     return max([at, *(int(result["timestamp"]) + 1 for result in results)])
 
 
-def _property_changes(table: Json, shown: Json) -> list[Json]:
-    if (there := table.get("extension")) is None:
-        return [{"op": "add", "path": "/extension", "value": shown}]
+def _property_changes(table: Json, status: Json) -> list[Json]:
+    """Returns the JSON Patch that gives the table's properties this status."""
+    existing = table.get("extension")
+    if existing is None:
+        return [{"op": "add", "path": "/extension", "value": status}]
     return [
         {"op": "add", "path": f"/extension/{name}", "value": value}
-        for name, value in shown.items()
-        if there.get(name) != value
+        for name, value in status.items()
+        if existing.get(name) != value
     ]
 
 
-def _tag_changes(table: Json, shown: Json) -> list[Json]:
+def _tag_changes(table: Json, status: Json) -> list[Json]:
+    """Returns the JSON Patch that leaves the table with the one tag for this status, if any."""
     ours = [f"{CLASSIFICATION}.{tag}" for tag in TAGS]
-    wanted = f"{CLASSIFICATION}.{shown['dq_status']}"
-    there = [tag["tagFQN"] for tag in table.get("tags") or ()]
+    wanted = f"{CLASSIFICATION}.{status['dq_status']}"
+    existing = [tag["tagFQN"] for tag in table.get("tags") or ()]
     operations: list[Json] = [
         {"op": "remove", "path": f"/tags/{index}"}
-        for index, name in reversed(list(enumerate(there)))
+        for index, name in reversed(list(enumerate(existing)))
         if name in ours and name != wanted
     ]
-    if wanted in ours and wanted not in there:
+    if wanted in ours and wanted not in existing:
         label = {
             "tagFQN": wanted,
             "source": "Classification",
             "labelType": "Automated",
             "state": "Confirmed",
         }
-        path, value = ("/tags/-", label) if there else ("/tags", [label])
-        operations.append({"op": "add", "path": path, "value": value})
+        if existing:
+            operations.append({"op": "add", "path": "/tags/-", "value": label})
+        else:
+            operations.append({"op": "add", "path": "/tags", "value": [label]})
     return operations
 
 
@@ -250,19 +273,23 @@ _STATUS_CHANGES = {"properties": _property_changes, "tag": _tag_changes}
 
 
 def _result_body(result: Json, timestamp: int, warnings_open_incidents: bool) -> Json:
-    """OpenMetadata has no warning, and opens an incident for every `Failed`."""
-    outcome, values = result["outcome"], result["values"]
+    """Returns a check's result as OpenMetadata takes it."""
+    outcome = result["outcome"]
+    values = result["values"]
     status = {"passed": "Success", "failed": "Failed"}.get(outcome, "Aborted")
     label = outcome.upper()
     if outcome == "failed" and result["severity"] == "WARNING":
-        status, label = "Failed" if warnings_open_incidents else "Success", "WARNING"
+        # OpenMetadata has no status for a warning, and opens an incident for every `Failed`.
+        status = "Failed" if warnings_open_incidents else "Success"
+        label = "WARNING"
     body = {
         "timestamp": timestamp,
         "testCaseStatus": status,
         "result": ": ".join(filter(None, [label, result["message"]])),
         "testResultValue": [{"name": name, "value": str(value)} for name, value in values.items()],
     }
-    bad, judged = values.get("violations"), values.get("evaluated")
+    bad = values.get("violations")
+    judged = values.get("evaluated")
     if isinstance(bad, int) and isinstance(judged, int) and bad <= judged:
         body |= {"failedRows": bad, "passedRows": judged - bad}
     return body

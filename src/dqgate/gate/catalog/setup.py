@@ -1,4 +1,4 @@
-"""What the catalog needs once. Whatever is there already stays as it is."""
+"""`dqgate catalog setup`: creates what OpenMetadata needs, and leaves what is there already."""
 
 from dqgate.errors import RunError, UsageError
 from dqgate.gate.catalog.api import CLASSIFICATION, DEFINITION, TAGS, Api, open_api, path_by_name
@@ -17,7 +17,7 @@ _PROPERTIES = {
 
 
 def set_up(catalog: Catalog) -> list[str]:
-    """Returns what it created."""
+    """Creates the missing properties, tags and test definition, and returns a line for each."""
     try:
         with open_api(catalog, float("inf")) as api:
             api.require_supported()
@@ -27,15 +27,15 @@ def set_up(catalog: Catalog) -> list[str]:
 
 
 def is_set_up(api: Api) -> bool:
-    """The test definition is created last."""
+    """Returns whether the setup has run to its end, which is the test definition."""
     return api.find(path_by_name("dataQuality/testDefinitions", DEFINITION)) is not None
 
 
 def _add_properties(api: Api) -> list[str]:
     tables = api.get("metadata/types/name/table?fields=customProperties")
-    text = api.get("metadata/types/name/string?category=field")["id"]
+    string_type = api.get("metadata/types/name/string?category=field")["id"]
     types = {one["name"]: one["propertyType"]["id"] for one in tables.get("customProperties") or ()}
-    if taken := [name for name in _PROPERTIES if types.get(name, text) != text]:
+    if taken := [name for name in _PROPERTIES if types.get(name, string_type) != string_type]:
         raise UsageError(
             f"the catalog's tables have the property {', '.join(taken)} with another type than "
             "string. Replacing it would delete its values, so rename or remove it there first"
@@ -45,7 +45,7 @@ def _add_properties(api: Api) -> list[str]:
         body = {
             "name": name,
             "description": _PROPERTIES[name],
-            "propertyType": {"id": text, "type": "type"},
+            "propertyType": {"id": string_type, "type": "type"},
         }
         api.send("PUT", f"metadata/types/{tables['id']}", body)
     return [f"property {name}" for name in missing]
@@ -81,6 +81,6 @@ def _add_entities(api: Api) -> list[str]:
         DEFINITION,
         description="A check that dqgate runs.",
         entityType="TABLE",
-        testPlatforms=["Other"],  # or OpenMetadata would try to run it
+        testPlatforms=["Other"],  # Otherwise OpenMetadata would try to run it.
     )
     return created

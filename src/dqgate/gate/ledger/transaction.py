@@ -3,15 +3,15 @@
 from sqlalchemy import select
 from sqlalchemy.engine import Connection
 
-from dqgate.gate.ledger.queries.baselines import Baselines
-from dqgate.gate.ledger.queries.decisions import Decisions
-from dqgate.gate.ledger.queries.incidents import Incidents
-from dqgate.gate.ledger.queries.listings import Listings
-from dqgate.gate.ledger.queries.messages import Messages
-from dqgate.gate.ledger.queries.partitions import Partitions
-from dqgate.gate.ledger.queries.runs import Runs
-from dqgate.gate.ledger.queries.snapshots import Snapshots
-from dqgate.gate.ledger.queries.targets import Targets
+from dqgate.gate.ledger.queries.baselines import BaselineQueries
+from dqgate.gate.ledger.queries.decisions import DecisionQueries
+from dqgate.gate.ledger.queries.incidents import IncidentQueries
+from dqgate.gate.ledger.queries.listings import ListingQueries
+from dqgate.gate.ledger.queries.messages import OutboxQueries
+from dqgate.gate.ledger.queries.partitions import PartitionQueries
+from dqgate.gate.ledger.queries.runs import RunQueries
+from dqgate.gate.ledger.queries.snapshots import SnapshotQueries
+from dqgate.gate.ledger.queries.targets import TargetQueries
 from dqgate.gate.ledger.tables import identity
 
 MOST_PARAMETERS = 500  # for the list of one query, since databases limit its length
@@ -22,15 +22,15 @@ class Transaction:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self.runs = Runs(connection)
-        self.decisions = Decisions(connection)
-        self.partitions = Partitions(connection)
-        self.baselines = Baselines(connection)
-        self.snapshots = Snapshots(connection)
-        self.targets = Targets(connection)
-        self.incidents = Incidents(connection)
-        self.outbox = Messages(connection)
-        self.listings = Listings(connection)
+        self.runs = RunQueries(connection)
+        self.decisions = DecisionQueries(connection)
+        self.partitions = PartitionQueries(connection)
+        self.baselines = BaselineQueries(connection)
+        self.snapshots = SnapshotQueries(connection)
+        self.targets = TargetQueries(connection)
+        self.incidents = IncidentQueries(connection)
+        self.outbox = OutboxQueries(connection)
+        self.listings = ListingQueries(connection)
 
     def ledger_id(self) -> str | None:
         """Returns the random id that this ledger got when it was created."""

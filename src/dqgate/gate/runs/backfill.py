@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from itertools import chain, zip_longest
 
 from dqgate.calendars import Calendar
 from dqgate.errors import NoSuchData, UsageError
@@ -18,46 +17,72 @@ from dqgate.sources.table import as_table
 from dqgate.suite.model import Suite
 
 _PLACEHOLDER = re.compile(r"\{as_of(?::([^{}]+))?\}")
+_DEFAULT_FORMAT = "%Y-%m-%d"
 _NO_PLACEHOLDER = "the path needs {as_of} or {as_of:%Y%m%d}, as in 'prices/{as_of}.csv'"
 
 
 @dataclass(frozen=True)
 class Day:
+    """One day of a backfill."""
+
     as_of: date
     data: str | None  # its path, so that only one day at a time is downloaded
-    now: datetime
-    expected: bool
+    now: datetime  # the time at which it is judged: the end of that day
+    expected: bool  # if it has no data, that data is overdue
 
 
 def dates_found(pattern: str) -> list[date]:
-    """Oldest first, the dates for which the pattern names a local file or folder."""
+    """Returns the dates for which the pattern names a local file or folder, oldest first."""
     if "://" in pattern:
         raise UsageError("for a bucket or a database, give --from and --to")
-    if not (first := _PLACEHOLDER.search(pattern)):
+    first = _PLACEHOLDER.search(pattern)
+    if not first:
         raise UsageError(_NO_PLACEHOLDER)
-    # Up to the end of the name that holds the first date.
-    head = os.path.expanduser(pattern[: first.end()] + pattern[first.end() :].partition("/")[0])
-    pieces = _PLACEHOLDER.split(head)
-    texts, formats = pieces[::2], [spelling or "%Y-%m-%d" for spelling in pieces[1::2]]
-    wild = [re.sub("%.", "*", spelling).replace("**", "*") for spelling in formats]
-    paths = "".join(chain(*zip_longest(texts, wild, fillvalue="")))
-    digits = re.sub("%.", r"\\w+?", re.escape(formats[0]))
-    before, after = (re.escape(text).replace(r"\*", ".*?") for text in texts[:2])
-    dated = re.compile(f"{before}({digits}){after}{'$' if len(formats) == 1 else ''}")
+    # Only the pattern up to the end of the name that holds the first date is searched for.
+    rest_of_name = pattern[first.end() :].partition("/")[0]
+    head = os.path.expanduser(pattern[: first.end()] + rest_of_name)
+    date_format = first[1] or _DEFAULT_FORMAT
+    dated = _regex_for(head, date_format)
     found = set()
-    for path in glob.glob(paths):  # noqa: PTH207
-        with suppress(ValueError):
+    for path in glob.glob(_PLACEHOLDER.sub(_as_wildcards, head)):  # noqa: PTH207
+        with suppress(ValueError):  # The name has something other than a date there.
             if match := dated.match(path):
-                found.add(datetime.strptime(match[1], formats[0]).date())
+                found.add(datetime.strptime(match[1], date_format).date())
     if not found:
         raise NoSuchData(f"no file matches {pattern}; or give --from and --to")
     return sorted(found)
 
 
+def _as_wildcards(placeholder: re.Match[str]) -> str:
+    """Returns a glob for the dates of one placeholder, such as `*-*-*`."""
+    return re.sub("%.", "*", placeholder[1] or _DEFAULT_FORMAT).replace("**", "*")
+
+
+def _regex_for(pattern: str, date_format: str) -> re.Pattern[str]:
+    """Returns a regex whose group is the first date in a path that matches the pattern."""
+    before, _, after, *later_placeholders = _PLACEHOLDER.split(pattern)
+    before, after = (re.escape(text).replace(r"\*", ".*?") for text in (before, after))
+    day = re.sub("%.", r"\\w+?", re.escape(date_format))
+    end = "" if later_placeholders else "$"
+    return re.compile(f"{before}({day}){after}{end}")
+
+
+def _path_for(pattern: str, day: date) -> str:
+    return _PLACEHOLDER.sub(lambda found: format(day, found[1] or _DEFAULT_FORMAT), pattern)
+
+
+def _exists(path: str) -> bool:
+    try:
+        locate([path])
+    except NoSuchData:
+        return False
+    return True
+
+
 def days_between(
     pattern: str, first: date, last: date, suite: Suite, settings: Dataset, where: str | None
 ) -> Iterator[Day]:
-    """Oldest first. A closed day is left out, unless it has a file."""
+    """Yields the days, oldest first. A closed day is left out, unless it has a file."""
     is_table = bool(as_table(pattern))
     if is_table and not (_PLACEHOLDER.search(pattern) or "$as_of" in (where or "")):
         raise UsageError("say which rows are a day's, as in --where 'date = $as_of'")
@@ -67,18 +92,14 @@ def days_between(
         raise UsageError(f"--from {first} is after --to {last}")
     schedule = settings.schedule or Schedule(suite.calendar, settings.due, suite.zone)
     for day in Calendar().open_days(first, last):
-        path = _PLACEHOLDER.sub(lambda found: f"{day:{found[1] or '%Y-%m-%d'}}", pattern)  # noqa: B023
-        now = min(datetime.combine(day, time(23, 59, 59), suite.zone), datetime.now(suite.zone))
-        if is_table:
-            if schedule.expects(day):
-                yield Day(day, path, now, True)
-            continue
-        try:
-            locate([path])
-            yield Day(day, path, now, True)
-        except NoSuchData:
-            if schedule.expects(day):
-                # Only a cadence promises data: a suite's `weekdays` knows no holidays.
-                late = schedule.deadline(day) < datetime.now(suite.zone)
-                has_started = day >= (settings.starts or day)
-                yield Day(day, None, now, bool(settings.schedule) and late and has_started)
+        path = _path_for(pattern, day)
+        end_of_day = datetime.combine(day, time(23, 59, 59), suite.zone)
+        now = min(end_of_day, datetime.now(suite.zone))
+        has_data = schedule.expects(day) if is_table else _exists(path)
+        if has_data:
+            yield Day(day, path, now, expected=True)
+        elif schedule.expects(day):
+            # Only a cadence promises data: a suite's `weekdays` knows no holidays.
+            is_late = schedule.deadline(day) < datetime.now(suite.zone)
+            has_started = day >= (settings.starts or day)
+            yield Day(day, None, now, expected=bool(settings.schedule) and is_late and has_started)

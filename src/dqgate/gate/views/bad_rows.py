@@ -18,7 +18,7 @@ from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_ma
 _RUNS_KEPT = 8
 
 
-class Shelf:
+class BadRowCache:
     """The bad rows of the runs that were looked at last."""
 
     def __init__(self, context: GateContext) -> None:

@@ -13,8 +13,8 @@ from dqgate.wording import printable
 
 
 def announce(run: Run) -> None:
-    """The run is on record by now, so trouble with Prefect changes nothing."""
-    for send in (_emit, _attach):
+    """Tells Prefect of a run. The run is on record by now, so a failure is only a warning."""
+    for send in (_emit_event, _attach_artifact):
         try:
             send(run)
         except Exception as error:
@@ -26,7 +26,7 @@ def warn(what: str, error: Exception) -> None:
 
 
 def describe(run: Run, *remarks: str) -> str:
-    """Markdown. The run's standing is a code block, in which a reason stays text."""
+    """Returns a run as Markdown. Its state is in a code block, where a reason stays plain text."""
     lines = [*remarks, f"run {run.gate_id} is {run.state}", *map(str, run.decisions)]
     lines += [f"{what}: {command}" for what, command in run.commands.items()]
     standing = "".join(f"    {printable(line)}\n" for line in lines)
@@ -34,7 +34,7 @@ def describe(run: Run, *remarks: str) -> str:
 
 
 def _artifact_key(dataset: str, part: str | None) -> str:
-    """A key holds only a-z, 0-9 and dashes, so a hash keeps apart what would look alike."""
+    """Returns a key of a-z, 0-9 and dashes. A hash keeps apart names that would look alike."""
     name = f"{dataset} {part}" if part else dataset
     key = "dqgate-" + re.sub("[^a-z0-9]", "-", name.lower())
     if re.fullmatch("[a-z0-9_]+", name):
@@ -42,7 +42,7 @@ def _artifact_key(dataset: str, part: str | None) -> str:
     return f"{key}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def _attach(run: Run) -> None:
+def _attach_artifact(run: Run) -> None:
     report = run.report
     create_markdown_artifact(
         describe(run),
@@ -51,10 +51,12 @@ def _attach(run: Run) -> None:
     )
 
 
-def _emit(run: Run) -> None:
+def _emit_event(run: Run) -> None:
     report = run.report
-    released = "warned" if report.status == "WARN" else "passed"
-    outcome = {"released": released, "quarantined": "failed"}.get(run.state, run.state)
+    if run.state == "released":
+        outcome = "warned" if report.status == "WARN" else "passed"
+    else:
+        outcome = "failed" if run.state == "quarantined" else run.state
     emit_event(
         event=f"dqgate.gate.{outcome}",
         resource={

@@ -1,7 +1,6 @@
-"""`quality_gate`."""
+"""`quality_gate`: the Prefect task that runs the gate."""
 
 import inspect
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, timedelta
@@ -22,6 +21,7 @@ from dqgate.wording import closest
 
 
 def _could_not_run(_task: Any, _task_run: Any, state: Any) -> bool:
+    """Returns whether to retry: only after trouble such as an outage, and never a verdict."""
     return isinstance(state.result(raise_on_failure=False), RunError)
 
 
@@ -61,13 +61,13 @@ def quality_gate(
     announce(run)
     _warn_of_shared_partition(gate, run)
     if seconds and run.state == "quarantined":
-        run = Review(gate, run, seconds).hold(data)
+        run = Review(gate, run, seconds).wait_for_decision(data)
     run.raise_if_blocked()
     return run
 
 
 def _warn_of_shared_partition(gate: GateService, run: Run) -> None:
-    """A loop or `.map` that gives no `part` records each batch in place of the one before."""
+    """Warns where a loop or `.map` without `part` has recorded several batches as one."""
     # The run is on record by now, and a retry of the task would repeat it.
     with suppress(RunError):
         ledger = gate.context.ledger
@@ -83,7 +83,8 @@ def _warn_of_shared_partition(gate: GateService, run: Run) -> None:
 
 
 def _require_known(keywords: Mapping[str, Any]) -> None:
-    known = [*inspect.signature(Gate.run).parameters, "review", "store", "ledger"][1:]
+    of_the_gate = [name for name in inspect.signature(Gate.run).parameters if name != "self"]
+    known = [*of_the_gate, "review", "store", "ledger"]
     for name in keywords:
         if name not in known:
             raise UsageError(f"quality_gate has no keyword {name!r}. {closest(name, known)}")
@@ -91,9 +92,12 @@ def _require_known(keywords: Mapping[str, Any]) -> None:
 
 def _review_seconds(review: object) -> float:
     seconds = review.total_seconds() if isinstance(review, timedelta) else review
-    if isinstance(seconds, bool) or not isinstance(seconds, int | float):
-        seconds = math.nan
-    if not 0 < seconds <= timedelta(days=366).total_seconds():
+    longest = timedelta(days=366).total_seconds()
+    if (
+        isinstance(seconds, bool)
+        or not isinstance(seconds, int | float)
+        or not 0 < seconds <= longest
+    ):
         raise UsageError("review is how long to wait, up to a year: review=timedelta(hours=4)")
     if not flow_run.id:
         raise UsageError("review pauses a flow, so call quality_gate within one")

@@ -22,8 +22,9 @@ from dqgate.gate.gate import Run
 from dqgate.gate.service import GateService
 from dqgate.integrations.prefect.announcing import announce, describe, warn
 
-_FIRST_POLL, _SLOWEST_POLL = 0.25, 5.0
-_GRACE = 120  # Prefect fails a pause that times out, so ours ends first
+_FIRST_POLL_SECONDS = 0.25
+_SLOWEST_POLL_SECONDS = 5.0
+_GRACE_SECONDS = 120  # Prefect fails a flow whose pause times out, so the review ends first.
 
 
 class ExceptionReview(RunInput):
@@ -36,6 +37,8 @@ class ExceptionReview(RunInput):
 
 
 class Review:
+    """The wait for a decision on one quarantined run, for at most `seconds`."""
+
     def __init__(self, gate: GateService, run: Run, seconds: float) -> None:
         self.gate = gate
         self.run = run
@@ -46,9 +49,9 @@ class Review:
         self.has_form = False
         self.refusals: list[str] = []
 
-    def hold(self, data: Any) -> Run:
-        """The run as it was decided. Raises `Blocked` where nobody decided in time."""
-        if self.record.unjudged:  # nobody can approve it
+    def wait_for_decision(self, data: Any) -> Run:
+        """Returns the run as it was decided. Raises `Blocked` where nobody decided in time."""
+        if self.record.unjudged:  # Nobody can approve it.
             return self.run
         with get_client(sync_client=True) as client:
             try:
@@ -61,7 +64,7 @@ class Review:
         return self._verified(data) if self.run.may_flow else self.run
 
     def _wait(self, client: Any) -> None:
-        interval = _FIRST_POLL
+        interval = _FIRST_POLL_SECONDS
         while True:
             last = time.monotonic() >= self.deadline
             try:
@@ -69,26 +72,27 @@ class Review:
                 self.run = self.gate.show(self.run.gate_id)
                 if last or self.run.state != "quarantined" or not self._keep_paused(client):
                     return
-            except (RunError, httpx.HTTPError) as error:  # a retry would repeat the verdict
+            except (RunError, httpx.HTTPError) as error:  # A retry would run the gate again.
                 warn(f"trouble during the review of run {self.run.gate_id}", error)
                 if last:
                     return
             time.sleep(max(0, min(interval, self.deadline - time.monotonic())))
-            interval = min(interval * 1.2, _SLOWEST_POLL)
+            interval = min(interval * 1.2, _SLOWEST_POLL_SECONDS)
 
     def _keep_paused(self, client: Any) -> bool:
-        """Whether the flow is alive. While another gate holds the pause, this awaits its turn."""
+        """Pauses the flow unless another gate has. Returns false if the flow has ended."""
         state = client.read_flow_run(self.flow_run_id).state
         if state.is_final() or state.is_cancelling():
             return False
         if state.is_running():
-            if self._answer():  # it came in this very moment
+            if self._answer():  # The form was answered just now.
                 return True
-            seconds = int(self.deadline - time.monotonic()) + _GRACE
+            seconds = int(self.deadline - time.monotonic()) + _GRACE_SECONDS
             message = f"{self.record.partition} awaits a decision on run {self.run.gate_id}"
             pause = Paused(timeout_seconds=seconds, pause_key=uuid.uuid4().hex, message=message)
             pause.state_details.run_input_keyset = keyset_from_paused_state(pause)
-            self.pause, self.has_form = pause, False
+            self.pause = pause
+            self.has_form = False
             state = client.set_flow_run_state(self.flow_run_id, pause).state
         if self._is_ours(state) and not self.has_form:
             form = ExceptionReview.with_initial_data(describe(self.run, *self.refusals[-1:]))
@@ -102,13 +106,19 @@ class Review:
         return bool(state.state_details.pause_key == self.pause.state_details.pause_key)
 
     def _answer(self) -> Any:
-        keyset = self.pause and self.pause.state_details.run_input_keyset
-        return keyset and read_flow_run_input(keyset["response"], self.flow_run_id)
+        """Returns what was entered in the form of our own pause, if anything."""
+        if not self.pause:
+            return None
+        keyset = self.pause.state_details.run_input_keyset
+        return read_flow_run_input(keyset["response"], self.flow_run_id) if keyset else None
 
     def _take_answer(self) -> None:
-        if not (answer := self._answer()):
+        """Records the decision in the form, if that has been answered."""
+        answer = self._answer()
+        if not answer:
             return
-        form, gate_id = ExceptionReview(**answer), self.run.gate_id
+        form = ExceptionReview(**answer)
+        gate_id = self.run.gate_id
         try:
             if form.decision == "approve":
                 self.gate.decide(gate_id, "approved", form.reason, form.by, form.new_baseline)
@@ -124,12 +134,16 @@ class Review:
             client.set_flow_run_state(self.flow_run_id, Running())
 
     def _verified(self, data: Any) -> Run:
-        """Hours may have passed, and consumers of unpublished files read them where they lie."""
+        """Returns the approved run, once the release rule admits it.
+
+        Hours may have passed, so files that consumers will read in place are hashed again.
+        """
         names = data if isinstance(data, list | tuple) else [data]
-        in_place = not self.record.target and not self.record.content_hash.startswith(MEASURES)
-        in_place = in_place and all(isinstance(name, str | os.PathLike) for name in names)
+        is_table = self.record.content_hash.startswith(MEASURES)
+        are_paths = bool(names) and all(isinstance(name, str | os.PathLike) for name in names)
+        is_read_in_place = are_paths and not is_table and not self.record.target
         try:
-            return self.gate.verify(self.run.contract, data=data if in_place and names else None)
+            return self.gate.verify(self.run.contract, data=data if is_read_in_place else None)
         except (Blocked, RunError) as error:
             message = f"run {self.run.gate_id} is approved, but {error}"
             raise Blocked(message, self.run.report) from None

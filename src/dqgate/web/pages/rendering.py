@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,6 +27,7 @@ _PACKAGES = ("dqgate.reports", "dqgate.web")
 
 
 def status_of(error: DqgateError) -> int:
+    """Returns the HTTP status of a page that shows this error."""
     return 503 if isinstance(error, RunError) else 409
 
 
@@ -43,28 +45,29 @@ class Pager:
         text = self.request.query_params.get(self.key) or "1"
         if not (text.isdecimal() and len(text) < 10 and int(text)):
             raise Refused(400, f"the parameter `{self.key}` takes the number of a page, from 1")
-        # A list shrinks as runs are decided, and its last page then stands in.
+        # A list shrinks as runs are decided. A number beyond its end then gives its last page.
         self.number = int(text) if self.total is None else min(int(text), self.pages)
         self.skip = (self.number - 1) * self.size
         self.has_next = self.number < self.pages
 
     @property
     def pages(self) -> int:
-        return max(-(-(self.total or 0) // self.size), 1)
+        return max(math.ceil((self.total or 0) / self.size), 1)
 
     def fetch(self, query: Callable[[int, int], Sequence[Item]]) -> Sequence[Item]:
-        """For a list that is not counted: one item more tells whether it goes on."""
+        """Returns this page of an uncounted list. One item more shows whether the list goes on."""
         found = query(self.skip, self.size + 1)
         self.has_next = len(found) > self.size
         return found[: self.size]
 
     def link(self, number: int) -> str:
         query = {**self.request.query_params, self.key: number}
-        query.pop("token", None)  # pasted onto the wrong address, it must not spread to links
+        query.pop("token", None)  # A token that was pasted onto this address must not spread.
         return f"?{urlencode(query)}#{self.key}"
 
 
 def _ago(moment: str) -> str:
+    """Returns the time since a timestamp in its largest unit, such as "3 hours"."""
     minutes = int((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds() // 60)
     for unit, length in (("day", 1440), ("hour", 60), ("minute", 1)):
         if minutes >= length:
@@ -80,7 +83,7 @@ def _style() -> str:
 
 @cache
 def style_hash() -> str:
-    """How a content security policy names the style sheet where a page holds it inline."""
+    """Returns the hash by which a content security policy allows the style sheet inline."""
     return f"sha256-{base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()}"
 
 
@@ -106,7 +109,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
-    """Without an identity it holds the style sheet inline, since a link to it needs a token too."""
+    """Returns an error's page. Before a sign-in its style is inline, as a link needs a token."""
     title = "Sign in" if status == HTTPStatus.UNAUTHORIZED else HTTPStatus(status).phrase
     return page(request, "error.html", status, title=title.capitalize(), message=message)
 

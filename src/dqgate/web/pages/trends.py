@@ -14,18 +14,21 @@ from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
 
 _FALSE_ALARM_RATE = 0.01
-_MOST_REMEMBERED = 20_000
+_MOST_CACHED = 20_000
 Days = list[dict[str, Any]]
 
 
 class Figures(NamedTuple):
+    """The numbers of one report that are charted."""
+
     score: float | None
     coverage: int | None
     covered_before: int | None  # in its baseline
     baseline: str | None  # the date of that
 
 
-_READ: WeakKeyDictionary[GateContext, dict[str, Figures]] = WeakKeyDictionary()
+# The figures of the reports that were read, by gate id, for each store.
+_CACHE: WeakKeyDictionary[GateContext, dict[str, Figures]] = WeakKeyDictionary()
 
 
 class Trends(NamedTuple):
@@ -42,8 +45,8 @@ def figures_in(report: Report) -> Figures:
 
 
 def _figures(context: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
-    """The ledger does not hold them. A report never changes, so each is read once."""
-    read = _READ.setdefault(context, {})
+    """Returns the figures of these runs. A report never changes, so each is read only once."""
+    read = _CACHE.setdefault(context, {})
     found = {gate_id: known for gate_id in gate_ids if (known := read.get(gate_id))}
     if unread := [gate_id for gate_id in gate_ids if gate_id not in found]:
         with context.ledger.reading() as transaction:
@@ -51,13 +54,14 @@ def _figures(context: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
         for record in records:
             with suppress(Blocked):
                 found[record.gate_id] = figures_in(Evidence(context.store, record).report())
-        if len(read) > _MOST_REMEMBERED:
+        if len(read) > _MOST_CACHED:
             read.clear()
         read |= found
     return found
 
 
 def trends(context: GateContext, runs: Sequence[Any]) -> Trends:
+    """Returns a chart each for the rows, the coverage and the score of these runs."""
     found = _figures(context, [run.gate_id for run in runs])
     figures = {run.as_of: found[run.gate_id] for run in runs if run.gate_id in found}
     # A first day is compared with nothing, so only the next day's report has its coverage.
@@ -75,12 +79,13 @@ def trends(context: GateContext, runs: Sequence[Any]) -> Trends:
             for run in runs
             if by_day.get(run.as_of) is not None
         )
-        charts[name] = _banded(points, 100 if name == "Score" else float("inf"))
+        charts[name] = _with_bands(points, 100 if name == "Score" else float("inf"))
     return Trends(charts, [run.gate_id for run in runs if run.as_of not in figures])
 
 
 @lru_cache(maxsize=1_000)
-def _banded(points: tuple[Point, ...], most: float) -> Days:
+def _with_bands(points: tuple[Point, ...], most: float) -> Days:
+    """Returns the chart's days, each with its expected range once there are enough of them."""
     days: Days = [{"date": point.day.isoformat(), "value": point.value} for point in points]
     if sum(not point.alarmed for point in points[:-1]) >= FEWEST:
         bands = expected_bands(points[:-1], points[-1].day, _FALSE_ALARM_RATE)

@@ -25,7 +25,7 @@ class BaselineRun(NamedTuple):
     has_metrics: bool  # under the key that was asked for
 
 
-class Baselines(Queries):
+class BaselineQueries(Queries):
     def newest(
         self, dataset: str, part: str, limit: int, before: str | None = None
     ) -> list[Record]:

@@ -9,7 +9,7 @@ from dqgate.gate.ledger.records import Decision
 from dqgate.gate.ledger.tables import decisions, runs
 
 
-class Decisions(Queries):
+class DecisionQueries(Queries):
     def add(self, decision: Decision) -> None:
         """Records a decision, and gives its run the decided state."""
         self._connection.execute(insert(decisions).values(asdict(decision)))

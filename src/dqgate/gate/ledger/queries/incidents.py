@@ -25,7 +25,7 @@ class WaitingRun(NamedTuple):
     opened_at: str
 
 
-class Incidents(Queries):
+class IncidentQueries(Queries):
     def open_id(self, partition: PartitionKey) -> str | None:
         """Returns the id of the partition's open incident."""
         query = select(incidents.c.id).where(_open_for(partition))

@@ -72,7 +72,7 @@ class DateOutcome(NamedTuple):
     parts: int
 
 
-class Listings(Queries):
+class ListingQueries(Queries):
     def newest_partitions(self, dataset: str, skip: int, limit: int) -> Rows:
         """Returns the latest run of each partition, newest date first."""
         return self._page(_NEWEST, dataset, skip, limit)

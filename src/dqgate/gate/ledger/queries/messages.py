@@ -13,7 +13,7 @@ _PENDING = outbox.c.delivered_at.is_(None)
 _HOLD_SECONDS = 300
 
 
-class Messages(Queries):
+class OutboxQueries(Queries):
     def add(self, channel: str, body: dict[str, Any]) -> None:
         self._connection.execute(insert(outbox).values(channel=channel, notice=body, attempts=0))
 

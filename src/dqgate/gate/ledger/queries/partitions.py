@@ -27,7 +27,7 @@ class PartVerdict(NamedTuple):
     state: str
 
 
-class Partitions(Queries):
+class PartitionQueries(Queries):
     def state(self, partition: PartitionKey) -> PartitionState | None:
         """Returns where the partition stands, or None if it has no finished run."""
         query = select(partitions).where(within(partitions, partition))

@@ -21,7 +21,7 @@ from dqgate.gate.ledger.tables import datasets, runs
 from dqgate.gate.partition import PartitionKey
 
 
-class Runs(Queries):
+class RunQueries(Queries):
     """A list of records holds only finished runs, newest first."""
 
     def start(self, partition: PartitionKey) -> RunStub:

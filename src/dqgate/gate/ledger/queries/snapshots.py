@@ -19,7 +19,7 @@ class Cutoffs(NamedTuple):
     started_before: str  # for a run that never finished
 
 
-class Snapshots(Queries):
+class SnapshotQueries(Queries):
     """Data expires with its age, unless its run is current or awaits a decision."""
 
     def expired(self, cutoffs: Cutoffs) -> list[RunStub]:

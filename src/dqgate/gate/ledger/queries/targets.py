@@ -6,7 +6,7 @@ from dqgate.gate.ledger.queries.base import Queries
 from dqgate.gate.ledger.tables import partitions, runs, targets
 
 
-class Targets(Queries):
+class TargetQueries(Queries):
     def owners(self) -> dict[str, str]:
         """Returns the dataset of each target."""
         return {row.target: row.dataset for row in self._connection.execute(select(targets))}
