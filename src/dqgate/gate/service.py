@@ -17,7 +17,7 @@ from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
 from dqgate.evaluation.masking import masked_errors
 from dqgate.gate import outputs, recovery
-from dqgate.gate.catalog.destination import CatalogQueues
+from dqgate.gate.catalog_queues import CatalogQueues
 from dqgate.gate.commands.decide import decide
 from dqgate.gate.commands.prune import parse_age, prune
 from dqgate.gate.commands.rebind import Rebound, rebind

@@ -1,1 +1,1 @@
-"""Tells OpenMetadata and OpenLineage of runs and decisions, through the ledger's outbox."""
+"""Tells OpenMetadata and OpenLineage of runs. Only a project that names one imports this."""

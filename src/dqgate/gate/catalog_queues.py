@@ -1,6 +1,7 @@
 """The outbox's destination for catalog updates and lineage events.
 
 Each dataset has one queue for the catalog and one for lineage, so that it holds up no other.
+This module lies outside `catalog/`, since a project without a catalog must not load that package.
 """
 
 import time
@@ -40,7 +41,7 @@ class CatalogQueues:
         return _prefix_of(channel) if self._endpoint_of(channel) else None
 
     def send(self, message: QueuedMessage) -> None:
-        from dqgate.gate.catalog.delivery import deliver  # It loads httpx, which is slow.
+        from dqgate.gate.catalog.delivery import deliver
 
         server = _prefix_of(message.channel)
         endpoint = self._endpoint_of(message.channel)
