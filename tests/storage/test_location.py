@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from dqgate.storage.base import Storage
 from dqgate.storage.location import Location, common_folder
-from dqgate.storage.store import Storage
 
 
 def test_a_url_keeps_its_scheme_in_all_that_is_made_of_it():

@@ -43,7 +43,7 @@ from dqgate.gate.settings.project import DATASET_PREFIX
 from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
 from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.reports.files import ReportFiles, report_paths, write_report
-from dqgate.storage.store import Storage
+from dqgate.storage.base import Storage
 from dqgate.suite.model import Suite, SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
 

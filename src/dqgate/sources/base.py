@@ -17,8 +17,8 @@ from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.model import RawTable, Reader
 from dqgate.sources.pushdown import Pushdown
 from dqgate.sources.table import Table, beside
+from dqgate.storage.base import Storage
 from dqgate.storage.location import Location
-from dqgate.storage.store import Storage
 from dqgate.suite.reading import Reading, ReadOptions
 
 # Maps the place where data was once read to the place where it may be since its store moved.

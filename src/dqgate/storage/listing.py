@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from dqgate.storage.base import Storage
 from dqgate.storage.names import is_data
-from dqgate.storage.store import Storage
 from dqgate.wording import some
 
 _NO_FILE = -1  # the size of a link, a pipe or an empty folder
@@ -16,7 +16,7 @@ _FOLDER_VALUE = re.compile(r"(?<![^/])(?!part=)([^/=]+)=[^/]*/")
 
 def sizes_in(storage: Storage, key: str) -> dict[str, int]:
     """Returns the size of each entry at any depth, by its name within the folder."""
-    with storage.trouble("read"):
+    with storage.map_errors("read"):
         if storage.local:
             return sizes_on_disk(storage.local / key)
         return _sizes_in_bucket(storage, key)

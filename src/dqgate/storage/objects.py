@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dqgate.errors import RunError, UsageError
+from dqgate.storage.base import Storage
 from dqgate.storage.location import S3, Location
-from dqgate.storage.store import Storage
 
 _URL = re.compile(r"s3://[\w-][\w.-]*(/.*)?", re.DOTALL)
 _QUERY = re.compile(r"\?[^/]*=")  # a `?` without `=` is a wildcard
@@ -51,7 +51,7 @@ def _storage_of(location: Location) -> Storage:
 def _reading(location: Location, shown: str | None = None) -> Iterator[Any]:
     """Yields the bucket's file system. An error names `shown`, or else the location."""
     storage = _storage_of(location)
-    with storage.trouble("read", shown or str(location)):
+    with storage.map_errors("read", shown or str(location)):
         yield storage.fs
 
 
@@ -104,7 +104,7 @@ def sha256(location: Location) -> str:
     """Returns an object's SHA-256, without keeping a copy of it."""
     storage = _storage_of(location)
     _, key = _bucket_and_key(location)
-    with storage.trouble("read", str(location)):
+    with storage.map_errors("read", str(location)):
         return storage.sha256(key)
 
 

@@ -1,193 +1,12 @@
-"""A folder or a bucket, through fsspec."""
+"""The gate's store, which holds the evidence of runs and the data that they keep."""
 
-import hashlib
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
-from dqgate.errors import DqgateError, RunError, UsageError
-from dqgate.storage.disk import flush as flush
-from dqgate.storage.disk import move_durably
-from dqgate.storage.location import S3, Location
-
-
-class Storage:
-    """A local folder, or a prefix at any URL that fsspec reads.
-
-    A key is a path from there. Whatever goes wrong is a `RunError`. On a disk, writes use the
-    operating system's own calls, since fsspec neither flushes nor renames a whole folder at once.
-    """
-
-    def __init__(self, location: str | os.PathLike[str]) -> None:
-        text = os.fspath(location)
-        if text.startswith("file://"):
-            from urllib.request import url2pathname  # it brings ssl and http
-
-            text = url2pathname(urlsplit(text).path)
-        is_url = "://" in text
-        if not text or (is_url and any(mark in text for mark in "@?#")):
-            raise UsageError(
-                "a store or target is a folder or a URL such as s3://bucket/path. "
-                "Credentials go in the environment, not in the URL"
-            )
-        self.local = None if is_url else Path(os.path.expanduser(text)).resolve()
-        self.uri = self.local.as_uri() if self.local else text.rstrip("/")
-        self._protocol = text.partition("://")[0] if is_url else "file"
-        _require_installed(self._protocol)
-
-    @property
-    def fs(self) -> Any:
-        """Returns fsspec's file system. It is not kept, as a client does not survive a fork."""
-        import fsspec
-
-        # A cached listing would hide what another worker has written.
-        return fsspec.filesystem(self._protocol, use_listings_cache=False)
-
-    def __str__(self) -> str:
-        return str(self.local or self.uri)
-
-    def path(self, key: str) -> str:
-        """Returns a key's whole path or URL, for fsspec and for messages."""
-        return f"{self}/{key}"
-
-    def uri_of(self, key: str) -> str:
-        return (self.local / key).as_uri() if self.local else self.path(key)
-
-    def holds(self, other: "Storage") -> bool:
-        """Returns whether the other is this folder, or lies in it."""
-        return f"{other.uri}/".startswith(f"{self.uri}/")
-
-    def keys_of(self, origin: str) -> list[str]:
-        """Returns the keys of a path or URL in here: as it is written, and with links followed.
-
-        There are none where it lies outside.
-        """
-        root, location = Location.of(str(self)), Location.of(origin)
-        forms = dict.fromkeys([location.normalised(), location.resolved()])
-        inside = [form for form in forms if form.is_relative_to(root)]
-        return [form.path.relative_to(root.path).as_posix() for form in inside]
-
-    def overlaps(self, other: "Storage") -> bool:
-        return self.holds(other) or other.holds(self)
-
-    @contextmanager
-    def trouble(self, doing: str, what: str | None = None) -> Iterator[None]:
-        """Turns any error within into the `RunError` "cannot DOING WHAT: cause"."""
-        try:
-            yield
-        except DqgateError:
-            raise
-        except Exception as error:  # each kind of storage has errors of its own
-            raise RunError(f"cannot {doing} {what or self}: {self.cause_of(error)}") from None
-
-    def cause_of(self, error: Exception) -> str:
-        """Returns the cause of an error, in words that hold no secret."""
-        if not self.uri.startswith(S3):
-            return getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-        # The S3 client's own words may quote a key, a token or the endpoint's password.
-        for raised in (error, error.__cause__):
-            answer = getattr(raised, "response", None)
-            if isinstance(answer, dict):
-                return f"S3 answered {answer.get('Error', {}).get('Code', 'with an error')}"
-        if isinstance(error, OSError) and error.filename and error.strerror:  # of the local disk
-            return error.strerror
-        return f"{type(error).__name__}; check the network, and the AWS credentials and endpoint"
-
-    def read(self, key: str) -> bytes | None:
-        """Returns a file's content, or None if there is no such file."""
-        with self.trouble("read"), suppress(FileNotFoundError):
-            return bytes(self.fs.cat_file(self.path(key)))
-        return None
-
-    def size(self, key: str) -> int | None:
-        """Returns a file's size, or None if there is no such file."""
-        with self.trouble("read"), suppress(FileNotFoundError):
-            return int(self.fs.size(self.path(key)))
-        return None
-
-    def names_in(self, key: str) -> list[str]:
-        """Returns the names of a folder's entries. A folder that is not there has none."""
-        with self.trouble("read"), suppress(FileNotFoundError):
-            if self.local:
-                return [path.name for path in (self.local / key).iterdir()]
-            found = self.fs.ls(self.path(key), detail=False)
-            # In a bucket, the marker of the folder itself is listed too, and has no name.
-            return list(filter(None, (path.rpartition("/")[2] for path in found)))
-        return []
-
-    def remove(self, key: str) -> None:
-        """Deletes a folder with all that is in it."""
-        with self.trouble("delete from"), suppress(FileNotFoundError):
-            if self.local:
-                shutil.rmtree(self.local / key)
-            else:
-                for file in self.fs.find(self.path(key)):  # `rm` would take a name for a glob
-                    self.fs.rm_file(file)
-
-    def remove_file(self, key: str, up_to: str) -> None:
-        """Deletes a file. On a disk, it also removes emptied folders, up to and with `up_to`."""
-        with self.trouble("delete from"), suppress(FileNotFoundError):
-            if not self.local:
-                self.fs.rm_file(self.path(key))
-                return
-            path = self.local / key
-            path.unlink()
-            flush(path.parent)
-            with suppress(OSError):  # a folder that is not empty stays
-                for folder in path.parents:
-                    if folder.is_relative_to(self.local / up_to):
-                        folder.rmdir()
-
-    def sha256(self, key: str) -> str:
-        """Returns a file's SHA-256. Its errors are fsspec's own, such as `FileNotFoundError`."""
-        with self.fs.open(self.path(key), "rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-
-    def take_file(self, file: Path, key: str) -> None:
-        """Moves a finished file in. It is whole or not there, and on a disk it is durable."""
-        with self.trouble("write to"):
-            if not self.local:
-                self.fs.put_file(str(file), self.path(key))
-                return
-            flush(file)
-            move_durably(file, self.local, key)
-
-    def take(self, folder: Path, key: str) -> None:
-        """Moves a finished folder in. On a disk it is durable, and whole or not there."""
-        files = [path for path in folder.rglob("*") if path.is_file()]
-        with self.trouble("write to"):
-            if not self.local:
-                for file in files:
-                    name = file.relative_to(folder).as_posix()
-                    self.fs.put_file(str(file), self.path(f"{key}/{name}"))
-                return
-            for path in {*files, *(file.parent for file in files)}:
-                flush(path)
-            move_durably(folder, self.local, key)
-
-    def fetch(self, key: str, copy: Path) -> Path:
-        """Returns a local path to a file: its own on a disk, and else `copy`, after a download."""
-        if self.local:
-            return self.local / key
-        with self.trouble("read"), suppress(FileNotFoundError):
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            self.fs.get_file(self.path(key), str(copy))
-        return copy
-
-
-def _require_installed(protocol: str) -> None:
-    import fsspec
-
-    try:
-        fsspec.get_filesystem_class(protocol)
-    except (ImportError, ValueError):
-        extra = "; install dqgate[s3]" if protocol == "s3" else ""
-        raise UsageError(f"nothing that is installed reads {protocol}://{extra}") from None
+from dqgate.storage.base import Storage
 
 
 class Store(Storage):
@@ -211,7 +30,7 @@ class Store(Storage):
     def create(self) -> None:
         """Makes a local store's folder, if it is not there yet."""
         if self.local and not self.local.exists():
-            with self.trouble("create the store"):
+            with self.map_errors("create the store"):
                 self.local.mkdir(parents=True, exist_ok=True)
                 (self.local / ".gitignore").write_text("*\n")  # it holds data
 
@@ -232,14 +51,14 @@ class Store(Storage):
 
     def mark(self, key: str) -> None:
         """Creates an empty file, whose name is all that it says."""
-        with self.trouble("write to"):
+        with self.map_errors("write to"):
             if self.local:
                 (self.local / key).parent.mkdir(parents=True, exist_ok=True)
             self.fs.touch(self.path(key))
 
     def write(self, key: str, content: bytes) -> None:
         """Creates or replaces a small file, which is never seen half written."""
-        with self.trouble("write to"):
+        with self.map_errors("write to"):
             if not self.local:
                 self.fs.pipe_file(self.path(key), content)
                 return
@@ -250,7 +69,7 @@ class Store(Storage):
     @contextmanager
     def workspace(self) -> Iterator[Path]:
         """Yields a scratch folder from which `take` is a rename. `prune` clears any left over."""
-        with self.trouble("write to"):
+        with self.map_errors("write to"):
             parent = self.local / self.WORK if self.local else None
             if parent:
                 parent.mkdir(exist_ok=True)

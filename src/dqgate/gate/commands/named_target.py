@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from dqgate.errors import UsageError
 from dqgate.gate.settings.project import Project
-from dqgate.storage.store import Storage
+from dqgate.storage.base import Storage
 
 
 def target_in_settings(project: Project, dataset: str) -> Storage | None:

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from dqgate.errors import Blocked, UsageError
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.content import Content, File, file_hash
+from dqgate.gate.evidence.content import Content, File
 from dqgate.gate.evidence.files import INPUTS, Evidence, folder_of, key_of
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.queries.snapshots import Cutoffs
 from dqgate.gate.ledger.records import STARTED, RunStub, timestamp
 from dqgate.gate.publish.binding import Bindings, Detached
 from dqgate.gate.publish.staging import scratch_folders_in
+from dqgate.storage.disk import file_hash
 from dqgate.storage.store import Store
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -130,7 +131,7 @@ def _is_unchanged(store: Store, key: str, file: File) -> bool:
     """Returns whether the store has this file. In a bucket, only its size is compared."""
     if store.size(key) != file.size:
         return False
-    with store.trouble("read"):
+    with store.map_errors("read"):
         return not store.local or file_hash(store.local / key) == file.sha256
 
 

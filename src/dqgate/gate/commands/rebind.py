@@ -17,8 +17,8 @@ from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.folder_target import FolderTarget
 from dqgate.gate.publish.manifest import files_of, load_manifest
 from dqgate.gate.publish.withdrawal import withdraw_again
+from dqgate.storage.base import Storage
 from dqgate.storage.location import Location
-from dqgate.storage.store import Storage
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import counted, some
 
@@ -68,7 +68,7 @@ def rebind(
         )
 
     if target.local:
-        with target.trouble("write to"):
+        with target.map_errors("write to"):
             target.local.mkdir(parents=True, exist_ok=True)
     bindings.bind(dataset, key, target)
     _warn_of_other_targets(context, dataset, former, target)

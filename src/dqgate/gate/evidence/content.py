@@ -13,10 +13,9 @@ from urllib.parse import unquote
 
 from dqgate.columns import loose
 from dqgate.errors import RunError
-from dqgate.sources.base import Changed as Changed
-from dqgate.sources.base import Source
+from dqgate.sources.base import Changed, Source
 from dqgate.sources.opening import restore_source
-from dqgate.storage.disk import file_hash as file_hash
+from dqgate.storage.disk import file_hash
 from dqgate.storage.location import S3, Location
 
 MEASURES = "measures:"  # what a table's hash starts with

@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 from dqgate.columns import Relation
 from dqgate.errors import RunError, UsageError
 from dqgate.sources.limits import TOO_DEEP, is_too_deep
-from dqgate.storage.store import Storage
+from dqgate.storage.base import Storage
 
 ContractLike = Mapping[str, Any] | str | os.PathLike[str]
 CONTRACT_FORMAT = 1

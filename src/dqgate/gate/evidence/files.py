@@ -41,7 +41,7 @@ def folder_of(role: str) -> str:
 def write_evidence(store: Store, key: str, work: Path, files: Mapping[str, Any]) -> dict[str, str]:
     """Writes files to the store, and returns each one's hash. What is not bytes becomes JSON."""
     hashes = {}
-    with store.trouble("write to"):
+    with store.map_errors("write to"):
         folder = work / "evidence"
         folder.mkdir()
         for name, content in files.items():

@@ -17,7 +17,8 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import load_manifest
-from dqgate.storage.store import Storage, Store
+from dqgate.storage.base import Storage
+from dqgate.storage.store import Store
 
 
 class Detached(UsageError):

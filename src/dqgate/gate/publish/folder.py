@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from dqgate.errors import RunError
-from dqgate.gate.evidence.content import file_hash
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.manifest import PublishedFile
+from dqgate.storage.base import Storage
+from dqgate.storage.disk import file_hash, flush
 from dqgate.storage.listing import leads_to_data, sizes_in, sizes_on_disk
-from dqgate.storage.store import Storage, flush
 
 
 class Folder:
@@ -21,7 +21,7 @@ class Folder:
         self.key = partition.folder
         self._hashes: dict[str, str | None] = {}
         self.is_link = False  # whether the folder, or that of its date, is a symbolic link
-        with target.trouble("read"):
+        with target.map_errors("read"):
             if target.local:
                 steps = Path(self.key), Path(self.key).parent
                 self.is_link = any((target.local / step).is_symlink() for step in steps)
@@ -70,7 +70,7 @@ class Folder:
         assert self.target.local
         path = self.target.local / self.key
         old = trash / "old"
-        with self.target.trouble("write to"):
+        with self.target.map_errors("write to"):
             if path.exists():
                 if new:
                     shutil.copymode(path, new)  # Its owner may have restricted who reads it.
@@ -84,13 +84,13 @@ class Folder:
 
     def remove(self, files: Iterable[PublishedFile]) -> None:
         """Deletes the files one by one, and the folders that this leaves empty."""
-        with self.target.trouble("delete from"):
+        with self.target.map_errors("delete from"):
             for file in files:
                 self.target.remove_file(f"{self.key}/{file.name}", up_to=self.key)
 
     def add(self, files: Iterable[PublishedFile], source: Path) -> None:
         """Moves the files in from `source`, one by one."""
-        with self.target.trouble("write to"):
+        with self.target.map_errors("write to"):
             for file in sorted(files):
                 key = f"{self.key}/{file.name}"
                 if self.target.size(key) is not None:
@@ -101,7 +101,7 @@ class Folder:
         if name not in self._hashes:
             key = f"{self.key}/{name}"
             self._hashes[name] = None  # in case the file has just been deleted
-            with self.target.trouble("read"), suppress(FileNotFoundError):
+            with self.target.map_errors("read"), suppress(FileNotFoundError):
                 local = self.target.local
                 self._hashes[name] = file_hash(local / key) if local else self.target.sha256(key)
         return self._hashes[name]

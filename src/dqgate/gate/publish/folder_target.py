@@ -18,9 +18,9 @@ from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import load_manifest
 from dqgate.gate.publish.publisher import Publisher
 from dqgate.gate.publish.staging import StagedFiles, stage_files
+from dqgate.storage.base import Storage
 from dqgate.storage.listing import listed
 from dqgate.storage.names import is_data
-from dqgate.storage.store import Storage
 
 log = logging.getLogger("dqgate")
 

@@ -19,8 +19,8 @@ from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import Manifest, PublishedFile, files_of, load_manifest
 from dqgate.gate.publish.revoked import files_of_runs, require_gone, revoked_runs
 from dqgate.gate.publish.staging import StagedFiles, scratch_folder, stage_files
+from dqgate.storage.base import Storage
 from dqgate.storage.listing import listed
-from dqgate.storage.store import Storage
 
 
 class NotReplaced(RunError):

@@ -11,7 +11,8 @@ from pathlib import Path
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.publish.manifest import files_of
-from dqgate.storage.store import Storage, Store
+from dqgate.storage.base import Storage
+from dqgate.storage.store import Store
 
 _PREFIX = ".dqgate-"  # of a scratch folder within a target
 
@@ -32,7 +33,7 @@ def stage_files(store: Store, run: Record, target: Storage) -> Iterator[StagedFi
         evidence = Evidence(store, run)
         data = evidence.data(scratch / "fetched")
         names = [file.name for file in files_of(store, run)]
-        with target.trouble("write to"):
+        with target.map_errors("write to"):
             evidence.content().copy(data, scratch / "new", names)
         yield StagedFiles(run, target, scratch / "new")
 
@@ -44,7 +45,7 @@ def scratch_folder(store: Store, target: Storage) -> Iterator[Path]:
         if not target.local:
             yield work
             return
-        with target.trouble("write to"):
+        with target.map_errors("write to"):
             target.local.mkdir(parents=True, exist_ok=True)
             scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=target.local))
         with suppress(OSError):  # The store is on another disk, so the folder stays in the target.

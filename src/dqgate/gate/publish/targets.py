@@ -9,7 +9,7 @@ from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.binding import Bindings
 from dqgate.gate.publish.folder_target import FolderTarget
 from dqgate.gate.publish.protocol import PublishTarget
-from dqgate.storage.store import Storage
+from dqgate.storage.base import Storage
 
 
 def target_at(context: GateContext, location: str | os.PathLike[str]) -> PublishTarget:

@@ -38,7 +38,7 @@ class RunInputs:
 
     def copy_to_snapshot(self) -> dict[str, Source]:
         """Returns the inputs as read from new copies. Raises `Changed` if a hash differs."""
-        with self._store.trouble("write to"):
+        with self._store.map_errors("write to"):
             return {
                 role: self.contents[role].copy(data, self.snapshot_folder / folder_of(role))
                 for role, data in self.sources.items()
@@ -71,7 +71,7 @@ class RunInputs:
         copies = self.snapshot_folder / folder_of(BATCH)
         aside = self._work / "aside"
         nested = copies.joinpath(*self.batch.folders)
-        with self._store.trouble("write to"):
+        with self._store.map_errors("write to"):
             copies.rename(aside)
             nested.parent.mkdir(parents=True)
             aside.rename(nested)

@@ -15,9 +15,9 @@ from dqgate.sources.locating.batch import is_delta_table, names_in, parse_name
 from dqgate.sources.pushdown import Pushdown
 from dqgate.sources.tables.delta.log import newest_version
 from dqgate.sources.tables.delta.version import TableVersion
+from dqgate.storage.base import Storage
 from dqgate.storage.disk import ScratchFolder
 from dqgate.storage.location import Location
-from dqgate.storage.store import Storage
 from dqgate.suite.reading import ReadOptions
 from dqgate.wording import some
 
