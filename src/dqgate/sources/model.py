@@ -2,31 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 from zoneinfo import ZoneInfo
 
 from dqgate.columns import loose
 from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.engines.type_mapping import StoredType
 from dqgate.sources.record_keys import RecordKeys
 from dqgate.sql import literal, literals
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
-# "untyped" is text from a format that has no types. An "instant" is a timestamp with a zone,
-# and "numeric" a decimal that may be NaN or infinite.
-Stored = Literal[
-    "untyped",
-    "text",
-    "integer",
-    "decimal",
-    "numeric",
-    "float",
-    "boolean",
-    "date",
-    "timestamp",
-    "instant",
-    "other",
-]
 TEXTUAL = ("untyped", "text")
 # The `sql_type` of a decimal of more than 38 digits, which DuckDB reads as a double.
 ROUNDED_DECIMAL = "ROUNDED DECIMAL"
@@ -38,7 +23,7 @@ class Field:
 
     name: str
     sql: str  # its value, in a query on the part's relation
-    stored: Stored
+    stored: StoredType
     original: str | None = None  # SQL for the value in its own type, where `sql` converts it
     native: str | None = None  # the source's own name for its type, where it has types
     required: bool | None = None  # whether the source forbids NULL in it, where it says

@@ -14,13 +14,12 @@ from typing import Any, NamedTuple
 from dqgate.columns import Need
 from dqgate.engines.base import Engine
 from dqgate.errors import Unreadable
+from dqgate.sources.comparisons import Constant, required_comparisons
 from dqgate.sources.inference.binding import BoundColumn, bind
 from dqgate.sources.model import TEXTUAL, Field, Part, RawTable
 from dqgate.sql import all_of, any_of, literal
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql
-
-Constant = bool | int | str | date
 
 # For each stored type: the declared types, and the needs, under which its values stay as they are.
 _TYPES_AS_STORED = {
@@ -73,8 +72,6 @@ class Pushdown:
         The SQL does not read the `unavailable` fields. The caller vouches that the text fields in
         `iso_dates` hold nothing but NULL and dates that pass `is_iso_date`.
         """
-        from dqgate.sources.comparisons import required_comparisons  # it brings sqlglot
-
         columns = self._stored_columns(fields, iso_dates)
         if columns is None or (self.as_of is None and any(f.uses_as_of for f in self.filters)):
             return None  # the real filter reports what is wrong with it
