@@ -8,7 +8,7 @@ from dqgate import expr
 from dqgate.authoring.prove.copies import View
 from dqgate.authoring.prove.faults import ROW
 from dqgate.columns import Column, Relation, loose
-from dqgate.engines.base import QueryError
+from dqgate.engines.base import Engine, QueryError
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.errors import cause_of
@@ -19,12 +19,15 @@ from dqgate.sql import INTERNAL, literal, quote
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 
+_HEALTHY = f"{INTERNAL}healthy"  # a view of the rows to copy
+
 
 def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
     """Copies the rows that the job checks, with every column typed and under the suite's name.
 
     They are written to `path`, unless they are Parquet already: then a view stands for the copy.
     """
+    # `schema_drift` reads every column, so with it all of them get a type.
     every_column = CheckSpec.model_validate({"name": "schema_drift"})
     suite = job.suite.model_copy(update={"checks": (*job.suite.checks, every_column)})
     with Engines(job) as engines:
@@ -33,33 +36,42 @@ def write_copy(job: Job, path: Path) -> tuple[Relation, View | None]:
         local = engines.local
         columns = [column for column in batch.layout if not column.stand_in]
         typed = ", ".join(f"{column.sql} AS {quote(column.name)}" for column in columns)
+        select = f"SELECT {typed} FROM {batch.name}"
         readable = expr.all_readable(column for column in columns if column.named)
         try:
-            name = f"{INTERNAL}healthy"
-            tables.engine.define(name, f"SELECT {typed} FROM {batch.name} WHERE {readable}")
-            if tables.engine is local and (view := _view_in_place(job, local, name)):
+            tables.engine.define(_HEALTHY, f"{select} WHERE {readable}")
+            if tables.engine is local and (view := _view_in_place(job, local)):
                 unreadable = f"SELECT 1 FROM {batch.name} WHERE ({readable}) IS NOT TRUE LIMIT 1"
                 if local.fetch(unreadable).rows:
                     return _as_copied(batch), view
                 # Without the filter, a scan reads only the columns that its checks do.
-                local.define(name, f"SELECT {typed} FROM {batch.name}")
-                return _as_copied(batch), _view_in_place(job, local, name)
-            if tables.engine is not local:
-                first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_CARRIED + 1}"
-                [(rows,)] = tables.engine.fetch(f"SELECT count(*) FROM ({first}) AS head").rows
-                if rows > MOST_ROWS_CARRIED:
-                    raise UsageError(
-                        f"prove copies at most {MOST_ROWS_CARRIED:,} rows out of a database. "
-                        "Narrow it with --where, or export it to Parquet"
-                    )
-                name = local.borrow(name, tables.engine)
-            numbered = f"SELECT row_number() OVER () AS {ROW}, * FROM {name}"
-            file = local.new_file()
-            local.execute(f"COPY ({numbered}) TO {literal(str(file))} (FORMAT parquet)")
+                local.define(_HEALTHY, select)
+                return _as_copied(batch), _view_in_place(job, local)
+            _write_healthy_rows(tables.engine, local, path)
         except QueryError as error:
             raise RunError(f"cannot copy {job.data.label}: {cause_of(error, job)}") from None
-        shutil.move(file, path)
     return _as_copied(batch), None
+
+
+def _write_healthy_rows(owner: Engine, local: DuckEngine, path: Path) -> None:
+    """Writes the view `_HEALTHY` of the engine that has the data to Parquet, with row numbers."""
+    name = _HEALTHY
+    if owner is not local:
+        first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_CARRIED + 1}"
+        [(rows,)] = owner.fetch(f"SELECT count(*) FROM ({first}) AS head").rows
+        if rows > MOST_ROWS_CARRIED:
+            raise UsageError(
+                f"prove copies at most {MOST_ROWS_CARRIED:,} rows out of a database. "
+                "Narrow it with --where, or export it to Parquet"
+            )
+        name = local.borrow(name, owner)
+    file = local.new_file()  # The engine may write only in its own folder.
+    local.execute(f"COPY ({_numbered(name)}) TO {literal(str(file))} (FORMAT parquet)")
+    shutil.move(file, path)
+
+
+def _numbered(table: str) -> str:
+    return f"SELECT row_number() OVER () AS {ROW}, * FROM {table}"
 
 
 def _as_copied(batch: Relation) -> Relation:
@@ -74,21 +86,22 @@ def _as_copied(batch: Relation) -> Relation:
     return replace(batch, layout=tuple(layout))
 
 
-def _view_in_place(job: Job, engine: DuckEngine, name: str) -> View | None:
-    """Returns a view as SQL for another connection, if it reads only the input's Parquet files."""
+def _view_in_place(job: Job, engine: DuckEngine) -> View | None:
+    """Returns `_HEALTHY` as SQL for another connection, if it reads only the input's Parquet."""
     files = [job.data.at(file).resolve() for file in job.data.files]
     [(scanned,)] = engine.fetch("SELECT current_setting('allowed_paths')").rows
     if not files or job.refs or set(scanned) != set(map(str, files)):
         return None
     if engine.fetch("FROM duckdb_tables()").rows or any(f.suffix != ".parquet" for f in files):
         return None
-    own = f"starts_with(view_name, '{INTERNAL}batch') OR view_name = '{name}'"
+    own = f"starts_with(view_name, '{INTERNAL}batch') OR view_name = '{_HEALTHY}'"
     views = engine.fetch(f"SELECT view_name, sql FROM duckdb_views() WHERE {own} ORDER BY view_oid")
+    # Each `CREATE VIEW name AS select;` becomes one step of a WITH.
     steps = (
         f"{view} AS NOT MATERIALIZED ({sql.partition(' AS ')[2].rstrip().removesuffix(';')})"
         for view, sql in views.rows
     )
-    return f"(WITH {', '.join(steps)} SELECT row_number() OVER () AS {ROW}, * FROM {name})", files
+    return f"(WITH {', '.join(steps)} {_numbered(_HEALTHY)})", files
 
 
 def reading_of_copy(job: Job, batch: Relation) -> Reading:
