@@ -50,6 +50,13 @@ class Engine(ABC):
     def borrow(self, name: str, owner: "Engine") -> str:
         """A name by which queries read a small table of another engine."""
 
+    def scratch_table(self, select: str) -> str:
+        """Keeps a query's rows as a private table, and returns its name.
+
+        Only an engine with the capability `has_scratch_tables` is asked for one.
+        """
+        raise NotImplementedError
+
     def hashing(self) -> AbstractContextManager[None]:
         """Within it, queries group many rows into far fewer, so a sort would be the slow way."""
         return nullcontext()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 from dqgate.authoring.open_dataset import opened, reading_job
 from dqgate.authoring.suggest.figures import figures_to_measure, fit_pattern, list_values
@@ -15,7 +15,6 @@ from dqgate.authoring.suggest.model import FEWEST_FOR_BANDS, ColumnHistory, Obse
 from dqgate.authoring.suggest.partitions import Batch
 from dqgate.authoring.suggest.relationships import counting_sql, take_sample, update_relationships
 from dqgate.columns import NUMERIC, Column, loose
-from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Progress
 from dqgate.evaluation.masking import path_mask
@@ -141,10 +140,7 @@ def _typed_copy(measurer: Measurer, columns: Mapping[str, Column]) -> str:
     views |= {column.day for column in columns.values() if column.type == "timestamp"}
     values = [f"{column.sql} AS {quote(name)}" for name, column in columns.items()]
     select = f"SELECT {', '.join([*values, *views])} FROM {measurer.table.name}"
-    engine = cast(DuckEngine, measurer.engine)
-    name = engine.new_name()
-    engine.execute(f"CREATE TABLE {name} AS {select}")
-    return name
+    return measurer.engine.scratch_table(select)
 
 
 def _common_columns(seen: Observations, measurer: Measurer) -> dict[str, Column]:

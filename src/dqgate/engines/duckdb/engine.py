@@ -84,6 +84,11 @@ class DuckEngine(Engine):
     def new_name(self) -> str:
         return f"{INTERNAL}table{next(self._serial)}"
 
+    def scratch_table(self, select: str) -> str:
+        name = self.new_name()
+        self.execute(f"CREATE TABLE {name} AS {select}")
+        return name
+
     def new_file(self, suffix: str = "") -> Path:
         return Path(self._scratch.name, f"file{next(self._serial)}{suffix}")
 
