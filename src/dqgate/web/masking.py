@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from dqgate.checks.base import RowCheck
-from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.registry import BUILT_IN
 from dqgate.columns import EVERY_COLUMN, loose
 from dqgate.errors import Blocked, DqgateError
@@ -31,8 +30,6 @@ from dqgate.wording import some
 
 _WITHHELD = "what it found is withheld, as it may hold sensitive data"
 _COUNTS = ("violations", "evaluated", "passed_over", "groups_total", "groups_failed")
-_GIVE_ONLY_COUNTS = ("unique_key", "reconcile", "query", "valid_values", "all_checks_ran")
-_NAME_HEADERS = ("schema_required_columns", "schema_drift", "null_rate_change")
 
 
 def masked_run(context: GateContext, run: Run) -> Run:
@@ -90,9 +87,9 @@ def _was_masked_by_name_only(report: Report, suite: Suite) -> bool:
     """Returns whether the report is from a dqgate that did not trace values, and may show one."""
     if report.duckdb_version is not None:  # That field came with the tracing.
         return False
-    pieces = (spec.params.parsed for spec in suite.checks if isinstance(spec.params, SqlCheck))
+    pieces = filter(None, (spec.params.sql_from_suite() for spec in suite.checks))
     lacks_a_mark = any(note.startswith("the sensitive column") for note in report.notes)
-    return lacks_a_mark or any(sql.has_subquery for sql in pieces)
+    return lacks_a_mark or any(sql.parsed.has_subquery for sql in pieces)
 
 
 def _without_any_value(report: Report, reason: str) -> Report:
@@ -162,21 +159,22 @@ class _Masker:
             return False
         if check.type not in BUILT_IN or any(map(self._is_masked, spec.by or ())):
             return True
-        if check.type in _NAME_HEADERS:
+        if spec.params.type_traits.names_headers:
             return self.in_doubt
-        if isinstance(spec.params, RowCheck) or check.type in _GIVE_ONLY_COUNTS:
+        if isinstance(spec.params, RowCheck) or spec.params.type_traits.gives_only_counts:
             return False
-        if isinstance(spec.params, SqlCheck):
-            return self._exposure(spec, f"SELECT {spec.params.sql}\nFROM data", []).has_secrets
+        if sql := spec.params.sql_from_suite():
+            return self._exposure(spec, f"SELECT {sql.text}\nFROM data", []).has_secrets
         return any(map(self._is_masked, spec.params.needs()))
 
     def _samples(
         self, samples: list[dict[str, Any]], check: CheckResult, spec: CheckSpec | None
     ) -> list[dict[str, Any]]:
-        if spec is None or not (check.type == "query" or check.type not in BUILT_IN):
+        if spec is None or not (spec.params.type_traits.runs_a_query or check.type not in BUILT_IN):
             return list(map(self._row, samples))
         names = list(samples[0])
-        select = spec.params.sql if isinstance(spec.params, SqlCheck) else "FROM unknown"
+        sql = spec.params.sql_from_suite()
+        select = sql.text if sql else "FROM unknown"
         harmless = [name for name in names if loose(name) in self._marks.named | self._secret]
         columns = self._exposure(spec, select, names).columns(names, harmless)
         return [
