@@ -17,7 +17,6 @@ from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
 from dqgate.evaluation.masking import masked_errors
 from dqgate.gate import outputs, recovery
-from dqgate.gate.catalog_queues import CatalogQueues
 from dqgate.gate.commands.decide import decide
 from dqgate.gate.commands.prune import parse_age, prune
 from dqgate.gate.commands.rebind import Rebound, rebind
@@ -40,6 +39,7 @@ from dqgate.gate.runs.request import RunIdentity, RunRequest
 from dqgate.gate.runs.run import execute
 from dqgate.gate.settings.options import with_dataset_settings
 from dqgate.gate.settings.project import DATASET_PREFIX
+from dqgate.gate.update_queues import CatalogQueues
 from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
 from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.reports.files import ReportFiles, report_paths, write_report

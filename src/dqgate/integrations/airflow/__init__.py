@@ -25,7 +25,8 @@ __all__ = [
     "quality_gate",
 ]
 
-_HOMES = {
+# The module that defines each public name.
+_MODULES = {
     "Finding": "lint.finding",
     "QualityGateOperator": "operator",
     "ReleaseSensor": "sensor",
@@ -37,6 +38,7 @@ _HOMES = {
 
 
 def require_airflow() -> None:
+    """Raises `UsageError` unless Airflow 3 is installed."""
     # A folder named airflow on the path is importable too, so look for the SDK in it.
     if find_spec("airflow") and find_spec("airflow.sdk"):
         return
@@ -52,10 +54,10 @@ def require_airflow() -> None:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     require_airflow()
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

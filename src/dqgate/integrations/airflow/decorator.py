@@ -18,14 +18,15 @@ class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
         super().__init__(**kwargs)
         self._has_own_data = True
         if "data" in self.inherited:
-            self.data, self.inherited = None, self.inherited - {"data"}
+            self.data = None
+            self.inherited = self.inherited - {"data"}
         if self.data is not None:
             raise UsageError(f"{self.task_id}: the function returns the data, so leave out data=")
 
     def execute(self, context: Any) -> Any:
         try:
             from airflow.sdk.bases.decorator import determine_kwargs
-        except ImportError:  # where older versions keep it
+        except ImportError:  # Older versions of Airflow keep it elsewhere.
             from airflow.utils.operator_helpers import determine_kwargs
 
         keywords = determine_kwargs(
@@ -42,11 +43,11 @@ class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
 
 
 def quality_gate(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> Any:
-    """A task that gates what its function returns, and hands it on only if it may flow.
+    """Makes a task that gates what its function returns, and hands it on only if it may flow.
 
     It takes the arguments of `QualityGateOperator`. The contract is under the XCom key `contract`.
     """
-    kwargs["multiple_outputs"] = False  # a dict of columns is one batch
+    kwargs["multiple_outputs"] = False  # A dict of columns is one batch.
     return task_decorator_factory(
         python_callable, decorated_operator_class=_QualityGateDecoratedOperator, **kwargs
     )

@@ -48,7 +48,7 @@ class KnowsDefaults:
         self.inherited = frozenset(inherited - unfit)
 
     def _project_folder(self, project: Any) -> Any:
-        """The project, or None where `default_args` gave the id of a cloud project."""
+        """Returns the project, or None where `default_args` gave the id of a cloud project."""
         is_bare_name = isinstance(project, str) and _CLOUD_PROJECT.fullmatch(project)
         if "project" in self.inherited and is_bare_name and not Path(project).is_dir():
             message = "The project %r of default_args is no folder, and is not used"
@@ -63,7 +63,7 @@ def _has_fitting_type(name: str, value: Any) -> bool:
 
 
 def _overruled(own: set[str], given: set[str]) -> set[str]:
-    """The arguments that have no place beside the task's own."""
+    """Returns the arguments that conflict with the task's `own`. `given` includes the defaults."""
     overruled: set[str] = set()
     if "suite" in own:
         overruled |= _RULES

@@ -8,13 +8,13 @@ Task = TypeVar("Task")
 
 
 def mark_gate(task: Task) -> Task:
-    """The task fails on bad data. An operator class can set `is_quality_gate = True` instead."""
+    """Marks a task that fails on bad data. An operator class can set `is_quality_gate` instead."""
     _operator_of(task).is_quality_gate = True
     return task
 
 
 def mark_not_consumer(task: Task) -> Task:
-    """The task may see unchecked data, as an archive or a clean-up does."""
+    """Marks a task that may see unchecked data, as an archive or a clean-up does."""
     _operator_of(task).dqgate_not_consumer = True
     return task
 

@@ -35,7 +35,7 @@ _STATEMENT = re.compile(r"(?i)\b(select|from)\s")
 
 
 def time_of(context: Mapping[str, Any]) -> datetime:
-    """The time that a DAG run is for: its partition's, its logical date, or when it was due."""
+    """Returns the time of a DAG run: its partition's, its logical date, or when it was due."""
     # Runs that an asset, the API or a person starts have no logical date.
     moment: datetime = (
         partition_time(context) or context.get("logical_date") or context["dag_run"].run_after
@@ -48,7 +48,7 @@ def date_of(as_of: date | str | None, context: Mapping[str, Any]) -> date | str:
 
 
 def partition_time(context: Mapping[str, Any]) -> datetime | None:
-    """The start of a partitioned run's period, in the zone in which its key is written."""
+    """Returns the start of a partitioned run's period, in the zone in which its key is written."""
     instant: datetime | None = context.get("partition_date")
     zone = getattr(getattr(context.get("dag"), "timetable", None), "timezone", None)
     if instant and zone:
@@ -61,7 +61,7 @@ def partition_time(context: Mapping[str, Any]) -> datetime | None:
 
 
 def query_text(query: Any, dag: Any) -> Any:
-    """The text of the `.sql` file that `query` names, or else `query` itself.
+    """Returns the text of the `.sql` file that `query` names, or else `query` itself.
 
     Airflow's `template_ext` would do this for every field, a gated function's arguments too.
     """
@@ -81,7 +81,7 @@ def query_text(query: Any, dag: Any) -> Any:
 
 @contextmanager
 def working_in(project: PathLike | None) -> Iterator[None]:
-    """Fails the task for good where a retry cannot help. Other errors keep their retries."""
+    """Enters the project's folder. An error that a retry cannot mend fails the task for good."""
     try:
         if project is not None and not Path(project).is_dir():
             raise UsageError(f"project must be a folder, and {project} is none")

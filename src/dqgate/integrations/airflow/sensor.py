@@ -1,4 +1,4 @@
-"""`ReleaseSensor`."""
+"""`ReleaseSensor`: lets a consumer's DAG wait until a partition may be read."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -31,8 +31,12 @@ class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.dataset, self.as_of, self.part = dataset, as_of, part
-        self.project, self.store, self.ledger = project, store, ledger
+        self.dataset = dataset
+        self.as_of = as_of
+        self.part = part
+        self.project = project
+        self.store = store
+        self.ledger = ledger
         names = ("dataset", "as_of", "part", "project", "store", "ledger", *_SKIPPING)
         self._sort_out_defaults(kwargs.get("default_args") or {}, names)
 
@@ -46,11 +50,13 @@ class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
 
     def poke(self, context: Any) -> Any:
         with working_in(self._project_folder(self.project)):
-            gate, as_of = dqgate.Gate(self.store, self.ledger), date_of(self.as_of, context)
+            gate = dqgate.Gate(self.store, self.ledger)
+            as_of = date_of(self.as_of, context)
             try:
                 run = gate.verify(dataset=self.dataset, as_of=as_of, part=self.part)
                 uri = gate.require(self.dataset, as_of, part=self.part)
-                gate.verify(run.contract)  # or the URI could be that of a run that came between
+                # Without this, the URI could be that of a run that came in between.
+                gate.verify(run.contract)
             except Blocked as blocked:
                 self.log.info("Waiting: %s", blocked)
                 return False

@@ -12,11 +12,14 @@ from typing import Any
 
 _FILE_WRITERS = re.compile(r"(to|write|sink)_(csv|parquet|json|ndjson|feather|excel)")
 _REMOVERS = ("remove", "unlink", "rmtree")
-_CLEANING = (*_REMOVERS, "Path", "exists", "print", "info")
+_CLEANING = (*_REMOVERS, "Path", "exists", "print", "info")  # all that a clean-up task may call
 
 
 def code_of(function: Any, seen: set[Any] | None = None) -> ast.Module:
-    """The function, then those of its file that it names, with outer strings filled in."""
+    """Returns the syntax tree of a function, followed by those of its file that it names.
+
+    A name that stands for a string outside the function is replaced by that string.
+    """
     seen = set() if seen is None else seen
     while isinstance(function, functools.partial):
         function = function.func
@@ -33,28 +36,33 @@ def code_of(function: Any, seen: set[Any] | None = None) -> ast.Module:
             node.body = node.body[1:] if ast.get_docstring(node) else node.body
     for name in [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)]:
         helper = outer.get(name)
-        is_near = inspect.isfunction(helper) and helper.__globals__ is function.__globals__
-        if is_near and helper not in seen:
+        is_in_same_file = inspect.isfunction(helper) and helper.__globals__ is function.__globals__
+        if is_in_same_file and helper not in seen:
             tree.body += code_of(helper, seen).body
-    _Filler(outer).visit(tree)
+    _StringFiller(outer).visit(tree)
     return tree
 
 
 def _outer_names(function: Any) -> dict[str, Any]:
-    code, names = function.__code__, dict(function.__globals__)
+    """Returns the global and enclosing variables that the function can see."""
+    code = function.__code__
+    names = dict(function.__globals__)
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # never assigned
+        with suppress(ValueError):  # The variable was never assigned.
             names[name] = cell.cell_contents
     own = {*code.co_varnames, *code.co_cellvars}
     return {name: value for name, value in names.items() if name not in own}
 
 
 def text_of(value: Any) -> str | None:
+    """Returns a string or a path as text, and None for any other value."""
     is_path = isinstance(value, os.PathLike) or type(value).__name__ == "ObjectStoragePath"
     return str(value) if is_path or isinstance(value, str) else None
 
 
-class _Filler(ast.NodeTransformer):
+class _StringFiller(ast.NodeTransformer):
+    """Replaces names and f-strings by the text that they are known to have."""
+
     def __init__(self, outer: Mapping[str, Any]) -> None:
         self._outer = outer
 
@@ -63,39 +71,50 @@ class _Filler(ast.NodeTransformer):
         return node if text is None else ast.Constant(text)
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
-        """What is not known becomes a template, so that f"{ds}.csv" is "{{ ds }}.csv"."""
-        parts = [self.visit(getattr(p, "value", p)) if _is_field(p) else p for p in node.values]
-        text = "".join(
-            str(part.value) if isinstance(part, ast.Constant) else f"{{{{{ast.unparse(part)}}}}}"
-            for part in parts
-        )
-        calls = [part for part in parts if not isinstance(part, ast.Constant | ast.Name)]
-        return ast.Tuple([ast.Constant(text), *calls]) if calls else ast.Constant(text)
-
-
-def _is_field(node: ast.AST) -> bool:
-    return isinstance(node, ast.FormattedValue)
+        """Turns each unknown field into a template, so that f"{ds}.csv" is "{{ds}}.csv"."""
+        text = ""
+        expressions = []
+        for value in node.values:
+            part = self.visit(value.value) if isinstance(value, ast.FormattedValue) else value
+            if isinstance(part, ast.Constant):
+                text += str(part.value)
+                continue
+            text += "{{" + ast.unparse(part) + "}}"
+            if not isinstance(part, ast.Name):
+                expressions.append(part)  # It stays in the tree, since it may pull an XCom.
+        return ast.Tuple([ast.Constant(text), *expressions]) if expressions else ast.Constant(text)
 
 
 def called(node: ast.AST) -> str:
+    """Returns the name of the function or method that a node calls, or ""."""
     function = node.func if isinstance(node, ast.Call) else None
     return str(getattr(function, "attr", getattr(function, "id", "")))
 
 
 def file_written(node: ast.AST) -> ast.expr | None:
-    """The path in `frame.to_csv(path)`, `open(path, "w")` or `Path(path).write_text(...)`."""
+    """Returns the path in `frame.to_csv(path)`, `open(path, "w")` or `Path(path).write_text()`."""
     if not isinstance(node, ast.Call):
         return None
     name = called(node)
     if name in ("write_text", "write_bytes"):
         owner = getattr(node.func, "value", None)
         return owner.args[0] if isinstance(owner, ast.Call) and owner.args else owner
-    modes = [*node.args[1:2], *(word.value for word in node.keywords if word.arg == "mode")]
-    opens = name == "open" and any(set(str(getattr(m, "value", ""))) & set("wax") for m in modes)
-    return node.args[0] if node.args and (opens or _FILE_WRITERS.fullmatch(name)) else None
+    writes = _opens_for_writing(node) if name == "open" else _FILE_WRITERS.fullmatch(name)
+    return node.args[0] if writes and node.args else None
+
+
+def _opens_for_writing(call: ast.Call) -> bool:
+    modes = [
+        *call.args[1:2],
+        *(keyword.value for keyword in call.keywords if keyword.arg == "mode"),
+    ]
+    letters = "".join(str(getattr(mode, "value", "")) for mode in modes)
+    return any(letter in letters for letter in "wax")
 
 
 def only_removes(tree: ast.Module) -> bool:
-    names = {called(node) for node in ast.walk(tree) if isinstance(node, ast.Call)}
-    returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(tree))
-    return not (returns or names.isdisjoint(_REMOVERS)) and names <= set(_CLEANING)
+    """Returns whether the code deletes files and does nothing else, as a clean-up task does."""
+    calls = {called(node) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    returns_a_value = any(isinstance(node, ast.Return) and node.value for node in ast.walk(tree))
+    removes = not calls.isdisjoint(_REMOVERS)
+    return removes and not returns_a_value and calls <= set(_CLEANING)

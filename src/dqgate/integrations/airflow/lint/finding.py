@@ -8,6 +8,8 @@ from dqgate.wording import printable
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
+    """One way in which a gate fails to stop bad data. `path` lists the tasks that show how."""
+
     rule: str
     severity: Literal["error", "warning"]
     dag_id: str

@@ -13,11 +13,13 @@ from dqgate.integrations.airflow.lint.rules import findings_in
 
 
 def lint_dag(dag: Any) -> list[Finding]:
-    """The findings in a DAG, or in the DAGs of a file or folder. Errors come first."""
-    return review(dag)[1]
+    """Returns the findings in a DAG, or in the DAGs of a file or folder. Errors come first."""
+    _, findings = review(dag)
+    return findings
 
 
 def review(source: Any) -> tuple[list[Graph], list[Finding]]:
+    """Returns the graph of each DAG, and the findings in all of them."""
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "task_dict"):
         raise UsageError("lint_dag takes a DAG or a path. Call a @dag function to get its DAG")
     dags = [source] if hasattr(source, "task_dict") else _dags_at(Path(source))
@@ -43,7 +45,7 @@ def _dags_at(path: Path) -> list[Any]:
     has_examples = "include_examples" in inspect.signature(DagBag).parameters
     options = {"include_examples": False} if has_examples else {}
     folder = os.path.abspath(path if path.is_dir() else path.parent)
-    sys.path.append(folder)  # as Airflow does, for the modules beside a DAG file
+    sys.path.append(folder)  # Airflow does so too, for the modules beside a DAG file.
     try:
         bag = DagBag(os.path.abspath(path), safe_mode=path.is_dir(), **options)
     finally:

@@ -10,8 +10,10 @@ from typing import Any, Literal
 import pendulum
 
 from dqgate.integrations.airflow.lint.finding import Finding
-from dqgate.integrations.airflow.lint.graph import FAILED, RAN, Graph, Task, shared
+from dqgate.integrations.airflow.lint.graph import Graph
 from dqgate.integrations.airflow.lint.schedule import runs_of_one_day
+from dqgate.integrations.airflow.lint.task import Task, shared
+from dqgate.integrations.airflow.lint.trigger_rules import FAILED, RAN
 from dqgate.integrations.airflow.lint.usage import argument, is_inherited, is_mapped_over
 
 _PARTITION = ("dataset", "as_of", "part", "contract")
@@ -27,6 +29,8 @@ _OF_THE_TIME = re.compile(
 
 
 def partition_findings(graph: Graph, file: str, others: list[Graph]) -> Iterator[Finding]:
+    """Yields a finding for each gate that shares a partition, or takes a risky default."""
+
     def finding(
         rule: str, severity: Literal["error", "warning"], gate: Task, message: str, fix: str
     ) -> Finding:
@@ -65,11 +69,13 @@ def partition_findings(graph: Graph, file: str, others: list[Graph]) -> Iterator
 
 
 def rivals_of(gate: Task, graph: Graph) -> list[str]:
-    """The gates of the same DAG whose verdicts this gate's would replace, or the reverse."""
+    """Returns the gates of the same DAG whose verdicts would replace this one's, or the reverse."""
     rivals = [
         other.id
         for other in _recording_gates(graph)
-        if other is not gate and _share_a_partition(gate, other) and _compete(gate, other, graph)
+        if other is not gate
+        and _share_a_partition(gate, other)
+        and _may_replace_each_other(gate, other, graph)
     ]
     if _is_mapped_onto_one_partition(gate):
         rivals.append("its other mapped instances")
@@ -81,7 +87,10 @@ def _recording_gates(graph: Graph) -> list[Task]:
 
 
 def _rivals_elsewhere(gate: Task, graph: Graph, others: list[Graph]) -> Iterator[str]:
-    """A second DAG may well reload a dataset, so long as it names it and has the same rules."""
+    """Yields the gates of other DAGs that record another batch as the same partition.
+
+    A second DAG may well reload a dataset, so long as it names it and has the same rules.
+    """
     if any(_OF_THE_DAG.search(text) for text in _written(gate, *_PARTITION)):
         return
     rules = ("suite", "column_mapping", "checks")
@@ -96,6 +105,7 @@ def _rivals_elsewhere(gate: Task, graph: Graph, others: list[Graph]) -> Iterator
 
 
 def _written(gate: Task, *names: str) -> list[str]:
+    """Returns these arguments of the gate as text, with their templates unrendered."""
     return [str(argument(gate.operator, name)) for name in names]
 
 
@@ -111,7 +121,7 @@ def _share_a_partition(gate: Task, other: Task) -> bool:
 
 
 def _identity(gate: Task) -> list[str]:
-    """What decides the gate's partition and ledger, with other spellings of a default made one."""
+    """Returns what decides the gate's partition and ledger. A default is always "None"."""
     dataset, as_of, part, contract = _written(gate, *_PARTITION)
     as_of = "None" if re.fullmatch(r"\{\{\s*(ds|logical_date)\s*\}\}", as_of) else as_of
     identity = [dataset, as_of, part or "None", contract, *_written(gate, *_LEDGER)]
@@ -126,8 +136,11 @@ def _literals(gate: Task) -> list[str]:
     return [value for value in values if isinstance(value, str) and "xcom_pull" not in value]
 
 
-def _compete(gate: Task, other: Task, graph: Graph) -> bool:
-    """Gates on two branches never both run, and one after a repair is meant to replace."""
+def _may_replace_each_other(gate: Task, other: Task, graph: Graph) -> bool:
+    """Returns whether one gate's verdict could wrongly replace the other's.
+
+    Gates on two branches never both run, and a gate after a repair is meant to replace the first.
+    """
     for one, second in ((gate, other), (other, gate)):
         if graph.outcome(graph.branches_not_taken(one))[second.id] != RAN:
             return False
@@ -158,7 +171,7 @@ def _is_mapped(gate: Task) -> bool:
 
 
 def _is_mapped_onto_one_partition(gate: Task) -> bool:
-    """A stated part takes the place of the index that keeps mapped instances apart."""
+    """Returns whether a fixed `part` replaces the index that keeps mapped instances apart."""
     if not _is_mapped(gate) or argument(gate.operator, "part") is None:
         return False
     for name in _PARTITION:
@@ -171,6 +184,7 @@ def _is_mapped_onto_one_partition(gate: Task) -> bool:
 
 
 def _tells_runs_apart(gate: Task, runs: list[datetime]) -> bool:
+    """Returns whether the gate's dataset or part differs between these runs of one day."""
     operator = gate.operator
     if argument(operator, "contract") is not None and argument(operator, "part") is None:
         return True  # The contract may state the part, which only a run can show.

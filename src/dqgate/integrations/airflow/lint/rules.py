@@ -3,47 +3,57 @@
 from collections.abc import Iterator
 
 from dqgate.integrations.airflow.lint.finding import Finding
-from dqgate.integrations.airflow.lint.graph import FAILED, RAN, Graph, Task, shared
+from dqgate.integrations.airflow.lint.graph import Graph
 from dqgate.integrations.airflow.lint.partitions import partition_findings
+from dqgate.integrations.airflow.lint.task import Task, shared
+from dqgate.integrations.airflow.lint.trigger_rules import FAILED, RAN
 from dqgate.integrations.airflow.lint.usage import Datum, assets
 
 _WARNINGS = ("repeated-gate", "green-leaf")
 
 
 def findings_in(graph: Graph, file: str, others: list[Graph]) -> list[Finding]:
-    """One for each task and gate: the first says what to mend."""
+    """Returns a DAG's findings. For each task and gate, only the first is kept."""
     found: dict[tuple[str, str], Finding] = {}
     for gate in graph.gates:
-        for finding in _Review(graph, gate, file).findings(others):
+        for finding in _GateReview(graph, gate, file).findings(others):
             found.setdefault((finding.gate, finding.task), finding)
     findings = [*found.values(), *partition_findings(graph, file, others)]
     return sorted(findings, key=lambda finding: finding.severity)
 
 
-class _Review:
+class _GateReview:
+    """Compares what runs when one gate passes with what runs when it fails."""
+
     def __init__(self, graph: Graph, gate: Task, file: str) -> None:
-        self.graph, self.gate, self.file = graph, gate, file
-        tasks = self.tasks = list(graph.tasks.values())
+        self.graph = graph
+        self.gate = gate
+        self.file = file
+        self.tasks = tasks = list(graph.tasks.values())
         self.below = [task for task in tasks if graph.precedes(gate, task)]
+        # The other gates that check the same data.
         self.peers = [g for g in graph.gates if g is not gate and shared(g.checked, gate.checked)]
+        # The tasks that write the checked data, that write or return it, and that read it.
         self.writers = [t for t in tasks if not t.is_gate and shared(t.usage.writes, gate.checked)]
         pulled = {datum.name for datum in gate.checked if datum.kind == "xcom"} - {gate.id}
-        self.makers = [task for task in tasks if task in self.writers or task.id in pulled]
+        self.producers = [task for task in tasks if task in self.writers or task.id in pulled]
         self.readers = [t for t in tasks if t.may_consume and t.reading(gate.checked)]
         self.deciders = [task.id for task in self.below if self._decides(task)]
         not_taken = graph.branches_not_taken(gate)
-        self.good = graph.outcome(not_taken)
+        self.after_pass = graph.outcome(not_taken)
         # A sensor, a second look at the same data, and a gate after a repair hold the data back.
         holding = {
             task.id: FAILED
             for task in self.below
             if task in self.peers
             or "ReleaseSensor" in task.kinds
-            or (task.is_gate and self.good[task.id] != RAN)
+            or (task.is_gate and self.after_pass[task.id] != RAN)
         }
-        self.bad = graph.outcome(not_taken | holding | {gate.id: FAILED}, self.deciders)
-        working = [task for task in self.below if task.may_consume and self.good[task.id] == RAN]
-        self.unstopped = [task for task in working if self.bad[task.id] == RAN]
+        self.after_failure = graph.outcome(not_taken | holding | {gate.id: FAILED}, self.deciders)
+        working = [
+            task for task in self.below if task.may_consume and self.after_pass[task.id] == RAN
+        ]
+        self.unstopped = [task for task in working if self.after_failure[task.id] == RAN]
         self.stops_something = len(self.unstopped) < len(working)
 
     def findings(self, others: list[Graph]) -> Iterator[Finding]:
@@ -57,7 +67,9 @@ class _Review:
         yield from self._green_leaves()
 
     def _readers_elsewhere(self) -> Iterator[Finding]:
-        gate, precedes = self.gate, self.graph.precedes
+        """Finds tasks that read the data and do not wait for the gate."""
+        gate = self.gate
+        precedes = self.graph.precedes
         usual = self.graph.outcome({})
         for task in self.readers:
             if task in self.below or usual[task.id] != RAN or self._prepares(task):
@@ -82,8 +94,9 @@ class _Review:
                 yield self._finding("side-branch", task, message, fix)
 
     def _siblings(self) -> Iterator[Finding]:
-        """Where nothing shows who reads the data, a gate that stops nothing is the sign."""
-        gate, graph = self.gate, self.graph
+        """Finds tasks beside a gate that stops nothing, where nothing shows who reads the data."""
+        gate = self.gate
+        graph = self.graph
         if self.stops_something or self.readers:
             return
         for parent in (graph.tasks[id_] for id_ in sorted(gate.parents)):
@@ -102,40 +115,53 @@ class _Review:
                     yield self._finding("side-branch", task, message, fix)
 
     def _trigger_rules(self) -> Iterator[Finding]:
+        """Finds consumers below the gate whose trigger rule lets them run after its failure."""
         guessing = not (self.stops_something or self.readers)
         for task in self.unstopped:
             is_read = task in self.readers and not self._tears_down_its_own(task)
             if is_read or (guessing and self._may_be_a_consumer(task)):
-                leak = self._leak_above(task)
-                rule = "is a teardown" if leak.operator.is_teardown else f"has {leak.trigger_rule}"
-                message = f"{task.id} runs although {self.gate.id} failed, since {leak.id} {rule}"
-                fix = f"give {leak.id} the trigger rule all_success"
-                if leak is not task:
+                culprit = self._first_to_run_anyway(task)
+                rule = (
+                    "is a teardown"
+                    if culprit.operator.is_teardown
+                    else f"has {culprit.trigger_rule}"
+                )
+                message = (
+                    f"{task.id} runs although {self.gate.id} failed, since {culprit.id} {rule}"
+                )
+                fix = f"give {culprit.id} the trigger rule all_success"
+                if culprit is not task:
                     fix = f"add {self.gate.id} >> {task.id}, or {fix}"
                 path = (
-                    self.graph.path(self.gate.id, leak.id) + self.graph.path(leak.id, task.id)[1:]
+                    self.graph.path(self.gate.id, culprit.id)
+                    + self.graph.path(culprit.id, task.id)[1:]
                 )
                 yield self._finding("trigger-rule", task, message, fix, path)
 
     def _branches_around(self) -> Iterator[Finding]:
-        gate, graph = self.gate, self.graph
+        """Finds consumers that still run where a branch skips the gate."""
+        gate = self.gate
+        graph = self.graph
         for branch, skipped in graph.ways_around(gate):
             # A branch that skips the load as well leaves no new data to check.
             states = graph.outcome({peer.id: FAILED for peer in self.peers} | skipped)
-            if self.makers and all(states[maker.id] != RAN for maker in self.makers):
+            if self.producers and all(states[producer.id] != RAN for producer in self.producers):
                 continue
             for task in self.readers:
-                if task in self.below and states[task.id] == RAN == self.good[task.id]:
+                if task in self.below and states[task.id] == RAN == self.after_pass[task.id]:
                     message = f"{task.id} runs unchecked when {branch.id} skips {gate.id}"
                     fix = f"move the gate ahead of the branch: {gate.id} >> {branch.id}"
                     yield self._finding("trigger-rule", task, message, fix)
 
     def _early_events(self, others: list[Graph]) -> Iterator[Finding]:
-        """Airflow announces a task's outlets when that task succeeds, whatever follows it."""
+        """Finds outlets that start a DAG without a gate before this gate has passed.
+
+        Airflow announces a task's outlets when that task succeeds, whatever follows it.
+        """
         gate = self.gate
-        withheld = [t for t in self.tasks if self.bad[t.id] != RAN]
+        withheld = [t for t in self.tasks if self.after_failure[t.id] != RAN]
         held = {asset for task in withheld for asset in assets(task.operator.outlets)}
-        for task in (maker for maker in self.makers if maker not in withheld):
+        for task in (producer for producer in self.producers if producer not in withheld):
             early = assets(task.operator.outlets)
             for other in (other for other in others if other.is_started_by(early, held)):
                 if not other.gates and not any(
@@ -146,9 +172,11 @@ class _Review:
                     yield self._finding("side-branch", task, message, fix, [task.id, other.id])
 
     def _rewrites(self) -> Iterator[Finding]:
-        gate, precedes = self.gate, self.graph.precedes
+        """Finds tasks that change the data after the gate has checked it."""
+        gate = self.gate
+        precedes = self.graph.precedes
         for task in self.tasks:
-            if task.is_gate or precedes(task, gate) or self.good[task.id] != RAN:
+            if task.is_gate or precedes(task, gate) or self.after_pass[task.id] != RAN:
                 continue
             later = [peer for peer in self.peers if precedes(task, peer)]
             exposed = [
@@ -158,14 +186,17 @@ class _Review:
             ]
             # Emptying a staging table is no fault, unless a consumer is still to come.
             changes = task.usage.writes | (task.usage.removes if exposed else set())
-            if (changed := shared(changes, gate.checked)) and (exposed or not later):
+            changed = shared(changes, gate.checked)
+            if changed and (exposed or not later):
                 when = "after" if task in self.below else "beside"
                 message = f"{task.id} rewrites {changed[0]} {when} {gate.id}, unchecked"
                 fix = f"move it ahead of the gate, {task.id} >> {gate.id}, or gate its result too"
                 yield self._finding("rewritten", task, message, fix)
 
     def _repeats(self) -> Iterator[Finding]:
-        gate, precedes = self.gate, self.graph.precedes
+        """Finds later gates that check the same, unchanged data by the same rules."""
+        gate = self.gate
+        precedes = self.graph.precedes
         for peer in self.peers:
             if peer not in self.below or (peer.checked, peer.rules) != (gate.checked, gate.rules):
                 continue
@@ -182,9 +213,10 @@ class _Review:
                 yield self._finding("repeated-gate", peer, message, f"remove {peer.id}")
 
     def _green_leaves(self) -> Iterator[Finding]:
+        """Finds last tasks that make the DAG run a success although the gate failed."""
         leaves = self.graph.deciding_leaves()
-        is_decided = any(self.bad[id_] == RAN for id_ in self.deciders)
-        if is_decided or any(self.bad[leaf.id] == FAILED for leaf in leaves):
+        is_decided = any(self.after_failure[id_] == RAN for id_ in self.deciders)
+        if is_decided or any(self.after_failure[leaf.id] == FAILED for leaf in leaves):
             return
         for leaf in (leaf for leaf in leaves if leaf in self.below):
             message = f"the run ends as a success although {self.gate.id} failed: {leaf.id} is last"
@@ -192,52 +224,63 @@ class _Review:
             yield self._finding("green-leaf", leaf, message, fix)
 
     def _decides(self, task: Task) -> bool:
-        """A person's approval, or a branch on the gate's own result."""
+        """Returns whether a task is a person's approval, or a branch on the gate's own result."""
         chooses = task.is_branch or task.is_short_circuit
-        asks = any(datum[:2] == ("xcom", self.gate.id) for datum in task.usage.reads)
+        asks = any((datum.kind, datum.name) == ("xcom", self.gate.id) for datum in task.usage.reads)
         return task.is_approval or (chooses and asks)
 
     def _prepares(self, task: Task) -> bool:
-        """It makes or awaits the data, looks at its old state, or decides about the gate."""
-        gate, precedes = self.gate, self.graph.precedes
+        """Returns whether a task before the gate makes or awaits the data, or steers the gate."""
+        gate = self.gate
+        precedes = self.graph.precedes
         return precedes(task, gate) and (
             task.only_steers
             or any(w is task or (precedes(task, w) and precedes(w, gate)) for w in self.writers)
-            or any(datum[:2] == ("xcom", task.id) for datum in gate.usage.reads)
-            or (task.reading(gate.paths) is not None and not self._has_a_maker_above(task))
+            or any((datum.kind, datum.name) == ("xcom", task.id) for datum in gate.usage.reads)
+            or (task.reading(gate.paths) is not None and not self._has_a_producer_above(task))
         )
 
-    def _has_a_maker_above(self, task: Task) -> bool:
-        """Of the tasks that name a file, the first is taken to write it."""
+    def _has_a_producer_above(self, task: Task) -> bool:
+        """Returns whether an earlier task names the data. The first to name a file writes it."""
         return any(self.graph.precedes(other, task) for other in (*self.readers, *self.writers))
 
     def _is_repeat(self) -> bool:
         return any(peer.rules == self.gate.rules for peer in self.peers)
 
     def _may_be_a_consumer(self, task: Task) -> bool:
-        return task.may_consume and self.good[task.id] == RAN and not task.operator.is_teardown
+        return (
+            task.may_consume and self.after_pass[task.id] == RAN and not task.operator.is_teardown
+        )
 
     def _tears_down_its_own(self, task: Task) -> bool:
-        makers = (self.graph.tasks.get(datum.name) for datum in self.gate.checked)
-        return bool(task.operator.is_teardown) and any(m and m.operator.is_setup for m in makers)
+        producers = (self.graph.tasks.get(datum.name) for datum in self.gate.checked)
+        return bool(task.operator.is_teardown) and any(m and m.operator.is_setup for m in producers)
 
-    def _leak_above(self, task: Task) -> Task:
-        """The first task on the way to this one that runs after the failure."""
-        way = self.graph.above[task.id] | {task.id}
-        return next(t for t in self.below if t.id in way and self.bad[t.id] == RAN)
+    def _first_to_run_anyway(self, task: Task) -> Task:
+        """Returns the first task on the way to this one that runs after the gate's failure."""
+        way = self.graph.ancestors[task.id] | {task.id}
+        return next(t for t in self.below if t.id in way and self.after_failure[t.id] == RAN)
+
+    def _path_around_gate(self, task: Task) -> list[str]:
+        """Returns how the data reaches a task that is not below the gate."""
+        graph = self.graph
+        gate = self.gate
+        above_both = graph.ancestors[gate.id] & graph.ancestors[task.id]
+        common = [id_ for id_ in graph.tasks if id_ in above_both]
+        if common:
+            path = graph.path(common[-1], task.id)
+        else:
+            pulled = [datum.name for datum in shared(gate.checked, task.usage.reads)]
+            path = [*pulled[:1], task.id]
+        if graph.precedes(task, gate):
+            path += graph.path(task.id, gate.id)[1:]
+        return path
 
     def _finding(
         self, rule: str, task: Task, message: str, fix: str, path: list[str] | None = None
     ) -> Finding:
-        graph, gate = self.graph, self.gate
-        if not (path := path or graph.path(gate.id, task.id)):
-            end = gate.id if graph.precedes(task, gate) else task.id
-            common = [
-                id_ for id_ in graph.tasks if id_ in graph.above[gate.id] & graph.above[task.id]
-            ]
-            pulled = [datum.name for datum in shared(gate.checked, task.usage.reads)]
-            path = graph.path(common[-1], task.id) if common else [*pulled[:1], task.id]
-            path += graph.path(task.id, end)[1:]
+        graph = self.graph
+        gate = self.gate
         return Finding(
             rule=rule,
             severity="warning" if rule in _WARNINGS else "error",
@@ -245,7 +288,7 @@ class _Review:
             file=self.file,
             gate=gate.id,
             task=task.id,
-            path=path,
+            path=path or graph.path(gate.id, task.id) or self._path_around_gate(task),
             message=message,
             fix=fix,
         )

@@ -12,7 +12,7 @@ _RUNS = 100  # enough to see a day of runs every quarter of an hour
 
 
 def runs_of_one_day(schedule: Any) -> list[datetime]:
-    """The runs of a day that has several. Empty for a schedule that is daily at most."""
+    """Returns the runs of a day that has several, or none for a schedule that is daily at most."""
     by_day: dict[date, set[datetime]] = defaultdict(set)
     for moment in _runs(schedule):
         by_day[moment.date()].add(moment)
@@ -21,6 +21,7 @@ def runs_of_one_day(schedule: Any) -> list[datetime]:
 
 
 def _runs(schedule: Any) -> Iterator[datetime]:
+    """Yields the first times of any kind of schedule."""
     if schedule == "@continuous" or type(schedule).__name__ == "ContinuousTimetable":
         schedule = timedelta(seconds=1)
     if isinstance(schedule, str):

@@ -21,19 +21,21 @@ def is_sql(text: str) -> bool:
 
 
 def table_name(written: str) -> str:
-    """Each template becomes a word, so that `marks_{{ ds }}` is one name wherever it stands."""
+    """Returns a name in lower case, without quotes, and with each template turned into a word."""
     return re.sub(r'["`\[\]]', "", _without_templates(written)).lower()
 
 
 def tables_in(sql: str) -> tuple[set[str], set[str], set[str]]:
+    """Returns the tables that the statements read, that they write, and that they empty or drop."""
     reads: set[str] = set()
     writes: set[str] = set()
     removes: set[str] = set()
     for statement in _parsed(_without_templates(sql)):
-        own = {cte.alias.lower() for cte in statement.find_all(exp.CTE)}
+        if str(statement.args.get("kind")).upper() == "INDEX":
+            continue  # An index changes no row.
+        ctes = {cte.alias.lower() for cte in statement.find_all(exp.CTE)}
         is_load = isinstance(statement, exp.Copy) and statement.args.get("kind")
-        is_index = str(statement.args.get("kind")).upper() == "INDEX"
-        for table in () if is_index else statement.find_all(exp.Table):
+        for table in statement.find_all(exp.Table):
             name = ".".join(part.name for part in table.parts).lower()
             place = table.parent if isinstance(table.parent, exp.Schema) else table
             is_target = place.parent is statement and place.arg_key != "using"
@@ -41,7 +43,7 @@ def tables_in(sql: str) -> tuple[set[str], set[str], set[str]]:
                 removes.add(name)
             elif is_target and (isinstance(statement, _WRITES) or is_load):
                 writes.add(name)
-            elif name not in own:
+            elif name not in ctes:
                 reads.add(name)
     return reads, writes, removes
 
@@ -52,10 +54,11 @@ def _without_templates(sql: str) -> str:
 
 
 def _parsed(sql: str) -> list[exp.Expression]:
-    """A task does not say which dialect it speaks, and prose may start with "Update" too."""
+    """Returns the statements in the first dialect that parses them, or none for other text."""
     sql = re.sub(r"(?i)(^|;)\s*replace\s+into\b", r"\1 INSERT INTO", sql)
     log = logging.getLogger("sqlglot")
-    was_disabled, log.disabled = log.disabled, True
+    was_disabled = log.disabled
+    log.disabled = True
     try:
         for dialect in ("postgres", "sqlite", "mysql", "snowflake", "bigquery", "tsql"):
             try:

@@ -11,8 +11,8 @@ from dqgate.integrations.airflow.defaults import KnowsDefaults
 from dqgate.integrations.airflow.lint.code import called, code_of, file_written, text_of
 from dqgate.integrations.airflow.lint.statements import is_sql, table_name, tables_in
 
-RETURNED = "return_value"
-How = Literal["xcom", "template", "name"]
+RETURNED = "return_value"  # the XCom key of a task's result
+How = Literal["xcom", "template", "name"]  # how a task gets at data
 _PULL = re.compile(r"xcom_pull\([^()]*\)")
 _TEMPLATE = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _PARAM = re.compile(r"\{\{params\.(\w+)\}\}")
@@ -23,14 +23,21 @@ _URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
 class Datum(NamedTuple):
+    """A piece of data that tasks can share."""
+
     kind: Literal["xcom", "name"]
     name: str  # a task's id; or a table, a path or an asset
     within: str | None = None  # the XCom's key, or the table's connection
 
     def is_same(self, other: "Datum") -> bool:
-        places = {self.within, other.within}
-        whole = RETURNED if self.kind == "xcom" else None
-        return self[:2] == other[:2] and (len(places) == 1 or whole in places)
+        """Returns whether both may be the same data.
+
+        A task's result includes all its keys, and a table without a connection may be in any.
+        """
+        if (self.kind, self.name) != (other.kind, other.name):
+            return False
+        matches_all = RETURNED if self.kind == "xcom" else None
+        return self.within == other.within or matches_all in (self.within, other.within)
 
     def __str__(self) -> str:
         if self.kind == "xcom":
@@ -40,10 +47,12 @@ class Datum(NamedTuple):
 
 @dataclass
 class Usage:
+    """What one task does with data."""
+
     reads: dict[Datum, How] = field(default_factory=dict)
     writes: set[Datum] = field(default_factory=set)
     removes: set[Datum] = field(default_factory=set)
-    texts: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)  # the strings in its arguments and its code
     files_written: set[str] = field(default_factory=set)
 
     def add_sql(self, sql: str, connection: str | None) -> None:
@@ -55,15 +64,16 @@ class Usage:
         self.removes |= removes
 
     def add_path(self, path: Datum) -> None:
-        """Paths are known by the gates that name them, and then looked for in other tasks."""
+        """Looks for a path that a gate checks in this task's texts, such as shell commands."""
         name = rf"[\"']?(?<![\w./-]){re.escape(path.name)}(?![\w.-])"
         if path.name in self.files_written:
             self.writes.add(path)
-        for text in (text for text in self.texts if re.search(name, text)):
+        for text in self.texts:
+            if not re.search(name, text):
+                continue
             is_copied_to = re.search(rf"\b(cp|mv)\s[^;&|\n]*\s{name}[\"']? *($|[;&|\n])", text)
-            if is_copied_to or re.search(
-                rf"(>|\s-[oO]|--output|\btee|\bsed -i[^;&|]*)[\s=]*{name}", text
-            ):
+            is_output = re.search(rf"(>|\s-[oO]|--output|\btee|\bsed -i[^;&|]*)[\s=]*{name}", text)
+            if is_copied_to or is_output:
                 self.writes.add(path)
             elif re.search(rf"\brm\s[^;&|]*{name}", text):
                 self.removes.add(path)
@@ -72,13 +82,12 @@ class Usage:
 
 
 def argument(task: Any, name: str) -> Any:
-    """Mapped tasks keep their arguments apart."""
+    """Returns a task's argument. Of a mapped task, that is its fixed value or its mapped values."""
     if not hasattr(task, "partial_kwargs"):
         return getattr(task, name, None)
-    mapped = getattr(
-        task, "op_kwargs_expand_input" if name == "op_kwargs" else "expand_input", None
-    )
-    given, fixed = getattr(mapped, "value", {}), task.partial_kwargs.get(name)
+    attribute = "op_kwargs_expand_input" if name == "op_kwargs" else "expand_input"
+    given = getattr(getattr(task, attribute, None), "value", {})
+    fixed = task.partial_kwargs.get(name)
     if is_inherited(task, name):
         fixed = _default_args(task)[name]
     if name == "op_kwargs":
@@ -91,7 +100,7 @@ def argument(task: Any, name: str) -> Any:
 
 
 def is_mapped_over(task: Any, name: str) -> bool:
-    """Whether the argument may differ between the instances of a mapped task."""
+    """Returns whether the argument may differ between the instances of a mapped task."""
     given = getattr(getattr(task, "expand_input", None), "value", {})
     if isinstance(given, list):
         return any(not isinstance(one, Mapping) or name in one for one in given)
@@ -99,7 +108,7 @@ def is_mapped_over(task: Any, name: str) -> bool:
 
 
 def is_inherited(task: Any, name: str) -> bool:
-    """Whether one of dqgate's tasks has the argument from `default_args`."""
+    """Returns whether one of dqgate's tasks has the argument from `default_args`."""
     if not hasattr(task, "partial_kwargs"):
         return isinstance(task, KnowsDefaults) and name in task.inherited
     # Airflow fills in a mapped task's defaults only when it runs.
@@ -116,20 +125,10 @@ def _default_args(task: Any) -> dict[str, Any]:
 
 
 def usage_of(task: Any) -> Usage:
+    """Returns what a task reads and writes, by its arguments, its code, its inlets and outlets."""
     usage = usage_in([argument(task, name) for name in task.template_fields], task)
-    connection, targets = connection_of(task), set()
-    for node in ast.walk(source_of(task)):
-        usage.reads |= dict.fromkeys(_pulled(node), "xcom")
-        targets.add(file_written(node))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            (usage.files_written.add if node in targets else usage.texts.append)(node.value)
-        elif isinstance(node, ast.Call) and called(node) in ("to_sql", "insert_rows"):
-            given = [
-                *node.args[:1],
-                *(k.value for k in node.keywords if k.arg in ("name", "table")),
-            ]
-            names = (str(one.value) for one in given if isinstance(one, ast.Constant))
-            usage.writes |= {Datum("name", table_name(name), connection) for name in names}
+    connection = connection_of(task)
+    _add_code(usage, source_of(task), connection)
     quoted = [found[2] for text in usage.texts for found in _SQL_IN_A_COMMAND.finditer(text)]
     for text in filter(is_sql, [*usage.texts, *quoted]):
         usage.add_sql(text, connection)
@@ -140,7 +139,26 @@ def usage_of(task: Any) -> Usage:
     return usage
 
 
+def _add_code(usage: Usage, code: ast.Module, connection: str | None) -> None:
+    """Adds the XComs that a task's function pulls, its strings, and the tables that it fills."""
+    written_paths = set()  # The walk reaches a call before its arguments.
+    for node in ast.walk(code):
+        usage.reads |= dict.fromkeys(_pulled(node), "xcom")
+        written_paths.add(file_written(node))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            if node in written_paths:
+                usage.files_written.add(node.value)
+            else:
+                usage.texts.append(node.value)
+        elif isinstance(node, ast.Call) and called(node) in ("to_sql", "insert_rows"):
+            by_keyword = [word.value for word in node.keywords if word.arg in ("name", "table")]
+            for table in [*node.args[:1], *by_keyword]:
+                if isinstance(table, ast.Constant):
+                    usage.writes.add(Datum("name", table_name(str(table.value)), connection))
+
+
 def usage_in(value: Any, owner: Any) -> Usage:
+    """Returns the texts in an argument of the task `owner`, and the XComs that it refers to."""
     usage = Usage()
     for leaf in _leaves(value):
         if isinstance(leaf, str):
@@ -161,6 +179,7 @@ def connection_of(task: Any) -> str | None:
 
 
 def assets(declared: Any) -> set[Datum]:
+    """Returns inlets or outlets as data, each under its name and under its URI."""
     names = (getattr(asset, name, None) for asset in declared or () for name in ("name", "uri"))
     return {Datum("name", name.removeprefix("file://")) for name in names if name}
 
@@ -170,12 +189,13 @@ def source_of(task: Any) -> ast.Module:
 
 
 def _with_params(text: str, task: Any) -> str:
-    """Each `{{ params.x }}` as its default, so that it matches the name written out."""
+    """Replaces each `{{ params.x }}` by its default, so that it matches the name written out."""
     params = task.params.dump() if hasattr(task.params, "dump") else dict(task.params or {})
     return _PARAM.sub(lambda found: text_of(params.get(found[1])) or found[0], text)
 
 
 def _leaves(value: Any) -> Iterator[Any]:
+    """Yields the single values within nested lists and mappings."""
     if type(value).__name__ == "MappedArgument":  # an argument of a mapped task group
         given = value._input.value
         yield from _leaves(given[value._key] if isinstance(given, Mapping) else given)
@@ -187,6 +207,7 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 
 def _pulled(node: ast.AST) -> list[Datum]:
+    """Returns the XComs that a node reads, if it is a call of `xcom_pull`."""
     if not (isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "xcom_pull"):
         return []
     given = dict(zip(("task_ids", "dag_id", "key"), node.args, strict=False))

@@ -1,0 +1,122 @@
+"""One task as the lint sees it: what kind it is, and which data it uses or checks."""
+
+import ast
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from dqgate.engines.registry import without_secrets
+from dqgate.integrations.airflow.lint.code import only_removes
+from dqgate.integrations.airflow.lint.statements import table_name
+from dqgate.integrations.airflow.lint.usage import (
+    RETURNED,
+    Datum,
+    How,
+    Usage,
+    argument,
+    assets,
+    connection_of,
+    source_of,
+    usage_in,
+    usage_of,
+)
+from dqgate.integrations.airflow.running import CONTRACT_KEY, query_text
+from dqgate.sources.table import kind_of
+
+_SQL_CHECKS = {
+    f"SQL{kind}CheckOperator" for kind in ("", "Column", "Table", "Value", "Interval", "Threshold")
+}
+# The arguments that say what a gate checks.
+_RULES = (
+    *("suite", "column_mapping", "checks", "partition_clause", "where", "query", "sql", "sql1"),
+    *("pass_value", "min_threshold", "max_threshold", "metrics_thresholds", "python_callable"),
+    *("ref", "baseline", "as_of", "part", "bash_command"),
+)
+
+
+class Task:
+    """A gate has `checked`, the data that it judges. `paths` are the files among that."""
+
+    def __init__(self, operator: Any) -> None:
+        self.operator = operator
+        self.id = str(operator.task_id)
+        self.parents: set[str] = set(map(str, operator.upstream_task_ids))
+        self.children: set[str] = set(map(str, operator.downstream_task_ids))
+        self.trigger_rule = str(getattr(operator.trigger_rule, "value", operator.trigger_rule))
+        kind = operator.operator_class if hasattr(operator, "partial_kwargs") else type(operator)
+        self.kinds = {base.__name__ for base in kind.__mro__}  # the names of its classes
+        self.is_gate = bool(self.kinds & _SQL_CHECKS) or any(
+            getattr(marked, "is_quality_gate", False) for marked in (operator, kind)
+        )
+        self.is_approval = bool(self.kinds & {"ApprovalOperator", "HITLBranchOperator"})
+        self.is_branch = bool(self.kinds & {"BranchMixIn", "BranchSQLOperator"})
+        self.is_short_circuit = "ShortCircuitOperator" in self.kinds
+        # Such a task may look at data, but only to choose what runs next, or when.
+        self.only_steers = (
+            self.is_branch or self.is_short_circuit or "BaseSensorOperator" in self.kinds
+        )
+        self.is_empty = "EmptyOperator" in self.kinds
+        self.may_consume = not (
+            self.is_gate
+            or self.is_approval
+            or self.is_empty
+            or "ReleaseSensor" in self.kinds
+            or only_removes(source_of(operator))
+            or getattr(operator, "dqgate_not_consumer", False)
+        )
+        self.usage = usage_of(operator)
+        self.paths: set[Datum] = set()
+        self.checked = self._checked() if self.is_gate else set()
+
+    def _checked(self) -> set[Datum]:
+        """Returns the data that this gate checks, and sets `paths`."""
+        operator = self.operator
+        found = Usage()
+        if "QualityGateOperator" in self.kinds:
+            found = usage_in(argument(operator, "data"), operator)
+            paths = filter(_is_path, found.texts)
+            self.paths = {Datum("name", without_secrets(path)) for path in paths}
+            written = query_text(argument(operator, "query"), operator.dag)
+            for query in usage_in(written, operator).texts:
+                found.add_sql(query, connection_of(operator))
+            if "DecoratedOperator" in self.kinds:
+                if _returns_an_argument(operator):
+                    found.reads |= self.usage.reads
+                found.reads[Datum("xcom", self.id, RETURNED)] = "xcom"
+        elif not argument(operator, "table"):
+            found = self.usage
+        tables = {
+            Datum("name", table_name(name), connection_of(operator))
+            for name in usage_in(argument(operator, "table"), operator).texts
+        }
+        return {*found.reads, *self.paths, *tables, *assets(operator.inlets)}
+
+    @cached_property
+    def rules(self) -> list[str]:
+        """What is equal for gates that check alike. Without a suite, the dataset names one."""
+        names = _RULES if argument(self.operator, "suite") else (*_RULES, "dataset")
+        return [*sorted(self.kinds), *(repr(argument(self.operator, name)) for name in names)]
+
+    def reading(self, data: Iterable[Datum]) -> tuple[Datum, How] | None:
+        """Returns the first of this data that the task reads, and how. A contract is no data."""
+        for datum, how in self.usage.reads.items():
+            if datum.within != CONTRACT_KEY and shared([datum], data):
+                return datum, how
+        return None
+
+
+def shared(some: Iterable[Datum], others: Iterable[Datum]) -> list[Datum]:
+    """Returns those of `some` that may be the same data as one of the `others`."""
+    return sorted((one for one in some if any(map(one.is_same, others))), key=str)
+
+
+def _is_path(text: str) -> bool:
+    """Returns whether a text is a path. A database's URL is not, as it may hold a password."""
+    return ("/" in text or "." in text) and "xcom_pull" not in text and not kind_of(text)
+
+
+def _returns_an_argument(operator: Any) -> bool:
+    """Returns whether the task's own function hands one of its arguments on unchanged."""
+    nodes = [node for own in source_of(operator).body[:1] for node in ast.walk(own)]
+    names = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return any(isinstance(n, ast.Return) and getattr(n.value, "id", None) in names for n in nodes)
