@@ -4,7 +4,6 @@ import os
 import shlex
 from dataclasses import dataclass
 
-from dqgate.gate.evidence.content import MEASURES
 from dqgate.gate.ledger.records import Record
 
 
@@ -18,8 +17,7 @@ class CommandHints:
     def next_commands(self, run: Record) -> dict[str, str]:
         """Returns each command that suits the run, by what it is for."""
         commands = {}
-        is_table = run.content_hash.startswith(MEASURES)
-        if run.failed_checks and run.row_count and not is_table:
+        if run.failed_checks and run.row_count and run.has_files:
             commands["bad rows"] = self._command("rows", run)
         if run.state == "quarantined" and run.unjudged:
             commands["reject"] = self._command("reject", run) + ' --reason "..."'

@@ -103,17 +103,23 @@ def backfill(
     warned: set[str] = set()
     try:
         for day, made in days:
-            state = "never arrived" if day.expected else "no file"
-            absent = {"as_of_date": day.as_of.isoformat(), "state": state, "may_flow": False}
-            documents.append(absent if made is None else made.to_dict())
-            for warning in made.report.warnings if made is not None else ():
-                if warning not in warned:
-                    warned.add(warning)
-                    screen.warn(warning)
+            if made is None:
+                state = "never arrived" if day.expected else "no file"
+                documents.append(
+                    {"as_of_date": day.as_of.isoformat(), "state": state, "may_flow": False}
+                )
+                summary = f"-     {state}"
+            else:
+                documents.append(made.to_dict())
+                summary = _summary(made)
+                for warning in made.report.warnings:
+                    if warning not in warned:
+                        warned.add(warning)
+                        screen.warn(warning)
             if not json:
-                screen.show(f"{day.as_of}  {f'-     {state}' if made is None else _summary(made)}")
+                screen.show(f"{day.as_of}  {summary}")
     finally:
-        if json and documents:  # the days that ran are recorded, whatever stops the rest
+        if json and documents:  # The days that ran are recorded, whatever stops the rest.
             screen.show_json(documents)
     flowing = sum(document["may_flow"] for document in documents)
     unexpected = sum(document["state"] == "no file" for document in documents)
@@ -126,7 +132,8 @@ def backfill(
 def _summary(made: "Run") -> str:
     from dqgate.reports.model import skipped_critical
 
-    status, failed = made.report.status, some([check.name for check in made.report.failures])
+    status = made.report.status
+    failed = some([check.name for check in made.report.failures])
     cells = [screen.painter()(status, status), f"{made.state:<11}", made.gate_id, printable(failed)]
     cells.append(printable(skipped_critical(made.report)))
     return "  ".join(filter(None, cells))
@@ -158,11 +165,13 @@ def verify(
     several = len(dataset or ()) > 1
     if len(names) > 1 and (contract or data):
         raise UsageError("a contract or --data is of one dataset; verify each on its own")
-    documents, codes = [], {0}
+    documents = []
+    codes = {0}
     for name in names:
         try:
             made = gate.verify(contract, dataset=name, as_of=as_of, part=part, data=data or None)
-            document, lines = made.to_dict(), _verified(made)
+            document = made.to_dict()
+            lines = _verified(made)
         except DqgateError as error:
             is_blocked = isinstance(error, Blocked)
             if not (is_blocked or several):
@@ -183,7 +192,8 @@ def verify(
 def _verified(made: "Run") -> list[str]:
     from dqgate.reports.model import skipped_critical
 
-    report, verdict = made.report, f"{made.report.status}, {made.state}"
+    report = made.report
+    verdict = f"{report.status}, {made.state}"
     cells = [report.subject, verdict, made.gate_id, printable(skipped_critical(report))]
     lines = ["  ".join([screen.painter()("OK", "PASS"), *cells]).rstrip()]
     if where := report.options.get("where"):

@@ -13,12 +13,12 @@ from urllib.parse import unquote
 
 from dqgate.columns import loose
 from dqgate.errors import RunError
+from dqgate.gate.ledger.records import MEASURED_PREFIX
 from dqgate.sources.base import Changed, Source
 from dqgate.sources.opening import restore_source
 from dqgate.storage.disk import file_hash
 from dqgate.storage.location import S3, Location
 
-MEASURES = "measures:"  # what a table's hash starts with
 # Every record has these keys of a source's details, also where they do not apply.
 _NO_DETAILS = {"untyped": None, "delta": None}
 _OWN_KEYS = ("label", "files", "measures", "folders")
@@ -77,7 +77,7 @@ class Content:
     def measured(self, found: object) -> Self:
         """Returns the content with a hash of these JSON values in place of a hash of bytes."""
         facts = json.dumps([self.label, found], sort_keys=True).encode()
-        return replace(self, measures=MEASURES + hashlib.sha256(facts).hexdigest())
+        return replace(self, measures=MEASURED_PREFIX + hashlib.sha256(facts).hexdigest())
 
     @property
     def hash(self) -> str:

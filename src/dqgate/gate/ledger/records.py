@@ -12,6 +12,7 @@ STARTED = "started"  # the state of a run that has no verdict yet, or was killed
 FLOWING = ("released", "approved")  # the states in which consumers may read a run's data
 UNJUDGED_GUARDS = ("readable", "all_checks_ran")  # they fail where data was not evaluated in full
 
+MEASURED_PREFIX = "measures:"  # of the content hash of data that dqgate may not copy, as a table
 _LONGEST_TEXT = 10_000
 
 FailedCheck = dict[str, Any]  # name, type, severity, outcome and message
@@ -71,6 +72,11 @@ class Record:
     def unjudged(self) -> bool:
         """Whether it could not be read or evaluated, so that nobody knows what it holds."""
         return any(check["type"] in UNJUDGED_GUARDS for check in self.failed_checks)
+
+    @property
+    def has_files(self) -> bool:
+        """Whether its data was hashed as files, so that it can be compared and read again."""
+        return not self.content_hash.startswith(MEASURED_PREFIX)
 
     @property
     def failed_check_names(self) -> list[str]:

@@ -24,10 +24,12 @@ class BadRowCache:
     def __init__(self, context: GateContext) -> None:
         self._context = context
         self._kept: dict[tuple[str, str | None, str], BadRows] = {}
-        self._evaluating = threading.Lock()  # one batch in memory at a time
+        self._evaluating = threading.Lock()  # It keeps all but one batch out of memory.
 
     def rows_of(self, run: Record) -> BadRows:
-        if (current := current_marks(self._context, run.dataset)) is None:
+        """Returns the run's bad rows, masked for the dataset's current suite. Raises `Blocked`."""
+        current = current_marks(self._context, run.dataset)
+        if current is None:
             raise Blocked(f"no row is shown: {UNKNOWN_MARKS}")
         # What `prune` has deleted, or the suite has marked since, is not shown from here either.
         key = run.gate_id, run.snapshot, repr(current) if current else ""
@@ -37,12 +39,15 @@ class BadRowCache:
             if key not in self._kept:
                 self._kept[key] = self._find(run, current)
                 if len(self._kept) > _RUNS_KEPT:
-                    del self._kept[next(iter(self._kept))]
+                    oldest = next(iter(self._kept))
+                    del self._kept[oldest]
             return self._kept[key]
 
     def clear(self) -> None:
+        """Deletes the files of all cached rows."""
         while self._kept:
-            self._kept.popitem()[1].folder.cleanup()
+            _, rows = self._kept.popitem()
+            rows.folder.cleanup()
 
     def _find(self, run: Record, current: Marks) -> BadRows:
         try:

@@ -11,7 +11,7 @@ from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Job, Progress, quiet
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence import files
-from dqgate.gate.evidence.content import MEASURES, Content
+from dqgate.gate.evidence.content import Content
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.ledger.records import FLOWING, Decision, Record, State
@@ -92,7 +92,7 @@ def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> R
 
 def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
     """Returns whether this is the data that the run checked, or its published copy."""
-    if record.content_hash.startswith(MEASURES):
+    if not record.has_files:
         raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
     kept = Evidence(context.store, record)
     checked = kept.content()

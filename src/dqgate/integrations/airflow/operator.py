@@ -89,15 +89,34 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.data, self.table, self.query, self.where = data, table, query, where
-        self.conn_id, self.database, self.hook_params = conn_id, database, hook_params
-        self.suite, self.column_mapping, self.checks = suite, column_mapping, checks
-        self.partition_clause, self.accept_none = partition_clause, accept_none
-        self.dataset, self.as_of, self.part = dataset, as_of, part
-        self.project, self.store, self.ledger = project, store, ledger
-        self.publish_to, self.dataset_version, self.contract = publish_to, dataset_version, contract
-        self.ref, self.baseline, self.column, self.constant = ref, baseline, column, constant
-        self.now, self.timeout, self.report = now, timeout, report
+        self.data = data
+        self.table = table
+        self.query = query
+        self.where = where
+        self.conn_id = conn_id
+        self.database = database
+        self.hook_params = hook_params
+        self.suite = suite
+        self.column_mapping = column_mapping
+        self.checks = checks
+        self.partition_clause = partition_clause
+        self.accept_none = accept_none
+        self.dataset = dataset
+        self.as_of = as_of
+        self.part = part
+        self.project = project
+        self.store = store
+        self.ledger = ledger
+        self.publish_to = publish_to
+        self.dataset_version = dataset_version
+        self.contract = contract
+        self.ref = ref
+        self.baseline = baseline
+        self.column = column
+        self.constant = constant
+        self.now = now
+        self.timeout = timeout
+        self.report = report
         self._sort_out_defaults(kwargs.get("default_args") or {}, _ARGUMENTS)
         self._has_own_data = data is not None and "data" in self._written
         has_rules = self.column_mapping is not None or self.checks is not None
@@ -117,6 +136,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         return self._gate(self.data, context)
 
     def _gate(self, data: Any, context: Any) -> dict[str, Any]:
+        """Runs the gate on the data, and returns the contract. Fails the task if it is blocked."""
         from dqgate.gate.service import GateService
         from dqgate.integrations.airflow.collisions import refuse_rival_in_dag
 
@@ -146,20 +166,18 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         return contract
 
     def _partition(self, context: Any) -> dict[str, Any]:
-        """The defaults keep gates apart, or one that passes would release another's failure."""
+        """Returns the `dataset`, `as_of` and `part` of this run.
+
+        The defaults differ between gates, or else one that passes would release another's failure.
+        """
         stated: Mapping[str, Any] = {}
         if self.contract is not None:
             from dqgate.gate.evidence.contract import read_contract
 
             stated = read_contract(self.contract)
-        dataset, as_of, part = (
-            stated.get(field) if own is None else own
-            for field, own in [
-                ("dataset_id", self.dataset),
-                ("as_of_date", self.as_of),
-                ("part", self.part),
-            ]
-        )
+        dataset = stated.get("dataset_id") if self.dataset is None else self.dataset
+        as_of = stated.get("as_of_date") if self.as_of is None else self.as_of
+        part = stated.get("part") if self.part is None else self.part
         key = context.get("partition_key")
         is_named_partition = key and partition_time(context) is None
         if is_named_partition and as_of is None and part is None and key not in str(dataset):
@@ -178,7 +196,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         }
 
     def _contract(self, gate: Any, partition: Mapping[str, Any]) -> Any:
-        """The contract to hand in. It names the DAG where other DAGs may share the dataset."""
+        """Returns the contract to hand in. It names the DAG where others may share the dataset."""
         rules = (self.suite, self.column_mapping, self.checks)
         # A gate without rules has those of its dataset in dqgate.yaml, so it does mean that one.
         if "dataset" not in self.inherited or all(rule is None for rule in rules):
@@ -217,9 +235,11 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         return self.render_template(rule, context)
 
     def _batch(self, data: Any, context: Any, stack: ExitStack) -> dict[str, Any]:
+        """Returns the `data`, `table` and `query` to check. `stack` closes any connection."""
         from dqgate.sources.table import kind_of
 
-        table, query = self.table, self.query
+        table = self.table
+        query = self.query
         # A conn_id alone says nothing, since default_args may hand one to every task.
         if data is None and self.conn_id and (table or query) and not self._expects_data():
             data = stack.enter_context(closing(self._connection()))
@@ -233,12 +253,13 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         if not kind_of(os.fspath(source) if isinstance(source, os.PathLike) else source):
             table = None if "table" in self.inherited else table
             query = None if "query" in self.inherited else query
-        if (text := query_text(query, self.dag)) is not query:
+        text = query_text(query, self.dag)
+        if text is not query:  # It came from a file, whose templates Airflow has not rendered.
             query = self.render_template(text, context)
         return {"data": data, "table": table, "query": query}
 
     def _expects_data(self) -> bool:
-        """Whether the gate was given data, and has a table only from `default_args`.
+        """Returns whether the gate was given data, and has a table only from `default_args`.
 
         If that data turns out to be None, the table must not be checked in its place.
         """
@@ -258,7 +279,8 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
             )
         connection = hook.get_conn() if hasattr(hook, "get_conn") else None
         if not kind_of(connection):
-            getattr(connection, "close", lambda: None)()
+            if close := getattr(connection, "close", None):
+                close()
             raise UsageError(
                 f"{self.conn_id} is a {settings.conn_type} connection; dqgate checks tables in "
                 "PostgreSQL, SQLite and DuckDB. Export the rows, and give them as data"
@@ -267,12 +289,12 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
 
 
 def _plain(data: Any) -> Any:
-    """Airflow's own kinds of value, as dqgate takes them."""
+    """Returns Airflow's own kinds of value as plain paths and lists."""
     if type(data).__name__ == "ObjectStoragePath":
         return str(data)
     if isinstance(data, str | bytes) or not isinstance(data, Sequence):
         return data
-    items = list(data)  # a mapped task's results are fetched lazily, and each may be a batch
+    items = list(data)  # A mapped task's results are fetched lazily, and each may be a batch.
     if all(isinstance(item, list) for item in items):
         return [row for batch in items for row in batch]
     return items

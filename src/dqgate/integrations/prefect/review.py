@@ -17,7 +17,6 @@ from prefect.states import Paused, Running
 from pydantic import Field
 
 from dqgate.errors import Blocked, RunError, UsageError
-from dqgate.gate.evidence.content import MEASURES
 from dqgate.gate.gate import Run
 from dqgate.gate.service import GateService
 from dqgate.integrations.prefect.announcing import announce, describe, warn
@@ -139,9 +138,8 @@ class Review:
         Hours may have passed, so files that consumers will read in place are hashed again.
         """
         names = data if isinstance(data, list | tuple) else [data]
-        is_table = self.record.content_hash.startswith(MEASURES)
         are_paths = bool(names) and all(isinstance(name, str | os.PathLike) for name in names)
-        is_read_in_place = are_paths and not is_table and not self.record.target
+        is_read_in_place = are_paths and self.record.has_files and not self.record.target
         try:
             return self.gate.verify(self.run.contract, data=data if is_read_in_place else None)
         except (Blocked, RunError) as error:

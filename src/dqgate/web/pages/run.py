@@ -9,7 +9,6 @@ from fastapi.responses import RedirectResponse
 
 from dqgate.errors import Blocked, DqgateError, UsageError
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.content import MEASURES
 from dqgate.gate.evidence.files import CONTRACT, Evidence
 from dqgate.gate.ledger.records import Record, State, recordable
 from dqgate.reports import phrases
@@ -92,7 +91,7 @@ def _run_page(
         decisions=decisions,
         destination=target.path(record.partition.folder) if target else None,
         approvers=context.project.review_settings(record.dataset, record.settings)["approvers"],
-        has_rows=bool(record.row_count) and not record.content_hash.startswith(MEASURES),
+        has_rows=bool(record.row_count) and record.has_files,
         refusal=refusal,
         form=form or {},
         **kept,
