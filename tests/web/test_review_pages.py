@@ -383,12 +383,12 @@ def test_an_empty_store_says_how_to_begin_and_stays_empty(tmp_path, monkeypatch)
 def test_a_band_needs_ten_sound_runs_and_a_score_band_ends_at_100():
     pytest.importorskip("fastapi")
     from dqgate.statistics.bands import Point
-    from dqgate.web.pages.trends import _banded
+    from dqgate.web.pages.trends import _with_bands
 
     values = [100, 99] * 5 + [60]
     points = tuple(Point(TODAY + timedelta(n), value, False) for n, value in enumerate(values))
-    assert not any("low" in day for day in _banded(points[1:], 100))
-    days = _banded(points, 100)
+    assert not any("low" in day for day in _with_bands(points[1:], 100))
+    days = _with_bands(points, 100)
     assert [day["low"] <= day["value"] <= day["high"] <= 100 for day in days] == [True] * 10 + [
         False
     ]
