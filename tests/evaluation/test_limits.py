@@ -14,7 +14,7 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.resources import Resources
 from dqgate.gate.evidence.contract import read_contract
 from dqgate.sources import limits
-from dqgate.sources.formats import reading as files
+from dqgate.sources.formats import unpacking
 from dqgate.sources.formats.excel import size as workbook_size
 from dqgate.suite import document
 from support import csv, rule, suite, write
@@ -42,7 +42,7 @@ def test_a_senseless_allowance_is_a_wrong_call(cli, flags):
 
 def test_gzip_that_expands_too_far_fails(monkeypatch):
     file = write("a.csv.gz", gzip.compress(b"a\n" + b"1\n" * 1_000_000))
-    monkeypatch.setattr(files, "ANY_UNPACKED", 1_000_000)
+    monkeypatch.setattr(unpacking, "ANY_UNPACKED", 1_000_000)
     assert "expands" in dqgate.check(file, PRESENT)["readable"].message
 
 

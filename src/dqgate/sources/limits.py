@@ -17,11 +17,14 @@ def refuse_too_wide(columns: int) -> None:
 
 
 def is_too_deep(value: object) -> bool:
-    """Also true of a value that holds itself."""
+    """Returns whether lists and mappings nest too deeply, as in a value that holds itself."""
     level = [value]
     for _ in range(MOST_NESTING + 1):
-        nested = {id(v): v for v in level if isinstance(v, Mapping | list | tuple)}.values()
-        if not nested:
+        # An object that occurs many times is opened once, or the levels could grow without bound.
+        containers = {id(item): item for item in level if isinstance(item, Mapping | list | tuple)}
+        if not containers:
             return False
-        level = [item for v in nested for item in (v.values() if isinstance(v, Mapping) else v)]
+        level = []
+        for container in containers.values():
+            level += container.values() if isinstance(container, Mapping) else container
     return True

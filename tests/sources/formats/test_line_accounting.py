@@ -11,9 +11,9 @@ import openpyxl
 import pytest
 
 import dqgate
-from dqgate.sources.formats.delimited import reading as delimited
-from dqgate.sources.formats.excel import workbook
-from dqgate.sources.formats.json import reading as json_records
+from dqgate.sources.formats.delimited.reading import DelimitedFiles
+from dqgate.sources.formats.excel import sheet_rows
+from dqgate.sources.formats.json import reading
 from support import THOROUGH, counts, csv, judge, rule, suite, write
 
 ROWS = rule("row_count", min=0)
@@ -65,7 +65,7 @@ def rows_and_notes(data, *checks, **settings):
     ],
 )
 def test_a_line_that_the_csv_parser_loses_fails_the_file(monkeypatch, content):
-    load = delimited.DelimitedFiles._load
+    load = DelimitedFiles._load
 
     def load_and_lose_a_row(self, files):
         load(self, files)
@@ -74,34 +74,34 @@ def test_a_line_that_the_csv_parser_loses_fails_the_file(monkeypatch, content):
             f"DELETE FROM {part.relation} WHERE {part.fields[-1].sql} = '-1'"
         )
 
-    monkeypatch.setattr(delimited.DelimitedFiles, "_load", load_and_lose_a_row)
+    monkeypatch.setattr(DelimitedFiles, "_load", load_and_lose_a_row)
     csv("k,v / 1,1", "in/a.csv"), write("in/b.csv", content)
     assert "b.csv: not all of it is accounted for" in refusal("in", NOT_NEGATIVE)
 
 
 def test_an_empty_line_that_is_lost_from_one_column_fails_the_file(monkeypatch):
-    load = delimited.DelimitedFiles._load
+    load = DelimitedFiles._load
 
     def load_and_lose_empty_lines(self, files):
         load(self, files)
         self.reader.engine.execute(f"DELETE FROM {files[0].part.relation} WHERE c0 IS NULL")
 
-    monkeypatch.setattr(delimited.DelimitedFiles, "_load", load_and_lose_empty_lines)
+    monkeypatch.setattr(DelimitedFiles, "_load", load_and_lose_empty_lines)
     assert "accounted for" in refusal(csv("v / 1 /  / 2"), rule("not_null", column="v"))
 
 
 def test_a_line_that_the_json_parser_loses_fails_the_file(monkeypatch):
-    documents = json_records._documents
+    documents = reading.read_documents
     monkeypatch.setattr(
-        json_records, "_documents", lambda stream: (d for d in documents(stream) if d["v"] != "-1")
+        reading, "read_documents", lambda stream: (d for d in documents(stream) if d["v"] != "-1")
     )
     data = write("a.jsonl", '{"v": 1}\n\n{"v": -1}\n{"v": 2}\n')
     assert "it has 3 lines, but 2 rows" in refusal(data, NOT_NEGATIVE)
 
 
 def test_a_row_that_the_workbook_parser_loses_fails_the_file(monkeypatch):
-    as_text = workbook._as_text
-    monkeypatch.setattr(workbook, "_as_text", lambda rows, reader: as_text(rows[:-1], reader))
+    as_text = sheet_rows.as_text
+    monkeypatch.setattr(sheet_rows, "as_text", lambda rows, reader: as_text(rows[:-1], reader))
     assert "a value in row 3" in refusal(sheets(A=[["v"], [1], [-1]]), NOT_NEGATIVE)
 
 

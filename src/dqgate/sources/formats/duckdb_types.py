@@ -1,4 +1,4 @@
-"""DuckDB's column types, in the few kinds that dqgate tells apart."""
+"""Describes the columns of a DuckDB relation as fields, in the types that dqgate tells apart."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -35,7 +35,7 @@ _NARROW_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "
 
 
 def by_position(relation: str, width: int) -> str:
-    """The relation with columns c0, c1, ..., since SQL cannot tell `a` from `A`."""
+    """Returns the relation with the columns c0, c1, ..., since SQL cannot tell `a` from `A`."""
     return f"{relation} AS source({', '.join(f'c{index}' for index in range(width))})"
 
 
@@ -45,17 +45,14 @@ def native_fields(
     names: list[str],
     required: Mapping[str, bool] = MappingProxyType({}),
 ) -> list[Field]:
+    """Returns a field for each column of the relation, whose SQL reads it `by_position`."""
     refuse_too_wide(len(names))
     types = [row[1] for row in engine.execute(f"DESCRIBE FROM {relation}").rows]
-    pairs = enumerate(zip(names, types, strict=True))
-    return [
-        replace(
-            _field(name or f"column{i}", f"c{i}", native),
-            native=_named(native),
-            required=required.get(name),
-        )
-        for i, (name, native) in pairs
-    ]
+    fields = []
+    for index, (name, native) in enumerate(zip(names, types, strict=True)):
+        field = _field(name or f"column{index}", f"c{index}", native)
+        fields.append(replace(field, native=_shown_type(native), required=required.get(name)))
+    return fields
 
 
 def note_lost_nanoseconds(types: Iterable[object], reader: Reader) -> None:
@@ -64,20 +61,22 @@ def note_lost_nanoseconds(types: Iterable[object], reader: Reader) -> None:
         reader.note("timestamps with a zone were cut to microseconds; DuckDB 2 keeps nanoseconds")
 
 
-def _named(native: str) -> str | None:
-    """An enum's type lists its values, which are data; a column of NULLs has no type."""
-    return (
-        None if native == '"NULL"' else "varchar" if native.startswith("ENUM") else native.lower()
-    )
+def _shown_type(native: str) -> str | None:
+    """Returns the type as reports show it, or None for a column of NULLs, which has no type."""
+    if native == '"NULL"':
+        return None
+    if native.startswith("ENUM"):  # The type of an enum lists its values, which are data.
+        return "varchar"
+    return native.lower()
 
 
 def _field(name: str, sql: str, native: str) -> Field:
     kind = "LIST" if native.endswith("]") else native.partition("(")[0]
     if kind in _AS_THEY_ARE:
         return Field(name, sql, _AS_THEY_ARE[kind], sql_type=_SAME_VALUES_AS.get(native, native))
-    if kind in _NARROW_INTEGERS:  # or a suite's `a * b` would overflow
+    if kind in _NARROW_INTEGERS:  # Left narrow, a suite's `a * b` would overflow.
         return Field(name, f"CAST({sql} AS BIGINT)", "integer", sql)
-    if kind == "BLOB":  # old writers store text so
+    if kind == "BLOB":  # Old writers store text as bytes.
         return Field(name, f"coalesce(TRY(decode({sql})), CAST({sql} AS VARCHAR))", "text", sql)
     if kind in ("ENUM", "UUID", "JSON", '"NULL"'):
         return Field(name, f"CAST({sql} AS VARCHAR)", "text")

@@ -17,17 +17,19 @@ class FileReader(Reader):
     has_secrets: bool = False  # whether the suite marks any column as sensitive
 
     def listed(self, names: Sequence[object], shown: int = 10) -> str:
-        """Sheets, keys or paths for a note. They can be data, so a sensitive suite gets none."""
+        """Returns sheets, keys or paths for a note. They can be data, so they may be masked."""
         return some(["***"] * len(names) if self.has_secrets else names, shown)
 
 
 class FileNotes:
+    """Keeps the notes on each file apart until all files are read."""
+
     def __init__(self, files: Iterable[Location], reader: FileReader) -> None:
         self._reader = reader
         self._notes: dict[Location, list[str]] = {file: [] for file in files}
 
     def reader_for(self, file: Location) -> FileReader:
-        """A reader that adds parts to the same source, but keeps this file's notes apart."""
+        """Returns a reader that adds parts to the same source, but keeps this file's notes."""
         return replace(self._reader, source=replace(self._reader.source, notes=self._notes[file]))
 
     def add_to_source(self) -> None:

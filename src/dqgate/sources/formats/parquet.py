@@ -17,19 +17,22 @@ from dqgate.sql import MOST_DIGITS, literals
 from dqgate.storage.location import Location
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
-_MANY, _FOOTERS_AT_ONCE = 50, 500  # files
-_FEW_BYTES, _FEW_VALUES = 256_000, 10_000  # in a file, on average
+_FOOTERS_AT_ONCE = 500
+# At least this many files, with at most so many bytes and values on average, are loaded.
+_MANY_FILES = 50
+_FEW_BYTES = 256_000
+_FEW_VALUES = 10_000
 
 
 def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
-    """`files` gives each file's unpacked form. Those with the same schema become one part."""
+    """Adds a part for each schema to the reader's source. `files` gives their unpacked paths."""
     paths = {_scannable(plain, reader): file for file, plain in files.items()}
-    if paths:  # footers take memory outside DuckDB's limit
-        reader.engine.execute(f"SET parquet_metadata_cache = {len(paths) < _MANY}")
+    if paths:  # Cached footers take memory outside DuckDB's limit.
+        reader.engine.execute(f"SET parquet_metadata_cache = {len(paths) < _MANY_FILES}")
     alike = defaultdict(list)
     waiting = iter(paths.items())
-    while some := dict(islice(waiting, _FOOTERS_AT_ONCE)):
-        for path, schema in _schemas(some, reader).items():
+    while batch := dict(islice(waiting, _FOOTERS_AT_ONCE)):
+        for path, schema in _schemas(batch, reader).items():
             alike[tuple(schema)].append(path)
     for layout, group in alike.items():
         note_lost_nanoseconds(layout, reader)
@@ -44,7 +47,8 @@ def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
         fields = _with_rounded_decimals(fields, layout, reader)
         members = [paths[path] for path in group]
         part = Part(by_position(scan, len(names)), fields, members, "file_index")
-        if len(group) >= _MANY and sum(map(os.path.getsize, group)) < _FEW_BYTES * len(group):
+        are_many = len(group) >= _MANY_FILES
+        if are_many and sum(map(os.path.getsize, group)) < _FEW_BYTES * len(group):
             part = _loaded(part, reader)
         reader.source.parts.append(part)
     reader.source.scanned += paths
@@ -62,7 +66,7 @@ def _with_rounded_decimals(
 
 
 def _loaded(part: Part, reader: Reader) -> Part:
-    """Opening small files takes longer than reading them, so it is done once."""
+    """Returns the part as a table if it is small, as opening its files is the slow step."""
     table = reader.engine.new_name()
     try:
         [(rows,)] = reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows
@@ -71,19 +75,21 @@ def _loaded(part: Part, reader: Reader) -> Part:
         reader.engine.execute(
             f"CREATE TABLE {table} AS SELECT *, {part.file_index} AS file FROM {part.relation}"
         )
-    except QueryError:  # the damage may be in a column that no check reads
+    except QueryError:  # The damage may be in a column that no check reads.
         return part
     return replace(part, relation=table, file_index="file")
 
 
 def _scannable(path: Path, reader: Reader) -> str:
+    """Returns a path by which DuckDB reads just this file."""
     name = str(path.resolve())
-    if re.search(r"[*?[]", name):  # DuckDB would take it for a glob
+    if re.search(r"[*?[]", name):  # DuckDB would take the name for a glob.
         return str(shutil.copyfile(path, reader.engine.new_file()))
     return name
 
 
 def _schemas(paths: dict[str, Location], reader: Reader) -> dict[str, list[tuple[Any, ...]]]:
+    """Returns the nodes of each file's schema. Raises `Unreadable` for a damaged file."""
     schemas: dict[str, list[tuple[Any, ...]]] = {path: [] for path in paths}
     try:
         nodes = reader.engine.fetch(
@@ -100,8 +106,9 @@ def _schemas(paths: dict[str, Location], reader: Reader) -> dict[str, list[tuple
 
 
 def _top_level(schema: tuple[tuple[Any, ...], ...]) -> list[tuple[str, bool]]:
-    """Each column's own name and whether it is required. The tree is listed depth first."""
-    names, nested = [], 0
+    """Returns each column's name and whether it is required. The nodes are listed depth first."""
+    names = []
+    nested = 0  # how many of the next nodes are inside the last column
     for name, children, repetition, *_ in schema[1:]:
         if nested:
             nested -= 1

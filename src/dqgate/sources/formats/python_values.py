@@ -1,4 +1,4 @@
-"""Python values into the engine as text, so that no sample of them decides a type."""
+"""Writes Python values as text, and keeps track of the types that a column of them had."""
 
 import json
 import math
@@ -12,8 +12,9 @@ from dqgate.errors import Unreadable
 from dqgate.sources.limits import TOO_DEEP, is_too_deep
 from dqgate.sources.model import Field, Reader
 
-LONGEST_RECORD = 16_000_000  # bytes; DuckDB reads no longer one
 _KINDS = {str: "text", bool: "boolean", date: "date"}
+# A column is stored in the first type that covers all its kinds of value. An "integer" is exact
+# as a double, and a "long" is not.
 _NATIVE: list[tuple[set[str], StoredType, str]] = [
     ({"integer", "long"}, "integer", "BIGINT"),
     ({"integer", "float"}, "float", "DOUBLE"),
@@ -30,6 +31,7 @@ class Number(str):
 
 
 def cell_text(value: Any, reader: Reader) -> str | None:
+    """Returns the value as a text file would hold it, or None where it is missing."""
     if value is None or type(value) is str:
         return value
     if type(value) is Number and reader.options.decimal != "," and not reader.options.thousands:
@@ -40,11 +42,9 @@ def cell_text(value: Any, reader: Reader) -> str | None:
         return _numpy_text(value, reader)
     if isinstance(value, bool):
         return str(value).lower()
-    if (
-        value.is_nan()
-        if isinstance(value, Decimal)
-        else isinstance(value, float) and math.isnan(value)
-    ):
+    if isinstance(value, Decimal) and value.is_nan():
+        return None
+    if isinstance(value, float) and math.isnan(value):
         return None
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
@@ -63,53 +63,58 @@ def cell_text(value: Any, reader: Reader) -> str | None:
 def _numpy_text(value: Any, reader: Reader) -> str | None:
     if value.dtype.kind == "M":
         coarse = value.astype("datetime64[us]")
-        if value.ndim == 0 and coarse < value:  # it has digits that Python's datetime cannot hold
+        if value.ndim == 0 and coarse < value:  # Python's datetime cannot hold its nanoseconds.
             return str(value).replace("T", " ")
         value = coarse
     elif value.dtype.kind == "f" and value.ndim == 0 and value.itemsize > 8:
         return cell_text(Decimal(str(value)), reader)
     elif value.dtype.kind == "f" and value.ndim == 0 and not float(value).is_integer():
-        return cell_text(float(str(value)), reader)  # a float32 of 0.1 is 0.1, not 0.10000000149
+        return cell_text(float(str(value)), reader)  # A float32 of 0.1 is 0.1, not 0.10000000149.
     return cell_text(value.tolist(), reader)
 
 
 def _nested_text(value: Any) -> str:
+    """Returns a list or a mapping as JSON."""
     if is_too_deep(value):
         raise Unreadable(f"a value is {TOO_DEEP}")
     try:
         return json.dumps(value, default=str, ensure_ascii=False)
-    except TypeError:  # keys that JSON cannot have, such as dates
+    except TypeError:  # It has keys that JSON cannot have, such as dates.
         return str(value)
     except ValueError:
         raise Unreadable("a value holds a number of thousands of digits") from None
 
 
 class ValueTypes:
-    """What a column of Python values holds. Where they are of one kind, the column keeps it."""
+    """The kinds of Python value in a column. Where they fit one type, the column keeps it."""
 
     def __init__(self) -> None:
         self.seen: set[str] = set()
-        self.scale = 0
+        self.scale = 0  # the most decimal places of any Decimal
 
     def text(self, value: Any, reader: Reader) -> str | None:
-        if (text := cell_text(value, reader)) is not None:
+        """Returns `cell_text` of the value, and records its kind."""
+        text = cell_text(value, reader)
+        if text is not None:
             self.seen.add(self._kind(value))
         return text
 
     def _kind(self, value: Any) -> str:
-        if isinstance(value, datetime) and getattr(value, "nanosecond", None):  # pandas
-            return "untyped"  # so that it stays text, as a cast to TIMESTAMP would cut it
+        if isinstance(value, datetime) and getattr(value, "nanosecond", None):
+            return "untyped"  # A cast to TIMESTAMP would cut this pandas value, so it stays text.
         if isinstance(value, datetime):
             return "instant" if value.tzinfo else "timestamp"
         if type(value) is int:
-            return "integer" if abs(value) < 2**53 else "long" if abs(value) < 2**63 else "untyped"
+            if abs(value) < 2**53:
+                return "integer"
+            return "long" if abs(value) < 2**63 else "untyped"
         if type(value) is Decimal and value.is_finite() and value.adjusted() < 20:
             self.scale = max(self.scale, -int(value.as_tuple().exponent))
             return "decimal" if self.scale <= 18 else "untyped"
         return _KINDS.get(type(value), "float" if isinstance(value, float) else "untyped")
 
     def field(self, name: str, sql: str) -> Field:
-        """For the column's text, which `sql` gives."""
+        """Returns the column's field, in its type. `sql` gives the column's text."""
         if self.seen <= {"text"}:
             return Field(name, sql, "text" if self.seen else "untyped")
         for kinds, stored, native in _NATIVE:

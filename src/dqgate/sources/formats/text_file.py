@@ -27,6 +27,7 @@ class TextFile:
 
     @classmethod
     def open(cls, path: Path, reader: Reader) -> Self:
+        """Returns the file with its encoding. Raises `Unreadable` where it is not text."""
         sample, line_ends, has_nul, unbroken, lines = _scan(path)
         encoding = reader.options.encoding or _encoding_of(sample)
         is_utf8 = encoding.replace("_", "-") in ("utf-8", "utf-8-sig")
@@ -63,11 +64,14 @@ class _Scan(NamedTuple):
 
 
 def _scan(path: Path) -> _Scan:
-    sample, has_nul, line_ends = b"", False, Counter[str]()
+    """Reads the whole file once, in blocks of bytes."""
+    sample = b""
+    has_nul = False
+    line_ends = Counter[str]()
     unbroken = longest = lines = 0
     with path.open("rb") as stream:
         while block := stream.read(_BLOCK):
-            # A block ends neither within a character nor between CR and LF.
+            # A block must end neither within a character nor between CR and LF.
             for _ in range(1024):
                 if block[-1:].isascii() and block[-1:] != b"\r":
                     break
@@ -79,12 +83,13 @@ def _scan(path: Path) -> _Scan:
             longest = max(longest, unbroken)
             line_ends += _line_ends(block)
             if text := block.rstrip(b"\r\n"):
-                lines = line_ends.total() - _line_ends(block[len(text) :]).total() + 1
+                trailing_ends = _line_ends(block[len(text) :]).total()
+                lines = line_ends.total() - trailing_ends + 1
     return _Scan(sample, set(line_ends), has_nul, longest, lines)
 
 
 def _line_ends(block: bytes) -> Counter[str]:
-    """How many line ends of each kind there are."""
+    """Returns how many line ends of each kind there are."""
     feeds = _count(b"\n", block)
     if b"\r" not in block:
         return Counter(LF=feeds)
@@ -98,11 +103,12 @@ def _count(byte: bytes, block: bytes) -> int:
 
 
 def _encoding_of(sample: bytes) -> str:
+    """Returns the encoding of a block that is not ASCII, or UTF-8 where there is none."""
     if not sample:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    # In this order: bytes that are valid UTF-8 are UTF-8, however odd the text looks.
+    # The order matters: bytes that are valid UTF-8 are UTF-8, however odd the text looks.
     usual = ["utf_8", "utf_32", "utf_16", "cp1252"]
     fits = from_bytes(sample, cp_isolation=usual, threshold=1e6, preemptive_behaviour=False)
     if not fits:

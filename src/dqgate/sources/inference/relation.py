@@ -33,8 +33,8 @@ def define_relation(
         exact.append(_views(column, own_aliases, assume_finite=False))
         if_finite.append(_views(column, own_aliases, assume_finite=True))
         # Without NaN, infinity minus infinity is NULL, and so a sum proves nothing.
-        if column.cast.needless and engine.capabilities.has_nan:
-            proofs.append(FiniteProof(checked, f"(({column.cast.needless}) IS NOT FALSE)"))
+        if column.cast.all_finite and engine.capabilities.has_nan:
+            proofs.append(FiniteProof(checked, f"(({column.cast.all_finite}) IS NOT FALSE)"))
     definition = TypedSelect(name, source.parts, exact, if_finite, tuple(proofs), numbered)
     engine.define(name, definition.select(None))
     visible = sorted(columns, key=lambda column: _position(column.bound, source))
@@ -103,7 +103,7 @@ def _views(column: TypedColumn, aliases: list[str], assume_finite: bool) -> Colu
     written = column.hidden("written")
     value = column.hidden("value")
     is_present = f"{value} IS NOT NULL"
-    skips_cast = assume_finite and cast.needless is not None
+    skips_cast = assume_finite and cast.all_finite is not None
 
     views = {written: written}
     for name in (column.name, *aliases):

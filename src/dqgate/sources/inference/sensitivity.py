@@ -16,23 +16,24 @@ _LIKE_A_VALUE = re.compile(r"@|\d.*\d.*\d")
 
 
 def looks_like_a_value(name: str) -> bool:
-    """Whether a header cell may be an address, a date or a long number."""
+    """Returns whether a header cell may be an address, a date or a long number."""
     return _LIKE_A_VALUE.search(name) is not None
 
 
 def marked(columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
+    """Returns the declarations of the columns that the suite marks as sensitive."""
     return {name: spec for name, spec in columns.items() if spec.sensitive}
 
 
 def marked_names(columns: Mapping[str, ColumnSpec]) -> frozenset[str]:
-    """The loose names of the sensitive columns, in the suite and in the data."""
+    """Returns the loose names of the sensitive columns, in the suite and in the data."""
     marks = marked(columns)
     replaced = (name for spec in marks.values() for name in spec._replaced_sources)
     return names_sought(marks, {}) | frozenset(map(loose, replaced))
 
 
 def mark_sensitive(bound_columns: list[BoundColumn], columns: Mapping[str, ColumnSpec]) -> None:
-    """Sets `sensitive` on each bound that the suite marks, or that reads the same field."""
+    """Sets `sensitive` on each column that the suite marks, or that reads the same field."""
     secret = marked_names(columns)
     for bound in bound_columns:
         fields = filter(None, bound.fields)
@@ -45,31 +46,34 @@ def masked(
     named: Collection[str],
     files: Sequence[Location],
 ) -> Relation:
-    """The relation, in which every column that may hold a marked one's values is sensitive.
+    """Returns the relation, in which every column that may hold a marked one's values is sensitive.
 
     `named` holds the loose names that the suite uses. Where a file lacks a marked column, its
     values may be in any column that the suite does not name. The file may even lack a header, so
     a name that may be data is replaced. SQL still sees each column under its own name.
     """
-    if not (marks := marked(columns)):
+    marks = marked(columns)
+    if not marks:
         return relation
     names = _loose_names(relation)
     every_file = set(map(str, files)) or {""}
 
     def files_with_any(sought: Collection[str], among: Collection[Column]) -> set[str]:
+        """Returns the files that have one of these columns under a name that is sought."""
         found = (c for c in among if not c.stand_in and not names[c.name].isdisjoint(sought))
         return {file for column in found for file in every_file.difference(column.absent_from)}
 
-    lacking: set[str] = set()
+    lacking: set[str] = set()  # the files that lack a marked column
     for name, spec in marks.items():
         lacking |= every_file - files_with_any(marked_names({name: spec}), relation.layout)
-    headerless = set()
+    headerless = set()  # those of them that have no column which the suite names
     if lacking:
         folders = {loose(key) for file in files for key in folder_values(file)}
         own = [c for c in relation.layout if c.name in relation.headers.values()]
         headerless = lacking - files_with_any(set(named) - folders, own)
 
-    secret, changed = marked_names(marks) | _overlapping_in_paths(columns, files), {}
+    secret = marked_names(marks) | _overlapping_in_paths(columns, files)
+    changed = {}
     for column in relation.layout:
         if not names[column.name].isdisjoint(secret):
             changed[column.name] = replace(column, sensitive=True)
@@ -83,7 +87,7 @@ def masked(
 
 
 def with_sensitive(relation: Relation, names: Collection[str]) -> Relation:
-    """The relation, in which these columns are sensitive too."""
+    """Returns the relation, in which these columns are sensitive too."""
     changed = {c.name: replace(c, sensitive=True) for c in relation.layout if c.name in names}
     return _with_columns(relation, changed, lacking=False)
 
@@ -92,7 +96,8 @@ def _overlapping_in_paths(columns: Mapping[str, ColumnSpec], files: Sequence[Loc
     """Returns the loose names of the `from_path` columns that take part of a sensitive value."""
     if not any(spec.from_path for spec in columns.values()):
         return set()
-    secret, found = marked_names(columns), set()
+    secret = marked_names(columns)
+    found = set()
     for file in files:
         written = from_path_values(columns, file)
         values = {name: unquote(value or "") for name, value in written.items()}
@@ -105,7 +110,7 @@ def _overlapping_in_paths(columns: Mapping[str, ColumnSpec], files: Sequence[Loc
 
 
 def _loose_names(relation: Relation) -> dict[str, set[str]]:
-    """For each column, all that the suite and the data call it."""
+    """Returns for each column all that the suite and the data call it."""
     names = {column.name: {loose(column.name)} for column in relation.layout}
     for spelling, column in relation.columns.items():
         names[column.name].add(loose(spelling))
@@ -115,7 +120,7 @@ def _loose_names(relation: Relation) -> dict[str, set[str]]:
 
 
 def _placeholder(name: str, taken: Collection[str]) -> str:
-    """A name that stays the same from day to day, for history, and is too short to reverse."""
+    """Returns a name that is the same every day, for history, and too short to reverse."""
     digest = hashlib.sha256(loose(name).encode(errors="replace")).hexdigest()
     placeholder = f"hidden_{digest[:4]}"
     while placeholder in taken:
@@ -124,6 +129,7 @@ def _placeholder(name: str, taken: Collection[str]) -> str:
 
 
 def _with_columns(relation: Relation, changed: Mapping[str, Column], lacking: bool) -> Relation:
+    """Returns the relation with these columns replaced, each by its former name."""
     new_names = {old: column.name for old, column in changed.items() if column.name != old}
     headers = {name: header for header, name in relation.headers.items()}
     hidden = {new: headers.get(old, old) for old, new in new_names.items()}

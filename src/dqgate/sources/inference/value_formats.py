@@ -1,6 +1,8 @@
 """How numbers and dates are written in text, as patterns that RE2 and Python both take."""
 
-_SIGN, _EXPONENT, _LEAD = r"[+-]?", r"(?:[eE][+-]?\d{1,3})?", r"[1-9]\d{0,2}"
+_SIGN = r"[+-]?"
+_EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
+_FIRST_GROUP = r"[1-9]\d{0,2}"  # of digits, before a mark between thousands
 SPACES = " '\u00a0\u202f\u2019"  # marks that can only be between groups of digits
 # Unicode's white space, and the two spaces that have no width.
 BLANKS = (
@@ -14,12 +16,15 @@ MISSING_TOKENS = ("null", "nan", "na", "n/a", "#n/a", "none")
 
 
 def number(decimal: str = ".", thousands: str = "") -> str:
-    whole = rf"(?:\d+|{_LEAD}(?:[{thousands}]\d{{3}})+)" if thousands else r"\d+"
+    """Returns the pattern of a number with this decimal mark, and any of these between groups."""
+    whole = rf"(?:\d+|{_FIRST_GROUP}(?:[{thousands}]\d{{3}})+)" if thousands else r"\d+"
     return rf"{_SIGN}(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}"
 
 
 YEAR = r"(?:[1-9]\d{3}|0001)"
-_LAST_YEAR, _SMALL, _BIG = r"(?:[1-9]\d{3}|\d\d)", r"(?:0?[1-9]|1[0-2])", r"(?:1[3-9]|2\d|3[01])"
+_LAST_YEAR = r"(?:[1-9]\d{3}|\d\d)"  # At the end of a date, a year may have two digits.
+_UP_TO_12 = r"(?:0?[1-9]|1[0-2])"
+_ABOVE_12 = r"(?:1[3-9]|2\d|3[01])"
 _MONTH = (
     r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -36,11 +41,12 @@ MONTH_NAME_DAY = rf"{_MONTH}[-/. ]+\d\d?[-/., ]+{_LAST_YEAR}"
 
 
 def year_last(first: str = r"\d\d?", second: str = r"\d\d?") -> str:
+    """Returns the pattern of a date such as 13/02/2026, from those of its first two fields."""
     # With dashes, two digits at the end are as often the day: 26-02-12.
     return rf"(?:{first}[/.]{second}[/.]{_LAST_YEAR}|{first}-{second}-[1-9]\d{{3}})"
 
 
-def _dated(pattern: str) -> str:
+def _with_optional_time(pattern: str) -> str:
     return rf"(?:{pattern})(?:{TIME})?"
 
 
@@ -48,27 +54,30 @@ def _dated(pattern: str) -> str:
 NUMBER_KINDS = {
     "integer": rf"{_SIGN}(?:0|[1-9]\d{{0,17}})",
     "digits": rf"{_SIGN}\d+",  # leading zeros, or too long: an identifier, unless asked for
-    "point3": rf"{_SIGN}{_LEAD}\.\d{{3}}",
+    "point3": rf"{_SIGN}{_FIRST_GROUP}\.\d{{3}}",
     "point": number("."),
-    "comma3": rf"{_SIGN}{_LEAD},\d{{3}}",
-    "spaced": rf"{_SIGN}{_LEAD}(?:[{SPACES}]\d{{3}})+",
+    "comma3": rf"{_SIGN}{_FIRST_GROUP},\d{{3}}",
+    "spaced": rf"{_SIGN}{_FIRST_GROUP}(?:[{SPACES}]\d{{3}})+",
     "grouped point": number(".", "," + SPACES),
     "comma": number(",", "." + SPACES),
 }
 DATE_KINDS = {
-    "year first": _dated(YEAR_FIRST),
-    "day first": _dated(year_last(_BIG, _SMALL)),
-    "month first": _dated(year_last(_SMALL, _BIG)),
-    "day is month": _dated("|".join(year_last(f"0?{n}", f"0?{n}") for n in range(1, 13))),
-    "dotted": _dated(rf"{_SMALL}\.{_SMALL}\.{_LAST_YEAR}"),
-    "either first": _dated(year_last(_SMALL, _SMALL)),
-    "named month": _dated(f"{DAY_MONTH_NAME}|{MONTH_NAME_DAY}"),
+    "year first": _with_optional_time(YEAR_FIRST),
+    "day first": _with_optional_time(year_last(_ABOVE_12, _UP_TO_12)),
+    "month first": _with_optional_time(year_last(_UP_TO_12, _ABOVE_12)),
+    "day is month": _with_optional_time(
+        "|".join(year_last(f"0?{n}", f"0?{n}") for n in range(1, 13))
+    ),
+    "dotted": _with_optional_time(rf"{_UP_TO_12}\.{_UP_TO_12}\.{_LAST_YEAR}"),
+    "either first": _with_optional_time(year_last(_UP_TO_12, _UP_TO_12)),
+    "named month": _with_optional_time(f"{DAY_MONTH_NAME}|{MONTH_NAME_DAY}"),
 }
-# As programs write them. Each is a part of the kind of that name, and shares no value with another.
+# These are values as programs write them. Each pattern matches a part of the kind of that name, and
+# shares no value with another.
 PLAIN_KINDS = {
     "point": r"-?(?:\d{1,18}\.(?:\d\d?|\d{4,30})|(?:0|\d{4,18})\.\d{3})",
     "integer": r"-?(?:0|[1-9]\d{0,17})",
-    "point3": rf"-?{_LEAD}\.\d{{3}}",
+    "point3": rf"-?{_FIRST_GROUP}\.\d{{3}}",
     "year first": ISO_DATE,
 }
 _MINUS = "\N{MINUS SIGN}"

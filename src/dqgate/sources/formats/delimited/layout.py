@@ -25,6 +25,8 @@ _RULE = re.compile(r"[-=+|,;\t ]*(-{3}|={3})[-=+|,;\t ]*")
 
 @dataclass(frozen=True)
 class Layout:
+    """Where the header and the rows of a delimited file are."""
+
     delimiter: str
     names: list[str]
     above: int  # lines above the header
@@ -37,7 +39,8 @@ class _Split:
 
     delimiter: str
     rows: list[list[str]]
-    starts: list[int]  # the lines above each row, and last, all of them; skipped ones not counted
+    # How many lines are above each row, and then the total. Skipped lines are not counted.
+    starts: list[int]
     header: Header
 
     @property
@@ -45,14 +48,15 @@ class _Split:
         return self.rows[self.header.position]
 
     def rank(self, reader: Reader) -> tuple[float, ...]:
-        """Higher for a likelier delimiter."""
-        position, width = self.header.position, len(self.header_cells)
+        """Returns a sort key that is higher for a likelier delimiter."""
+        position = self.header.position
+        width = len(self.header_cells)
         known = reader.known(column_names(self.header_cells))
         return known, width > 1, agreement(self.rows, position), -position, width
 
 
 def find_layout(text: TextFile, reader: Reader) -> Layout | None:
-    """None where the file is blank. Raises `Unreadable` where its header is in doubt."""
+    """Returns the layout, or None for a blank file. Raises `Unreadable` if it is in doubt."""
     skip = reader.options.skip or 0
     with text.stream() as stream:
         lines = iter(lambda: stream.readline(LONGEST_LINE), "")
@@ -66,10 +70,11 @@ def find_layout(text: TextFile, reader: Reader) -> Layout | None:
             raise Unreadable(f"read.skip is {skip:,}, which leaves no line for the header")
         return None
     skip += head.blank_lines
-    names, position = column_names(split.header_cells), split.header.position
+    names = column_names(split.header_cells)
+    position = split.header.position
     below = split.starts[position + 1]
-    has_rule = len(names) > 1 and any(_RULE.fullmatch(x.strip()) for x in head.lines[below:][:1])
-    if has_rule:
+    next_line = head.lines[below] if below < len(head.lines) else ""
+    if len(names) > 1 and _RULE.fullmatch(next_line.strip()):
         reader.note(f"the dashed rule on line {skip + below + 1} left out")
         below += 1
     if not reader.known(names):
@@ -92,7 +97,7 @@ class _Head:
 
 
 def _head(lines: Iterable[str]) -> _Head:
-    """Starts at the first line that holds more than blanks and delimiters, however far down."""
+    """Returns the first lines, from the first that holds more than blanks and delimiters."""
     lines = iter(lines)
     for blank_lines, line in enumerate(lines):
         if re.search(rf"[^\s{_DELIMITERS}]", line):
@@ -101,7 +106,7 @@ def _head(lines: Iterable[str]) -> _Head:
 
 
 def _refuse_other_text(head: _Head, data_starts: int, reader: Reader) -> None:
-    """Names the cause where a header has none of the suite's columns, if it is a known one."""
+    """Raises `Unreadable` where text without the suite's columns is a known kind of non-table."""
     if reader.wanted and not any(line.strip() for line in head.lines[data_starts:]):
         message = "it has no rows, and no header that names a column of the suite"
         raise Unreadable(message, head.excerpt)
@@ -114,21 +119,26 @@ def _refuse_other_text(head: _Head, data_starts: int, reader: Reader) -> None:
 
 
 def _choose_split(lines: list[str], reader: Reader) -> _Split | None:
-    delimiters, sample = reader.options.delimiter or _DELIMITERS, "".join(lines)
-    best = _best(lines, [delimiter for delimiter in delimiters if delimiter in sample], reader)
-    if not best or reader.known(best.header_cells) < 2:  # it may be a single column
-        best = _best(lines, delimiters, reader)
+    """Returns the lines split at the likeliest delimiter, or None where all are blank."""
+    delimiters = reader.options.delimiter or _DELIMITERS
+    sample = "".join(lines)
+    best = _best_split(
+        lines, [delimiter for delimiter in delimiters if delimiter in sample], reader
+    )
+    if not best or reader.known(best.header_cells) < 2:  # It may be a single column.
+        best = _best_split(lines, delimiters, reader)
     return best
 
 
-def _best(lines: list[str], delimiters: Iterable[str], reader: Reader) -> _Split | None:
+def _best_split(lines: list[str], delimiters: Iterable[str], reader: Reader) -> _Split | None:
     splits = (_split(lines, delimiter, reader) for delimiter in delimiters)
     return max(filter(None, splits), key=lambda split: split.rank(reader), default=None)
 
 
 def _split(lines: list[str], delimiter: str, reader: Reader) -> _Split | None:
     parser = csv.reader(lines, delimiter=delimiter)
-    rows, starts = [], [0]
+    rows = []
+    starts = [0]
     try:
         for row in parser:
             rows.append(row)

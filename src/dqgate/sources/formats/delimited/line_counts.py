@@ -1,4 +1,4 @@
-"""Holds the lines of a text file against the rows that were loaded from it.
+"""Compares the lines of a delimited file with the rows that were loaded from it.
 
 The lines are counted without a parser, so a line that the parser loses cannot go unnoticed.
 """
@@ -10,31 +10,15 @@ from typing import Any, NamedTuple
 
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Unreadable
+from dqgate.sources.formats.row_accounting import lost_rows
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Part, Reader
 from dqgate.sql import literal
 from dqgate.wording import counted, rows_have
 
 
-def lost_rows(expected: str, found: str) -> Unreadable:
-    return Unreadable(
-        f"not all of it is accounted for: it has {expected}, but {found}. Look for a stray quote "
-        "or line end; if there is none, this is a bug in dqgate"
-    )
-
-
-def reconcile_json_lines(text: TextFile, rows: int) -> None:
-    """Raises `Unreadable` unless there is one row for each line that is not blank."""
-    if text.lines == rows:
-        return
-    with text.stream() as stream:
-        lines = sum(1 for line in stream if line.strip())
-    if lines != rows:
-        raise lost_rows(counted(lines, "line"), f"{counted(rows, 'row')} could be read")
-
-
 class _Counts(NamedTuple):
-    """Of the rows that were loaded from one file."""
+    """Counts the lines in the rows that were loaded from one file."""
 
     filled_lines: int = 0
     all_lines: int = 0
@@ -45,7 +29,8 @@ class LoadedLines:
     """The lines that the rows of a part's delimited files were loaded from."""
 
     def __init__(self, part: Part, engine: DuckEngine) -> None:
-        self._part, self._engine = part, engine
+        self._part = part
+        self._engine = engine
         self._rows = dict(self._per_file("count(*)"))
         # A line of only these is blank, whether it stands between rows or inside quotes.
         blanks = f' \t\r\n\f"{part.delimiter}'
@@ -57,17 +42,19 @@ class LoadedLines:
         `index` is the file's position in the part, and `reader` takes the notes on it.
         """
         if text.lines is not None and text.lines - data_starts == self._rows.get(index, 0):
-            return  # one row for each line, as in most files
+            return  # There is one row for each line, as in most files.
         filled = last_filled = 0
         is_filled = re.compile(self._filled).search
         with text.stream() as stream:
             for number, line in enumerate(islice(stream, data_starts, None), 1):
                 if is_filled(line):
-                    filled, last_filled = filled + 1, number
+                    filled += 1
+                    last_filled = number
         loaded = self._counts.get(index, _Counts())
         if filled != loaded.filled_lines:
             raise _lost_lines(filled, loaded.filled_lines)
-        if len(self._part.fields) == 1 and loaded.all_lines < last_filled:  # blank ones are rows
+        # In a file of one column, blank lines are rows too.
+        if len(self._part.fields) == 1 and loaded.all_lines < last_filled:
             raise _lost_lines(last_filled, loaded.all_lines)
         if rows := loaded.rows_of_several_lines:
             reader.note(f"{rows_have(rows)} a line break inside quotes")
@@ -77,7 +64,8 @@ class LoadedLines:
         # The quote keeps one cell's last CR from pairing with the next cell's first LF.
         row = f"concat_ws('\"', {', '.join(field.sql for field in self._part.fields)})"
         has_break = f"contains({row}, chr(10)) OR contains({row}, chr(13))"
-        filled_line, line_end = literal(self._filled + r"[^\r\n]*"), literal(r"\r\n?|\n")
+        filled_line = literal(self._filled + r"[^\r\n]*")
+        line_end = literal(r"\r\n?|\n")
         filled_lines = (
             f"CASE WHEN {has_break} THEN len(regexp_extract_all({row}, {filled_line}))"
             f" ELSE CAST(regexp_matches({row}, {literal(self._filled)}) AS INTEGER) END"
@@ -87,9 +75,9 @@ class LoadedLines:
         return {index: _Counts(*counts) for index, *counts in self._per_file(sums)}
 
     def _per_file(self, aggregates: str) -> list[Any]:
-        """For each file that has rows, its index and the aggregates."""
+        """Returns the index and the aggregates of each file that has rows."""
         rows = self._part.relation
-        if len(self._part.files) == 1:  # which saves reading the column
+        if len(self._part.files) == 1:  # Then the column `file` need not be read.
             return self._engine.execute(
                 f"SELECT 0, {aggregates} FROM {rows} HAVING count(*) > 0"
             ).rows
@@ -103,5 +91,5 @@ def _lost_lines(lines: int, loaded: int) -> Unreadable:
 
 
 def _escaped(character: str) -> str:
-    """A character as both Python and RE2 read it between square brackets."""
+    """Returns a character as both Python and RE2 read it between square brackets."""
     return rf"\x{ord(character):02x}" if character.isascii() else character

@@ -31,14 +31,18 @@ class SharedText:
 
 
 class SheetScan:
-    """Takes the events of an XML parser. A cell with a style alone counts for nothing."""
+    """Collects facts on a sheet from the events of an XML parser. Empty cells are ignored."""
 
     def __init__(self, shared: SharedText, awaits_calculation: bool) -> None:
-        self.height = self.width = self.values = self.shared_text = 0
+        self.height = 0
+        self.width = 0
+        self.values = 0  # how many cells have a value or a formula
+        self.shared_text = 0  # the characters of shared strings, counted for each cell with one
         self.rows_with_values: set[int] = set()
         self.errors: list[Cell] = []
         self.long_numbers: dict[Cell, str] = {}
-        self._shared, self._awaits_calculation = shared, awaits_calculation
+        self._shared = shared
+        self._awaits_calculation = awaits_calculation
         self._without_result: list[Cell] = []
         self._zero_results: list[Cell] = []
         self._has_other_results = False
@@ -58,27 +62,35 @@ class SheetScan:
         return self._without_result
 
     def start(self, tag: str, attributes: _Attributes) -> None:
-        self._element = name = local_name(tag)
+        """Handles an element: `c` is a cell, `v` or `is` its value, and `f` its formula."""
+        name = local_name(tag)
+        self._element = name
         if name == "c":
             self.finish_cell()
             self._type = attributes.get("t", "n")
-            self._column += 1  # where it does not say its place
+            self._column += 1  # A cell that does not say its place follows the last.
             if place := attributes.get("r"):
                 letters = place.rstrip(string.digits)
-                self._row, self._column = int(place[len(letters) :]), _column_number(letters)
+                self._row = int(place.removeprefix(letters))
+                self._column = _column_number(letters)
             cell = (self._row - 1, self._column - 1)
-            if cell <= self._cell:  # one cell could hide another
+            if cell <= self._cell:  # One cell could then hide another.
                 raise ValueError(f"the cells of row {self._row:,} are repeated or out of order")
             self._cell = cell
         elif name in ("v", "is", "f") and self._type:
-            self.values += not (self._has_value or self._has_formula)
-            self._has_formula |= name == "f"
-            self._has_value |= name != "f"
-            self.height, self.width = max(self.height, self._row), max(self.width, self._column)
+            if not (self._has_value or self._has_formula):
+                self.values += 1
+            if name == "f":
+                self._has_formula = True
+            else:
+                self._has_value = True
+            self.height = max(self.height, self._row)
+            self.width = max(self.width, self._column)
         elif name == "row":
             self.finish_cell()
-            self._row, self._column = int(attributes.get("r", self._row + 1)), 0
-        elif name == "extLst":  # it has `f` elements that are no formulas of cells
+            self._row = int(attributes.get("r", self._row + 1))
+            self._column = 0
+        elif name == "extLst":  # It has `f` elements that are not formulas of cells.
             self.finish_cell()
 
     def text(self, piece: str) -> None:
@@ -105,6 +117,7 @@ class SheetScan:
             self._has_other_results = True
 
     def _record_value(self, content: str) -> None:
+        """Records a cell of type `n` (number), `s` (shared string), `e` (error) or another."""
         is_visible = True
         if self._type == "n":
             if len(content) > 15 and _MORE_THAN_A_DOUBLE.fullmatch(content):
@@ -126,12 +139,14 @@ def _is_visible(text: str) -> bool:
 
 
 def cell_name(cell: Cell) -> str:
-    """A cell's place as a spreadsheet shows it: `B2`."""
-    letters, number = "", cell[1] + 1
+    """Returns a cell's place as a spreadsheet shows it, such as `B2`."""
+    row, column = cell
+    letters = ""
+    number = column + 1
     while number:
         number, letter = divmod(number - 1, 26)
         letters = string.ascii_uppercase[letter] + letters
-    return f"{letters}{cell[0] + 1}"
+    return f"{letters}{row + 1}"
 
 
 @lru_cache(maxsize=256)

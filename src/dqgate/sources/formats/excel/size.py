@@ -39,20 +39,28 @@ class Package:
         self._shared = self._shared_texts()
         settings = self._elements("xl/workbook.xml", "calcPr")
         self._awaits_calculation = any(s.get("fullCalcOnLoad") in ("1", "true") for s in settings)
-        if "xl/styles.xml" in self._entries:  # which tell dates from numbers
+        # The styles tell dates from numbers, so they must not be damaged either.
+        if "xl/styles.xml" in self._entries:
             self._parse("xl/styles.xml")
 
     def _parse(self, part: str, start: Any = None, text: Any = None) -> None:
         parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.CharacterDataHandler = start, text
+        parser.StartElementHandler = start
+        parser.CharacterDataHandler = text
         with self._archive.open(self._entries[part]) as stream:
             while block := stream.read(1 << 20):
                 parser.Parse(block)
         parser.Parse(b"", True)
 
     def _elements(self, part: str, name: str) -> list[_Attributes]:
+        """Returns the attributes of each element with this name."""
         found: list[_Attributes] = []
-        self._parse(part, lambda tag, its: found.append(its) if local_name(tag) == name else None)
+
+        def start(tag: str, attributes: _Attributes) -> None:
+            if local_name(tag) == name:
+                found.append(attributes)
+
+        self._parse(part, start)
         return found
 
     def _shared_texts(self) -> SharedText:
@@ -62,7 +70,7 @@ class Package:
         return shared
 
     def scan(self, sheet: str) -> SheetScan:
-        """Raises `Unreadable` where the sheet is too large to be read."""
+        """Returns what the sheet's XML says. Raises `Unreadable` where the sheet is too large."""
         if sheet not in self._scans:
             scan = SheetScan(self._shared, self._awaits_calculation)
             self._parse(self._sheets[sheet], scan.start, scan.text)

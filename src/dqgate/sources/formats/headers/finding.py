@@ -24,7 +24,7 @@ class Header:
 
 
 def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
-    """The header of these rows, or None where all are blank.
+    """Returns the header of these rows, or None where all are blank.
 
     The shape of the rows decides. The suite's column names only raise or settle a doubt, so a
     new check may lead to a refusal, but not to another header.
@@ -37,15 +37,18 @@ def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
         return Header(header)
     widest = _width(rows[header])
     for position in positions[1:]:
-        row, current = rows[position], rows[header]
+        row = rows[position]
+        current = rows[header]
         refuse_too_wide(len(row))
-        is_wider, widest = _width(row) > widest, max(widest, _width(row))
+        is_wider = _width(row) > widest
+        widest = max(widest, _width(row))
         if _width(row) < 2 or (not is_wider and position > MOST_TITLE_ROWS):
             continue
         known = reader.known(row)
         fits_the_suite_better = known > reader.known(current)
         if not _may_start_a_table(rows, position, header, is_wider):
-            if fits_the_suite_better and 2 * known > filled(row) >= filled(current):
+            is_mostly_known = 2 * known > filled(row)
+            if fits_the_suite_better and is_mostly_known and filled(row) >= filled(current):
                 return Header(position, data_above=header)
             continue
         data_above = _data_above(rows, position, header, reader)
@@ -60,8 +63,10 @@ def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
 
 
 def _data_above(rows: Sequence[Row], position: int, header: int, reader: Reader) -> int | None:
-    """The position of a row that would be lost if the header moved from `header` to `position`."""
-    row, current, below = rows[position], rows[header], rows_below(rows, position)
+    """Returns the position of a row that is lost if the header moves down to `position`."""
+    row = rows[position]
+    current = rows[header]
+    below = rows_below(rows, position)
     found = row_shapes.first_data_row(rows[:position], row, below, reader.wanted)
     if found is not None:
         return found
@@ -75,7 +80,7 @@ def _data_above(rows: Sequence[Row], position: int, header: int, reader: Reader)
 
 
 def _width(row: Row) -> int:
-    """The number of filled cells. A merged title, or a comment with commas, counts once."""
+    """Returns the number of filled cells. A merged title, or a comment with commas, counts once."""
     cells = [cell for cell in row if cell.strip()]
     is_prose = row_shapes.is_comment(row) and len(row[0].split()) > 2
     if is_prose and all(cell.startswith(" ") for cell in cells[1:]):
@@ -84,8 +89,9 @@ def _width(row: Row) -> int:
 
 
 def _may_start_a_table(rows: Sequence[Row], position: int, header: int, is_wider: bool) -> bool:
-    """Whether the row at `position` could be the header, in place of the earlier `header`."""
-    row, current = rows[position], rows[header]
+    """Returns whether the row at `position` could be the header, in place of `header`."""
+    row = rows[position]
+    current = rows[header]
     is_set_apart = not filled(rows[position - 1])
     between = rows[header + 1 : position + 1]
     is_ragged = any(len(other) != len(current) for other in between if filled(other))
@@ -105,7 +111,7 @@ def _may_start_a_table(rows: Sequence[Row], position: int, header: int, is_wider
 
 
 def _may_have_unnamed_columns(row: Row) -> bool:
-    """Whether a row with blank cells may be a header, rather than a title with padding."""
+    """Returns whether a row with blank cells may be a header, rather than a padded title."""
     if _width(row) == 1:
         return filled(row) == 1 and len(row) == 2 and not row[0].strip()  # a pandas index
     if row_shapes.is_comment(row) and filled(row) < len(row):
@@ -114,11 +120,12 @@ def _may_have_unnamed_columns(row: Row) -> bool:
 
 
 def rows_below(rows: Sequence[Row], header: int) -> list[Row]:
+    """Returns the first rows below the header that are not blank."""
     return [row for row in rows[header + 1 :] if filled(row)][:_COMPARED_ROWS]
 
 
 def agreement(rows: Sequence[Row], header: int) -> float:
-    """The share of the rows below the header that are as wide as it is."""
+    """Returns the share of the rows below the header that are as wide as it is."""
     widths = [len(row) for row in rows[header + 1 :] if filled(row)]
     return widths.count(len(rows[header])) / len(widths) if widths else 0
 
@@ -130,7 +137,8 @@ def accept_header(
 
     `numbers` gives the place of each row in its file, from 1, and `unit` is "line" or "row".
     """
-    row, number = rows[header.position], numbers[header.position]
+    row = rows[header.position]
+    number = numbers[header.position]
     place = f"{unit} {number}"
     if header.data_above is not None:
         raise Unreadable(
@@ -158,5 +166,6 @@ def accept_header(
 
 
 def column_names(header: Row) -> list[str]:
+    """Returns the header's names. A blank cell is named by its position."""
     refuse_too_wide(len(header))
     return [cell.strip() or f"column{position}" for position, cell in enumerate(header)]

@@ -31,7 +31,7 @@ _LABEL = re.compile(
 
 
 def filled(row: Row) -> int:
-    """The number of cells that are not blank."""
+    """Returns the number of cells that are not blank."""
     return sum(1 for cell in row if cell.strip())
 
 
@@ -47,12 +47,12 @@ def kind_of(cell: str) -> CellKind:
 
 
 def is_value(cell: str) -> bool:
-    """Whether the cell is a number, a date or an e-mail address, which names seldom are."""
+    """Returns whether the cell is a number, a date or an e-mail address, which names seldom are."""
     return kind_of(cell) in _VALUE_KINDS
 
 
 def column_kinds(rows: Sequence[Row], width: int) -> list[CellKind]:
-    """The most common kind of cell in each of the first `width` columns."""
+    """Returns the most common kind of cell in each of the first `width` columns."""
     kinds: list[CellKind] = []
     for column in range(width):
         counts = Counter(kind_of(row[column]) for row in rows if column < len(row))
@@ -62,13 +62,13 @@ def column_kinds(rows: Sequence[Row], width: int) -> list[CellKind]:
 
 
 def fits_columns(row: Row, rows: Sequence[Row]) -> bool:
-    """Whether each cell is of the kind that its column has in `rows`."""
+    """Returns whether each cell is of the kind that its column has in `rows`."""
     pairs = zip(map(kind_of, row), column_kinds(rows, len(row)), strict=True)
     return all(own == usual or "missing" in (own, usual) for own, usual in pairs)
 
 
 def has_only_names(row: Row) -> bool:
-    """Whether the row has no value, other than years or dates that follow a name."""
+    """Returns whether the row has no value, other than years or dates that follow a name."""
     cells = [cell.strip() for cell in row if cell.strip()]
     values = [cell for cell in cells if is_value(cell)]
     if not values:
@@ -78,7 +78,7 @@ def has_only_names(row: Row) -> bool:
 
 
 def is_evident_header(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row has names only, and one of them stands above a column of values."""
+    """Returns whether the row has names only, and one of them stands above a column of values."""
     if not has_only_names(row):
         return False
     pairs = zip(map(kind_of, row), column_kinds(below, len(row)), strict=True)
@@ -86,7 +86,7 @@ def is_evident_header(row: Row, below: Sequence[Row]) -> bool:
 
 
 def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a supposed header has values, in the same columns as the rows below it."""
+    """Returns whether a supposed header has values, in the same columns as the rows below it."""
     values = {column: cell.strip() for column, cell in enumerate(row) if is_value(cell)}
     if not values or not fits_columns(row, below):
         return False
@@ -102,7 +102,7 @@ def has_numbers_as_names(row: Row) -> bool:
 
 
 def numbers_its_columns(row: Row) -> bool:
-    """Whether the row's values count up in steps of one, from 0 or 1, as pandas names columns."""
+    """Returns whether the row's values count up from 0 or 1, as pandas names columns."""
     values = [cell.strip() for cell in row if is_value(cell)]
     from_zero = [str(number) for number in range(len(values))]
     from_one = [str(number + 1) for number in range(len(values))]
@@ -114,20 +114,20 @@ def is_comment(row: Row) -> bool:
 
 
 def is_a_fact(row: Row, header: Row) -> bool:
-    """Whether a row above a header is a comment, a sentence, or a label with its value."""
+    """Returns whether a row above a header is a comment, a sentence, or a labelled value."""
     cells = _cells(row, header)
     return len(cells) < 2 or _is_labelled(cells)
 
 
 def names_groups(row: Row, rows: Sequence[Row]) -> bool:
-    """Whether a row has a few names with gaps between them, as above groups of columns."""
+    """Returns whether a row has a few names with gaps between them, as above groups of columns."""
     last = max((column for column, cell in enumerate(row) if cell.strip()), default=0)
     has_gaps = any(not cell.strip() for cell in row[1:last])
     return has_gaps and not any(map(is_value, row)) and not fits_columns(row, rows)
 
 
 def may_be_one_column(title: Row, header: Row, below: Sequence[Row]) -> bool:
-    """Whether a supposed title may be the name of one column, whose values hold the delimiter."""
+    """Returns whether a supposed title may name one column, whose values hold the delimiter."""
     word = "".join(title).strip()
     if " " in word or word.startswith(("#", "sep=")) or is_evident_header(header, below):
         return False
@@ -137,31 +137,31 @@ def may_be_one_column(title: Row, header: Row, below: Sequence[Row]) -> bool:
 def first_data_row(
     above: Sequence[Row], header: Row, below: Sequence[Row], wanted: frozenset[str]
 ) -> int | None:
-    """The position of the first row above a header that may be data, or None if all are titles.
+    """Returns the position of the first row above a header that may be data, or else None.
 
     `wanted` has the loose names of the columns that the suite looks for.
     """
     names = wanted | {loose(cell) for cell in header}
     cells = [_cells(row, header) for row in above]
-    suspects = [
-        at
-        for at, row in enumerate(cells)
-        if _is_record(row, below) and not (at == len(above) - 1 and names_groups(above[at], below))
-    ]
+    maybe_data = []
+    for at, row in enumerate(cells):
+        is_just_above = at == len(above) - 1
+        if _is_record(row, below) and not (is_just_above and names_groups(above[at], below)):
+            maybe_data.append(at)
     for at, (row, following) in enumerate(pairwise(cells)):
         is_earlier_header = 2 * sum(loose(cell) in names for cell in row) > len(row)
         if is_earlier_header and (len(row) > 1 or following):
-            suspects.append(at)
+            maybe_data.append(at)
     for width, group in groupby(range(len(cells)), lambda at: len(cells[at])):
         block = list(group)
         rows = [cells[at] for at in block]
         if (width == 1 and _is_a_column(rows, below)) or (width == 2 and _are_not_facts(rows)):
-            suspects.append(block[0])
-    return min(suspects, default=None)
+            maybe_data.append(block[0])
+    return min(maybe_data, default=None)
 
 
 def _cells(row: Row, header: Row) -> list[str]:
-    """The cells that are not blank. A comment has none, and a sentence or merged title is one."""
+    """Returns the filled cells. A comment has none, and a sentence or a merged title is one."""
     cells = [cell for cell in row if cell.strip()]
     if not cells or is_comment(cells):
         return []
@@ -183,7 +183,7 @@ def _is_labelled(cells: Row) -> bool:
 
 
 def _is_record(cells: Row, below: Sequence[Row]) -> bool:
-    """Whether one line, taken alone, may be a row of a table."""
+    """Returns whether one line, taken alone, may be a row of a table."""
     if not cells or cells[0].endswith(":"):
         return False
     if len(cells) == 1:
@@ -194,7 +194,7 @@ def _is_record(cells: Row, below: Sequence[Row]) -> bool:
 
 
 def _are_not_facts(rows: Sequence[Row]) -> bool:
-    """Whether adjacent lines of two cells may be a table, rather than labels with their values."""
+    """Returns whether adjacent lines of two cells may be a table, and not labelled values."""
     kinds = [kind_of(row[1]) for row in rows]
     if len(rows) == 1:
         return kinds == ["number"] and not _is_labelled(rows[0])
@@ -204,7 +204,7 @@ def _are_not_facts(rows: Sequence[Row]) -> bool:
 
 
 def _is_a_column(rows: Sequence[Row], below: Sequence[Row]) -> bool:
-    """Whether adjacent lines of one cell are a table of one column, rather than titles."""
+    """Returns whether adjacent lines of one cell are a table of one column, and not titles."""
     lines = [row[0] for row in rows]
     first_cells = {row[0].strip() for row in below if row}
     words = [line for line in lines[1:] if " " not in line and re.search(r"\w", line)]
@@ -218,8 +218,13 @@ def _is_a_column(rows: Sequence[Row], below: Sequence[Row]) -> bool:
 
 
 def _shape(text: str) -> str:
-    """Text with each run of capitals, small letters or digits as one of them: `Aa-9`."""
-    classes = (
-        "A" if c.isupper() else "a" if c.isalpha() else "9" if c.isdigit() else c for c in text
-    )
-    return "".join(character for character, _ in groupby(classes))
+    """Returns the text with each run of capitals, small letters or digits as one: `Aa-9`."""
+    return "".join(character for character, _ in groupby(map(_character_class, text)))
+
+
+def _character_class(character: str) -> str:
+    if character.isupper():
+        return "A"
+    if character.isalpha():
+        return "a"
+    return "9" if character.isdigit() else character

@@ -28,7 +28,8 @@ class Cast(NamedTuple):
     missing: str  # true where a NULL `value` is missing and not unreadable; never NULL
     day: str | None = None  # a timestamp's date, where that is not just the date of `value`
     may_fail: bool = True  # whether a value can be unreadable
-    needless: str | None = None  # an aggregate: true where `value` is the stored value throughout
+    # An aggregate that is true where all values are finite, so that `value` is the stored value.
+    all_finite: str | None = None
 
 
 def cast(source: Operand, stored: StoredType, target: CastTarget, text_format: TextFormat) -> Cast:
@@ -41,7 +42,7 @@ def cast(source: Operand, stored: StoredType, target: CastTarget, text_format: T
         return result
     kept = f"({is_token}) IS NOT TRUE"
     missing = f"{result.missing} OR NOT {kept}"
-    return result._replace(value=only_if(kept, result.value), missing=missing, needless=None)
+    return result._replace(value=only_if(kept, result.value), missing=missing, all_finite=None)
 
 
 def as_written(sql: str, stored: StoredType) -> str:
@@ -112,7 +113,7 @@ def _from_native_number(source: Operand, stored: StoredType, target: CastTarget)
         if source.sql_type == "FLOAT":
             return Cast(only_if(is_finite, widened(sql)), is_null_or_nan)
         # A single NaN or infinity shows in the sum.
-        return Cast(only_if(is_finite, sql), is_null_or_nan, needless=f"isfinite(sum({sql}))")
+        return Cast(only_if(is_finite, sql), is_null_or_nan, all_finite=f"isfinite(sum({sql}))")
     if target.sql_type.startswith("DECIMAL"):
         integer = only_if(is_finite, f"round({sql}, 0)")
     else:
@@ -130,8 +131,8 @@ def _from_native_moment(source: Operand, stored: StoredType, to: ColumnType) -> 
     if (stored == "date") != (to == "date"):
         converted = f"CAST({whole_microseconds(source)} AS {to.upper()})"
         return Cast(only_if(is_finite, converted), is_null)
-    needless = f"isfinite(min({coarse})) AND isfinite(max({coarse}))"
-    return Cast(only_if(is_finite, sql), is_null, needless=needless)
+    all_finite = f"isfinite(min({coarse})) AND isfinite(max({coarse}))"
+    return Cast(only_if(is_finite, sql), is_null, all_finite=all_finite)
 
 
 def _from_text(text: str, target: CastTarget, text_format: TextFormat) -> Cast:
