@@ -56,3 +56,10 @@ def test_rows_that_where_leaves_out_do_not_decide_a_type(place):
 def test_rows_that_where_leaves_out_still_settle_an_ambiguous_date():
     check = rule("range", column="v", min="2026-02-01", max="2026-02-01")
     assert counts(judge("k,v / 1,13/02/2026 / 2,01/02/2026", check, where="k = 2")) == (0, 1)
+
+
+def test_times_of_the_twelve_hour_clock(place):
+    written = ["12:05 AM", "1:05 am", "12:05 PM", "1:05pm", "11:05 pM", "14:05"]
+    data = place.put({"t": [f"2026-02-12 {time}" for time in written], "h": [0, 1, 12, 13, 23, 14]})
+    checks = suite(rule("condition", sql="hour(t) = h"), columns={"t": "timestamp"})
+    assert counts(dqgate.check(data, checks)["condition"]) == (0, 6)

@@ -102,10 +102,10 @@ def _in_microseconds(text: str, day: str, text_format: TextFormat, is_zoned: boo
 
 def _microseconds_of_day(text: str) -> str:
     hour, minute, second = (_number_in(text, value_formats.CLOCK, group) for group in (1, 2, 3))
-    half = f"upper({extracted(text, value_formats.CLOCK, 4)})"
-    hours = (
-        f"CASE {half} WHEN 'AM' THEN {hour} % 12 WHEN 'PM' THEN {hour} % 12 + 12 ELSE {hour} END"
-    )
+    half = extracted(text, value_formats.CLOCK, 4)  # AM, PM or empty
+    # On other engines `upper` brings a table of all letters, so each case is listed instead.
+    afternoon = f"CASE WHEN {half} IN ('PM', 'pm', 'Pm', 'pM') THEN 12 ELSE 0 END"
+    hours = f"CASE WHEN {half} = '' THEN {hour} ELSE {hour} % 12 + {afternoon} END"
     return f"CAST((({hours}) * 3600 + {minute} * 60 + {second}) * 1e6 AS BIGINT)"
 
 
