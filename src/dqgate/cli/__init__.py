@@ -69,4 +69,10 @@ def main() -> None:
         signal.signal(signal.SIGINT, _stop)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    exit_code = run(sys.argv[1:])
+    if _stop_signals:
+        # Python drops its handlers as it exits, and a repeated SIGTERM would replace the exit code.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # As it exits, Python would search all objects for garbage, which adds a sixth to a small run.
+    gc.freeze()
+    sys.exit(exit_code)
