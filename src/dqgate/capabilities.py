@@ -45,4 +45,6 @@ class Capabilities:
     max_measures_per_scan: int = 400
     # Several DISTINCT aggregates can share a scan without memory that grows with the rows.
     shares_distinct_aggregates: bool = True
+    # A scan costs more than wider groups do, so row rules are counted in the scan of a key.
+    shares_scan_with_key: bool = False
     per_value: PerValue = PerValue.NEVER

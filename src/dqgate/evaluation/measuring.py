@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from dqgate import expr
-from dqgate.capabilities import PerValue
 from dqgate.checks.measures import Aggregate, Counts, Repeats, Rows
 from dqgate.columns import Relation
 from dqgate.engines.base import Engine, QueryError
@@ -17,7 +16,7 @@ from dqgate.engines.executors import executor_for
 from dqgate.evaluation.job import Progress, quiet
 from dqgate.evaluation.measurements import ByGroup, Measurements, ScanSize
 from dqgate.expr import TRUE, RawSql
-from dqgate.plan.planner import ALL_RULES, Facts, per_value_column, plan_scans
+from dqgate.plan.planner import ALL_RULES, Facts, columns_worth_a_look, key_scan, plan_scans
 from dqgate.plan.scans import AggregateScan, KeyScan, QueryScan
 from dqgate.plan.scope import Group, Scope
 from dqgate.plan.steps import Answer, Request, Step
@@ -38,7 +37,6 @@ class Measurer:
         self.table = table
         self.executor = executor_for(engine, table, MemoryBudget(memory))
         self.results = Measurements()
-        self.key_scans: dict[Request, KeyScan] = {}  # Samples of repeated keys start from these.
         self._facts = Facts(table.layout, engine.capabilities)
 
     def __getitem__(self, request: Request) -> ByGroup:
@@ -48,14 +46,17 @@ class Measurer:
         """Takes the measures. One that fails keeps its error, and does not stop the others."""
         progress("checking", 0, 1)
         wanted = self._not_yet_taken(requests)
-        if self.engine.capabilities.per_value is not PerValue.NEVER:
-            self._find_few_valued_columns(wanted)
+        self._find_few_valued_columns(wanted)
         if not self.results.found:
             self._try_assuming_finite(wanted)
         steps = plan_scans(self._not_yet_taken(wanted), self._facts, self.rules)
         for done, step in enumerate(steps, 1):
             progress("checking", done, len(steps) + 1)
             self._run_or_halve(step)
+
+    def key_scan(self, request: Request) -> KeyScan:
+        """Returns the scan behind a request for a key, from which its samples are fetched."""
+        return key_scan(request, self._facts)
 
     def _not_yet_taken(self, requests: Iterable[Request]) -> list[Request]:
         wanted: dict[Request, None] = {}
@@ -66,7 +67,7 @@ class Measurer:
         return [request for request in wanted if request not in self.results]
 
     def _find_few_valued_columns(self, requests: list[Request]) -> None:
-        columns = [column for column in map(per_value_column, requests) if column is not None]
+        columns = columns_worth_a_look(requests, self.engine.capabilities)
         few_valued = self._facts.few_valued | self.executor.few_valued(columns)
         self._facts = replace(self._facts, few_valued=few_valued)
 
@@ -148,7 +149,6 @@ class Measurer:
 
         self.results.found[request] = converted(evaluated, counts)
         self.results.scan_sizes[request] = self.results.scan_sizes[readable]
-        self.key_scans[request] = scan
 
 
 def _rows_with_a_readable_key(request: Request) -> Request:

@@ -6,7 +6,7 @@ from dqgate import expr
 from dqgate.expr import FALSE, TRUE, Expr, Name
 from dqgate.expr.inspect import cannot_fail, conditions_for_a_value
 from dqgate.expr.simplify import simplified
-from dqgate.plan.scans import Count, Output
+from dqgate.plan.scans import Count, KeyScan, Output
 from dqgate.plan.steps import RuleAnswer, Total, ValueAnswer
 from dqgate.sql import INTERNAL
 
@@ -54,6 +54,11 @@ class Outputs:
         """Adds counts that read nothing but the rule's own column."""
         evaluated = self._count(TRUE) - self._count(expr.is_null(rule))
         return RuleAnswer(self._count(expr.not_(rule)), evaluated)
+
+    def add_key(self, key: KeyScan) -> RuleAnswer:
+        """Adds the rows that repeat a key, and the rows whose key is counted."""
+        extra_rows = Total(plus=(self._position(key),))
+        return RuleAnswer(extra_rows, self._count(TRUE, key.scope.where))
 
     def _add_plainly(self, rule: Expr, where: Expr) -> RuleAnswer:
         """Evaluates the rule once for each row, and counts where it has a value and is true."""

@@ -23,6 +23,7 @@ from dqgate.plan.scans import (
     RowSource,
     Scan,
     TopValuesScan,
+    merging_function,
 )
 from dqgate.plan.scope import Scope
 from dqgate.plan.steps import Answer, Request, Step, ValueAnswer
@@ -34,6 +35,7 @@ class Rule(Enum):
     SHARE_SCANS = auto()  # Measures on the same rows and groups are taken in one scan.
     DERIVE_COUNTS = auto()  # Constants are folded, and counts that follow from others dropped.
     JUDGE_PER_VALUE = auto()  # A costly rule on a column with few values is judged once per value.
+    SHARE_KEY_SCAN = auto()  # The measures on the whole batch are taken in the scan of a key.
 
 
 ALL_RULES = frozenset(Rule)
@@ -51,6 +53,11 @@ class Facts:
     # Aggregates that are true of a table if they are true of each of its parts.
     proofs: frozenset[Request] = frozenset()
 
+    @property
+    def known_values(self) -> dict[Expr, Expr]:
+        """The columns that have the same value in every row, each with that value."""
+        return {expr.is_unreadable(column): FALSE for column in self.finite}
+
 
 def plan_scans(
     requests: Iterable[Request], facts: Facts, rules: frozenset[Rule] = ALL_RULES
@@ -58,21 +65,55 @@ def plan_scans(
     """Returns steps that answer each request. Scans of keys come last, as they take the longest."""
     planner = _Planner(facts, rules)
     shared: dict[Hashable, list[Request]] = defaultdict(list)
-    steps = []
+    alone = []
     for request in requests:
         if isinstance(request[0], Rows | Aggregate):
             shared[planner.sharing_key(request)].append(request)
         else:
-            steps.append(Step(planner.scan_of_its_own(request), {request: ValueAnswer()}))
-    aggregating = [
-        planner.aggregate_step(part)
-        for together in shared.values()
-        for part in planner.split_by_width(together)
-    ]
-    return aggregating + sorted(steps, key=lambda step: isinstance(step.scan, KeyScan))
+            alone.append(request)
+
+    on_whole_batch = shared.get((RowSource(), ()), [])
+    key = _key_to_share(alone, facts.capabilities)
+    if key and Rule.SHARE_KEY_SCAN in rules and planner.can_join_key_scan(on_whole_batch):
+        alone.remove(key)
+        on_whole_batch.append(key)
+
+    steps: list[Step] = []
+    for together in shared.values():
+        steps += map(planner.aggregate_step, planner.split_by_width(together))
+    for request in sorted(alone, key=lambda request: isinstance(request[0], Repeats)):
+        steps.append(Step(planner.scan_of_its_own(request), {request: ValueAnswer()}))
+    return steps
 
 
-def per_value_column(request: Request) -> Expr | None:
+def key_scan(request: Request, facts: Facts) -> KeyScan:
+    """Returns the scan that counts the repeats of a key."""
+    repeats, scope = request
+    assert isinstance(repeats, Repeats)
+    readable = simplified(expr.all_readable(repeats.key), facts.known_values)
+    where = expr.all_of([scope.where, readable])
+    # Two more columns let a reader tell the copies of a key apart.
+    others = [column for column in facts.columns if column not in repeats.key][:2]
+    return KeyScan(Scope(where, scope.by), repeats.key, (*repeats.key, *scope.by, *others))
+
+
+def columns_worth_a_look(requests: Sequence[Request], capabilities: Capabilities) -> list[Expr]:
+    """Returns the columns for which the planner needs to know whether they have few values."""
+    # A scan that is grouped by a key cannot be grouped by other columns too.
+    if capabilities.per_value is PerValue.NEVER or _key_to_share(requests, capabilities):
+        return []
+    return [column for column in map(_per_value_column, requests) if column is not None]
+
+
+def _key_to_share(requests: Iterable[Request], capabilities: Capabilities) -> Request | None:
+    """Returns the first request for a key in whose scan other measures could be taken."""
+    if not capabilities.shares_scan_with_key:
+        return None
+    keys = (one for one in requests if isinstance(one[0], Repeats) and one[1] == Scope())
+    return next(keys, None)
+
+
+def _per_value_column(request: Request) -> Expr | None:
     """Returns the column by whose values alone a costly rule can be judged, if there is one."""
     rule, scope = request
     if not isinstance(rule, Rows) or rule.helpers or scope != Scope():
@@ -93,7 +134,7 @@ class _Planner:
         self._facts = facts
         self._capabilities = facts.capabilities
         self._rules = rules
-        self._known = {expr.is_unreadable(column): FALSE for column in facts.finite}
+        self._known = facts.known_values
 
     def sharing_key(self, request: Request) -> Hashable:
         """Returns what the row rules and aggregates of one scan have in common."""
@@ -108,6 +149,11 @@ class _Planner:
         if column is not None and self._capabilities.per_value is PerValue.OWN_SCAN:
             return column
         return _source_of(request), scope.by
+
+    def can_join_key_scan(self, requests: list[Request]) -> bool:
+        """Returns whether there are measures, and they can all be taken in the scan of a key."""
+        fits = 0 < len(requests) < self._capabilities.max_measures_per_scan
+        return fits and all(map(self._adds_up_over_parts, requests))
 
     def split_by_width(self, requests: list[Request]) -> list[list[Request]]:
         """Splits more measures than one scan can take into scans of neighbouring columns."""
@@ -128,19 +174,26 @@ class _Planner:
         return [ordered[start : start + most] for start in range(0, len(ordered), most)]
 
     def aggregate_step(self, requests: list[Request]) -> Step:
-        """Returns one scan for row rules and aggregates that have the same `sharing_key`."""
+        """Returns one scan for measures that have the same `sharing_key`, and perhaps a key."""
         source = _source_of(requests[0])
         _, first_scope = requests[0]
         outputs = Outputs(self._known, Rule.DERIVE_COUNTS in self._rules)
-        adds_up = all(map(self._adds_up_over_parts, requests))
+        keys = [measure for measure, _ in requests if isinstance(measure, Repeats)]
+        key_columns = [expr.value(column) for repeats in keys for column in repeats.key]
+        adds_up = not keys and all(map(self._adds_up_over_parts, requests))
         per_value: dict[Expr, None] = {}
         answers: dict[Request, Answer] = {}
         for request in requests:
             measure, scope = request
+            if isinstance(measure, Repeats):
+                answers[request] = outputs.add_key(key_scan(request, self._facts))
+                continue
             expression = _expression_of(request)
             column = self._few_valued_column(request) if adds_up else None
             if isinstance(measure, Aggregate):
                 answers[request] = outputs.add_aggregate(expression)
+            elif _per_value_column(request) in key_columns:
+                answers[request] = outputs.add_rule_per_value(expression)
             elif column is not None:
                 per_value[column] = None
                 answers[request] = outputs.add_rule_per_value(expression)
@@ -156,12 +209,8 @@ class _Planner:
     def scan_of_its_own(self, request: Request) -> Scan:
         measure, scope = request
         match measure:
-            case Repeats(key=key):
-                readable = simplified(expr.all_readable(key), self._known)
-                where = expr.all_of([scope.where, readable])
-                # Two more columns let a reader tell the copies of a key apart.
-                others = [column for column in self._facts.columns if column not in key][:2]
-                return KeyScan(Scope(where, scope.by), key, (*key, *scope.by, *others))
+            case Repeats():
+                return key_scan(request, self._facts)
             case Values(sql=value, most=most):
                 return DistinctScan(scope, expr.as_expr(value), most)
             case Ranges(sql=value):
@@ -175,12 +224,14 @@ class _Planner:
     def _few_valued_column(self, request: Request) -> Expr | None:
         if Rule.JUDGE_PER_VALUE not in self._rules or not self._facts.few_valued:
             return None
-        column = per_value_column(request)
+        column = _per_value_column(request)
         return column if column in self._facts.few_valued else None
 
     def _adds_up_over_parts(self, request: Request) -> bool:
         """Returns whether the measure can be taken on parts of the table, and then combined."""
-        return isinstance(request[0], Rows) or request in self._facts.proofs
+        if isinstance(request[0], Rows) or request in self._facts.proofs:
+            return True
+        return merging_function(_expression_of(request)) is not None
 
 
 def _source_of(request: Request) -> RowSource:

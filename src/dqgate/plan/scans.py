@@ -8,6 +8,7 @@ from dqgate.checks.measures import Rows
 from dqgate.columns import Column
 from dqgate.expr import TRUE, Expr
 from dqgate.expr.inspect import columns_read
+from dqgate.expr.nodes import AggregateCall
 from dqgate.plan.scope import Scope
 
 
@@ -37,16 +38,6 @@ class RowSource:
 
 
 @dataclass(frozen=True)
-class Count:
-    """An output of a scan: the number of rows of which the condition is true."""
-
-    condition: Expr
-
-
-Output = Count | Expr  # An expression here is an aggregate.
-
-
-@dataclass(frozen=True)
 class Scan:
     """The base of all scans."""
 
@@ -58,6 +49,31 @@ class Scan:
     def columns(self) -> frozenset[str] | None:
         """The SQL names of the columns that it reads, or None if that may be any of them."""
         return columns_read(self.expressions())
+
+
+@dataclass(frozen=True)
+class KeyScan(Scan):
+    """Gives, for each group that has a repeated key, its rows minus its distinct keys."""
+
+    scope: Scope  # It leaves out the rows whose key is unreadable.
+    key: tuple[Column, ...]
+    shown: tuple[Column, ...]  # the columns of the samples that may be fetched afterwards
+
+    def expressions(self) -> Iterator[Expr]:
+        yield self.scope.where
+        yield from self.scope.keys
+        yield from map(expr.value, self.key)
+
+
+@dataclass(frozen=True)
+class Count:
+    """An output of a scan: the number of rows of which the condition is true."""
+
+    condition: Expr
+
+
+# An expression here is an aggregate. A key scan stands for the number that it gives.
+Output = Count | Expr | KeyScan
 
 
 @dataclass(frozen=True)
@@ -78,21 +94,15 @@ class AggregateScan(Scan):
         yield from (value for _, value in self.computed)
         yield from self.per_value
         for output in self.outputs:
-            yield output.condition if isinstance(output, Count) else output
+            if isinstance(output, KeyScan):
+                yield from output.expressions()
+            else:
+                yield output.condition if isinstance(output, Count) else output
 
-
-@dataclass(frozen=True)
-class KeyScan(Scan):
-    """Gives, for each group that has a repeated key, its rows minus its distinct keys."""
-
-    scope: Scope  # It leaves out the rows whose key is unreadable.
-    key: tuple[Column, ...]
-    shown: tuple[Column, ...]  # the columns of the samples that may be fetched afterwards
-
-    def expressions(self) -> Iterator[Expr]:
-        yield self.scope.where
-        yield from self.scope.keys
-        yield from map(expr.value, self.key)
+    @property
+    def key(self) -> KeyScan | None:
+        """The key that it counts too. The other outputs then add up over parts of the table."""
+        return next((output for output in self.outputs if isinstance(output, KeyScan)), None)
 
 
 @dataclass(frozen=True)
@@ -150,6 +160,13 @@ class RowScan(Scan):
     def expressions(self) -> Iterator[Expr]:
         yield from self.source.expressions()
         yield from (*self.values, self.keep, *self.order_by)
+
+
+def merging_function(aggregate: Expr) -> str | None:
+    """Returns the function that combines an aggregate's values on parts of a table, if any."""
+    if not isinstance(aggregate, AggregateCall) or aggregate.distinct:
+        return None
+    return {"count": "sum", "min": "min", "max": "max"}.get(aggregate.function)
 
 
 def every_view(columns: Iterable[Column]) -> list[Expr]:

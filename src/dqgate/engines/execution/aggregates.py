@@ -1,14 +1,16 @@
 """Runs an `AggregateScan` as SQL."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
+from dqgate import expr
+from dqgate.engines.base import Buckets
 from dqgate.engines.execution.executor import MemoryBudget, Row, TooManyGroups
 from dqgate.engines.execution.groups import GroupsOnDisk
 from dqgate.engines.execution.printing import from_clause, listed
-from dqgate.expr import TRUE
+from dqgate.expr import TRUE, Expr, Name
 from dqgate.expr.inspect import columns_read
 from dqgate.expr.nodes import IsNull
-from dqgate.plan.scans import AggregateScan, Count, Output
+from dqgate.plan.scans import AggregateScan, Count, KeyScan, Output, merging_function
 from dqgate.plan.scope import Group, Scope
 from dqgate.sql import INTERNAL
 
@@ -19,6 +21,8 @@ _BYTES_PER_GROUP = 600
 _BYTES_PER_VALUE = 150
 _SMALLEST_PAGE = 10_000  # groups
 _WEIGHT = f"{INTERNAL}rows"
+_EXTRA = f"{INTERNAL}extra"
+_COUNTED = f"{INTERNAL}counted"
 
 
 def run_plainly(
@@ -30,27 +34,71 @@ def run_plainly(
 
 
 def run_per_value(scan: AggregateScan, table: str, fetch: Fetch) -> Mapping[Group, Row]:
-    """Groups the rows by the scan's few-valued columns, and adds the outputs up over the groups.
+    """Groups the rows by the scan's few-valued columns, and adds the outputs up over the groups."""
+    keys = [str(column) for column in scan.per_value]
+    return _run_in_parts(scan, table, fetch, {key: key for key in keys}, extra_rows="")
 
-    A count that reads only those columns is evaluated once per group, and weighted by its rows.
+
+def run_with_key(
+    scan: AggregateScan, table: str, buckets: Buckets, fetch: Fetch
+) -> Mapping[Group, Row]:
+    """Groups the rows into the buckets of the scan's key, and adds the outputs up over those."""
+    assert scan.key
+    own_columns = {column.sql for column in scan.key.key}
+    keys = {}
+    for index, sql in enumerate(buckets.group_by):
+        keys[sql if sql in own_columns else f"{INTERNAL}key{index}"] = sql
+    extra_rows = _EXTRA
+    if scan.key.scope.where != TRUE:
+        # Rows whose key is unreadable get buckets of their own, in which repeats do not count.
+        keys[_COUNTED] = str(scan.key.scope.where)
+        extra_rows = f"CASE WHEN {_COUNTED} THEN {_EXTRA} END"
+    return _run_in_parts(scan, table, fetch, keys, extra_rows, buckets.distinct)
+
+
+def _run_in_parts(
+    scan: AggregateScan,
+    table: str,
+    fetch: Fetch,
+    keys: dict[str, str],
+    extra_rows: str,
+    distinct_keys: str = "",
+) -> Mapping[Group, Row]:
+    """Computes the outputs for each group of `keys`, which gives SQL by name, and combines them.
+
+    A count that reads only columns among the keys is evaluated once for each group.
     """
-    key_names = columns_read(scan.per_value) or frozenset()
-    partials = [f"count(*) AS {_WEIGHT}"]
+    partials = [f"{sql} AS {name}" for name, sql in keys.items()]
+    partials.append(f"count(*) AS {_WEIGHT}")
     totals = []
     for position, output in enumerate(scan.outputs):
         name = f"{INTERNAL}part{position}"
-        if not isinstance(output, Count):  # The planner admits only proofs, which are conditions.
-            partials.append(f"{output} AS {name}")
-            totals.append(f"bool_and({name})")
-        elif (read := columns_read([output.condition])) is not None and read <= key_names:
-            totals.append(f"sum(CASE WHEN {output.condition} THEN {_WEIGHT} END)")
+        if isinstance(output, KeyScan):
+            partials.append(f"count(*) - {distinct_keys} AS {_EXTRA}")
+            totals.append(f"sum({extra_rows})")
+        elif isinstance(output, Count) and _reads_only(output.condition, keys):
+            totals.append(f"sum({expr.only_if(output.condition, Name(_WEIGHT, 'integer'))})")
         else:
             partials.append(f"{_aggregate(output)} AS {name}")
-            totals.append(f"sum({name})")
-    keys = listed(scan.per_value)
-    groups = f"SELECT {keys}, {listed(partials)} {_rows(scan, table)} GROUP BY {keys}"
+            totals.append(_combined(output, name))
+    grouping = listed(range(1, len(keys) + 1))
+    groups = f"SELECT {listed(partials)} {_rows(scan, table)} GROUP BY {grouping}"
     [row] = fetch(f"SELECT {listed(totals)} FROM ({groups}) AS data")
     return {(): row}
+
+
+def _reads_only(condition: Expr, names: Collection[str]) -> bool:
+    read = columns_read([condition])
+    return read is not None and all(name in names for name in read)
+
+
+def _combined(output: Count | Expr, partial: str) -> str:
+    """Returns the aggregate that gives an output from its values for the groups."""
+    function = "sum" if isinstance(output, Count) else merging_function(output)
+    if function == "sum":
+        return f"coalesce(sum({partial}), 0)"
+    # The only other aggregates that the planner admits here are proofs, which are conditions.
+    return f"{function or 'bool_and'}({partial})"
 
 
 def grouped(

@@ -39,7 +39,7 @@ class Executor(ABC):
     def fetch_repeated_rows(
         self, scan: KeyScan, group: Group, values: Sequence[Expr], limit: int
     ) -> list[Row]:
-        """Returns a few rows of a group whose key repeats, by key. `run` has had the scan."""
+        """Returns a few rows of a group whose key repeats, in the order of the key."""
 
     @abstractmethod
     def fetch_query_rows(self, scan: QueryScan, limit: int) -> Table:

@@ -48,6 +48,9 @@ class SqlExecutor(Executor):
         table = self.table.name
         fetch = partial(self._fetch, columns=scan.columns)
         match scan:
+            case AggregateScan(key=KeyScan(key=key)):
+                with self.engine.hashing():
+                    return aggregates.run_with_key(scan, table, self.engine.buckets(key), fetch)
             case AggregateScan(per_value=()):
                 return aggregates.run_plainly(scan, table, fetch, self.memory)
             case AggregateScan():
@@ -80,6 +83,8 @@ class SqlExecutor(Executor):
     def fetch_repeated_rows(
         self, scan: KeyScan, group: Group, values: Sequence[Expr], limit: int
     ) -> list[Row]:
+        if scan not in self._examples:  # A scan that took other measures too has noted no buckets.
+            self._count_repeats(scan)
         buckets = self.engine.buckets(scan.key)
         examples = self._examples[scan][group]
         rows = keys.select_repeated_rows(scan, self.table.name, buckets, group, examples)

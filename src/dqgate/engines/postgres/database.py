@@ -70,7 +70,9 @@ class Postgres(SqlDatabase):
 
     dialect = PostgresDialect()
     # One pattern costs as much as all other rules together, so it is judged once per value.
-    capabilities = Capabilities(has_nan=True, per_value=PerValue.SHARED_SCAN)
+    capabilities = Capabilities(
+        has_nan=True, shares_scan_with_key=True, per_value=PerValue.SHARED_SCAN
+    )
 
     @contextmanager
     def hashing(self) -> Iterator[None]:

@@ -49,7 +49,7 @@ _COLUMNS: dict[str, tuple[SqlType, str]] = {
 class Spark(SqlDatabase):
     """A Spark Connect URL, or a session that the caller has open."""
 
-    capabilities = Capabilities(has_nan=True)
+    capabilities = Capabilities(has_nan=True, shares_scan_with_key=True)
     dialect = SparkDialect()
 
     @contextmanager

@@ -92,7 +92,7 @@ class Sampler:
         return [_sample(columns, row) for row in rows]
 
     def _repeated_rows(self, check: BoundCheck, repeats: Repeats, group: Group) -> list[Sample]:
-        scan = self.measurer.key_scans[repeats, check.scope]
+        scan = self.measurer.key_scan((repeats, check.scope))
         columns = _real([*check.columns, *scan.shown])
         rows = self.measurer.executor.fetch_repeated_rows(scan, group, _cells(columns), SAMPLES)
         return [_sample(columns, row) for row in rows]
