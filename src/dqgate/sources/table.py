@@ -11,8 +11,6 @@ from dqgate.engines.urls import path_in
 from dqgate.errors import UsageError
 from dqgate.wording import clipped
 
-__all__ = ["SAME_DATABASE", "Table", "as_table", "beside", "kind_of", "path_in"]
-
 SAME_DATABASE = "table:"
 
 
