@@ -290,7 +290,9 @@ def test_row_checks_share_one_scan_of_a_file():
     dqgate.check(
         csv("name,mark / a,1"), suite(*IN_RANGE["checks"], *checks), explain=queries.append
     )
-    assert len(whole_scans(queries)) == 1
+    # The queries that infer types read the columns by their positions, and not by their names.
+    of_checks = [query for query in queries if '"name"' in query or '"mark"' in query]
+    assert len(whole_scans(of_checks)) == 1
 
 
 @on("postgres")

@@ -146,7 +146,8 @@ _PATTERNS = [
     SqlCase(r"s NOT LIKE '%\%'", _truths("TTTFT-")),
     SqlCase("s ILIKE 'STRA%Ü'", _truths("FTFFF-")),
     SqlCase("s LIKE 'B!_%' ESCAPE '!'", _truths("FFFTF-")),
-    SqlCase("s ~ 'a.c'", _truths("TFTFF-")),
+    # Without the anchors, the answer would depend on the version of DuckDB's dialect.
+    SqlCase("s ~ '^a.c$'", _truths("TFFFF-")),
     SqlCase("regexp_full_match(s, 'abc')", _truths("TFFFF-")),
     SqlCase("regexp_matches(s, '^abc$')", _truths("TFFFF-")),
     SqlCase("regexp_matches(s, '(?m)^abc$')", _truths("TFTFF-")),
