@@ -270,7 +270,7 @@ class _GateReview:
         if common:
             path = graph.path(common[-1], task.id)
         else:
-            pulled = [datum.name for datum in shared(gate.checked, task.usage.reads)]
+            pulled = [datum.shown_name for datum in shared(gate.checked, task.usage.reads)]
             path = [*pulled[:1], task.id]
         if graph.precedes(task, gate):
             path += graph.path(task.id, gate.id)[1:]

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from dqgate.engines.registry import without_secrets
 from dqgate.integrations.airflow.lint.code import only_removes
 from dqgate.integrations.airflow.lint.statements import table_name
 from dqgate.integrations.airflow.lint.usage import (
@@ -74,8 +73,7 @@ class Task:
         found = Usage()
         if "QualityGateOperator" in self.kinds:
             found = usage_in(argument(operator, "data"), operator)
-            paths = filter(_is_path, found.texts)
-            self.paths = {Datum("name", without_secrets(path)) for path in paths}
+            self.paths = {Datum("name", text) for text in found.texts if _is_path(text)}
             written = query_text(argument(operator, "query"), operator.dag)
             for query in usage_in(written, operator).texts:
                 found.add_sql(query, connection_of(operator))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from dqgate.engines.registry import without_secrets
 from dqgate.integrations.airflow.defaults import KnowsDefaults
 from dqgate.integrations.airflow.lint.code import called, code_of, file_written, text_of
 from dqgate.integrations.airflow.lint.statements import is_sql, table_name, tables_in
@@ -39,10 +40,13 @@ class Datum(NamedTuple):
         matches_all = RETURNED if self.kind == "xcom" else None
         return self.within == other.within or matches_all in (self.within, other.within)
 
+    @property
+    def shown_name(self) -> str:
+        """The name without the secrets of a URL. `name` keeps them, to match other tasks' texts."""
+        return _URL_SECRETS.sub("", without_secrets(self.name)) if "://" in self.name else self.name
+
     def __str__(self) -> str:
-        if self.kind == "xcom":
-            return f"the output of {self.name}"
-        return _URL_SECRETS.sub("", self.name) if "://" in self.name else self.name
+        return f"the output of {self.name}" if self.kind == "xcom" else self.shown_name
 
 
 @dataclass
