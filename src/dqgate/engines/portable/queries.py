@@ -18,14 +18,14 @@ from dqgate.engines.portable.calls import TargetEngine
 from dqgate.engines.portable.dialect import Clause
 from dqgate.engines.portable.expressions import ExpressionTranslator
 from dqgate.engines.portable.parsing import unwrapped
-from dqgate.engines.portable.relations import PLACEHOLDER_COLUMN, RowSource
+from dqgate.engines.portable.relations import PLACEHOLDER_COLUMN, TableExpression
 from dqgate.engines.portable.values import NULL, Unportable, Value, allow_only
 from dqgate.engines.type_mapping import SqlType
 
 # sqlglot's names for the clauses that any kind of query may have.
 COMMON_CLAUSES = ("with_", "order", "limit", "offset")
-# Each use of a table needs a `RowSource` of its own, because each requests other columns.
-RowSourceFactory = Callable[[], RowSource]
+# Each use of a table needs a `TableExpression` of its own, because each requests other columns.
+TableFactory = Callable[[], TableExpression]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class QueryScope(ABC):
     """
 
     target: TargetEngine
-    tables: Mapping[str, RowSourceFactory]  # by name in lower case
+    tables: Mapping[str, TableFactory]  # by name in lower case
     outer: ExpressionTranslator | None = None  # the query that this one is a subquery of
     ctes: list[str] = field(default_factory=list)  # those of the translation, as `name AS (...)`
     alias_numbers: Iterator[int] = field(default_factory=count)
@@ -56,11 +56,11 @@ class QueryScope(ABC):
                 scope = replace(scope, tables={**scope.tables, cte.alias.lower(): factory})
         return scope.translator_for(node)
 
-    def open_table(self, node: Any) -> RowSource:
+    def open_table(self, node: Any) -> TableExpression:
         """Returns the table or the query that follows FROM, JOIN or WITH."""
         allow_only(node, "this", "alias", "materialized")
         if not isinstance(node.this, exp.Identifier):
-            rows: RowSource = self.open_query(node.this)
+            rows: TableExpression = self.open_query(node.this)
         elif node.name.lower() in self.tables:
             rows = self.tables[node.name.lower()]()
         else:
@@ -72,7 +72,7 @@ class QueryScope(ABC):
     def new_alias(self) -> str:
         return f"t{next(self.alias_numbers)}"
 
-    def from_sql(self, rows: RowSource) -> str:
+    def from_sql(self, rows: TableExpression) -> str:
         """Returns what follows FROM to read these rows.
 
         That is a CTE where it can be one, since SQLite's parser takes little nesting.
@@ -85,13 +85,13 @@ class QueryScope(ABC):
         return name
 
 
-def column_of(rows: RowSource, alias: str, index: int) -> Value:
+def column_of(rows: TableExpression, alias: str, index: int) -> Value:
     """Requests a column, and returns it as a query sees it that reads the rows by this alias."""
     kind = rows.request(index)
     return NULL if kind == "null" else Value(f"{alias}.c{index}", kind)
 
 
-class QueryTranslator(RowSource, ExpressionTranslator):
+class QueryTranslator(TableExpression, ExpressionTranslator):
     """Translates a query. A subclass gives its rows, and this class sorts and limits them."""
 
     def __init__(self, scope: QueryScope, node: Any) -> None:

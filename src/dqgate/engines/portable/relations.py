@@ -11,7 +11,7 @@ from dqgate.engines.type_mapping import SqlType, StoredType
 PLACEHOLDER_COLUMN = "1 AS one"
 
 
-class RowSource(ABC):
+class TableExpression(ABC):
     """A table or a query. Its reader first requests columns, and then asks for the SQL."""
 
     names: list[str]  # of all its columns, as the untranslated query knows them
@@ -37,7 +37,7 @@ class DatabaseColumn(NamedTuple):
     denied: bool = False  # whether the role may not read it
 
 
-class DatabaseTable(RowSource):
+class DatabaseTable(TableExpression):
     """A table of the database, or a query in its own dialect."""
 
     def __init__(self, from_sql: str, columns: Sequence[DatabaseColumn]) -> None:
@@ -55,7 +55,7 @@ class DatabaseTable(RowSource):
         return f"SELECT {', '.join(chosen) or PLACEHOLDER_COLUMN} FROM {self._from_sql} AS t"
 
 
-class LiteralRows(RowSource):
+class LiteralRows(TableExpression):
     """A small table that is written into the query. `read` returns its rows, given column names."""
 
     def __init__(

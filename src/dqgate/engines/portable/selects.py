@@ -11,7 +11,7 @@ from dqgate.engines.portable.aggregates import count_rows
 from dqgate.engines.portable.dialect import Clause
 from dqgate.engines.portable.parsing import is_aggregate
 from dqgate.engines.portable.queries import COMMON_CLAUSES, QueryScope, QueryTranslator, column_of
-from dqgate.engines.portable.relations import PLACEHOLDER_COLUMN, RowSource
+from dqgate.engines.portable.relations import PLACEHOLDER_COLUMN, TableExpression
 from dqgate.engines.portable.values import Unportable, Value, allow_only
 
 _OWN_CLAUSES = ("expressions", "distinct", "from_", "joins", "where", "group", "having", "qualify")
@@ -31,7 +31,7 @@ class FromItem:
 
     name: str  # in the query that is translated
     alias: str  # in the translation
-    rows: RowSource
+    rows: TableExpression
     using: frozenset[str]  # the columns that USING has merged with those of an earlier table
 
     @cached_property

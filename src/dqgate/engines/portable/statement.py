@@ -12,8 +12,8 @@ from dqgate.engines.portable.parsing import parse
 from dqgate.engines.portable.queries import (
     QueryScope,
     QueryTranslator,
-    RowSourceFactory,
     SetOperationTranslator,
+    TableFactory,
 )
 from dqgate.engines.portable.subqueries import SelectWithSubqueries
 from dqgate.engines.portable.values import Unportable, Value
@@ -33,10 +33,10 @@ class Translator:
 
     def __init__(self, target: TargetEngine) -> None:
         self._target = target
-        self._tables: dict[str, RowSourceFactory] = {}
+        self._tables: dict[str, TableFactory] = {}
         self._scope = _StatementScope(target, self._tables)  # of the statement at hand
 
-    def add_table(self, name: str, factory: RowSourceFactory) -> None:
+    def add_table(self, name: str, factory: TableFactory) -> None:
         self._tables[name.lower()] = factory
 
     def add_view(self, name: str, select: str) -> None:
