@@ -178,7 +178,7 @@ def test_a_small_run_imports_nothing_heavy_and_ignores_the_hosts_zone():
 
 def test_progress_shows_on_a_terminal_alone():
     script = (
-        "import time; from dqgate.cli import screen; screen._PATIENCE = 0\n"
+        "import time; from dqgate.cli import screen; screen._SECONDS_BEFORE_PROGRESS_BAR = 0\n"
         "with screen.progress_bar() as tell: tell('checking', 1, 2); time.sleep(0.5)"
     )
     command, environment = [sys.executable, "-c", script], os.environ | {"TERM": "xterm"}
