@@ -36,6 +36,7 @@ class Rule(Enum):
     DERIVE_COUNTS = auto()  # Constants are folded, and counts that follow from others dropped.
     JUDGE_PER_VALUE = auto()  # A costly rule on a column with few values is judged once per value.
     SHARE_KEY_SCAN = auto()  # The measures on the whole batch are taken in the scan of a key.
+    COUNT_LISTED_VALUES = auto()  # Distinct values that are listed anyway are not counted apart.
 
 
 ALL_RULES = frozenset(Rule)
@@ -65,8 +66,12 @@ def plan_scans(
     """Returns steps that answer each request. Scans of keys come last, as they take the longest."""
     planner = _Planner(facts, rules)
     shared: dict[Hashable, list[Request]] = defaultdict(list)
+    requests = list(requests)
+    counts = _counts_of_listed_values(requests) if Rule.COUNT_LISTED_VALUES in rules else {}
     alone = []
     for request in requests:
+        if request in counts.values():
+            continue
         if isinstance(request[0], Rows | Aggregate):
             shared[planner.sharing_key(request)].append(request)
         else:
@@ -82,7 +87,10 @@ def plan_scans(
     for together in shared.values():
         steps += map(planner.aggregate_step, planner.split_by_width(together))
     for request in sorted(alone, key=lambda request: isinstance(request[0], Repeats)):
-        steps.append(Step(planner.scan_of_its_own(request), {request: ValueAnswer()}))
+        answers = {request: ValueAnswer(0)}
+        if request in counts:
+            answers[counts[request]] = ValueAnswer(1)
+        steps.append(Step(planner.scan_of_its_own(request), answers))
     return steps
 
 
@@ -103,6 +111,19 @@ def columns_worth_a_look(requests: Sequence[Request], capabilities: Capabilities
     if capabilities.per_value is PerValue.NEVER or _key_to_share(requests, capabilities):
         return []
     return [column for column in map(_per_value_column, requests) if column is not None]
+
+
+def _counts_of_listed_values(requests: Sequence[Request]) -> dict[Request, Request]:
+    """Returns each request for distinct values whose number is asked for too, with that request."""
+    pairs = {}
+    for request in requests:
+        measure, scope = request
+        if isinstance(measure, Values):
+            value = expr.as_expr(measure.sql)
+            count = Aggregate(expr.aggregate("count", value, type="integer", distinct=True))
+            if (count, scope) in requests:
+                pairs[request] = (count, scope)
+    return pairs
 
 
 def _key_to_share(requests: Iterable[Request], capabilities: Capabilities) -> Request | None:

@@ -120,7 +120,10 @@ class ValueScan(Scan):
 
 @dataclass(frozen=True)
 class DistinctScan(ValueScan):
-    """Gives each group's distinct values in order, or None if there are more than `most` in all."""
+    """Gives each group's distinct values in order, and their number.
+
+    If there are more than `most` in all groups together, None stands for each group's values.
+    """
 
     most: int
 

@@ -59,7 +59,7 @@ class SqlExecutor(Executor):
             case KeyScan():
                 return _as_rows(self._count_repeats(scan))
             case DistinctScan():
-                return _as_rows(self._distinct_values(scan, fetch))
+                return self._distinct_values(scan, fetch)
             case RangesScan():
                 return _as_rows(summaries.ranges(scan, table, fetch))
             case TopValuesScan():
@@ -118,13 +118,14 @@ class SqlExecutor(Executor):
         self._examples[scan] = found.examples
         return found.extra_rows
 
-    def _distinct_values(self, scan: DistinctScan, fetch: aggregates.Fetch) -> Mapping[Group, Any]:
+    def _distinct_values(self, scan: DistinctScan, fetch: aggregates.Fetch) -> Mapping[Group, Row]:
         found = summaries.distinct_values(scan, self.table.name, fetch)
         if found is not None:
-            return found
+            return {group: (values, len(values)) for group, values in found.items()}
         rows = from_clause(self.table.name, RowSource(scan.scope.where))
-        groups = aggregates.grouped(scan.scope, ["count(*)"], rows, fetch, self.memory)
-        return converted(groups, lambda group, size: None)
+        count = f"count(DISTINCT {scan.value})"
+        counts = aggregates.grouped(scan.scope, [count], rows, fetch, self.memory)
+        return converted(counts, lambda group, row: (None, *row))
 
     def _repeat_in_first_rows(self, expressions: list[Expr]) -> list[bool]:
         """Returns for each whether it has fewer distinct values than half of the first rows."""

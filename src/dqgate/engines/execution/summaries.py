@@ -28,10 +28,10 @@ def distinct_values(scan: DistinctScan, table: str, fetch: Fetch) -> dict[Group,
     rows = fetch(f"SELECT * {source} ORDER BY {_VALUE} LIMIT {scan.most + 1}")
     if len(rows) > scan.most:
         return None
-    found = defaultdict(list)
+    found: dict[Group, list[Any]] = {} if scan.scope.by else {(): []}
     for *group, value in rows:
-        found[tuple(group)].append(value)
-    return dict(found)
+        found.setdefault(tuple(group), []).append(value)
+    return found
 
 
 def top_values(scan: TopValuesScan, table: str, fetch: Fetch) -> dict[Group, Top]:

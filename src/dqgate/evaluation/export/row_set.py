@@ -9,7 +9,7 @@ in the run's own DuckDB:
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dqgate.columns import Relation
@@ -63,8 +63,9 @@ def find_bad_rows(evaluation: Evaluation, verify: bool) -> RowSet:
         traces = Tracer(evaluation, NUMBERED, verify).traces()
         _mark_in_place(local, traces)
     else:
-        # No good row leaves a database, so there is nothing to verify.
-        traces = Tracer(evaluation, measurer.table.name, verify=False).traces()
+        # No good row leaves a database, so it does not matter whether a trace is complete.
+        found = Tracer(evaluation, measurer.table.name, verify=False).traces()
+        traces = [replace(trace, complete=True) for trace in found]
         _fetch_and_mark(local, measurer, traces)
 
     # A flag for each check takes far less memory than an ordered `string_agg`.
