@@ -5,33 +5,37 @@ PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each has an environment of its own.
 EXTRAS := apprise delta postgres s3 spark web
-LONG := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest
-SEEDED := $(if $(SEED),--hypothesis-seed=$(SEED))
+SLOWEST ?= 15
+PYTEST := -q --durations=$(SLOWEST) $(if $(SEED),--hypothesis-seed=$(SEED))
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
-.PHONY: demo test thorough quick lint test-floors test-airflow test-prefect bench docs picture constraints
+.PHONY: demo test test-long test-environments thorough quick lint test-floors test-airflow test-prefect bench docs picture constraints
 
 demo: .venv/.core
 	@sh examples/demo.sh
 
-test: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
-	$(BIN)/python -m compileall -q src # tests start many processes, which may not write bytecode
-	$(BIN)/pytest -q -n auto $(SEEDED)
-ifneq ($(CI)$(THOROUGH),) # The orchestrators' tests would take `make test` past 8 minutes.
+test: test-environments
+	$(BIN)/pytest $(PYTEST) -n auto -m "not long"
+
+# All that would take `make test` past 8 minutes.
+test-long: test-environments
+	$(BIN)/pytest $(PYTEST) -n auto -m long
 	$(MAKE) --jobs=2 --output-sync test-airflow test-prefect
-endif
+
+test-environments: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
+	$(BIN)/python -m compileall -q src # Tests start many processes, which may not write bytecode.
 
 test-airflow: .venv-airflow/.ready
-	.venv-airflow/bin/pytest -q tests/integrations/airflow
+	.venv-airflow/bin/pytest -q --durations=$(SLOWEST) tests/integrations/airflow
 
 test-prefect: .venv-prefect/.ready
-	.venv-prefect/bin/pytest -q tests/integrations/prefect
+	.venv-prefect/bin/pytest -q --durations=$(SLOWEST) tests/integrations/prefect
 
-# Many more examples, from a new seed. `make thorough SEED=N` repeats a run.
+# The tests of CI with many more examples, from a new seed. `make thorough SEED=N` repeats a run.
 thorough:
 	seed=$${SEED:-$$(date +%s)} && echo "SEED=$$seed" && THOROUGH=1 SEED=$$seed \
-		$(MAKE) test test-floors
+		$(MAKE) test test-long test-floors
 
 quick: .venv/.dev
 	$(BIN)/pytest -q -n auto -m "not slow"
@@ -46,7 +50,7 @@ lint: .venv/.dev
 test-floors: | $(UV)
 	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
-	.venv-floors/bin/pytest -q -n auto $(SEEDED) -m "not slow" $(if $(THOROUGH),,$(LONG:%=--ignore-glob "*/test_%.py") -k 'not columns_of_text')
+	.venv-floors/bin/pytest $(PYTEST) -n auto -m "not slow"
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)

@@ -24,6 +24,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the tests as long that a fixture makes so. A long test is also a slow one."""
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        # One short file stays on a PostgreSQL ledger, so that `make test` tries that too.
+        if parameters.get("new_ledger") == "postgres" and item.path.name != "test_stores.py":
+            item.add_marker("long")
+        if item.get_closest_marker("long"):
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

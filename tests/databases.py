@@ -20,9 +20,10 @@ import dqgate
 from dqgate.engines.registry import BUILT_IN
 from dqgate.sql import quote
 from gating import free_port
-from support import left_to_ci, program
+from support import program
 
-ON_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one JVM for the whole run
+# The group keeps all Spark tests in one worker, so that one JVM serves the whole run.
+ON_SPARK = [pytest.mark.slow, pytest.mark.long, pytest.mark.xdist_group("spark")]
 ENGINES = {engine.name: engine for engine in BUILT_IN}
 MARKS = {"postgres": [pytest.mark.slow], "spark": ON_SPARK}
 ARROW_TYPES = {
@@ -75,7 +76,7 @@ def postgres():
         "-U",
         "dq",
         "-A",
-        "password",
+        "md5",  # SCRAM would make each of the many connections slow.
         "--pwfile",
         folder / "password",
         "-N",
@@ -83,14 +84,15 @@ def postgres():
         "UTF8",
         *locale,
     )
-    settings = f"-p {port} -h 127.0.0.1 -k {folder} -F"
+    settings = f"-p {port} -h 127.0.0.1 -k {folder} -F -c autovacuum=off -c full_page_writes=off"
     call("pg_ctl", "start", "-w", "-l", folder / "log", "-o", settings)
     server = f"postgresql://dq:{PASSWORD}@127.0.0.1:{port}"
 
-    def new_database():
+    def new_database(copy_of=None):
         name = f"d{uuid.uuid4().hex}"
+        template = copy_of.rpartition("/")[2] if copy_of else "template1"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{server}/{name}"
 
     yield new_database
@@ -193,7 +195,6 @@ def place(request, tmp_path):
     if request.param == "postgres":
         return Place("postgres", request.getfixturevalue("postgres")())
     if request.param == "spark":
-        left_to_ci()
         return Place("spark", request.getfixturevalue("spark"))
     assert request.param in ("duckdb", "sqlite"), f"no test starts {request.param}"
     return Place(request.param, f"sqlite:///{tmp_path}/data.db")

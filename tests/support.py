@@ -12,7 +12,6 @@ import dqgate
 ROOT = Path(__file__).parents[1]
 SEED = int(os.environ.get("SEED") or 0)  # for the property tests; 0 gives the usual examples
 THOROUGH = bool(os.environ.get("THOROUGH"))  # `make thorough`: more examples of each property
-WHOLE = THOROUGH or bool(os.environ.get("CI"))  # whether the long cases run too
 DUCKDB_1 = duckdb.__version__.startswith("1.")  # the oldest that dqgate supports
 
 
@@ -56,9 +55,3 @@ def program(name, *folders):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return found
-
-
-def left_to_ci(condition=True):
-    """Skips a long case, to keep `make test` short. CI and `make thorough` run it."""
-    if condition and not WHOLE:
-        pytest.skip("long; `CI=true make test` and `make thorough` run it")

@@ -13,7 +13,7 @@ from dqgate.authoring.prove import harness
 from dqgate.authoring.prove.proving import trial_of
 from dqgate.evaluation.job import Job
 from dqgate.testing import assert_proven
-from support import ROOT, csv, left_to_ci, rule, suite, write
+from support import ROOT, csv, rule, suite, write
 
 DAY = "2026-02-10"
 PRICES = ROOT / "examples" / "prices" / f"{DAY}.csv"
@@ -114,8 +114,8 @@ def test_a_sample_does_not_mislead_checks_of_the_whole(monkeypatch):
 
 
 @pytest.mark.parametrize("unreadable", [0, 1])
+@pytest.mark.long
 def test_rules_from_a_sample_hold_for_all_of_a_parquet_file(monkeypatch, tmp_path, unreadable):
-    left_to_ci()
     monkeypatch.setattr(harness, "SAMPLE_ROWS", 40)
     sizes = [float("inf")] * unreadable + [1.0] * (300 - unreadable)
     columns = {"size": sizes, "kind": ["a", "b"] * 150, "shop": ["x", "y", "z"] * 100}

@@ -9,7 +9,7 @@ import pytest
 
 import dqgate
 from dqgate.statistics import bands
-from support import left_to_ci, rule, suite
+from support import rule, suite
 
 MONDAY = date(2026, 1, 5)
 STEADY = [100, 101, 99, 100, 102, 98, 100, 101, 99, 100, 100, 101]
@@ -81,8 +81,8 @@ def test_a_lasting_shift_becomes_the_new_normal():
 @pytest.mark.slow
 @pytest.mark.parametrize("rate", [0.01, 0.05])
 @pytest.mark.parametrize("noise", ["added", "in proportion"])
+@pytest.mark.long
 def test_false_alarms_stay_within_twice_the_rate(rate, noise):
-    left_to_ci()
     random, days, found = np.random.default_rng(3), np.arange(150), []
     for _ in range(20):
         level = 1000 * (1 + random.uniform(-0.002, 0.005) * days)
@@ -94,8 +94,8 @@ def test_false_alarms_stay_within_twice_the_rate(rate, noise):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_labelled_incidents_of_the_taxi_series(real):
-    left_to_ci()
     totals = Counter()
     for line in (real / "history/nab/nyc_taxi.csv").read_text().splitlines()[1:]:
         totals[date.fromisoformat(line[:10])] += int(line.rpartition(",")[2])

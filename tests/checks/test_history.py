@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import dqgate
-from support import csv, judge, left_to_ci, rule, suite
+from support import csv, judge, rule, suite
 
 
 def rows(count, missing=0):
@@ -91,8 +91,8 @@ def test_stored_types_and_constraints():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_jhu_daily_reports(real):
-    left_to_ci()
     checks = suite(rule("schema_drift"), rule("volume_change"))
     runs = dqgate.Gate().backfill(
         f"{real}/history/jhu/{{as_of:%m-%d-%Y}}.csv",

@@ -12,7 +12,6 @@ from dqgate.conformance import TOPICS, Agreement, run_kit
 from dqgate.engines.portable.dialect import Clause
 from dqgate.engines.sqlite.dialect import CLAUSES
 from dqgate.engines.sqlite.functions import FUNCTIONS
-from support import left_to_ci
 
 LONG_TOPIC = "tables of text"  # Each of its cases is a run of its own.
 
@@ -40,8 +39,8 @@ def test_each_engine_gives_the_known_answers(place, topic):
 
 
 @on("duckdb", "sqlite", "postgres")
+@pytest.mark.long
 def test_the_cases_for_files_hold_in_columns_of_text(place):
-    left_to_ci()
     assert faults(place, LONG_TOPIC) == []
 
 

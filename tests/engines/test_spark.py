@@ -12,7 +12,7 @@ import pytest
 import dqgate
 from databases import ON_SPARK
 from gating import free_port
-from support import ROOT, counts, left_to_ci, rule, suite, write
+from support import ROOT, counts, rule, suite, write
 
 pytestmark = ON_SPARK
 CHECKS = suite(
@@ -84,8 +84,8 @@ def test_what_is_not_there_is_no_verdict(spark, tmp_path):
             dqgate.check(dqgate.Table(spark, name), CHECKS)
 
 
+@pytest.mark.long
 def test_two_executors_and_a_connect_client(cli, monkeypatch):
-    left_to_ci()
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     port, checks = free_port(), write("s.yaml", json.dumps(CHECKS))

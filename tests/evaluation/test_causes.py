@@ -9,7 +9,7 @@ import pytest
 import dqgate
 from databases import on
 from dqgate.gate.runs.history import LedgerHistory
-from support import csv, judge, left_to_ci, rule, suite
+from support import csv, judge, rule, suite
 
 POSITIVE = rule("range", column="close", above=0)
 COVERAGE = suite(rule("coverage_drop", column="symbol"))
@@ -39,8 +39,8 @@ def cause(rows, bad, check=POSITIVE, **settings):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_planted_cause_is_named_in_95_of_100_trials():
-    left_to_ci()
     named = 0
     for chance in map(random.Random, range(100)):
         rows = market(chance)
@@ -55,8 +55,8 @@ def test_a_planted_cause_is_named_in_95_of_100_trials():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_random_violations_get_a_cause_in_at_most_2_of_100_trials():
-    left_to_ci()
     claimed = 0
     for chance in map(random.Random, range(100)):
         rows = market(chance)

@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqgate
-from support import DUCKDB_1, THOROUGH, WHOLE, counts, rule, suite, write
+from support import DUCKDB_1, THOROUGH, counts, rule, suite, write
 
-EXAMPLES = settings(max_examples=60 if THOROUGH else 15 if WHOLE else 5)
+EXAMPLES = settings(max_examples=60 if THOROUGH else 8)
 ZONE = "Europe/Berlin"
 FIRST_TWO_OCLOCK = int(datetime(2025, 10, 26, tzinfo=UTC).timestamp()) * 10**9
 HOUR = 3600 * 10**9

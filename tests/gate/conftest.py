@@ -4,15 +4,14 @@ import pytest
 
 import dqgate
 from gating import Receiver
-from support import left_to_ci
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def new_ledger(request):
     """Returns a function that gives the URL of an empty ledger; None is the store's SQLite."""
-    # One short file stays on PostgreSQL, so that `make test` still tries that ledger.
-    left_to_ci(request.param == "postgres" and request.path.name != "test_stores.py")
-    return request.getfixturevalue("postgres") if request.param == "postgres" else lambda: None
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres")
+    return lambda copy_of=None: None
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 import dqgate
 import workers
 from gating import DAY, SUITE, batch, current, files_in, project, run
-from support import THOROUGH, csv, left_to_ci
+from support import THOROUGH, csv
 
 pytestmark = pytest.mark.slow
 PUBLISHED = {"dataset": "eod", "as_of": DAY, "publish_to": "lake"}
@@ -50,9 +50,29 @@ def enter(folder):
     os.chdir(folder)
 
 
+def restore(saved, folder):
+    """Puts a saved project back where it was made, as its store is bound to that place."""
+    os.chdir(saved)
+    shutil.rmtree(folder)
+    shutil.copytree(saved, folder)
+    os.chdir(folder)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("harm", ["kill_at", "full_at"])
 @pytest.mark.parametrize("work", ["first run", "pass", "fail", "approve", "revoke"])
 def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
+    # Every kill point is tried. A full disk fails the same steps, so a sample of those will do.
+    stride = 1 if harm == "kill_at" or THOROUGH else 7
+    harm_steps(new_ledger, receiver, tmp_path, harm, work, stride)
+
+
+def test_a_kill_at_some_steps_of_a_run(new_ledger, receiver, tmp_path):
+    harm_steps(new_ledger, receiver, tmp_path, "kill_at", "pass", stride=11)
+
+
+def harm_steps(new_ledger, receiver, tmp_path, harm, work, stride):
+    """Does the work again and again from one saved state, each time harmed at a later step."""
     before, after = {
         "first run": (None, 2),
         "pass": (1, 2),
@@ -60,15 +80,18 @@ def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
         "approve": (1, -1),
         "revoke": (1, None),
     }[work]
-    left_to_ci((harm, work) != ("kill_at", "pass"))
-    stride = 1 if THOROUGH else 19 if new_ledger() else 11
+    enter(folder := tmp_path / "project")
+    project(notify={"ops": {"webhook": receiver.url, "secret": "s"}})
+    gate = dqgate.Gate(ledger=(saved_ledger := new_ledger()))
+    recorded = [] if before is None else [gate.run(two_files(1), SUITE, **PUBLISHED)]
+    if work == "approve":
+        recorded.append(gate.run(two_files(-1), SUITE, **PUBLISHED))
+    saved, earlier_requests = shutil.copytree(folder, tmp_path / "saved"), receiver.requests
+
     for step in count(len(work + harm) % stride, stride):  # the cases start at different steps
-        enter(tmp_path / str(step))
-        project(notify={"ops": {"webhook": receiver.url, "secret": "s"}})
-        gate, receiver.requests = dqgate.Gate(ledger=(ledger := new_ledger())), []
-        recorded = [] if before is None else [gate.run(two_files(1), SUITE, **PUBLISHED)]
-        if work == "approve":
-            recorded.append(gate.run(two_files(-1), SUITE, **PUBLISHED))
+        restore(saved, folder)
+        gate = dqgate.Gate(ledger=(ledger := new_ledger(copy_of=saved_ledger)))
+        receiver.requests = list(earlier_requests)
         if work in ("approve", "revoke"):
             method, arguments, keywords = work, (recorded[-1].gate_id, "because"), {}
         else:
@@ -134,9 +157,8 @@ def test_a_read_only_store_can_be_read_and_releases_nothing_new(ledger):
         shutil.rmtree(folder)
 
 
-@pytest.mark.parametrize("days", [1, 16])
+@pytest.mark.parametrize("days", [1, pytest.param(16, marks=pytest.mark.long)])
 def test_16_processes_on_a_new_store(ledger, receiver, days):
-    left_to_ci(bool(ledger) == (days == 1))
     gate = project(notify={"ops": {"webhook": receiver.url, "secret": "s"}})
     barrier, processes = workers.CONTEXT.Barrier(16), []
     for index in range(16):

@@ -15,10 +15,10 @@ from dqgate import quality_metrics
 from dqgate.cli import run
 from dqgate.reports import charts
 from dqgate.reports.html import render
-from support import csv, left_to_ci, rule, suite, write
+from support import csv, rule, suite, write
 
 # ruff: noqa: F811 (the fixture `page` is imported)
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 SECRET = "ada@secret.example"
 LONG = "a_long_name_without_a_space" * 4
@@ -55,7 +55,6 @@ def batch(bad=False):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     """Each kind of page, from a batch that is wrong in every way after two sound weeks."""
-    left_to_ci()
     folder = tmp_path_factory.mktemp("pages")
 
     def command(name, *arguments):

@@ -8,11 +8,13 @@ from dqgate.calendars import UnknownDays
 from dqgate.checks.base import Context, HistoryCheck
 from dqgate.checks.builtin.guards import FIXED_GUARDS
 from dqgate.checks.measures import EVERY_ROW
+from dqgate.engines.base import QueryError
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, Unreadable
 from dqgate.evaluation.bound_checks import BoundCheck, bind
 from dqgate.evaluation.diagnosis.causes import add_causes
 from dqgate.evaluation.diagnosis.root_cause import every_candidate
+from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.given_baseline import GivenBaseline
 from dqgate.evaluation.history import Earlier, History, Memory
 from dqgate.evaluation.job import Job
@@ -99,6 +101,12 @@ def _measure(job: Job, tables: Tables, checks: list[BoundCheck]) -> Measurer:
         tables.engine.explain = job.explain_withheld
     if measurer.results.has_errors:
         require_decodable(tables.engine, tables.batch, job)
+    try:
+        measurer.results.rows()
+    except QueryError as error:
+        raise RunError(
+            f"cannot count the rows of {job.data.label}: {cause_of(error, job)}"
+        ) from None
     return measurer
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import dqgate
 from gating import SUITE, batch, project, run
-from support import csv, left_to_ci, rule, suite
+from support import csv, rule, suite
 
 
 def states(cli, now, *more):
@@ -85,8 +85,8 @@ def test_the_exit_code_of_a_backfill(cli, settings, close, pattern, code):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_two_months_of_real_prices_raise_no_false_alarm(real, cli, ledger):
-    left_to_ci()
     header, *lines = (real / "eod/microcaps_2025.csv").read_text().splitlines()
     days = defaultdict(list)
     for line in lines:

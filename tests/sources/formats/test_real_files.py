@@ -11,7 +11,7 @@ import dqgate
 from databases import elsewhere
 from dqgate.authoring.open_dataset import opened
 from dqgate.evaluation.job import Job
-from support import left_to_ci, rule, suite, write
+from support import rule, suite, write
 
 EXPECTED = Path(__file__).parents[4] / "shared" / "real" / "expected.json"
 TABLES = json.loads(EXPECTED.read_text())["tables"] if EXPECTED.exists() else {}
@@ -42,9 +42,14 @@ def test_built_in_suites_give_the_expected_counts(real, name):
 
 
 @elsewhere
-@pytest.mark.parametrize("name", names(*SUITES))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.long] if index % 8 else [])
+        for index, name in enumerate(names(*SUITES))
+    ],
+)
 def test_built_in_suites_give_them_on_other_engines(real, place, name):
-    left_to_ci(names(*SUITES).index(name) % 8)
     # dqgate only reads the file here. Its cells go into the table as the text that they are.
     checks = dqgate.Suite.load(SUITES[TABLES[name]["kind"]])
     with opened(Job.of(real / name, checks, column=mapping_of(name))) as measurer:

@@ -10,7 +10,7 @@ import pytest
 from dbt_project import ITEMS, STATUS, dbt, dbt_verdicts, project, status, store
 
 import dqgate
-from support import csv, left_to_ci, write
+from support import csv, write
 
 # The shop's tables, as far as its tests read them.
 MODELS = {
@@ -91,8 +91,8 @@ def test_jaffle_shop_clean_and_broken(cli, real):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_severities_and_thresholds_in_both_syntaxes(cli):
-    left_to_ci()
     cases = [(*TESTS[0], options) for options in OPTIONS]
     cases += [(*test, options) for test in TESTS[1:] for options in OPTIONS[2:5]]
     tests = []
@@ -113,8 +113,8 @@ def test_severities_and_thresholds_in_both_syntaxes(cli):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_source_freshness(cli):
-    left_to_ci()
 
     def after(hours):
         return {"count": hours, "period": "hour"}
