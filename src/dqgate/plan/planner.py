@@ -115,7 +115,7 @@ def columns_worth_a_look(requests: Sequence[Request], capabilities: Capabilities
 
 def _counts_of_listed_values(requests: Sequence[Request]) -> dict[Request, Request]:
     """Returns each request for distinct values whose number is asked for too, with that request."""
-    pairs = {}
+    pairs: dict[Request, Request] = {}
     for request in requests:
         measure, scope = request
         if isinstance(measure, Values):
