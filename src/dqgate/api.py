@@ -1,10 +1,10 @@
-"""`dqgate.check`."""
+"""`dqgate.check`, and the steps of it that the commands share."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,29 @@ from dqgate.errors import UsageError
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.history import History
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.progress import Progress, quiet
+from dqgate.evaluation.run_options import RunOptions, ShowQuery
 from dqgate.reports.files import ReportFiles, report_paths, write_report
 from dqgate.reports.model import Report
 from dqgate.suite.model import SuiteLike
 
 PathLike = str | os.PathLike[str]
 _DATA_FOLDER = re.compile("as_of_date=|/snapshots/|/quarantine/")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckRequest:
+    """What to check without recording a run. The fields are the arguments of `check`."""
+
+    data: Any
+    suite: SuiteLike | None
+    options: RunOptions
+    as_of: date | str | None
+    dataset: str | None
+    part: str | None
+    store: PathLike | None
+    ledger: str | None
 
 
 def check(
@@ -37,7 +54,7 @@ def check(
     timeout: float | None = None,
     memory_limit: str | None = None,
     threads: int | None = None,
-    explain: bool = False,
+    explain: bool | ShowQuery = False,
     report: ReportFiles | None = None,
     strict: bool = False,
     dataset: str | None = None,
@@ -55,20 +72,55 @@ def check(
     Bad data is a result. A wrong call or suite raises `UsageError`, and a run that could not
     finish raises `RunError`.
     """
-    return run_check(**locals())
+    options = RunOptions(
+        ref=ref,
+        baseline=baseline,
+        column=column,
+        constant=constant,
+        now=now,
+        where=where,
+        table=table,
+        query=query,
+        timeout=timeout,
+        memory_limit=memory_limit,
+        threads=threads,
+        explain=explain,
+    )
+    request = CheckRequest(
+        data=data,
+        suite=suite,
+        options=options,
+        as_of=as_of,
+        dataset=dataset,
+        part=part,
+        store=store,
+        ledger=ledger,
+    )
+    return run_check(request, report, strict)
 
 
-def run_check(report: ReportFiles | None, strict: bool, **keywords: Any) -> Report:
-    with prepared(**keywords) as (job, history):
-        paths = report_paths(report, job.files)
-        protect_gate_files(paths, keywords["store"], keywords["ledger"])
+def run_check(
+    request: CheckRequest,
+    report_files: ReportFiles | None,
+    strict: bool,
+    progress: Progress = quiet,
+) -> Report:
+    """Checks the data, writes the report to each of the files, and returns it."""
+    with prepared(request, progress) as (job, history):
+        paths = report_paths(report_files, job.files)
+        protect_gate_files(paths, request.store, request.ledger)
         with evaluate(job, history) as evaluation:
-            verdict = evaluation.report
-    verdict = replace(verdict, dataset_version=job.data.version)
-    verdict = replace(verdict, strict=strict, dataset_id=keywords["dataset"], part=keywords["part"])
+            report = evaluation.report
+    report = replace(
+        report,
+        dataset_version=job.data.version,
+        strict=strict,
+        dataset_id=request.dataset,
+        part=request.part,
+    )
     for path in paths:
-        write_report(verdict, path)
-    return verdict
+        write_report(report, path)
+    return report
 
 
 def protect_gate_files(
@@ -83,31 +135,30 @@ def protect_gate_files(
 
 
 @contextmanager
-def prepared(
-    data: Any,
-    suite: SuiteLike | None,
-    dataset: str | None,
-    part: str | None,
-    store: PathLike | None,
-    ledger: str | None,
-    **keywords: Any,
-) -> Iterator[tuple[Job, History | None]]:
-    """The job of a call. The store is opened only where the call needs it."""
-    refs = (keywords["ref"] or {}).values()
+def prepared(request: CheckRequest, progress: Progress) -> Iterator[tuple[Job, History | None]]:
+    """Yields a request's job, and its dataset's history. It opens the store only if it must."""
+    suite = request.suite
+    options = request.options
+    dataset = request.dataset
     history = None
     with ExitStack() as stack:
-        if dataset is not None or any(
-            isinstance(r, str) and r.startswith("dataset:") for r in refs
-        ):
+        if dataset is not None or _refers_to_a_dataset(options):
             from dqgate.gate.partition import dataset_id, part_id
             from dqgate.gate.runs.history import LedgerHistory
             from dqgate.gate.service import GateService
 
-            gate = GateService(store, ledger)
-            keywords = gate.job_keywords(dataset, keywords, stack)
+            gate = GateService(request.store, request.ledger)
+            options = gate.resolve_options(options, dataset, request.as_of, stack)
             if dataset is not None:
-                suite = gate.context.project.suite_of(dataset) if suite is None else suite
-                history = LedgerHistory(gate.context, dataset_id(dataset), part_id(part))
+                if suite is None:
+                    suite = gate.context.project.suite_of(dataset)
+                history = LedgerHistory(gate.context, dataset_id(dataset), part_id(request.part))
         if suite is None:
             raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
-        yield Job.of(data, suite, **keywords), history
+        job = prepare_job(request.data, suite, options, as_of=request.as_of, progress=progress)
+        yield job, history
+
+
+def _refers_to_a_dataset(options: RunOptions) -> bool:
+    refs = options.ref or {}
+    return any(isinstance(data, str) and data.startswith("dataset:") for data in refs.values())

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
 
+from dqgate.api import CheckRequest
 from dqgate.authoring.prove.proving import prove
 from dqgate.errors import Blocked
+from dqgate.evaluation.run_options import RunOptions, ShowQuery
 from dqgate.suite.model import SuiteLike
 
 __all__ = ["assert_proven"]
@@ -27,6 +29,9 @@ def assert_proven(
     table: str | None = None,
     query: str | None = None,
     timeout: float | None = None,
+    memory_limit: str | None = None,
+    threads: int | None = None,
+    explain: bool | ShowQuery = False,
     dataset: str | None = None,
     store: str | os.PathLike[str] | None = None,
     ledger: str | None = None,
@@ -36,10 +41,32 @@ def assert_proven(
     Raises `AssertionError`, with the whole report, where a check was not shown to fail, less than
     `min` of the realistic faults were caught, or the data is not healthy to begin with.
     """
-    keywords = dict(locals())
+    options = RunOptions(
+        ref=ref,
+        column=column,
+        constant=constant,
+        now=now,
+        where=where,
+        table=table,
+        query=query,
+        timeout=timeout,
+        memory_limit=memory_limit,
+        threads=threads,
+        explain=explain,
+    )
+    request = CheckRequest(
+        data=data,
+        suite=suite,
+        options=options,
+        as_of=as_of,
+        dataset=dataset,
+        part=None,
+        store=store,
+        ledger=ledger,
+    )
     __tracebackhide__ = True  # pytest then points at the caller's line
     try:
-        proof = prove(**keywords)
+        proof = prove(request, seed, min)
     except Blocked as error:
         raise AssertionError(str(error)) from None
     if not proof.passed:

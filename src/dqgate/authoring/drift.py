@@ -7,15 +7,21 @@ from dqgate.authoring.open_dataset import opened, reading_job, reading_of
 from dqgate.columns import NUMERIC, Column, loose
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.progress import Progress
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.reports.model import Report
+from dqgate.sources.table import as_table, kind_of, names_a_table
 from dqgate.suite.model import Suite, SuiteLike
 
 _WHOLE_TABLE = ("not_empty", "valid_values", "schema_drift", "volume_change", "null_rate_change")
 
 
-def drift_job(baseline: Any, current: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
+def drift_job(
+    baseline: str, current: str, suite: SuiteLike | None, options: RunOptions, progress: Progress
+) -> Job:
     """Returns a job that compares the batches, with a drift check for each suitable column."""
-    job = reading_job(current, suite, baseline=baseline, **keywords)
+    options = replace(options, baseline=_baseline_data(baseline, options))
+    job = reading_job(current, suite, options, progress=progress)
     assert job.baseline
     before, now = _columns(replace(job, data=job.baseline)), _columns(job)
     checks: list[dict[str, Any]] = [{"name": name, "severity": "WARNING"} for name in _WHOLE_TABLE]
@@ -27,6 +33,13 @@ def drift_job(baseline: Any, current: Any, suite: SuiteLike | None, **keywords: 
     compared = Suite.load(reading_of(suite, *checks))
     compared._origin = "dqgate drift"
     return replace(job, suite=compared)
+
+
+def _baseline_data(baseline: str, options: RunOptions) -> Any:
+    """Returns the baseline, with `--table` or `--query` if it is a database and names no table."""
+    if (options.table or options.query) and kind_of(baseline) and not names_a_table(baseline):
+        return as_table(baseline, options.table, options.query)
+    return baseline
 
 
 def drift_report(job: Job) -> Report:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from dqgate.engines.base import QueryError
@@ -11,8 +12,11 @@ from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.evaluation.loading.tables import load
-from dqgate.evaluation.masking import masked_errors
+from dqgate.evaluation.masking.errors import masked_errors
 from dqgate.evaluation.measuring import Measurer
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.progress import Progress, quiet
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 from dqgate.suite.model import Suite, SuiteLike
 
 
@@ -22,9 +26,17 @@ def reading_of(suite: SuiteLike | None, *checks: dict[str, Any]) -> dict[str, An
     return settings | {"checks": list(checks)}
 
 
-def reading_job(data: Any, suite: SuiteLike | None, **keywords: Any) -> Job:
+def reading_job(
+    data: Any,
+    suite: SuiteLike | None,
+    options: RunOptions = NO_OPTIONS,
+    *,
+    as_of: date | None = None,
+    progress: Progress = quiet,
+) -> Job:
     """Returns a job that only reads. `schema_drift` is in it because it types every column."""
-    return Job.of(data, reading_of(suite, {"name": "schema_drift"}), **keywords)
+    only_reading = reading_of(suite, {"name": "schema_drift"})
+    return prepare_job(data, only_reading, options, as_of=as_of, progress=progress)
 
 
 @contextmanager

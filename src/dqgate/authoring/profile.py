@@ -18,7 +18,7 @@ from dqgate.checks.measures import (
 )
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking import path_mask
+from dqgate.evaluation.masking.paths import path_mask
 from dqgate.evaluation.measuring import Measurer
 from dqgate.plan.scope import Scope
 from dqgate.reports.model import plain

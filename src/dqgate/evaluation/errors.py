@@ -3,7 +3,7 @@
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking import may_quote_data
+from dqgate.evaluation.masking.errors import may_quote_data
 from dqgate.reports.phrases import HIDDEN
 from dqgate.wording import clipped
 

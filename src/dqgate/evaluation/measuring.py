@@ -13,8 +13,8 @@ from dqgate.engines.base import Engine, QueryError
 from dqgate.engines.execution.executor import Executor, MemoryBudget, Row, TooManyGroups
 from dqgate.engines.execution.groups import converted
 from dqgate.engines.executors import executor_for
-from dqgate.evaluation.job import Progress, quiet
 from dqgate.evaluation.measurements import ByGroup, Measurements, ScanSize
+from dqgate.evaluation.progress import Progress, quiet
 from dqgate.expr import TRUE, RawSql
 from dqgate.plan.planner import ALL_RULES, Facts, columns_worth_a_look, key_scan, plan_scans
 from dqgate.plan.scans import AggregateScan, KeyScan, QueryScan

@@ -57,7 +57,7 @@ def build_report(
         suite_hash=job.suite.hash,
         suite_git_commit=git_commit(job.suite),
         source=job.data.label,
-        options=job.options,
+        options=job.reported_options,
         notes=[*job.notes, *notes],
         created_at=datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z"),
         dqgate_version=__version__,

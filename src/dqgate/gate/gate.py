@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import Any
 
+from dqgate.evaluation.run_options import RunOptions, ShowQuery
 from dqgate.gate.commands.rebind import Rebound
 from dqgate.gate.evidence.contract import ContractLike
+from dqgate.gate.runs.request import RunArguments
 from dqgate.gate.service import GateService, PathLike
 from dqgate.gate.views.recorded import Run
 from dqgate.gate.views.status import PartitionStatus
@@ -51,13 +53,11 @@ class Gate:
         timeout: float | None = None,
         memory_limit: str | None = None,
         threads: int | None = None,
-        explain: bool = False,
+        explain: bool | ShowQuery = False,
         report: ReportFiles | None = None,
     ) -> Run:
         """Checks one partition, and releases or quarantines it. A FAIL is a result."""
-        return self._service.run(
-            data,
-            suite,
+        arguments = RunArguments(
             dataset=dataset,
             as_of=as_of,
             part=part,
@@ -65,6 +65,9 @@ class Gate:
             dataset_version=dataset_version,
             contract=contract,
             publish_to=publish_to,
+            report=report,
+        )
+        options = RunOptions(
             ref=ref,
             baseline=baseline,
             column=column,
@@ -77,8 +80,8 @@ class Gate:
             memory_limit=memory_limit,
             threads=threads,
             explain=explain,
-            report=report,
         )
+        return self._service.run(data, suite, arguments, options)
 
     def backfill(
         self,
@@ -90,8 +93,13 @@ class Gate:
         end: date | str,
         **keywords: Any,
     ) -> dict[date, Run | None]:
-        """Runs each day's file, oldest first. An open day without a file has None."""
-        days = self._service.backfill(pattern, suite, dataset, start, end, keywords)
+        """Runs each day's file, oldest first. An open day without a file has None.
+
+        The other keywords are those of `run`, except `as_of` and `now`.
+        """
+        options, others = RunOptions.split(keywords)
+        arguments = RunArguments(dataset=dataset, **others)
+        days = self._service.backfill(pattern, suite, start, end, arguments, options)
         return {day.as_of: run for day, run in days}
 
     def verify(

@@ -7,7 +7,7 @@ from typing import Self
 from urllib.parse import quote
 
 from dqgate.errors import UsageError
-from dqgate.evaluation.job import parse_date
+from dqgate.evaluation.parsing import parse_date
 
 DATE_FOLDER_PREFIX = "as_of_date="
 PART_FOLDER_PREFIX = "part="

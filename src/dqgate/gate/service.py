@@ -6,16 +6,21 @@ directly, since they need more than is promised to users.
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
-from dqgate.evaluation.job import Job, Progress, parse_clock, parse_date, quiet
-from dqgate.evaluation.masking import masked_errors
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking.errors import masked_errors
+from dqgate.evaluation.parsing import parse_clock, parse_date
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.progress import Progress, quiet
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate import outputs, recovery
 from dqgate.gate.commands.decide import decide
 from dqgate.gate.commands.prune import parse_age, prune
@@ -35,7 +40,7 @@ from dqgate.gate.release import released_run
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.backfill import Day, days_between
 from dqgate.gate.runs.references import newest_released
-from dqgate.gate.runs.request import RunIdentity, RunRequest
+from dqgate.gate.runs.request import RunArguments, RunIdentity, RunRequest
 from dqgate.gate.runs.run import execute
 from dqgate.gate.settings.options import with_dataset_settings
 from dqgate.gate.settings.project import DATASET_PREFIX
@@ -63,33 +68,39 @@ class GateService:
         self._committer = Committer(self.context, self._hints)
         self._progress = progress
 
-    def run(self, data: Any, suite: SuiteLike | None = None, **keywords: Any) -> Run:
+    def run(
+        self, data: Any, suite: SuiteLike | None, arguments: RunArguments, options: RunOptions
+    ) -> Run:
         """Checks one partition, and releases or quarantines it."""
-        return self._run(data, suite, set(), **keywords)
+        return self._run(data, suite, arguments, options, unreachable=set())
 
     def backfill(
         self,
         pattern: PathLike,
         suite: SuiteLike | None,
-        dataset: str,
         start: date | str,
         end: date | str,
-        keywords: Mapping[str, Any],
+        arguments: RunArguments,
+        options: RunOptions,
     ) -> Iterator[tuple[Day, Run | None]]:
         """Runs each day's data, oldest first, and yields it. A day without data has no run."""
-        if fixed := sorted(keywords.keys() & {"as_of", "now"}):
-            raise UsageError(f"backfill sets {fixed[0]} for each day itself; leave it out")
-        if keywords.get("report"):
+        for name, value in (("as_of", arguments.as_of), ("now", options.now)):
+            if value is not None:
+                raise UsageError(f"backfill sets {name} for each day itself; leave it out")
+        if arguments.report:
             log.warning("each day of a backfill overwrites the report of the day before")
         project = self.context.project
-        suite = Suite.load(project.suite_of(dataset_id(dataset)) if suite is None else suite)
+        dataset = arguments.dataset or ""
+        if suite is None:
+            suite = project.suite_of(dataset_id(dataset))
+        suite = Suite.load(suite)
         first = parse_date(start, "--from")
         last = parse_date(end, "--to")
         stated_time.warn_if_given(start)
         stated_time.warn_if_given(end)
         path = os.fspath(pattern)
         settings = project.dataset(dataset)
-        days = list(days_between(path, first, last, suite, settings, keywords.get("where")))
+        days = list(days_between(path, first, last, suite, settings, options))
         if not any(day.data for day in days):
             raise NoSuchData(f"no file matches {path} from {first} to {last}")
         # All days share this, so that a receiver that is down delays only the first of them.
@@ -98,8 +109,9 @@ class GateService:
             if not day.data:
                 yield day, None
                 continue
-            when: dict[str, Any] = {"dataset": dataset, "as_of": day.as_of, "now": day.now}
-            yield day, self._run(day.data, suite, unreachable, **when, **keywords)
+            day_arguments = replace(arguments, as_of=day.as_of)
+            day_options = replace(options, now=day.now)
+            yield day, self._run(day.data, suite, day_arguments, day_options, unreachable)
 
     def verify(
         self,
@@ -192,22 +204,22 @@ class GateService:
         queues = CatalogQueues(self.context, is_patient=True, skip_refused=skip_refused)
         return Delivery(self.context.ledger, [queues], force=True).send_all()
 
-    def job_keywords(
-        self, dataset: str | None, keywords: Mapping[str, Any], stack: ExitStack
-    ) -> dict[str, Any]:
-        """Returns a job's keywords with the dataset's settings, and `dataset:ID` refs looked up.
+    def resolve_options(
+        self, options: RunOptions, dataset: str | None, as_of: date | str | None, stack: ExitStack
+    ) -> RunOptions:
+        """Returns the options with the dataset's settings, and with `dataset:ID` refs looked up.
 
         The data of such a ref can be read until `stack` is closed.
         """
-        merged = with_dataset_settings(self.context.project, dataset, keywords)
-        for name, data in merged["ref"].items():
+        options = with_dataset_settings(self.context.project, dataset, options)
+        refs = dict(options.ref or {})
+        for name, data in refs.items():
             if isinstance(data, str) and data.startswith(DATASET_PREFIX):
                 other = dataset_id(data.removeprefix(DATASET_PREFIX))
                 self._repair(other)
                 scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
-                as_of = keywords.get("as_of")
-                merged["ref"][name] = newest_released(self.context, other, as_of, scratch)
-        return merged
+                refs[name] = newest_released(self.context, other, as_of, scratch)
+        return replace(options, ref=refs)
 
     def job_of(self, gate_id: str) -> AbstractContextManager[Job]:
         """Opens a recorded run's job again, on the data that it checked."""
@@ -226,35 +238,28 @@ class GateService:
         self,
         data: Any,
         suite: SuiteLike | None,
+        arguments: RunArguments,
+        options: RunOptions,
         unreachable: set[str],
-        /,
-        *,
-        dataset: str | None = None,
-        as_of: date | str | None = None,
-        part: str | None = None,
-        run_id: str | None = None,
-        dataset_version: str | None = None,
-        contract: ContractLike | None = None,
-        publish_to: PathLike | None = None,
-        report: ReportFiles | None = None,
-        **job_options: Any,
     ) -> Run:
         """Runs the gate. `unreachable` names the receivers that are known to be down."""
         project = self.context.project
-        identity = RunIdentity.of(contract, dataset, as_of, part, run_id, dataset_version)
+        identity = RunIdentity.of(arguments)
         partition = identity.partition
+        publish_to = arguments.publish_to
         if publish_to is None:
             publish_to = project.target_of(partition.dataset)
         target = None if publish_to is None else target_at(self.context, publish_to)
         if suite is None:
             suite = project.suite_of(partition.dataset)
         with ExitStack() as stack:
-            job_options["as_of"] = partition.as_of
-            job_options = self.job_keywords(partition.dataset, job_options, stack)
-            job = Job.of(data, suite, progress=self._progress, **job_options)
+            options = self.resolve_options(options, partition.dataset, partition.as_of, stack)
+            job = prepare_job(data, suite, options, as_of=partition.as_of, progress=self._progress)
             stack.enter_context(masked_errors(job))
-            inputs = [*job.files, *job.suite._files, *local_file(contract)] if report else []
-            paths = report_paths(report, inputs)
+            paths = []
+            if arguments.report:
+                inputs = [*job.files, *job.suite._files, *local_file(arguments.contract)]
+                paths = report_paths(arguments.report, inputs)
             outputs.require_outside(self.context, paths, target)
             request = RunRequest(job, identity.with_version_of(job.data), target, paths)
             try:

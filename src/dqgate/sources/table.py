@@ -102,11 +102,17 @@ def beside(data: Any, batch: Table | None) -> Any:
     return replace(batch, name=data.removeprefix(SAME_DATABASE), query=None, where=None)
 
 
-def _table_in_url(text: str) -> Table | None:
-    """Returns the table of `URL#TABLE`, or None if the text names no database."""
+def names_a_table(text: str) -> bool:
+    """Returns whether the text has the form `URL#TABLE`."""
     source, mark, name = text.rpartition("#")
     # An @ after the # shows that the # is part of a password.
-    if mark and kind_of(source) and "@" not in name:
+    return bool(mark and kind_of(source)) and "@" not in name
+
+
+def _table_in_url(text: str) -> Table | None:
+    """Returns the table of `URL#TABLE`, or None if the text names no database."""
+    if names_a_table(text):
+        source, _, name = text.rpartition("#")
         return Table(source, name)
     return Table(text) if kind_of(text) else None
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 
 from dqgate.errors import UsageError
-from dqgate.evaluation.job import parse_date
+from dqgate.evaluation.parsing import parse_date
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.partition import as_of_text, dataset_id
 from dqgate.gate.runs import stated_time

@@ -12,7 +12,7 @@ from dqgate.checks.registry import BUILT_IN
 from dqgate.columns import EVERY_COLUMN, loose
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.diagnosis.segments import IN_FILE
-from dqgate.evaluation.masking import with_mask
+from dqgate.evaluation.masking.reports import with_mask
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.queries.incidents import WaitingRun

@@ -117,3 +117,17 @@ def test_the_lint_names_an_inherited_filter(own, is_reported):
     with new_dag(default_args={"where": "mark < 99"}) as dag:
         gate(data="marks.csv", **own)
     assert found(dag) == ([("inherited-argument", "gate")] if is_reported else [])
+
+
+def test_limits_come_from_the_task_and_never_from_defaults(capfd):
+    with new_dag(default_args={"memory_limit": "64Mi", "threads": 0, "explain": True}) as dag:
+        gate("inherits", data=GOOD)
+    assert Finished(dag, logical_date=DAY).states == {"inherits": "success"}
+    assert "SELECT" not in capfd.readouterr().out
+    with new_dag() as dag:
+        gate("too_small", data=GOOD, memory_limit="64Mi")
+        gate("no_threads", data=GOOD, threads=0)
+        gate("explained", data=GOOD, memory_limit="1GB", threads=1, explain=True)
+    states = Finished(dag, logical_date=DAY).states
+    assert states == {"too_small": "failed", "no_threads": "failed", "explained": "success"}
+    assert "SELECT" in capfd.readouterr().out

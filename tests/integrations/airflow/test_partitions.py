@@ -78,9 +78,9 @@ def test_a_partition_that_is_no_date_needs_a_part():
 def test_the_gate_is_told_the_logical_time(monkeypatch):
     told, run = [], GateService.run
 
-    def recording(self, **keywords):
-        told.append(keywords["as_of"])
-        return run(self, **keywords)
+    def recording(self, data, suite, arguments, options):
+        told.append(arguments.as_of)
+        return run(self, data, suite, arguments, options)
 
     monkeypatch.setattr(GateService, "run", recording)
     with new_dag() as dag:

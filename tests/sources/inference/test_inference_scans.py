@@ -13,7 +13,8 @@ import dqgate
 from databases import create
 from dqgate.authoring.open_dataset import opened
 from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.evaluation.job import Job
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.run_options import RunOptions
 from support import csv, rule, suite, write
 
 # Each column has one value above its limit, and that value is in batch 2.
@@ -117,7 +118,7 @@ def test_each_of_many_columns_gets_its_own_type(place):
     data = place.put({f"c{index}": values[index % 4] for index in range(27)})
     queries = []
     checks = suite(rule("condition", sql=" AND ".join(f"c{i} >= c{i}" for i in range(27))))
-    with opened(Job.of(data, dqgate.Suite.load(checks), explain=queries.append)) as measurer:
+    with opened(prepare_job(data, checks, RunOptions(explain=queries.append))) as measurer:
         found = [column.type for column in measurer.table.layout]
     assert (found, type_scans(queries)) == ([types[index % 4] for index in range(27)], 1)
 

@@ -1,15 +1,17 @@
 """Judges past days in order, each against the days before it, as the gate would have."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
 from dqgate.errors import NoSuchData
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.history import Earlier, earlier_day, memory_key
-from dqgate.evaluation.job import Job, Progress
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.progress import Progress
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.runs.backfill import Day
 from dqgate.gate.runs.history import to_depth
 from dqgate.reports.model import Report
@@ -17,7 +19,8 @@ from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec, Suite
 
 Reports = dict[date, Report]
-Keywords = Callable[[date, ExitStack], Mapping[str, Any]]  # of a day's job
+# It returns a day's options. The data of their refs can be read until the stack is closed.
+OptionsOfDay = Callable[[date, ExitStack], RunOptions]
 
 
 @dataclass
@@ -45,7 +48,9 @@ class _ReplayedHistory:
         raise NoSuchData("a replay keeps no rows")
 
 
-def replay(days: Sequence[Day], suite: Suite, keywords: Keywords, progress: Progress) -> Reports:
+def replay(
+    days: Sequence[Day], suite: Suite, options_of: OptionsOfDay, progress: Progress
+) -> Reports:
     """Returns the report of each day that has data."""
     history = _ReplayedHistory()
     reports = {}
@@ -54,7 +59,8 @@ def replay(days: Sequence[Day], suite: Suite, keywords: Keywords, progress: Prog
         progress("replaying", done, len(days))
         if day.data:
             with ExitStack() as stack:
-                job = Job.of(day.data, suite, now=day.now, **keywords(day.as_of, stack))
+                options = replace(options_of(day.as_of, stack), now=day.now)
+                job = prepare_job(day.data, suite, options, as_of=day.as_of)
                 with evaluate(job, history) as evaluation:
                     history.add(day.as_of, evaluation)
                     reports[day.as_of] = evaluation.report

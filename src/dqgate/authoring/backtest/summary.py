@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from dqgate.authoring.backtest.replay import Keywords, Reports, replay
+from dqgate.authoring.backtest.replay import OptionsOfDay, Reports, replay
 from dqgate.authoring.backtest.thresholds import quiet_settings
-from dqgate.evaluation.job import Progress
+from dqgate.evaluation.progress import Progress
 from dqgate.gate.runs.backfill import Day
 from dqgate.reports.model import Report
 from dqgate.suite.model import Suite
@@ -15,9 +15,13 @@ BACKTEST_FORMAT = 1
 
 
 def backtest(
-    days: Sequence[Day], suite: Suite, against: Suite | None, keywords: Keywords, progress: Progress
+    days: Sequence[Day],
+    suite: Suite,
+    against: Suite | None,
+    options_of: OptionsOfDay,
+    progress: Progress,
 ) -> dict[str, Any]:
-    again = partial(replay, days, keywords=keywords, progress=progress)
+    again = partial(replay, days, options_of=options_of, progress=progress)
     reports = again(suite)
     quiet = quiet_settings(suite, reports, again)
     document: dict[str, Any] = {

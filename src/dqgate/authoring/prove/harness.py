@@ -17,7 +17,8 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.history import Earlier, Memory, memory_key
-from dqgate.evaluation.job import Job, quiet
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.progress import quiet
 from dqgate.reports.model import CheckResult
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec

@@ -7,9 +7,8 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from dqgate.api import prepared
+from dqgate.api import CheckRequest, prepared
 from dqgate.authoring.prove.copies import Copy
 from dqgate.authoring.prove.faults import Fault
 from dqgate.authoring.prove.harness import STEADY_DAYS, Harness, Results, with_checks
@@ -24,22 +23,23 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking import masked_errors, path_mask
+from dqgate.evaluation.masking.errors import masked_errors
+from dqgate.evaluation.masking.paths import path_mask
+from dqgate.evaluation.progress import Progress, quiet
 from dqgate.reports.model import Report
 from dqgate.suite.model import CheckSpec
 from dqgate.wording import counted, some
 
 MOST_TRIES = 30  # faults per check
-_UNSET = dict.fromkeys(("suite", "dataset", "part", "store", "ledger", "ref"))
 
 
-def prove(data: Any, seed: int = 0, min: float | str = 0, **keywords: Any) -> Proof:
+def prove(request: CheckRequest, seed: int, min: float | str, progress: Progress = quiet) -> Proof:
     """Returns the proof of a suite on some data. Raises `Blocked` if the data fails the suite."""
     least = _share(min)
     if not (isinstance(seed, int) and 0 <= seed < 2**63):
         raise UsageError(f"--seed takes a whole number from 0, not {seed!r}")
     with (
-        prepared(data, **(_UNSET | keywords)) as (job, _),
+        prepared(request, progress) as (job, _),
         masked_errors(job),
         trial_of(job, seed) as trial,
     ):

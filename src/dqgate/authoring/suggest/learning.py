@@ -1,16 +1,19 @@
 """A suite from healthy data: what held of its rows, and bands on what catches most faults."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dqgate.authoring.suggest.budget import rules_within_budget
 from dqgate.authoring.suggest.column_rules import is_sparse
-from dqgate.authoring.suggest.model import Suggestion
+from dqgate.authoring.suggest.model import Observations, Suggestion
 from dqgate.authoring.suggest.observing import observe
 from dqgate.authoring.suggest.partitions import Batch
 from dqgate.authoring.suggest.rules import declarations, learning_volume, row_rules
 from dqgate.authoring.suggest.signals import signals
-from dqgate.evaluation.job import Progress, quiet
+from dqgate.errors import UsageError
+from dqgate.evaluation.preparing import declared_name
+from dqgate.evaluation.progress import Progress, quiet
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 
 DEFAULT_BUDGET = 0.01
 
@@ -20,13 +23,15 @@ def suggest(
     reading: dict[str, Any] | None = None,
     false_alarms: float = DEFAULT_BUDGET,
     progress: Progress = quiet,
+    options: RunOptions = NO_OPTIONS,
 ) -> Suggestion:
     """Returns a suite that these healthy batches pass.
 
     `batches` are oldest first, and `reading` holds a suite's settings without its checks.
     """
     reading = reading or {}
-    seen = observe(batches, reading, progress)
+    seen = observe(batches, reading, options, progress)
+    declared = _with_origins(reading.get("columns", {}), options, seen)
     progress("choosing rules", 0, 1)
     rules = row_rules(seen)
     if seen.has_history:
@@ -37,10 +42,29 @@ def suggest(
         if rule.column and rule.type != "not_null":
             rule.if_present = is_sparse(seen, rule.column)
     return Suggestion(
-        settings=reading | {"columns": declarations(seen, reading.get("columns", {}))},
+        settings=reading | {"columns": declarations(seen, declared)},
         rules=rules,
         partitions=seen.labels,
         rows=sum(seen.rows),
         budget=false_alarms if seen.has_history else None,
         notes=seen.notes,
     )
+
+
+def _with_origins(
+    declared: Mapping[str, Any], options: RunOptions, seen: Observations
+) -> dict[str, Any]:
+    """Returns the declared columns with `--column` and `--constant`, so the suite needs neither."""
+    columns = dict(declared)
+    no_origin = {"from": None, "value": None, "from_path": None}
+    for given_name, source in (options.column or {}).items():
+        name = declared_name(given_name, columns)
+        if name not in seen.columns:
+            raise UsageError(f"--column {name}: not every partition has {source!r}")
+        columns[name] = columns.get(name, {}) | no_origin | {"from": source, "optional": None}
+    for given_name, value in (options.constant or {}).items():
+        name = declared_name(given_name, columns)
+        if columns.get(name, {}).get("sensitive"):
+            raise UsageError(f"--constant {name} would write a sensitive value into the suite")
+        columns[name] = columns.get(name, {}) | no_origin | {"value": value}
+    return columns

@@ -16,9 +16,10 @@ from dqgate.authoring.suggest.partitions import Batch
 from dqgate.authoring.suggest.relationships import counting_sql, take_sample, update_relationships
 from dqgate.columns import NUMERIC, Column, loose
 from dqgate.errors import Blocked, UsageError
-from dqgate.evaluation.job import Progress
-from dqgate.evaluation.masking import path_mask
+from dqgate.evaluation.masking.paths import path_mask
 from dqgate.evaluation.measuring import Measurer
+from dqgate.evaluation.progress import Progress
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.sql import quote
 from dqgate.suite_sql import parse
 from dqgate.wording import closest, some
@@ -29,10 +30,10 @@ _ISO = re.compile(r"\d{4}-[01]\d-[0-3]\d([ T]\d\d:\d\d[\d:.Z+-]*)?")
 
 
 def observe(
-    batches: Sequence[Batch], reading: Mapping[str, Any], progress: Progress
+    batches: Sequence[Batch], reading: Mapping[str, Any], options: RunOptions, progress: Progress
 ) -> Observations:
     """Returns what the batches hold. They are read again if a column had the wrong type."""
-    seen = _read_all(batches, reading, progress)
+    seen = _read_all(batches, reading, options, progress)
     declared = reading.get("columns", {})
     retyped = {}
     for name, history in seen.columns.items():
@@ -41,7 +42,7 @@ def observe(
             retyped[name] = spec | {"type": kind}
     if not retyped:
         return seen
-    return _read_all(batches, {**reading, "columns": declared | retyped}, progress)
+    return _read_all(batches, {**reading, "columns": declared | retyped}, options, progress)
 
 
 def _corrected_type(history: ColumnHistory) -> str | None:
@@ -54,7 +55,7 @@ def _corrected_type(history: ColumnHistory) -> str | None:
 
 
 def _read_all(
-    batches: Sequence[Batch], reading: Mapping[str, Any], progress: Progress
+    batches: Sequence[Batch], reading: Mapping[str, Any], options: RunOptions, progress: Progress
 ) -> Observations:
     seen = Observations()
     empty = []  # the labels of the batches without rows
@@ -62,7 +63,8 @@ def _read_all(
     suite = {**reading, "suite_version": "1", "checks": [{"name": "schema_drift"}]}
     for done, batch in enumerate(batches):
         progress("learning", done, len(batches))
-        job = reading_job(batch.data, suite)
+        as_of = batch.day if options.where else None  # for `$as_of` in the filter
+        job = reading_job(batch.data, suite, options, as_of=as_of)
         with opened(job) as measurer:
             mask = path_mask(job, [measurer.table])
             if _add_partition(seen, batch, measurer, len(batches) >= FEWEST_FOR_BANDS):

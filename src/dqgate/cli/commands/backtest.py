@@ -6,16 +6,17 @@ from contextlib import ExitStack
 from datetime import date
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
+from dqgate.cli.run_flags import with_run_flags
 from dqgate.errors import NoSuchData, UsageError
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 from dqgate.wording import counted, printable, some
 
 
+@with_run_flags(judges_a_suite=True, refused={"now": "backtest sets the clock for each day itself"})
 def backtest(
-    context: typer.Context,
     pattern: Annotated[str, Argument(metavar="'PATH/{as_of}.csv'", help="Or {as_of:%Y%m%d}.")],
     suite: options.Suite = None,
     against: Annotated[
@@ -24,10 +25,7 @@ def backtest(
     start: Annotated[str | None, Option("--from", metavar="DATE", help="The first day.")] = None,
     end: Annotated[str | None, Option("--to", metavar="DATE", help="The last day.")] = None,
     dataset: options.Dataset = None,
-    ref: options.Ref = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    where: options.Where = None,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
 ) -> None:
     """Replay a suite over past days. Nothing is recorded, and any verdict exits 0.
@@ -35,7 +33,7 @@ def backtest(
     Example: dqgate backtest 'prices/{as_of}.csv' --suite eod_prices
     """
     from dqgate.authoring.backtest import summary
-    from dqgate.evaluation.job import parse_date
+    from dqgate.evaluation.parsing import parse_date
     from dqgate.gate.runs.backfill import dates_found, days_between
     from dqgate.gate.service import GateService
     from dqgate.suite.model import Suite
@@ -49,16 +47,16 @@ def backtest(
     found = [] if start and end else dates_found(pattern)
     first = parse_date(start, "--from") if start else found[0]
     last = parse_date(end, "--to") if end else found[-1]
-    days = list(days_between(pattern, first, last, loaded, project.dataset(dataset or ""), where))
+    settings = project.dataset(dataset or "")
+    days = list(days_between(pattern, first, last, loaded, settings, run_options))
     if not any(day.data for day in days):
         raise NoSuchData(f"no file matches {pattern} from {first} to {last}")
-    flags = options.keywords(context, "pattern", "suite", "against", "start", "end", "dataset")
 
-    def keywords(day: date, stack: ExitStack) -> dict[str, Any]:
-        return gate.job_keywords(dataset, flags | {"as_of": day}, stack)
+    def options_of(day: date, stack: ExitStack) -> RunOptions:
+        return gate.resolve_options(run_options, dataset, day, stack)
 
     with screen.progress_bar() as progress:
-        document = summary.backtest(days, loaded, other, keywords, progress)
+        document = summary.backtest(days, loaded, other, options_of, progress)
     if json:
         screen.show_json(document)
     else:

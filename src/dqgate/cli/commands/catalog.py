@@ -3,7 +3,6 @@
 from enum import StrEnum
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
@@ -17,7 +16,6 @@ class Action(StrEnum):
 
 
 def catalog(
-    context: typer.Context,
     action: Annotated[Action, Argument(metavar="setup|sync", help="What to do.")],
     skip_refused: Annotated[
         bool, Option("--skip-refused", help="Leave out what the server will never take.")
@@ -33,7 +31,7 @@ def catalog(
 
     Example: dqgate catalog sync
     """
-    gate = options.gate(context.params)
+    gate = options.gate(store, ledger)
     if action is Action.setup:
         if skip_refused:
             raise UsageError("--skip-refused goes with `dqgate catalog sync`")

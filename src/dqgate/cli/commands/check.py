@@ -1,33 +1,29 @@
 """`dqgate check`."""
 
+import re
 import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dqgate.cli import options, screen
+from dqgate.cli.run_flags import with_run_flags
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 
 if TYPE_CHECKING:
+    from dqgate.api import CheckRequest
     from dqgate.reports.model import Report
 
+# It matches the password of a URL, and a password or token among the URL's parameters.
+_LOGIN = re.compile(r"(://[^:/]*):.*(?=@)|(?:(?<=[?&;])(?:\w*password|token)=[^&;#]*)")
 
+
+@with_run_flags(judges_a_suite=True)
 def check(
-    context: typer.Context,
     data: options.Data,
     suite: options.Suite = None,
     as_of: options.AsOf = None,
-    ref: options.Ref = None,
-    baseline: options.Baseline = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    now: options.Now = None,
-    where: options.Where = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    timeout: options.Timeout = None,
-    memory_limit: options.MemoryLimit = None,
-    threads: options.Threads = None,
-    explain: options.Explain = False,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     report: options.Reports = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on WARN too.")] = False,
@@ -40,31 +36,72 @@ def check(
 
     Example: dqgate check prices.csv --suite eod_prices --as-of 2026-02-12
     """
-    from dqgate.api import run_check
+    from dqgate.api import CheckRequest, run_check
     from dqgate.reports.terminal import render
 
+    request = CheckRequest(
+        data=data,
+        suite=suite,
+        options=run_options,
+        as_of=as_of,
+        dataset=dataset,
+        part=part,
+        store=store,
+        ledger=ledger,
+    )
     with screen.progress_bar() as progress:
-        verdict = run_check(progress=progress, **options.keywords(context))
+        verdict = run_check(request, report, strict, progress)
     if json:
         screen.show(verdict.to_json())
     else:
-        commands = _next_commands(verdict, options.job_arguments(context))
+        commands = _next_commands(verdict, request)
         screen.show(render(verdict, commands=commands, **screen.style()))
     raise typer.Exit(0 if verdict.passed else 1)
 
 
-def _next_commands(verdict: "Report", arguments: list[str]) -> dict[str, str]:
-    schema = (check for check in verdict.failures if check.type == "schema_required_columns")
-    for missing in (name for check in schema for name in check.details.get("missing", ())):
-        name = missing.partition(" or ")[0]
-        return {
-            "name it": f"--column {name}=ITS_NAME_IN_THE_DATA",
-            "or set it": f"--constant {name}=VALUE",
-        }
-    if any("samples" in check.details for check in verdict.failures):
-        from dqgate.evaluation.masking import hides_an_argument
+def _next_commands(verdict: "Report", request: "CheckRequest") -> dict[str, str]:
+    """Returns what to type next: the flags for a missing column, or the command for bad rows."""
+    from dqgate.evaluation.masking.reports import hides_an_argument
 
-        if hides_an_argument(verdict, arguments):
-            return {"bad rows": "dqgate rows ... --output bad.csv, with the same data and flags"}
-        return {"bad rows": shlex.join(["dqgate", "rows", *arguments, "--output", "bad.csv"])}
-    return {}
+    for failure in verdict.failures:
+        if failure.type == "schema_required_columns" and failure.details.get("missing"):
+            name = failure.details["missing"][0].partition(" or ")[0]
+            return {
+                "name it": f"--column {name}=ITS_NAME_IN_THE_DATA",
+                "or set it": f"--constant {name}=VALUE",
+            }
+    if not any("samples" in failure.details for failure in verdict.failures):
+        return {}
+    arguments = _arguments_for_rows(request)
+    if hides_an_argument(verdict, arguments):
+        return {"bad rows": "dqgate rows ... --output bad.csv, with the same data and flags"}
+    return {"bad rows": shlex.join(["dqgate", "rows", *arguments, "--output", "bad.csv"])}
+
+
+def _arguments_for_rows(request: "CheckRequest") -> list[str]:
+    """Returns the data and the flags that say what was checked, without passwords."""
+    run_options = request.options
+    single = {
+        "--suite": request.suite,
+        "--dataset": request.dataset,
+        "--as-of": request.as_of,
+        "--baseline": run_options.baseline,
+        "--now": run_options.now,
+        "--where": run_options.where,
+        "--table": run_options.table,
+        "--query": run_options.query,
+        "--store": request.store,
+    }
+    repeated = {
+        "--ref": run_options.ref,
+        "--column": run_options.column,
+        "--constant": run_options.constant,
+    }
+    words = list(request.data)
+    for flag, value in single.items():
+        if value:
+            words += [flag, str(value)]
+    for flag, pairs in repeated.items():
+        for name, value in (pairs or {}).items():
+            words += [flag, f"{name}={value}"]
+    return [_LOGIN.sub(r"\1", word) for word in words]

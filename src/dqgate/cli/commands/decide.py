@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from dqgate.cli import options, screen
@@ -24,7 +23,6 @@ def _confirm(run: "Run", json: bool) -> None:
 
 
 def approve(
-    context: typer.Context,
     gate_id: options.GateId,
     reason: Reason,
     by: By = None,
@@ -39,12 +37,11 @@ def approve(
 
     Example: dqgate approve 7f3a2c91 --reason "The close really was negative"
     """
-    gate = options.gate(context.params)
+    gate = options.gate(store, ledger)
     _confirm(gate.decide(gate_id, "approved", reason, by, new_baseline), json)
 
 
 def reject(
-    context: typer.Context,
     gate_id: options.GateId,
     reason: Reason,
     by: By = None,
@@ -56,11 +53,10 @@ def reject(
 
     Example: dqgate reject 7f3a2c91 --reason "The provider will send it again"
     """
-    _confirm(options.gate(context.params).decide(gate_id, "rejected", reason, by), json)
+    _confirm(options.gate(store, ledger).decide(gate_id, "rejected", reason, by), json)
 
 
 def revoke(
-    context: typer.Context,
     gate_id: options.GateId,
     reason: Reason,
     by: By = None,
@@ -72,4 +68,4 @@ def revoke(
 
     Example: dqgate revoke 7f3a2c91 --reason "Prices are in pence, not pounds"
     """
-    _confirm(options.gate(context.params).decide(gate_id, "revoked", reason, by), json)
+    _confirm(options.gate(store, ledger).decide(gate_id, "revoked", reason, by), json)

@@ -8,22 +8,19 @@ import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
+from dqgate.cli.run_flags import with_run_flags
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 
 ReadAs = Annotated[
     str | None, Option("--suite", metavar="NAME", help="Read the data as this suite does.")
 ]
 
 
+@with_run_flags(judges_a_suite=False)
 def profile(
-    context: typer.Context,
     data: options.Data,
     suite: ReadAs = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    where: options.Where = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    timeout: options.Timeout = None,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     report: Annotated[
         list[str] | None, Option(metavar="FILE", help="Also write .html or .json. Repeatable.")
@@ -40,7 +37,7 @@ def profile(
     from dqgate.reports.tables import profile_text
 
     with screen.progress_bar() as progress:
-        job = reading_job(progress=progress, **options.keywords(context, "report"))
+        job = reading_job(data, suite, run_options, progress=progress)
         paths = [output_path(name, [".html", ".json"], job.files) for name in report or ()]
         protect_gate_files(paths)
         made = profile(job)
@@ -55,15 +52,12 @@ def profile(
     screen.show(document if json else profile_text(made))
 
 
+@with_run_flags(judges_a_suite=False)
 def drift(
-    context: typer.Context,
     baseline: Annotated[str, Argument(metavar="BASELINE", help="The earlier data.")],
     current: Annotated[str, Argument(metavar="CURRENT", help="The data to compare with it.")],
     suite: ReadAs = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    where: options.Where = None,
-    timeout: options.Timeout = None,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     report: options.Reports = None,
     strict: Annotated[bool, Option("--strict", help="Exit 1 on drift.")] = False,
@@ -78,7 +72,7 @@ def drift(
     from dqgate.reports.tables import drift_text
 
     with screen.progress_bar() as progress:
-        job = drift_job(progress=progress, **options.keywords(context, "report", "strict"))
+        job = drift_job(baseline, current, suite, run_options, progress)
         paths = report_paths(report, job.files)
         protect_gate_files(paths)
         verdict = replace(drift_report(job), strict=strict)

@@ -6,10 +6,14 @@ import typer
 from typer import Option
 
 from dqgate.cli import options, screen
+from dqgate.cli.run_flags import with_run_flags
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 
 
+@with_run_flags(
+    judges_a_suite=True, refused={"baseline": "prove takes the healthy data as its own baseline"}
+)
 def prove(
-    context: typer.Context,
     data: options.Data,
     suite: options.Suite = None,
     seed: Annotated[int, Option(metavar="N", help="Decides which rows are broken.")] = 0,
@@ -17,14 +21,7 @@ def prove(
         str, Option(metavar="SHARE", help="Exit 1 if fewer faults are caught, such as 80%.")
     ] = "0%",
     as_of: options.AsOf = None,
-    ref: options.Ref = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    now: options.Now = None,
-    where: options.Where = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    timeout: options.Timeout = None,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     dataset: options.Dataset = None,
     store: options.Store = None,
@@ -34,10 +31,21 @@ def prove(
 
     Example: dqgate prove prices.csv --suite eod_prices --as-of 2026-02-10 --min 70%
     """
+    from dqgate.api import CheckRequest
     from dqgate.authoring.prove import proving
 
+    request = CheckRequest(
+        data=data,
+        suite=suite,
+        options=run_options,
+        as_of=as_of,
+        dataset=dataset,
+        part=None,
+        store=store,
+        ledger=ledger,
+    )
     with screen.progress_bar() as progress:
-        proof = proving.prove(progress=progress, **options.keywords(context))
+        proof = proving.prove(request, seed, min, progress)
     if json:
         screen.show_json(proof.to_dict())
     else:

@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
@@ -12,7 +11,6 @@ from dqgate.wording import counted, printable, some
 
 
 def prune(
-    context: typer.Context,
     older_than: Annotated[str, Option(metavar="AGE", help="Of the run, such as 90d.")],
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
     json: options.Json = False,
@@ -23,7 +21,7 @@ def prune(
 
     Example: dqgate prune --older-than 90d
     """
-    pruned = options.gate(context.params).prune(older_than, dry_run=dry_run)
+    pruned = options.gate(store, ledger).prune(older_than, dry_run=dry_run)
     if json:
         screen.show_json({"pruned": pruned, "dry_run": dry_run})
     else:
@@ -32,7 +30,6 @@ def prune(
 
 
 def rebind(
-    context: typer.Context,
     dataset: Annotated[str, Argument(metavar="DATASET")],
     publish_to: Annotated[str, Option(metavar="DIR", help="Where its published data is now.")],
     force: Annotated[
@@ -49,7 +46,7 @@ def rebind(
 
     Example: dqgate rebind eod_us --publish-to /data/lake/eod_us
     """
-    gate = options.gate(context.params)
+    gate = options.gate(store, ledger)
     found = gate.rebind(dataset, publish_to, force=force, republish=republish)
     if json:
         screen.show_json(asdict(found))
@@ -61,7 +58,6 @@ def rebind(
 
 
 def notify(
-    context: typer.Context,
     json: options.Json = False,
     store: options.Store = None,
     ledger: options.Ledger = None,
@@ -70,7 +66,7 @@ def notify(
 
     Example: dqgate notify
     """
-    sent, waiting = options.gate(context.params).notify()
+    sent, waiting = options.gate(store, ledger).notify()
     if json:
         screen.show_json({"sent": sent, "waiting": waiting})
     else:

@@ -4,36 +4,43 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dqgate.cli import options, screen
+from dqgate.cli.run_flags import explaining_on_stderr, flag_of, with_run_flags
 from dqgate.errors import Blocked, RunError, UsageError
+from dqgate.evaluation.progress import Progress
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 from dqgate.wording import counted, printable, some
 
 if TYPE_CHECKING:
+    from dqgate.api import CheckRequest
+    from dqgate.evaluation.evaluate import Evaluation
+    from dqgate.evaluation.export.row_set import RowSet
     from dqgate.evaluation.history import History
     from dqgate.evaluation.job import Job
-    from dqgate.reports.model import Report
+    from dqgate.reports.model import CheckResult, Report
 
 
+@dataclass(frozen=True)
+class _Outputs:
+    """The files for the rows. Without `bad`, the bad rows go to standard output."""
+
+    bad: Path | None
+    good: Path | None
+
+
+@with_run_flags(judges_a_suite=True)
 def rows(
-    context: typer.Context,
     data: Annotated[list[str], typer.Argument(metavar="GATE_ID | DATA...")],
     suite: options.Suite = None,
     as_of: options.AsOf = None,
-    ref: options.Ref = None,
-    baseline: options.Baseline = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    now: options.Now = None,
-    where: options.Where = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    timeout: options.Timeout = None,
+    run_options: RunOptions = NO_OPTIONS,
     output: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="For the bad rows: .csv, .parquet, .json or .jsonl."),
@@ -51,64 +58,159 @@ def rows(
 
     Example: dqgate rows prices.csv --suite eod_prices --output bad.csv --good good.csv
     """
-    from dqgate.api import protect_gate_files
-    from dqgate.engines.base import QueryError
-    from dqgate.evaluation.errors import cause_of
+    from dqgate.api import CheckRequest
     from dqgate.evaluation.evaluate import evaluate
-    from dqgate.evaluation.export.row_set import exported_columns, find_bad_rows
-    from dqgate.evaluation.export.writing import FORMATS, write_rows
-    from dqgate.reports.files import output_path, replacing
 
-    keywords = options.keywords(context, "output", "good")
-    with screen.progress_bar() as progress, _job(keywords, progress) as (job, history, recorded):
-        bad_path, good_path = (
-            name and output_path(name, FORMATS, job.files) for name in (output, good)
-        )
-        if bad_path and good_path and bad_path.resolve() == good_path.resolve():
-            raise UsageError("--output and --good name the same file")
-        protect_gate_files([path for path in (bad_path, good_path) if path], store, ledger)
-        if good and not job.data.is_copyable:
-            raise UsageError("--good would copy the table; only its bad rows leave the database")
+    if not output:
+        run_options = explaining_on_stderr(run_options)
+    request = CheckRequest(
+        data=data,
+        suite=suite,
+        options=run_options,
+        as_of=as_of,
+        dataset=dataset,
+        part=part,
+        store=store,
+        ledger=ledger,
+    )
+    with screen.progress_bar() as progress, _job(request, progress) as (job, history, recorded):
+        outputs = _checked_outputs(output, good, job, request)
         with evaluate(job, history) as evaluation:
             report = evaluation.report
-            if evaluation.measurer is None:
-                raise Blocked(f"no rows to write: {report.failures[0].message}")
-            progress("writing the rows", 0, 1)
-            try:
-                found = find_bad_rows(evaluation, verify=True)
-            except QueryError as error:
-                raise RunError(f"cannot part the rows: {cause_of(error, job)}") from None
-            write = partial(write_rows, found.engine, exported_columns(evaluation.measurer.table))
-            errors = [check for check in report.checks if check.outcome == "error"]
-            known_good = not errors and not found.untraced
-            if bad_path:
-                with replacing(bad_path) as draft, draft.open("wb") as target:
-                    write(target, bad_path.suffix.lower(), good=False, expected=found.bad)
-            if good_path and known_good:
-                with replacing(good_path) as draft, draft.open("wb") as target:
-                    write(target, good_path.suffix.lower(), good=True, expected=found.good)
-            if not bad_path:
-                with screen.row_stream() as target:
-                    write(target, ".json" if json else ".csv", good=False, expected=found.bad)
+            found = _find(evaluation, job)
+            knows_good_rows = not _errors(report) and not found.untraced
+            if not knows_good_rows:
+                outputs = _Outputs(bad=outputs.bad, good=None)
+            _write(evaluation, found, outputs, json)
     verdict = report if recorded is None else recorded
-    unplaced = list(found.failed_without_rows)
+    good_written = good if knows_good_rows else None
+    if json and output:
+        screen.show_json(
+            {
+                "quality_status": verdict.status,
+                "bad_rows": found.bad,
+                "good_rows": found.good if knows_good_rows else None,
+                "output": output,
+                "good": good_written,
+            }
+        )
+    else:
+        lines = _summary(found, report, verdict, output, good_written)
+        print("\n".join(map(printable, lines)), file=sys.stdout if output else sys.stderr)
+    _require_good_rows_known(report, found, good)
+
+
+@contextmanager
+def _job(
+    request: "CheckRequest", progress: Progress
+) -> Iterator[tuple["Job", "History | None", "Report | None"]]:
+    """Yields the job of the call with its history, or that of a recorded run with its report."""
+    from dqgate.api import prepared
+
+    name = " ".join(request.data)
+    flags = _flags_given(request)
+    if flags and re.fullmatch("[0-9a-f]{8}", name) and not Path(name).exists():
+        raise UsageError(f"a run is read with its own suite and flags; leave out {some(flags)}")
+    if not flags and re.fullmatch("[0-9a-f]+", name):
+        gate = options.gate(request.store, request.ledger, progress)
+        with gate.job_of(name) as job:
+            yield job, None, gate.show(name).report
+    else:
+        with prepared(request, progress) as (job, history):
+            yield job, history, None
+
+
+def _flags_given(request: "CheckRequest") -> list[str]:
+    """Returns the given flags that say how to check data, none of which a recorded run takes."""
+    own = {
+        "suite": request.suite,
+        "as_of": request.as_of,
+        "dataset": request.dataset,
+        "part": request.part,
+    }
+    names = [name for name, value in own.items() if value] + request.options.given()
+    return [flag_of(name) for name in sorted(names)]
+
+
+def _checked_outputs(
+    output: str | None, good: str | None, job: "Job", request: "CheckRequest"
+) -> _Outputs:
+    """Returns the paths of `--output` and `--good`. Raises `UsageError` if one is unfit."""
+    from dqgate.api import protect_gate_files
+    from dqgate.evaluation.export.writing import FORMATS
+    from dqgate.reports.files import output_path
+
+    bad_path = output_path(output, FORMATS, job.files) if output else None
+    good_path = output_path(good, FORMATS, job.files) if good else None
+    if bad_path and good_path and bad_path.resolve() == good_path.resolve():
+        raise UsageError("--output and --good name the same file")
+    paths = [path for path in (bad_path, good_path) if path]
+    protect_gate_files(paths, request.store, request.ledger)
+    if good and not job.data.is_copyable:
+        raise UsageError("--good would copy the table; only its bad rows leave the database")
+    return _Outputs(bad=bad_path, good=good_path)
+
+
+def _find(evaluation: "Evaluation", job: "Job") -> "RowSet":
+    """Returns the bad rows. Raises `Blocked` if the data could not be read."""
+    from dqgate.engines.base import QueryError
+    from dqgate.evaluation.errors import cause_of
+    from dqgate.evaluation.export.row_set import find_bad_rows
+
+    if evaluation.measurer is None:
+        raise Blocked(f"no rows to write: {evaluation.report.failures[0].message}")
+    job.progress("writing the rows", 0, 1)
+    try:
+        return find_bad_rows(evaluation, verify=True)
+    except QueryError as error:
+        raise RunError(f"cannot part the rows: {cause_of(error, job)}") from None
+
+
+def _write(evaluation: "Evaluation", found: "RowSet", outputs: _Outputs, json: bool) -> None:
+    """Writes the files, and then standard output if the bad rows have no file."""
+    from dqgate.evaluation.export.row_set import exported_columns
+    from dqgate.evaluation.export.writing import write_rows
+    from dqgate.reports.files import replacing
+
+    assert evaluation.measurer
+    write = partial(write_rows, found.engine, exported_columns(evaluation.measurer.table))
+    if outputs.bad:
+        with replacing(outputs.bad) as draft, draft.open("wb") as target:
+            write(target, outputs.bad.suffix.lower(), good=False, expected=found.bad)
+    if outputs.good:
+        with replacing(outputs.good) as draft, draft.open("wb") as target:
+            write(target, outputs.good.suffix.lower(), good=True, expected=found.good)
+    if not outputs.bad:
+        with screen.row_stream() as target:
+            write(target, ".json" if json else ".csv", good=False, expected=found.bad)
+
+
+def _summary(
+    found: "RowSet", report: "Report", verdict: "Report", output: str | None, good: str | None
+) -> list[str]:
+    """Returns the lines that say what was written. `verdict` is the recorded report, if any."""
+    bad_rows = counted(found.bad, "bad row")
+    lines = [f"{bad_rows} in {output}" if output else bad_rows]
+    if good:
+        lines.append(f"{counted(found.good, 'good row')} in {good}")
     # A recorded run may also have failed against its history or its contract.
     failed_again = {check.name for check in report.failures}
-    unplaced += [check.name for check in verdict.failures if check.name not in failed_again]
-    if json and bad_path:
-        counts = {"bad_rows": found.bad, "good_rows": found.good if known_good else None}
-        files = {"output": output, "good": good if known_good else None}
-        screen.show_json({"quality_status": verdict.status, **counts, **files})
-    else:
-        lines = [f"{counted(found.bad, 'bad row')}{f' in {output}' if output else ''}"]
-        if good and known_good:
-            lines.append(f"{counted(found.good, 'good row')} in {good}")
-        if unplaced:
-            lines.append(f"also failed, for no row in particular: {some(unplaced)}")
-        if found.untraced:
-            lines.append(f"not every violation leads to a row: {some(found.untraced)}")
-        print("\n".join(map(printable, lines)), file=sys.stdout if bad_path else sys.stderr)
-    if errors:
+    failed_only_then = [check.name for check in verdict.failures if check.name not in failed_again]
+    without_rows = [*found.failed_without_rows, *failed_only_then]
+    if without_rows:
+        lines.append(f"also failed, for no row in particular: {some(without_rows)}")
+    if found.untraced:
+        lines.append(f"not every violation leads to a row: {some(found.untraced)}")
+    return lines
+
+
+def _errors(report: "Report") -> list["CheckResult"]:
+    return [check for check in report.checks if check.outcome == "error"]
+
+
+def _require_good_rows_known(report: "Report", found: "RowSet", good: str | None) -> None:
+    """Raises `Blocked` if a check could not run, or if `--good` could not be written."""
+    if errors := _errors(report):
         raise Blocked(
             f"no row is known to be good: {errors[0].name} could not run: {errors[0].message}"
         )
@@ -118,24 +220,3 @@ def rows(
             f"{some(found.untraced)} cannot all be traced to rows. State the rule for each row, "
             "or as a query that returns the batch's own columns unchanged"
         )
-
-
-@contextmanager
-def _job(
-    keywords: dict[str, Any], progress: Any
-) -> Iterator[tuple["Job", "History | None", "Report | None"]]:
-    """Yields the job of the call with its history, or that of a recorded run with its report."""
-    from dqgate.api import prepared
-
-    given = {name for name, value in keywords.items() if value} - {"store", "ledger"}
-    name = " ".join(keywords["data"])
-    if given != {"data"} and re.fullmatch("[0-9a-f]{8}", name) and not Path(name).exists():
-        flags = some([f"--{flag.replace('_', '-')}" for flag in sorted(given - {"data"})])
-        raise UsageError(f"a run is read with its own suite and flags; leave out {flags}")
-    if given == {"data"} and re.fullmatch("[0-9a-f]+", name):
-        gate, [gate_id] = options.gate(keywords, progress), keywords["data"]
-        with gate.job_of(gate_id) as job:
-            yield job, None, gate.show(gate_id).report
-    else:
-        with prepared(progress=progress, **keywords) as (job, history):
-            yield job, history, None

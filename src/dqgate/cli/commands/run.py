@@ -1,13 +1,16 @@
 """`dqgate run`, `backfill` and `verify`."""
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
+from dqgate.cli.run_flags import with_run_flags
 from dqgate.errors import Blocked, DqgateError, UsageError
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 from dqgate.wording import counted, printable, some
 
 if TYPE_CHECKING:
@@ -20,8 +23,8 @@ RunId = Annotated[str | None, Option(metavar="ID", help="The orchestrator's id o
 _WORST_FIRST = (2, 3, 1, 0)  # exit codes
 
 
+@with_run_flags(judges_a_suite=True)
 def run(
-    context: typer.Context,
     data: options.Data,
     dataset: options.Dataset = None,
     as_of: options.AsOf = None,
@@ -35,18 +38,7 @@ def run(
     contract: Annotated[
         str | None, Option(metavar="FILE", help="What the pipeline knows, as JSON.")
     ] = None,
-    ref: options.Ref = None,
-    baseline: options.Baseline = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    now: options.Now = None,
-    where: options.Where = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    timeout: options.Timeout = None,
-    memory_limit: options.MemoryLimit = None,
-    threads: options.Threads = None,
-    explain: options.Explain = False,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     report: options.Reports = None,
     store: options.Store = None,
@@ -56,9 +48,20 @@ def run(
 
     Example: dqgate run prices.csv --suite eod_prices --dataset eod_us --as-of 2026-02-12
     """
+    from dqgate.gate.runs.request import RunArguments
+
+    arguments = RunArguments(
+        dataset=dataset,
+        as_of=as_of,
+        part=part,
+        run_id=run_id,
+        dataset_version=dataset_version,
+        contract=contract,
+        publish_to=publish_to,
+        report=report,
+    )
     with screen.progress_bar() as progress:
-        gate = options.gate(context.params, progress)
-        made = gate.run(**options.keywords(context, "store", "ledger"))
+        made = options.gate(store, ledger, progress).run(data, suite, arguments, run_options)
     if json:
         from dqgate.gate.runs import stated_time
 
@@ -73,8 +76,8 @@ def run(
     raise typer.Exit(0 if made.may_flow else 1)
 
 
+@with_run_flags(judges_a_suite=True, refused={"now": "backfill sets the clock for each day itself"})
 def backfill(
-    context: typer.Context,
     pattern: Annotated[str, Argument(metavar="'PATH/{as_of}.csv'", help="Or {as_of:%Y%m%d}.")],
     dataset: Annotated[str, Option(metavar="ID", help="The dataset.")],
     start: Annotated[str, Option("--from", metavar="DATE", help="The first day.")],
@@ -83,10 +86,7 @@ def backfill(
     suite: options.Suite = None,
     publish_to: PublishTo = None,
     run_id: RunId = None,
-    ref: options.Ref = None,
-    column: options.Column = None,
-    constant: options.Constant = None,
-    where: options.Where = None,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     store: options.Store = None,
     ledger: options.Ledger = None,
@@ -95,10 +95,10 @@ def backfill(
 
     Example: dqgate backfill 'prices/{as_of}.csv' --dataset eod_us --from 2026-01-02 --to 2026-02-12
     """
-    keywords = options.keywords(
-        context, "pattern", "suite", "dataset", "start", "end", "store", "ledger"
-    )
-    days = options.gate(context.params).backfill(pattern, suite, dataset, start, end, keywords)
+    from dqgate.gate.runs.request import RunArguments
+
+    arguments = RunArguments(dataset=dataset, part=part, run_id=run_id, publish_to=publish_to)
+    days = options.gate(store, ledger).backfill(pattern, suite, start, end, arguments, run_options)
     documents: list[dict[str, Any]] = []
     warned: set[str] = set()
     try:
@@ -112,24 +112,30 @@ def backfill(
             else:
                 documents.append(made.to_dict())
                 summary = _summary(made)
-                for warning in made.report.warnings:
-                    if warning not in warned:
-                        warned.add(warning)
-                        screen.warn(warning)
+                _warn_once(made.report.warnings, warned)
             if not json:
                 screen.show(f"{day.as_of}  {summary}")
     finally:
         if json and documents:  # The days that ran are recorded, whatever stops the rest.
             screen.show_json(documents)
     flowing = sum(document["may_flow"] for document in documents)
-    unexpected = sum(document["state"] == "no file" for document in documents)
-    blocked = len(documents) - flowing - unexpected
+    not_expected = sum(document["state"] == "no file" for document in documents)
+    blocked = len(documents) - flowing - not_expected
     if not json:
         screen.show(f"\n{counted(flowing, 'day')} may flow, {blocked} blocked or never arrived.")
     raise typer.Exit(1 if blocked else 0)
 
 
+def _warn_once(warnings: Iterable[str], warned: set[str]) -> None:
+    """Prints the warnings that are not in `warned`, and adds them to it."""
+    for warning in warnings:
+        if warning not in warned:
+            warned.add(warning)
+            screen.warn(warning)
+
+
 def _summary(made: "Run") -> str:
+    """Returns a day's line in a backfill: its verdict, state, id and failed checks."""
     from dqgate.reports.model import skipped_critical
 
     status = made.report.status
@@ -140,7 +146,6 @@ def _summary(made: "Run") -> str:
 
 
 def verify(
-    context: typer.Context,
     contract: Annotated[
         str | None, Argument(metavar="[CONTRACT]", help="A contract's file.")
     ] = None,
@@ -160,7 +165,7 @@ def verify(
 
     Example: dqgate verify --dataset eod_us --as-of 2026-02-12
     """
-    gate = options.gate(context.params)
+    gate = options.gate(store, ledger)
     names: list[str | None] = list(dict.fromkeys(dataset or ())) or [None]
     several = len(dataset or ()) > 1
     if len(names) > 1 and (contract or data):
@@ -190,6 +195,7 @@ def verify(
 
 
 def _verified(made: "Run") -> list[str]:
+    """Returns the lines that `verify` prints for a run that may flow."""
     from dqgate.reports.model import skipped_critical
 
     report = made.report

@@ -8,7 +8,6 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
@@ -17,7 +16,6 @@ from dqgate.web.tokens import add_token, is_name, new_token
 
 
 def serve(
-    context: typer.Context,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8400,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     allow_host: Annotated[
@@ -65,7 +63,7 @@ def serve(
         reviewers=reviewer or (),
         hosts=[host, *(allow_host or ())],
     )
-    app = create_app(options.gate(context.params), access)
+    app = create_app(options.gate(store, ledger), access)
     with server.listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not ip_address(address).is_loopback:

@@ -17,13 +17,12 @@ _MOST_MISSING_LISTED = 5  # more missing days in a row share one line
 
 
 def status(
-    context: typer.Context,
     dataset: Annotated[str | None, Argument(metavar="[DATASET]")] = None,
     last: Annotated[
         int | None,
         Option(metavar="N", help="The newest N dates of each dataset; 100 in all by default."),
     ] = None,
-    now: options.Now = None,
+    now: Annotated[str | None, Option(metavar="TIME", help="The time to take for now.")] = None,
     json: options.Json = False,
     store: options.Store = None,
     ledger: options.Ledger = None,
@@ -34,7 +33,7 @@ def status(
     """
     from dqgate.gate.views.status import MISSING
 
-    lines = options.gate(context.params).status(dataset, last=last, now=now)
+    lines = options.gate(store, ledger).status(dataset, last=last, now=now)
     if json:
         screen.show_json(list(map(asdict, lines)))
     else:
@@ -89,7 +88,6 @@ def _facts(line: "PartitionStatus") -> list[str]:
 
 
 def show(
-    context: typer.Context,
     gate_id: options.GateId,
     report: options.Reports = None,
     json: options.Json = False,
@@ -103,7 +101,7 @@ def show(
     from dqgate.gate.views.recorded import document_of
     from dqgate.reports.files import write_report
 
-    gate = options.gate(context.params)
+    gate = options.gate(store, ledger)
     paths = gate.report_paths(gate_id, report)
     run = gate.show(gate_id)
     for path in paths:

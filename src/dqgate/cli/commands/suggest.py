@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
+from dqgate.cli.run_flags import explaining_on_stderr, with_run_flags
 from dqgate.errors import UsageError
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 from dqgate.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -26,8 +28,12 @@ ReadAs = Annotated[
 Sensitive = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Keep its values out of the suite and reports.")
 ]
+_NO_DATABASE = dict.fromkeys(
+    ["table", "query"], "a suite is suggested from files, not from a database"
+)
 
 
+@with_run_flags(judges_a_suite=False, refused=_NO_DATABASE)
 def suggest(
     data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=_DATA_HELP)] = None,
     output: Annotated[str | None, Option(metavar="FILE", help="A .yaml file to write.")] = None,
@@ -44,6 +50,7 @@ def suggest(
         int | None, Option(metavar="N", min=1, help="Only the newest N. With --dataset, 28.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     store: options.Store = None,
     ledger: options.Ledger = None,
@@ -68,6 +75,8 @@ def suggest(
     if path and not force and os.path.lexists(path):
         raise UsageError(f"{path} is already there. Add --force to replace it")
     protect_gate_files([path] if path else [])
+    if not path:
+        run_options = explaining_on_stderr(run_options)
     with ExitStack() as stack, screen.progress_bar() as progress:
         if dataset is None:
             reading = partitions.reading_from(suite, sensitive or ())
@@ -84,7 +93,7 @@ def suggest(
             )
             batches, notes = found.batches, found.notes
             reading = found.reading(suite, sensitive or ())
-        made = learning.suggest(batches, reading, budget, progress)
+        made = learning.suggest(batches, reading, budget, progress, run_options)
     made.notes += notes
     result = _result(made, path)
     if path:
@@ -100,6 +109,7 @@ def suggest(
             stream.write(result["text"].encode())
 
 
+@with_run_flags(judges_a_suite=False, refused=_NO_DATABASE)
 def init(
     data: Annotated[list[str], Argument(metavar="DATA...", help=_DATA_HELP)],
     dataset: Annotated[
@@ -107,6 +117,7 @@ def init(
     ] = None,
     suite: ReadAs = None,
     sensitive: Sensitive = None,
+    run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
 ) -> None:
     """Set up a project in this folder: dqgate.yaml, and a suite suggested from the data.
@@ -128,12 +139,15 @@ def init(
         raise UsageError(f"{taken} is already there. For a suite alone: {instead}")
     with screen.progress_bar() as progress:
         reading = partitions.reading_from(suite, sensitive or ())
-        result = _result(learning.suggest(batches, reading, progress=progress), path)
+        made = learning.suggest(batches, reading, progress=progress, options=run_options)
+        result = _result(made, path)
     write_text(path, result["text"])
     write_text(project, _PROJECT.format(name=flow(name), suite=path.as_posix(), folder=name))
     newest = batches[-1]
     place = str(newest.data.files[0]) if len(newest.data.files) == 1 else newest.data.label
     words = ["dqgate", "run", data[-1] if len(batches) == 1 else place, "--dataset", name]
+    if run_options.where:  # The suite fits only the rows that it was suggested from.
+        words += ["--where", run_options.where]
     command = f"{shlex.join(words)} --as-of {newest.day or '$(date +%F)'}"
     if json:
         screen.show_json(result | {"project": str(project), "dataset": name, "next": command})

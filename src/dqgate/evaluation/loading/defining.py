@@ -6,7 +6,7 @@ from dataclasses import replace
 from dqgate.columns import Need, Relation
 from dqgate.engines.base import Engine
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking import named_in
+from dqgate.evaluation.masking.columns import named_in
 from dqgate.sources.inference.sensitivity import masked
 from dqgate.sources.inference.typed import RowFilter, define
 from dqgate.sources.model import RawTable

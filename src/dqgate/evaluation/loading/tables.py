@@ -12,8 +12,9 @@ from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.evaluation.loading.defining import define_table
+from dqgate.evaluation.loading.ref_reading import ref_reading
 from dqgate.evaluation.loading.row_filter import narrowed
-from dqgate.evaluation.masking import with_marks_of_refs
+from dqgate.evaluation.masking.columns import with_marks_of_refs
 from dqgate.sources.base import Source
 from dqgate.sources.inference.typed import RowFilter
 from dqgate.sources.model import RawTable
@@ -93,7 +94,7 @@ def _other_inputs(job: Job) -> list[_Input]:
     """Returns the refs, and then the baseline."""
     inputs = []
     for index, (name, source) in enumerate(job.refs.items()):
-        reading = job.ref_reading(name)
+        reading = ref_reading(job, name)
         filters = job.filters(source, is_ref=True)
         inputs.append(_Input(source, f"other{index}", reading, job.ref_needs(name), filters, name))
     if job.baseline:
@@ -155,13 +156,13 @@ def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> R
     used = [*needs, *job.suite.columns]
     unfound = {}
     notes = list(batch.notes)
-    for name, source in job.options.get("column", {}).items():
+    for name, source in job.reported_options.get("column", {}).items():
         if loose(name) not in map(loose, used):
             notes.append(f"--column {name} is no column of the suite. {closest(name, used)}")
         elif loose(name) not in found:
             hint = "" if batch.has_secrets else closest(source, batch.headers)
             unfound[loose(name)] = f"--column {name}: the data has no {source!r}. {hint}".strip()
-    for name in job.options.get("constant", {}):
+    for name in job.reported_options.get("constant", {}):
         if loose(name) not in map(loose, used) and EVERY_COLUMN not in needs:
             notes.append(f"--constant {name} is no column of the suite. {closest(name, used)}")
     for name, spec in job.reading.columns.items():

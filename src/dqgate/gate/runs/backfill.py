@@ -10,6 +10,7 @@ from datetime import date, datetime, time
 
 from dqgate.calendars import Calendar
 from dqgate.errors import NoSuchData, UsageError
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.settings.project import Dataset
 from dqgate.gate.settings.schedule import Schedule
 from dqgate.sources.locating.batch import locate
@@ -80,11 +81,11 @@ def _exists(path: str) -> bool:
 
 
 def days_between(
-    pattern: str, first: date, last: date, suite: Suite, settings: Dataset, where: str | None
+    pattern: str, first: date, last: date, suite: Suite, settings: Dataset, options: RunOptions
 ) -> Iterator[Day]:
     """Yields the days, oldest first. A closed day is left out, unless it has a file."""
-    is_table = bool(as_table(pattern))
-    if is_table and not (_PLACEHOLDER.search(pattern) or "$as_of" in (where or "")):
+    is_table = bool(as_table(pattern, options.table, options.query))
+    if is_table and not (_PLACEHOLDER.search(pattern) or "$as_of" in (options.where or "")):
         raise UsageError("say which rows are a day's, as in --where 'date = $as_of'")
     if not (is_table or _PLACEHOLDER.search(pattern)):
         raise UsageError(_NO_PLACEHOLDER)

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from dqgate.errors import Blocked, RunError, UsageError
-from dqgate.evaluation.job import parse_date
+from dqgate.evaluation.parsing import parse_date
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.journal import Journal

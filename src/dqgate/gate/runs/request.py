@@ -1,18 +1,35 @@
 """What a run is asked to do, from the call's arguments and the pipeline's contract."""
 
+import os
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
 from dqgate.errors import UsageError
-from dqgate.evaluation.job import Job, parse_date
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.parsing import parse_date
 from dqgate.gate.evidence.contract import ContractLike, agreed_value, read_contract
 from dqgate.gate.ledger.records import recordable
 from dqgate.gate.partition import PartitionKey, as_of_text
 from dqgate.gate.publish.protocol import PublishTarget
 from dqgate.gate.runs.stated_time import time_in
+from dqgate.reports.files import ReportFiles
 from dqgate.sources.base import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunArguments:
+    """The keywords of `Gate.run` that say what the data is, and where it and its report go."""
+
+    dataset: str | None = None
+    as_of: date | str | None = None
+    part: str | None = None
+    run_id: str | None = None
+    dataset_version: str | None = None
+    contract: ContractLike | None = None
+    publish_to: str | os.PathLike[str] | None = None
+    report: ReportFiles | None = None
 
 
 @dataclass(frozen=True)
@@ -26,17 +43,10 @@ class RunIdentity:
     stated_time: datetime | None  # where the as-of date came with a time
 
     @classmethod
-    def of(
-        cls,
-        contract: ContractLike | None,
-        dataset: str | None,
-        as_of: date | str | None,
-        part: str | None,
-        run_id: str | None,
-        dataset_version: str | None,
-    ) -> Self:
+    def of(cls, arguments: RunArguments) -> Self:
         """Merges the arguments with the contract. Raises `UsageError` where they contradict it."""
-        stated = {} if contract is None else read_contract(contract)
+        stated = {} if arguments.contract is None else read_contract(arguments.contract)
+        as_of = arguments.as_of
         time = time_in(as_of)
         if contract_time := time_in(stated.get("as_of_date")):
             if time and time != contract_time:
@@ -46,11 +56,12 @@ class RunIdentity:
             time = contract_time
             stated["as_of_date"] = as_of_text(contract_time.date())
         partition = PartitionKey.of(
-            agreed_value(stated, "dataset_id", dataset),
+            agreed_value(stated, "dataset_id", arguments.dataset),
             agreed_value(stated, "as_of_date", as_of and parse_date(as_of)),
-            agreed_value(stated, "part", part),
+            agreed_value(stated, "part", arguments.part),
         )
-        version = agreed_value(stated, "dataset_version", dataset_version)
+        version = agreed_value(stated, "dataset_version", arguments.dataset_version)
+        run_id = arguments.run_id
         if run_id is None:
             run_id = stated.get("run_id")
         run_id = recordable(str(run_id), "--run-id") if run_id else None

@@ -1,9 +1,10 @@
 """Merges the options of a call with a dataset's settings in `dqgate.yaml`."""
 
 import logging
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.settings.project import Project
 from dqgate.gate.settings.variables import expanded
 from dqgate.sources.table import SAME_DATABASE
@@ -11,15 +12,13 @@ from dqgate.sources.table import SAME_DATABASE
 log = logging.getLogger("dqgate")
 
 
-def with_dataset_settings(
-    project: Project, dataset: str | None, options: Mapping[str, Any]
-) -> dict[str, Any]:
+def with_dataset_settings(project: Project, dataset: str | None, options: RunOptions) -> RunOptions:
     """Returns the options with the dataset's `column`, `constant` and `ref`. The call's own win."""
     if dataset:
         _warn_of_other_case(project, dataset)
     settings = project.dataset(dataset or "")
-    column = dict(options.get("column") or {})
-    constant = dict(options.get("constant") or {})
+    column = dict(options.column or {})
+    constant = dict(options.constant or {})
     # A column has one origin, so the call's `constant` also overrides a setting's `column`.
     given = column.keys() | constant.keys()
     column |= {name: value for name, value in settings.column.items() if name not in given}
@@ -28,8 +27,8 @@ def with_dataset_settings(
         name: expanded(path) if path.startswith(SAME_DATABASE) else project.location(path)
         for name, path in settings.ref.items()
     }
-    refs |= options.get("ref") or {}
-    return {**options, "column": column, "constant": constant, "ref": refs}
+    refs |= options.ref or {}
+    return replace(options, column=column, constant=constant, ref=refs)
 
 
 def _warn_of_other_case(project: Project, dataset: str) -> None:

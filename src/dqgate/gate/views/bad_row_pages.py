@@ -22,7 +22,7 @@ from dqgate.evaluation.export.row_set import (
 )
 from dqgate.evaluation.export.writing import write_rows
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking import named_in
+from dqgate.evaluation.masking.columns import named_in
 from dqgate.gate.views.sensitive_columns import Marks
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.inference.sensitivity import masked
@@ -97,7 +97,7 @@ def store_bad_rows(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
         raise Blocked(f"there are no rows to show: {why}")
     found = find_bad_rows(evaluation, verify=False)
 
-    marks = current.as_read_by(job.suite, job.options.get("column", {}))
+    marks = current.as_read_by(job.suite, job.reported_options.get("column", {}))
     named = marks.named | named_in(job)
     batch = masked(evaluation.measurer.table, marks.columns, named, job.data.files)
     columns = exported_columns(replace(batch, hidden_headers={}))

@@ -7,7 +7,7 @@ from dqgate.errors import Blocked, DqgateError, RunError
 from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking import mask_message
+from dqgate.evaluation.masking.errors import mask_message
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
@@ -24,7 +24,8 @@ class BadRowCache:
     def __init__(self, context: GateContext) -> None:
         self._context = context
         self._kept: dict[tuple[str, str | None, str], BadRows] = {}
-        self._evaluating = threading.Lock()  # It keeps all but one batch out of memory.
+        # Runs are evaluated one at a time, so that only one batch is in memory.
+        self._evaluating = threading.Lock()
 
     def rows_of(self, run: Record) -> BadRows:
         """Returns the run's bad rows, masked for the dataset's current suite. Raises `Blocked`."""
@@ -32,7 +33,8 @@ class BadRowCache:
         if current is None:
             raise Blocked(f"no row is shown: {UNKNOWN_MARKS}")
         # What `prune` has deleted, or the suite has marked since, is not shown from here either.
-        key = run.gate_id, run.snapshot, repr(current) if current else ""
+        marks = repr(current) if current else ""
+        key = (run.gate_id, run.snapshot, marks)
         if rows := self._kept.get(key):
             return rows
         with self._evaluating:
@@ -50,6 +52,7 @@ class BadRowCache:
             rows.folder.cleanup()
 
     def _find(self, run: Record, current: Marks) -> BadRows:
+        """Evaluates the run again. An error's message is masked for the current suite too."""
         try:
             with job_of(self._context, run.gate_id) as job, evaluate(job) as evaluation:
                 return _found_in(evaluation, job, current)
@@ -60,6 +63,7 @@ class BadRowCache:
 
 
 def _found_in(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
+    """Stores an evaluation's bad rows. Raises `RunError`, without any sensitive value."""
     try:
         return store_bad_rows(evaluation, job, current)
     except QueryError as error:

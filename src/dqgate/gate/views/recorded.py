@@ -8,7 +8,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqgate.errors import Blocked, UsageError
-from dqgate.evaluation.job import Job, Progress, quiet
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.progress import Progress, quiet
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence import files
 from dqgate.gate.evidence.content import Content
@@ -120,17 +123,16 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
     """Yields a recorded run's job: its own suite and clock, on the bytes that it checked."""
     kept = Evidence(context.store, context.ledger.run(gate_id))
     inputs = kept.json(files.INPUTS)
-    options = kept.report().options
+    reported = kept.report().options
     with TemporaryDirectory(prefix="dqgate-") as scratch:
         found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
-        yield Job.of(
-            found.pop(""),
-            kept.json(files.SUITE),
-            as_of=kept.run.as_of,
+        batch = found.pop("")
+        options = RunOptions(
             ref=found,
             now=inputs["now"],
-            progress=progress,
-            column=options.get("column"),
-            constant=options.get("constant"),
-            where=options.get("where"),
+            column=reported.get("column"),
+            constant=reported.get("constant"),
+            where=reported.get("where"),
         )
+        suite = kept.json(files.SUITE)
+        yield prepare_job(batch, suite, options, as_of=kept.run.as_of, progress=progress)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from dqgate.errors import Blocked, DqgateError
-from dqgate.evaluation.masking import named_by
+from dqgate.evaluation.masking.columns import named_by
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, SUITE, Evidence
 from dqgate.sources.inference.binding import names_sought

@@ -17,6 +17,8 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(["project", "store", "publish_to", "report"], str | os.PathLike),
     "timeout": int | float,
 }
+# Operators for dbt, containers and databases have arguments with these names and types.
+_NEVER_INHERITED = {"memory_limit", "threads", "explain"}
 _RULES = {"column_mapping", "checks"}
 _CLOUD_PROJECT = re.compile(r"[\w-]+")
 
@@ -42,6 +44,7 @@ class KnowsDefaults:
             if name not in self._written and value is default_args.get(name)
         }
         unfit = {name for name in inherited if not _has_fitting_type(name, given[name])}
+        unfit |= inherited & _NEVER_INHERITED
         unfit |= inherited & _overruled(given.keys() - inherited, given.keys() - unfit)
         for name in unfit:
             setattr(self, name, None)

@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import fields
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from airflow.sdk import Asset, BaseOperator
 
 import dqgate
 from dqgate.errors import Blocked, UsageError
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.integrations.airflow.defaults import KnowsDefaults
 from dqgate.integrations.airflow.running import (
     CONTRACT_KEY,
@@ -23,15 +25,19 @@ from dqgate.integrations.airflow.running import (
 
 _RUN_DATE = re.compile(r"'\{\{\s*ds\s*\}\}'")
 _ON_EVENTS = ("gate_id", "dataset_id", "as_of_date", "quality_status", "state", "contract_uri")
-_PASSED_ON = (
-    *("publish_to", "dataset_version", "ref", "baseline"),
-    *("column", "constant", "now", "where", "timeout", "report"),
-)
 _ARGUMENTS = (
-    *("data", "conn_id", "database", "hook_params", "table", "query"),
+    *("data", "conn_id", "database", "hook_params"),
     *("suite", "column_mapping", "checks", "partition_clause", "accept_none"),
-    *("dataset", "as_of", "part", "contract", "project", "store", "ledger", *_PASSED_ON),
+    *("dataset", "as_of", "part", "contract", "project", "store", "ledger"),
+    *("publish_to", "dataset_version", "report"),
+    *(field.name for field in fields(RunOptions)),
 )
+
+
+class _Batch(NamedTuple):
+    data: Any
+    table: str | None
+    query: str | None
 
 
 class QualityGateOperator(KnowsDefaults, BaseOperator):
@@ -85,6 +91,9 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         constant: Mapping[str, Any] | None = None,
         now: Any = None,
         timeout: float | None = None,
+        memory_limit: str | None = None,
+        threads: int | None = None,
+        explain: bool | None = None,
         report: PathLike | None = None,
         **kwargs: Any,
     ) -> None:
@@ -116,9 +125,15 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         self.constant = constant
         self.now = now
         self.timeout = timeout
+        self.memory_limit = memory_limit
+        self.threads = threads
+        self.explain = explain
         self.report = report
         self._sort_out_defaults(kwargs.get("default_args") or {}, _ARGUMENTS)
         self._has_own_data = data is not None and "data" in self._written
+        self._require_one_kind_of_rules()
+
+    def _require_one_kind_of_rules(self) -> None:
         has_rules = self.column_mapping is not None or self.checks is not None
         if self.suite is not None and has_rules:
             raise UsageError(f"{self.task_id}: give suite, or column_mapping and checks; not both")
@@ -137,6 +152,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
 
     def _gate(self, data: Any, context: Any) -> dict[str, Any]:
         """Runs the gate on the data, and returns the contract. Fails the task if it is blocked."""
+        from dqgate.gate.runs.request import RunArguments
         from dqgate.gate.service import GateService
         from dqgate.integrations.airflow.collisions import refuse_rival_in_dag
 
@@ -146,14 +162,19 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
             refuse_rival_in_dag(self)
             gate = GateService(self.store, self.ledger)
             partition = self._partition(context)
-            run = gate.run(
-                suite=self._suite(partition["as_of"], context),
+            suite = self._suite(partition["as_of"], context)
+            arguments = RunArguments(
+                dataset=partition["dataset"],
+                as_of=partition["as_of"],
+                part=partition["part"],
                 run_id=context["run_id"],
+                dataset_version=self.dataset_version,
                 contract=self._contract(gate, partition),
-                **self._batch(data, context, stack),
-                **partition,
-                **{name: getattr(self, name) for name in _PASSED_ON},
+                publish_to=self.publish_to,
+                report=self.report,
             )
+            batch = self._batch(data, context, stack)
+            run = gate.run(batch.data, suite, arguments, self._run_options(batch))
             contract = run.to_dict()
             context["ti"].xcom_push(key=CONTRACT_KEY, value=contract)
             log = {"PASS": self.log.info, "WARN": self.log.warning, "FAIL": self.log.error}
@@ -164,6 +185,22 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         for asset in (outlet for outlet in self.outlets if isinstance(outlet, Asset)):
             context["outlet_events"][asset].extra.update({k: contract[k] for k in _ON_EVENTS})
         return contract
+
+    def _run_options(self, batch: _Batch) -> RunOptions:
+        return RunOptions(
+            ref=self.ref,
+            baseline=self.baseline,
+            column=self.column,
+            constant=self.constant,
+            now=self.now,
+            where=self.where,
+            table=batch.table,
+            query=batch.query,
+            timeout=self.timeout,
+            memory_limit=self.memory_limit,
+            threads=self.threads,
+            explain=self.explain or False,
+        )
 
     def _partition(self, context: Any) -> dict[str, Any]:
         """Returns the `dataset`, `as_of` and `part` of this run.
@@ -212,7 +249,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
     def _suite(self, as_of: date | str, context: Any) -> Any:
         if self.column_mapping is None and self.checks is None:
             return self.suite
-        from dqgate.evaluation.job import parse_date
+        from dqgate.evaluation.parsing import parse_date
 
         # A run without a logical date has no `ds`, so there it can only mean the as-of date.
         ds_is_as_of = context.get("ds") in (None, parse_date(as_of).isoformat())
@@ -234,7 +271,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
             rule = _RUN_DATE.sub(r"{% raw %}\g<0>{% endraw %}", rule)
         return self.render_template(rule, context)
 
-    def _batch(self, data: Any, context: Any, stack: ExitStack) -> dict[str, Any]:
+    def _batch(self, data: Any, context: Any, stack: ExitStack) -> _Batch:
         """Returns the `data`, `table` and `query` to check. `stack` closes any connection."""
         from dqgate.sources.table import kind_of
 
@@ -256,7 +293,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         text = query_text(query, self.dag)
         if text is not query:  # It came from a file, whose templates Airflow has not rendered.
             query = self.render_template(text, context)
-        return {"data": data, "table": table, "query": query}
+        return _Batch(data, table, query)
 
     def _expects_data(self) -> bool:
         """Returns whether the gate was given data, and has a table only from `default_args`.

@@ -12,7 +12,9 @@ from prefect.logging import get_run_logger
 from prefect.runtime import flow_run
 
 from dqgate.errors import RunError, UsageError
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.gate import Gate, PathLike, Run
+from dqgate.gate.runs.request import RunArguments
 from dqgate.gate.service import GateService
 from dqgate.integrations.prefect.announcing import announce
 from dqgate.integrations.prefect.review import Review
@@ -56,8 +58,9 @@ def quality_gate(
     _require_known(keywords)
     seconds = None if review is None else _review_seconds(review)
     gate = GateService(store, ledger)
-    keywords["run_id"] = keywords.get("run_id") or flow_run.id
-    run = gate.run(data, suite, dataset=dataset, as_of=as_of, **keywords)
+    options, others = RunOptions.split(keywords)
+    others["run_id"] = others.get("run_id") or flow_run.id
+    run = gate.run(data, suite, RunArguments(dataset=dataset, as_of=as_of, **others), options)
     announce(run)
     _warn_of_shared_partition(gate, run)
     if seconds and run.state == "quarantined":

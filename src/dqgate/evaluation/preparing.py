@@ -1,0 +1,179 @@
+"""Turns the arguments of a call into a `Job`: validates them, and finds the data."""
+
+import re
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from typing import Any, NamedTuple
+
+from dqgate.columns import loose
+from dqgate.engines.resources import Resources
+from dqgate.errors import UsageError
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.masking.errors import masked_while_finding
+from dqgate.evaluation.masking.jobs import masked_job
+from dqgate.evaluation.parsing import parse_clock, parse_date, parse_row_filter
+from dqgate.evaluation.progress import Progress, quiet
+from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions, ShowQuery
+from dqgate.sources.base import Source
+from dqgate.sources.opening import find_source
+from dqgate.sources.table import as_table
+from dqgate.suite.model import Suite, SuiteLike
+from dqgate.suite.reading import ColumnSpec, Reading
+from dqgate.wording import printable
+
+_DATABASE_TIMEOUT = 3600  # in seconds
+
+
+class _Sources(NamedTuple):
+    batch: Source
+    refs: dict[str, Source]
+    baseline: Source | None
+
+    def all(self) -> list[Source]:
+        return [source for source in (self.batch, self.baseline, *self.refs.values()) if source]
+
+
+def prepare_job(
+    data: Any,
+    suite: SuiteLike,
+    options: RunOptions = NO_OPTIONS,
+    *,
+    as_of: date | str | None = None,
+    progress: Progress = quiet,
+) -> Job:
+    """Returns the job of a call. Raises `UsageError`, or `RunError` if data cannot be found."""
+    # The arguments come first, so that a wrong call is reported even where a file is missing.
+    suite = Suite.load(suite)
+    day = None if as_of is None else parse_date(as_of)
+    now = parse_clock(options.now, suite.zone)
+    where = None if options.where is None else parse_row_filter(options.where)
+    reading = _with_overrides(suite, options.column or {}, options.constant or {})
+    refs = _named_refs(suite, options.ref or {})
+    if options.timeout is not None and not 0 < options.timeout < 1e9:
+        raise UsageError("--timeout takes a number of seconds above 0")
+    resources = Resources.of(options.memory_limit, options.threads)
+
+    readings = [reading, *suite.refs.values()]
+    with masked_while_finding(readings, [data, options.baseline, *refs.values()]):
+        sources = _find_sources(data, refs, options)
+    for source in sources.all():
+        if source.own_filter is not None:
+            parse_row_filter(source.own_filter)  # A wrong one is refused before anything is read.
+    timeout = options.timeout
+    if timeout is None and any(source.needs_timeout for source in sources.all()):
+        timeout = _DATABASE_TIMEOUT
+
+    job = Job(
+        suite=suite,
+        reading=reading,
+        as_of=day,
+        now=now,
+        where=where,
+        data=sources.batch,
+        refs=sources.refs,
+        baseline=sources.baseline,
+        reported_options=_reported_options(options, sources, reading, now),
+        notes=_notes_on_unused_time(as_of),
+        timeout=timeout,
+        resources=resources,
+        progress=progress,
+        explain=_query_shower(options.explain),
+    )
+    return masked_job(job)
+
+
+def _with_overrides(
+    suite: Suite, column: Mapping[str, str], constant: Mapping[str, Any]
+) -> Reading:
+    """Returns how the suite reads data, after the call's `--column` and `--constant`."""
+    if both := column.keys() & constant.keys():
+        raise UsageError(f"{min(both)} is given both as a column and as a constant")
+    changes: dict[str, dict[str, Any]] = {}
+    for name, source in column.items():
+        changes[name] = {"sources": (source,), "value": None, "from_path": None, "optional": False}
+    for name, value in constant.items():
+        changes[name] = {"value": "" if value is None else str(value)}
+    columns = dict(suite.columns)
+    for given_name, change in changes.items():
+        name = declared_name(given_name, columns)
+        before = columns.get(name, ColumnSpec.model_construct())
+        columns[name] = before.model_copy(update=change).replacing(before)
+    return Reading.model_construct(read=suite.read, columns=columns)
+
+
+def declared_name(name: str, columns: Mapping[str, Any]) -> str:
+    """Returns how a suite's `columns` spell a name, or the name itself if they lack it."""
+    if name in columns:
+        return name
+    return next((declared for declared in columns if loose(declared) == loose(name)), name)
+
+
+def _named_refs(suite: Suite, ref: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the refs by their names in lower case. Each ref that a check reads must be there."""
+    refs = {name.lower(): data for name, data in ref.items()}
+    if len(refs) < len(ref):
+        raise UsageError("two names of --ref differ only in letter case, which SQL does not see")
+    for name in refs:
+        if name == "data" or not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
+            raise UsageError(f"--ref cannot be named {name!r}; use a word other than data")
+    enabled = [check for check in suite.checks if check.enabled]
+    for check in enabled:
+        for name in check.refs():
+            if name not in refs:
+                raise UsageError(f"check {check.name!r} reads {name}: give --ref {name}=DATA")
+    return refs
+
+
+def _find_sources(data: Any, refs: Mapping[str, Any], options: RunOptions) -> _Sources:
+    """Finds the batch, and then the others, which may be tables in the batch's database."""
+    batch = find_source(as_table(data, options.table, options.query) or data)
+    found_refs = {name: find_source(batch.neighbour(ref)) for name, ref in refs.items()}
+    baseline = None
+    if options.baseline is not None:
+        baseline = find_source(batch.neighbour(options.baseline))
+    return _Sources(batch, found_refs, baseline)
+
+
+def _reported_options(
+    options: RunOptions, sources: _Sources, reading: Reading, now: datetime
+) -> dict[str, Any]:
+    """Returns a report's `options`: those that were given and can change a verdict."""
+    where = options.where
+    own_filter = sources.batch.own_filter
+    if own_filter:
+        where = f"({own_filter}) AND ({where})" if where else own_filter
+    sensitive = {loose(name) for name, spec in reading.columns.items() if spec.sensitive}
+    constants = options.constant or {}
+    reported = {
+        "column": dict(options.column or {}),
+        "constant": {
+            name: str(value) for name, value in constants.items() if loose(name) not in sensitive
+        },
+        "ref": {name: source.label for name, source in sources.refs.items()},
+        "baseline": sources.baseline.label if sources.baseline else None,
+        "where": where,
+        "now": now.isoformat() if options.now else None,
+    }
+    return {name: value for name, value in reported.items() if value}
+
+
+def _notes_on_unused_time(as_of: date | str | None) -> tuple[str, ...]:
+    """Returns a note if the as-of date came with a time of day."""
+    if as_of is None:
+        return ()
+    time_of_day = datetime.fromisoformat(str(as_of)).time()
+    if time_of_day == time():
+        return ()
+    return (f"--as-of is a date, so its time ({time_of_day}) is not used",)
+
+
+def _query_shower(explain: bool | ShowQuery) -> ShowQuery | None:
+    if callable(explain):
+        return explain
+    return _print_query if explain else None
+
+
+def _print_query(sql: str) -> None:
+    """Prints a query and an empty line."""
+    for line in f"{sql};\n".split("\n"):
+        print(printable(line))
