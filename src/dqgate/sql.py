@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 INTERNAL = "_dq_"  # the prefix of dqgate's own tables and columns
-SUITE_MARK = f"{INTERNAL}suite"  # around a suite's own SQL, for an engine that translates
+SUITE_MARK = f"{INTERNAL}suite"  # It wraps a user's SQL, which must be portable.
 MOST_DIGITS = 38  # in a DECIMAL
 
 
@@ -14,6 +14,7 @@ def quote(name: str) -> str:
 
 
 def literal(value: object) -> str:
+    """Returns a Python value as a SQL constant. A value of any other type becomes text."""
     match value:
         case None:
             return "NULL"
@@ -32,11 +33,13 @@ def literal(value: object) -> str:
         case date():
             return f"DATE '{value}'"
     text = "'" + str(value).replace("'", "''") + "'"
-    return "(" + text.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else text
+    if "\0" in text:  # A NUL character would end the statement.
+        return "(" + text.replace("\0", "' || chr(0) || '") + ")"
+    return text
 
 
 def _decimal(value: Decimal) -> str:
-    """Exactly, unless no DECIMAL has that many digits. `checks.exact` fits one to a column."""
+    """Returns an exact literal, or the nearest double if no DECIMAL has that many digits."""
     if not value.is_finite():
         return literal(float(value))
     whole, _, places = f"{value:f}".partition(".")
@@ -58,11 +61,9 @@ def any_of(conditions: Iterable[str]) -> str:
     return " OR ".join(f"({part})" for part in conditions if part != "FALSE") or "FALSE"
 
 
-def only_if(condition: str, expression: object) -> str:
-    """The expression where the condition is true, and NULL elsewhere."""
-    return (
-        str(expression) if condition == "TRUE" else f"CASE WHEN {condition} THEN {expression} END"
-    )
+def only_if(condition: str, expression: str) -> str:
+    """Returns the expression where the condition is true, and NULL elsewhere."""
+    return expression if condition == "TRUE" else f"CASE WHEN {condition} THEN {expression} END"
 
 
 def matches(text: str, regex: str) -> str:
@@ -70,5 +71,5 @@ def matches(text: str, regex: str) -> str:
 
 
 def same(left: str, right: str) -> str:
-    """Equality in which two missing values are equal."""
+    """Returns an equality in which two missing values are equal."""
     return f"{left} IS NOT DISTINCT FROM {right}"

@@ -16,7 +16,7 @@ from dqgate.engines.execution.sql_executor import SqlExecutor
 from dqgate.evaluation.judging.judge import Judge
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.rows import failed_row_cache
-from dqgate.plan.planner import ALL_RULES, Rule
+from dqgate.plan.planner import ALL_RULES, PlannerRule
 from support import counts, rule, suite
 
 ROWS = range(60)
@@ -102,9 +102,11 @@ def test_the_plain_way_gives_the_counts_that_the_table_was_built_for(frame):
     assert report["coverage_drop"].details["value"] == 3
 
 
-@pytest.mark.parametrize("one", list(Rule), ids=lambda one: one.name)
+@pytest.mark.parametrize("one", list(PlannerRule), ids=lambda one: one.name)
 def test_a_planner_rule_changes_the_queries_and_not_the_report(frame, one, monkeypatch):
-    capabilities = replace(DuckEngine.capabilities, shares_scan_with_key=one is Rule.SHARE_KEY_SCAN)
+    capabilities = replace(
+        DuckEngine.capabilities, shares_scan_with_key=one is PlannerRule.SHARE_KEY_SCAN
+    )
     monkeypatch.setattr(DuckEngine, "capabilities", capabilities)
     plain, _ = run(frame)
     with_it, queries = run(frame, ALL_RULES)
@@ -134,7 +136,7 @@ def test_an_executor_strategy_changes_the_queries_and_not_the_report(frame, stra
 )
 def test_all_of_them_together_on_each_engine(place, odd, where):
     data = place.put(table(**odd))
-    plain, _ = run(data, frozenset([Rule.SHARE_SCANS]), where=where)
+    plain, _ = run(data, frozenset([PlannerRule.SHARE_SCANS]), where=where)
     report, _ = run(data, ALL_RULES, plain_way(), where=where)
     assert without_samples(report) == without_samples(plain)
 

@@ -16,7 +16,7 @@ from dqgate.columns import Column
 class QueryError(Exception):
     """The engine could not evaluate this SQL. It ends as the `error` of a check.
 
-    Trouble that says nothing about the data or the suite is a `RunError` instead.
+    A failure that says nothing about the data or the suite is a `RunError` instead.
     """
 
     def __init__(self, message: str, may_quote_data: bool = True) -> None:
@@ -24,31 +24,35 @@ class QueryError(Exception):
         self.may_quote_data = may_quote_data
 
 
-class Table(NamedTuple):
+class QueryResult(NamedTuple):
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
 
 class Buckets(NamedTuple):
+    """SQL that divides rows into groups in which the distinct keys can be counted."""
+
     group_by: list[str]  # equal keys share a bucket
     distinct: str  # an aggregate: how many keys a bucket holds
 
 
 class Engine(ABC):
+    """Holds tables and views, and runs queries on them."""
+
     capabilities: Capabilities
-    explain: Callable[[str], None] | None = None  # is shown each query as the engine gets it
+    explain: Callable[[str], None] | None = None  # It is called with each query, as it is sent.
 
     @abstractmethod
     def define(self, name: str, select: str) -> None:
         """Lets later queries read `select` by this quoted name: as a view, or as a CTE."""
 
     @abstractmethod
-    def fetch(self, select: str) -> Table:
+    def fetch(self, select: str) -> QueryResult:
         """Runs one query. Raises `QueryError` or `RunError`."""
 
     @abstractmethod
-    def borrow(self, name: str, owner: "Engine") -> str:
-        """A name by which queries read a small table of another engine."""
+    def upload(self, name: str, owner: "Engine") -> str:
+        """Makes a small table of another engine readable here, and returns its name here."""
 
     def scratch_table(self, select: str) -> str:
         """Keeps a query's rows as a private table, and returns its name.
@@ -58,17 +62,22 @@ class Engine(ABC):
         raise NotImplementedError
 
     def hashing(self) -> AbstractContextManager[None]:
-        """Within it, queries group many rows into far fewer, so a sort would be the slow way."""
+        """Tells the engine that the queries within are better grouped by hash than by sort."""
         return nullcontext()
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
-        """How to count distinct keys. An engine may know a faster way that is as exact."""
+        """Returns how to count distinct keys. By default, each key is a bucket of its own."""
         return Buckets([column.sql for column in key], "1")
 
 
 def dense_part(key: Sequence[Column]) -> tuple[str, list[str]] | None:
-    """SQL for a part of the key as a number that has close neighbours, and for the other parts."""
-    dense = [c for c in key if c.type == "date"] or [c for c in key if c.type == "integer"]
+    """Returns SQL for a date or integer of the key as a number, and SQL for the other parts.
+
+    Such numbers tend to be neighbours, so that an engine can count many of them in one bit mask.
+    """
+    dates = [column for column in key if column.type == "date"]
+    integers = [column for column in key if column.type == "integer"]
+    dense = dates or integers
     if not dense:
         return None
     part = dense[-1]

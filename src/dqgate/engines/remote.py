@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from dqgate.columns import Column
-from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.base import Buckets, Engine, QueryError, QueryResult, dense_part
 from dqgate.engines.database import SqlDatabase
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.portable.calls import TargetEngine
@@ -48,7 +48,7 @@ class RemoteEngine(Engine):
         self._translator.add_table(name, partial(DatabaseTable, from_sql, columns))
         return name
 
-    def borrow(self, name: str, owner: Engine) -> str:
+    def upload(self, name: str, owner: Engine) -> str:
         dialect = self.database.dialect
 
         @cache
@@ -68,7 +68,7 @@ class RemoteEngine(Engine):
         self.local.define(name, _unmarked(select))
         self._translator.add_view(name.strip('"'), select)
 
-    def fetch(self, select: str) -> Table:
+    def fetch(self, select: str) -> QueryResult:
         names = [row[0] for row in self.local.execute(f"DESCRIBE {_unmarked(select)}").rows]
         sql, types = self._translator.translate(select)
         if self.explain:
@@ -78,7 +78,7 @@ class RemoteEngine(Engine):
             tuple(decode(value) for decode, value in zip(decoders, row, strict=True))
             for row in self.database.run(sql)
         ]
-        return Table(names, rows)
+        return QueryResult(names, rows)
 
     def hashing(self) -> AbstractContextManager[None]:
         return self.database.hashing()

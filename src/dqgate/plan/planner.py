@@ -29,7 +29,7 @@ from dqgate.plan.scope import Scope
 from dqgate.plan.steps import Answer, Request, Step, ValueAnswer
 
 
-class Rule(Enum):
+class PlannerRule(Enum):
     """The planner's optimisations. Each can be left out, and none changes a result."""
 
     SHARE_SCANS = auto()  # Measures on the same rows and groups are taken in one scan.
@@ -39,7 +39,7 @@ class Rule(Enum):
     COUNT_LISTED_VALUES = auto()  # Distinct values that are listed anyway are not counted apart.
 
 
-ALL_RULES = frozenset(Rule)
+ALL_RULES = frozenset(PlannerRule)
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,13 @@ class Facts:
 
 
 def plan_scans(
-    requests: Iterable[Request], facts: Facts, rules: frozenset[Rule] = ALL_RULES
+    requests: Iterable[Request], facts: Facts, rules: frozenset[PlannerRule] = ALL_RULES
 ) -> list[Step]:
     """Returns steps that answer each request. Scans of keys come last, as they take the longest."""
     planner = _Planner(facts, rules)
     shared: dict[Hashable, list[Request]] = defaultdict(list)
     requests = list(requests)
-    counts = _counts_of_listed_values(requests) if Rule.COUNT_LISTED_VALUES in rules else {}
+    counts = _counts_of_listed_values(requests) if PlannerRule.COUNT_LISTED_VALUES in rules else {}
     alone = []
     for request in requests:
         if request in counts.values():
@@ -79,7 +79,7 @@ def plan_scans(
 
     on_whole_batch = shared.get((RowSource(), ()), [])
     key = _key_to_share(alone, facts.capabilities)
-    if key and Rule.SHARE_KEY_SCAN in rules and planner.can_join_key_scan(on_whole_batch):
+    if key and PlannerRule.SHARE_KEY_SCAN in rules and planner.can_join_key_scan(on_whole_batch):
         alone.remove(key)
         on_whole_batch.append(key)
 
@@ -151,7 +151,7 @@ def _per_value_column(request: Request) -> Expr | None:
 
 
 class _Planner:
-    def __init__(self, facts: Facts, rules: frozenset[Rule]) -> None:
+    def __init__(self, facts: Facts, rules: frozenset[PlannerRule]) -> None:
         self._facts = facts
         self._capabilities = facts.capabilities
         self._rules = rules
@@ -160,7 +160,7 @@ class _Planner:
     def sharing_key(self, request: Request) -> Hashable:
         """Returns what the row rules and aggregates of one scan have in common."""
         measure, scope = request
-        if Rule.SHARE_SCANS not in self._rules:
+        if PlannerRule.SHARE_SCANS not in self._rules:
             return request
         if isinstance(measure, Aggregate):
             can_share = self._capabilities.shares_distinct_aggregates
@@ -198,7 +198,7 @@ class _Planner:
         """Returns one scan for measures that have the same `sharing_key`, and perhaps a key."""
         source = _source_of(requests[0])
         _, first_scope = requests[0]
-        outputs = Outputs(self._known, Rule.DERIVE_COUNTS in self._rules)
+        outputs = Outputs(self._known, PlannerRule.DERIVE_COUNTS in self._rules)
         keys = [measure for measure, _ in requests if isinstance(measure, Repeats)]
         key_columns = [expr.value(column) for repeats in keys for column in repeats.key]
         adds_up = not keys and all(map(self._adds_up_over_parts, requests))
@@ -243,7 +243,7 @@ class _Planner:
         raise TypeError(f"{type(measure).__name__} is not a kind of measure")
 
     def _few_valued_column(self, request: Request) -> Expr | None:
-        if Rule.JUDGE_PER_VALUE not in self._rules or not self._facts.few_valued:
+        if PlannerRule.JUDGE_PER_VALUE not in self._rules or not self._facts.few_valued:
             return None
         column = _per_value_column(request)
         return column if column in self._facts.few_valued else None

@@ -13,7 +13,7 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.loading.connections import MOST_ROWS_CARRIED, Engines
+from dqgate.evaluation.loading.connections import MOST_ROWS_UPLOADED, Engines
 from dqgate.evaluation.loading.tables import load
 from dqgate.sql import INTERNAL, literal, quote
 from dqgate.suite.model import CheckSpec
@@ -57,14 +57,14 @@ def _write_healthy_rows(owner: Engine, local: DuckEngine, path: Path) -> None:
     """Writes the view `_HEALTHY` of the engine that has the data to Parquet, with row numbers."""
     name = _HEALTHY
     if owner is not local:
-        first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_CARRIED + 1}"
+        first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_UPLOADED + 1}"
         [(rows,)] = owner.fetch(f"SELECT count(*) FROM ({first}) AS head").rows
-        if rows > MOST_ROWS_CARRIED:
+        if rows > MOST_ROWS_UPLOADED:
             raise UsageError(
-                f"prove copies at most {MOST_ROWS_CARRIED:,} rows out of a database. "
+                f"prove copies at most {MOST_ROWS_UPLOADED:,} rows out of a database. "
                 "Narrow it with --where, or export it to Parquet"
             )
-        name = local.borrow(name, owner)
+        name = local.upload(name, owner)
     file = local.new_file()  # The engine may write only in its own folder.
     local.execute(f"COPY ({_numbered(name)}) TO {literal(str(file))} (FORMAT parquet)")
     shutil.move(file, path)

@@ -14,13 +14,14 @@ import duckdb
 from dqgate.capabilities import Capabilities, PerValue
 from dqgate.checks.moments import with_nanosecond
 from dqgate.columns import Column
-from dqgate.engines.base import Buckets, Engine, QueryError, Table, dense_part
+from dqgate.engines.base import Buckets, Engine, QueryError, QueryResult, dense_part
 from dqgate.engines.deadline import Deadline
 from dqgate.engines.resources import Resources
 from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals, quote
 
 _T = TypeVar("_T")
+_SYSTEM_ERRORS = ("No space left", "Too many open files", "Input/output")
 _WITH_NANOSECONDS = ("TIMESTAMP_NS", "TIMESTAMPTZ_NS")
 
 
@@ -45,9 +46,9 @@ class DuckEngine(Engine):
     )
 
     def __init__(
-        self, timezone: str, watch: Deadline | None = None, resources: Resources | None = None
+        self, timezone: str, deadline: Deadline | None = None, resources: Resources | None = None
     ) -> None:
-        self.watch = watch or Deadline()
+        self.deadline = deadline or Deadline()
         resources = resources or Resources.of()
         try:
             self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
@@ -60,14 +61,15 @@ class DuckEngine(Engine):
                 "autoload_known_extensions": False,
                 "allow_community_extensions": False,
                 "python_enable_replacements": False,
-                # Or it trusts a file's statistics, which can be wrong, as a NaN maximum is.
+                # DuckDB would trust a file's statistics, which can be wrong, as a NaN maximum is.
                 "disabled_optimizers": "statistics_propagation",
                 "temp_directory": self._scratch.name,
             }
         )
         defaults = "SELECT current_setting('memory_limit'), current_setting('threads')"
-        self._share = share = resources.share(*self.execute(defaults).rows[0])
-        self.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
+        self._limits = resources.share(*self.execute(defaults).rows[0])
+        self.execute(f"SET memory_limit = '{self._limits.memory}B'")
+        self.execute(f"SET threads = {self._limits.threads}")
         # Left alone, the zone and the calendar would be the host's.
         self.execute(f"SET TimeZone = {literal(timezone)}; SET Calendar = 'gregorian'")
         self.execute("SET enable_progress_bar = false")
@@ -82,6 +84,7 @@ class DuckEngine(Engine):
         self._scratch.cleanup()
 
     def new_name(self) -> str:
+        """Returns a name that no table has yet."""
         return f"{INTERNAL}table{next(self._serial)}"
 
     def scratch_table(self, select: str) -> str:
@@ -90,32 +93,37 @@ class DuckEngine(Engine):
         return name
 
     def new_file(self, suffix: str = "") -> Path:
+        """Returns an unused path in the scratch folder."""
         return Path(self._scratch.name, f"file{next(self._serial)}{suffix}")
 
     def register(self, frame: Any) -> str:
+        """Makes a frame readable as a table, without a copy, and returns its name."""
         name = self.new_name()
         try:
             self._connection.register(name, frame)
         except duckdb.Error as error:
-            raise _translated(error) from None
+            raise _own_error(error) from None
         return name
 
     def confine(self, paths: Iterable[str]) -> None:
-        """From here on, SQL reaches no file but these and no setting. Call it before a suite's."""
+        """Locks all settings, and all files but these. It must be called before a suite's SQL."""
         self.execute(f"SET allowed_paths = [{literals(paths)}]")
         self.execute("SET enable_external_access = false; SET lock_configuration = true")
 
-    def execute(self, statement: str) -> Table:
-        def run() -> Table:
+    def execute(self, statement: str) -> QueryResult:
+        """Runs any statement. Unlike a query through `fetch`, it is not shown by `--explain`."""
+
+        def run() -> QueryResult:
             result = self._connection.execute(statement)
             columns = result.description or ()
             names = [column[0] for column in columns]
-            fine = [i for i, column in enumerate(columns) if str(column[1]) in _WITH_NANOSECONDS]
-            if fine:
-                return Table(names, self._with_nanoseconds(statement, fine))
-            return Table(names, result.fetchall())
+            types = [str(column[1]) for column in columns]
+            positions = [index for index, name in enumerate(types) if name in _WITH_NANOSECONDS]
+            if positions:
+                return QueryResult(names, self._with_nanoseconds(statement, positions))
+            return QueryResult(names, result.fetchall())
 
-        return self._watched(run)
+        return self._within_deadline(run)
 
     def _with_nanoseconds(self, select: str, positions: list[int]) -> list[tuple[Any, ...]]:
         """Runs a query again for the nanoseconds of these columns, which the driver drops."""
@@ -130,37 +138,40 @@ class DuckEngine(Engine):
         return rows
 
     def array(self, select: str) -> Any:
-        """The one column of a query, as a NumPy array."""
+        """Returns the one column of a query, as a NumPy array."""
         if self.explain:
             self.explain(select)
-        [values] = self._watched(lambda: self._connection.execute(select).fetchnumpy()).values()
+        [values] = self._within_deadline(
+            lambda: self._connection.execute(select).fetchnumpy()
+        ).values()
         return values
 
-    def spare_memory(self) -> int:
-        """The bytes of DuckDB's share that it does not hold now."""
+    def free_memory(self) -> int:
+        """Returns the bytes of its limit that DuckDB does not hold now, and at least a fifth."""
         [(held,)] = self.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").rows
-        return max(self._share.memory - int(held), self._share.memory // 5)
+        return max(self._limits.memory - int(held), self._limits.memory // 5)
 
-    def _watched(self, work: Callable[[], _T]) -> _T:
+    def _within_deadline(self, work: Callable[[], _T]) -> _T:
         try:
-            return self.watch.run(work, self._connection.interrupt)
+            return self.deadline.run(work, self._connection.interrupt)
         except duckdb.Error as error:
-            raise _translated(error) from None
+            raise _own_error(error) from None
 
     def define(self, name: str, select: str) -> None:
         self.execute(f"CREATE OR REPLACE VIEW {name} AS {select}")
 
-    def fetch(self, select: str) -> Table:
+    def fetch(self, select: str) -> QueryResult:
         if self.explain:
             self.explain(select)
         return self.execute(select)
 
-    def borrow(self, name: str, owner: Engine) -> str:
+    def upload(self, name: str, owner: Engine) -> str:
         return self.hold(owner.fetch(f"SELECT * FROM {name}").rows, name)
 
     def hold(self, rows: Sequence[Sequence[Any]], like: str) -> str:
-        """A table of these rows, with the columns of the relation `like`."""
-        with (file := self.new_file()).open("w") as lines:
+        """Creates a table of these rows with the columns of the relation `like`, and names it."""
+        file = self.new_file()
+        with file.open("w") as lines:
             for row in rows:
                 print(json.dumps([v if v is None else str(v) for v in row]), file=lines)
         columns = []
@@ -172,13 +183,12 @@ class DuckEngine(Engine):
             columns.append(f"CAST(cells[{index + 1}] AS {kind}) AS {quote(name)}")
         options = "format = 'newline_delimited', records = false, columns = {cells: 'VARCHAR[]'}"
         read = f"read_json({literal(str(file))}, {options})"
-        name = self.new_name()
-        self.execute(f"CREATE TABLE {name} AS SELECT {', '.join(columns)} FROM {read}")
-        return name
+        return self.scratch_table(f"SELECT {', '.join(columns)} FROM {read}")
 
     def buckets(self, key: Sequence[Column]) -> Buckets:
-        """64 neighbouring days or integers share a bucket, and take one bit of it each."""
-        if not (dense := dense_part(key)):
+        """Returns buckets of 64 neighbouring days or integers, each of which takes one bit."""
+        dense = dense_part(key)
+        if not dense:
             return super().buckets(key)
         number, others = dense
         bits = f"bit_or(CAST(1 AS UBIGINT) << CAST({number} & 63 AS UBIGINT))"
@@ -191,14 +201,16 @@ def _moment_at(nanoseconds: int, zone: tzinfo | None) -> datetime:
     return with_nanosecond(moment.astimezone(zone) if zone else moment.replace(tzinfo=None), rest)
 
 
-def _translated(error: duckdb.Error) -> Exception:
+def _own_error(error: duckdb.Error) -> Exception:
+    """Returns a `RunError` for a failure of the machine, and otherwise a `QueryError`."""
     text = str(error).strip()
     first = text.partition("\n")[0]
     if isinstance(error, duckdb.OutOfMemoryException):
         return RunError("out of memory; raise --memory-limit, or lower --threads")
-    if isinstance(error, duckdb.FatalException) or any(
-        trouble in first for trouble in ("No space left", "Too many open files", "Input/output")
-    ):
+    is_of_the_machine = any(words in first for words in _SYSTEM_ERRORS)
+    if isinstance(error, duckdb.FatalException) or is_of_the_machine:
         return RunError(first)
-    unrun = duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException
-    return QueryError(first.partition("Error: ")[2] or first, not isinstance(error, unrun))
+    # These arise before any row is read, so their messages cannot quote one.
+    before_running = duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException
+    message = first.partition("Error: ")[2] or first
+    return QueryError(message, may_quote_data=not isinstance(error, before_running))

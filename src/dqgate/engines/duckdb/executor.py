@@ -61,8 +61,7 @@ class DuckDbExecutor(SqlExecutor):
         definition = self.table.definition
         names = listed(definition.names(columns)) if definition else "*"
         select = f"SELECT {names or 'NULL'} FROM {self.table.name} AS data WHERE {where}"
-        name = self.engine.new_name()
-        self.engine.execute(f"CREATE TABLE {name} AS {self._pruned(select, columns)}")
+        name = self.engine.scratch_table(self._pruned(select, columns))
         return SqlExecutor(self.engine, replace(self.table, name=name), self.memory)
 
     def _fetch(self, select: str, columns: frozenset[str] | None) -> list[Row]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dqgate.engines.base import QueryError, Table
+from dqgate.engines.base import QueryError, QueryResult
 from dqgate.expr import Expr
 from dqgate.plan.scans import KeyScan, QueryScan, RowScan, Scan
 from dqgate.plan.scope import Group
@@ -42,7 +42,7 @@ class Executor(ABC):
         """Returns a few rows of a group whose key repeats, in the order of the key."""
 
     @abstractmethod
-    def fetch_query_rows(self, scan: QueryScan, limit: int) -> Table:
+    def fetch_query_rows(self, scan: QueryScan, limit: int) -> QueryResult:
         """Returns the first rows that the query gives."""
 
     @abstractmethod

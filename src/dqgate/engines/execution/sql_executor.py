@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from dqgate.columns import Relation
-from dqgate.engines.base import Engine, QueryError, Table
+from dqgate.engines.base import Engine, QueryError, QueryResult
 from dqgate.engines.execution import aggregates, keys, summaries
 from dqgate.engines.execution.executor import Executor, MemoryBudget, Row
 from dqgate.engines.execution.groups import converted
@@ -91,7 +91,7 @@ class SqlExecutor(Executor):
         columns = columns_read([*scan.expressions(), *values])
         return self._fetch(f"SELECT {listed(values)} {rows} LIMIT {limit}", columns)
 
-    def fetch_query_rows(self, scan: QueryScan, limit: int) -> Table:
+    def fetch_query_rows(self, scan: QueryScan, limit: int) -> QueryResult:
         return self.engine.fetch(f"{scoped_query(self.table, scan)} LIMIT {limit}")
 
     def few_valued(self, expressions: Iterable[Expr]) -> frozenset[Expr]:

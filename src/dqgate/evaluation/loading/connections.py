@@ -21,7 +21,7 @@ from dqgate.suite.reading import Reading
 if TYPE_CHECKING:
     from dqgate.sources.tables.databases import Databases
 
-MOST_ROWS_CARRIED = 100_000
+MOST_ROWS_UPLOADED = 100_000
 
 
 def batch_pushdown(job: Job) -> Pushdown | None:
@@ -94,15 +94,15 @@ class Engines:
             engine.explain = self._job.explain
         return engine, source
 
-    def carried(self, relation: Relation, owner: Engine, to: Engine) -> Relation:
+    def copied_to(self, relation: Relation, owner: Engine, to: Engine) -> Relation:
         """Returns a ref as a relation on the batch's engine, to which its rows are copied."""
         if owner is to:
             return relation
-        first_rows = f"SELECT 1 FROM {relation.name} LIMIT {MOST_ROWS_CARRIED + 1}"
+        first_rows = f"SELECT 1 FROM {relation.name} LIMIT {MOST_ROWS_UPLOADED + 1}"
         [(row_count,)] = owner.fetch(f"SELECT count(*) FROM ({first_rows})").rows
-        if row_count > MOST_ROWS_CARRIED:
+        if row_count > MOST_ROWS_UPLOADED:
             raise Unreadable(
-                f"it is not where the batch is, and has more than {MOST_ROWS_CARRIED:,} rows to "
+                f"it is not where the batch is, and has more than {MOST_ROWS_UPLOADED:,} rows to "
                 "carry there. Put the two in one database"
             )
         if any(column.sensitive for column in relation.layout):
@@ -112,4 +112,4 @@ class Engines:
         hidden = sorted(sql for sql in views if not sql.startswith('"'))
         name = f"{relation.name}_carried"
         owner.define(name, f"SELECT {', '.join([relation.public, *hidden])} FROM {relation.name}")
-        return replace(relation, name=to.borrow(name, owner))
+        return replace(relation, name=to.upload(name, owner))

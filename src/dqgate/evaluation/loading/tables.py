@@ -119,7 +119,7 @@ def _add(tables: Tables, other: _Input, scanned: _Scanned, engines: Engines, job
     relation = _typed(other, scanned, job)
     if other.ref:
         _refuse_unreadable_values(owner, relation)
-        tables.refs[other.ref] = engines.carried(relation, owner, tables.engine)
+        tables.refs[other.ref] = engines.copied_to(relation, owner, tables.engine)
         show_as(tables.engine, other.ref, tables.refs[other.ref])
     else:
         tables.baseline = owner, relation

@@ -33,7 +33,7 @@ def read_files(
     notes = FileNotes(files, reader)
     for done, file in enumerate(files):
         on_file(done)
-        reader.engine.watch.left()
+        reader.engine.deadline.left()
         try:
             plain = unpacked(files[file], reader)
             if not plain.stat().st_size:

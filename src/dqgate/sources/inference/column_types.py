@@ -3,7 +3,7 @@
 from dqgate.columns import Need
 from dqgate.engines.type_mapping import OWN_TYPE
 from dqgate.sources.inference.binding import BoundColumn
-from dqgate.sources.inference.casting.casts import Cast
+from dqgate.sources.inference.casting.casts import ColumnCast
 from dqgate.sources.inference.merging import Merged
 from dqgate.sources.inference.text_columns import StoredColumn
 from dqgate.sql import INTERNAL
@@ -20,7 +20,7 @@ class TypedColumn:
         self.name = ""  # in SQL; it is given when the relation is defined
         self.type = OWN_TYPE[merged.stored]
         self.sql_type = merged.sql_type
-        self.cast = Cast(self.hidden("written"), "TRUE", may_fail=False)
+        self.cast = ColumnCast(self.hidden("written"), "TRUE", may_fail=False)
         self.is_all_null = False  # whether it is undeclared, and has no value to show a type
         self.differs_by_file = False  # whether its cast reads the number of a row's file
 

@@ -10,7 +10,7 @@ from dqgate.engines.type_mapping import OWN_TYPE
 from dqgate.errors import Unreadable
 from dqgate.sources.inference import precision
 from dqgate.sources.inference.casting import casts, number_casts
-from dqgate.sources.inference.casting.casts import Cast
+from dqgate.sources.inference.casting.casts import ColumnCast
 from dqgate.sources.inference.casting.target import CastTarget
 from dqgate.sources.inference.casting.text_format import TextFormat
 from dqgate.sources.inference.column_types import TypedColumn
@@ -129,7 +129,7 @@ class TypeInference:
         if len(choices) > 1:
             column.differs_by_file = True
             days = [(files, own.day) for files, own in choices if own.day]
-            cast = Cast(
+            cast = ColumnCast(
                 value=_choose_by_file([(files, own.value) for files, own in choices]),
                 missing=_choose_by_file([(files, own.missing) for files, own in choices]),
                 day=_choose_by_file(days) if days else None,

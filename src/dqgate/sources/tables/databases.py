@@ -66,7 +66,7 @@ class Databases:
             raise UsageError(f"dqgate checks tables in {', '.join(others)} and {last}")
         if isinstance(source, str) and spec.url_names_file:
             source = path_in(source)
-        database = database_class(spec)(source, self._zone, self._local.watch)
+        database = database_class(spec)(source, self._zone, self._local.deadline)
         self._stack.enter_context(database.opened())
         if isinstance(database, SqlDatabase):
             return _OpenDatabase(spec, RemoteEngine(database, self._local))

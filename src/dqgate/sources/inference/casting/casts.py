@@ -21,7 +21,7 @@ _TRUE = r"(?i:true|t|yes|y|1(?:\.0*)?)"
 _FALSE = r"(?i:false|f|no|n|0(?:\.0*)?)"
 
 
-class Cast(NamedTuple):
+class ColumnCast(NamedTuple):
     """The SQL that reads one column."""
 
     value: str  # NULL where the stored value is missing or unreadable
@@ -32,7 +32,9 @@ class Cast(NamedTuple):
     all_finite: str | None = None
 
 
-def cast(source: Operand, stored: StoredType, target: CastTarget, text_format: TextFormat) -> Cast:
+def cast(
+    source: Operand, stored: StoredType, target: CastTarget, text_format: TextFormat
+) -> ColumnCast:
     """Returns the cast of `source`, which is stored as `stored`, to the target's type."""
     result = _from_native(source, stored, target)
     if result is None:
@@ -79,10 +81,10 @@ def _is_missing_token(
     return written
 
 
-def _from_native(source: Operand, stored: StoredType, target: CastTarget) -> Cast | None:
+def _from_native(source: Operand, stored: StoredType, target: CastTarget) -> ColumnCast | None:
     """Returns the cast of a typed value, or None where it has to go by way of text."""
     if stored == target.type == "boolean":
-        return Cast(source.sql, f"{source.sql} IS NULL", may_fail=False)
+        return ColumnCast(source.sql, f"{source.sql} IS NULL", may_fail=False)
     if target.type in NUMERIC:
         return _from_native_number(source, stored, target)
     if stored in ("date", "timestamp", "instant") and target.type in TEMPORAL:
@@ -90,7 +92,9 @@ def _from_native(source: Operand, stored: StoredType, target: CastTarget) -> Cas
     return None
 
 
-def _from_native_number(source: Operand, stored: StoredType, target: CastTarget) -> Cast | None:
+def _from_native_number(
+    source: Operand, stored: StoredType, target: CastTarget
+) -> ColumnCast | None:
     sql = source.sql
     is_null = f"{sql} IS NULL"
     is_null_or_nan = f"{is_null} OR isnan({sql})"
@@ -98,31 +102,33 @@ def _from_native_number(source: Operand, stored: StoredType, target: CastTarget)
     is_whole = f"{sql} = trunc({sql})"
     converted = f"CAST({sql} AS {target.sql_type})"
     if stored == "decimal" and target.type == "number":
-        return Cast(sql, is_null, may_fail=False)
+        return ColumnCast(sql, is_null, may_fail=False)
     if stored == "integer":
         value = sql if source.sql_type == target.sql_type else converted
-        return Cast(value, is_null, may_fail=False)
+        return ColumnCast(value, is_null, may_fail=False)
     if source.sql_type == ROUNDED_DECIMAL:
         tests = [f"abs({sql}) < {EXACT_IN_A_DOUBLE}"]
         if target.type == "integer":
             tests.append(is_whole)
-        return Cast(only_if(all_of(tests), converted), is_null)
+        return ColumnCast(only_if(all_of(tests), converted), is_null)
     if stored not in ("float", "numeric", "decimal"):
         return None
     if target.type == "number":
         if source.sql_type == "FLOAT":
-            return Cast(only_if(is_finite, widened(sql)), is_null_or_nan)
+            return ColumnCast(only_if(is_finite, widened(sql)), is_null_or_nan)
         # A single NaN or infinity shows in the sum.
-        return Cast(only_if(is_finite, sql), is_null_or_nan, all_finite=f"isfinite(sum({sql}))")
+        return ColumnCast(
+            only_if(is_finite, sql), is_null_or_nan, all_finite=f"isfinite(sum({sql}))"
+        )
     if target.sql_type.startswith("DECIMAL"):
         integer = only_if(is_finite, f"round({sql}, 0)")
     else:
         integer = f"TRY_CAST({sql} AS {target.sql_type})"
     value = only_if(is_whole, number_casts.within_limits(integer, target))
-    return Cast(value, is_null if stored == "decimal" else is_null_or_nan)
+    return ColumnCast(value, is_null if stored == "decimal" else is_null_or_nan)
 
 
-def _from_native_moment(source: Operand, stored: StoredType, to: ColumnType) -> Cast:
+def _from_native_moment(source: Operand, stored: StoredType, to: ColumnType) -> ColumnCast:
     sql = source.sql
     is_null = f"{sql} IS NULL"
     # DuckDB has no `isfinite` for nanoseconds with a zone.
@@ -130,30 +136,30 @@ def _from_native_moment(source: Operand, stored: StoredType, to: ColumnType) -> 
     is_finite = f"isfinite({coarse})"
     if (stored == "date") != (to == "date"):
         converted = f"CAST({whole_microseconds(source)} AS {to.upper()})"
-        return Cast(only_if(is_finite, converted), is_null)
+        return ColumnCast(only_if(is_finite, converted), is_null)
     all_finite = f"isfinite(min({coarse})) AND isfinite(max({coarse}))"
-    return Cast(only_if(is_finite, sql), is_null, all_finite=all_finite)
+    return ColumnCast(only_if(is_finite, sql), is_null, all_finite=all_finite)
 
 
-def _from_text(text: str, target: CastTarget, text_format: TextFormat) -> Cast:
+def _from_text(text: str, target: CastTarget, text_format: TextFormat) -> ColumnCast:
     to = target.type
     if to == "text":
         # Blank text starts outside printable ASCII, so the pattern runs on few values.
         blank = f"({text} < '!' OR {text} > '~') AND {matches(text, value_formats.PAD)}"
-        return Cast(f"CASE WHEN {blank} THEN NULL ELSE {text} END", "TRUE", may_fail=False)
+        return ColumnCast(f"CASE WHEN {blank} THEN NULL ELSE {text} END", "TRUE", may_fail=False)
     if own_cast := _from_plain_text(text, target, text_format):
-        return Cast(own_cast, text_sql.is_empty(text))
+        return ColumnCast(own_cast, text_sql.is_empty(text))
     missing = text_sql.is_missing(text, text_format.missing)
     if to == "boolean":
         is_true = text_sql.matches_padded(text, _TRUE)
         is_false = text_sql.matches_padded(text, _FALSE)
-        return Cast(f"CASE WHEN {is_true} THEN TRUE WHEN {is_false} THEN FALSE END", missing)
+        return ColumnCast(f"CASE WHEN {is_true} THEN TRUE WHEN {is_false} THEN FALSE END", missing)
     if to in NUMERIC:
-        return Cast(number_casts.to_number(text, target, text_format), missing)
+        return ColumnCast(number_casts.to_number(text, target, text_format), missing)
     day = date_casts.to_date(text, text_format)
     if to == "date":
-        return Cast(day, missing)
-    return Cast(date_casts.to_timestamp(text, text_format, target.sql_type), missing, day)
+        return ColumnCast(day, missing)
+    return ColumnCast(date_casts.to_timestamp(text, text_format, target.sql_type), missing, day)
 
 
 def _from_plain_text(text: str, target: CastTarget, text_format: TextFormat) -> str | None:
