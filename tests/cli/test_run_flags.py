@@ -55,8 +55,10 @@ def write_suite(*checks, **settings):
 
 
 @pytest.fixture
-def call(cli):
+def call(cli, monkeypatch):
     """Runs a command on three sound rows."""
+    # Most of the time of `prove` goes to its realistic faults, which these tests do not need.
+    monkeypatch.setattr("dqgate.authoring.prove.proving.realistic_faults", lambda *_: [])
     csv(" / ".join(["id,v,day", *(",".join(map(str, row)) for row in ROWS)]), FILE)
     write_suite(rule("not_null", column="v"))
 
