@@ -11,7 +11,8 @@ from pyarrow import parquet
 import dqgate
 from dqgate.authoring.prove import harness
 from dqgate.authoring.prove.proving import trial_of
-from dqgate.evaluation.job import Job
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.testing import assert_proven
 from support import ROOT, csv, rule, suite, write
 
@@ -41,7 +42,7 @@ ROWS = [
 
 
 def proofs(data, checks, **keywords):
-    with trial_of(Job.of(data, checks, as_of=DAY, **keywords), 0) as trial:
+    with trial_of(prepare_job(data, checks, RunOptions(**keywords), as_of=DAY), 0) as trial:
         return {proof.name: proof for proof in trial.checks()}
 
 

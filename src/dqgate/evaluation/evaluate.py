@@ -23,7 +23,8 @@ from dqgate.evaluation.judging.results import Judgement, check_result
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.evaluation.loading.row_filter import require_decodable
 from dqgate.evaluation.loading.tables import Tables, load
-from dqgate.evaluation.masking import masked_errors, masked_report
+from dqgate.evaluation.masking.errors import masked_errors
+from dqgate.evaluation.masking.reports import masked_report
 from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.reporting import build_report, unreadable_report
 from dqgate.evaluation.rows.samples import Sampler

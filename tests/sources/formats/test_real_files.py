@@ -10,7 +10,8 @@ import pytest
 import dqgate
 from databases import elsewhere
 from dqgate.authoring.open_dataset import opened
-from dqgate.evaluation.job import Job
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.run_options import RunOptions
 from support import rule, suite, write
 
 EXPECTED = Path(__file__).parents[4] / "shared" / "real" / "expected.json"
@@ -52,7 +53,7 @@ def test_built_in_suites_give_the_expected_counts(real, name):
 def test_built_in_suites_give_them_on_other_engines(real, place, name):
     # dqgate only reads the file here. Its cells go into the table as the text that they are.
     checks = dqgate.Suite.load(SUITES[TABLES[name]["kind"]])
-    with opened(Job.of(real / name, checks, column=mapping_of(name))) as measurer:
+    with opened(prepare_job(real / name, checks, RunOptions(column=mapping_of(name)))) as measurer:
         headers = {column: header for header, column in measurer.table.headers.items()}
         own = [column for column in measurer.table.layout if not column.stand_in]
         cells = ", ".join(f"CAST({column.written} AS VARCHAR)" for column in own)
