@@ -1,4 +1,4 @@
-"""YAML on one line, which no value of the data can break out of.
+"""Writes a value as YAML on one line, quoted so that no text in it can be read as syntax.
 
 ruamel's flow style would change what `suggest` and `prove` print. It leaves `no` and `a > b`
 without quotes, and it does not escape invisible characters such as a zero-width space.
@@ -10,6 +10,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+# Text that matches this needs no quotes, unless YAML would read it as a flag or as null.
 _PLAIN = re.compile(r"[A-Za-z_][\w .<=*+()/-]*[\w)]|[A-Za-z]|[\d.]+%", re.ASCII)
 _NOT_TEXT = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 

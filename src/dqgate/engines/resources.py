@@ -1,4 +1,4 @@
-"""How much of the machine DuckDB may take."""
+"""Parses the limits on memory and threads, and works out DuckDB's share of them."""
 
 import math
 import os
@@ -37,7 +37,7 @@ class Resources:
 
     @classmethod
     def of(cls, memory_limit: str | None = None, threads: int | None = None) -> Self:
-        """Returns these limits. DQGATE_MEMORY_LIMIT and DQGATE_THREADS fill in the others."""
+        """Parses the limits. One that is not given is DQGATE_MEMORY_LIMIT or DQGATE_THREADS."""
         size = memory_limit or os.environ.get("DQGATE_MEMORY_LIMIT")
         count = os.environ.get("DQGATE_THREADS", "") if threads is None else str(threads)
         thread_count = _parse_threads(count) if count else None

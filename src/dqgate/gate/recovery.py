@@ -16,7 +16,8 @@ def prepare_store(context: GateContext) -> None:
 
     A store has one ledger, since a second one would know none of the first one's decisions.
     """
-    store, ledger = context.store, context.ledger
+    store = context.store
+    ledger = context.ledger
     store.create()
     known_ids = store.names_in(store.LEDGER_IDS)
     ledger_id = None

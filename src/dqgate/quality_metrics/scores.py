@@ -78,7 +78,7 @@ def _names(columns: str | Iterable[str]) -> list[str]:
 def _share_metric(
     name: str, good: int, total: int, threshold: float, details: dict[str, Any]
 ) -> QualityMetric:
-    """Returns the metric of a share. No rows is no evidence, so it scores 0 and does not pass."""
+    """Returns the metric of the share `good / total`. With a total of 0, it scores 0 and fails."""
     passed = total > 0 and 100 * good >= Decimal(str(threshold)) * total
     score = 100 * good / total if total else 0.0
     return QualityMetric(name, QualityDimension(name), score, threshold, passed, details)
@@ -103,7 +103,7 @@ def calculate_completeness(
 
 
 def calculate_uniqueness(df: Any, key_cols: Iterable[str], threshold: float = 100) -> QualityMetric:
-    """Scores distinct keys over rows. Missing parts are equal, and an unreadable key is none."""
+    """Scores distinct keys over rows. Missing parts are equal; unreadable keys do not count."""
     [found], rows = _results(df, {"type": "unique_key", "params": {"key": _names(key_cols)}})
     repeats = found.details.get("violations")
     keys = found.details.get("evaluated", 0)

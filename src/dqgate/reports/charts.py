@@ -15,6 +15,8 @@ _MARGIN = 2  # on the left and on the right
 
 @dataclass(frozen=True)
 class Dot:
+    """One day's point on a chart."""
+
     x: float
     y: float
     title: str
@@ -23,6 +25,8 @@ class Dot:
 
 @dataclass(frozen=True)
 class Trend:
+    """A line chart of a value by day, with the band in which the value was expected."""
+
     line: str  # SVG points
     band: str  # SVG points
     dots: list[Dot]
@@ -37,11 +41,15 @@ def _ticks(low: Decimal, high: Decimal) -> list[Decimal]:
         margin = abs(low) / 10 or 1
         low -= margin
         # The value may be a score, whose axis must not pass 100.
-        high += min(margin, 100 - high) if high <= 100 else margin
+        if high <= 100:
+            margin = min(margin, 100 - high)
+        high += margin
+    # The step is the first of 1, 2 or 5 times a power of ten that covers a quarter of the range.
     least = (high - low) / 4
     steps = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
     step = next(step for step in steps if step >= least).normalize()
-    return [step * n for n in range(math.ceil(high / step), math.floor(low / step) - 1, -1)]
+    multiples = range(math.floor(low / step), math.ceil(high / step) + 1)
+    return [step * multiple for multiple in reversed(multiples)]
 
 
 def _tick_label(tick: Decimal) -> str:
@@ -91,7 +99,7 @@ def _x_positions(days: Sequence[DayValues]) -> list[float]:
 def _band_outline(placed: list[tuple[float, DayValues]]) -> list[tuple[float, float]]:
     """Returns the corners of the expected band: along its highs, and back along its lows."""
     banded = [(x, day) for x, day in placed if "low" in day]
-    if len(banded) == 1:  # the band of one day would have no width
+    if len(banded) == 1:  # The band of one day would have no width.
         [(x, day)] = banded
         banded = [(x - _MARGIN, day), (x + _MARGIN, day)]
     highs = [(x, day["high"]) for x, day in banded]

@@ -23,8 +23,9 @@ class FileSource(Source):
 
     # The downloaded copies last for as long as a source refers to their folder.
     scratch: ScratchFolder | None = field(default=None, compare=False)
-    # The report's notes name these two lists, which `Located` explains.
+    # Hidden or temporary files and folders, which are not read.
     passed_over: list[Location] = field(default_factory=list, compare=False)
+    # Further paths to a file that is in the batch already.
     repeated: list[Location] = field(default_factory=list, compare=False)
 
     can_reopen = True
@@ -36,15 +37,17 @@ class FileSource(Source):
 
     @classmethod
     def find(cls, data: Any) -> Self | None:
+        """Returns the files that `data` names, or None if it is no path or list of paths."""
         names = names_in(data)
         if not names:
             return None
         found = locate(names)
-        copies, scratch = {}, None
-        if found.tags:
+        copies = {}
+        scratch = None
+        if found.tags:  # These are the ETags of the files that are in a bucket.
             scratch = ScratchFolder()
             copies = objects.download(found.tags, scratch.path)
-            if locate(names).tags != found.tags:  # the batch could be half old and half new
+            if locate(names).tags != found.tags:  # The batch could be half old and half new.
                 raise RunError(f"{some(names)} changed while it was being read; run again")
         return cls(some(names), found.files, copies, scratch, found.passed_over, found.repeated)
 
@@ -71,6 +74,7 @@ class FileSource(Source):
         places = [relocate(file) for file in self.files]
         if len(places) == 1:
             return places[0].uri
+        # The files may have moved, so their folder is found by how far it is above the first.
         depth = self.files[0].parents.index(common_folder(self.files))
         folder = places[0].parents[depth]
         try:

@@ -65,7 +65,8 @@ class Storage:
 
         There are none where it lies outside.
         """
-        root, location = Location.of(str(self)), Location.of(origin)
+        root = Location.of(str(self))
+        location = Location.of(origin)
         forms = dict.fromkeys([location.normalised(), location.resolved()])
         inside = [form for form in forms if form.is_relative_to(root)]
         return [form.path.relative_to(root.path).as_posix() for form in inside]

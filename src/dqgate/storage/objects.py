@@ -124,6 +124,7 @@ def download(files: Iterable[Location], scratch: Path) -> dict[Location, Path]:
     with _reading(first, shown) as fs:
         for copy in copies.values():
             copy.parent.mkdir(parents=True, exist_ok=True)
-        urls, paths = list(map(str, copies)), list(map(str, copies.values()))
+        urls = list(map(str, copies))
+        paths = list(map(str, copies.values()))
         fs.get(urls, paths, batch_size=_DOWNLOADS_AT_ONCE)
     return copies

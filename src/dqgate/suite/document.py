@@ -17,7 +17,7 @@ MOST_NODES = 100_000  # with aliases expanded
 MOST_CHARACTERS = 10_000_000  # with aliases expanded
 MOST_DEPTH = 30
 _TOO_DEEP = f"the YAML expands to more than {MOST_DEPTH} levels of nesting"
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class PlacedDict(dict[str, Any]):
@@ -156,10 +156,11 @@ class _Builder:
         return self.mapping(node, depth) if node.id == "mapping" else self.sequence(node, depth)
 
     def text(self, node: Any) -> str:
+        """Returns a scalar's text, with each pair of UTF-16 surrogates as one character."""
         self.characters += len(node.value)
-        if not _HALF_A_CHARACTER.search(node.value):
+        if not _SURROGATE.search(node.value):
             return str(node.value)
-        try:  # JSON, which is YAML too, writes a rare character as two escapes
+        try:  # JSON, which is YAML too, writes a rare character as two escapes.
             return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16"))
         except UnicodeError:
             raise SuiteError("the text holds half of a character", self.place(node)) from None
@@ -174,6 +175,7 @@ class _Builder:
         return built
 
     def mapping(self, node: Any, depth: int) -> PlacedDict:
+        """Returns a mapping. Its own keys win over those that `<<` merges in."""
         built = PlacedDict()
         bases: list[Any] = []  # the mappings that `<<` merges in
         for key, value in node.value:

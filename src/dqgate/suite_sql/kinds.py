@@ -48,7 +48,8 @@ class ExpressionKinds:
 
     def _meant_by(self, node: Any) -> list[Column]:
         """Returns the stored columns that a name may stand for, or none if the SQL defines it."""
-        name, qualifier = node.name.lower(), node.table.lower()
+        name = node.name.lower()
+        qualifier = node.table.lower()
         if name in self._defined_in_sql:
             return []
         select = node.find_ancestor(exp.Select)

@@ -1,4 +1,4 @@
-"""An error as JSON for programs, and as a page for people."""
+"""Turns an error into a response: JSON for programs, and a page for people."""
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -18,8 +18,9 @@ def refusal(request: Request, error: Exception) -> Response:
     """Returns the response for an error."""
     status, message = _status_and_message(error)
     message = "\n".join(map(printable, message.split("\n")))
-    first_step = request.scope["path"].partition("/")[2].partition("/")[0]
-    if first_step in _ROUTES_FOR_PROGRAMS:
+    _, _, path = request.scope["path"].partition("/")
+    first_segment, _, _ = path.partition("/")
+    if first_segment in _ROUTES_FOR_PROGRAMS:
         response: Response = JSONResponse({"error": message}, status)
     else:
         status = pages.status_of(error) if isinstance(error, DqgateError) else status

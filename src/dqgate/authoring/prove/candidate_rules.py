@@ -47,7 +47,8 @@ def candidate_rules(
 
 
 def _of_column(kind: str, column: Column, harness: Harness, stats: ColumnStats) -> Iterator[Rule]:
-    name, sql = column.name, _sql(column)
+    name = column.name
+    sql = _sql(column)
     few = stats.distinct <= min(MOST_CATEGORIES, stats.present / 3)
     if kind == "nulls":
         present = _rule(f"{name}_present", "not_null", column=name)
@@ -83,7 +84,8 @@ def _of_column(kind: str, column: Column, harness: Harness, stats: ColumnStats) 
 
 
 def _of_text(kind: str, column: Column, harness: Harness, few: bool) -> Iterator[Rule]:
-    name, sql = column.name, _sql(column)
+    name = column.name
+    sql = _sql(column)
     if few and not column.sensitive:
         [values] = harness.fetch_one(f"list_sort(list_distinct(list({column.sql})))")
         yield _rule(f"{name}_known", "allowed_values", column=name, values=values)

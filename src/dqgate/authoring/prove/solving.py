@@ -87,7 +87,8 @@ class BadRowSearch:
 
     def _literals(self) -> tuple[list[float], list[str]]:
         """Returns the finite numbers and the texts that are written in the condition."""
-        numbers, texts = [], []
+        numbers = []
+        texts = []
         for node in self._tree.find_all(exp.Literal) if self._tree else ():
             if node.is_string:
                 texts.append(node.this)

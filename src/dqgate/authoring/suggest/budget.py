@@ -141,7 +141,9 @@ def _choose(offers: list[Limit], budget: float, partitions: int) -> dict[int, Ba
             price = _PRICE_OF_A_RULE if is_new_rule else 0
             worth = gain / (max(cost, 1e-9) + price)
             if cost <= budget and worth > best_worth:
-                best, best_worth, best_cost = offer, worth, cost
+                best = offer
+                best_worth = worth
+                best_cost = cost
         if best is None:
             return _without_redundant(bands, partitions)
         bands[best.signal][best.side] = best

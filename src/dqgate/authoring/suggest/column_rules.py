@@ -147,11 +147,14 @@ def _pattern(history: ColumnHistory) -> Iterator[Rule]:
         or history.count > 300
     )
     if named:
-        params, broken = {"format": named[0]}, [0]
+        params = {"format": named[0]}
+        broken = [0]
     elif regex and varied and not history.sensitive:
-        params, broken = {"regex": regex}, [0]
+        params = {"regex": regex}
+        broken = [0]
     else:
-        params, broken = {"regex": TRIMMED}, [count or 0 for count in history.each("padded")]
+        params = {"regex": TRIMMED}
+        broken = [count or 0 for count in history.each("padded")]
     name = "trimmed" if params.get("regex") == TRIMMED else "pattern"
     yield from with_evidence(
         Rule(name, "pattern", {"column": history.name, **params}, ""), broken, counts

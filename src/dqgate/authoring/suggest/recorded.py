@@ -41,7 +41,8 @@ def released(
     context: GateContext, dataset: str, part: str | None, last: int, scratch: Path
 ) -> Released:
     """Returns the `last` partitions that passed. One that was merely approved is left out."""
-    dataset, part = dataset_id(dataset), part_id(part)
+    dataset = dataset_id(dataset)
+    part = part_id(part)
     found = []
     if context.ledger.exists():
         with context.ledger.reading() as transaction:

@@ -155,7 +155,8 @@ def _extremes(history: ColumnHistory, reach: Any, signed: bool) -> Iterator[Sign
 
 
 def _text(history: ColumnHistory) -> Iterator[Signal]:
-    lengths, counts = _series(history, "length"), _series(history, "count")
+    lengths = _series(history, "length")
+    counts = _series(history, "count")
     regex = history.pattern.regex
     if (regex is None or "+" in regex) and (lengths > 0).all():
         faults = {("cut or longer text", f): lengths * f for f in (0.3, 0.6, 0.8, 1.25, 1.6, 3)}

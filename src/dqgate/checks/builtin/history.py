@@ -248,7 +248,8 @@ def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> d
     # A column that is still there under its own name cannot also have been respelled.
     gone = {loose(name): name for name in baseline if name not in current}
     pairs = {name: name if name in baseline else gone.pop(loose(name), None) for name in current}
-    types, constraints = [], []
+    types = []
+    constraints = []
     for name, old in pairs.items():
         if old is None:
             continue

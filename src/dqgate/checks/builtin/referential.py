@@ -73,7 +73,8 @@ class _KeyLookup:
         return name
 
     def sql(self) -> str:
-        keys, matches = {}, []
+        keys = {}
+        matches = []
         for index, (outer, inner) in enumerate(self._keys):
             name = expr.Name(f"{INTERNAL}key{index}", inner.type)
             keys[name] = inner

@@ -60,7 +60,8 @@ class RequiredColumns(Check):
 
     def _missing(self, context: Context) -> tuple[list[str], list[tuple[str, list[str]]]]:
         """Returns the required columns that no file has, and those that some lack, with these."""
-        absent, partly_absent = [], []
+        absent = []
+        partly_absent = []
         for names in self.required:
             label = " or ".join(names)
             known = (context[name] for name in names if name in context.batch.columns)

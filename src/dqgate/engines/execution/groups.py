@@ -52,7 +52,8 @@ class _Converted(Mapping[Group, Any]):
     """Another mapping's groups, with values that are worked out as they are asked for."""
 
     def __init__(self, source: Mapping[Group, Any], convert: Callable[[Group, Any], Any]) -> None:
-        self._source, self._convert = source, convert
+        self._source = source
+        self._convert = convert
 
     def __iter__(self) -> Iterator[Group]:
         return iter(self._source)

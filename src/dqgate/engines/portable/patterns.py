@@ -127,10 +127,12 @@ def _character(pattern: str, flags: set[str]) -> PatternToken:
 
 @cache
 def _character_class(ranges: CodePointRanges, escape: Callable[[int], str]) -> str:
+    """Returns a pattern that matches one character of these ranges."""
+
     def spelled(point: int) -> str:
         return chr(point) if point < 128 and chr(point).isalnum() else escape(point)
 
-    if not ranges:
+    if not ranges:  # A class cannot be empty, so this one excludes every character.
         return f"[^{escape(0)}-{escape(_LAST_CODE_POINT)}]"
     pieces = [
         spelled(low) if low == high else f"{spelled(low)}-{spelled(high)}" for low, high in ranges
@@ -145,8 +147,8 @@ def _ranges_matched(pattern: str, mode: str) -> CodePointRanges:
     if len(pattern) == 1 and pattern != "." and "i" not in mode:
         return ((ord(pattern), ord(pattern)),)
     group = f"(?{mode}:{pattern})"
-    # Trying all of Unicode is slow. Most classes treat all far characters alike, so the first of
-    # those stands for the rest.
+    # Trying all of Unicode is slow. Most classes treat all characters from `_PAST_ASCII_FOLDS` on
+    # alike, so that one stands for the rest.
     is_near = group.isascii() or ("i" not in mode and ord(max(group)) < _PAST_ASCII_FOLDS)
     last = _PAST_ASCII_FOLDS if is_near and not _FAR_ESCAPE.search(group) else _LAST_CODE_POINT
     ranges = []

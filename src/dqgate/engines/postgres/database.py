@@ -76,7 +76,10 @@ class Postgres(SqlDatabase):
 
     @contextmanager
     def hashing(self) -> Iterator[None]:
-        """Forbids sorts. Without statistics on an expression, the planner expects a group a row."""
+        """Makes PostgreSQL group rows by hashing them, and not by sorting.
+
+        Its planner has no statistics on an expression, and so expects as many groups as rows.
+        """
         self._execute("SET LOCAL enable_sort = off")
         try:
             yield
@@ -85,11 +88,12 @@ class Postgres(SqlDatabase):
 
     @contextmanager
     def opened(self) -> Iterator[None]:
+        """Holds a read-only transaction with dqgate's settings, and rolls it back at the end."""
         with ExitStack() as stack:
-            is_url = isinstance(self.source, str)
-            self._connection = (
-                stack.enter_context(closing(self._connect())) if is_url else self.source
-            )
+            if isinstance(self.source, str):
+                self._connection = stack.enter_context(closing(self._connect()))
+            else:
+                self._connection = self.source
             self._begin(stack)
             for setting in (*_SETTINGS, f"TimeZone = {text_literal(self.zone.key)}"):
                 self._execute(f"SET LOCAL {setting}")
@@ -123,6 +127,7 @@ class Postgres(SqlDatabase):
         self.notes.append(note)
 
     def _connect(self) -> Any:
+        """Connects to the URL. No error that it raises quotes the password."""
         try:
             import psycopg
         except ImportError:
@@ -137,9 +142,10 @@ class Postgres(SqlDatabase):
             raise UsageError(
                 "the PostgreSQL URL does not parse; write @ : / % in a password as %40 %3A %2F %25"
             ) from None
+        seconds_to_connect = min(self.deadline.left() or 10, 10)
         defaults: dict[str, Any] = {
             "application_name": "dqgate",
-            "connect_timeout": max(2, int(min(self.deadline.left() or 10, 10))),
+            "connect_timeout": max(2, int(seconds_to_connect)),
             "keepalives_idle": 30,
             "keepalives_interval": 10,
             "keepalives_count": 3,
@@ -217,6 +223,7 @@ class Postgres(SqlDatabase):
         return rows
 
     def describe(self, name: str | None, query: Any) -> tuple[str, list[DatabaseColumn]]:
+        """Returns the SQL that stands after FROM for a table or a query, and its columns."""
         source = self._find_table(name) if name else f"({query}\n)"
         catalog = self._catalog_columns(source) if name else {}
         granted = [column for column, facts in catalog.items() if facts.may_read]
@@ -286,6 +293,7 @@ class Postgres(SqlDatabase):
 
 
 def _column(name: str, type_name: str, facts: _CatalogColumn) -> DatabaseColumn:
+    """Returns a column with the SQL that reads it as one of dqgate's types."""
     kind, template = _COLUMNS.get(type_name, ("other", "{}::text"))
     sql = template.format(f"t.{quote(name)}")
     if kind == "text" and facts.collation not in _DEFAULT_COLLATIONS:  # It may ignore case.

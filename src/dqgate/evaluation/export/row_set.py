@@ -1,6 +1,6 @@
 """Finds the bad rows of a batch, each with the checks that it broke.
 
-This is the one way to them, for `dqgate rows` and for the review site. The result is three tables
+Both `dqgate rows` and the review site get their rows from here. The result is three tables
 in the run's own DuckDB:
 
 - `NUMBERED` has the rows with a number, `ROW`. Of a database table it has only the bad ones.
@@ -119,18 +119,20 @@ def _fetch_and_mark(local: DuckEngine, measurer: Measurer, traces: list[Trace]) 
             found = measurer.engine.fetch(select).rows
             texts = list(map(_as_text, found))
             values.update(zip(texts, found, strict=True))
-            copies |= Counter(texts)
+            copies |= Counter(texts)  # Two measures may find one row, so the larger count holds.
         for text, count in copies.items():
             for copy in range(count):
-                broken.append((numbers.setdefault((text, copy), len(numbers)), position))
+                number = numbers.setdefault((text, copy), len(numbers))
+                broken.append((number, position))
         if len(numbers) > MOST_FETCHED_ROWS:
             raise UsageError(
                 f"more than {MOST_FETCHED_ROWS:,} rows are bad; narrow them with --where"
             )
     numbered = [(number, *values[text]) for (text, _), number in numbers.items()]
     like_numbered = f"(SELECT 0 AS {ROW}, {written} FROM {measurer.table.name})"
+    like_broken = f"(SELECT 0 AS {ROW}, 0 AS position)"
     local.define(NUMBERED, f"FROM {local.hold(numbered, like_numbered)}")
-    local.define(BROKEN, f"FROM {local.hold(broken, f'(SELECT 0 AS {ROW}, 0 AS position)')}")
+    local.define(BROKEN, f"FROM {local.hold(broken, like_broken)}")
 
 
 def _as_text(row: tuple[Any, ...]) -> str:

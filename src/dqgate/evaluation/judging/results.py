@@ -65,7 +65,8 @@ def combine(
     if check.scope.by:
         message, details = _over_groups(check, tally)
     else:  # Without `by` there was just the one ruling.
-        message, details = ruling.verdict.message, _details(ruling.verdict)
+        message = ruling.verdict.message
+        details = _details(ruling.verdict)
     result = check_result(check.spec, "failed" if tally.failed else "passed", message, details)
     if tally.any_critical:
         result = replace(result, severity="CRITICAL")

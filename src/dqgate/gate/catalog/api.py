@@ -1,4 +1,4 @@
-"""OpenMetadata's REST API, as it is from 1.8 to 2.0."""
+"""A client for OpenMetadata's REST API, as it is from version 1.8 to 2.0."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Catalog
 
 Json = dict[str, Any]
+# These name what dqgate adds to the catalog: a classification, its tags, and a test definition.
 CLASSIFICATION = "DQ"
 TAGS = ("WARN", "FAIL")
 DEFINITION = "dqgate_check"
@@ -26,6 +27,7 @@ class Api:
 
     def __init__(self, server: Server) -> None:
         self._server = server
+        # The configured URL may or may not end in /api or /api/v1.
         self._base = re.sub(r"(/api(/v1)?)?/*$", "", server.url, count=1) + "/api/v1"
 
     def get(self, path: str) -> Json:
@@ -47,6 +49,7 @@ class Api:
         return answer
 
     def table(self, entity: str) -> Json:
+        """Returns the table with this full name. Raises `Undelivered` if there is none."""
         table = self.find(f"{path_by_name('tables', entity)}?fields=owners,tags,extension")
         if table is None:
             raise Undelivered(f"HTTP 404: it has no table {entity}; check catalog_entity")
@@ -64,7 +67,7 @@ class Api:
 
 @contextmanager
 def open_api(catalog: Catalog, seconds: float) -> Iterator[Api]:
-    """Yields the API for so many seconds. An answer of the wrong shape raises `Undelivered`."""
+    """Yields a client with a time limit. An answer of the wrong shape raises `Undelivered`."""
     with Server(catalog, seconds) as server:
         try:
             yield Api(server)

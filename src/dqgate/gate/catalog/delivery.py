@@ -22,7 +22,8 @@ def deliver(
     later_status: dict[str, Any] | None,
 ) -> None:
     """Sends the message within so many seconds. Raises `Undelivered`."""
-    channel, body = message.channel, message.body
+    channel = message.channel
+    body = message.body
 
     def on_refusal(what: str, error: RequestRefused) -> None:
         if not error.is_final:

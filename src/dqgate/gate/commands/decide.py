@@ -1,4 +1,4 @@
-"""`dqgate approve`, `reject` and `revoke`."""
+"""Records a person's decision on a run, for `dqgate approve`, `reject` and `revoke`."""
 
 import getpass
 import logging
@@ -59,6 +59,7 @@ def _login() -> str:
 
 
 def _approve(committer: Committer, run: Record, decision: Decision) -> None:
+    """Records the approval, and publishes the run's data if it has a target."""
     context = committer.context
     _require_approvable(context, run, decision.by)
     target = target_for_approval(context, run)
@@ -88,6 +89,7 @@ def _require_approvable(context: GateContext, run: Record, by: str) -> None:
 
 
 def _revoke(committer: Committer, run: Record, decision: Decision) -> None:
+    """Records the revocation, and then withdraws the run's published data."""
     context = committer.context
     Bindings(context).require_attached(run.partition, None)
     was_missing = is_missing_from_target(context, run)

@@ -84,7 +84,8 @@ def _bytes_of(name: str) -> bytes:
     if "://" in name:
         folder, _, file = name.rpartition("/")
     else:
-        folder, file = str(Path(name).parent), Path(name).name
+        folder = str(Path(name).parent)
+        file = Path(name).name
     storage = Storage(folder)
     if (storage.size(file) or 0) > _MOST_BYTES:
         raise UsageError(_SHAPE)

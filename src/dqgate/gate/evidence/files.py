@@ -117,7 +117,8 @@ class Evidence:
 
     def data(self, scratch: Path, role: str = "") -> Source:
         """Returns the data that was checked: from the store, or else from where it was read."""
-        content, gate_id = self.content(role), self.run.gate_id
+        content = self.content(role)
+        gate_id = self.run.gate_id
         if content.measures:
             raise UsageError(
                 f"run {gate_id} read {content.label}, and the store has no copy of "
@@ -141,7 +142,8 @@ class Evidence:
             raise Blocked(f"the kept data of run {self.run.gate_id} is damaged: {error}") from None
 
     def _from_its_origin(self, content: Content, scratch: Path) -> Source:
-        gate_id, source = self.run.gate_id, content.source
+        gate_id = self.run.gate_id
+        source = content.source
         if not source.can_reopen:
             raise UsageError(f"run {gate_id} checked a frame, which the store does not keep")
         hash_of = cache(file_hash)  # a moved file is hashed to find it, and need not be again

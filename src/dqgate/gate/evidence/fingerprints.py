@@ -1,4 +1,4 @@
-"""What tells an identical rerun, which inherits a decision, from any other."""
+"""Hashes that identify a run's data and failures. A rerun with equal ones inherits a decision."""
 
 import hashlib
 import json
@@ -43,5 +43,5 @@ def fingerprint(content: dict[str, str], report: Report) -> str:
         ]
         for check in report.failures
     ]
-    bound = json.dumps([content, report.suite_hash, reading, failures], sort_keys=True)
-    return hashlib.sha256(bound.encode()).hexdigest()
+    facts = json.dumps([content, report.suite_hash, reading, failures], sort_keys=True)
+    return hashlib.sha256(facts.encode()).hexdigest()

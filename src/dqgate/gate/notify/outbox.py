@@ -12,7 +12,7 @@ from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import Backlog
 from dqgate.gate.notify.destination import Destination, Undelivered
 
-MOST_ATTEMPTS = 20  # after these, only a command with `force` tries again
+MOST_ATTEMPTS = 20  # After these, only a delivery with `force` tries again.
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Delivery:
     _sent: int = field(default=0, init=False)
 
     def send_all(self) -> tuple[int, list[str]]:
-        """Returns how many messages went out, and a line for each channel that still has some."""
+        """Sends what waits. Returns the number sent, and a line for each channel with a backlog."""
         try:
             channels = list(self._backlogs())
             for destination in self.destinations:
@@ -63,12 +63,16 @@ class Delivery:
                 self._send_oldest(destination, channel, server)
 
     def _has_work(self, channel: str) -> bool:
-        """Returns whether any message has attempts left. Then the older ones go too, in order."""
+        """Returns whether any message has attempts left.
+
+        Order is kept, so that message gives the older ones of its channel another attempt too.
+        """
         with self.ledger.reading() as transaction:
             attempts = transaction.outbox.fewest_attempts(channel)
         return attempts is not None and (self.force or attempts < MOST_ATTEMPTS)
 
     def _send_oldest(self, destination: Destination, channel: str, server: str) -> None:
+        """Sends the channel's oldest message, and records whether it was delivered."""
         with self.ledger.writing() as transaction:
             oldest = transaction.outbox.waiting(channel, limit=1)
             if not oldest:
@@ -91,6 +95,7 @@ class Delivery:
             self._sent += 1
 
     def _describe(self, destination: Destination, channel: str, backlog: Backlog) -> str:
+        """Returns a line that says how many messages wait for a channel, and why."""
         server = destination.server_of(channel)
         if server is None:
             cause = "this project has no such channel"

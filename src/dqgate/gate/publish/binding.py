@@ -1,4 +1,4 @@
-"""Where a store's targets are, given that the store may have been moved or copied.
+"""Finds a store's targets, the folders that it publishes to, even if the store has moved.
 
 A target is bound to the place from which the store published to it. From any other place, the
 store may change the target only if that has moved along, or after `dqgate rebind`.
@@ -42,7 +42,7 @@ class Bindings:
             return transaction.targets.of_dataset(dataset)
 
     def require_attached(self, partition: PartitionKey, target: Storage | None) -> None:
-        """Raises `Detached` if the store has left this target, or the partition's own."""
+        """Raises `Detached` if the store has moved away from `target` or the partition's target."""
         dataset = partition.dataset
         self._follow_moves(dataset)
         with self.ledger.reading() as transaction:
@@ -118,6 +118,7 @@ class Bindings:
             return transaction.partitions.published_in(dataset, key)
 
     def _save(self, key: str, **facts: object) -> None:
+        """Records that the target is bound to the store's present place. `facts` override that."""
         content = {"format": 1, "target": key, "store": self.store.uri, **facts}
         self.store.write(_binding_key(key), json.dumps(content).encode())
 
@@ -147,6 +148,7 @@ class Bindings:
             return None
 
     def _find_moved(self, dataset: str, key: str, home: Store) -> Storage | None:
+        """Does the work of `_moved_along`, and raises `OSError` for a place that it cannot see."""
         old_store = home.local
         new_store = self.store.local
         old_target = home.target_at(key).local
@@ -166,9 +168,11 @@ class Bindings:
             return None  # The target has stayed behind.
         if published := self.published_in(dataset, key):
             return target if any(self._has_files(target, one) for one in published) else None
-        # With no file to compare, the folders around the store have to show it.
+        # There is no published file to look for, so only the folders can show that it moved.
         has_left_nothing = is_copy or not old_store.parent.exists()
-        return target if Path(str(target)).is_dir() or (is_relative and has_left_nothing) else None
+        if Path(str(target)).is_dir() or (is_relative and has_left_nothing):
+            return target
+        return None
 
     def _has_files(self, target: Storage, partition: PartitionKey) -> bool:
         _, manifest = load_manifest(self.context, partition)

@@ -34,7 +34,7 @@ class RunArguments:
 
 @dataclass(frozen=True)
 class RunIdentity:
-    """What the pipeline says that its data is."""
+    """The partition, run id and version that the pipeline states for its data."""
 
     partition: PartitionKey
     contract: dict[str, Any]  # as the pipeline handed it in; empty if it gave none
@@ -80,6 +80,8 @@ class RunIdentity:
 
 @dataclass(frozen=True)
 class RunRequest:
+    """All that a run needs, with its arguments parsed and checked."""
+
     job: Job  # the data and the suite
     identity: RunIdentity
     target: PublishTarget | None

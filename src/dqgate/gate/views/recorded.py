@@ -1,4 +1,4 @@
-"""A run on record: as callers see it, and the data that it checked."""
+"""Reads a recorded run back: the `Run` that callers get, and the data that it checked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -111,6 +111,7 @@ def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
 
 
 def _content_of(data: Any, suite: Suite) -> Content:
+    """Returns files or a frame as a run would record them, with their hashes."""
     found = find_source(data)
     if not found.is_copyable:
         raise UsageError("--data takes files or a frame; a table has no hash to compare")
@@ -126,7 +127,7 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
     reported = kept.report().options
     with TemporaryDirectory(prefix="dqgate-") as scratch:
         found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
-        batch = found.pop("")
+        batch = found.pop("")  # The other roles are the names of refs.
         options = RunOptions(
             ref=found,
             now=inputs["now"],

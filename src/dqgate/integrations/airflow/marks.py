@@ -1,4 +1,4 @@
-"""How a DAG tells `lint-dag` what it cannot see. Marks change nothing at run time."""
+"""Marks that tell `lint-dag` the role of a task. They change nothing at run time."""
 
 from typing import Any, TypeVar
 

@@ -22,6 +22,7 @@ def infer_type(texts: TextColumns, column: StoredColumn, by_file: StatsByFile) -
         numbers = stats.count(*NUMBERS, "other minus", "amount")
     else:
         numbers = _count_numbers(texts, column, by_file)
+    # The kind "digits" is a whole number that looks like an identifier, such as 007.
     are_whole = numbers > 0 and stats.count("integer", "digits") == numbers
     numeric_type: ColumnType = "integer" if are_whole else "number"
     temporal_type: ColumnType = "timestamp" if Feature.TIME in stats.features else "date"
@@ -30,7 +31,7 @@ def infer_type(texts: TextColumns, column: StoredColumn, by_file: StatsByFile) -
         return temporal_type
     if need is Need.NUMBER or not total:
         return numeric_type
-    if column.merged.holds:
+    if column.merged.holds:  # These are typed values that were made text to merge the files.
         return numeric_type if column.merged.holds == "decimal" else "timestamp"
 
     votes = {

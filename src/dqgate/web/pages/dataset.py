@@ -1,4 +1,4 @@
-"""`/datasets/ID`: how one dataset has fared."""
+"""The page `/datasets/ID`: one dataset's runs, trends, failures and decisions."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from dqgate.web.lookups import Refused, context_of, reading_if_recorded
 from dqgate.web.pages.rendering import Pager, page
 from dqgate.web.pages.trends import trends
 
-_DAYS_IN_STRIP = 28
+_DAYS_IN_STRIP = 28  # The strip shows the state of each recent day.
 _RUNS_CHARTED = 30
 _PARTITIONS_COUNTED = 100  # for the commonest failures
 _FAILURES_SHOWN = 8

@@ -18,15 +18,15 @@ from dqgate.wording import counted, rows_have
 
 
 class _Counts(NamedTuple):
-    """Counts the lines in the rows that were loaded from one file."""
+    """The numbers of lines in the rows that were loaded from one file."""
 
-    filled_lines: int = 0
+    filled_lines: int = 0  # those that are not blank
     all_lines: int = 0
     rows_of_several_lines: int = 0
 
 
 class LoadedLines:
-    """The lines that the rows of a part's delimited files were loaded from."""
+    """Counts the lines in the loaded rows of a part, which is a set of files read together."""
 
     def __init__(self, part: Part, engine: DuckEngine) -> None:
         self._part = part
@@ -39,7 +39,8 @@ class LoadedLines:
     def reconcile(self, index: int, text: TextFile, data_starts: int, reader: Reader) -> None:
         """Raises `Unreadable` unless each line below the header is blank or part of a row.
 
-        `index` is the file's position in the part, and `reader` takes the notes on it.
+        `index` is the file's position in the part, and `data_starts` the number of lines above its
+        data. `reader` takes the notes on it.
         """
         if text.lines is not None and text.lines - data_starts == self._rows.get(index, 0):
             return  # There is one row for each line, as in most files.
@@ -61,6 +62,7 @@ class LoadedLines:
 
     @cached_property
     def _counts(self) -> dict[int, _Counts]:
+        """The counts of each file that has rows, by the file's position in the part."""
         # The quote keeps one cell's last CR from pairing with the next cell's first LF.
         row = f"concat_ws('\"', {', '.join(field.sql for field in self._part.fields)})"
         has_break = f"contains({row}, chr(10)) OR contains({row}, chr(13))"

@@ -92,7 +92,8 @@ def _needed(log: list[str], number: int) -> list[str]:
 
 
 def _require_readable(table: Location, opened: Any) -> None:
-    protocol, mapping = opened.protocol(), column_mapping(opened)
+    protocol = opened.protocol()
+    mapping = column_mapping(opened)
     unknown = sorted(set(protocol.reader_features or ()) - _READABLE_FEATURES)
     if protocol.min_reader_version > 3:
         unknown.append(f"reader version {protocol.min_reader_version}")

@@ -23,7 +23,7 @@ from dqgate.storage import objects
 from dqgate.storage.disk import file_hash
 from dqgate.storage.location import Location
 
-_ROW_GROUP = 120_000
+_ROW_GROUP = 120_000  # rows
 _OUTSIDE = re.compile(r"/|\w+:/")  # the start of an absolute path or of a URL
 
 
@@ -84,12 +84,13 @@ class TableVersion:
         return {name: by_name[name] for name in sorted(names)}
 
     def _copy_of(self, selection: Selection) -> Path:
+        """Returns a Parquet file with the rows of the selected partitions, written only once."""
         condition = selection.sql()
         if condition not in self._copies:
             names = [name for name, values in self._files.items() if selection.includes(values)]
             if self._table.in_bucket:
                 self._download(names)
-            # No bucket's name starts with a dot, so this cannot meet a downloaded file.
+            # No bucket's name starts with a dot, so no downloaded file has this path.
             copy = self._scratch / f".rows{len(self._copies)}.parquet"
             with map_errors(self._table, self._damaged):
                 if column_mapping(self._opened) == "none":
@@ -138,13 +139,15 @@ class TableVersion:
         copy.parent.mkdir(parents=True, exist_ok=True)
         # DuckDB would skip a NaN by Arrow's statistics, which leave it out.
         with pq.ParquetWriter(copy, schema, write_statistics=False) as writer:
-            group, rows = [], 0
+            group = []
+            rows = 0
             for batch in pa.RecordBatchReader.from_stream(stream):
                 group.append(batch.select(schema.names).cast(schema))
                 rows += batch.num_rows
                 if rows >= _ROW_GROUP:
                     writer.write_table(pa.Table.from_batches(group, schema))
-                    group, rows = [], 0
+                    group = []
+                    rows = 0
             writer.write_table(pa.Table.from_batches(group, schema))
 
 

@@ -7,6 +7,7 @@ from dqgate.suite.importers.odcs.library import library_check
 from dqgate.suite.importers.odcs.names import stored_name
 from dqgate.suite.importers.odcs.queries import query_check
 
+# Each of dqgate's dimensions, with the standard's names and abbreviations for it.
 _DIMENSIONS = {
     "accuracy": ("accuracy", "ac"),
     "completeness": ("completeness", "cp", "coverage", "cv"),
@@ -15,6 +16,7 @@ _DIMENSIONS = {
     "timeliness": ("timeliness", "tm"),
     "uniqueness": ("uniqueness", "uq"),
 }
+# The arguments that the translation of each library metric reads.
 _ARGUMENTS = {
     "missingValues": ("missingValues",),
     "invalidValues": ("validValues", "pattern"),
@@ -66,9 +68,9 @@ def _dimension(word: str) -> str | None:
 def _leave_out_unread(
     draft: Draft, rule: Node, kind: str, metric: str, column: str | None, label: str
 ) -> None:
-    """Lists the keys and arguments of a translated rule that its check does not heed."""
+    """Reports as left out the keys and arguments of a rule that its check does not use."""
     arguments = _ARGUMENTS.get(metric, ()) if kind == "library" else ()
-    if metric == "duplicateValues" and column is not None:  # only that column is counted
+    if metric == "duplicateValues" and column is not None:  # Only that column is counted.
         arguments = ()
     operators = [key for key in rule.entries() if key.startswith("must")]
     own = ("query",) if kind == "sql" else ("metric", "rule")
