@@ -17,33 +17,25 @@ from support import ROOT, SEED, THOROUGH, rule, suite, write
 # The last commit before evaluation was rebuilt around a query plan. Move it to a later commit only
 # when a change of behaviour is intended, and the differences that this test prints are that change.
 REFERENCE_COMMIT = "03ea1d5"
+CASES = 1000 if THOROUGH else 6 * len(FORMS)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("cases", "real"),
-    [
-        pytest.param(len(FORMS), "none", id="few"),
-        pytest.param(
-            1000 if THOROUGH else 6 * len(FORMS), "all", id="many", marks=pytest.mark.long
-        ),
-    ],
-)
-def test_results_are_those_of_the_reference_commit(cases, real):
+@pytest.mark.long
+def test_results_are_those_of_the_reference_commit():
     lookup = ["git", "cat-file", "-e", f"{REFERENCE_COMMIT}^{{commit}}"]
     if not shutil.which("git") or subprocess.run(lookup, cwd=ROOT, capture_output=True).returncode:
         pytest.skip(f"the git history lacks commit {REFERENCE_COMMIT}")
     script = ROOT / "scripts/compare_with_commit.py"
-    flags = [f"--cases={cases}", f"--seed={SEED}", f"--real={real}"]
+    flags = [f"--cases={CASES}", f"--seed={SEED}", "--real=all"]
     done = subprocess.run(
         [sys.executable, script, REFERENCE_COMMIT, *flags], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
     # Two versions that refused every case would agree too.
-    assert int(re.search(r"(\d+) failed", done.stdout)[1]) >= 2 * cases
+    assert int(re.search(r"(\d+) failed", done.stdout)[1]) >= 2 * CASES
 
 
-def test_even_the_shortest_run_has_every_check_type(tmp_path):
+def test_a_few_cases_in_a_row_have_every_check_type(tmp_path):
     cases = [generated_case(SEED, number, tmp_path) for number in range(len(FORMS))]
     suites = [json.loads((tmp_path / case.suite).read_text()) for case in cases]
     types = {check.get("type", check["name"]) for one in suites for check in one["checks"]}
@@ -51,6 +43,7 @@ def test_even_the_shortest_run_has_every_check_type(tmp_path):
     assert len(types) == 30  # The reference commit has that many, and no later one.
 
 
+@pytest.mark.long
 def test_a_planted_difference_is_reported(tmp_path):
     changed = shutil.copytree(ROOT / "src", tmp_path / "changed")
     prices = changed / "dqgate/suite/builtin/eod_prices.yaml"

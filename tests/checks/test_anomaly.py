@@ -40,6 +40,7 @@ def alarms(values, rate=0.001):
     return found
 
 
+@pytest.mark.long
 def test_an_outlier_is_not_in_its_own_baseline_nor_in_the_next():
     results = list(replay([*STEADY, 1000, 1000, 100]).values())
     assert [r.outcome for r in results[9:]] == [
@@ -55,6 +56,7 @@ def test_an_outlier_is_not_in_its_own_baseline_nor_in_the_next():
     assert replay({day: 1000})[day].outcome == "failed"
 
 
+@pytest.mark.long
 def test_closed_days_are_neither_judged_nor_learned_from():
     values = [100 + day % 3 if day % 7 < 5 else 0 for day in range(20)]
     results = list(replay([*values[:-2], 0, 0], calendar="weekdays").values())
@@ -93,7 +95,6 @@ def test_false_alarms_stay_within_twice_the_rate(rate, noise):
     assert 0 < np.mean(found) <= 2 * rate
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_the_labelled_incidents_of_the_taxi_series(real):
     totals = Counter()

@@ -90,7 +90,6 @@ def test_stored_types_and_constraints():
     assert found.message.startswith("retyped a from integer to bigint; now nullable: a")
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_the_jhu_daily_reports(real):
     checks = suite(rule("schema_drift"), rule("volume_change"))

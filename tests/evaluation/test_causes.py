@@ -38,7 +38,6 @@ def cause(rows, bad, check=POSITIVE, **settings):
     return judge(pa.Table.from_pylist(rows), check, settings).details.get("concentration")
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_a_planted_cause_is_named_in_95_of_100_trials():
     named = 0
@@ -54,7 +53,6 @@ def test_a_planted_cause_is_named_in_95_of_100_trials():
     assert named >= 95
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_random_violations_get_a_cause_in_at_most_2_of_100_trials():
     claimed = 0

@@ -141,6 +141,26 @@ def test_all_of_them_together_on_each_engine(place, odd, where):
     assert without_samples(report) == without_samples(plain)
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "user.length() >= 3",  # Without its column, `user` would be DuckDB's own function.
+        "NOTE.upper() = 'OK'",
+        "addr.geo.lat > 0",
+        "data.to_json() NOT LIKE '%bad%'",
+        "CAST(row(data.*) AS VARCHAR) NOT LIKE '%bad%'",
+    ],
+)
+def test_pruning_keeps_each_column_that_sql_can_read(sql):
+    places = [{"geo": {"lat": 1}}, {"geo": {"lat": -1}}]
+    data = pa.table({"user": ["alice", "x"], "note": ["ok", "bad"], "addr": places})
+    checks = suite(rule("condition", sql=sql))
+    with plain_way()["column pruning"]:
+        plain = dqgate.check(data, checks)
+    assert dqgate.check(data, checks).checks == plain.checks
+    assert not plain.passed
+
+
 def test_judging_runs_no_query(frame, monkeypatch):
     """The `range` can evaluate no row, so it is judged again after more measures."""
     judgement, judged = Judge.judgement, []

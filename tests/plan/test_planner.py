@@ -85,6 +85,12 @@ def test_a_pattern_on_a_column_with_few_values_is_judged_per_value():
     ]
 
 
+def test_a_plugin_names_the_one_column_that_its_rule_reads():
+    facts = replace(FACTS, few_valued=frozenset([expr.text(VENUE)]))
+    [step] = plan_scans(on_the_batch(Rows("venue = upper(venue)", only="venue")), facts)
+    assert (step.scan.per_value, step.scan.columns) == ((expr.text(VENUE),), {"venue"})
+
+
 def test_rules_join_the_scan_of_a_key_unless_an_aggregate_does_not_add_up():
     def kinds(*measures, facts=SERVER):
         return [type(step.scan) for step in plan_scans(on_the_batch(KEY, *measures), facts)]

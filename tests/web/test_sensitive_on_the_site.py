@@ -11,7 +11,7 @@ import dqgate
 from secrecy import MARKED, SECRETS, leaks, suite_file
 from support import csv, rule, suite, write
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 TOKEN = "the-single-token-0123"
 ROWS = f"ssn,name,amount / {SECRETS[0]},ann,-1 / {SECRETS[1]},bob,-2"

@@ -11,7 +11,7 @@ from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Counts, Measure, Rows, Sql
 from dqgate.checks.model import Model
 from dqgate.checks.traits import MAIN_MEASURE, TypeTraits
-from dqgate.columns import EVERY_COLUMN, Column, Need, Relation
+from dqgate.columns import Column, Need, Relation
 from dqgate.expr import Expr, RawSql
 from dqgate.sql import quote
 from dqgate.suite_sql import SuiteSql
@@ -67,9 +67,7 @@ class Context:
 
 def from_suite(sql: SuiteSql, context: Context) -> Expr:
     """Returns a piece of a suite's SQL as an expression, with the columns that it reads."""
-    reads = None
-    if not sql.has_subquery and EVERY_COLUMN not in sql.mentions:
-        reads = frozenset(quote(name) for name in (*sql.needs, *sql.mentions))
+    reads = None if sql.words is None else frozenset(map(quote, sql.words))
     return RawSql(context.render(sql), reads=reads, has_distinct=sql.has_distinct)
 
 

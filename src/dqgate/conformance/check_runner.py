@@ -7,8 +7,7 @@ from typing import Any
 from dqgate.api import check
 from dqgate.conformance.comparing import compared, not_stored, refused
 from dqgate.conformance.model import CaseResult, CheckCase, CheckCases, Loader
-from dqgate.engines.base import QueryError
-from dqgate.errors import UsageError
+from dqgate.errors import RunError, UsageError
 from dqgate.reports.model import Report
 
 
@@ -26,7 +25,7 @@ def run_check_cases(
         return results
     try:
         report = _check(group, runnable, load)
-    except (UsageError, QueryError) as error:  # The engine cannot even type or count the rows.
+    except (UsageError, RunError) as error:  # The engine cannot even type or count the rows.
         return results + [refused(_name(case), case.expected, error) for case in runnable.values()]
     return results + [_result(case, report, name) for name, case in runnable.items()]
 

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from dqgate import expr
 from dqgate.capabilities import Capabilities, PerValue
 from dqgate.checks.measures import Aggregate, Query, Ranges, Repeats, Rows, TopValues, Values
 from dqgate.columns import Column
-from dqgate.expr import FALSE, TRUE, Expr, Name
+from dqgate.expr import FALSE, TRUE, Expr, Name, RawSql
 from dqgate.expr.inspect import columns_read, has_distinct, walk
 from dqgate.expr.nodes import Call, In
 from dqgate.expr.simplify import simplified
@@ -182,14 +182,14 @@ class _Planner:
         if len(requests) <= most:
             return [requests]
         places = {
-            name: place
+            name.lower(): place
             for place, column in enumerate(self._facts.columns)
             for name in (column.sql, column.text, column.day, column.written, column.unreadable)
         }
 
         def first_column(request: Request) -> int:
-            names = columns_read([_expression_of(request)]) or ()
-            return min((places.get(name, 0) for name in names), default=0)
+            names = [name.lower() for name in columns_read([_expression_of(request)]) or ()]
+            return min((places[name] for name in names if name in places), default=0)
 
         ordered = sorted(requests, key=first_column)
         return [ordered[start : start + most] for start in range(0, len(ordered), most)]
@@ -265,5 +265,10 @@ def _source_of(request: Request) -> RowSource:
 
 def _expression_of(request: Request) -> Expr:
     measure, _ = request
-    assert isinstance(measure, Rows | Aggregate)
-    return expr.as_expr(measure.holds if isinstance(measure, Rows) else measure.sql)
+    if isinstance(measure, Aggregate):
+        return expr.as_expr(measure.sql)
+    assert isinstance(measure, Rows)
+    rule = expr.as_expr(measure.holds)
+    if isinstance(rule, RawSql) and _per_value_column(request) is not None:
+        return replace(rule, reads=frozenset([str(measure.only)]))
+    return rule

@@ -35,6 +35,9 @@ class SuiteSql:
     windowed: bool = False  # whether it has a window function outside any subquery
     has_subquery: bool = False
     has_distinct: bool = False
+    # Every word in it, which includes each column that it reads by name. It is None where the SQL
+    # may also read columns that it does not name.
+    words: frozenset[str] | None = None
     # Returns its needs of one table, given that table's name and columns. It is set only where
     # the SQL can rename columns.
     needs_in: Callable[[str, Sequence[str]], dict[str, Need]] | None = None

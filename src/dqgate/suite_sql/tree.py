@@ -38,10 +38,22 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
         tables=referenced_tables(tree) - {"data"},
         has_subquery=has_subquery,
         has_distinct=tree.find(exp.Distinct) is not None,
+        words=None if has_subquery else _words(text, tree),
         needs_in=partial(_needs_in, tree) if has_subquery else None,
         uses_as_of=tree.find(exp.Placeholder) is not None,
         windowed=any(not window.find_ancestor(exp.Query) for window in tree.find_all(exp.Window)),
     )
+
+
+def _words(text: str, tree: Any) -> frozenset[str] | None:
+    """Returns the words of an expression, or None if it may read a whole row.
+
+    They come from the tokens, as the tree does not show each column as one: `name` is a column in
+    `name.upper()`, and `addr` in `addr.geo.lat`.
+    """
+    words = frozenset(token.text.lower() for token in sqlglot.tokenize(text, read="duckdb"))
+    has_star = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
+    return None if has_star or "data" in words else words
 
 
 def _needs_in(tree: Any, table: str, columns: Sequence[str]) -> dict[str, Need]:

@@ -132,7 +132,7 @@ def test_the_ledgers_password_is_stored_and_shown_nowhere(cli, postgres):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_store_and_a_target_in_a_bucket(cli, bucket, new_ledger, monkeypatch):
     files, url = bucket
     monkeypatch.setenv("DQGATE_STORE", f"{url}/store")
@@ -156,7 +156,7 @@ def test_a_store_and_a_target_in_a_bucket(cli, bucket, new_ledger, monkeypatch):
         run(dqgate.Gate(store="s3://no-such-bucket/store"))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_gate_on_a_bucket_survives_a_fork(bucket):
     # In a process of its own, since this one has other tests' threads.
     script = """

@@ -11,7 +11,7 @@ import dqgate
 from dqgate.gate.publish.publisher import Publisher
 from gating import DAY, SUITE, batch, current, run
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 NEVER = 50  # seconds; reached only where the test fails
 
 

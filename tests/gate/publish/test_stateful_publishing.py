@@ -27,7 +27,7 @@ import workers
 from gating import DAY, SUITE, files_in, path_of
 from support import THOROUGH, csv, write
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 FOLDER = f"as_of_date={DAY}"
 REFUSALS = (11, 12, 13)  # a worker's exit codes for dqgate's own errors
 KILLS = st.sampled_from([None, None, None, True]).flatmap(

@@ -84,7 +84,6 @@ def test_the_exit_code_of_a_backfill(cli, settings, close, pattern, code):
     assert code > 1 or gate.require("eod", "2026-02-13")
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_two_months_of_real_prices_raise_no_false_alarm(real, cli, ledger):
     header, *lines = (real / "eod/microcaps_2025.csv").read_text().splitlines()

@@ -58,7 +58,7 @@ ODD_TESTS = [
 ]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_jaffle_shop_clean_and_broken(cli, real):
     """dbt is slow to start, so one project holds both shops, the second under other names."""
     shop = real / "general/jaffle_shop"
@@ -90,7 +90,6 @@ def test_jaffle_shop_clean_and_broken(cli, real):
     assert seen == {(False, "PASS"), (True, "PASS"), (True, "FAIL")}
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_severities_and_thresholds_in_both_syntaxes(cli):
     cases = [(*TESTS[0], options) for options in OPTIONS]
@@ -112,7 +111,6 @@ def test_severities_and_thresholds_in_both_syntaxes(cli):
     assert set(ours.values()) == {"PASS", "WARN", "FAIL"}
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_source_freshness(cli):
 

@@ -103,7 +103,7 @@ def test_a_rule_of_another_check_operator_is_refused_in_code():
         dqgate.Suite.from_airflow(**operator(min_threshold=1))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_config_under_arguments_and_a_repeated_key_are_read_as_dbt_reads_them(cli):
     project()
     write(
