@@ -62,6 +62,10 @@ def test_a_wrong_dialect_fails_the_kit(place, monkeypatch):
         "contains(s, '${x}')",
         "starts_with(s, 'ab')",
         "SELECT n FROM data EXCEPT SELECT m FROM data",
+        # Type inference uses strpos too, and so misses the offsets in the column z.
+        "t = z",
+        "z + INTERVAL 1 DAY",
+        "z - INTERVAL 90 MINUTE",
     }
     assert cases_with(Agreement.REFUSED, results) == {
         "SELECT m FROM data INTERSECT SELECT n FROM data"
