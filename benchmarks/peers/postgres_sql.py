@@ -45,7 +45,7 @@ def count(url, variant):
     import psycopg
 
     with psycopg.connect(url) as connection:
-        connection.execute("SET jit = off")
+        connection.execute("SET jit = off; SET work_mem = '32MB'")  # as dqgate does
         present = [c.name for c in connection.execute("SELECT * FROM eod LIMIT 0").description]
         found = connection.execute(QUERIES[variant])
         counts = dict(zip([c.name for c in found.description], found.fetchone(), strict=True))

@@ -9,7 +9,6 @@ from dqgate.engines.execution.groups import GroupsOnDisk
 from dqgate.engines.execution.printing import from_clause, listed
 from dqgate.expr import TRUE, Expr, Name
 from dqgate.expr.inspect import columns_read
-from dqgate.expr.nodes import IsNull
 from dqgate.plan.scans import AggregateScan, Count, KeyScan, Output, merging_function
 from dqgate.plan.scope import Group, Scope
 from dqgate.sql import INTERNAL
@@ -149,6 +148,4 @@ def _aggregate(output: Output) -> str:
         return str(output)
     if output.condition == TRUE:
         return "count(*)"
-    if isinstance(output.condition, IsNull):
-        return f"count(*) - count({output.condition.operand})"
     return f"count_if({output.condition})"

@@ -30,6 +30,11 @@ _SETTINGS = (
     "standard_conforming_strings = on",
     "jit = off",  # Compiling takes longer than a scan of millions of rows.
 )
+# With the default of 4 MB, the groups of a key spill to disk from about 20,000 on.
+_RAISE_WORK_MEM = (
+    "SELECT set_config('work_mem', '32MB', true)"
+    " WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB')"
+)
 # For each of PostgreSQL's types, the type that it is read as, and the SQL that reads it.
 _COLUMNS: dict[str, tuple[SqlType, str]] = {
     **dict.fromkeys(["int2", "int4", "int8"], ("int", "{}")),
@@ -97,6 +102,7 @@ class Postgres(SqlDatabase):
             self._begin(stack)
             for setting in (*_SETTINGS, f"TimeZone = {text_literal(self.zone.key)}"):
                 self._execute(f"SET LOCAL {setting}")
+            self.run(_RAISE_WORK_MEM)
             show = "SELECT current_setting('transaction_isolation'), getdatabaseencoding()"
             [(isolation, encoding)] = self.run(show)
             if encoding != "UTF8":
