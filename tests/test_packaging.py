@@ -9,7 +9,7 @@ import pytest
 
 from support import ROOT, program
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 
 def call(*command):

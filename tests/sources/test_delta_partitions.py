@@ -121,7 +121,7 @@ def test_a_run_on_one_partition_is_bound_to_the_whole_version(cli):
     assert "007,-3,-3" in cli("rows", run.gate_id).out
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_other_partitions_are_not_downloaded(bucket):
     files, url = bucket
     table(ROWS, "day")

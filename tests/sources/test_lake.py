@@ -19,7 +19,7 @@ import dqgate
 from gating import DAY, files_in, free_port, path_of
 from support import counts, csv, judge, rule, suite, write
 
-slow = pytest.mark.slow
+slow = pytest.mark.long
 POSITIVE = rule("close_positive")
 GOOD, BAD = b"symbol,close\nA,1\nB,2\n", b"symbol,close\nC,-3\n"
 PARTITION = {"dataset": "eod", "as_of": DAY}

@@ -17,7 +17,7 @@ import dqgate
 from gating import Receiver, current, project, run
 from support import write
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 OWN, VIEWER, REVIEWER = "the-single-token-0123", "a-viewers-token", "a-reviewers-token"
 PROXY = {"user_header": "X-User", "proxies": ["10.0.0.0/24"], "reviewers": ["desk"]}

@@ -28,7 +28,7 @@ from dqgate.reports import charts
 from support import rule, suite, write
 
 # ruff: noqa: F811 (the fixture `page` is imported)
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 TOKEN, SECRET = "a-token-for-these-tests", "ada@secret.example"
 MARKED = """x"'></textarea><img src=x.png><b id=injected>&amp;; y"""
