@@ -1,12 +1,26 @@
 """What can go wrong, and the exit code of each."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+_Error = TypeVar("_Error", bound="DqgateError")
 
 
 class DqgateError(Exception):
     """The base of every error that dqgate raises on purpose."""
 
     exit_code = 3
+    _quoted = ""
+
+
+def quoting(error: _Error, text: str) -> _Error:
+    """Notes that this part of the error's message comes from a database, and may hold its data."""
+    error._quoted = text
+    return error
+
+
+def quoted_in(error: DqgateError) -> str:
+    """Returns the part of the message that `quoting` has noted, which is empty if there is none."""
+    return error._quoted
 
 
 class Blocked(DqgateError):

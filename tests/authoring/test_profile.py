@@ -51,3 +51,9 @@ def test_sensitive_values_stay_out(cli):
 @pytest.mark.parametrize(("rows", "code"), [("a,b", 0), ("a,b / 1,2,3", 1)])
 def test_empty_and_unreadable_files(cli, rows, code):
     assert cli("profile", csv(rows)).code == code
+
+
+def test_an_unused_column_flag_is_reported_without_an_internal_name(cli):
+    printed = cli("profile", csv("x / 1"), "--column", "z=x").out
+    assert "--column z is no column of the suite" in printed
+    assert "_dq_" not in printed

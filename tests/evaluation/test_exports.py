@@ -124,3 +124,10 @@ def test_no_output_replaces_evidence_published_data_or_the_suite(cli, command):
     before = [path.read_bytes() for path in (published, evidence, checks)]
     assert cli(*command.format(published=published, evidence=evidence).split()).code == 2
     assert [path.read_bytes() for path in (published, evidence, checks)] == before
+
+
+def test_no_output_is_written_into_the_log_of_a_delta_table(cli):
+    write("table/_delta_log/00000000000000000000.json", "{}")
+    output = "table/_delta_log/00000000000000000001.json"
+    done = cli("rows", csv("close / -1"), "--suite", "eod_prices", "--output", output)
+    assert (done.code, Path(output).exists()) == (2, False)

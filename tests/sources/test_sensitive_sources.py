@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import dqgate
@@ -252,3 +253,19 @@ def test_a_key_that_is_reconciled_with_a_marked_one_is_masked():
     report = dqgate.check(csv(PEOPLE), checks, ref={"truth": truth})
     assert report["reconcile"].details["different"] == 1
     assert not leaks(rendered(report))
+
+
+@pytest.mark.parametrize("command", ["check", "profile"])
+@pytest.mark.parametrize(
+    ("url", "failing"),
+    [("sqlite:///p.db", "json_extract('{}', ssn)"), ("duckdb:///p.duckdb", "CAST(ssn AS BOOLEAN)")],
+)
+def test_what_a_database_says_of_a_value_is_withheld(cli, command, url, failing):
+    connect = sqlite3.connect if "sqlite" in url else duckdb.connect
+    with closing(connect(url.partition("///")[2])) as connection:
+        connection.execute(f"CREATE TABLE t AS SELECT 'x{SECRETS[0]}' AS ssn, 1 AS amount")
+        connection.execute(f"CREATE VIEW v AS SELECT *, {failing} AS broken FROM t")
+    done = cli(command, f"{url}#v", "--suite", suite_file(POSITIVE))
+    assert done.code > 1
+    assert "the cause is withheld" in done.err
+    assert not leaks(done.out + done.err)

@@ -3,7 +3,7 @@
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking.errors import may_quote_data
+from dqgate.evaluation.masking.errors import WITHHELD, may_quote_data
 from dqgate.reports.phrases import HIDDEN
 from dqgate.wording import clipped
 
@@ -20,6 +20,6 @@ def unreadable_message(error: Unreadable, job: Job) -> str:
 def cause_of(error: Exception, job: Job) -> str:
     """Returns why something could not be evaluated, unless that may quote sensitive data."""
     if job.has_secrets and may_quote_data(error):
-        return "it could not be evaluated; the cause is withheld, as it may hold sensitive data"
+        return f"it could not be evaluated; {WITHHELD}"
     known = isinstance(error, QueryError | ValueError | TypeError)
     return clipped(str(error) if known else f"{type(error).__name__}: {error}", 300)

@@ -24,6 +24,8 @@ def output_path(
         raise UsageError(f"{path}: the name must end in one of {', '.join(suffixes)}")
     if path.exists() and any(path.samefile(other) for other in inputs):
         raise UsageError(f"{path} is an input; writing there would destroy it")
+    if "_delta_log" in path.resolve().parts:
+        raise UsageError(f"{path} lies in the log of a Delta table; a file there would damage it")
     return path
 
 

@@ -55,3 +55,16 @@ def test_a_file_that_is_added_to_a_snapshot_blocks_it(cli, gate):
     csv("symbol,close / X,-1", snapshot / "more" / "c.csv")
     with pytest.raises(dqgate.Blocked, match=r"not checked: more/c\.csv"):
         gate.require("eod", DAY)
+
+
+@pytest.mark.parametrize("place", ["sqlite"], indirect=True)
+def test_revoked_rows_of_a_table_stay_revoked_however_they_are_selected(gate, place):
+    table = place.put({"batch": [1, 2], "close": [5.0, 6.0]}, "prices")
+
+    def checked(data, where=None):
+        return gate.run(data, suite(rule("close_positive")), dataset="eod", as_of=DAY, where=where)
+
+    gate.revoke(checked(table, "batch = 1").gate_id, "the vendor withdrew it")
+    assert checked(table, "batch=1").state == "revoked"
+    assert checked(table, "batch < 2").state == "revoked"
+    assert checked(table, "batch = 2").state == "released"

@@ -15,7 +15,7 @@ from sqlglot import exp
 
 from dqgate.engines.database import CopiedDatabase
 from dqgate.engines.type_mapping import from_duckdb
-from dqgate.errors import NoSuchData, RunError, UsageError
+from dqgate.errors import NoSuchData, RunError, UsageError, quoting
 from dqgate.sql import literal, quote
 
 _POLICY = "current_transaction_invalidation_policy"
@@ -144,9 +144,12 @@ def _map_errors() -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        message = f"the database says: {str(error).strip().splitlines()[0]}"
+        cause = str(error).strip().splitlines()[0]
+        message = f"the database says: {cause}"
         if isinstance(error, duckdb.BinderException | duckdb.ParserException):
             raise UsageError(message) from None
         if isinstance(error, duckdb.CatalogException):
             raise NoSuchData(message) from None
-        raise RunError(message) from None
+        if isinstance(error, duckdb.OperationalError):  # This is about a file, a lock or memory.
+            raise RunError(message) from None
+        raise quoting(RunError(message), cause) from None

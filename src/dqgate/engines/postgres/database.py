@@ -12,7 +12,7 @@ from dqgate.engines.portable.relations import DatabaseColumn
 from dqgate.engines.postgres import ENGINE
 from dqgate.engines.postgres.dialect import PostgresDialect, text_literal
 from dqgate.engines.type_mapping import SqlType, StoredType
-from dqgate.errors import NoSuchData, RunError, UsageError
+from dqgate.errors import NoSuchData, RunError, UsageError, quoting
 from dqgate.sql import quote
 
 # These are libpq's numbers for the state of a connection.
@@ -20,6 +20,7 @@ _IDLE = 0
 _IN_TRANSACTION = 2
 _ABOUT_THE_QUERY = ("0A", "21", "22", "42", "54")  # classes of SQLSTATE
 _ABOUT_A_VALUE = "22"  # A message of this class may quote data.
+_FROM_A_FUNCTION = ("2F", "38", "39", "P0")  # A view's function may put data into its message.
 _NO_PRIVILEGE = "42501"
 _CANCELLED = "57014"
 _LONGEST_TIMEOUT = 2**31 - 1  # in milliseconds
@@ -209,7 +210,8 @@ class Postgres(SqlDatabase):
             return _Denied(f"the database says: {message}")
         if state.startswith(_ABOUT_THE_QUERY):
             return QueryError(message, may_quote_data=state.startswith(_ABOUT_A_VALUE))
-        return RunError(f"the database says: {message}")
+        failure = RunError(f"the database says: {message}")
+        return quoting(failure, message) if state.startswith(_FROM_A_FUNCTION) else failure
 
     def _query(self, select: str) -> tuple[Any, list[tuple[Any, ...]]]:
         """Executes a query under the time limit, in a savepoint, so that a failure ends only it."""

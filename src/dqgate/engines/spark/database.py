@@ -12,7 +12,7 @@ from dqgate.engines.database import SqlDatabase
 from dqgate.engines.portable.relations import DatabaseColumn
 from dqgate.engines.spark.dialect import SparkDialect
 from dqgate.engines.type_mapping import SqlType
-from dqgate.errors import NoSuchData, RunError, UsageError
+from dqgate.errors import NoSuchData, RunError, UsageError, quoting
 
 _SETTINGS = {
     "spark.sql.ansi.enabled": "true",  # An overflow is an error, and not another number.
@@ -117,7 +117,8 @@ class Spark(SqlDatabase):
                 raise NoSuchData(f"Spark says: {message}") from None
             if state and state.startswith(_ABOUT_THE_QUERY):
                 raise QueryError(message) from None
-            raise RunError(f"Spark could not run: {message or type(error).__name__}") from None
+            failure = RunError(f"Spark could not run: {message or type(error).__name__}")
+            raise quoting(failure, message) from None
 
     def run(self, select: str) -> list[tuple[Any, ...]]:
         with self.deadline.limiting(self._interrupt), self._map_errors():

@@ -153,12 +153,13 @@ def _typed(given: _Input, scanned: _Scanned, job: Job) -> Relation:
 def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> Relation:
     """Returns the batch with a note on each mistyped name, as it could switch a mask off."""
     found = set(map(loose, batch.columns))
-    used = [*needs, *job.suite.columns]
+    used = [name for name in (*needs, *job.suite.columns) if name != EVERY_COLUMN]
     unfound = {}
     notes = list(batch.notes)
     for name, source in job.reported_options.get("column", {}).items():
         if loose(name) not in map(loose, used):
-            notes.append(f"--column {name} is no column of the suite. {closest(name, used)}")
+            hint = closest(name, used) if used else ""
+            notes.append(f"--column {name} is no column of the suite. {hint}".strip())
         elif loose(name) not in found:
             hint = "" if batch.has_secrets else closest(source, batch.headers)
             unfound[loose(name)] = f"--column {name}: the data has no {source!r}. {hint}".strip()

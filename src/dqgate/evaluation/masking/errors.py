@@ -1,4 +1,4 @@
-"""Masks the paths in the messages of errors."""
+"""Masks the paths, and what a database says of its data, in the messages of errors."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from dqgate.errors import DqgateError
+from dqgate.errors import DqgateError, quoted_in
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.paths import Mask, path_mask
 from dqgate.sources.inference.sensitivity import marked
@@ -14,13 +14,17 @@ from dqgate.sources.path_mask import PathMask
 from dqgate.storage.location import Location
 from dqgate.suite.reading import Reading
 
+WITHHELD = "the cause is withheld, as it may hold sensitive data"
+
 
 @contextmanager
 def masked_errors(job: Job) -> Iterator[None]:
-    """Removes the sensitive parts of the job's paths from an error that is raised within it."""
+    """Removes what may be sensitive from an error that is raised within it."""
     try:
         yield
     except DqgateError as error:
+        if job.has_secrets and (quoted := quoted_in(error)):
+            mask_message(error, lambda message: message.replace(quoted, WITHHELD))
         mask_message(error, path_mask(job))
         raise
 

@@ -1,13 +1,17 @@
 """A run's batch and refs: their hashes, and the copies that make up its snapshot."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from dqgate.columns import loose
+from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import batch_pushdown
 from dqgate.gate.evidence.content import Content, stamps
-from dqgate.gate.evidence.files import folder_of
+from dqgate.gate.evidence.files import Evidence, folder_of
 from dqgate.gate.evidence.fingerprints import checksum
 from dqgate.sources.base import Changed, Source
 from dqgate.sources.inference.binding import names_sought
@@ -49,15 +53,23 @@ class RunInputs:
         if [stamps(data) for data in self.sources.values()] != self._stamps:
             raise Changed(f"{self._job.data.label} changed while it was being checked; run again")
 
-    def complete_from(self, evaluation: Evaluation, schema_hash: str | None) -> None:
-        """Adds to the batch's description what only reading it could show."""
+    def complete_from(
+        self, evaluation: Evaluation, schema_hash: str | None, revoked: Iterable[Evidence]
+    ) -> None:
+        """Adds to the batch's description what only reading it could show.
+
+        `revoked` is the evidence of the partition's revoked runs.
+        """
         job = self._job
         if not job.data.is_copyable:
             # Such data has no bytes to hash, so it goes by its columns and a checksum of its rows.
             where = evaluation.report.options.get("where")
-            self.contents[BATCH] = self.batch.measured(
-                [schema_hash, where, checksum(evaluation, job)]
-            )
+            rows = checksum(evaluation, job)
+            own = self.batch.measured([schema_hash, where, rows])
+            # That hash also covers the table's label and filter. If a revoked run had the same rows
+            # under another spelling of those, this run takes its hash, and so stays revoked.
+            earlier = _hash_of_same_rows(revoked, schema_hash, rows) if rows else None
+            self.contents[BATCH] = replace(own, measures=earlier) if earlier else own
         elif evaluation.measurer:
             # A column that the files lack may have come from a `key=value` folder above them.
             sought = names_sought(job.reading.columns, job.needs(job.checks))
@@ -75,3 +87,19 @@ class RunInputs:
             copies.rename(aside)
             nested.parent.mkdir(parents=True)
             aside.rename(nested)
+
+
+def _hash_of_same_rows(
+    runs: Iterable[Evidence], schema_hash: str | None, checksum_of_rows: list[int]
+) -> str | None:
+    """Returns the content hash of the first of these runs that checked a table with these rows."""
+    for evidence in runs:
+        with suppress(Blocked):  # Without its evidence, nothing shows what the run checked.
+            content = evidence.content()
+            where = evidence.report().options.get("where")
+            if (
+                content.measured([schema_hash, where, checksum_of_rows]).measures
+                == content.measures
+            ):
+                return content.measures
+    return None

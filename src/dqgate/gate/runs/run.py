@@ -5,6 +5,7 @@ then. A run that is killed earlier leaves only files that nothing refers to.
 """
 
 import json
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -118,8 +119,14 @@ class _StartedRun:
         history = LedgerHistory(self.context, self.partition.dataset, self.partition.part)
         with evaluate(job, history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
-            self.inputs.complete_from(evaluation, schema)
+            self.inputs.complete_from(evaluation, schema, self._revoked_runs())
             return _Findings(self._report(evaluation.report, schema), schema, evaluation.memories)
+
+    def _revoked_runs(self) -> Iterator[Evidence]:
+        """Yields the evidence of the partition's revoked runs. The ledger is read on demand."""
+        with self.context.ledger.reading() as transaction:
+            revoked = transaction.runs.of_partition(self.partition, state="revoked")
+        yield from (Evidence(self.context.store, run) for run in revoked)
 
     def _report(self, report: Report, schema: str | None) -> Report:
         """Returns the suite's report with the run's identity, guards and warnings."""

@@ -19,7 +19,7 @@ from dqgate.engines.spec import EngineSpec
 from dqgate.engines.sqlalchemy_driver import driver_connection, is_from_sqlalchemy
 from dqgate.engines.type_mapping import STORED_TYPE
 from dqgate.engines.urls import path_in
-from dqgate.errors import RunError, UsageError
+from dqgate.errors import RunError, UsageError, quoting
 from dqgate.sources.frames.saving import read_saved_frame
 from dqgate.sources.model import Field, Part, RawTable, Reader
 from dqgate.sources.pushdown import Pushdown
@@ -101,7 +101,8 @@ def _read_in_place(engine: RemoteEngine, table: Table, query: Any, reader: Reade
     try:
         from_sql, columns = engine.database.describe(table.name, query)
     except QueryError as error:
-        raise UsageError(f"cannot read {table}: {error}") from None
+        failure = UsageError(f"cannot read {table}: {error}")
+        raise quoting(failure, str(error) if error.may_quote_data else "") from None
     if not columns:
         raise UsageError(f"{table} has no columns")
     notes = list(engine.database.notes)
