@@ -5,6 +5,8 @@ PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each has an environment of its own.
 EXTRAS := apprise delta postgres s3 spark web
+# `make test` runs these with the newest dependencies, and `make thorough` also with the oldest.
+MANY_EXAMPLES := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest
 SLOWEST ?= 15
 PYTEST := -q --durations=$(SLOWEST) $(if $(SEED),--hypothesis-seed=$(SEED))
 INSTALL := $(UV) pip install --quiet --compile-bytecode
@@ -50,7 +52,8 @@ lint: .venv/.dev
 test-floors: | $(UV)
 	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
-	.venv-floors/bin/pytest $(PYTEST) -n auto -m "not slow"
+	.venv-floors/bin/pytest $(PYTEST) -n auto -m "not slow" \
+		$(if $(THOROUGH),,$(MANY_EXAMPLES:%=--ignore-glob "*/test_%.py"))
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)

@@ -17,7 +17,7 @@ from support import ROOT, SEED, THOROUGH, rule, suite, write
 # The last commit before evaluation was rebuilt around a query plan. Move it to a later commit only
 # when a change of behaviour is intended, and the differences that this test prints are that change.
 REFERENCE_COMMIT = "03ea1d5"
-CASES = 1000 if THOROUGH else 6 * len(FORMS)
+CASES = 1000 if THOROUGH else 4 * len(FORMS)
 
 
 @pytest.mark.long

@@ -75,6 +75,10 @@ def generated_case(seed: int, number: int, inputs: Path) -> Case:
 
     case = Case(f"generated {number} ({form})", relative(data), relative(folder / "suite.yaml"))
     case.keywords = _keywords(random, form)
+    # Of these tables only the filtered rows are copied. A join on a smaller copy may give its rows
+    # in another order, and `reconcile` would then show other missing rows as its samples.
+    if form in ("duckdb", "delta") and "reconcile" in json.dumps(suite):
+        case.keywords.pop("where", None)
     refs = _write_refs(random, folder, truth, json.dumps(suite))
     case.keywords["ref"] = {name: relative(path) for name, path in refs.items()}
     if form == "frame":

@@ -62,8 +62,11 @@ def restore(saved, folder):
 @pytest.mark.parametrize("harm", ["kill_at", "full_at"])
 @pytest.mark.parametrize("work", ["first run", "pass", "fail", "approve", "revoke"])
 def test_harm_at_every_step(new_ledger, receiver, tmp_path, harm, work):
-    # Every kill point is tried. A full disk fails the same steps, so a sample of those will do.
-    stride = 1 if harm == "kill_at" or THOROUGH else 7
+    # Every kill point is tried on SQLite. A full disk and PostgreSQL have the same steps, and take
+    # much longer, so all but `make thorough` try a sample of those.
+    on_sqlite = new_ledger() is None
+    strides = {"kill_at": 1, "full_at": 11} if on_sqlite else {"kill_at": 7, "full_at": 19}
+    stride = 1 if THOROUGH else strides[harm]
     harm_steps(new_ledger, receiver, tmp_path, harm, work, stride)
 
 
