@@ -48,11 +48,12 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The oldest version of each dependency that pyproject.toml admits.
+# The oldest version of each dependency that pyproject.toml admits. No extra is installed there.
 test-floors: | $(UV)
 	$(UV) venv --quiet --clear --python '$(PYTHON)' .venv-floors
 	$(UV) pip install --quiet --python .venv-floors --resolution lowest-direct -e . --group test
 	.venv-floors/bin/pytest $(PYTEST) -n auto -m "not slow" \
+		--ignore tests/sources/test_delta_partitions.py \
 		$(if $(THOROUGH),,$(MANY_EXAMPLES:%=--ignore-glob "*/test_%.py"))
 
 bench: .venv/.dev .venv-airflow/.ready

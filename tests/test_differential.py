@@ -35,6 +35,7 @@ def test_results_are_those_of_the_reference_commit():
     assert int(re.search(r"(\d+) failed", done.stdout)[1]) >= 2 * CASES
 
 
+@pytest.mark.slow  # It writes a Delta table, which needs an extra.
 def test_a_few_cases_in_a_row_have_every_check_type(tmp_path):
     cases = [generated_case(SEED, number, tmp_path) for number in range(len(FORMS))]
     suites = [json.loads((tmp_path / case.suite).read_text()) for case in cases]

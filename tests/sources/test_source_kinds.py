@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from deltalake import write_deltalake
 
 import dqgate
 from dqgate.gate.evidence import files as evidence
@@ -69,8 +68,11 @@ def test_a_new_kind_is_gated_recorded_and_read_again(monkeypatch):
     assert counts(judge("close / 1 / 2 / 3", KNOWN, ref={"known": "dataset:eod"})) == (1, 3)
 
 
+@pytest.mark.slow  # The environment of the oldest dependencies has no extras.
 @pytest.mark.parametrize("kind", ["file", "frame", "delta"])
 def test_inputs_json_has_the_same_keys_for_each_kind(kind):
+    from deltalake import write_deltalake
+
     write_deltalake("table", pa.table({"close": [1]}))
     data = {"file": csv("close / 1"), "frame": [{"close": 1}], "delta": "table"}[kind]
     dqgate.Gate().run(data, suite(POSITIVE), **PARTITION)
