@@ -69,6 +69,13 @@ class Job:
         return guards + [check for check in self.suite.checks if check.enabled]
 
     @property
+    def sql_of_checks(self) -> list[SuiteSql]:
+        """The SQL that the suite gives its checks, as a parameter or as their `where`."""
+        written = (check.params.sql_from_suite() for check in self.checks)
+        parameters = [sql.parsed for sql in written if sql]
+        return parameters + [check.filter for check in self.checks if check.filter]
+
+    @property
     def sources(self) -> list[Source]:
         """The batch, the refs and the baseline."""
         sources = [self.data, *self.refs.values()]

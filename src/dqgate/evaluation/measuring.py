@@ -17,7 +17,7 @@ from dqgate.evaluation.measurements import ByGroup, Measurements, ScanSize
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.expr import TRUE, RawSql
 from dqgate.plan.planner import ALL_RULES, Facts, columns_worth_a_look, key_scan, plan_scans
-from dqgate.plan.scans import AggregateScan, KeyScan, QueryScan
+from dqgate.plan.scans import AggregateScan, KeyScan
 from dqgate.plan.scope import Group, Scope
 from dqgate.plan.steps import Answer, Request, Step
 
@@ -127,8 +127,6 @@ class Measurer:
         rows = executor.run(scan)
         for request, answer in step.answers.items():
             results.found[request] = converted(rows, partial(_read, answer))
-            if isinstance(scan, QueryScan):
-                results.found[request] = {(): Counts(rows[()][0], 0)}
         if isinstance(scan, AggregateScan):
             seen = sum(int(row[0] or 0) for row in rows.values())
             size = ScanSize(seen, only_in_scope=scan.source.where != TRUE)

@@ -26,7 +26,7 @@ from dqgate.plan.scans import (
     merging_function,
 )
 from dqgate.plan.scope import Scope
-from dqgate.plan.steps import Answer, Request, Step, ValueAnswer
+from dqgate.plan.steps import Answer, Request, RuleAnswer, Step, Total, ValueAnswer
 
 
 class PlannerRule(Enum):
@@ -87,7 +87,9 @@ def plan_scans(
     for together in shared.values():
         steps += map(planner.aggregate_step, planner.split_by_width(together))
     for request in sorted(alone, key=lambda request: isinstance(request[0], Repeats)):
-        answers = {request: ValueAnswer(0)}
+        answers: dict[Request, Answer] = {request: ValueAnswer(0)}
+        if isinstance(request[0], Query):  # Each row of a query is a violation.
+            answers[request] = RuleAnswer(violations=Total(plus=(0,)), evaluated=Total())
         if request in counts:
             answers[counts[request]] = ValueAnswer(1)
         steps.append(Step(planner.scan_of_its_own(request), answers))

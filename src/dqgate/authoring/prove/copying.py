@@ -13,7 +13,11 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.loading.connections import MOST_ROWS_UPLOADED, Engines
+from dqgate.evaluation.loading.connections import (
+    MOST_ROWS_UPLOADED,
+    Engines,
+    is_too_large_to_upload,
+)
 from dqgate.evaluation.loading.tables import load
 from dqgate.sql import INTERNAL, literal, quote
 from dqgate.suite.model import CheckSpec
@@ -57,9 +61,7 @@ def _write_healthy_rows(owner: Engine, local: DuckEngine, path: Path) -> None:
     """Writes the view `_HEALTHY` of the engine that has the data to Parquet, with row numbers."""
     name = _HEALTHY
     if owner is not local:
-        first = f"SELECT 1 AS one FROM {name} LIMIT {MOST_ROWS_UPLOADED + 1}"
-        [(rows,)] = owner.fetch(f"SELECT count(*) FROM ({first}) AS head").rows
-        if rows > MOST_ROWS_UPLOADED:
+        if is_too_large_to_upload(owner, name):
             raise UsageError(
                 f"prove copies at most {MOST_ROWS_UPLOADED:,} rows out of a database. "
                 "Narrow it with --where, or export it to Parquet"

@@ -24,6 +24,13 @@ if TYPE_CHECKING:
 MOST_ROWS_UPLOADED = 100_000
 
 
+def is_too_large_to_upload(engine: Engine, table: str) -> bool:
+    """Returns whether a table has more rows than may be copied to another engine."""
+    first_rows = f"SELECT 1 AS one FROM {table} LIMIT {MOST_ROWS_UPLOADED + 1}"
+    [(row_count,)] = engine.fetch(f"SELECT count(*) FROM ({first_rows}) AS head").rows
+    return bool(row_count > MOST_ROWS_UPLOADED)
+
+
 def batch_pushdown(job: Job) -> Pushdown | None:
     """Returns what lets the job's batch leave out filtered rows, or None if it has no filter."""
     return _pushdown(job, job.data, job.reading, job.needs(job.checks))
@@ -36,12 +43,9 @@ def _pushdown(
     filters = job.filters(data, is_ref=bool(ref_names))
     if not filters:
         return None
-    written = (check.params.sql_from_suite() for check in job.checks)
-    pieces = [sql.parsed for sql in written if sql]
-    pieces += [check.filter for check in job.checks if check.filter]
     renamed_needs = [
         partial(sql.needs_in, table)
-        for sql in pieces
+        for sql in job.sql_of_checks
         for table in ref_names or ["data"]
         if sql.needs_in
     ]
@@ -98,9 +102,7 @@ class Engines:
         """Returns a ref as a relation on the batch's engine, to which its rows are copied."""
         if owner is to:
             return relation
-        first_rows = f"SELECT 1 FROM {relation.name} LIMIT {MOST_ROWS_UPLOADED + 1}"
-        [(row_count,)] = owner.fetch(f"SELECT count(*) FROM ({first_rows})").rows
-        if row_count > MOST_ROWS_UPLOADED:
+        if is_too_large_to_upload(owner, relation.name):
             raise Unreadable(
                 f"it is not where the batch is, and has more than {MOST_ROWS_UPLOADED:,} rows to "
                 "carry there. Put the two in one database"

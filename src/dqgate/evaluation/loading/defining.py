@@ -46,10 +46,7 @@ def _needs_through_renaming(
 
     Which column `x` is can be told only once the table's columns are known.
     """
-    written = (check.params.sql_from_suite() for check in job.checks)
-    pieces = [sql.parsed for sql in written if sql]
-    pieces += [check.filter for check in job.checks if check.filter]
-    if not (tracers := [sql.needs_in for sql in pieces if sql.needs_in]):
+    if not (tracers := [sql.needs_in for sql in job.sql_of_checks if sql.needs_in]):
         return {}
     found = strongest(*(trace(table, relation.visible) for trace in tracers))
     spellings = {column.name: spelling for spelling, column in relation.columns.items()}
