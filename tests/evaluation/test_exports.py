@@ -131,3 +131,16 @@ def test_no_output_is_written_into_the_log_of_a_delta_table(cli):
     output = "table/_delta_log/00000000000000000001.json"
     done = cli("rows", csv("close / -1"), "--suite", "eod_prices", "--output", output)
     assert (done.code, Path(output).exists()) == (2, False)
+
+
+@pytest.mark.parametrize("attempt", range(8))
+def test_rows_of_files_with_different_layouts_are_parted_alike_each_time(cli, attempt):
+    # Such files are read as a union, whose rows DuckDB before 1.5.6 numbered in a race.
+    csv("id,v / 1,5 / 2,6", "batch/a.csv")
+    csv("v,id / 7,3 / 8,4", "batch/b.csv")
+    write("batch/c.jsonl", '{"id": 5, "v": 9}\n{"id": 6, "v": -1}\n')
+    checks = write("s.json", json.dumps(suite(rule("range", column="v", min=0))))
+    done = cli("rows", "batch", "--suite", checks, "--output", "bad.csv", "--good", "good.csv")
+    assert done.code == 0, done.err
+    assert Path("bad.csv").read_text().split() == ["id,v,dq_failed_checks", "6,-1,range"]
+    assert Path("good.csv").read_text().split() == ["id,v", "1,5", "2,6", "3,7", "4,8", "5,9"]
