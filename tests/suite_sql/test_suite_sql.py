@@ -163,3 +163,11 @@ def test_the_names_that_sql_defines(sql, changed, unchanged):
 )
 def test_a_cte_hides_a_table_only_where_it_is_in_scope(sql, tables):
     assert parse(sql, "query").tables == tables
+
+
+@pytest.mark.parametrize(
+    ("sql", "violations"),
+    [("s ~ 'a.c'", 1), ("s !~ 'a.c'", 2), ("regexp_full_match(s, 'a.c')", 2)],
+)
+def test_the_pattern_operator_matches_any_part_of_the_text(sql, violations):
+    assert counts(judge("s / abc / xabcx / other", rule("condition", sql=sql))) == (violations, 3)

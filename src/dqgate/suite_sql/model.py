@@ -19,6 +19,7 @@ class Render(Protocol):
 
         `void` names the columns that have no value and so no type. They become a bare NULL, which
         fits whatever it meets. `tables` are those that it reads, for the types of their columns.
+        It raises `LookupError` if the SQL does not fit them.
         """
 
 

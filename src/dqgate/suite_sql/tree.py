@@ -19,6 +19,7 @@ from dqgate.suite_sql.guards import guard
 from dqgate.suite_sql.literals import keep_digits
 from dqgate.suite_sql.model import Shape, SuiteSql, Tables
 from dqgate.suite_sql.references import is_batch_column, referenced_columns, referenced_tables
+from dqgate.suite_sql.session_names import require_columns
 
 _PLAIN_COMPARISONS = (
     *(exp.And, exp.Or, exp.Paren, exp.Column, exp.Identifier, exp.In, exp.Between),
@@ -71,6 +72,8 @@ def _render(
     tables: Tables | None = None,
 ) -> str:
     """Returns the SQL to run. `model.Render` describes the arguments."""
+    if tables:
+        require_columns(parsed, tables)
     tables = tables or {}
     tree = exp.Paren(this=parsed.copy())
     for column in list(tree.find_all(exp.Column)):
