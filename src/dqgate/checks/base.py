@@ -67,7 +67,7 @@ class Context:
 
 def from_suite(sql: SuiteSql, context: Context) -> Expr:
     """Returns a piece of a suite's SQL as an expression, with the columns that it reads."""
-    reads = None if sql.words is None else frozenset(map(quote, sql.words))
+    reads = None if sql.may_read_unnamed else frozenset(map(quote, sql.words))
     return RawSql(context.render(sql), reads=reads, has_distinct=sql.has_distinct)
 
 

@@ -36,9 +36,9 @@ class SuiteSql:
     windowed: bool = False  # whether it has a window function outside any subquery
     has_subquery: bool = False
     has_distinct: bool = False
-    # Every word in it, which includes each column that it reads by name. It is None where the SQL
-    # may also read columns that it does not name.
-    words: frozenset[str] | None = None
+    # Every word in it, in lower case. That includes each column that it reads by name.
+    words: frozenset[str] = frozenset()
+    may_read_unnamed: bool = True  # whether it may also read columns that it does not name
     # Returns its needs of one table, given that table's name and columns. It is set only where
     # the SQL can rename columns.
     needs_in: Callable[[str, Sequence[str]], dict[str, Need]] | None = None

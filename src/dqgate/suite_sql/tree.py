@@ -17,9 +17,9 @@ from dqgate.suite_sql.confinement import parse_confined
 from dqgate.suite_sql.conversions import keep_text_whole
 from dqgate.suite_sql.guards import guard
 from dqgate.suite_sql.literals import keep_digits
+from dqgate.suite_sql.lookups import require_own_columns
 from dqgate.suite_sql.model import Shape, SuiteSql, Tables
 from dqgate.suite_sql.references import is_batch_column, referenced_columns, referenced_tables
-from dqgate.suite_sql.session_names import require_columns
 
 _PLAIN_COMPARISONS = (
     *(exp.And, exp.Or, exp.Paren, exp.Column, exp.Identifier, exp.In, exp.Between),
@@ -32,6 +32,10 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
     tree = parse_confined(text, shape)
     needs, mentions = referenced_columns(tree)
     has_subquery = tree.find(exp.Query) is not None
+    # The tree does not show each column as one: `name` is a column in `name.upper()`, and `addr`
+    # in `addr.geo.lat`. The tokens have them all.
+    words = frozenset(token.text.lower() for token in sqlglot.tokenize(text, read="duckdb"))
+    has_star = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
     return SuiteSql(
         render=partial(_render, tree, shape),
         needs=needs,
@@ -39,22 +43,12 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
         tables=referenced_tables(tree) - {"data"},
         has_subquery=has_subquery,
         has_distinct=tree.find(exp.Distinct) is not None,
-        words=None if has_subquery else _words(text, tree),
+        words=words,
+        may_read_unnamed=has_subquery or has_star or "data" in words,
         needs_in=partial(_needs_in, tree) if has_subquery else None,
         uses_as_of=tree.find(exp.Placeholder) is not None,
         windowed=any(not window.find_ancestor(exp.Query) for window in tree.find_all(exp.Window)),
     )
-
-
-def _words(text: str, tree: Any) -> frozenset[str] | None:
-    """Returns the words of an expression, or None if it may read a whole row.
-
-    They come from the tokens, as the tree does not show each column as one: `name` is a column in
-    `name.upper()`, and `addr` in `addr.geo.lat`.
-    """
-    words = frozenset(token.text.lower() for token in sqlglot.tokenize(text, read="duckdb"))
-    has_star = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
-    return None if has_star or "data" in words else words
 
 
 def _needs_in(tree: Any, table: str, columns: Sequence[str]) -> dict[str, Need]:
@@ -72,9 +66,8 @@ def _render(
     tables: Tables | None = None,
 ) -> str:
     """Returns the SQL to run. `model.Render` describes the arguments."""
-    if tables:
-        require_columns(parsed, tables)
     tables = tables or {}
+    require_own_columns(parsed, tables)
     tree = exp.Paren(this=parsed.copy())
     for column in list(tree.find_all(exp.Column)):
         if column.name in void and is_batch_column(column):

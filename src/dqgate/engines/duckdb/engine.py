@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from itertools import count
@@ -16,6 +16,7 @@ from dqgate.checks.moments import with_nanosecond
 from dqgate.columns import Column
 from dqgate.engines.base import Buckets, Engine, QueryError, QueryResult, dense_part
 from dqgate.engines.deadline import Deadline
+from dqgate.engines.duckdb import session_values
 from dqgate.engines.resources import Resources
 from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals, quote
@@ -104,6 +105,11 @@ class DuckEngine(Engine):
         except duckdb.Error as error:
             raise _own_error(error) from None
         return name
+
+    def hide_session_values(self, names: Collection[str]) -> None:
+        """Makes these names mean only columns. DuckDB has values for some, such as `user`."""
+        for statement in session_values.hiding_statements(names):
+            self.execute(statement)
 
     def confine(self, paths: Iterable[str]) -> None:
         """Locks all settings, and all files but these. It must be called before a suite's SQL."""
@@ -212,5 +218,5 @@ def _own_error(error: duckdb.Error) -> Exception:
         return RunError(first)
     # These arise before any row is read, so their messages cannot quote one.
     before_running = duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException
-    message = first.partition("Error: ")[2] or first
+    message = session_values.explained(first.partition("Error: ")[2] or first)
     return QueryError(message, may_quote_data=not isinstance(error, before_running))

@@ -56,7 +56,8 @@ _CAST_TARGETS: dict[str, SqlType] = {
 }
 _DEFAULT_SCALE = "3"  # of a DECIMAL without brackets, in DuckDB
 _MOST_INTEGER_DIGITS = 18  # Any number of this length fits in 64 bits.
-_READS_ROWS = (exp.Column, exp.Star, exp.Query, exp.Window, exp.Filter)
+# sqlglot takes a column that is named `session_user` for a function.
+_READS_ROWS = (exp.Column, exp.SessionUser, exp.Star, exp.Query, exp.Window, exp.Filter)
 # The least constant that a suite may give for each argument after the first. Below these, engines
 # count differently from the end of a text, or round differently.
 _LEAST_CONSTANTS = {"substring": (1, 0), "left": (0,), "right": (0,), "round": (0,)}
@@ -293,7 +294,9 @@ class _DerivationTranslator(ExpressionTranslator):
 def _can_be_evaluated(node: Any) -> bool:
     """Returns whether the node reads no rows, and is no step that only the translation knows."""
     is_step = called_name(node).startswith("_")
-    return not (isinstance(node, _READS_ROWS) or is_aggregate(node) or is_step)
+    # In `name.upper()`, the column stands in the tree as a bare identifier.
+    is_a_column = isinstance(node, exp.Dot) and isinstance(node.this, exp.Identifier)
+    return not (isinstance(node, _READS_ROWS) or is_a_column or is_aggregate(node) or is_step)
 
 
 def _refuse_unportable_call(node: Any, name: str, values: list[Value]) -> None:

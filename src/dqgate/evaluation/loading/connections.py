@@ -58,8 +58,11 @@ class Engines:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._stack = ExitStack()
+        filters = [sql for source in job.sources for sql in job.filters(source)]
+        words = {word for sql in (*job.sql_of_checks, *filters) for word in sql.words}
         local = DuckEngine(job.suite.timezone, Deadline(job.timeout), job.resources)
         self.local = self._stack.enter_context(local)
+        self.local.hide_session_values(words)
 
     def __enter__(self) -> Self:
         return self
