@@ -19,6 +19,9 @@ from dqgate.errors import NoSuchData, RunError, UsageError, quoting
 from dqgate.sql import literal, quote
 
 _POLICY = "current_transaction_invalidation_policy"
+# Under this policy, an error of the parser or the binder leaves a transaction open.
+_IS_VERSION_1 = duckdb.__version__.startswith("1.")
+_LENIENT_POLICY = "STANDARD_POLICY" if _IS_VERSION_1 else "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE"
 _NO_LIMIT = 2**62 - 1
 _PLAIN_NODES = (
     *(exp.And, exp.Or, exp.Paren),
@@ -54,10 +57,9 @@ class CallersDuckDB(CopiedDatabase):
 
     def _survive_wrong_names(self, stack: ExitStack) -> None:
         """Keeps a misspelt name from aborting the caller's transaction, until `stack` closes."""
-        setting = f"SELECT value FROM duckdb_settings() WHERE name = '{_POLICY}'"
-        for (before,) in self._connection.execute(setting).fetchall():  # Not all versions have it.
-            self._connection.execute(f"SET {_POLICY} = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")
-            stack.callback(self._restore_policy, before)
+        [(before,)] = self._connection.execute(f"SELECT current_setting('{_POLICY}')").fetchall()
+        self._connection.execute(f"SET {_POLICY} = {literal(_LENIENT_POLICY)}")
+        stack.callback(self._restore_policy, before)
 
     def _restore_policy(self, policy: str) -> None:
         with suppress(duckdb.TransactionException):
