@@ -1,4 +1,4 @@
-"""`Job`: everything that a verdict depends on. `preparing.prepare.prepare_job` makes one."""
+"""`Job`: everything that a verdict depends on. `preparing.prepare_job` makes one."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime

@@ -77,7 +77,7 @@ def prepare_job(
         timeout=timeout,
         resources=resources,
         progress=progress,
-        explain=_query_shower(options.explain),
+        explain=_explain_callback(options.explain),
     )
     return masked_job(job)
 
@@ -167,7 +167,7 @@ def _notes_on_unused_time(as_of: date | str | None) -> tuple[str, ...]:
     return (f"--as-of is a date, so its time ({time_of_day}) is not used",)
 
 
-def _query_shower(explain: bool | ShowQuery) -> ShowQuery | None:
+def _explain_callback(explain: bool | ShowQuery) -> ShowQuery | None:
     if callable(explain):
         return explain
     return _print_query if explain else None

@@ -258,7 +258,7 @@ class GateService:
             stack.enter_context(masked_errors(job))
             paths = []
             if arguments.report:
-                inputs = [*job.files, *job.suite._files, *local_file(arguments.contract)]
+                inputs = [*job.files, *local_file(arguments.contract)]
                 paths = report_paths(arguments.report, inputs)
             outputs.require_outside(self.context, paths, target)
             request = RunRequest(job, identity.with_version_of(job.data), target, paths)

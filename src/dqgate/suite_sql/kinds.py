@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from dqgate.columns import Column
 from dqgate.suite_sql.model import Tables
-from dqgate.suite_sql.syntax import defined_names, is_cast_to_time
+from dqgate.suite_sql.syntax import cte_names, defined_names, is_cast_to_time, sources_of
 
 Kind = Literal["text", "exact number", "time"]
 
@@ -20,7 +20,7 @@ class ExpressionKinds:
     def __init__(self, tree: Any, tables: Tables) -> None:
         self._tables = tables
         self._defined_in_sql = defined_names(tree, with_unchanged=False)
-        self._ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+        self._ctes = cte_names(tree)
 
     def of(self, node: Any) -> Kind | None:
         """Returns the node's kind, or None where it is another or is not certain."""
@@ -56,9 +56,8 @@ class ExpressionKinds:
         while select:
             sources = [
                 source
-                for source in select.find_all(exp.Table, exp.Subquery)
-                if source.parent_select is select
-                and isinstance(source.parent, exp.From | exp.Join)
+                for source in sources_of(select)
+                if isinstance(source, exp.Table | exp.Subquery)
                 and qualifier in ("", source.alias_or_name.lower())
             ]
             stored = [source.name.lower() for source in sources if self._is_stored(source)]

@@ -9,22 +9,21 @@ from typing import Any
 from sqlglot import exp
 
 from dqgate.suite_sql.model import Tables
+from dqgate.suite_sql.syntax import cte_names, sources_of
 from dqgate.wording import some
 
 
 def require_own_columns(tree: Any, tables: Tables) -> None:
     """Raises `LookupError` if a subquery of IN, ANY or ALL returns only the outer row's values."""
-    ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
-    for select in tree.find_all(exp.Select):
-        sources = _sources(select)
-        names = [source.name.lower() for source in sources if isinstance(source, exp.Table)]
-        are_stored = len(names) == len(sources) and set(names) <= tables.keys() - ctes
-        if not (sources and are_stored and _is_a_lookup(select)):
+    stored = tables.keys() - cte_names(tree)
+    for select in filter(_is_a_lookup, tree.find_all(exp.Select)):
+        sources = sources_of(select)
+        if not sources or not all(_has_its_stored_columns(source, stored) for source in sources):
             continue
+        names = [source.name.lower() for source in sources]
         own = {column.lower() for name in names for column in tables[name].visible}
-        own.update(source.alias_or_name.lower() for source in sources)  # each is a whole row
-        if any(source.alias_column_names or source.args.get("pivots") for source in sources):
-            continue  # The columns then have other names than in the stored table.
+        # A table's name or alias stands for its whole row.
+        own.update(source.alias_or_name.lower() for source in sources)
         for output in select.expressions:
             columns = list(output.find_all(exp.Column))
             is_outer = [not one.table and one.name.lower() not in own for one in columns]
@@ -32,10 +31,11 @@ def require_own_columns(tree: Any, tables: Tables) -> None:
                 raise LookupError(f"no column {columns[0].name} in {some(names)}")
 
 
-def _sources(select: Any) -> list[Any]:
-    """Returns what follows FROM and each JOIN of a SELECT."""
-    clauses = select.find_all(exp.From, exp.Join)
-    return [clause.this for clause in clauses if clause.parent_select is select]
+def _has_its_stored_columns(source: Any, stored: set[str]) -> bool:
+    """Returns whether a source is one of the stored tables, with no column renamed or pivoted."""
+    if not isinstance(source, exp.Table) or source.name.lower() not in stored:
+        return False
+    return not (source.alias_column_names or source.args.get("pivots"))
 
 
 def _is_a_lookup(select: Any) -> bool:

@@ -39,6 +39,17 @@ def is_cast_to_time(node: Any) -> bool:
     return isinstance(node, exp.Cast) and node.to.is_type("date", *TIMESTAMP_TYPES)
 
 
+def cte_names(tree: Any) -> set[str]:
+    """Returns the names of all the CTEs in the SQL, in lower case."""
+    return {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+
+
+def sources_of(select: Any) -> list[Any]:
+    """Returns what follows FROM and each JOIN of a SELECT, leaving out those of its subqueries."""
+    clauses = select.find_all(exp.From, exp.Join)
+    return [clause.this for clause in clauses if clause.parent_select is select]
+
+
 def defined_names(tree: Any, *, with_unchanged: bool) -> set[str]:
     """Returns the column names that the SQL itself gives, as in `a + 1 AS b` and `t(x, y)`.
 

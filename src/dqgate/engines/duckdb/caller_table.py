@@ -19,8 +19,8 @@ from dqgate.errors import NoSuchData, RunError, UsageError, quoting
 from dqgate.sql import literal, quote
 
 _POLICY = "current_transaction_invalidation_policy"
-# Under this policy, an error of the parser or the binder leaves a transaction open.
 _IS_VERSION_1 = duckdb.__version__.startswith("1.")
+# Under this policy, an error of the parser or the binder leaves a transaction open.
 _LENIENT_POLICY = "STANDARD_POLICY" if _IS_VERSION_1 else "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE"
 _NO_LIMIT = 2**62 - 1
 _PLAIN_NODES = (

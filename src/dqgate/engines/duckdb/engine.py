@@ -213,8 +213,8 @@ def _own_error(error: duckdb.Error) -> Exception:
     first = text.partition("\n")[0]
     if isinstance(error, duckdb.OutOfMemoryException):
         return RunError("out of memory; raise --memory-limit, or lower --threads")
-    is_of_the_machine = any(words in first for words in _SYSTEM_ERRORS)
-    if isinstance(error, duckdb.FatalException) or is_of_the_machine:
+    is_system_error = any(words in first for words in _SYSTEM_ERRORS)
+    if isinstance(error, duckdb.FatalException) or is_system_error:
         return RunError(first)
     # These arise before any row is read, so their messages cannot quote one.
     before_running = duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException

@@ -97,9 +97,7 @@ def _hash_of_same_rows(
         with suppress(Blocked):  # Without its evidence, nothing shows what the run checked.
             content = evidence.content()
             where = evidence.report().options.get("where")
-            if (
-                content.measured([schema_hash, where, checksum_of_rows]).measures
-                == content.measures
-            ):
+            with_these_rows = content.measured([schema_hash, where, checksum_of_rows])
+            if with_these_rows.measures == content.measures:
                 return content.measures
     return None

@@ -24,6 +24,7 @@ from dqgate.suite_sql.lineage.outputs import (
     stored,
 )
 from dqgate.suite_sql.lineage.star import expand_star
+from dqgate.suite_sql.syntax import cte_names
 
 _COUNTS = (exp.Count, exp.CountIf, exp.Exists)
 _COPYING = (exp.Paren, exp.Alias, exp.Coalesce, exp.Nullif, exp.Subquery)
@@ -47,7 +48,7 @@ class QueryLineage:
         self.matches: list[tuple[Output, Output]] = []  # the sides of each test for equality
         self.sorted_by: list[Output] = []  # what is ordered without being named
         read = [table.name.lower() for table in query.find_all(exp.Table) if table.name]
-        ctes = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
+        ctes = cte_names(query)
         # An output that comes from every column of every table that the query reads.
         self.everything = merged(
             output
