@@ -39,7 +39,7 @@ class CheckRequest:
 
 
 def check(
-    data: Any,
+    data: Any = None,
     suite: SuiteLike | None = None,
     *,
     as_of: date | str | None = None,
@@ -137,26 +137,26 @@ def protect_gate_files(
 @contextmanager
 def prepared(request: CheckRequest, progress: Progress) -> Iterator[tuple[Job, History | None]]:
     """Yields a request's job, and its dataset's history. It opens the store only if it must."""
-    suite = request.suite
-    options = request.options
-    dataset = request.dataset
-    history = None
-    with ExitStack() as stack:
-        if dataset is not None or _refers_to_a_dataset(options):
-            from dqgate.gate.partition import dataset_id, part_id
-            from dqgate.gate.runs.history import LedgerHistory
-            from dqgate.gate.service import GateService
+    data, suite, options = request.data, request.suite, request.options
+    if request.dataset is not None or _refers_to_a_dataset(options):
+        from dqgate.gate.runs.jobs import Batch
+        from dqgate.gate.service import GateService
 
-            gate = GateService(request.store, request.ledger)
-            options = gate.resolve_options(options, dataset, request.as_of, stack)
-            if dataset is not None:
-                if suite is None:
-                    suite = gate.context.project.suite_of(dataset)
-                history = LedgerHistory(gate.context, dataset_id(dataset), part_id(request.part))
-        if suite is None:
-            raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
-        job = prepare_job(request.data, suite, options, as_of=request.as_of, progress=progress)
-        yield job, history
+        gate = GateService(request.store, request.ledger, progress)
+        batch = Batch.named(gate.context, request.dataset, request.as_of, request.part)
+        with ExitStack() as stack:
+            yield gate.prepare(batch, data, suite, options, stack), batch.history(gate.context)
+        return
+    if data is None:
+        raise UsageError("give DATA, or a --dataset that has `data` in dqgate.yaml")
+    if suite is None:
+        raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
+    yield (
+        prepare_job(
+            data, suite, options, as_of=request.as_of, part=request.part, progress=progress
+        ),
+        None,
+    )
 
 
 def _refers_to_a_dataset(options: RunOptions) -> bool:

@@ -42,6 +42,8 @@ class Context:
     drift: DriftConfig = DEFAULTS
     by: tuple[Column, ...] = ()
     rows: int = 0  # in the scope and group that is being judged
+    as_of_time: datetime | None = None  # the start, in UTC, of a period shorter than a day
+    part: str | None = None
 
     def __getitem__(self, name: str) -> Column:
         return self.batch.columns[name]

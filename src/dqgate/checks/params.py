@@ -22,7 +22,8 @@ def _text(value: object) -> object:
     return str(value) if isinstance(value, int | float | Decimal | date) else value
 
 
-def _listed(value: object) -> object:
+def listed(value: object) -> object:
+    """Lets one value be written without a list around it."""
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -105,11 +106,11 @@ def _distance(value: object) -> str:
 Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float | bool)]
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Texts = Annotated[
-    tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=Text | list[Text])
+    tuple[Text, ...], BeforeValidator(listed, json_schema_input_type=Text | list[Text])
 ]
 Names = Annotated[
     tuple[Name, ...],
-    BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+    BeforeValidator(listed, json_schema_input_type=str | list[str]),
     AfterValidator(_not_empty),
 ]
 Bound = Annotated[

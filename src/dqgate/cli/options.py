@@ -14,6 +14,13 @@ Data = Annotated[
     list[str],
     Argument(metavar="DATA...", help="Files, folders, globs, s3://... or a database URL."),
 ]
+OptionalData = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[DATA...]",
+        help="Files, folders, globs, s3://... or a database URL. By default, the dataset's `data`.",
+    ),
+]
 Suite = Annotated[
     str | None,
     Option(metavar="NAME", help="A path, a suite in dq/suites/, or a built-in such as eod_prices."),

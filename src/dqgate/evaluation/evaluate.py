@@ -61,7 +61,14 @@ def evaluate(job: Job, history: History | None = None) -> Iterator[Evaluation]:
 def _evaluate(job: Job, tables: Tables, history: History | None, local: DuckEngine) -> Evaluation:
     calendar = calendar_of(job.suite.calendar)
     context = Context(
-        tables.batch, tables.refs, job.as_of, job.now, calendar, job.suite.drift_config
+        tables.batch,
+        tables.refs,
+        job.as_of,
+        job.now,
+        calendar,
+        job.suite.drift_config,
+        as_of_time=job.as_of_time,
+        part=job.part,
     )
     specs = [spec for spec in job.checks if not isinstance(spec.params, FIXED_GUARDS)]
     checks = [bind(spec, context, tables.unreadable_refs) for spec in specs]

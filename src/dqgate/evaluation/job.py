@@ -27,6 +27,8 @@ class Job:
     suite: Suite
     reading: Reading  # the suite's, with the call's columns and constants
     as_of: date | None
+    as_of_time: datetime | None = None  # the start, in UTC, of a period shorter than a day
+    part: str | None = None
     now: datetime
     where: SuiteSql | None
 

@@ -1,5 +1,6 @@
 """Parses the dates, times and conditions of a call. Each function raises `UsageError`."""
 
+from contextlib import suppress
 from datetime import date, datetime, tzinfo
 
 from dqgate.errors import UsageError
@@ -13,6 +14,19 @@ def parse_date(value: date | str, flag: str = "--as-of") -> date:
     except ValueError:
         raise UsageError(f"{flag} takes a date such as 2026-02-12, not {value!r}") from None
     return moment.date() if isinstance(moment, datetime) else moment
+
+
+def time_in(as_of: date | str | None) -> datetime | None:
+    """Returns the moment that an as-of value names, or None if it is only a date."""
+    if as_of is None or (isinstance(as_of, date) and not isinstance(as_of, datetime)):
+        return None
+    text = as_of.isoformat() if isinstance(as_of, datetime) else str(as_of)
+    with suppress(ValueError):
+        date.fromisoformat(text)
+        return None
+    with suppress(ValueError):  # A value that is no date at all is refused elsewhere.
+        return datetime.fromisoformat(text)
+    return None
 
 
 def parse_clock(now: datetime | str | None, zone: tzinfo) -> datetime:

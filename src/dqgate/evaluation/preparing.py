@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.errors import masked_while_finding
 from dqgate.evaluation.masking.jobs import masked_job
 from dqgate.evaluation.parsing import parse_clock, parse_date, parse_row_filter
+from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions, ShowQuery
 from dqgate.sources.base import Source
@@ -39,12 +41,21 @@ def prepare_job(
     options: RunOptions = NO_OPTIONS,
     *,
     as_of: date | str | None = None,
+    as_of_time: datetime | None = None,
+    part: str | None = None,
     progress: Progress = quiet,
 ) -> Job:
-    """Returns the job of a call. Raises `UsageError`, or `RunError` if data cannot be found."""
+    """Returns the job of a call. Raises `UsageError`, or `RunError` if data cannot be found.
+
+    `as_of_time` is the start of the partition's period, where that is shorter than a day.
+    """
     # The arguments come first, so that a wrong call is reported even where a file is missing.
     suite = Suite.load(suite)
     day = None if as_of is None else parse_date(as_of)
+    notes = _notes_on_unused_time(as_of)
+    paths = PathValues(day, as_of_time, part, has_unused_time=bool(notes))
+    data = paths.fill(data)
+    options = with_paths_filled(options, paths)
     now = parse_clock(options.now, suite.zone)
     where = None if options.where is None else parse_row_filter(options.where)
     reading = _with_overrides(suite, options.column or {}, options.constant or {})
@@ -67,19 +78,31 @@ def prepare_job(
         suite=suite,
         reading=reading,
         as_of=day,
+        as_of_time=as_of_time,
+        part=part,
         now=now,
         where=where,
         data=sources.batch,
         refs=sources.refs,
         baseline=sources.baseline,
         reported_options=_reported_options(options, sources, reading, now),
-        notes=_notes_on_unused_time(as_of),
+        notes=notes,
         timeout=timeout,
         resources=resources,
         progress=progress,
         explain=_explain_callback(options.explain),
     )
     return masked_job(job)
+
+
+def with_paths_filled(options: RunOptions, paths: PathValues) -> RunOptions:
+    """Returns the options with `{as_of}` and `{part}` filled in where they name data."""
+    return replace(
+        options,
+        ref={name: paths.fill(data) for name, data in (options.ref or {}).items()},
+        baseline=paths.fill(options.baseline),
+        table=paths.fill(options.table),
+    )
 
 
 def _with_overrides(

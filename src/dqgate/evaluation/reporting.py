@@ -10,6 +10,7 @@ from dqgate.errors import Unreadable
 from dqgate.evaluation.errors import unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging.results import check_result
+from dqgate.periods import utc_text
 from dqgate.reports.model import CheckResult, Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.suite.provenance import git_commit
@@ -49,6 +50,7 @@ def build_report(
             checks.append(result)
     return Report(
         as_of_date=job.as_of.isoformat() if job.as_of else None,
+        as_of_time=utc_text(job.as_of_time) if job.as_of_time else None,
         dq_suite_version=job.suite.suite_version,
         summary=Summary.of(checks, rows, is_closed_day),
         scorecard=scorecard(checks if rows is not None else ()),

@@ -32,7 +32,7 @@ class Gate:
 
     def run(
         self,
-        data: Any,
+        data: Any = None,
         suite: SuiteLike | None = None,
         *,
         dataset: str | None = None,

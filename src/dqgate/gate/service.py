@@ -11,14 +11,12 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.errors import masked_errors
 from dqgate.evaluation.parsing import parse_clock, parse_date
-from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate import outputs, recovery
@@ -30,20 +28,19 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import ContractLike, local_file, read_contract
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.hints import CommandHints
+from dqgate.gate.layout import partition_of_contract, partition_to_read
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.notify.channels import NoticeChannels
 from dqgate.gate.notify.destination import Destination
 from dqgate.gate.notify.outbox import Delivery
-from dqgate.gate.partition import PartitionKey, dataset_id
+from dqgate.gate.partition import dataset_id
 from dqgate.gate.publish.targets import target_at
 from dqgate.gate.release import released_run
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.backfill import Day, days_between
-from dqgate.gate.runs.references import newest_released
+from dqgate.gate.runs.jobs import Batch, job_for, resolve_options
 from dqgate.gate.runs.request import RunArguments, RunIdentity, RunRequest
 from dqgate.gate.runs.run import execute
-from dqgate.gate.settings.options import with_dataset_settings
-from dqgate.gate.settings.project import DATASET_PREFIX
 from dqgate.gate.update_queues import CatalogQueues
 from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
 from dqgate.gate.views.status import PartitionStatus, status
@@ -125,18 +122,17 @@ class GateService:
         """Returns the released run of a contract or a partition. Raises `Blocked`."""
         if contract is None:
             stated = None
-            partition = PartitionKey.of(dataset, as_of, part)
+            partition = partition_to_read(self.context, dataset, as_of, part)
         elif (dataset, as_of, part) != (None, None, None):
             raise UsageError("give a contract, or else --dataset and --as-of")
         else:
             try:
                 stated = read_contract(contract)
-                partition = PartitionKey.of(
-                    stated.get("dataset_id"), stated.get("as_of_date"), stated.get("part")
-                )
+                partition = partition_of_contract(self.context, stated)
             except UsageError as error:
                 raise Blocked(f"this is not the contract of a run: {error}") from None
-        stated_time.warn_if_given(as_of)
+        if not partition.time:
+            stated_time.warn_if_given(as_of)
         self._repair(partition.dataset)
         record = released_run(self.context, partition, stated, reads_target=True)
         if data is not None and not is_data_of(self.context, record, data):
@@ -145,8 +141,9 @@ class GateService:
 
     def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
         """Returns the URI of the partition's released data, if it has one. Raises `Blocked`."""
-        partition = PartitionKey.of(dataset, as_of, part)
-        stated_time.warn_if_given(as_of)
+        partition = partition_to_read(self.context, dataset, as_of, part)
+        if not partition.time:
+            stated_time.warn_if_given(as_of)
         self._repair(partition.dataset)
         return Evidence(self.context.store, released_run(self.context, partition)).data_uri()
 
@@ -204,22 +201,23 @@ class GateService:
         queues = CatalogQueues(self.context, is_patient=True, skip_refused=skip_refused)
         return Delivery(self.context.ledger, [queues], force=True).send_all()
 
-    def resolve_options(
-        self, options: RunOptions, dataset: str | None, as_of: date | str | None, stack: ExitStack
-    ) -> RunOptions:
-        """Returns the options with the dataset's settings, and with `dataset:ID` refs looked up.
+    def prepare(
+        self,
+        batch: Batch,
+        data: Any,
+        suite: SuiteLike | None,
+        options: RunOptions,
+        stack: ExitStack,
+    ) -> Job:
+        """Returns a batch's job, with what the call leaves out taken from `dqgate.yaml`.
 
-        The data of such a ref can be read until `stack` is closed.
+        Data that the job reads from the store can be read until `stack` is closed.
         """
-        options = with_dataset_settings(self.context.project, dataset, options)
-        refs = dict(options.ref or {})
-        for name, data in refs.items():
-            if isinstance(data, str) and data.startswith(DATASET_PREFIX):
-                other = dataset_id(data.removeprefix(DATASET_PREFIX))
-                self._repair(other)
-                scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
-                refs[name] = newest_released(self.context, other, as_of, scratch)
-        return replace(options, ref=refs)
+        return job_for(self._committer, batch, data, suite, options, stack, self._progress)
+
+    def resolve_options(self, batch: Batch, options: RunOptions, stack: ExitStack) -> RunOptions:
+        """Returns the options with the dataset's settings, and with its refs looked up."""
+        return resolve_options(self._committer, batch, options, stack)
 
     def job_of(self, gate_id: str) -> AbstractContextManager[Job]:
         """Opens a recorded run's job again, on the data that it checked."""
@@ -244,17 +242,14 @@ class GateService:
     ) -> Run:
         """Runs the gate. `unreachable` names the receivers that are known to be down."""
         project = self.context.project
-        identity = RunIdentity.of(arguments)
+        identity = RunIdentity.of(self.context, arguments)
         partition = identity.partition
         publish_to = arguments.publish_to
         if publish_to is None:
             publish_to = project.target_of(partition.dataset)
         target = None if publish_to is None else target_at(self.context, publish_to)
-        if suite is None:
-            suite = project.suite_of(partition.dataset)
         with ExitStack() as stack:
-            options = self.resolve_options(options, partition.dataset, partition.as_of, stack)
-            job = prepare_job(data, suite, options, as_of=partition.as_of, progress=self._progress)
+            job = self.prepare(Batch.of(partition), data, suite, options, stack)
             stack.enter_context(masked_errors(job))
             paths = []
             if arguments.report:

@@ -1,8 +1,10 @@
 """The fields of a report, which all renderings read. `model.Report` adds what callers do."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, Self
 
+from dqgate.periods import short_utc_text
 from dqgate.wording import some
 
 REPORT_FORMAT = 1
@@ -62,6 +64,7 @@ class ReportContent:
     dataset_id: str | None = None
     dataset_version: str | None = None
     as_of_date: str | None = None
+    as_of_time: str | None = None  # the start, in UTC, of a period that is shorter than a day
     part: str | None = None
     gate_id: str | None = None
     dq_suite_version: str
@@ -87,7 +90,14 @@ class ReportContent:
     @property
     def subject(self) -> str:
         """Returns what was checked, in a few words."""
-        return " ".join(filter(None, [self.dataset_id or self.source, self.as_of_date, self.part]))
+        return " ".join(filter(None, [self.dataset_id or self.source, self.when, self.part]))
+
+    @property
+    def when(self) -> str | None:
+        """Returns the as-of date or the period's start, as `--as-of` takes it."""
+        if self.as_of_time:
+            return short_utc_text(datetime.fromisoformat(self.as_of_time))
+        return self.as_of_date
 
     @property
     def passed(self) -> bool:

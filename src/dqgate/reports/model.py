@@ -72,7 +72,10 @@ class Report(ReportContent):
             raise Blocked(str(self), self)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        content = asdict(self)
+        if self.as_of_time is None:  # Only a partition that is shorter than a day has this field.
+            del content["as_of_time"]
+        return content
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)

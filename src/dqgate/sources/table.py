@@ -93,6 +93,17 @@ def as_table(data: Any, name: str | None = None, query: str | None = None) -> Ta
     return Table(data)  # This raises the error that asks for a table or a query.
 
 
+def is_bare_database(data: Any) -> bool:
+    """Returns whether the data is a database's URL or connection, with no table named in it."""
+    if isinstance(data, list | tuple) and len(data) == 1:
+        data = data[0]
+    if isinstance(data, str | os.PathLike):
+        text = os.fspath(data)
+        return bool(kind_of(text)) and not names_a_table(text)
+    is_frame = hasattr(type(data), "__arrow_c_stream__") or _connection_of(data) is not None
+    return not is_frame and bool(kind_of(data))
+
+
 def beside(data: Any, batch: Table | None) -> Any:
     """Returns the table in the batch's database that `table:NAME` names, or else `data` itself."""
     if not (isinstance(data, str) and data.startswith(SAME_DATABASE)):

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 
 from dqgate.errors import UsageError
-from dqgate.evaluation.parsing import parse_date
+from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.partition import as_of_text, dataset_id
 from dqgate.gate.runs import stated_time
@@ -75,7 +75,7 @@ def verify(request: Request, dataset: str, as_of: str, part: str | None = None) 
     day = parse_date(as_of, "as_of")
     run = gate_of(request).verify(dataset=dataset, as_of=day, part=part)
     document = masked_run(context_of(request), run).to_dict()
-    if notes := stated_time.notes(stated_time.time_in(as_of)):
+    if notes := stated_time.notes(time_in(as_of)):
         document["warnings"] = notes
     return _json(document)
 

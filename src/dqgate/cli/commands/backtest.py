@@ -35,6 +35,7 @@ def backtest(
     from dqgate.authoring.backtest import summary
     from dqgate.evaluation.parsing import parse_date
     from dqgate.gate.runs.backfill import dates_found, days_between
+    from dqgate.gate.runs.jobs import Batch
     from dqgate.gate.service import GateService
     from dqgate.suite.model import Suite
 
@@ -53,7 +54,7 @@ def backtest(
         raise NoSuchData(f"no file matches {pattern} from {first} to {last}")
 
     def options_of(day: date, stack: ExitStack) -> RunOptions:
-        return gate.resolve_options(run_options, dataset, day, stack)
+        return gate.resolve_options(Batch(dataset, day), run_options, stack)
 
     with screen.progress_bar() as progress:
         document = summary.backtest(days, loaded, other, options_of, progress)

@@ -20,7 +20,7 @@ _LOGIN = re.compile(r"(://[^:/]*):.*(?=@)|(?:(?<=[?&;])(?:\w*password|token)=[^&
 
 @with_run_flags(judges_a_suite=True)
 def check(
-    data: options.Data,
+    data: options.OptionalData = None,
     suite: options.Suite = None,
     as_of: options.AsOf = None,
     run_options: RunOptions = NO_OPTIONS,
@@ -40,7 +40,7 @@ def check(
     from dqgate.reports.terminal import render
 
     request = CheckRequest(
-        data=data,
+        data=data or None,
         suite=suite,
         options=run_options,
         as_of=as_of,
@@ -97,7 +97,7 @@ def _arguments_for_rows(request: "CheckRequest") -> list[str]:
         "--column": run_options.column,
         "--constant": run_options.constant,
     }
-    words = list(request.data)
+    words = list(request.data or ())
     for flag, value in single.items():
         if value:
             words += [flag, str(value)]

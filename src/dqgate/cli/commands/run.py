@@ -25,7 +25,7 @@ _WORST_FIRST = (2, 3, 1, 0)  # exit codes
 
 @with_run_flags(judges_a_suite=True)
 def run(
-    data: options.Data,
+    data: options.OptionalData = None,
     dataset: options.Dataset = None,
     as_of: options.AsOf = None,
     part: options.Part = None,
@@ -61,7 +61,9 @@ def run(
         report=report,
     )
     with screen.progress_bar() as progress:
-        made = options.gate(store, ledger, progress).run(data, suite, arguments, run_options)
+        made = options.gate(store, ledger, progress).run(
+            data or None, suite, arguments, run_options
+        )
     if json:
         from dqgate.gate.runs import stated_time
 

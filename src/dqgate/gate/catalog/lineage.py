@@ -5,7 +5,8 @@ import uuid
 from typing import Any
 
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.settings.project import Lineage, LineageName
+from dqgate.gate.settings.dataset import LineageName
+from dqgate.gate.settings.project import Lineage
 from dqgate.reports.model import CheckResult, Report
 from dqgate.suite.model import Suite
 from dqgate.version import __version__

@@ -6,6 +6,7 @@ from sqlalchemy.engine import Connection
 from dqgate.gate.ledger.queries.baselines import BaselineQueries
 from dqgate.gate.ledger.queries.decisions import DecisionQueries
 from dqgate.gate.ledger.queries.incidents import IncidentQueries
+from dqgate.gate.ledger.queries.layouts import LayoutQueries
 from dqgate.gate.ledger.queries.listings import ListingQueries
 from dqgate.gate.ledger.queries.messages import OutboxQueries
 from dqgate.gate.ledger.queries.partitions import PartitionQueries
@@ -25,6 +26,7 @@ class Transaction:
         self.runs = RunQueries(connection)
         self.decisions = DecisionQueries(connection)
         self.partitions = PartitionQueries(connection)
+        self.layouts = LayoutQueries(connection)
         self.baselines = BaselineQueries(connection)
         self.snapshots = SnapshotQueries(connection)
         self.targets = TargetQueries(connection)

@@ -11,7 +11,7 @@ from datetime import date, datetime, time
 from dqgate.calendars import Calendar
 from dqgate.errors import NoSuchData, UsageError
 from dqgate.evaluation.run_options import RunOptions
-from dqgate.gate.settings.project import Dataset
+from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.schedule import Schedule
 from dqgate.sources.locating.batch import locate
 from dqgate.sources.table import as_table

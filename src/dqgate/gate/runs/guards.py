@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from dqgate.gate.evidence.contract import OWN_SCHEMA_HASH
-from dqgate.gate.settings.project import Dataset, Project
+from dqgate.gate.settings.dataset import Dataset
+from dqgate.gate.settings.project import Project
 from dqgate.reports.model import CheckResult
 from dqgate.suite.resolve import PROJECT_FILE
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +14,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.queries.baselines import BaselineRun
 from dqgate.gate.ledger.transaction import Transaction
-from dqgate.gate.partition import as_of_text
+from dqgate.gate.partition import as_of_text, day_of
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec, Suite
 
@@ -28,6 +28,7 @@ class LedgerHistory:
     context: GateContext
     dataset: str
     part: str
+    time: datetime | None = None  # the start of the batch's period, where that is not a whole day
 
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
         """Returns what the check is compared with, newest first."""
@@ -38,7 +39,7 @@ class LedgerHistory:
         limit = check.params.depth
         if check.baseline == "last_passed":
             limit += _MOST_PASSED_OVER
-        before = as_of_text(as_of) if as_of else None
+        before = as_of_text(as_of, self.time) if as_of else None
         own_key = memory_key(check)
         with ledger.reading() as transaction:
             runs = transaction.baselines.for_check(self.dataset, self.part, before, own_key, limit)
@@ -112,7 +113,5 @@ def _stored_metrics(
 
 def _earlier(run: BaselineRun, memory: Memory, check: CheckSpec, as_of: date | None) -> Earlier:
     has_failed = any(failure["name"] == check.name for failure in run.failed_checks)
-    day = earlier_day(
-        date.fromisoformat(run.as_of), memory, check, as_of, has_failed, run.new_baseline
-    )
+    day = earlier_day(day_of(run.as_of), memory, check, as_of, has_failed, run.new_baseline)
     return replace(day, facts=day.facts | {"gate_id": run.gate_id})

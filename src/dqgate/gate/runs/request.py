@@ -8,12 +8,13 @@ from typing import Any, Self
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.parsing import parse_date
+from dqgate.evaluation.parsing import parse_date, time_in
+from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import ContractLike, agreed_value, read_contract
+from dqgate.gate.layout import Layout, partition_to_run, present_layout
 from dqgate.gate.ledger.records import recordable
-from dqgate.gate.partition import PartitionKey, as_of_text
+from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id
 from dqgate.gate.publish.protocol import PublishTarget
-from dqgate.gate.runs.stated_time import time_in
 from dqgate.reports.files import ReportFiles
 from dqgate.sources.base import Source
 
@@ -40,32 +41,28 @@ class RunIdentity:
     contract: dict[str, Any]  # as the pipeline handed it in; empty if it gave none
     run_id: str | None
     dataset_version: str | None
-    stated_time: datetime | None  # where the as-of date came with a time
+    stated_time: datetime | None  # where a whole date came with a time
+    layout: Layout
 
     @classmethod
-    def of(cls, arguments: RunArguments) -> Self:
+    def of(cls, context: GateContext, arguments: RunArguments) -> Self:
         """Merges the arguments with the contract. Raises `UsageError` where they contradict it."""
         stated = {} if arguments.contract is None else read_contract(arguments.contract)
-        as_of = arguments.as_of
-        time = time_in(as_of)
-        if contract_time := time_in(stated.get("as_of_date")):
-            if time and time != contract_time:
-                raise UsageError(
-                    f"the contract's as_of_date is {contract_time}, but the call says {time}"
-                )
-            time = contract_time
-            stated["as_of_date"] = as_of_text(contract_time.date())
-        partition = PartitionKey.of(
-            agreed_value(stated, "dataset_id", arguments.dataset),
-            agreed_value(stated, "as_of_date", as_of and parse_date(as_of)),
-            agreed_value(stated, "part", arguments.part),
-        )
+        dataset = agreed_value(stated, "dataset_id", arguments.dataset)
+        part = agreed_value(stated, "part", arguments.part)
+        layout = present_layout(context, dataset_id(dataset)) if dataset else Layout()
+        as_of: date | str | None
+        if layout.periods:
+            as_of, time = _agreed_period(stated, arguments.as_of, layout), None
+        else:
+            as_of, time = _agreed_date(stated, arguments.as_of)
+        partition, layout = partition_to_run(context, dataset, as_of, part, layout)
         version = agreed_value(stated, "dataset_version", arguments.dataset_version)
         run_id = arguments.run_id
         if run_id is None:
             run_id = stated.get("run_id")
         run_id = recordable(str(run_id), "--run-id") if run_id else None
-        return cls(partition, stated, run_id, version, time)
+        return cls(partition, stated, run_id, version, time, layout)
 
     def with_version_of(self, data: Source) -> Self:
         """Returns this with the data's own version, such as a Delta table's, if none was stated."""
@@ -76,6 +73,43 @@ class RunIdentity:
                 f"{data.label} is at version {data.version}, but the call says {stated}"
             )
         return replace(self, dataset_version=stated or data.version)
+
+
+def _agreed_date(
+    stated: dict[str, Any], as_of: date | str | None
+) -> tuple[str | None, datetime | None]:
+    """Returns the date of the call or else the contract, and any time that came with it.
+
+    It takes such a time out of the contract's `as_of_date`.
+    """
+    time = time_in(as_of)
+    if contract_time := time_in(stated.get("as_of_date")):
+        if time and time != contract_time:
+            raise UsageError(
+                f"the contract's as_of_date is {contract_time}, but the call says {time}"
+            )
+        time = contract_time
+        stated["as_of_date"] = as_of_text(contract_time.date())
+    return agreed_value(stated, "as_of_date", as_of and parse_date(as_of)), time
+
+
+def _agreed_period(
+    stated: dict[str, Any], as_of: date | str | None, layout: Layout
+) -> date | str | None:
+    """Returns the most exact as-of of the call and the contract, for a dataset with periods."""
+    sources = {
+        "--as-of": as_of,
+        "the contract's as_of_time": stated.get("as_of_time"),
+        "the contract's as_of_date": stated.get("as_of_date"),
+    }
+    given = {name: value for name, value in sources.items() if value is not None}
+    days = {layout.day_of(value, name) for name, value in given.items()}
+    periods = {layout.as_of_text(value, name) for name, value in given.items()} - {None}
+    if len(days) > 1 or len(periods) > 1:
+        values = " and ".join(f"{name} {value}" for name, value in given.items())
+        raise UsageError(f"{values} do not name the same period")
+    with_a_time = [value for value in given.values() if time_in(value)]
+    return next(iter(with_a_time or given.values()), None)
 
 
 @dataclass(frozen=True)

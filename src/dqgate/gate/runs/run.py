@@ -24,8 +24,8 @@ from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.ledger.records import Record, RunStub, timestamp
 from dqgate.gate.publish.targets import target_for_run
 from dqgate.gate.runs import guards, stated_time, warnings
-from dqgate.gate.runs.history import LedgerHistory
 from dqgate.gate.runs.inputs import BATCH, RunInputs
+from dqgate.gate.runs.jobs import Batch
 from dqgate.gate.runs.request import RunRequest
 from dqgate.reports.files import write_report
 from dqgate.reports.model import Report, Summary
@@ -116,7 +116,7 @@ class _StartedRun:
     def _check(self, sources: dict[str, Source]) -> _Findings:
         refs = {role: data for role, data in sources.items() if role != BATCH}
         job = replace(self.request.job, data=sources[BATCH], refs=refs)
-        history = LedgerHistory(self.context, self.partition.dataset, self.partition.part)
+        history = Batch.of(self.partition).history(self.context)
         with evaluate(job, history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
             self.inputs.complete_from(evaluation, schema, self._revoked_runs())
@@ -175,6 +175,8 @@ class _StartedRun:
             "dataset_version": report.dataset_version,
             "as_of_date": report.as_of_date,
         }
+        if report.as_of_time:
+            facts["as_of_time"] = report.as_of_time
         if report.part:
             facts["part"] = report.part
         if "where" in report.options:
@@ -212,6 +214,7 @@ class _StartedRun:
         project = self.context.project
         target = self.request.target
         settings = project.review_settings(self.partition.dataset)
+        settings |= self.request.identity.layout.to_settings()
         if entity := project.entity_of(self.partition.dataset):
             settings |= {"catalog_entity": entity, "dataset_version": report.dataset_version}
         hashes = {role: content.hash for role, content in self.inputs.contents.items()}

@@ -76,7 +76,7 @@ def _replaces_another_time(
             if earlier and datetime.fromisoformat(earlier) != time:
                 return (
                     f"{time.isoformat()} and {earlier} (run {run.gate_id}) are the same partition, "
-                    "so the later run replaces the earlier one's data. To keep both, give each "
-                    "time its own --part"
+                    "so the later run replaces the earlier one's data. To keep both, give the "
+                    "dataset `cadence: hourly` in dqgate.yaml, or each time its own --part"
                 )
     return None

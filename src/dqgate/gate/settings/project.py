@@ -3,30 +3,26 @@
 import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import date
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_validator
 
 from dqgate.checks.model import Model
-from dqgate.checks.params import Name, Names, Text
+from dqgate.checks.params import Name, Names
 from dqgate.errors import UsageError
-from dqgate.gate.partition import dataset_id
-from dqgate.gate.settings.schedule import Cadence, Schedule, known_due
+from dqgate.gate.settings.dataset import Dataset, DatasetId
 from dqgate.gate.settings.variables import Setting, expand_settings, expanded
 from dqgate.suite.document import read_yaml
 from dqgate.suite.faults import explain
-from dqgate.suite.model import known_zone
 from dqgate.suite.resolve import PROJECT_FILE, project_root
 from dqgate.wording import closest
 
 log = logging.getLogger("dqgate")
 
-Metadata = Literal["owner", "purpose", "classification", "retention"]
 DATASET_PREFIX = "dataset:"  # of a ref that names another dataset
 
 # The outbox's channels for a dataset's updates and events start with these.
@@ -42,16 +38,9 @@ def _is_deferred(setting: Setting) -> bool:
             return True
         case ("notify", _, "webhook" | "secret" | "slack" | "apprise"):
             return True
-        case ("datasets", _, "publish_to") | ("datasets", _, "ref", _):
+        case ("datasets", _, "publish_to" | "data") | ("datasets", _, "ref" | "data", _):
             return True
     return False
-
-
-def _valid_dataset_id(name: str) -> str:
-    try:
-        return dataset_id(name)
-    except UsageError as error:
-        raise ValueError(error) from None
 
 
 def _valid_base_url(url: str) -> str:
@@ -100,48 +89,6 @@ class Lineage(Endpoint):
     namespace: Name = "dqgate"
 
 
-class LineageName(Model):
-    namespace: Name
-    name: Name
-
-
-class Dataset(Model):
-    suite: Name | None = None
-    column: dict[Name, Name] = Field({})
-    constant: dict[Name, Text] = Field({})
-    ref: dict[Name, Name] = Field({})
-    publish_to: Name | None = None
-    cadence: Cadence | None = None
-    due: Annotated[Name, AfterValidator(known_due)] = "00:00 +1d"
-    timezone: Annotated[Name, AfterValidator(known_zone)] = "UTC"
-    starts: date | None = None
-    approvers: Names | None = None
-    notify: tuple[Name, ...] | None = None
-    require: tuple[Metadata, ...] = ()
-    owner: Text | None = None
-    purpose: Text | None = None
-    classification: Text | None = None
-    retention: Text | None = None
-    schema_version: Text | None = None
-    catalog_entity: Text | None = None
-    lineage_name: LineageName | None = None
-
-    @model_validator(mode="after")
-    def _warn_of_unused_settings(self) -> Self:
-        if self.starts and not self.cadence:
-            log.warning("%s: `starts` has no effect without a `cadence`", PROJECT_FILE)
-        return self
-
-    @property
-    def missing_metadata(self) -> list[str]:
-        """The names in `require` that have no value here."""
-        return [name for name in self.require if not (getattr(self, name) or "").strip()]
-
-    @property
-    def schedule(self) -> Schedule | None:
-        return Schedule(self.cadence, self.due, ZoneInfo(self.timezone)) if self.cadence else None
-
-
 class Project(Model):
     store: Name = ".dqgate"
     ledger: Name | None = None
@@ -149,7 +96,7 @@ class Project(Model):
     notify: dict[Name, Channel] = Field({})
     catalog: Catalog | None = None
     lineage: Lineage | None = None
-    datasets: dict[Annotated[Name, AfterValidator(_valid_dataset_id)], Dataset | None] = Field({})
+    datasets: dict[DatasetId, Dataset | None] = Field({})
 
     _root: Path = PrivateAttr()
 
@@ -179,6 +126,32 @@ class Project(Model):
                     hint = closest(channel, self.notify)
                     raise ValueError(f"{name} notifies {channel!r}, which is no channel. {hint}")
         return self
+
+    @model_validator(mode="after")
+    def _known_upstreams(self) -> Self:
+        for name in self.datasets:
+            for upstream in self.upstreams_of(name):
+                if upstream not in self.datasets:
+                    hint = closest(upstream, self.datasets)
+                    raise ValueError(f"{name} depends on {upstream!r}, which is not listed. {hint}")
+        try:
+            self.in_dependency_order(self.datasets)
+        except CycleError as error:
+            cycle = " -> ".join(reversed(error.args[1]))
+            raise ValueError(f"`depends_on` has a cycle: {cycle}") from None
+        return self
+
+    def upstreams_of(self, dataset: str) -> list[str]:
+        """Returns the datasets in this one's `depends_on`."""
+        return [upstream.dataset for upstream in self.dataset(dataset).depends_on]
+
+    def in_dependency_order(self, names: Iterable[str]) -> list[str]:
+        """Returns the datasets with each after all that it is built on, and otherwise as given."""
+        depth: dict[str, int] = {}
+        graph = {name: self.upstreams_of(name) for name in self.datasets}
+        for name in TopologicalSorter(graph).static_order():
+            depth[name] = max((depth[upstream] + 1 for upstream in graph[name]), default=0)
+        return sorted(names, key=lambda name: depth.get(name, 0))
 
     def dataset(self, name: str) -> Dataset:
         """Returns the dataset's settings, which are the defaults if the file does not list it."""
@@ -245,6 +218,13 @@ class Project(Model):
             log.warning("using the store in the folder %s; move it to %s", as_written, location)
             return str(as_written)
         return location
+
+    def data_of(self, dataset: str) -> list[str]:
+        """Returns the dataset's `data` as URLs or paths. Raises `UsageError` if it has none."""
+        settings = self.dataset(dataset).data
+        if not settings:
+            raise UsageError(f"give DATA, or set `data` for {dataset} in {PROJECT_FILE}")
+        return [self.location(setting) for setting in settings]
 
     def target_of(self, dataset: str) -> str | None:
         """Returns the dataset's `publish_to` as a URL or a path."""

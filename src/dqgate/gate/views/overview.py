@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dqgate.errors import UsageError
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import as_of_text
-from dqgate.gate.settings.project import Dataset
+from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.views.status import CLOSED, last_missed, state_without_run
 
 NO_RUN = "no run"  # and none was expected

@@ -136,4 +136,13 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
             where=reported.get("where"),
         )
         suite = kept.json(files.SUITE)
-        yield prepare_job(batch, suite, options, as_of=kept.run.as_of, progress=progress)
+        partition = kept.run.partition
+        yield prepare_job(
+            batch,
+            suite,
+            options,
+            as_of=partition.day,
+            as_of_time=partition.time,
+            part=partition.part or None,
+            progress=progress,
+        )

@@ -9,7 +9,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Decision, Record
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS, Transaction
 from dqgate.gate.partition import PartitionKey, as_of_text
-from dqgate.gate.settings.project import Dataset
+from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.schedule import Schedule
 from dqgate.wording import closest
 

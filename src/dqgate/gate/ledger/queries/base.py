@@ -1,6 +1,7 @@
 """What the queries of several subjects share."""
 
 from dataclasses import dataclass, fields
+from datetime import date
 from typing import Any
 
 from sqlalchemy import Table, and_, select
@@ -8,7 +9,7 @@ from sqlalchemy.engine import Connection
 
 from dqgate.gate.ledger.records import STARTED, Record, RunStub
 from dqgate.gate.ledger.tables import partitions, runs
-from dqgate.gate.partition import PartitionKey
+from dqgate.gate.partition import PartitionKey, as_of_text, last_as_of_text
 
 # Each partition joined to its newest run, and to the run that consumers get.
 LATEST = partitions.join(runs, partitions.c.latest == runs.c.number)
@@ -46,3 +47,8 @@ def within(table: Table, partition: PartitionKey) -> Any:
         table.c.part == partition.part,
         table.c.as_of == partition.as_of,
     )
+
+
+def on_date(table: Table, day: date) -> Any:
+    """Returns the condition that a row of the table is of this date, or of one of its periods."""
+    return table.c.as_of.between(as_of_text(day), last_as_of_text(day))

@@ -1,0 +1,101 @@
+"""Makes the job of a call that names a dataset, from its settings and its earlier runs."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from dqgate.errors import UsageError
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.progress import Progress
+from dqgate.evaluation.run_options import RunOptions
+from dqgate.gate import recovery
+from dqgate.gate.commit import Committer
+from dqgate.gate.context import GateContext
+from dqgate.gate.layout import partition_to_run, present_layout
+from dqgate.gate.partition import PartitionKey, dataset_id, part_id
+from dqgate.gate.runs.history import LedgerHistory
+from dqgate.gate.runs.references import newest_released
+from dqgate.gate.settings.options import with_dataset_data, with_dataset_settings
+from dqgate.gate.settings.project import DATASET_PREFIX
+from dqgate.suite.model import SuiteLike
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Which data a call is of. A run states a whole partition, and `check` may state less."""
+
+    dataset: str | None
+    as_of: date | str | None  # a date, which `check` may be given with a time that is not used
+    time: datetime | None = None  # the start, in UTC, of a period that is shorter than a day
+    part: str | None = None
+
+    @classmethod
+    def of(cls, partition: PartitionKey) -> Self:
+        return cls(partition.dataset, partition.day, partition.time, partition.part or None)
+
+    @classmethod
+    def named(
+        cls, context: GateContext, dataset: str | None, as_of: date | str | None, part: str | None
+    ) -> Self:
+        """Returns the batch of a call that records nothing. Raises `UsageError`."""
+        if dataset is None:
+            return cls(None, as_of, part=part)
+        layout = present_layout(context, dataset_id(dataset))
+        if as_of is None or not layout.periods:
+            return cls(dataset, as_of, part=part_id(part) or None)
+        partition, _ = partition_to_run(context, dataset, as_of, part, layout)
+        return cls.of(partition)
+
+    def history(self, context: GateContext) -> LedgerHistory | None:
+        """Returns the earlier runs of its dataset and part, if it has a dataset."""
+        if self.dataset is None:
+            return None
+        return LedgerHistory(context, self.dataset, self.part or "", self.time)
+
+
+def job_for(
+    committer: Committer,
+    batch: Batch,
+    data: Any,
+    suite: SuiteLike | None,
+    options: RunOptions,
+    stack: ExitStack,
+    progress: Progress,
+) -> Job:
+    """Returns the batch's job. Data from the store can be read until `stack` is closed."""
+    project = committer.context.project
+    if suite is None:
+        if batch.dataset is None:
+            raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
+        suite = project.suite_of(batch.dataset)
+    data, options = with_dataset_data(project, batch.dataset, data, options)
+    options = resolve_options(committer, batch, options, stack)
+    return prepare_job(
+        data,
+        suite,
+        options,
+        as_of=batch.as_of,
+        as_of_time=batch.time,
+        part=batch.part,
+        progress=progress,
+    )
+
+
+def resolve_options(
+    committer: Committer, batch: Batch, options: RunOptions, stack: ExitStack
+) -> RunOptions:
+    """Returns the options with the dataset's settings, and with `dataset:ID` refs looked up."""
+    context = committer.context
+    options = with_dataset_settings(context.project, batch.dataset, options)
+    refs = dict(options.ref or {})
+    for name, data in refs.items():
+        if isinstance(data, str) and data.startswith(DATASET_PREFIX):
+            other = dataset_id(data.removeprefix(DATASET_PREFIX))
+            recovery.repair(committer, other)
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
+            refs[name] = newest_released(context, other, batch.as_of, scratch)
+    return replace(options, ref=refs)
