@@ -29,6 +29,7 @@ _FLAGS = {
     "baseline": _Flag(str | None, "DATA", "An earlier batch to compare with."),
     "column": _Flag(_Pairs, "NAME=SOURCE", "The data's name for a suite's column."),
     "constant": _Flag(_Pairs, "NAME=VALUE", "A column with one value in every row."),
+    "var": _Flag(_Pairs, "NAME=VALUE", "A value for one of the suite's variables."),
     "now": _Flag(str | None, "TIME", "The time to take for now."),
     "where": _Flag(str | None, "SQL", "Check only these rows."),
     "table": _Flag(str | None, "NAME", "The table, where DATA is a database."),
@@ -38,7 +39,7 @@ _FLAGS = {
     "threads": _Flag(int | None, "N", "By default, one for each core."),
     "explain": _Flag(bool, None, "Print the SQL that measures the data."),
 }
-_ONLY_FOR_JUDGING = ("ref", "baseline", "now")
+_ONLY_FOR_JUDGING = ("ref", "baseline", "now", "var")
 
 
 def with_run_flags(

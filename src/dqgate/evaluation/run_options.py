@@ -20,6 +20,7 @@ class RunOptions:
     ref: Mapping[str, Any] | None = None  # other tables, by name
     baseline: Any = None  # an earlier batch
     now: datetime | str | None = None  # the clock
+    var: Mapping[str, Any] | None = None  # values for the suite's variables
 
     # How the data is read.
     column: Mapping[str, str] | None = None  # the data's name for each of these columns

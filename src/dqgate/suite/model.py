@@ -154,6 +154,11 @@ class Suite(Reading):
         content = json.dumps(self._without_defaults(), sort_keys=True)
         return "sha256:" + hashlib.sha256(content.encode()).hexdigest()
 
+    @property
+    def template_hash(self) -> str:
+        """Returns the hash that it has with each variable at its declared default."""
+        return self.hash
+
 
 def _load_file(file: resolve.SuiteFile) -> Suite:
     """Returns the suite in a file, which remembers where it and its parents came from."""

@@ -96,6 +96,7 @@ def _arguments_for_rows(request: "CheckRequest") -> list[str]:
         "--ref": run_options.ref,
         "--column": run_options.column,
         "--constant": run_options.constant,
+        "--var": run_options.var,
     }
     words = list(request.data or ())
     for flag, value in single.items():

@@ -15,6 +15,7 @@ from dqgate.gate.partition import dataset_id, part_id
 from dqgate.gate.settings.schedule import AFTER_THE_END, Cadence, Schedule, known_due
 from dqgate.suite.model import known_zone
 from dqgate.suite.resolve import PROJECT_FILE
+from dqgate.suite.variables import GivenValue
 
 log = logging.getLogger("dqgate")
 
@@ -81,6 +82,7 @@ class Dataset(Model):
     column: dict[Name, Name] = Field({})
     constant: dict[Name, Text] = Field({})
     ref: dict[Name, Name] = Field({})
+    vars: dict[Name, GivenValue] = Field({})
     publish_to: Name | None = None
 
     # Its place in the project.

@@ -36,7 +36,10 @@ def with_dataset_data(
 
 
 def with_dataset_settings(project: Project, dataset: str | None, options: RunOptions) -> RunOptions:
-    """Returns the options with the dataset's `column`, `constant` and `ref`. The call's own win."""
+    """Returns the options with the dataset's `column`, `constant`, `ref` and `vars`.
+
+    The call's own win.
+    """
     if dataset:
         _warn_of_other_case(project, dataset)
     settings = project.dataset(dataset or "")
@@ -51,7 +54,8 @@ def with_dataset_settings(project: Project, dataset: str | None, options: RunOpt
         for name, path in settings.ref.items()
     }
     refs |= options.ref or {}
-    return replace(options, column=column, constant=constant, ref=refs)
+    var = {**settings.vars, **(options.var or {})}
+    return replace(options, column=column, constant=constant, ref=refs, var=var)
 
 
 def _warn_of_other_case(project: Project, dataset: str) -> None:

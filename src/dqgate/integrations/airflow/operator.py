@@ -56,7 +56,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
     template_fields: Sequence[str] = (
         *("data", "conn_id", "database", "hook_params", "table", "query", "where", "suite"),
         *("dataset", "as_of", "part", "project", "store", "publish_to", "dataset_version"),
-        *("contract", "ref", "baseline", "column", "constant", "now", "report"),
+        *("contract", "ref", "baseline", "column", "constant", "var", "now", "report"),
     )
     template_fields_renderers = {"query": "sql", "where": "sql"}  # noqa: RUF012
 
@@ -89,6 +89,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         baseline: Any = None,
         column: Mapping[str, str] | None = None,
         constant: Mapping[str, Any] | None = None,
+        var: Mapping[str, Any] | None = None,
         now: Any = None,
         timeout: float | None = None,
         memory_limit: str | None = None,
@@ -123,6 +124,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         self.baseline = baseline
         self.column = column
         self.constant = constant
+        self.var = var
         self.now = now
         self.timeout = timeout
         self.memory_limit = memory_limit
@@ -192,6 +194,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
             baseline=self.baseline,
             column=self.column,
             constant=self.constant,
+            var=self.var,
             now=self.now,
             where=self.where,
             table=batch.table,
