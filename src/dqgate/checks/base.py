@@ -14,7 +14,7 @@ from dqgate.checks.traits import MAIN_MEASURE, TypeTraits
 from dqgate.columns import Column, Need, Relation
 from dqgate.expr import Expr, RawSql
 from dqgate.sql import quote
-from dqgate.suite_sql import SuiteSql
+from dqgate.suite_sql import PartitionValues, SuiteSql
 from dqgate.wording import rows_have
 
 Severity = Literal["CRITICAL", "WARNING"]
@@ -24,6 +24,7 @@ Dimension = Literal[
 # These are the usual sets of options: for any check of rows, and for one that counts violations.
 SCOPED = frozenset({"where", "by", "if_present"})
 COUNTED = SCOPED | {"tolerance", "critical_above"}
+_WHY_SKIPPED = {"as_of": "no as-of date", "as_of_time": "no as-of time", "part": "no part"}
 
 
 class Skip(Exception):
@@ -62,9 +63,12 @@ class Context:
                 "case; give it another name under `columns`"
             )
         void = [name for name in sql.needs if self[name].void]
-        as_of = self.require_as_of() if sql.uses_as_of else None
+        start = self.as_of_time and self.as_of_time.astimezone(self.now.tzinfo)
+        values = PartitionValues(self.as_of, start, self.part)
+        if absent := values.absent_from(sql):
+            raise Skip(_WHY_SKIPPED[absent])
         refs = {name: self.refs[name] for name in sql.tables if name in self.refs}
-        return self.batch.marked(sql.render(as_of, void, {**refs, "data": self.batch}))
+        return self.batch.marked(sql.render(values, void, {**refs, "data": self.batch}))
 
 
 def from_suite(sql: SuiteSql, context: Context) -> Expr:

@@ -20,7 +20,7 @@ from dqgate.conformance.model import (
 from dqgate.engines.base import QueryError
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.measuring import Measurer
-from dqgate.suite_sql import parse
+from dqgate.suite_sql import PartitionValues, parse
 
 AS_OF = date(2026, 2, 28)  # the value of `$as_of`
 # Returns the engine's answer to each of several pieces of SQL, or raises `QueryError`.
@@ -90,7 +90,7 @@ def _rows_of_queries(table: Measurer, queries: list[str]) -> list[Any]:
 
 def _fetch(table: Measurer, query: str) -> list[tuple[Any, ...]]:
     """Returns the rows of a query, which takes the same way to the engine as a suite's."""
-    rendered = parse(query, "query").render(AS_OF, ())
+    rendered = parse(query, "query").render(PartitionValues(AS_OF), ())
     return table.engine.fetch(f"SELECT * FROM ({table.table.marked(rendered)}) AS asked").rows
 
 

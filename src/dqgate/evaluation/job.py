@@ -14,7 +14,7 @@ from dqgate.evaluation.run_options import ShowQuery
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec, Suite, strongest
 from dqgate.suite.reading import Reading
-from dqgate.suite_sql import SuiteSql
+from dqgate.suite_sql import PartitionValues, SuiteSql
 
 QUERY_WITHHELD = "-- a query that may hold sensitive values"
 
@@ -56,6 +56,12 @@ class Job:
         if explain is None:
             return None
         return lambda sql: explain(QUERY_WITHHELD)
+
+    @property
+    def partition_values(self) -> PartitionValues:
+        """What `$as_of`, `$as_of_time` and `$part` stand for in its SQL."""
+        start = self.as_of_time and self.as_of_time.astimezone(self.suite.zone)
+        return PartitionValues(self.as_of, start, self.part)
 
     @property
     def checks(self) -> list[CheckSpec]:

@@ -19,7 +19,7 @@ from dqgate.sources.inference.binding import BoundColumn, bind
 from dqgate.sources.model import TEXTUAL, Field, Part, RawTable
 from dqgate.sql import all_of, any_of, literal
 from dqgate.suite.reading import Reading
-from dqgate.suite_sql import SuiteSql
+from dqgate.suite_sql import PartitionValues, SuiteSql
 
 # For each stored type: the declared types, and the needs, under which its values stay as they are.
 _TYPES_AS_STORED = {
@@ -55,7 +55,7 @@ class Pushdown:
     """A run's filters, with all that decides how the columns in them are read."""
 
     filters: Sequence[SuiteSql]
-    as_of: date | None
+    values: PartitionValues
     reading: Reading
     needs: Mapping[str, Need]
     # Each gives further needs of some SQL that renames columns, from the columns' names in order.
@@ -73,7 +73,7 @@ class Pushdown:
         `iso_dates` hold nothing but NULL and dates that pass `is_iso_date`.
         """
         columns = self._stored_columns(fields, iso_dates)
-        if columns is None or (self.as_of is None and any(f.uses_as_of for f in self.filters)):
+        if columns is None or any(map(self.values.absent_from, self.filters)):
             return None  # the real filter reports what is wrong with it
 
         def compare(name: str, operator: str, constants: Sequence[Constant]) -> str | None:
@@ -82,7 +82,7 @@ class Pushdown:
                 return None
             return _comparison(column, operator, constants)
 
-        rendered = [where.render(self.as_of, ()) for where in self.filters]
+        rendered = [where.render(self.values, ()) for where in self.filters]
         tests = [test for sql in rendered for test in required_comparisons(sql, compare)]
         dates = [column.field for column in columns.values() if column.kind == "date"]
         if not tests or any(field.name in unavailable for field in dates):

@@ -5,9 +5,9 @@ Importing sqlglot is slow, so this module and `model` leave it until there is SQ
 
 from functools import cache
 
-from dqgate.suite_sql.model import Shape, SuiteSql
+from dqgate.suite_sql.model import PartitionValues, Shape, SuiteSql
 
-__all__ = ["Shape", "SuiteSql", "guarded", "parse"]
+__all__ = ["PartitionValues", "Shape", "SuiteSql", "guarded", "parse"]
 
 
 @cache

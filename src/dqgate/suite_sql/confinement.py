@@ -7,7 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 from dqgate.sql import INTERNAL
-from dqgate.suite_sql.model import Shape
+from dqgate.suite_sql.model import PartitionValues, Shape
 from dqgate.suite_sql.syntax import function_name
 
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Drop, exp.Alter, exp.Set, exp.Pragma)
@@ -78,8 +78,11 @@ def _require_allowed(node: Any) -> None:
         raise ValueError(f"names that start with {INTERNAL} are reserved")
     if isinstance(node, exp.PositionalColumn) and not node.find_ancestor(exp.Select):
         raise ValueError(f"name the column in place of `{node.sql('duckdb')}`")
-    if isinstance(node, exp.Placeholder | exp.Parameter) and node.name != "as_of":
-        raise ValueError("the only parameter in a suite's SQL is $as_of")
+    if isinstance(node, exp.Placeholder | exp.Parameter) and not _is_partition_value(node):
+        raise ValueError(
+            f"{node.sql('duckdb')} is not known. A suite's SQL takes $as_of, $as_of_time, $part "
+            "and the variables that the suite declares under `vars`"
+        )
     if isinstance(node, exp.TableSample) or (
         isinstance(node, exp.Func) and _VOLATILE_FUNCTIONS.fullmatch(function_name(node))
     ):
@@ -96,6 +99,10 @@ def _require_allowed(node: Any) -> None:
         raise ValueError(
             f"a suite's SQL reads only `data` and tables named with --ref, not {node.sql('duckdb')}"
         )
+
+
+def _is_partition_value(node: Any) -> bool:
+    return isinstance(node, exp.Placeholder) and node.name in PartitionValues._fields
 
 
 def _count_wildcards(node: Any) -> int:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
-from typing import Literal, Protocol
+from datetime import date, datetime
+from typing import Literal, NamedTuple, Protocol
 
 from dqgate.columns import Need, Relation
 
@@ -11,9 +11,22 @@ Shape = Literal["condition", "aggregate", "query"]
 Tables = Mapping[str, Relation]  # by their names in SQL, in lower case
 
 
+class PartitionValues(NamedTuple):
+    """What `$as_of`, `$as_of_time` and `$part` stand for. Each is None where a call lacks it."""
+
+    as_of: date | None = None
+    as_of_time: datetime | None = None  # in the suite's time zone
+    part: str | None = None
+
+    def absent_from(self, sql: "SuiteSql") -> str | None:
+        """Returns the name of a value that the SQL uses and that is not here, or None."""
+        used = (name for name in self._fields if name in sql.parameters)
+        return next((name for name in used if not getattr(self, name)), None)
+
+
 class Render(Protocol):
     def __call__(
-        self, as_of: date | None, void: Collection[str], tables: Tables | None = None
+        self, values: PartitionValues, void: Collection[str], tables: Tables | None = None
     ) -> str:
         """Returns the SQL to run.
 
@@ -32,7 +45,7 @@ class SuiteSql:
     # The columns that its subqueries name, each of which may be of any table.
     mentions: dict[str, Need] = field(default_factory=dict)
     tables: frozenset[str] = frozenset()  # other than `data`, in lower case
-    uses_as_of: bool = False
+    parameters: frozenset[str] = frozenset()  # the fields of `PartitionValues` that it uses
     windowed: bool = False  # whether it has a window function outside any subquery
     has_subquery: bool = False
     has_distinct: bool = False
@@ -42,3 +55,7 @@ class SuiteSql:
     # Returns its needs of one table, given that table's name and columns. It is set only where
     # the SQL can rename columns.
     needs_in: Callable[[str, Sequence[str]], dict[str, Need]] | None = None
+
+    @property
+    def uses_as_of(self) -> bool:
+        return "as_of" in self.parameters

@@ -40,7 +40,7 @@ def need_of(column: Any) -> Need:
     if any(map(_is_date, others)):
         return Need.TEMPORAL
     if isinstance(parent, _EQUALITIES):
-        if any(other.is_string and not _ISO_DATE.match(other.name) for other in others):
+        if any(map(_is_text, others)):
             return Need.TEXT
         if all(isinstance(other, exp.Column | exp.Query) for other in others):
             return Need.ANY
@@ -48,4 +48,12 @@ def need_of(column: Any) -> Need:
 
 
 def _is_date(node: Any) -> bool:
-    return is_cast_to_time(node) or isinstance(node, exp.Placeholder)  # the latter is $as_of
+    if isinstance(node, exp.Placeholder):
+        return node.name != "part"
+    return is_cast_to_time(node)
+
+
+def _is_text(node: Any) -> bool:
+    if isinstance(node, exp.Placeholder):
+        return node.name == "part"
+    return bool(node.is_string) and not _ISO_DATE.match(node.name)

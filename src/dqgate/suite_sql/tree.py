@@ -4,7 +4,6 @@ The text that the user wrote is never run: only SQL that is printed from the tre
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -12,13 +11,13 @@ import sqlglot
 from sqlglot import exp
 
 from dqgate.columns import Need
-from dqgate.sql import literal
 from dqgate.suite_sql.confinement import parse_confined
 from dqgate.suite_sql.conversions import keep_text_whole
 from dqgate.suite_sql.guards import guard
 from dqgate.suite_sql.literals import keep_digits
 from dqgate.suite_sql.lookups import require_own_columns
-from dqgate.suite_sql.model import Shape, SuiteSql, Tables
+from dqgate.suite_sql.model import PartitionValues, Shape, SuiteSql, Tables
+from dqgate.suite_sql.parameters import fill_parameters
 from dqgate.suite_sql.references import is_batch_column, referenced_columns, referenced_tables
 
 _PLAIN_COMPARISONS = (
@@ -46,7 +45,7 @@ def analyse(text: str, shape: Shape) -> SuiteSql:
         words=words,
         may_read_unnamed=has_subquery or has_star or "data" in words,
         needs_in=partial(_needs_in, tree) if has_subquery else None,
-        uses_as_of=tree.find(exp.Placeholder) is not None,
+        parameters=frozenset(node.name for node in tree.find_all(exp.Placeholder)),
         windowed=any(not window.find_ancestor(exp.Query) for window in tree.find_all(exp.Window)),
     )
 
@@ -61,7 +60,7 @@ def _needs_in(tree: Any, table: str, columns: Sequence[str]) -> dict[str, Need]:
 def _render(
     parsed: Any,
     shape: Shape,
-    as_of: date | None,
+    values: PartitionValues,
     void: Collection[str],
     tables: Tables | None = None,
 ) -> str:
@@ -72,8 +71,7 @@ def _render(
     for column in list(tree.find_all(exp.Column)):
         if column.name in void and is_batch_column(column):
             column.replace(exp.Null())
-    for placeholder in list(tree.find_all(exp.Placeholder)):
-        placeholder.replace(sqlglot.parse_one(literal(as_of), read="duckdb"))
+    fill_parameters(tree, values, tables)
     keep_text_whole(tree, tables)
     keep_digits(tree, tables)
     guard(tree, is_judged_whole=shape == "aggregate")

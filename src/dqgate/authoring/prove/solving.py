@@ -46,7 +46,8 @@ class BadRowSearch:
         found = {name: column for name in names if (column := harness.column(name))}
         is_of_one_row = not any(part.windowed or part.has_subquery for part in parts)
         if parts and is_of_one_row and found.keys() == set(names):
-            self._sql = all_of(part.render(harness.today, ()) for part in parts)
+            values = harness.job.partition_values._replace(as_of=harness.today)
+            self._sql = all_of(part.render(values, ()) for part in parts)
             self._tree = sqlglot.parse_one(self._sql, "duckdb")
             self._columns = found
 

@@ -49,7 +49,7 @@ def _pushdown(
         for table in ref_names or ["data"]
         if sql.needs_in
     ]
-    return Pushdown(filters, job.as_of, reading, needs, renamed_needs)
+    return Pushdown(filters, job.partition_values, reading, needs, renamed_needs)
 
 
 class Engines:

@@ -1,7 +1,6 @@
 """Applies `--where` to a typed table."""
 
 from dataclasses import replace
-from datetime import date
 
 from dqgate.columns import Relation
 from dqgate.engines.base import Engine, QueryError
@@ -9,8 +8,14 @@ from dqgate.errors import Unreadable, UsageError
 from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.job import Job
 from dqgate.sql import all_of, any_of
-from dqgate.suite_sql import SuiteSql
+from dqgate.suite_sql import PartitionValues, SuiteSql
 from dqgate.wording import some
+
+_HOW_TO_GIVE = {
+    "as_of": "give --as-of",
+    "as_of_time": "give --as-of with a time, and a --dataset whose cadence is shorter than a day",
+    "part": "give --part",
+}
 
 
 def require_decodable(engine: Engine, table: Relation, job: Job) -> None:
@@ -35,10 +40,10 @@ def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: J
                     f"--where cannot place every row: no column {column.name} in "
                     f"{some(column.absent_from, 2)}. Mend the file, or declare the column optional"
                 )
-        if where.uses_as_of and job.as_of is None:
-            raise UsageError("--where uses $as_of: give --as-of")
+        if lacking := job.partition_values.absent_from(where):
+            raise UsageError(f"--where uses ${lacking}: {_HOW_TO_GIVE[lacking]}")
         name = f"{relation.name}_narrowed"
-        kept = _kept(relation, where, job.as_of or date.min)
+        kept = _kept(relation, where, job.partition_values)
         try:
             engine.define(name, f"SELECT * FROM {relation.name} AS data WHERE {kept}")
             # Where a scan is costly, it is enough that the engine accepts the query.
@@ -51,12 +56,12 @@ def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: J
     return relation
 
 
-def _kept(relation: Relation, where: SuiteSql, as_of: date) -> str:
+def _kept(relation: Relation, where: SuiteSql, values: PartitionValues) -> str:
     """Returns SQL that is true of the rows to keep."""
     columns = {name: relation.columns[name] for name in where.needs}
     void = [name for name, column in columns.items() if column.void]
     try:
-        condition = where.render(as_of, void, {"data": relation})
+        condition = where.render(values, void, {"data": relation})
     except LookupError as error:
         raise UsageError(f"--where: {error}") from None
     # A row that cannot be placed stays, so that `valid_values` sees it.

@@ -27,6 +27,8 @@ from dqgate.sources.table import Table
 from dqgate.sql import MOST_DIGITS
 from dqgate.wording import some
 
+_PARTITION_VALUE = re.compile(r"\$(as_of(_time)?|part\b)")
+
 
 class _OpenDatabase(NamedTuple):
     spec: EngineSpec
@@ -149,6 +151,7 @@ def _one_query(query: str, dialect: str | None) -> str:
         query = query[: tokens.pop().start]
     if any(token.token_type == TokenType.SEMICOLON for token in tokens):
         raise UsageError("--query must be one SELECT")
-    if any(query.startswith("$as_of", token.start) for token in tokens):
-        raise UsageError("--query goes to the database as it is; use $as_of in --where")
+    for token in tokens:
+        if found := _PARTITION_VALUE.match(query, token.start):
+            raise UsageError(f"--query goes to the database as it is; use {found[0]} in --where")
     return query
