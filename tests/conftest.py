@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 from pathlib import Path
@@ -22,6 +23,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# With the default threshold, a seventh of the tests' time goes to searching modules for garbage.
+gc.set_threshold(50_000, 20, 100)
+
+
+def pytest_collection_finish():
+    """Exempts the modules and the collected tests, which all stay, from garbage collection."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)
