@@ -7,15 +7,26 @@ import resource
 import signal
 import sqlite3
 import sys
+from functools import cache
 from itertools import count
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest import mock
 
 import dqgate
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["dqgate.gate.gate", "alembic.command", "httpx", "psycopg"])
 KILLED, NEVER_REACHED = -signal.SIGKILL, 9
 _STEPS = {"os.rename", "os.mkdir", "shutil.copyfile", "shutil.rmtree", "socket.connect"}
+
+
+@cache
+def _start_server():
+    # Python 3.11 gives the server no `sys.path`, and passes over a module that it cannot find.
+    path = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))
+    CONTEXT.set_forkserver_preload(["httpx", "httpcore", "warm_worker"])
+    with mock.patch.dict(os.environ, PYTHONPATH=path):
+        forkserver.ensure_running()
 
 
 def _at_step(wanted, harm, names):
@@ -33,7 +44,6 @@ def _at_step(wanted, harm, names):
         if name in names or (name == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
             step()
 
-    sys.dont_write_bytecode = True
     sys.addaudithook(audit)
     event.listen(Engine, "commit", step)
     return lambda: next(steps) <= wanted
@@ -50,6 +60,7 @@ def _disk_full():
 
 
 def _work(folder, ledger, method, arguments, keywords, kill_at, full_at, file_limit, barrier):
+    sys.dont_write_bytecode = True  # That would be a step, and a file limit would cut it short.
     os.chdir(folder)
     os.environ.update(NO_PROXY="127.0.0.1", TMPDIR=str(folder))
     os.environ.pop("DQGATE_LEDGER", None)
@@ -97,6 +108,7 @@ def start(
         file_limit,
         barrier,
     )
+    _start_server()
     process = CONTEXT.Process(target=_work, args=given)
     process.start()
     return process
