@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.headers import row_shapes
@@ -94,16 +95,16 @@ def _may_start_a_table(rows: Sequence[Row], position: int, header: int, is_wider
     current = rows[header]
     is_set_apart = not filled(rows[position - 1])
     between = rows[header + 1 : position + 1]
-    is_ragged = any(len(other) != len(current) for other in between if filled(other))
+    is_ragged = any(len(other) != len(current) and filled(other) for other in between)
     below = rows_below(rows, position)
     if not is_ragged and not is_set_apart and _may_have_unnamed_columns(current):
         return row_shapes.names_groups(current, below) and row_shapes.is_evident_header(row, below)
-    fits_below = not below or agreement(rows, position) > 0.5
-    if not is_wider and is_ragged:
-        return fits_below and row_shapes.has_only_names(row)
-    if not is_wider:
+    if not is_wider and not is_ragged:
         is_below_a_fact = is_set_apart and row_shapes.is_a_fact(current, row)
         return is_below_a_fact and row_shapes.is_evident_header(row, below)
+    fits_below = not below or agreement(rows, position) > 0.5
+    if not is_wider:
+        return fits_below and row_shapes.has_only_names(row)
     if row_shapes.has_only_names(row):
         return fits_below or row_shapes.is_evident_header(row, below)
     # Under a line of one cell, `1,5` is a number with a decimal comma.
@@ -121,7 +122,7 @@ def _may_have_unnamed_columns(row: Row) -> bool:
 
 def rows_below(rows: Sequence[Row], header: int) -> list[Row]:
     """Returns the first rows below the header that are not blank."""
-    return [row for row in rows[header + 1 :] if filled(row)][:_COMPARED_ROWS]
+    return list(islice(filter(filled, rows[header + 1 :]), _COMPARED_ROWS))
 
 
 def agreement(rows: Sequence[Row], header: int) -> float:
