@@ -9,7 +9,9 @@ EXTRAS := apprise delta postgres s3 spark web
 MANY_EXAMPLES := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest
 SLOWEST ?= 15
 PYTEST := -q --durations=$(SLOWEST) $(if $(SEED),--hypothesis-seed=$(SEED))
-INSTALL := $(UV) pip install --quiet --compile-bytecode
+INSTALL := $(UV) pip install --quiet
+# Tests start many processes, and each would otherwise compile all that it imports again.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
 .PHONY: demo test test-long test-environments thorough quick lint test-floors test-airflow test-prefect bench docs picture constraints
@@ -26,7 +28,6 @@ test-long: test-environments
 	$(MAKE) --jobs=2 --output-sync test-airflow test-prefect
 
 test-environments: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
-	$(BIN)/python -m compileall -q src # Tests start many processes, which may not write bytecode.
 
 test-airflow: .venv-airflow/.ready
 	.venv-airflow/bin/pytest -q --durations=$(SLOWEST) tests/integrations/airflow
@@ -89,7 +90,7 @@ constraints: | $(UV)
 
 .venv/.core: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv
-	$(INSTALL) --python .venv -c constraints.txt -e .
+	$(INSTALL) --compile-bytecode --python .venv -c constraints.txt -e .
 	@touch $@
 
 .venv/.dev: .venv/.core
