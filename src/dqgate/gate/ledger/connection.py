@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import column, create_engine, inspect, select, table
+from sqlalchemy import column, inspect, select, table
 from sqlalchemy.engine import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlalchemy.pool import NullPool
 
 from dqgate.errors import RunError, UsageError
+from dqgate.gate.ledger.connector import Connector
 from dqgate.gate.ledger.records import Record, unknown_run
 from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
 from dqgate.gate.ledger.transaction import Transaction
@@ -21,6 +21,7 @@ SQLITE_FILE = "ledger.sqlite"
 _WAIT_SECONDS = 60  # for another writer
 _LOCK = 0x6471_6761_7465  # "dqgate"
 _ALEMBIC = threading.Lock()  # Alembic keeps its context in a global.
+_VERSION: Any = select(column("version_num")).select_from(table(VERSION_TABLE))
 
 
 class Ledger:
@@ -32,12 +33,7 @@ class Ledger:
         self.file = Path(url.database or "") if url.drivername == "sqlite" else None
         self._secrets = [str(s) for s in (url.password, *url.query.values()) if s]
         self._name = str(self.file or f"postgresql://{url.host or ''}/{url.database or ''}")
-        # Without a pool, a Gate survives a fork and an idle night.
-        options = {"poolclass": NullPool, "future": True, "hide_parameters": True}
-        try:
-            self._engine = create_engine(url, connect_args=_driver_options(url), **options)
-        except (ImportError, ArgumentError):
-            raise UsageError("a PostgreSQL ledger needs dqgate[postgres]") from None
+        self._connector = Connector(url, _WAIT_SECONDS)
 
     def exists(self) -> bool:
         """Returns whether anything was ever recorded. It creates nothing."""
@@ -59,6 +55,10 @@ class Ledger:
         """Yields a transaction that excludes other writers, and commits at the end of the block."""
         with self.connection(write=True) as connection:
             yield Transaction(connection)
+
+    def keeping_connection(self) -> AbstractContextManager[None]:
+        """Lets the transactions of a short block use one connection, since connecting is slow."""
+        return self._connector.keeping()
 
     def run(self, gate_id: str) -> Record:
         """Returns the finished run with this id. Raises `UnknownRun`, and creates nothing."""
@@ -87,9 +87,7 @@ class Ledger:
     @contextmanager
     def _connect(self, opening: list[str]) -> Iterator[Connection]:
         try:
-            with self._engine.begin() as connection:
-                for statement in opening:
-                    connection.exec_driver_sql(statement)
+            with self._connector.transaction(opening) as connection:
                 yield connection
         except (DBAPIError, sqlite3.Error) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
@@ -119,8 +117,7 @@ class Ledger:
 
         Each transaction checks it, since a newer worker may migrate the ledger at any time.
         """
-        version: Any = select(column("version_num")).select_from(table(VERSION_TABLE))
-        found = str(connection.scalar(version))
+        found = str(connection.scalar(_VERSION))
         if not found.isdecimal() or int(found) > int(REVISION):
             raise UsageError(
                 f"the ledger {self._name} has format {found}, which is newer than this dqgate's "
@@ -144,16 +141,6 @@ class Ledger:
             if self._revision(connection) != REVISION:  # Another worker may have been first.
                 command.upgrade(config, REVISION)
         self._ready = True
-
-
-def _driver_options(url: URL) -> dict[str, Any]:
-    if url.drivername == "sqlite":
-        return {"timeout": _WAIT_SECONDS, "isolation_level": None}
-    options: dict[str, Any] = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
-    if url.drivername.endswith("+psycopg"):
-        # Behind a pooler, a prepared statement stays, and its name clashes with the next client's.
-        options["prepare_threshold"] = None
-    return options
 
 
 def _url(location: str | Path) -> URL:
