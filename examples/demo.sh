@@ -1,10 +1,13 @@
 #!/bin/sh
-# A week of made-up prices through the gate, in a folder that is thrown away.
+# A week of made-up prices through the gate, and then a whole pipeline, in a folder that is thrown away.
 set -eu
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
-cp -R "$(dirname "$0")/prices" "$(dirname "$0")/dqgate.yaml" "$folder"
-cd "$folder"
+examples=$(dirname "$0")
+mkdir "$folder/week" "$folder/pipeline"
+cp -R "$examples/prices" "$examples/dqgate.yaml" "$folder/week"
+cp -R "$examples/prefect/deliveries" "$examples/prefect/dq" "$examples/prefect/dqgate.yaml" "$folder/pipeline"
+cd "$folder/week"
 unset DQGATE_STORE DQGATE_LEDGER
 
 say() { printf '\n# %s\n' "$1"; }
@@ -32,3 +35,20 @@ expect 0 dqgate verify "$dataset" --as-of 2026-02-12
 say "Friday, and the week as it stands on Sunday."
 expect 0 dqgate run prices/2026-02-13.csv "$dataset" --as-of 2026-02-13
 expect 0 dqgate status --now 2026-02-15T12:00Z
+
+cd "$folder/pipeline"
+day=2026-02-10
+# Replaces a text in one of the day's files.
+restate() { sed "s/$2/$3/" "deliveries/$day/$1" > restated && mv restated "deliveries/$day/$1"; }
+
+say "A whole pipeline: four market datasets, and the features that are built on them."
+expect 0 dqgate run --all --as-of $day
+say "The vendor restates ACME's close. The features were built on the old one, so they are stale."
+restate eod_prices.csv 82.00 81.00
+expect 0 dqgate run --dataset eod_prices --as-of $day
+expect 0 dqgate status
+expect 1 dqgate verify --dataset features --as-of $day --strict
+say "The features are built again, and one command brings the project up to date."
+restate features.csv 0.025 0.0125
+expect 0 dqgate backfill --all --outdated
+expect 0 dqgate verify --all --as-of $day --strict

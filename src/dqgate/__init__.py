@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dqgate.api import check
     from dqgate.gate.gate import Gate, Run
     from dqgate.gate.ledger.records import Decision
+    from dqgate.gate.pipeline.results import RunResult, Runs
     from dqgate.gate.views.status import PartitionStatus
     from dqgate.reports.model import CheckResult, Report
     from dqgate.sources.table import Table
@@ -25,6 +26,8 @@ __all__ = [
     "Report",
     "Run",
     "RunError",
+    "RunResult",
+    "Runs",
     "Suite",
     "SuiteError",
     "Table",
@@ -38,6 +41,8 @@ _HOMES = {
     "check": "dqgate.api",
     "Gate": "dqgate.gate.gate",
     "Run": "dqgate.gate.gate",
+    "RunResult": "dqgate.gate.pipeline.results",
+    "Runs": "dqgate.gate.pipeline.results",
     "Decision": "dqgate.gate.ledger.records",
     "PartitionStatus": "dqgate.gate.views.status",
     "CheckResult": "dqgate.reports.model",

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.evaluate import evaluate
@@ -16,9 +16,14 @@ from dqgate.evaluation.job import Job
 from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions, ShowQuery
+from dqgate.gate.pipeline.selection import Selection
 from dqgate.reports.files import ReportFiles, report_paths, write_report
 from dqgate.reports.model import Report
 from dqgate.suite.model import SuiteLike
+
+if TYPE_CHECKING:
+    from dqgate.gate.pipeline.results import Runs
+    from dqgate.gate.service import GateService
 
 PathLike = str | os.PathLike[str]
 _DATA_FOLDER = re.compile("as_of_date=|/snapshots/|/quarantine/")
@@ -58,17 +63,20 @@ def check(
     explain: bool | ShowQuery = False,
     report: ReportFiles | None = None,
     strict: bool = False,
-    dataset: str | None = None,
+    dataset: str | Sequence[str] | None = None,
+    tag: str | Sequence[str] | None = None,
+    all: bool = False,
     part: str | None = None,
     store: PathLike | None = None,
     ledger: str | None = None,
-) -> Report:
-    """Checks data against a suite. It writes nothing but `report`.
+) -> Report | Any:
+    """Checks data against a suite, and returns a `Report`. It writes nothing but `report`.
 
     `data`, `baseline` and each of `ref` are a path, folder or glob, on a disk or at `s3://`, a
     list of those, a Delta table's folder, a pandas, Polars or Arrow frame, a list of dicts, a
     `Table` or a Spark frame. `suite` is a name, a path, a dict or a `Suite`.
     With `dataset`, it uses that dataset's settings and history. The keywords mirror the flags.
+    For several datasets or parts it returns `Runs`, as `Gate.run` does.
 
     Bad data is a result. A wrong call or suite raises `UsageError`, and a run that could not
     finish raises `RunError`.
@@ -93,12 +101,50 @@ def check(
         suite=suite,
         options=options,
         as_of=as_of,
-        dataset=dataset,
+        dataset=None,
         part=part,
         store=store,
         ledger=ledger,
     )
-    return run_check(request, report, strict)
+    return check_selected(request, Selection.of(dataset, tag, all), report, strict)
+
+
+def check_selected(
+    request: CheckRequest,
+    selection: Selection,
+    report_files: ReportFiles | None,
+    strict: bool,
+    progress: Progress = quiet,
+) -> "Report | Runs":
+    """Returns the report on one batch, or else the results of all that the selection stands for."""
+    if not (selection.is_several or selection.named):
+        return run_check(request, report_files, strict, progress)
+    # The gate is slow to import, and only a dataset needs it.
+    from dqgate.gate.pipeline.batches import Call, each_result, is_several
+    from dqgate.gate.pipeline.report_files import CombinedReports
+    from dqgate.gate.pipeline.results import RunResult, Runs
+    from dqgate.gate.service import GateService
+
+    gate = GateService(request.store, request.ledger, progress)
+    context = gate.context
+    call = Call(
+        selection=selection,
+        data=request.data,
+        suite=request.suite,
+        as_of=request.as_of,
+        part=request.part,
+        options=request.options,
+    )
+    if not is_several(context, call):
+        request = replace(request, dataset=selection.only)
+        return run_check(request, report_files, strict, progress, gate)
+    reports = CombinedReports(context, report_files, request.as_of, request.part)
+
+    def check_one(dataset: str, part: str | None, options: RunOptions) -> RunResult:
+        own = replace(request, dataset=dataset, part=part, options=options)
+        return RunResult.of_report(run_check(own, None, strict, progress, gate))
+
+    return reports.written(Runs(list(each_result(context, call, check_one))))
 
 
 def run_check(
@@ -106,10 +152,11 @@ def run_check(
     report_files: ReportFiles | None,
     strict: bool,
     progress: Progress = quiet,
+    gate: "GateService | None" = None,
 ) -> Report:
     """Checks the data, writes the report to each of the files, and returns it."""
-    with prepared(request, progress) as (job, history):
-        paths = report_paths(report_files, job.files)
+    with prepared(request, progress, gate) as (job, history):
+        paths = report_paths(job.path_values.fill(report_files), job.files)
         protect_gate_files(paths, request.store, request.ledger)
         with evaluate(job, history) as evaluation:
             report = evaluation.report
@@ -137,14 +184,16 @@ def protect_gate_files(
 
 
 @contextmanager
-def prepared(request: CheckRequest, progress: Progress) -> Iterator[tuple[Job, History | None]]:
+def prepared(
+    request: CheckRequest, progress: Progress, gate: "GateService | None" = None
+) -> Iterator[tuple[Job, History | None]]:
     """Yields a request's job, and its dataset's history. It opens the store only if it must."""
     data, suite, options = request.data, request.suite, request.options
     if request.dataset is not None or _refers_to_a_dataset(options):
         from dqgate.gate.runs.jobs import Batch
         from dqgate.gate.service import GateService
 
-        gate = GateService(request.store, request.ledger, progress)
+        gate = gate or GateService(request.store, request.ledger, progress)
         batch = Batch.named(gate.context, request.dataset, request.as_of, request.part)
         with ExitStack() as stack:
             yield gate.prepare(batch, data, suite, options, stack), batch.history(gate.context)

@@ -68,6 +68,18 @@ class NoSuchData(RunError):
     """The path or glob of the call matches no file."""
 
 
+def safe_message(error: Exception) -> str:
+    """Returns what may be said of any error. That of a bug may hold data or a password."""
+    if isinstance(error, DqgateError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'could not run'}: {error.strerror}"
+    return (
+        f"a bug in dqgate ({type(error).__name__}), so there is no verdict. "
+        "Set DQGATE_DEBUG=1 for a traceback to report"
+    )
+
+
 class Unreadable(Exception):
     """The data does not parse or is ambiguous. It ends as a failed `readable` guard.
 

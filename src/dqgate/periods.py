@@ -42,6 +42,11 @@ def short_utc_text(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="minutes").replace("+00:00", "Z")
 
 
+def when_text(as_of_date: str | None, as_of_time: str | None) -> str | None:
+    """Returns a document's date, or its period's start if it has one, as `--as-of` takes it."""
+    return short_utc_text(datetime.fromisoformat(as_of_time)) if as_of_time else as_of_date
+
+
 @dataclass(frozen=True, order=True)
 class Period:
     """A part of a day."""

@@ -48,7 +48,7 @@ def test_gate_run(monkeypatch):
 
 
 def test_gate_backfill(monkeypatch):
-    monkeypatch.setattr(GateService, "backfill", stop)
+    monkeypatch.setattr("dqgate.gate.gate.runs_by_day", stop)
     days = {"dataset": "d", "start": "2026-02-10", "end": "2026-02-11", "part": "eu"}
     assert handed_over(dqgate.Gate().backfill, "data", **days, **VALUES) == RunOptions(**VALUES)
 

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from dqgate.errors import DqgateError
+from dqgate.errors import DqgateError, safe_message
 from dqgate.wording import printable
 
 INTERRUPTED = 130
@@ -30,13 +30,7 @@ def run(arguments: list[str]) -> int:
             return 128 + _stop_signals[0]
         if os.environ.get("DQGATE_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        if isinstance(error, OSError) and error.strerror:
-            _print_error(f"{error.filename or 'could not run'}: {error.strerror}")
-        else:  # Its message may hold data or a password.
-            _print_error(
-                f"a bug in dqgate ({type(error).__name__}), so there is no verdict. "
-                "Set DQGATE_DEBUG=1 for a traceback to report"
-            )
+        _print_error(safe_message(error))
         return DqgateError.exit_code
     return 0
 

@@ -13,7 +13,7 @@ from dqgate.version import __version__
 COMMANDS = {
     "check": "check",
     "run": "run",
-    "verify": "run",
+    "verify": "verify",
     "status": "status",
     "show": "status",
     "rows": "rows",
@@ -22,7 +22,7 @@ COMMANDS = {
     "revoke": "decide",
     "serve": "serve",
     "token": "serve",
-    "backfill": "run",
+    "backfill": "backfill",
     "prune": "prune",
     "rebind": "prune",
     "notify": "prune",

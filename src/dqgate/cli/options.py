@@ -8,6 +8,7 @@ from dqgate.cli import screen
 from dqgate.evaluation.progress import Progress, quiet
 
 if TYPE_CHECKING:
+    from dqgate.gate.pipeline.selection import Selection
     from dqgate.gate.service import GateService, PathLike
 
 Data = Annotated[
@@ -25,14 +26,30 @@ Suite = Annotated[
     str | None,
     Option(metavar="NAME", help="A path, a suite in dq/suites/, or a built-in such as eod_prices."),
 ]
-AsOf = Annotated[str | None, Option(metavar="DATE", help="The batch's date, such as 2026-02-12.")]
+AsOf = Annotated[
+    str | None,
+    Option(metavar="DATE", help="The batch's date, such as 2026-02-12, or an hourly one's time."),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Reports = Annotated[
     list[str] | None,
     Option(metavar="FILE", help="Also write .html, .json, .md, or .xml for JUnit. Repeatable."),
 ]
 Dataset = Annotated[str | None, Option(metavar="ID", help="The dataset, such as eod_prices_us.")]
-Part = Annotated[str | None, Option(metavar="NAME", help="For hourly or per-symbol loads.")]
+Datasets = Annotated[
+    list[str] | None,
+    Option("--dataset", metavar="ID", help="The dataset, such as eod_prices_us. Repeatable."),
+]
+Tags = Annotated[
+    list[str] | None,
+    Option("--tag", metavar="TAG", help="Each dataset in dqgate.yaml with this tag. Repeatable."),
+]
+All = Annotated[bool, Option("--all", help="Each dataset in dqgate.yaml.")]
+Part = Annotated[str | None, Option(metavar="NAME", help="For per-region or per-symbol loads.")]
+PublishTo = Annotated[
+    str | None, Option(metavar="DIR", help="Put released data in DIR/as_of_date=DATE/.")
+]
+RunId = Annotated[str | None, Option(metavar="ID", help="The orchestrator's id of this run.")]
 GateId = Annotated[str, Argument(metavar="GATE_ID", help="A run, as `dqgate status` lists it.")]
 Store = Annotated[
     str | None,
@@ -41,6 +58,14 @@ Store = Annotated[
 Ledger = Annotated[
     str | None, Option(metavar="URL", help="postgresql://... Default: SQLite, or DQGATE_LEDGER.")
 ]
+
+
+def selection(datasets: list[str] | None, tags: list[str] | None, everything: bool) -> "Selection":
+    """Returns what `--dataset`, `--tag` and `--all` choose."""
+    from dqgate.gate.pipeline.selection import Selection
+
+    named = datasets[0] if datasets and len(datasets) == 1 else datasets or None
+    return Selection.of(named, tags or None, everything)
 
 
 def gate(store: "PathLike | None", ledger: str | None, progress: Progress = quiet) -> "GateService":

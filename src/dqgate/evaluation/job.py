@@ -9,6 +9,7 @@ from dqgate.checks.builtin.guards import GUARDS
 from dqgate.columns import Need
 from dqgate.engines.resources import Resources
 from dqgate.evaluation.parsing import parse_row_filter
+from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import ShowQuery
 from dqgate.sources.base import Source
@@ -62,6 +63,11 @@ class Job:
         """What `$as_of`, `$as_of_time` and `$part` stand for in its SQL."""
         start = self.as_of_time and self.as_of_time.astimezone(self.suite.zone)
         return PartitionValues(self.as_of, start, self.part)
+
+    @property
+    def path_values(self) -> PathValues:
+        """What `{as_of}` and `{part}` stand for in a path of this call."""
+        return PathValues(self.as_of, self.as_of_time, self.part)
 
     @property
     def checks(self) -> list[CheckSpec]:

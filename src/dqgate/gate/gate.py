@@ -1,12 +1,16 @@
 """`dqgate.Gate`: the gate's public interface. `GateService` does the work."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any
 
 from dqgate.evaluation.run_options import RunOptions, ShowQuery
 from dqgate.gate.commands.rebind import Rebound
 from dqgate.gate.evidence.contract import ContractLike
+from dqgate.gate.pipeline.backfilling import Backfill, all_runs, is_by_day, runs_by_day
+from dqgate.gate.pipeline.running import run_selected
+from dqgate.gate.pipeline.selection import Selection
+from dqgate.gate.pipeline.verifying import Verification, is_of_several, verify_each, verify_one
 from dqgate.gate.runs.request import RunArguments
 from dqgate.gate.service import GateService, PathLike
 from dqgate.gate.views.recorded import Run
@@ -15,6 +19,9 @@ from dqgate.reports.files import ReportFiles
 from dqgate.suite.model import SuiteLike
 
 __all__ = ["Gate", "PathLike", "Run"]
+
+# For several datasets, periods or parts, `run`, `backfill` and `verify` return `Runs`. Their types
+# say `Any` for that, so that a caller who expects one `Run` still passes its type checks.
 
 
 class Gate:
@@ -35,7 +42,9 @@ class Gate:
         data: Any = None,
         suite: SuiteLike | None = None,
         *,
-        dataset: str | None = None,
+        dataset: str | Sequence[str] | None = None,
+        tag: str | Sequence[str] | None = None,
+        all: bool = False,
         as_of: date | str | None = None,
         part: str | None = None,
         run_id: str | None = None,
@@ -56,10 +65,13 @@ class Gate:
         threads: int | None = None,
         explain: bool | ShowQuery = False,
         report: ReportFiles | None = None,
-    ) -> Run:
-        """Checks one partition, and releases or quarantines it. A FAIL is a result."""
+    ) -> Run | Any:
+        """Checks one partition, and releases or quarantines it. A FAIL is a result.
+
+        It returns a `Run`. With `all`, `tag` or a list for `dataset`, and for a dataset with
+        `parts` where no `part` is given, it returns `Runs`, in which an error is a result too.
+        """
         arguments = RunArguments(
-            dataset=dataset,
             as_of=as_of,
             part=part,
             run_id=run_id,
@@ -83,41 +95,74 @@ class Gate:
             threads=threads,
             explain=explain,
         )
-        return self._service.run(data, suite, arguments, options)
+        selection = Selection.of(dataset, tag, all)
+        return run_selected(self._service, selection, data, suite, arguments, options)
 
     def backfill(
         self,
-        pattern: PathLike,
+        pattern: PathLike | None = None,
         suite: SuiteLike | None = None,
         *,
-        dataset: str,
-        start: date | str,
-        end: date | str,
+        dataset: str | Sequence[str] | None = None,
+        tag: str | Sequence[str] | None = None,
+        all: bool = False,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        outdated: bool = False,
         **keywords: Any,
-    ) -> dict[date, Run | None]:
-        """Runs each day's file, oldest first. An open day without a file has None.
+    ) -> dict[date, Run | None] | Any:
+        """Runs each day's file, oldest first, or with `outdated` only those that need it again.
 
-        The other keywords are those of `run`, except `as_of` and `now`.
+        It returns each date's `Run`, with None for an open day without a file. For several
+        datasets, periods or parts it returns `Runs`. The other keywords are those of `run`, except
+        `as_of` and `now`.
         """
         options, others = RunOptions.split(keywords)
-        arguments = RunArguments(dataset=dataset, **others)
-        days = self._service.backfill(pattern, suite, start, end, arguments, options)
-        return {day.as_of: run for day, run in days}
+        asked = Backfill(
+            selection=Selection.of(dataset, tag, all),
+            pattern=pattern,
+            suite=suite,
+            start=start,
+            end=end,
+            outdated=outdated,
+            arguments=RunArguments(**others),
+            options=options,
+        )
+        if is_by_day(self._service.context, asked):
+            return runs_by_day(self._service, asked)
+        return all_runs(self._service, asked)
 
     def verify(
         self,
         contract: ContractLike | None = None,
         *,
-        dataset: str | None = None,
+        dataset: str | Sequence[str] | None = None,
+        tag: str | Sequence[str] | None = None,
+        all: bool = False,
         as_of: date | str | None = None,
         part: str | None = None,
         data: Any = None,
-    ) -> Run:
-        """Returns the released run of a contract or a partition. Raises `Blocked`.
+        strict: bool = False,
+    ) -> Run | Any:
+        """Returns the released `Run` of a contract or a partition. Raises `Blocked`.
 
-        `data`, where given, must be the very data that was checked.
+        For several datasets, or a date with several periods or parts, it returns `Runs`, and raises
+        unless all of them may flow. `data`, where given, must be the very data that was checked.
+        With `strict`, stale data is blocked too.
         """
-        return self._service.verify(contract, dataset=dataset, as_of=as_of, part=part, data=data)
+        asked = Verification(
+            selection=Selection.of(dataset, tag, all),
+            contract=contract,
+            as_of=as_of,
+            part=part,
+            data=data,
+            strict=strict,
+        )
+        if not is_of_several(self._service, asked):
+            return verify_one(self._service, asked)
+        runs = verify_each(self._service, asked)
+        runs.raise_if_blocked()
+        return runs
 
     def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
         """Returns the URI of the partition's released data, for consumers. Raises `Blocked`.

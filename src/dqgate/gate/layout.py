@@ -16,6 +16,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id, part_id
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.periods import Periods
+from dqgate.wording import some
 
 SETTING = "layout"  # its key in a run's recorded settings
 
@@ -93,12 +94,16 @@ def partition_to_run(
     text = layout.as_of_text(as_of)
     if text is None:
         day = parse_date(as_of)
-        recorded = _recorded_layouts(context, name, day)
         # A date from before the dataset had periods can still be run again as a whole.
-        if list(recorded) != [as_of_text(day)]:
+        if not is_run_by_day(context, name, day):
             raise _needs_a_time(name, day)
-        text, layout = recorded.popitem()
+        text, layout = _recorded_layouts(context, name, day).popitem()
     return PartitionKey(name, text, part_id(part)), layout
+
+
+def is_run_by_day(context: GateContext, dataset: str, day: date) -> bool:
+    """Returns whether a date has runs, and all of them are of the whole date."""
+    return list(_recorded_layouts(context, dataset, day)) == [as_of_text(day)]
 
 
 def partition_to_read(
@@ -169,6 +174,13 @@ def _required(dataset: str | None, as_of: date | str | None) -> tuple[str, date 
     if dataset is None or as_of is None:
         raise UsageError("say which partition: --dataset ID --as-of DATE")
     return dataset_id(dataset), as_of
+
+
+def needs_a_part(parts: tuple[str, ...]) -> UsageError:
+    return UsageError(
+        f"the dataset has the parts {some(parts)}. Give --part NAME, or put {{part}} in the path "
+        "or $part in `where` to take them all"
+    )
 
 
 def _needs_a_time(dataset: str, day: date) -> UsageError:

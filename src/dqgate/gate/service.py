@@ -6,17 +6,15 @@ directly, since they need more than is promised to users.
 
 import logging
 import os
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from dqgate.errors import Blocked, NoSuchData, RunError, UsageError
+from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.errors import masked_errors
-from dqgate.evaluation.parsing import parse_clock, parse_date
+from dqgate.evaluation.parsing import parse_clock
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate import outputs, recovery
@@ -33,11 +31,10 @@ from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.notify.channels import NoticeChannels
 from dqgate.gate.notify.destination import Destination
 from dqgate.gate.notify.outbox import Delivery
-from dqgate.gate.partition import dataset_id
+from dqgate.gate.partition import PartitionKey, dataset_id
 from dqgate.gate.publish.targets import target_at
 from dqgate.gate.release import released_run
 from dqgate.gate.runs import stated_time
-from dqgate.gate.runs.backfill import Day, days_between
 from dqgate.gate.runs.jobs import Batch, job_for, resolve_options
 from dqgate.gate.runs.request import RunArguments, RunIdentity, RunRequest
 from dqgate.gate.runs.run import execute
@@ -46,7 +43,7 @@ from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
 from dqgate.gate.views.status import PartitionStatus, status
 from dqgate.reports.files import ReportFiles, report_paths, write_report
 from dqgate.storage.base import Storage
-from dqgate.suite.model import Suite, SuiteLike
+from dqgate.suite.model import SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
 
 PathLike = str | os.PathLike[str]
@@ -69,46 +66,48 @@ class GateService:
         self, data: Any, suite: SuiteLike | None, arguments: RunArguments, options: RunOptions
     ) -> Run:
         """Checks one partition, and releases or quarantines it."""
-        return self._run(data, suite, arguments, options, unreachable=set())
+        return self.run_next(data, suite, arguments, options, unreachable=set())
 
-    def backfill(
+    def run_next(
         self,
-        pattern: PathLike,
+        data: Any,
         suite: SuiteLike | None,
-        start: date | str,
-        end: date | str,
         arguments: RunArguments,
         options: RunOptions,
-    ) -> Iterator[tuple[Day, Run | None]]:
-        """Runs each day's data, oldest first, and yields it. A day without data has no run."""
-        for name, value in (("as_of", arguments.as_of), ("now", options.now)):
-            if value is not None:
-                raise UsageError(f"backfill sets {name} for each day itself; leave it out")
-        if arguments.report:
-            log.warning("each day of a backfill overwrites the report of the day before")
+        unreachable: set[str],
+    ) -> Run:
+        """Runs one partition of several. `unreachable` names the receivers known to be down.
+
+        The runs share that set, so that a receiver that is down delays only the first of them.
+        """
         project = self.context.project
-        dataset = arguments.dataset or ""
-        if suite is None:
-            suite = project.suite_of(dataset_id(dataset))
-        suite = Suite.load(suite)
-        first = parse_date(start, "--from")
-        last = parse_date(end, "--to")
-        stated_time.warn_if_given(start)
-        stated_time.warn_if_given(end)
-        path = os.fspath(pattern)
-        settings = project.dataset(dataset)
-        days = list(days_between(path, first, last, suite, settings, options))
-        if not any(day.data for day in days):
-            raise NoSuchData(f"no file matches {path} from {first} to {last}")
-        # All days share this, so that a receiver that is down delays only the first of them.
-        unreachable: set[str] = set()
-        for day in days:
-            if not day.data:
-                yield day, None
-                continue
-            day_arguments = replace(arguments, as_of=day.as_of)
-            day_options = replace(options, now=day.now)
-            yield day, self._run(day.data, suite, day_arguments, day_options, unreachable)
+        arguments = arguments.with_contract_path(self.context)
+        identity = RunIdentity.of(self.context, arguments)
+        partition = identity.partition
+        publish_to = arguments.publish_to
+        if publish_to is None:
+            publish_to = project.target_of(partition.dataset)
+        target = None if publish_to is None else target_at(self.context, publish_to)
+        with ExitStack() as stack:
+            job = self.prepare(Batch.of(partition), data, suite, options, stack)
+            stack.enter_context(masked_errors(job))
+            paths = []
+            if arguments.report:
+                inputs = [*job.files, *local_file(arguments.contract)]
+                paths = report_paths(job.path_values.fill(arguments.report), inputs)
+            outputs.require_outside(self.context, paths, target)
+            request = RunRequest(job, identity.with_version_of(job.data), target, paths)
+            try:
+                gate_id = execute(self._committer, request)
+            finally:
+                self._send_queued(unreachable)
+        run = self._view(self.context.ledger.run(gate_id))
+        # Each report was written before the commit, so that a wrong path releases nothing.
+        # Writing it again adds the run's state.
+        for path in paths:
+            with suppress(RunError):
+                write_report(run.report, path, run)
+        return run
 
     def verify(
         self,
@@ -133,8 +132,14 @@ class GateService:
                 raise Blocked(f"this is not the contract of a run: {error}") from None
         if not partition.time:
             stated_time.warn_if_given(as_of)
-        self._repair(partition.dataset)
-        record = released_run(self.context, partition, stated, reads_target=True)
+        self.repair(partition.dataset)
+        return self.verify_partition(partition, stated, data)
+
+    def verify_partition(
+        self, partition: PartitionKey, contract: dict[str, Any] | None = None, data: Any = None
+    ) -> Run:
+        """Returns a partition's released run, once `repair` has been called. Raises `Blocked`."""
+        record = released_run(self.context, partition, contract, reads_target=True)
         if data is not None and not is_data_of(self.context, record, data):
             raise Blocked(f"the data is not what run {record.gate_id} checked")
         return self._view(record)
@@ -144,7 +149,7 @@ class GateService:
         partition = partition_to_read(self.context, dataset, as_of, part)
         if not partition.time:
             stated_time.warn_if_given(as_of)
-        self._repair(partition.dataset)
+        self.repair(partition.dataset)
         return Evidence(self.context.store, released_run(self.context, partition)).data_uri()
 
     def decide(
@@ -161,20 +166,20 @@ class GateService:
             raise Blocked(f"run {gate_id} is {state}, but {error}") from None
 
     def show(self, gate_id: str) -> Run:
-        self._repair(self.context.ledger.run(gate_id).dataset)
+        self.repair(self.context.ledger.run(gate_id).dataset)
         # The run is read again, since the repair may have revoked it.
         return self._view(self.context.ledger.run(gate_id))
 
     def status(
         self, dataset: str | None, last: int | None, now: datetime | str | None
     ) -> list[PartitionStatus]:
-        self._repair(dataset and dataset_id(dataset))
+        self.repair(dataset and dataset_id(dataset))
         self._send_queued(set())
         return status(self.context, dataset, last, parse_clock(now, UTC))
 
     def prune(self, older_than: str | timedelta, dry_run: bool) -> list[str]:
         age = parse_age(older_than)
-        self._repair()
+        self.repair()
         return prune(self.context, age, dry_run)
 
     def rebind(self, dataset: str, publish_to: PathLike, force: bool, republish: bool) -> Rebound:
@@ -219,6 +224,10 @@ class GateService:
         """Returns the options with the dataset's settings, and with its refs looked up."""
         return resolve_options(self._committer, batch, options, stack)
 
+    def repair(self, dataset: str | None = None) -> None:
+        """Finishes what a killed command left undone. Each command does this first."""
+        recovery.repair(self._committer, dataset)
+
     def job_of(self, gate_id: str) -> AbstractContextManager[Job]:
         """Opens a recorded run's job again, on the data that it checked."""
         return job_of(self.context, gate_id, self._progress)
@@ -231,46 +240,6 @@ class GateService:
         paths = report_paths(names, filter(os.path.isfile, map(Path, inputs)))
         outputs.require_outside(self.context, paths)
         return paths
-
-    def _run(
-        self,
-        data: Any,
-        suite: SuiteLike | None,
-        arguments: RunArguments,
-        options: RunOptions,
-        unreachable: set[str],
-    ) -> Run:
-        """Runs the gate. `unreachable` names the receivers that are known to be down."""
-        project = self.context.project
-        identity = RunIdentity.of(self.context, arguments)
-        partition = identity.partition
-        publish_to = arguments.publish_to
-        if publish_to is None:
-            publish_to = project.target_of(partition.dataset)
-        target = None if publish_to is None else target_at(self.context, publish_to)
-        with ExitStack() as stack:
-            job = self.prepare(Batch.of(partition), data, suite, options, stack)
-            stack.enter_context(masked_errors(job))
-            paths = []
-            if arguments.report:
-                inputs = [*job.files, *local_file(arguments.contract)]
-                paths = report_paths(arguments.report, inputs)
-            outputs.require_outside(self.context, paths, target)
-            request = RunRequest(job, identity.with_version_of(job.data), target, paths)
-            try:
-                gate_id = execute(self._committer, request)
-            finally:
-                self._send_queued(unreachable)
-        run = self._view(self.context.ledger.run(gate_id))
-        # Each report was written before the commit, so that a wrong path releases nothing.
-        # Writing it again adds the run's state.
-        for path in paths:
-            with suppress(RunError):
-                write_report(run.report, path, run)
-        return run
-
-    def _repair(self, dataset: str | None = None) -> None:
-        recovery.repair(self._committer, dataset)
 
     def _view(self, record: Record) -> Run:
         return view_of(self.context, record, self._hints.next_commands(record))

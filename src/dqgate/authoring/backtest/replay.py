@@ -12,7 +12,7 @@ from dqgate.evaluation.history import Earlier, earlier_day, memory_key
 from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import RunOptions
-from dqgate.gate.runs.backfill import Day
+from dqgate.gate.runs.backfill import PastBatch
 from dqgate.gate.runs.history import to_depth
 from dqgate.reports.model import Report
 from dqgate.sources.base import Source
@@ -49,7 +49,7 @@ class _ReplayedHistory:
 
 
 def replay(
-    days: Sequence[Day], suite: Suite, options_of: OptionsOfDay, progress: Progress
+    days: Sequence[PastBatch], suite: Suite, options_of: OptionsOfDay, progress: Progress
 ) -> Reports:
     """Returns the report of each day that has data."""
     history = _ReplayedHistory()

@@ -7,7 +7,7 @@ from typing import Any
 from dqgate.authoring.backtest.replay import OptionsOfDay, Reports, replay
 from dqgate.authoring.backtest.thresholds import quiet_settings
 from dqgate.evaluation.progress import Progress
-from dqgate.gate.runs.backfill import Day
+from dqgate.gate.runs.backfill import PastBatch
 from dqgate.reports.model import Report
 from dqgate.suite.model import Suite
 
@@ -15,7 +15,7 @@ BACKTEST_FORMAT = 1
 
 
 def backtest(
-    days: Sequence[Day],
+    days: Sequence[PastBatch],
     suite: Suite,
     against: Suite | None,
     options_of: OptionsOfDay,

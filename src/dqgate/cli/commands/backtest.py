@@ -33,8 +33,9 @@ def backtest(
     Example: dqgate backtest 'prices/{as_of}.csv' --suite eod_prices
     """
     from dqgate.authoring.backtest import summary
-    from dqgate.evaluation.parsing import parse_date
-    from dqgate.gate.runs.backfill import dates_found, days_between
+    from dqgate.gate.layout import Layout
+    from dqgate.gate.runs.backfill import PastBatches, Span
+    from dqgate.gate.runs.dated_files import dates_found
     from dqgate.gate.runs.jobs import Batch
     from dqgate.gate.service import GateService
     from dqgate.suite.model import Suite
@@ -46,10 +47,11 @@ def backtest(
     loaded = Suite.load(suite or project.suite_of(str(dataset)))
     other = Suite.load(against) if against else None
     found = [] if start and end else dates_found(pattern)
-    first = parse_date(start, "--from") if start else found[0]
-    last = parse_date(end, "--to") if end else found[-1]
+    first = start or found[0]
+    last = end or found[-1]
     settings = project.dataset(dataset or "")
-    days = list(days_between(pattern, first, last, loaded, settings, run_options))
+    span = Span.of(Layout.of(settings), first, last)
+    days = list(PastBatches([pattern], loaded, settings, run_options).within(span))
     if not any(day.data for day in days):
         raise NoSuchData(f"no file matches {pattern} from {first} to {last}")
 

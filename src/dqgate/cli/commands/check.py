@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dqgate.cli import options, screen
+from dqgate.cli import options, screen, several
 from dqgate.cli.run_flags import with_run_flags
 from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 
@@ -27,7 +27,9 @@ def check(
     json: options.Json = False,
     report: options.Reports = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on WARN too.")] = False,
-    dataset: options.Dataset = None,
+    dataset: options.Datasets = None,
+    tag: options.Tags = None,
+    everything: options.All = False,
     part: options.Part = None,
     store: options.Store = None,
     ledger: options.Ledger = None,
@@ -36,21 +38,25 @@ def check(
 
     Example: dqgate check prices.csv --suite eod_prices --as-of 2026-02-12
     """
-    from dqgate.api import CheckRequest, run_check
+    from dqgate.api import CheckRequest, check_selected
+    from dqgate.reports.model import Report
     from dqgate.reports.terminal import render
 
+    selection = options.selection(dataset, tag, everything)
     request = CheckRequest(
         data=data or None,
         suite=suite,
         options=run_options,
         as_of=as_of,
-        dataset=dataset,
+        dataset=selection.only,
         part=part,
         store=store,
         ledger=ledger,
     )
     with screen.progress_bar() as progress:
-        verdict = run_check(request, report, strict, progress)
+        verdict = check_selected(request, selection, report, strict, progress)
+    if not isinstance(verdict, Report):
+        several.finish(verdict, json)
     if json:
         screen.show(verdict.to_json())
     else:
@@ -85,6 +91,7 @@ def _arguments_for_rows(request: "CheckRequest") -> list[str]:
         "--suite": request.suite,
         "--dataset": request.dataset,
         "--as-of": request.as_of,
+        "--part": request.part,
         "--baseline": run_options.baseline,
         "--now": run_options.now,
         "--where": run_options.where,

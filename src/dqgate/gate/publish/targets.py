@@ -2,7 +2,9 @@
 
 import os
 
+from dqgate.errors import UsageError
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.path_templates import has_placeholder
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
@@ -14,6 +16,11 @@ from dqgate.storage.base import Storage
 
 def target_at(context: GateContext, location: str | os.PathLike[str]) -> PublishTarget:
     """Returns the target that `--publish-to` names."""
+    if has_placeholder(os.fspath(location)) and not os.path.lexists(location):
+        raise UsageError(
+            "a publish target takes neither {as_of} nor {part}: dqgate puts a folder for each "
+            "date and part inside it"
+        )
     return FolderTarget(context, Storage(location))
 
 

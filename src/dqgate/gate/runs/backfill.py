@@ -1,106 +1,154 @@
-"""The days of a backfill, each with its path and the clock at which it is judged."""
+"""The batches of a backfill or a backtest, each with its path and the time to judge it at."""
 
-import glob
-import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date, datetime, time
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
 
 from dqgate.calendars import Calendar
-from dqgate.errors import NoSuchData, UsageError
+from dqgate.errors import UsageError
+from dqgate.evaluation.path_templates import AS_OF, PART, PathValues, names_the_time
 from dqgate.evaluation.run_options import RunOptions
+from dqgate.gate.layout import Layout, needs_a_part
+from dqgate.gate.partition import as_of_text, day_of, last_as_of_text
+from dqgate.gate.runs.dated_files import NO_PLACEHOLDER, exists
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.schedule import Schedule
-from dqgate.sources.locating.batch import locate
+from dqgate.periods import Period
 from dqgate.sources.table import as_table
 from dqgate.suite.model import Suite
 
-_PLACEHOLDER = re.compile(r"\{as_of(?::([^{}]+))?\}")
-_DEFAULT_FORMAT = "%Y-%m-%d"
-_NO_PLACEHOLDER = "the path needs {as_of} or {as_of:%Y%m%d}, as in 'prices/{as_of}.csv'"
+
+@dataclass(frozen=True)
+class PastBatch:
+    """The data of one day or period, or of one part of that."""
+
+    as_of: date
+    data: list[str] | None  # its paths, so that only one batch at a time is downloaded
+    now: datetime  # the time at which it is judged: the end of its day or period
+    expected: bool  # if it has no data, that data is overdue
+    period: Period | None = None
+    part: str | None = None
+
+    @property
+    def time(self) -> datetime | None:
+        """The start of its period in UTC, or None for a whole day."""
+        return self.period.start if self.period else None
 
 
 @dataclass(frozen=True)
-class Day:
-    """One day of a backfill."""
+class Span:
+    """The first and the last `as_of` text of `--from` and `--to`."""
 
-    as_of: date
-    data: str | None  # its path, so that only one day at a time is downloaded
-    now: datetime  # the time at which it is judged: the end of that day
-    expected: bool  # if it has no data, that data is overdue
+    first: str
+    last: str
 
+    @classmethod
+    def of(cls, layout: Layout, start: date | str | None, end: date | str | None) -> "Span":
+        """A date stands for all of its periods, and None for no limit. Raises `UsageError`."""
+        start = date.min if start is None else start
+        end = date.max if end is None else end
+        first = layout.as_of_text(start, "--from") or as_of_text(layout.day_of(start, "--from"))
+        last = layout.as_of_text(end, "--to") if layout.periods else None
+        span = cls(first, last or last_as_of_text(layout.day_of(end, "--to")))
+        if span.first > span.last:
+            raise UsageError(f"--from {start} is after --to {end}")
+        return span
 
-def dates_found(pattern: str) -> list[date]:
-    """Returns the dates for which the pattern names a local file or folder, oldest first."""
-    if "://" in pattern:
-        raise UsageError("for a bucket or a database, give --from and --to")
-    first = _PLACEHOLDER.search(pattern)
-    if not first:
-        raise UsageError(_NO_PLACEHOLDER)
-    # Only the pattern up to the end of the name that holds the first date is searched for.
-    rest_of_name = pattern[first.end() :].partition("/")[0]
-    head = os.path.expanduser(pattern[: first.end()] + rest_of_name)
-    date_format = first[1] or _DEFAULT_FORMAT
-    dated = _regex_for(head, date_format)
-    found = set()
-    for path in glob.glob(_PLACEHOLDER.sub(_as_wildcards, head)):  # noqa: PTH207
-        with suppress(ValueError):  # The name has something other than a date there.
-            if match := dated.match(path):
-                found.add(datetime.strptime(match[1], date_format).date())
-    if not found:
-        raise NoSuchData(f"no file matches {pattern}; or give --from and --to")
-    return sorted(found)
+    def __contains__(self, as_of: str) -> bool:
+        return self.first <= as_of <= self.last
 
 
-def _as_wildcards(placeholder: re.Match[str]) -> str:
-    """Returns a glob for the dates of one placeholder, such as `*-*-*`."""
-    return re.sub("%.", "*", placeholder[1] or _DEFAULT_FORMAT).replace("**", "*")
+class PastBatches:
+    """Finds a dataset's past batches from the pattern of their paths, or from a table's filter."""
+
+    def __init__(
+        self, patterns: list[str], suite: Suite, settings: Dataset, options: RunOptions
+    ) -> None:
+        """Raises `UsageError` where all dates or periods would get the same data."""
+        self._patterns = patterns
+        self._suite = suite
+        self._settings = settings
+        self._options = options
+        self._schedule = settings.schedule or Schedule(suite.calendar, settings.due, suite.zone)
+        self._is_table = bool(as_table(patterns, options.table, options.query))
+        self._require_own_data_for_each()
+
+    def within(self, span: Span, part: str | None = None) -> Iterator[PastBatch]:
+        """Yields the batches, oldest first. A closed day is left out, unless it has a file."""
+        parts = parts_to_run(self._settings, self._patterns, self._options, part)
+        periods = self._schedule.periods
+        for day in Calendar().open_days(day_of(span.first), day_of(span.last)):
+            for period in periods.of_day(day) if periods else [None]:
+                if as_of_text(day, period.start if period else None) not in span:
+                    continue
+                for one in parts:
+                    batch = self.of(day, period, one)
+                    if self._is_table and not self._is_expected_in_table(batch):
+                        continue
+                    if batch.data or self._schedule.expects(day):
+                        yield batch
+
+    def of(self, day: date, period: Period | None, part: str | None) -> PastBatch:
+        """Returns one batch, which has no data where no file is found."""
+        zone = self._suite.zone
+        if period:
+            end = (period.end - timedelta(seconds=1)).astimezone(zone)
+        else:
+            end = datetime.combine(day, time(23, 59, 59), zone)
+        # Times of one zone compare by their clock, which is wrong in an hour that repeats.
+        now = min(end, datetime.now(zone), key=datetime.timestamp)
+        batch = PastBatch(day, None, now, expected=True, period=period, part=part)
+        values = PathValues(day, batch.time, part)
+        paths = [values.fill_text(pattern) for pattern in self._patterns]
+        if self._is_table or any(map(exists, paths)):
+            return replace(batch, data=paths)
+        return replace(batch, expected=self._is_overdue(batch))
+
+    def _is_overdue(self, batch: PastBatch) -> bool:
+        # Only a cadence promises data: a suite's `weekdays` knows no holidays.
+        if not self._settings.schedule:
+            return False
+        deadline = self._schedule.deadline(batch.as_of, batch.period)
+        has_started = batch.as_of >= (self._settings.starts or batch.as_of)
+        return has_started and deadline.timestamp() < datetime.now().timestamp()
+
+    def _is_expected_in_table(self, batch: PastBatch) -> bool:
+        """Returns whether a table should have the batch's rows. A period must have ended."""
+        if batch.period:
+            return batch.period.end.timestamp() <= datetime.now().timestamp()
+        return self._schedule.expects(batch.as_of)
+
+    def _require_own_data_for_each(self) -> None:
+        names = " ".join([*self._patterns, self._options.table or ""])
+        where = (self._options.where or "") if self._is_table else ""
+        if self._schedule.periods and not (names_the_time(names) or "$as_of_time" in where):
+            if self._is_table:
+                raise UsageError(
+                    "say which rows are a period's, as in --where 'hour = $as_of_time'"
+                )
+            raise UsageError("the path needs the time of day, as in 'in/{as_of:%Y-%m-%d/%H}.csv'")
+        if not (AS_OF.search(names) or "$as_of" in where):
+            if self._is_table:
+                raise UsageError("say which rows are a day's, as in --where 'date = $as_of'")
+            raise UsageError(NO_PLACEHOLDER)
 
 
-def _regex_for(pattern: str, date_format: str) -> re.Pattern[str]:
-    """Returns a regex whose group is the first date in a path that matches the pattern."""
-    before, _, after, *later_placeholders = _PLACEHOLDER.split(pattern)
-    before, after = (re.escape(text).replace(r"\*", ".*?") for text in (before, after))
-    day = re.sub("%.", r"\\w+?", re.escape(date_format))
-    end = "" if later_placeholders else "$"
-    return re.compile(f"{before}({day}){after}{end}")
+def names_the_part(paths: list[str], options: RunOptions) -> bool:
+    """Returns whether the paths, the table or the filter give each part its own data."""
+    names = " ".join([*paths, options.table or ""])
+    return PART in names or bool(re.search(r"\$part\b", options.where or ""))
 
 
-def _path_for(pattern: str, day: date) -> str:
-    return _PLACEHOLDER.sub(lambda found: format(day, found[1] or _DEFAULT_FORMAT), pattern)
+def parts_to_run(
+    settings: Dataset, paths: list[str], options: RunOptions, part: str | None
+) -> list[str | None]:
+    """Returns the part that a call names, or else each of the dataset's `parts`.
 
-
-def _exists(path: str) -> bool:
-    try:
-        locate([path])
-    except NoSuchData:
-        return False
-    return True
-
-
-def days_between(
-    pattern: str, first: date, last: date, suite: Suite, settings: Dataset, options: RunOptions
-) -> Iterator[Day]:
-    """Yields the days, oldest first. A closed day is left out, unless it has a file."""
-    is_table = bool(as_table(pattern, options.table, options.query))
-    if is_table and not (_PLACEHOLDER.search(pattern) or "$as_of" in (options.where or "")):
-        raise UsageError("say which rows are a day's, as in --where 'date = $as_of'")
-    if not (is_table or _PLACEHOLDER.search(pattern)):
-        raise UsageError(_NO_PLACEHOLDER)
-    if first > last:
-        raise UsageError(f"--from {first} is after --to {last}")
-    schedule = settings.schedule or Schedule(suite.calendar, settings.due, suite.zone)
-    for day in Calendar().open_days(first, last):
-        path = _path_for(pattern, day)
-        end_of_day = datetime.combine(day, time(23, 59, 59), suite.zone)
-        now = min(end_of_day, datetime.now(suite.zone))
-        has_data = schedule.expects(day) if is_table else _exists(path)
-        if has_data:
-            yield Day(day, path, now, expected=True)
-        elif schedule.expects(day):
-            # Only a cadence promises data: a suite's `weekdays` knows no holidays.
-            is_late = schedule.deadline(day) < datetime.now(suite.zone)
-            has_started = day >= (settings.starts or day)
-            yield Day(day, None, now, expected=bool(settings.schedule) and is_late and has_started)
+    Raises `UsageError` where all of those would get the same data.
+    """
+    if part is not None or not settings.parts:
+        return [part]
+    if not names_the_part(paths, options):
+        raise needs_a_part(settings.parts)
+    return list(settings.parts)

@@ -1,5 +1,6 @@
 """What a run is asked to do, from the call's arguments and the pipeline's contract."""
 
+import logging
 import os
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -9,14 +10,18 @@ from typing import Any, Self
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.parsing import parse_date, time_in
+from dqgate.evaluation.path_templates import PathValues, has_placeholder
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import ContractLike, agreed_value, read_contract
-from dqgate.gate.layout import Layout, partition_to_run, present_layout
+from dqgate.gate.layout import Layout, needs_a_part, partition_to_run, present_layout
 from dqgate.gate.ledger.records import recordable
 from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id
 from dqgate.gate.publish.protocol import PublishTarget
 from dqgate.reports.files import ReportFiles
 from dqgate.sources.base import Source
+from dqgate.wording import closest
+
+log = logging.getLogger("dqgate")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +36,16 @@ class RunArguments:
     contract: ContractLike | None = None
     publish_to: str | os.PathLike[str] | None = None
     report: ReportFiles | None = None
+
+    def with_contract_path(self, context: GateContext) -> Self:
+        """Returns these with `{as_of}` and `{part}` filled in where a path names the contract."""
+        if not (
+            isinstance(self.contract, str | os.PathLike) and has_placeholder(str(self.contract))
+        ):
+            return self
+        partition = RunIdentity.of(context, replace(self, contract=None)).partition
+        values = PathValues(partition.day, partition.time, partition.part)
+        return replace(self, contract=values.fill(self.contract))
 
 
 @dataclass(frozen=True)
@@ -57,6 +72,7 @@ class RunIdentity:
         else:
             as_of, time = _agreed_date(stated, arguments.as_of)
         partition, layout = partition_to_run(context, dataset, as_of, part, layout)
+        _check_part(partition, layout)
         version = agreed_value(stated, "dataset_version", arguments.dataset_version)
         run_id = arguments.run_id
         if run_id is None:
@@ -73,6 +89,20 @@ class RunIdentity:
                 f"{data.label} is at version {data.version}, but the call says {stated}"
             )
         return replace(self, dataset_version=stated or data.version)
+
+
+def _check_part(partition: PartitionKey, layout: Layout) -> None:
+    """Refuses a run without a part where parts are expected, and warns of one that is not."""
+    if not layout.parts or partition.part in layout.parts:
+        return
+    if not partition.part:
+        raise needs_a_part(layout.parts)
+    log.warning(
+        "%s is not among the `parts` of %s, so `verify` without --part does not look at it. %s",
+        partition.part,
+        partition.dataset,
+        closest(partition.part, layout.parts),
+    )
 
 
 def _agreed_date(

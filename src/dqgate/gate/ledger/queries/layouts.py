@@ -1,4 +1,4 @@
-"""The settings that runs recorded, which say how their dates are divided."""
+"""How a dataset's dates are divided: their partitions, and the settings that runs recorded."""
 
 from datetime import date
 from typing import Any
@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from dqgate.gate.ledger.queries.base import LATEST, Queries, on_date
 from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.partition import PartitionKey
 
 
 class LayoutQueries(Queries):
@@ -34,3 +35,10 @@ class LayoutQueries(Queries):
             found.pop(as_of, None)  # This moves it to the end.
             found[as_of] = settings
         return found
+
+    def partitions_between(self, dataset: str, first: str, last: str) -> list[PartitionKey]:
+        """Returns the partitions from one `as_of` to another that have a run, oldest first."""
+        query = select(partitions.c.as_of, partitions.c.part).where(
+            partitions.c.dataset == dataset, partitions.c.as_of.between(first, last)
+        )
+        return sorted(PartitionKey(dataset, *row) for row in self._connection.execute(query))

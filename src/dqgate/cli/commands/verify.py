@@ -1,0 +1,130 @@
+"""`dqgate verify`."""
+
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from dqgate.cli import options, screen
+from dqgate.errors import Blocked
+from dqgate.wording import counted, printable
+
+if TYPE_CHECKING:
+    from dqgate.gate.gate import Run
+    from dqgate.gate.pipeline.results import RunResult, Runs
+
+_MOST_BLOCKED_LISTED = 10  # of one dataset
+
+
+def verify(
+    contract: Annotated[
+        str | None, Argument(metavar="[CONTRACT]", help="A contract's file.")
+    ] = None,
+    dataset: options.Datasets = None,
+    tag: options.Tags = None,
+    everything: options.All = False,
+    as_of: options.AsOf = None,
+    part: options.Part = None,
+    data: Annotated[
+        list[str] | None, Option("--data", metavar="DATA", help="It must be what was checked.")
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 on stale data too.")] = False,
+    json: options.Json = False,
+    report: options.Reports = None,
+    store: options.Store = None,
+    ledger: options.Ledger = None,
+) -> None:
+    """For consumers: exit 0 only if this data is released and its evidence is sound.
+
+    Example: dqgate verify --dataset eod_us --as-of 2026-02-12
+    """
+    from dqgate.gate.pipeline import verifying
+    from dqgate.gate.pipeline.report_files import CombinedReports
+    from dqgate.gate.pipeline.results import RunResult, Runs
+
+    gate = options.gate(store, ledger)
+    asked = verifying.Verification(
+        selection=options.selection(dataset, tag, everything),
+        contract=contract,
+        as_of=as_of,
+        part=part,
+        data=data or None,
+        strict=strict,
+    )
+    reports = CombinedReports(gate.context, report, as_of, part)
+    if verifying.is_of_several(gate, asked):
+        runs = verifying.verify_each(gate, asked)
+        document: dict[str, Any] = runs.to_dict()
+    else:
+        try:
+            result = RunResult.of_run(verifying.verify_one(gate, asked))
+            document = result.to_dict()
+        except Blocked as error:
+            result = RunResult(dataset_id=asked.selection.only or "the contract").after(error)
+            document = {"may_flow": False, "reason": result.reason}
+        runs = Runs([result])
+    if json:
+        screen.show_json(document)
+    else:
+        screen.show("\n".join(_lines(runs)))
+    reports.write(runs)
+    raise typer.Exit(runs.exit_code)
+
+
+def _lines(runs: "Runs") -> list[str]:
+    """Returns what is blocked, and then what may flow."""
+    stopped: list[str] = []
+    others: list[str] = []
+    for dataset, group in groupby(runs, key=lambda result: result.dataset_id):
+        results = list(group)
+        blocked = [result for result in results if result.exit_code]
+        stopped += map(_stopped, blocked[:_MOST_BLOCKED_LISTED])
+        if more := blocked[_MOST_BLOCKED_LISTED:]:
+            stopped.append(f"  and {len(more)} more of {dataset}; --json lists them all")
+        others += _flowing([result for result in results if not result.exit_code], len(results))
+    return stopped + others
+
+
+def _stopped(result: "RunResult") -> str:
+    paint = screen.painter()
+    if result.exit_code == Blocked.exit_code:
+        return f"{paint('BLOCKED', 'FAIL')}  {printable(result.reason)}"
+    return f"{paint('ERROR', 'FAIL')}  {printable(f'{result.dataset_id}: {result.reason}')}"
+
+
+def _flowing(results: list["RunResult"], expected: int) -> list[str]:
+    """Returns the lines for a dataset's results that are not blocked, of `expected` in all."""
+    runs = [result.run for result in results if result.run is not None]
+    if not runs:
+        return [f"-   {result.subject}  {result.state}: {result.reason}" for result in results]
+    if expected == 1:
+        return _verified(runs[0])
+    subject = f"{results[0].dataset_id} {results[0].as_of_date}"
+    count = f"{len(runs)} of {counted(expected, 'partition')}"
+    # A date with a gap must not have a line that starts with OK.
+    label = screen.painter()("OK", "PASS") if len(runs) == expected else "- "
+    lines = [f"{label}  {subject}  {count} may flow"]
+    for run in filter(_needs_a_word, runs):
+        lines += ["  " + line for line in _verified(run)]
+    return lines
+
+
+def _needs_a_word(run: "Run") -> bool:
+    """Returns whether a consumer should know more of a run than that it may flow."""
+    from dqgate.reports.model import skipped_critical
+
+    return run.stale or run.report.status != "PASS" or bool(skipped_critical(run.report))
+
+
+def _verified(run: "Run") -> list[str]:
+    """Returns the lines for a run that may flow."""
+    from dqgate.reports.model import skipped_critical
+
+    report = run.report
+    verdict = f"{report.status}, {run.state}" + (", stale" if run.stale else "")
+    cells = [report.subject, verdict, run.gate_id, printable(skipped_critical(report))]
+    lines = ["  ".join([screen.painter()("OK", "PASS"), *cells]).rstrip()]
+    if where := report.options.get("where"):
+        lines.append(printable(f"  Only the rows where {where} were checked."))
+    return lines + [printable(f"  {decision}") for decision in run.decisions]

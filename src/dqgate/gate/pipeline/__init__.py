@@ -1,0 +1,1 @@
+"""Commands that take several datasets, periods or parts at once."""

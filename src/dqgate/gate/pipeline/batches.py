@@ -1,0 +1,106 @@
+"""Takes each batch of several datasets or parts in turn, for `check` and `run`."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from dqgate.errors import UsageError
+from dqgate.evaluation.parsing import parse_date
+from dqgate.evaluation.run_options import RunOptions
+from dqgate.gate.context import GateContext
+from dqgate.gate.layout import Layout
+from dqgate.gate.partition import dataset_id
+from dqgate.gate.pipeline.arrival import has_arrived, why_not_expected
+from dqgate.gate.pipeline.results import PASSED_OVER, RunResult
+from dqgate.gate.pipeline.selection import Selection
+from dqgate.gate.pipeline.variables import options_by_dataset
+from dqgate.gate.runs.backfill import names_the_part, parts_to_run
+from dqgate.gate.runs.jobs import Batch
+from dqgate.gate.settings.options import with_dataset_data
+from dqgate.suite.model import SuiteLike
+
+# It checks or runs one dataset's batch, given the dataset, the part and the options.
+Action = Callable[[str, str | None, RunOptions], RunResult]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """The arguments that `check` and `run` share."""
+
+    selection: Selection
+    data: Any
+    suite: SuiteLike | None
+    as_of: date | str | None
+    part: str | None
+    options: RunOptions
+
+
+def is_several(context: GateContext, call: Call) -> bool:
+    """Returns whether the call is of several datasets, or of all parts of one."""
+    if call.selection.is_several:
+        return True
+    dataset = call.selection.only
+    if call.part is not None or not context.project.dataset(dataset or "").parts:
+        return False
+    data, options = with_dataset_data(context.project, dataset, call.data, call.options)
+    return names_the_part(paths_in(data), options)
+
+
+def each_result(context: GateContext, call: Call, action: Action) -> Iterator[RunResult]:
+    """Yields the result of each batch. One batch's trouble does not stop the others."""
+    options = call.options
+    call.selection.refuse_for_several(
+        {"DATA": call.data, "--table": options.table, "--query": options.query}
+        | {"--baseline": options.baseline}
+    )
+    day = None if call.as_of is None else parse_date(call.as_of).isoformat()
+    datasets = call.selection.datasets(context.project)
+    for dataset, own in options_by_dataset(context.project, datasets, call.suite, options).items():
+        own_call = replace(call, options=own)
+        try:
+            batches = _batches_of(context, own_call, dataset)
+        except Exception as error:
+            yield RunResult(dataset_id=dataset, as_of_date=day, part=call.part).after(error)
+            continue
+        for batch in batches:
+            yield _result_of(context, own_call, batch, action)
+
+
+def _batches_of(context: GateContext, call: Call, dataset: str) -> list[Batch]:
+    settings = context.project.dataset(dataset_id(dataset))
+    data, options = with_dataset_data(context.project, dataset, call.data, call.options)
+    paths = paths_in(data)
+    if call.selection.may_pass_over(dataset):
+        require_divided(Layout.of(settings), paths, options, call.part)
+    parts = parts_to_run(settings, paths, options, call.part)
+    return [Batch.named(context, dataset, call.as_of, part) for part in parts]
+
+
+def require_divided(
+    layout: Layout, paths: list[str], options: RunOptions, part: str | None
+) -> None:
+    """Refuses `--part` for a dataset without parts, which only `--all` or `--tag` has chosen."""
+    if part is not None and not layout.parts and not names_the_part(paths, options):
+        raise UsageError("--part does not apply, since this dataset has no parts")
+
+
+def _result_of(context: GateContext, call: Call, batch: Batch, action: Action) -> RunResult:
+    dataset = str(batch.dataset)
+    day = None if batch.as_of is None else parse_date(batch.as_of)
+    blank = RunResult.without_run(dataset, day, batch.time, batch.part)
+    try:
+        if day and call.selection.may_pass_over(dataset):
+            reason = why_not_expected(context.project.dataset(dataset), day)
+            if reason and not has_arrived(context, batch, call.suite, call.options):
+                return replace(blank, state=PASSED_OVER, reason=reason)
+        return action(dataset, batch.part, call.options)
+    except Exception as error:
+        return blank.after(error)
+
+
+def paths_in(data: Any) -> list[str]:
+    """Returns the paths and URLs among a call's data. A frame has none."""
+    items = data if isinstance(data, list | tuple) else [data]
+    return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]

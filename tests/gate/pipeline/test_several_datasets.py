@@ -1,0 +1,220 @@
+"""`--all`, `--tag` and a repeated `--dataset`, and a dataset's own `data`."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import dqgate
+from dqgate.gate.service import GateService
+from gating import DAY, project
+from support import csv, rule, suite, write
+
+SATURDAY = "2026-02-14"
+
+
+def dataset(name, **settings):
+    return {"data": f"in/{name}/{{as_of}}.csv", "suite": "own", **settings}
+
+
+def deliver(name, close=1, day=DAY):
+    csv(f"symbol,close / A,{close}", f"in/{name}/{day}.csv")
+
+
+def states(runs):
+    return [(result.dataset_id, result.state) for result in runs]
+
+
+def test_one_datasets_trouble_stops_no_other_and_the_worst_code_wins(cli):
+    names = ["good", "bad", "absent", "wrong"]
+    datasets = {name: dataset(name, tags=names[index:]) for index, name in enumerate(names)}
+    datasets["wrong"]["suite"] = "no_such_suite"
+    project(datasets=datasets)
+    deliver("good"), deliver("bad", -1), deliver("wrong")
+    # Each tag takes one more dataset.
+    codes = [cli("check", "--tag", tag, "--as-of", DAY).code for tag in names]
+    assert codes == [0, 1, 3, 2]
+    assert not Path(".dqgate").exists()
+
+    done = cli("run", "--all", "--as-of", DAY, "--json", "--report", "{as_of}.xml")
+    entries = json.loads(done.out)["runs"]
+    assert done.code == 2
+    assert [(e["dataset_id"], e["state"], e["may_flow"]) for e in entries] == [
+        ("good", "released", True),
+        ("bad", "quarantined", False),
+        ("absent", "error", False),
+        ("wrong", "error", False),
+    ]
+    assert entries[0] == json.loads(
+        cli("verify", "--dataset", "good", "--as-of", DAY, "--json").out
+    )
+    assert len(ElementTree.parse(f"{DAY}.xml").findall("testsuite")) == 4
+
+    verified = cli("verify", "--all", "--as-of", DAY)
+    assert verified.code == 1
+    assert [line.split()[0] for line in verified.out.splitlines()] == [*["BLOCKED"] * 3, "OK"]
+
+
+def test_datasets_go_in_the_order_of_depends_on():
+    gate = project(
+        datasets={
+            "c": dataset("c", depends_on="b"),
+            "b": dataset("b", depends_on=["a"]),
+            "a": dataset("a"),
+        }
+    )
+    for name in "abc":
+        deliver(name)
+    runs = gate.run(dataset=["c", "b", "a"], as_of=DAY)
+    assert states(runs) == [(name, "released") for name in "abc"]
+    assert runs and len(gate.verify(all=True, as_of=DAY).runs) == 3
+
+
+def test_a_bug_in_one_dataset_shows_no_detail_and_stops_no_other(monkeypatch):
+    gate = project(datasets={"a": dataset("a"), "b": dataset("b")})
+    deliver("a"), deliver("b")
+    run_next = GateService.run_next
+
+    def broken(self, data, suite, arguments, *rest):
+        if arguments.dataset == "a":
+            raise KeyError("hunter2")
+        return run_next(self, data, suite, arguments, *rest)
+
+    monkeypatch.setattr(GateService, "run_next", broken)
+    runs = gate.run(all=True, as_of=DAY)
+    assert states(runs) == [("a", "error"), ("b", "released")]
+    assert not runs and "hunter2" not in str(runs)
+    with pytest.raises(dqgate.RunError):
+        runs.raise_if_blocked()
+
+
+def test_only_all_and_tag_pass_over_a_closed_day_without_data(cli):
+    datasets = {name: dataset(name, cadence="weekdays") for name in ("quiet", "busy")}
+    gate = project(datasets=datasets)
+    deliver("busy", -1, SATURDAY)
+    # The file has arrived and nobody has checked it.
+    assert cli("verify", "--all", "--as-of", SATURDAY).code == 1
+    runs = gate.run(all=True, as_of=SATURDAY)
+    assert states(runs) == [("quiet", "passed over"), ("busy", "quarantined")]
+    assert not runs.results[0].may_flow and "passed over" in str(runs)
+    assert states(gate.run(dataset=["quiet"], as_of=SATURDAY)) == [("quiet", "error")]
+    assert cli("verify", "--dataset", "quiet", "--as-of", SATURDAY).code == 1
+    assert states(gate.run(all=True, as_of=DAY)) == [("quiet", "error"), ("busy", "error")]
+
+
+def test_a_table_is_found_from_the_settings_and_passed_over_without_rows(monkeypatch):
+    with closing(sqlite3.connect("shop.db")) as database, database:
+        database.execute("CREATE TABLE orders (day DATE, symbol TEXT, close REAL)")
+        rows = [(DAY, "A", 1), (DAY, "B", 2), ("2026-02-13", "A", -1), ("2026-02-15", "A", -1)]
+        database.executemany("INSERT INTO orders VALUES (?, ?, ?)", rows)
+    monkeypatch.setenv("SHOP", "sqlite:///shop.db")
+    orders = {"data": "${SHOP}", "table": "orders", "where": "day = $as_of", "suite": "own"}
+    gate = project(datasets={"orders": orders | {"cadence": "weekdays"}})
+    assert gate.run(dataset="orders", as_of=DAY).contract["row_count"] == 2
+    assert states(gate.run(all=True, as_of=SATURDAY)) == [("orders", "passed over")]
+    assert states(gate.run(all=True, as_of="2026-02-15")) == [("orders", "quarantined")]
+    # A file in the table's place keeps the filter.
+    extract = csv(f"day,symbol,close / {DAY},A,1 / 2026-02-13,A,-1")
+    assert dqgate.check(extract, dataset="orders", as_of=DAY).summary.row_count == 1
+    monkeypatch.delenv("SHOP")
+    assert dqgate.Gate().verify(all=True, as_of=DAY)  # A consumer needs no secret.
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["run", "--tag", "dialy", "--as-of", DAY], "Did you mean 'daily'"),
+        (["run", "--all"], "--as-of"),
+        (["run", "x.csv", "--all", "--as-of", DAY], "DATA is of one dataset"),
+        (["run", "--all", "--as-of", DAY, "--publish-to", "lake"], "--publish-to is of one"),
+        (["run", "--dataset", "other", "--as-of", DAY], "set `data` for other"),
+        (["run", "--dataset", "a", "--as-of", DAY, "--publish-to", "lake/{as_of}"], "neither"),
+        (["run", "--all", "--as-of", DAY, "--report", "in/data.json"], "may be an input"),
+        (["run", "--all", "--as-of", DAY, "--var", "nobody=1"], "declares it"),
+        (["check", "--dataset", "a"], "give --as-of"),
+        (["check", "in/{part}.csv", "--suite", "own"], "give --part"),
+        (["check", "{as_of:%H}.csv", "--suite", "own", "--as-of", f"{DAY}T09:00"], "hourly"),
+        (["check", "--suite", "own"], "give DATA"),
+        (["backfill", "--all"], "--from"),
+        (["backfill", "--outdated"], "say which dataset"),
+    ],
+)
+def test_a_wrong_call_runs_nothing(cli, arguments, said):
+    project(datasets={"a": dataset("a", tags="daily"), "b": dataset("b")})
+    deliver("a"), deliver("b"), write("in/data.json", '[{"close": 1}]')
+    done = cli(*arguments)
+    assert (done.code, said in done.err) == (2, True), done
+    assert not Path(".dqgate/runs").exists()
+
+
+@pytest.mark.parametrize("command", ["check", "run", "verify"])
+def test_selecting_nothing_is_a_wrong_call(cli, command):
+    assert cli(command, "--all", "--as-of", DAY).code == 2
+
+
+def test_placeholders_reach_refs_contracts_and_reports():
+    checks = suite(rule("reference", column="symbol", to="listed", to_column="symbol"))
+    write("dq/suites/listed.yaml", json.dumps(checks))
+    settings = {"data": "{part}/{as_of:%Y%m%d}.csv", "ref": {"listed": "{part}/list-{as_of}.csv"}}
+    gate = project(datasets={"eod": settings | {"suite": "listed", "parts": ["us", "eu"]}})
+    for part, listed in (("us", "A"), ("eu", "B")):
+        (
+            csv("symbol / A", f"{part}/20260212.csv"),
+            csv(f"symbol / {listed}", f"{part}/list-{DAY}.csv"),
+        )
+        write(f"{part}/contract.json", json.dumps({"region": part}))
+    runs = gate.run(dataset="eod", as_of=DAY, contract="{part}/contract.json")
+    assert [(run.contract["region"], run.state) for run in runs.runs] == [
+        ("us", "released"),
+        ("eu", "quarantined"),
+    ]
+    dqgate.check(dataset="eod", as_of=DAY, part="us", report="out/{as_of}-{part}.md")
+    assert Path(f"out/{DAY}-us.md").exists()
+    with pytest.raises(dqgate.Blocked, match="eu"):
+        gate.verify(dataset="eod", as_of=DAY)
+    with pytest.raises(dqgate.UsageError, match="has the parts us, eu"):
+        gate.run("us/20260212.csv", dataset="eod", as_of=DAY)
+
+
+def test_a_file_may_have_braces_in_its_name():
+    data = csv("close / 1", "{as_of}.csv")
+    assert dqgate.check(data, suite(rule("close_positive"))).passed
+
+
+def test_a_variable_goes_to_the_suites_that_declare_it():
+    sized = suite(rule("row_count", min="$rows"), vars={"rows": 1})
+    write("dq/suites/sized.yaml", json.dumps(sized))
+    project(datasets={"a": dataset("a"), "b": dataset("b", suite="sized")})
+    deliver("a"), deliver("b")
+    checked = dqgate.check(all=True, as_of=DAY, var={"rows": 2})
+    assert [result.report.status for result in checked] == ["PASS", "FAIL"]
+
+
+def test_a_backfill_of_several_goes_on_after_a_dataset_without_files(cli):
+    project(datasets={"a": dataset("a"), "b": dataset("b", cadence="weekdays")})
+    deliver("b")
+    done = cli("backfill", "--all", "--from", DAY, "--to", "2026-02-13", "--json")
+    assert done.code == 3
+    assert [(entry["dataset_id"], entry["state"]) for entry in json.loads(done.out)["runs"]] == [
+        ("a", "error"),
+        ("b", "released"),
+        ("b", "never arrived"),
+    ]
+
+
+def test_outdated_runs_what_is_quarantined_and_nothing_that_a_person_refused(cli):
+    gate = project(datasets={"a": dataset("a")})
+    days = [f"2026-02-{day}" for day in ("09", "10", "11", "12")]
+    for day, close in zip(days, (1, 1, -1, -1), strict=True):
+        deliver("a", close, day)
+    _, revoked, rejected, _ = gate.backfill(dataset="a", start=days[0], end=days[-1]).values()
+    gate.revoke(revoked.gate_id, "wrong", by="desk")
+    gate.reject(rejected.gate_id, "wrong", by="desk")
+    for day in days:
+        deliver("a", 2, day)
+    again = gate.backfill(dataset="a", outdated=True)
+    assert {str(day): run.state for day, run in again.items()} == {days[3]: "released"}
+    assert cli("backfill", "--all", "--outdated")[:2] == (0, "Nothing is outdated.\n")
