@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -90,10 +90,10 @@ class _ValueAxis:
 
 
 def _x_positions(days: Sequence[DayValues]) -> list[float]:
-    """Returns where each day lies by its date, between the margins."""
-    ordinals = [date.fromisoformat(day["date"]).toordinal() for day in days]
-    span = max(ordinals[-1] - ordinals[0], 1)
-    return [_MARGIN + (100 - 2 * _MARGIN) * (one - ordinals[0]) / span for one in ordinals]
+    """Returns where each day lies by its date, or each period by its start, between the margins."""
+    times = [datetime.fromisoformat(day["date"]).replace(tzinfo=UTC).timestamp() for day in days]
+    span = max(times[-1] - times[0], 1)
+    return [_MARGIN + (100 - 2 * _MARGIN) * (one - times[0]) / span for one in times]
 
 
 def _band_outline(placed: list[tuple[float, DayValues]]) -> list[tuple[float, float]]:

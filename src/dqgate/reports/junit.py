@@ -11,7 +11,7 @@ from dqgate.wording import printable
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d([-_/.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)")
 
 
-def _class_name(report: ReportContent) -> str:
+def class_name_of(report: ReportContent) -> str:
     """Returns a `classname` that is the same each day, and different for each kind of batch.
 
     CI servers follow a test over time by its class name and its name.
@@ -22,8 +22,12 @@ def _class_name(report: ReportContent) -> str:
         batch = [report.source, report.options.get("where")]
         undated = [_DATE.sub("DATE", str(word)) for word in batch if word]
         words = [PurePath(report.suite).stem, *undated]
+    return as_class_name(" ".join(filter(None, words)))
+
+
+def as_class_name(text: str) -> str:
     # Jenkins reads all before the last dot as a package. No dataset or part has a slash.
-    return printable(" ".join(filter(None, words))).replace(".", "/")
+    return printable(text).replace(".", "/")
 
 
 def _tag(check: CheckResult, strict: bool) -> str | None:
@@ -34,21 +38,39 @@ def _tag(check: CheckResult, strict: bool) -> str | None:
 
 
 def render(report: ReportContent) -> str:
-    name = printable(report.dataset_id or report.source)
-    class_name = _class_name(report)
-    tags = [_tag(check, report.strict) for check in report.checks]
-    totals = {"failures": "failure", "errors": "error", "skipped": "skipped"}
-    counts = {total: str(tags.count(tag)) for total, tag in totals.items()}
-    root = Element("testsuites")
-    suite = SubElement(root, "testsuite", {"name": name, "tests": str(len(tags)), **counts})
-    suite.set("timestamp", report.created_at)
-    for check, tag in zip(report.checks, tags, strict=True):
-        case = SubElement(suite, "testcase", name=printable(check.name), classname=class_name)
+    cases = check_cases(report, class_name_of(report))
+    return document([suite_of(report.dataset_id or report.source, cases, report.created_at)])
+
+
+def check_cases(report: ReportContent, class_name: str) -> list[Element]:
+    """Returns a `testcase` element for each check."""
+    cases = []
+    for check in report.checks:
+        case = Element("testcase", name=printable(check.name), classname=class_name)
         message = printable(remark(check))
         text = "\n".join([f"{label(check)} {message}", *map(printable, sample_lines(check))])
-        if tag:
+        if tag := _tag(check, report.strict):
             SubElement(case, tag, message=message).text = text
         elif message:
             SubElement(case, "system-out").text = text
+        cases.append(case)
+    return cases
+
+
+def suite_of(name: str, cases: list[Element], timestamp: str | None) -> Element:
+    """Returns the `testsuite` element that holds and counts the cases."""
+    suite = Element("testsuite", name=printable(name), tests=str(len(cases)))
+    suite.extend(cases)
+    for total, tag in {"failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+        suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
+    if timestamp:
+        suite.set("timestamp", timestamp)
+    return suite
+
+
+def document(suites: list[Element]) -> str:
+    """Returns the text of the XML file that holds the test suites."""
+    root = Element("testsuites")
+    root.extend(suites)
     indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode") + "\n"

@@ -20,40 +20,46 @@ _MARKUP = re.compile(r"[\\`*\[\]|~#$!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www
 _HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def _escaped(value: object) -> str:
+def escaped(value: object) -> str:
+    """Returns the value as text on one line, in which Markdown finds no markup."""
     return _MARKUP.sub(r"\\\g<0>", printable(str(value))).translate(_HTML)
 
 
-def _table(header: list[str], rows: Iterable[Iterable[object]]) -> list[str]:
-    head, *body = (f"| {' | '.join(map(_escaped, row))} |" for row in (header, *rows))
+def table(header: list[str], rows: Iterable[Iterable[object]]) -> list[str]:
+    head, *body = (f"| {' | '.join(map(escaped, row))} |" for row in (header, *rows))
     return [head, "|---" * len(header) + "|", *body, ""]
 
 
-def _samples(check: CheckResult) -> list[str]:
+def _samples(check: CheckResult, heading: str) -> list[str]:
     """Returns the section with a check's sample rows, or no lines if it has none."""
     samples = check.details.get("samples")
     if not samples:
         return []
     names = column_names(samples)
     rows = [[value_text(row[name]) if name in row else "" for name in names] for row in samples]
-    return [f"## {_escaped(check.name)}: sample rows", "", *_table(names, rows)]
+    return [f"{heading} {escaped(check.name)}: sample rows", "", *table(names, rows)]
 
 
 def render(report: ReportContent) -> str:
     title = ", ".join(filter(None, [report.dataset_id or report.source, skipped_critical(report)]))
+    return "\n".join([f"# {report.status}: {escaped(title)}", "", *sections(report)])
+
+
+def sections(report: ReportContent, heading: str = "##") -> list[str]:
+    """Returns the lines under a report's title. `heading` starts each section's own title."""
     facts = [size(report), f"suite {suite_used(report)}"]
-    if report.as_of_date:
-        facts.append(f"as of {report.as_of_date}")
-    lines = [f"# {report.status}: {_escaped(title)}", "", _escaped(", ".join(facts)) + ".", ""]
+    if report.when:
+        facts.append(f"as of {report.when}")
+    lines = [escaped(", ".join(facts)) + ".", ""]
 
     ordered = report.failures + [check for check in report.checks if check.passed]
     results = [(label(check), check.name, remark(check)) for check in ordered]
-    lines += _table(["Result", "Check", "Remark"], results)
+    lines += table(["Result", "Check", "Remark"], results)
     for check in report.failures:
-        lines += _samples(check)
+        lines += _samples(check, heading)
     if report.scorecard:
         scores = [(name, score_text(score)) for name, score in report.scorecard.items()]
-        lines += ["## Scorecard", "", *_table(["Dimension", "Score"], scores)]
-    lines += [f"Note: {_escaped(note)}.\n" for note in report.notes]
-    lines += [f"Warning: {_escaped(warning)}.\n" for warning in report.warnings]
-    return "\n".join(lines)
+        lines += [f"{heading} Scorecard", "", *table(["Dimension", "Score"], scores)]
+    lines += [f"Note: {escaped(note)}.\n" for note in report.notes]
+    lines += [f"Warning: {escaped(warning)}.\n" for warning in report.warnings]
+    return lines

@@ -46,12 +46,12 @@ def render(
     head = [f"{paint(report.status, report.status)}  {title}", ""]
     foot = []
     for text in (*_remarks(report), *remarks):
-        foot += _wrapped(text, "  ", "    ", width)
+        foot += wrapped(text, "  ", "    ", width)
     if commands:
         pad = max(map(len, commands))
         foot += ["", *(f"  {what:<{pad}}   {printable(line)}" for what, line in commands.items())]
 
-    groups = _grouped_failures(report.failures)
+    groups = grouped_failures(report.failures)
     name_width = min(max((len(group[0].name) for group in groups), default=0), _WIDEST_NAME)
     # Show as many samples of each failure as fit on the screen, and at least one.
     for samples in range(_MOST_SAMPLES, 0, -1):
@@ -63,7 +63,7 @@ def render(
     return "\n".join(head + body + foot)
 
 
-def _grouped_failures(failures: list[CheckResult]) -> list[list[CheckResult]]:
+def grouped_failures(failures: list[CheckResult]) -> list[list[CheckResult]]:
     """Returns the failures to show, in groups that share a line.
 
     Errors with one message form a group, and come after the failures that may explain them. Where
@@ -83,7 +83,7 @@ def _by_message(checks: Iterable[CheckResult]) -> dict[str, list[CheckResult]]:
     return groups
 
 
-def _wrapped(text: str, first: str, later: str, width: int) -> list[str]:
+def wrapped(text: str, first: str, later: str, width: int) -> list[str]:
     """Returns the text in lines. `first` starts the first line, and `later` each other one."""
     return textwrap.wrap(
         printable(text),
@@ -105,9 +105,9 @@ def _failure_lines(
     if others:
         message += f" (also {some([other.name for other in others])})"
     start = f"  {word:<5} {printable(check.name):<{name_width}}  "
-    lines = _wrapped(message, start, _INDENT, width)
+    lines = wrapped(message, start, _INDENT, width)
     lines[0] = lines[0].replace(word, paint(word, word), 1)
-    lines += _wrapped(cause(check), _INDENT, _INDENT, width)
+    lines += wrapped(cause(check), _INDENT, _INDENT, width)
     for row in sample_lines(check)[:samples]:
         lines.append(paint(clipped(_INDENT + printable(row), max(width, 160)), "dim"))
     return lines
