@@ -16,6 +16,7 @@ METHODS = {
     "Gate": "run verify require approve reject revoke status show backfill prune notify "
     "setup_catalog sync_catalog",
     "Run": "raise_if_blocked to_dict",
+    "Runs": "raise_if_blocked to_dict",
     "Report": "raise_if_failed to_dict to_json from_dict",
     "Suite": "load from_airflow to_dict",
 }

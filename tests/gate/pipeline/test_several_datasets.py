@@ -130,7 +130,7 @@ def test_a_table_is_found_from_the_settings_and_passed_over_without_rows(monkeyp
         (["run", "--all"], "--as-of"),
         (["run", "x.csv", "--all", "--as-of", DAY], "DATA is of one dataset"),
         (["run", "--all", "--as-of", DAY, "--publish-to", "lake"], "--publish-to is of one"),
-        (["run", "--dataset", "other", "--as-of", DAY], "set `data` for other"),
+        (["run", "--dataset", "other", "--as-of", DAY, "--suite", "own"], "set `data` for other"),
         (["run", "--dataset", "a", "--as-of", DAY, "--publish-to", "lake/{as_of}"], "neither"),
         (["run", "--all", "--as-of", DAY, "--report", "in/data.json"], "may be an input"),
         (["run", "--all", "--as-of", DAY, "--var", "nobody=1"], "declares it"),

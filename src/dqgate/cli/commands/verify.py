@@ -55,14 +55,13 @@ def verify(
     reports = CombinedReports(gate.context, report, as_of, part)
     if verifying.is_of_several(gate, asked):
         runs = verifying.verify_each(gate, asked)
-        document: dict[str, Any] = runs.to_dict()
+        document: dict[str, Any] = {"runs": [_document(result) for result in runs]}
     else:
         try:
             result = RunResult.of_run(verifying.verify_one(gate, asked))
-            document = result.to_dict()
         except Blocked as error:
             result = RunResult(dataset_id=asked.selection.only or "the contract").after(error)
-            document = {"may_flow": False, "reason": result.reason}
+        document = _document(result)
         runs = Runs([result])
     if json:
         screen.show_json(document)
@@ -70,6 +69,15 @@ def verify(
         screen.show("\n".join(_lines(runs)))
     reports.write(runs)
     raise typer.Exit(runs.exit_code)
+
+
+def _document(result: "RunResult") -> dict[str, Any]:
+    """Returns a partition's JSON. That of a blocked one has only the reason, which names it."""
+    if result.exit_code == 0:
+        return result.to_dict()
+    is_blocked = result.exit_code == Blocked.exit_code
+    reason = result.reason if is_blocked else f"{result.dataset_id}: {result.reason}"
+    return {"may_flow": False, "reason": reason}
 
 
 def _lines(runs: "Runs") -> list[str]:
@@ -87,10 +95,8 @@ def _lines(runs: "Runs") -> list[str]:
 
 
 def _stopped(result: "RunResult") -> str:
-    paint = screen.painter()
-    if result.exit_code == Blocked.exit_code:
-        return f"{paint('BLOCKED', 'FAIL')}  {printable(result.reason)}"
-    return f"{paint('ERROR', 'FAIL')}  {printable(f'{result.dataset_id}: {result.reason}')}"
+    label = "BLOCKED" if result.exit_code == Blocked.exit_code else "ERROR"
+    return f"{screen.painter()(label, 'FAIL')}  {printable(_document(result)['reason'])}"
 
 
 def _flowing(results: list["RunResult"], expected: int) -> list[str]:

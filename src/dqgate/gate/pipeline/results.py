@@ -121,6 +121,7 @@ class RunResult:
             exit_code=self.exit_code,
             gate_id=run.gate_id if run is not None else None,
             reason=self.reason,
+            stale=run is not None and run.stale,
             remarks=[str(decision) for decision in run.decisions] if run is not None else (),
             commands=run.commands if run is not None else {},
             document=self.to_dict(),

@@ -35,6 +35,7 @@ class Run:
     contract_uri: str
     decisions: list[Decision]
     commands: dict[str, str]  # what to type next
+    stale: bool = False  # an upstream run that it was built on has been replaced
 
     @property
     def may_flow(self) -> bool:
