@@ -26,4 +26,5 @@ def measures_a_secret(check: BoundCheck) -> bool:
 
 def reveals(check: BoundCheck) -> bool:
     """Returns whether the check's message or details could hold such a value."""
-    return check.spec.params.reveals(check.context) or measures_a_secret(check)
+    spec = check.spec
+    return spec.holds_a_secret or spec.params.reveals(check.context) or measures_a_secret(check)

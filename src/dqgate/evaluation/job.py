@@ -8,6 +8,7 @@ from typing import Any
 from dqgate.checks.builtin.guards import GUARDS
 from dqgate.columns import Need
 from dqgate.engines.resources import Resources
+from dqgate.evaluation.filter_variables import with_values
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress
@@ -32,6 +33,7 @@ class Job:
     part: str | None = None
     now: datetime
     where: SuiteSql | None
+    variables_in_filters: frozenset[str] = frozenset()  # of `where`, and of a table's own
 
     # The data.
     data: Source
@@ -118,7 +120,7 @@ class Job:
         """Returns a source's row filters: a table's own, and for all but refs the call's."""
         filters = []
         if data and data.own_filter is not None:
-            filters.append(parse_row_filter(data.own_filter))
+            filters.append(parse_row_filter(with_values(data.own_filter, self.suite)))
         if self.where and not is_ref:
             filters.append(self.where)
         return filters

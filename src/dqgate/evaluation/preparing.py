@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dqgate.columns import loose
 from dqgate.engines.resources import Resources
 from dqgate.errors import UsageError
+from dqgate.evaluation.filter_variables import variables_in, with_values
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.errors import masked_while_finding
 from dqgate.evaluation.masking.jobs import masked_job
@@ -50,14 +51,14 @@ def prepare_job(
     `as_of_time` is the start of the partition's period, where that is shorter than a day.
     """
     # The arguments come first, so that a wrong call is reported even where a file is missing.
-    suite = Suite.load(suite)
+    suite = Suite.load(suite).with_vars(options.var)
     day = None if as_of is None else parse_date(as_of)
     notes = _notes_on_unused_time(as_of)
     paths = PathValues(day, as_of_time, part, has_unused_time=bool(notes))
     data = paths.fill(data)
     options = with_paths_filled(options, paths)
     now = parse_clock(options.now, suite.zone)
-    where = None if options.where is None else parse_row_filter(options.where)
+    where = None if options.where is None else parse_row_filter(with_values(options.where, suite))
     reading = _with_overrides(suite, options.column or {}, options.constant or {})
     refs = _named_refs(suite, options.ref or {})
     if options.timeout is not None and not 0 < options.timeout < 1e9:
@@ -69,7 +70,10 @@ def prepare_job(
         sources = _find_sources(data, refs, options)
     for source in sources.all():
         if source.own_filter is not None:
-            parse_row_filter(source.own_filter)  # A wrong one is refused before anything is read.
+            # A wrong one is refused before anything is read.
+            parse_row_filter(with_values(source.own_filter, suite))
+    in_filters = variables_in([options.where, *(one.own_filter for one in sources.all())], suite)
+    notes += _notes_on_unused_variables(suite, in_filters)
     timeout = options.timeout
     if timeout is None and any(source.needs_timeout for source in sources.all()):
         timeout = _DATABASE_TIMEOUT
@@ -82,10 +86,11 @@ def prepare_job(
         part=part,
         now=now,
         where=where,
+        variables_in_filters=in_filters,
         data=sources.batch,
         refs=sources.refs,
         baseline=sources.baseline,
-        reported_options=_reported_options(options, sources, reading, now),
+        reported_options=_reported_options(options, sources, suite, reading, now),
         notes=notes,
         timeout=timeout,
         resources=resources,
@@ -158,7 +163,7 @@ def _find_sources(data: Any, refs: Mapping[str, Any], options: RunOptions) -> _S
 
 
 def _reported_options(
-    options: RunOptions, sources: _Sources, reading: Reading, now: datetime
+    options: RunOptions, sources: _Sources, suite: Suite, reading: Reading, now: datetime
 ) -> dict[str, Any]:
     """Returns a report's `options`: those that were given and can change a verdict."""
     where = options.where
@@ -174,7 +179,11 @@ def _reported_options(
         },
         "ref": {name: source.label for name, source in sources.refs.items()},
         "baseline": sources.baseline.label if sources.baseline else None,
-        "where": where,
+        "where": where and with_values(where, suite),
+        "var": {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in suite.given.items()
+        },
         "now": now.isoformat() if options.now else None,
     }
     return {name: value for name, value in reported.items() if value}
@@ -188,6 +197,11 @@ def _notes_on_unused_time(as_of: date | str | None) -> tuple[str, ...]:
     if time_of_day == time():
         return ()
     return (f"--as-of is a date, so its time ({time_of_day}) is not used",)
+
+
+def _notes_on_unused_variables(suite: Suite, in_filters: frozenset[str]) -> tuple[str, ...]:
+    unused = sorted(suite.given.keys() - suite.variables_in_checks - in_filters)
+    return tuple(f"the variable {name} is set, but no check or filter uses it" for name in unused)
 
 
 def _explain_callback(explain: bool | ShowQuery) -> ShowQuery | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
+    PrivateAttr,
     SerializeAsAny,
     ValidationInfo,
     field_validator,
@@ -54,6 +55,8 @@ class CheckSpec(Model):
     )
     description: Text | None = Field(None, description="Shown in reports.")
     dimension: Dimension | None = Field(None, description="Each type has a default.")
+
+    _holds_a_secret: bool = PrivateAttr(False)
 
     @model_validator(mode="before")
     @classmethod
@@ -107,6 +110,17 @@ class CheckSpec(Model):
     def filter(self) -> SuiteSql | None:
         """Returns its parsed `where`, or None."""
         return parse(self.where, "condition") if self.where else None
+
+    @property
+    def holds_a_secret(self) -> bool:
+        """Returns whether a variable has put a value in it that may be sensitive."""
+        return self._holds_a_secret
+
+    def with_a_secret(self) -> Self:
+        """Returns a copy for which `holds_a_secret` is true."""
+        copy = self.model_copy()
+        copy._holds_a_secret = True
+        return copy
 
     def needs(self) -> dict[str, Need]:
         """Returns the columns without which it cannot run."""

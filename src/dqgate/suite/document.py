@@ -26,6 +26,7 @@ class PlacedDict(dict[str, Any]):
     def __init__(self) -> None:
         self.places: dict[Any, Place] = {}
         self.replaced: list[tuple[str, Place]] = []  # keys whose value a later repeat took
+        self.bare: set[str] = set()  # keys whose value is a scalar without quotes
 
 
 class PlacedList(list[Any]):
@@ -33,6 +34,12 @@ class PlacedList(list[Any]):
 
     def __init__(self) -> None:
         self.places: dict[Any, Place] = {}
+        self.bare: set[int] = set()  # the indexes of the scalars without quotes
+
+    def add(self, item: Any, place: Place | None) -> None:
+        if place:
+            self.places[len(self)] = place
+        self.append(item)
 
 
 def _too_large(place: Place) -> SuiteError:
@@ -43,6 +50,11 @@ def _too_large(place: Place) -> SuiteError:
 def places_in(node: object) -> dict[Any, Place]:
     """Returns the places of a node's keys or items. Data that comes from code has none."""
     return getattr(node, "places", {})
+
+
+def is_bare(node: object, key: str | int) -> bool:
+    """Returns whether a key's or an item's value was written in YAML without quotes."""
+    return key in getattr(node, "bare", ())
 
 
 def place_of(document: Any, path: Iterable[str | int]) -> Place | None:
@@ -62,14 +74,23 @@ def read_yaml(path: Path, label: str, keep_nulls: bool = False, allow_repeats: b
     In a list, `null` is text too, unless `keep_nulls`. A repeated key is an error, unless
     `allow_repeats`; its last value then holds.
     """
-    from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
     try:
         if path.stat().st_size > MOST_BYTES:
             raise SuiteError(f"{label} is larger than {MOST_BYTES:,} bytes, the limit for YAML")
-        root = _composed(path.read_bytes(), label)
+        text = path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {label}: {error.strerror}") from None
+    return parse_yaml(text, label, keep_nulls, allow_repeats)
+
+
+def parse_yaml(
+    text: bytes, label: str, keep_nulls: bool = False, allow_repeats: bool = False
+) -> Any:
+    """Returns the content of a YAML text. `read_yaml` describes the other arguments."""
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+    try:
+        root = _composed(text, label)
     except MarkedYAMLError as error:
         raise _syntax_error(error, label) from None
     except YAMLError:
@@ -132,6 +153,10 @@ def _place(label: str, mark: Any) -> Place:
     return Place(label, mark.line + 1, mark.column + 1)
 
 
+def _is_bare_scalar(node: Any) -> bool:
+    return bool(node.id == "scalar" and not node.style)
+
+
 class _Builder:
     """Turns ruamel's nodes into plain data, and stops where aliases expand beyond the limits."""
 
@@ -172,6 +197,8 @@ class _Builder:
             as_text = value is None and not self.keep_nulls  # as in `missing: [null]`
             built.append(item.value if as_text else value)
             built.places[index] = self.place(item)
+            if _is_bare_scalar(item):
+                built.bare.add(index)
         return built
 
     def mapping(self, node: Any, depth: int) -> PlacedDict:
@@ -192,6 +219,8 @@ class _Builder:
                 built.replaced.append((name, first))
             built[name] = self.build(value, depth + 1)
             built.places[name] = self.place(key)
+            if _is_bare_scalar(value):
+                built.bare.add(name)
         for base in bases:
             merged = self.build(base, depth + 1)
             if not isinstance(merged, PlacedDict):
@@ -200,4 +229,5 @@ class _Builder:
             for name in [name for name in merged if name not in built]:
                 built[name] = merged[name]
                 built.places[name] = merged.places[name]
+                built.bare |= merged.bare & {name}
         return built

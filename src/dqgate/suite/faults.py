@@ -11,6 +11,7 @@ from dqgate.checks.registry import check_type, type_names
 from dqgate.errors import Place, SuiteError
 from dqgate.suite.check_spec import CheckSpec
 from dqgate.suite.document import place_of
+from dqgate.suite.each_column import EACH_COLUMN
 from dqgate.wording import closest
 
 AnyModel = TypeVar("AnyModel", bound=BaseModel)
@@ -158,7 +159,7 @@ class _Wording:
 
 
 def _hint_for_key_of_check(key: str, check: Any, is_in_params: bool) -> str:
-    options = _keys(CheckSpec)
+    options = [*_keys(CheckSpec), EACH_COLUMN]
     try:
         params = _keys(check_type(str(check.get("type") or check.get("name"))))
     except ValueError:

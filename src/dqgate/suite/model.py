@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,16 +17,20 @@ from pydantic import (
     PrivateAttr,
     field_validator,
 )
+from pydantic_core import to_jsonable_python
 
 from dqgate.checks.drift_config import DEFAULTS, DriftConfig
 from dqgate.checks.params import Name, Text
-from dqgate.errors import SuiteError
-from dqgate.suite import extends, resolve
+from dqgate.errors import Place, SuiteError
+from dqgate.suite import resolve
+from dqgate.suite.assembly import VariableUses, assemble
 from dqgate.suite.calendar import CalendarSetting
 from dqgate.suite.check_spec import CheckSpec, strongest
+from dqgate.suite.extends import Ancestry
 from dqgate.suite.faults import validated
 from dqgate.suite.reading import Reading
-from dqgate.wording import closest
+from dqgate.suite.variables import Value, Variable, declared_in, given_values
+from dqgate.wording import closest, some
 
 __all__ = ["CheckSpec", "Suite", "SuiteLike", "known_zone", "strongest"]
 
@@ -36,6 +42,17 @@ def known_zone(name: str) -> str:
     if name not in zones:
         raise ValueError(f"unknown time zone {name!r}. {closest(name, sorted(zones))}")
     return name
+
+
+@dataclass(frozen=True)
+class _Template:
+    """What a suite with variables is made from, so that it can be made with other values."""
+
+    documents: Sequence[Mapping[str, Any]] = ()
+    uses: VariableUses = field(default_factory=VariableUses)
+    is_placed: bool = False  # whether it is from a file, so that errors can give a line
+    given: Mapping[str, Value] = field(default_factory=dict)  # the values that replace defaults
+    hash: str | None = None  # of the suite with its defaults, once values are given
 
 
 class Suite(Reading):
@@ -59,11 +76,15 @@ class Suite(Reading):
     if_skipped: Literal["pass", "fail"] = Field(
         "pass", description="`fail` fails each CRITICAL check that has nothing to judge."
     )
+    vars: dict[Name, Variable] = Field(
+        {}, description="Defaults for each `$name` in checks. A dataset or --var overrides them."
+    )
     checks: tuple[CheckSpec, ...] = Field(description="The checks, in the order of the report.")
 
     _origin: str = PrivateAttr("(in code)")
     _text: bytes | None = PrivateAttr(None)
     _files: tuple[Path, ...] = PrivateAttr(())  # its own and its parents', unless built in
+    _template: _Template = PrivateAttr(default_factory=_Template)
 
     @classmethod
     def load(cls, suite: "SuiteLike") -> "Suite":
@@ -71,8 +92,9 @@ class Suite(Reading):
         if isinstance(suite, Suite):
             return suite
         if isinstance(suite, Mapping):
-            content = extends.with_parents(suite, chain=[])
-            return validated(Suite, content, placed=False, other_keys=["extends"])
+            ancestry = Ancestry()
+            ancestry.add(suite)
+            return _from_documents(ancestry.documents, is_placed=False)
         if isinstance(suite, str | os.PathLike):
             return _load_file(resolve.find(os.fspath(suite)))
         raise SuiteError(
@@ -112,6 +134,50 @@ class Suite(Reading):
             raise ValueError("two checks have the same name")
         return checks
 
+    def with_vars(self, given: Mapping[str, Any] | None) -> "Suite":
+        """Returns the suite with these values for its variables. Raises `UsageError`."""
+        if not given:
+            return self
+        template = self._template
+        values = {**template.given, **given_values(self.vars, given)}
+        variables = {
+            name: variable.model_copy(update={"default": values.get(name, variable.default)})
+            for name, variable in self.vars.items()
+        }
+        try:
+            made, uses = _assembled(template.documents, variables, template.is_placed)
+        except SuiteError as error:
+            changed = [name for name in variables if variables[name] != self.vars[name]]
+            raise self._refusal(changed, error) from None
+        suite = self.model_copy(update={"vars": made.vars, "checks": made.checks})
+        suite.__dict__.pop("hash", None)  # It is cached there.
+        suite._text = self.text
+        suite._template = replace(template, uses=uses, given=values, hash=self.template_hash)
+        return suite
+
+    def _refusal(self, names: list[str], error: SuiteError) -> SuiteError:
+        """Returns the error for values that are given and do not fit where they are used."""
+        place = Place(error.file, error.line or 1, error.column or 1) if error.file else None
+        cause = str(error).removeprefix(f"{place}: ")
+        readings = (self, *self.refs.values())
+        if any(spec.sensitive for reading in readings for spec in reading.columns.values()):
+            cause = "a check does not take it. The reason is withheld, as it may be sensitive"
+        return SuiteError(f"with the value given for {some(names)}, {cause}", place)
+
+    @property
+    def given(self) -> Mapping[str, Value]:
+        """Returns the values that a call or a dataset has given to its variables."""
+        return self._template.given
+
+    @property
+    def variables_in_checks(self) -> set[str]:
+        return self._template.uses.anywhere
+
+    def variables_on_data(self) -> list[tuple[CheckSpec, set[str]]]:
+        """Returns each check that uses variables, with those that are in its `params` or SQL."""
+        on_data = self._template.uses.on_data
+        return [(check, on_data[check.name]) for check in self.checks if check.name in on_data]
+
     @property
     def origin(self) -> str:
         """Returns which suite this is: its path, or `builtin:NAME`."""
@@ -139,8 +205,16 @@ class Suite(Reading):
         return "timezone" in self.model_fields_set
 
     def to_dict(self) -> dict[str, Any]:
-        """Returns its content with that of its parents merged in. `Suite.load` takes it back."""
+        """Returns its content with that of its parents merged in. `Suite.load` takes it back.
+
+        The values that its variables have are their defaults there.
+        """
         content = self._without_defaults()
+        templates = self._template.uses.templates
+        content["checks"] = [
+            to_jsonable_python(templates.get(check["name"], check), serialize_unknown=True)
+            for check in content["checks"]
+        ]
         if self.sets_timezone:  # stating it changes how timestamps with an offset are read
             content["timezone"] = self.timezone
         return content
@@ -157,17 +231,32 @@ class Suite(Reading):
     @property
     def template_hash(self) -> str:
         """Returns the hash that it has with each variable at its declared default."""
-        return self.hash
+        return self._template.hash or self.hash
+
+
+def _assembled(
+    documents: Sequence[Mapping[str, Any]], variables: Mapping[str, Variable], is_placed: bool
+) -> tuple[Suite, VariableUses]:
+    content, uses = assemble(documents, variables)
+    return validated(Suite, content, placed=is_placed, other_keys=["extends"]), uses
+
+
+def _from_documents(documents: Sequence[Mapping[str, Any]], is_placed: bool) -> Suite:
+    """Returns the suite that the documents make, with each variable at its default."""
+    suite, uses = _assembled(documents, declared_in(documents), is_placed)
+    if suite.vars:  # The copy keeps a later change to the caller's dict out of the suite.
+        suite._template = _Template(deepcopy(documents), uses, is_placed)
+    return suite
 
 
 def _load_file(file: resolve.SuiteFile) -> Suite:
     """Returns the suite in a file, which remembers where it and its parents came from."""
-    chain: list[resolve.SuiteFile] = []
-    content = extends.read_with_parents(file, chain)
-    suite = validated(Suite, content, placed=True, other_keys=["extends"])
+    ancestry = Ancestry()
+    ancestry.add_file(file)
+    suite = _from_documents(ancestry.documents, is_placed=True)
     suite._origin = file.label
     suite._text = file.path.read_bytes()
-    suite._files = tuple(link.path.resolve() for link in chain if not link.is_built_in)
+    suite._files = tuple(link.path.resolve() for link in ancestry.files if not link.is_built_in)
     return suite
 
 

@@ -26,14 +26,15 @@ _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, ex
 
 def parse_confined(text: str, shape: Shape) -> Any:
     """Returns the syntax tree. Raises ValueError, with a message for the suite's author."""
-    tree = _one_statement(text)
+    tree = one_statement(text)
     _require_shape(tree, shape)
     for node in tree.walk():
         _require_allowed(node)
     return tree
 
 
-def _one_statement(text: str) -> Any:
+def one_statement(text: str) -> Any:
+    """Returns the syntax tree of any one statement. Raises ValueError."""
     try:
         parsed = sqlglot.parse(text, read="duckdb")
     except sqlglot.errors.ParseError as error:

@@ -133,6 +133,8 @@ class _Masker:
             options["where"] = HIDDEN
         if "constant" in options:
             options["constant"] = self._row(options["constant"])
+        if "var" in options:  # The report does not say which columns a variable has met.
+            options["var"] = dict.fromkeys(options["var"], HIDDEN)
         checks = list(map(self._check, self._report.checks))
         return replace(self._report, checks=checks, options=options)
 

@@ -6,6 +6,7 @@ from typing import Any
 from dqgate.columns import loose
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.paths import Mask, masked_texts, path_mask
+from dqgate.evaluation.masking.variables import secret_variables, with_secrets_noted
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.base import Source
 from dqgate.sources.inference.sensitivity import marked_names
@@ -24,6 +25,7 @@ def masked_job(job: Job) -> Job:
     mask = path_mask(job, tables=())
     return replace(
         job,
+        suite=with_secrets_noted(job.suite, secret_variables(job)),
         data=_with_masked_label(job.data, mask),
         refs={name: _with_masked_label(source, mask) for name, source in job.refs.items()},
         baseline=_with_masked_label(job.baseline, mask) if job.baseline else None,
@@ -37,12 +39,17 @@ def _with_masked_label(source: Source, mask: Mask) -> Source:
 
 
 def _masked_options(job: Job, mask: Mask) -> dict[str, Any]:
-    """Returns the reported options with paths masked, and no filter on a sensitive column."""
+    """Returns the reported options with paths masked, and no value that may be sensitive."""
     options = dict(job.reported_options)
     for name in options.keys() & {"ref", "baseline"}:
         options[name] = masked_texts(options[name], mask)
     sensitive = marked_names(job.reading.columns)
     filtered_on = [name for condition in job.filters(job.data) for name in condition.needs]
     if any(loose(name) in sensitive for name in filtered_on):
+        options["where"] = HIDDEN
+    secret = secret_variables(job)
+    if secret:
+        options["var"] = options["var"] | dict.fromkeys(secret, HIDDEN)
+    if secret & job.variables_in_filters:
         options["where"] = HIDDEN
     return options

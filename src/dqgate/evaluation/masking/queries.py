@@ -14,6 +14,7 @@ from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import TokenError
 
 from dqgate.evaluation.job import QUERY_WITHHELD, Job
+from dqgate.evaluation.masking.variables import secret_variables
 from dqgate.evaluation.run_options import ShowQuery
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sql import INTERNAL
@@ -38,6 +39,8 @@ def without_values(show: ShowQuery, job: Job) -> ShowQuery:
 def _words_of_suite(job: Job) -> set[str]:
     """Returns the words that may be shown: those of the suite, except its sensitive constants."""
     content = job.suite.to_dict()
+    for name in secret_variables(job):
+        del content["vars"][name]
     for reading in (content, *content.get("refs", {}).values()):
         for spec in reading.get("columns", {}).values():
             if isinstance(spec, dict) and spec.get("sensitive"):
