@@ -142,7 +142,7 @@ def test_a_mark_changes_nothing_for_checks_of_other_columns():
     plain, marked = (
         dqgate.check(csv(rows), suite(*checks, columns=columns), **call) for columns in ({}, MARKED)
     )
-    assert plain["reconcile"].details["samples"] == [{"id": 3}]
+    assert plain["reconcile"].details["samples"] == [{"id": 3, "truth.v": 9}]
     assert marked.checks == plain.checks
 
 

@@ -148,3 +148,21 @@ def test_no_value_is_shown_while_the_current_suite_cannot_be_loaded(damage):
     assert leaking(pages) == []
     for page in (f"/runs/{run.gate_id}", f"/runs/{run.gate_id}/rows"):
         assert "current suite cannot be loaded" in pages[page]
+
+
+@pytest.mark.parametrize("marks", [{"columns": MARKED}, {"refs": {"truth": {"columns": MARKED}}}])
+def test_the_other_sides_value_is_shown_until_either_side_is_marked(marks):
+    check = rule("reconcile", to="truth", key="name", columns=["ssn", "amount"])
+    path = suite_file(check, columns={})
+    ref = {"truth": csv(ROWS, "truth.csv")}
+    run = run_of(gate := dqgate.Gate(), csv("ssn,name,amount / 5,ann,7"), path, ref=ref)
+    visit, rows = Visit(gate), f"/runs/{run.gate_id}/rows"
+    header = "ssn,name,amount,dq_failed_checks,truth.ssn,truth.amount"
+    assert visit.text(f"{rows}.csv") == f"{header}\n5,ann,7,reconcile,{SECRETS[0]},-1\n"
+    assert "truth.ssn" in visit.text(rows) and leaks(visit.text(rows))
+
+    suite_file(check, **{"columns": {}} | marks)
+    assert leaking(visit.everything(run)) == []
+    assert visit.text(f"{rows}.csv").endswith(",reconcile,***,-1\n")
+    sample = visit.checks(run)["reconcile"]["details"]["samples"][0]
+    assert (sample["truth.ssn"], sample["truth.amount"]) == ("***", -1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dqgate.columns import Column
-from dqgate.expr import Expr
+from dqgate.expr import TRUE, Expr
 
 Sql = str | Expr  # Plugins give text in DuckDB's dialect, and built-in checks an expression.
 RESOLUTION = 250
@@ -14,6 +14,30 @@ MOST_TOP_VALUES = 500
 class Counts(NamedTuple):
     violations: int
     evaluated: int
+
+
+@dataclass(frozen=True)
+class Counterpart:
+    """The value in another table that a row's own was compared with.
+
+    Its expressions may read whatever the rule's `holds` may.
+    """
+
+    table: str  # the other table, as the suite names it
+    column: Column  # of the batch
+    value: Expr
+    is_marked: bool  # whether the other table's column is sensitive
+    differs: Expr = TRUE  # A sample shows the value only where this is true.
+
+    @property
+    def name(self) -> str:
+        """Its name in samples and exports, such as `vendor2.close`."""
+        return f"{self.table}.{self.column.name}"
+
+    @property
+    def sensitive(self) -> bool:
+        """Whether it is masked. Either of the two values gives the other one away."""
+        return self.is_marked or self.column.sensitive
 
 
 @dataclass(frozen=True)
@@ -31,6 +55,8 @@ class Rows:
     only: str | None = None
     # A LEFT JOIN that adds columns to `data`, and no row. It goes with `helpers`.
     lookup: Sql = ""
+    # What samples and exports show beside a bad row's own values. They go with `helpers`.
+    counterparts: tuple[Counterpart, ...] = ()
 
 
 @dataclass(frozen=True)

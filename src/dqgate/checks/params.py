@@ -1,6 +1,7 @@
 """Kinds of parameter that several check types share, and how each is spelled."""
 
 import re
+from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
@@ -95,12 +96,37 @@ def _allowance(value: object) -> int | str:
     raise ValueError(f"write a whole count, such as 3, or a share, such as 0.1%, not {value}")
 
 
+_Distances = str | tuple[str, ...]  # One distance stays text, so that its suite keeps its hash.
+
+
 def _distance(value: object) -> str:
     if str(value).endswith("%"):
         return _share(value)
     if (number := as_number(value)) is None or number < 0:
         raise ValueError(f"write an amount, such as 0.01, or a share, such as 5%, not {value}")
     return str(number)
+
+
+def _distances(value: object) -> _Distances:
+    if not isinstance(value, list | tuple):
+        return _distance(value)
+    distances = tuple(map(_distance, value))
+    shares = sum(distance.endswith("%") for distance in distances)
+    if not distances or shares > 1 or len(distances) - shares > 1:
+        raise ValueError("list one amount and one share, such as [0.01, 0.1%]")
+    return distances if len(distances) > 1 else distances[0]
+
+
+def _within(value: object) -> _Distances | dict[str, _Distances]:
+    if not isinstance(value, Mapping):
+        return _distances(value)
+    by_column = {}
+    for column, distances in value.items():
+        try:
+            by_column[str(column)] = _distances(distances)
+        except ValueError as error:
+            raise ValueError(f"{column}: {error}") from None
+    return by_column
 
 
 Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float | bool)]
@@ -121,6 +147,10 @@ Part = Annotated[str, BeforeValidator(_part)]  # a share of at most 100%
 Points = Annotated[str, BeforeValidator(_points, json_schema_input_type=float | str)]
 Allowance = Annotated[int | str, BeforeValidator(_allowance)]  # a count or a share
 Distance = Annotated[str, BeforeValidator(_distance, json_schema_input_type=float | str)]
+_OneOrBoth = Distance | list[Distance]
+Within = Annotated[  # one distance, an amount and a share, or a mapping of columns to either
+    Any, PlainValidator(_within, json_schema_input_type=_OneOrBoth | dict[str, _OneOrBoth])
+]
 
 
 @lru_cache(maxsize=512)

@@ -116,6 +116,13 @@ class _Masker:
         self._marks = marks
         self._secret = marks.names
         self._specs = {spec.name: spec for spec in suite.checks}
+        # The name of a value from another table, such as `vendor2.close`, goes with its column.
+        self._compared = {
+            loose(f"{table}.{column}"): loose(column)
+            for spec in suite.checks
+            for table, columns in spec.params.refs().items()
+            for column in columns
+        }
         seen = set()
         for check in report.checks:
             seen |= {loose(name) for row in check.details.get("samples", ()) for name in row}
@@ -139,8 +146,13 @@ class _Masker:
         return replace(self._report, checks=checks, options=options)
 
     def _is_masked(self, name: str) -> bool:
-        is_unnamed = loose(name) not in self._marks.named
-        return loose(name) in self._secret or (self.in_doubt and is_unnamed)
+        column = self._column_of(name)
+        is_unnamed = column not in self._marks.named
+        return bool({loose(name), column} & self._secret) or (self.in_doubt and is_unnamed)
+
+    def _column_of(self, name: str) -> str:
+        """Returns the loose name of the column that a name in a report stands for."""
+        return self._compared.get(loose(name), loose(name))
 
     def _check(self, check: CheckResult) -> CheckResult:
         spec = self._specs.get(check.name)
@@ -195,7 +207,8 @@ class _Masker:
             if not self._is_masked(name):
                 shown[name] = value
                 continue
-            is_name = loose(name) in self._secret or (has_a_header and not looks_like_a_value(name))
+            is_marked = self._column_of(name) in self._secret
+            is_name = is_marked or (has_a_header and not looks_like_a_value(name))
             shown[name if is_name else f"column{place}"] = None if value is None else HIDDEN
         return shown
 

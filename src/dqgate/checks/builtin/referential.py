@@ -1,6 +1,6 @@
 """Checks against another table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -9,23 +9,24 @@ from dqgate import expr
 from dqgate.checks.base import COUNTED, Check, Context, RowCheck, Verdict
 from dqgate.checks.exact import Operand
 from dqgate.checks.hints import ProofContext, ProofHints
-from dqgate.checks.measures import Counts, Measure, Query, Rows
+from dqgate.checks.measures import Counterpart, Counts, Measure, Query, Rows
 from dqgate.checks.mutations import (
     LoseRows,
     RepeatRows,
 )
 from dqgate.checks.pairs import Pair, all_equal, is_within, or_false, parts
-from dqgate.checks.params import Distance, Name, Names
+from dqgate.checks.params import Name, Names, Within
 from dqgate.checks.traits import TypeTraits
 from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation
 from dqgate.expr import Expr
 from dqgate.sql import INTERNAL, quote
-from dqgate.wording import counted, some
+from dqgate.wording import closest, counted, some
 
 _OURS = "data"  # the batch's alias in SQL
 _THEIRS = f"{INTERNAL}other"  # the other table's alias
 _COPY_NUMBER = expr.Name(f"{INTERNAL}copy", "integer")  # of a row, among those with its key
 _COPIES = expr.Name(f"{INTERNAL}true_copies", "integer")  # the other side's rows with that key
+_ENDS = ("min", "max")
 
 
 def _paired(context: Context, ours: Sequence[str], to: str, theirs: Sequence[str]) -> list[Pair]:
@@ -45,13 +46,15 @@ def _comparable(ours: Column, theirs: Column, context: Context) -> list[Pair]:
     if types == {"timestamp"} or types <= set(NUMERIC):
         capabilities = context.batch.capabilities
         return parts(Operand.of(ours, _OURS), Operand.of(theirs, _THEIRS), capabilities)
-    if len(types) == 1:
-        view = expr.value
-    elif types <= set(TEMPORAL):
-        view = expr.day
-    else:
-        view = expr.text
+    view = _view_of(ours, theirs)
     return [(view(ours, _OURS), view(theirs, _THEIRS))]
+
+
+def _view_of(ours: Column, theirs: Column) -> Callable[[Column, str], Expr]:
+    types = {ours.type, theirs.type}
+    if len(types) == 1 or types <= set(NUMERIC):
+        return expr.value
+    return expr.day if types <= set(TEMPORAL) else expr.text
 
 
 class _KeyLookup:
@@ -63,14 +66,13 @@ class _KeyLookup:
     def __init__(self, table: Relation, alias: str, keys: Sequence[Pair]) -> None:
         self._source = f"{table.name} AS {alias}"
         self._keys = keys
-        self._aggregates: dict[Expr, Expr] = {}
+        self._names: dict[Expr, Expr] = {}  # of each aggregate's column
 
     def aggregate(self, function: str, value: Expr) -> Expr:
         """Adds an aggregate over the rows of each key, and returns its column."""
         result_type = "integer" if function == "count" else value.type
-        name = expr.Name(f"{INTERNAL}fact{len(self._aggregates)}", result_type)
-        self._aggregates[name] = expr.aggregate(function, value, type=result_type)
-        return name
+        name = expr.Name(f"{INTERNAL}fact{len(self._names)}", result_type)
+        return self._names.setdefault(expr.aggregate(function, value, type=result_type), name)
 
     def sql(self) -> str:
         keys = {}
@@ -79,7 +81,8 @@ class _KeyLookup:
             name = expr.Name(f"{INTERNAL}key{index}", inner.type)
             keys[name] = inner
             matches.append(expr.same(outer, name))
-        columns = [*keys.items(), (_COPIES, "count(*)"), *self._aggregates.items()]
+        aggregates = [(name, aggregate) for aggregate, name in self._names.items()]
+        columns = [*keys.items(), (_COPIES, "count(*)"), *aggregates]
         selected = ", ".join(f"{value} AS {name}" for name, value in columns)
         grouped = f"SELECT {selected} FROM {self._source} GROUP BY {', '.join(map(str, keys))}"
         return f"LEFT JOIN ({grouped}) AS {INTERNAL}keys ON {expr.all_of(matches)}"
@@ -144,7 +147,8 @@ class Reconcile(Check):
     Violations are the rows that are missing, extra or different; a share is of the batch's rows
     plus the missing ones. A second copy of a row is extra, and a value that only one side has is
     a difference. `where` narrows which rows can be extra or different; a row is missing if the
-    whole batch lacks it. A timestamp meets a date by its day.
+    whole batch lacks it. A timestamp meets a date by its day. Samples and exported rows show the
+    true values under names such as `vendor2.close`.
     """
 
     type = "reconcile"
@@ -156,13 +160,37 @@ class Reconcile(Check):
     to: Name = Field(description="The name of a `--ref`.")
     key: Names = Field(description="The columns that pair the rows.")
     columns: Names | None = Field(None, description="The columns that must agree.")
-    within: Distance = Field(
-        "0", description="How far numbers may differ: an amount, or a share of the true value."
+    within: Within = Field(
+        "0",
+        description="How far numbers may differ: an amount, a share of the true value, or a list "
+        "of both, of which either is enough. A mapping gives columns their own; the others must "
+        "be equal.",
     )
 
+    @model_validator(mode="after")
+    def _within_is_used(self) -> Self:
+        if not isinstance(self.within, str) and not self.columns:
+            raise ValueError("within needs `columns`, the columns that must agree")
+        for name in self.within if isinstance(self.within, Mapping) else ():
+            if name not in (self.columns or ()):
+                hint = closest(name, self.columns or ())
+                raise ValueError(f"within names {name!r}, which is not in `columns`. {hint}")
+        return self
+
     def needs(self) -> Mapping[str, Need]:
-        compared = Need.ANY if self.within == "0" else Need.ORDERED
-        return dict.fromkeys(self.key, Need.ANY) | dict.fromkeys(self.columns or (), compared)
+        # A distance for all columns is for those that hold numbers. A column's own says it does.
+        if_near = Need.NUMBER if isinstance(self.within, Mapping) else Need.ORDERED
+        needs = dict.fromkeys(self.key, Need.ANY)
+        for name in self.columns or ():
+            needs[name] = if_near if self._distances(name) else Need.ANY
+        return needs
+
+    def _distances(self, column: str) -> tuple[str, ...]:
+        """Returns the distances that a column may differ by. With none, it must be equal."""
+        own = self.within.get(column, "0") if isinstance(self.within, Mapping) else self.within
+        if isinstance(own, tuple):
+            return own
+        return () if own == "0" else (own,)
 
     def refs(self) -> Mapping[str, Mapping[str, Need]]:
         return {self.to.lower(): self.needs()}
@@ -171,22 +199,28 @@ class Reconcile(Check):
         keys = _paired(context, self.key, self.to, self.key)
         truth = _KeyLookup(context.refs[self.to.lower()], _THEIRS, keys)
         columns = self.columns or ()
-        agrees = expr.all_of(self._agrees(name, context, truth) for name in columns)
+        counterparts = tuple(self._counterpart(name, context, truth) for name in columns)
+        agrees = expr.all_of(expr.not_(counterpart.differs) for counterpart in counterparts)
         # A row without a partner is counted as extra, and not also as different.
-        not_different = expr.any_of([expr.not_(_has_partner()), or_false(agrees)])
+        not_different = expr.any_of([expr.not_(_has_partner()), agrees])
         readable = expr.all_readable(context[name] for name in self.key)
         helpers = ((_COPY_NUMBER.sql, _copy_number(context.batch, self.key, columns)),)
         lookup = expr.raw_sql(truth.sql(), *(ours for ours, _ in keys))
+        is_the_same = expr.only_if(readable, not_different)
         return {
-            "different": Rows(expr.only_if(readable, not_different), helpers, lookup=lookup),
+            "different": Rows(is_the_same, helpers, lookup=lookup, counterparts=counterparts),
             "extra": Rows(expr.only_if(readable, _has_partner()), helpers, lookup=lookup),
             "missing": Query(self._missing_rows(context, keys), of_batch=False),
         }
 
     def _missing_rows(self, context: Context, keys: Sequence[Pair]) -> str:
-        """Returns a SELECT of the keys of the true rows that have no partner in the batch."""
+        """Returns a SELECT of the true rows that have no partner in the batch."""
         truth = context.refs[self.to.lower()]
-        shown = ", ".join(f"{truth.columns[name].sql} AS {quote(name)}" for name in self.key)
+        columns = {name: truth.columns[name] for name in self.key}
+        for name in self.columns or ():
+            if not (context[name].sensitive or truth.columns[name].sensitive):
+                columns[f"{self.to}.{context[name].name}"] = truth.columns[name]
+        shown = ", ".join(f"{column.sql} AS {quote(name)}" for name, column in columns.items())
         number = _copy_number(truth, self.key, ())
         true_rows = f"SELECT *, {number} AS {_COPY_NUMBER} FROM {truth.name}"
         batch = _KeyLookup(context.batch, _OURS, [(theirs, ours) for ours, theirs in keys])
@@ -195,32 +229,43 @@ class Reconcile(Check):
             f" WHERE {expr.not_(_has_partner())}"
         )
 
-    def _agrees(self, name: str, context: Context, truth: _KeyLookup) -> Expr:
-        """Returns whether a column agrees with every true row of its key.
+    def _counterpart(self, name: str, context: Context, truth: _KeyLookup) -> Counterpart:
+        """Returns a column's true value, and whether the row differs from it.
 
-        It does if it agrees with their least and their greatest value, and none of them is
-        missing. A missing value agrees only where all of them are missing.
+        It agrees with every true row of its key if it fits their least and their greatest value,
+        and none of them is missing. A missing value agrees only where all of them are missing.
         """
-        pairs = _paired(context, [name], self.to, [name])
+        ours, theirs = _paired(context, [name], self.to, [name])[0]
         column = context[name]
-        true_column = context.refs[self.to.lower()].columns[name]
-        fits = all_equal(
-            (ours, truth.aggregate(end, theirs)) for ours, theirs in pairs for end in ("min", "max")
-        )
-        if {column.type, true_column.type} <= set(NUMERIC) and self.within != "0":
-            value = Operand.of(column, _OURS)
-            near = []
-            for end in ("min", "max"):
-                true_value = truth.aggregate(end, expr.value(true_column, _THEIRS))
-                base = Operand(true_value, true_column.sql_type)
-                near.append(is_within(value, base, self.within, context.batch.capabilities))
-            fits = expr.any_of([fits, expr.all_of(near)])
-        ours, theirs = pairs[0]
+        fits_least, fits_greatest = (self._fits(name, end, context, truth) for end in _ENDS)
         present = truth.aggregate("count", theirs)
         if_missing = expr.compare(present, "=", 0)
-        if_present = expr.all_of([expr.compare(present, "=", _COPIES), fits])
+        if_present = expr.all_of([expr.compare(present, "=", _COPIES), fits_least, fits_greatest])
         agrees = expr.if_else(expr.is_null(ours), if_missing, if_present)
-        return expr.any_of([expr.is_unreadable(column), agrees])
+        differs = expr.not_(or_false(expr.any_of([expr.is_unreadable(column), agrees])))
+
+        true_column = context.refs[self.to.lower()].columns[name]
+        view = expr.text if _view_of(column, true_column) is expr.text else expr.value
+        least, greatest = (truth.aggregate(end, view(true_column, _THEIRS)) for end in _ENDS)
+        # Of several true values, one that the row does not fit is shown. That may be a missing one.
+        only_a_missing_one = expr.all_of([differs, or_false(fits_greatest)])
+        otherwise = expr.only_if(expr.not_(only_a_missing_one), greatest)
+        value = expr.if_else(or_false(fits_least), otherwise, least)
+        return Counterpart(self.to, column, value, true_column.sensitive, differs)
+
+    def _fits(self, name: str, end: str, context: Context, truth: _KeyLookup) -> Expr:
+        """Returns whether a value equals the `min` or the `max` of the true ones, or is near it."""
+        pairs = _paired(context, [name], self.to, [name])
+        fits = [all_equal((ours, truth.aggregate(end, theirs)) for ours, theirs in pairs)]
+        column = context[name]
+        true_column = context.refs[self.to.lower()].columns[name]
+        if {column.type, true_column.type} <= set(NUMERIC):
+            value = Operand.of(column, _OURS)
+            true_value = truth.aggregate(end, expr.value(true_column, _THEIRS))
+            base = Operand(true_value, true_column.sql_type)
+            for distance in self._distances(name):
+                fits.append(is_within(value, base, distance, context.batch.capabilities))
+        return expr.any_of(fits)
 
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         found = {kind: values[kind].violations for kind in ("missing", "extra", "different")}

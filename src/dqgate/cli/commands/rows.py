@@ -173,7 +173,9 @@ def _write(evaluation: "Evaluation", found: "RowSet", outputs: _Outputs, json: b
     from dqgate.reports.files import replacing
 
     assert evaluation.measurer
-    write = partial(write_rows, found.engine, exported_columns(evaluation.measurer.table))
+    columns = exported_columns(evaluation.measurer.table)
+    counterparts = {column.name: column.sql for column in found.counterparts}
+    write = partial(write_rows, found.engine, columns, counterparts=counterparts)
     if outputs.bad:
         with replacing(outputs.bad) as draft, draft.open("wb") as target:
             write(target, outputs.bad.suffix.lower(), good=False, expected=found.bad)

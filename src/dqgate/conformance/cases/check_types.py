@@ -31,6 +31,10 @@ _TRUTH = {
     "id": CaseColumn("int64", [1, 2, 3, 4, 9]),
     "symbol": CaseColumn("text", ["A", "B", None, "C", "D"]),
 }
+_PRICES = {
+    "id": CaseColumn("int64", [1, 2, 3, 4]),
+    "price": CaseColumn("decimal", [*map(Decimal, ["0.07", "0.4", "0.31", "1.34"])]),
+}
 _TRUTH_TWICE = {name: CaseColumn(kind, [*rows, *rows]) for name, (kind, rows) in _TRUTH.items()}
 _REPEATED_DATES = "SELECT date FROM data GROUP BY 1 HAVING count(*) > 1"
 
@@ -56,6 +60,11 @@ _EACH_TYPE = [
     CheckCase(rule("reference", column="symbol", to="truth"), counted(1, 3)),
     CheckCase(rule("reference", column="symbol", to="local"), counted(2, 3)),
     CheckCase(rule("reconcile", to="truth", key="id", columns="symbol"), counted(5, 7)),
+    # Of the four prices that have a partner, one is at the amount, one at the share, and one equal.
+    CheckCase(
+        rule("reconcile", to="prices", key="id", columns="price", within=[0.03, "25%"]),
+        counted(3, 6),
+    ),
     CheckCase(rule("not_in_future"), counted(1, 6)),
     CheckCase(rule("partition_matches"), counted(5, 6)),
     CheckCase(rule("no_gaps"), counted(1, 5)),
@@ -81,7 +90,7 @@ GROUPS = [
         _TABLE,
         _EACH_TYPE,
         settings={"columns": {"text": "integer"}},
-        refs={"truth": _TRUTH},
+        refs={"truth": _TRUTH, "prices": _PRICES},
         local_refs={"local": [{"symbol": "a"}, {"symbol": "it's"}]},
         baseline=_TRUTH_TWICE,
         as_of="2026-02-12",

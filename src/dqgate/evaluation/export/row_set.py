@@ -5,19 +5,23 @@ in the run's own DuckDB:
 
 - `NUMBERED` has the rows with a number, `ROW`. Of a database table it has only the bad ones.
 - `BROKEN` has a row's number and a check's `position`, for each check that the row broke.
-- `BAD` has each bad row's number once, and the names of those checks in `REASONS`.
+- `BAD` has each bad row's number once, the names of those checks in `REASONS`, and a column for
+  each value of another table that a check compared the row with.
 """
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from dqgate.checks.measures import Counterpart
 from dqgate.columns import Relation
 from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.engines.execution.printing import listed
 from dqgate.errors import UsageError
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.tracing import Trace, Tracer
 from dqgate.evaluation.measuring import Measurer
+from dqgate.reports.phrases import HIDDEN
 from dqgate.sql import INTERNAL, literal, only_if
 
 NUMBERED = f"{INTERNAL}numbered"
@@ -26,6 +30,30 @@ BAD = f"{INTERNAL}bad"
 ROW = f"{INTERNAL}row"
 REASONS = f"{INTERNAL}reasons"
 MOST_FETCHED_ROWS = 1_000_000  # from a database
+_Numbers = dict[tuple[str, int], int]  # by a row's text, and which of its copies it is
+
+
+class _Compared(NamedTuple):
+    """Some bad rows that a check compared with another table."""
+
+    check: str
+    rows: str  # what follows SELECT for them
+    counterparts: dict[str, Counterpart]  # by the name of its column in `BAD`
+
+    @property
+    def values(self) -> str:
+        """The SELECT list of the counterparts. A sensitive one is masked before it is fetched."""
+        columns = []
+        for name, one in self.counterparts.items():
+            value = masked_value(str(one.value)) if one.sensitive else one.value
+            columns.append(f"{value} AS {name}")
+        return listed(columns)
+
+
+class CounterpartColumn(NamedTuple):
+    name: str  # in an export
+    sql: str  # its column in `BAD`
+    counterpart: Counterpart
 
 
 @dataclass(frozen=True)
@@ -36,6 +64,7 @@ class RowSet:
     traces: list[Trace]  # A check's `position` is its place in this list.
     bad: int
     good: int
+    counterparts: list[CounterpartColumn]
 
     @property
     def failed_without_rows(self) -> list[str]:
@@ -61,12 +90,16 @@ def find_bad_rows(evaluation: Evaluation, verify: bool) -> RowSet:
         numbering = f"SELECT row_number() OVER () AS {ROW}, * FROM {measurer.table.name}"
         local.define(NUMBERED, numbering)
         traces = Tracer(evaluation, NUMBERED, verify).traces()
+        compared = _compared(traces)
         _mark_in_place(local, traces)
+        beside = [f"(SELECT {ROW}, {one.values} {one.rows})" for one in compared]
     else:
         # No good row leaves a database, so it does not matter whether a trace is complete.
         found = Tracer(evaluation, measurer.table.name, verify=False).traces()
         traces = [replace(trace, complete=True) for trace in found]
-        _fetch_and_mark(local, measurer, traces)
+        compared = _compared(traces)
+        numbers = _fetch_and_mark(local, measurer, traces)
+        beside = [_fetch_counterparts(local, measurer, one, numbers) for one in compared]
 
     # A flag for each check takes far less memory than an ordered `string_agg`.
     names = [
@@ -75,9 +108,16 @@ def find_bad_rows(evaluation: Evaluation, verify: bool) -> RowSet:
         if trace.rows
     ]
     reasons = f"concat_ws('; ', {', '.join(names) or 'NULL'}) AS {REASONS}"
-    local.execute(f"CREATE TABLE {BAD} AS SELECT {ROW}, {reasons} FROM {BROKEN} GROUP BY 1")
+    joins = "".join(f" LEFT JOIN {table} USING ({ROW})" for table in beside)
+    bad_rows = f"(SELECT {ROW}, {reasons} FROM {BROKEN} GROUP BY 1)"
+    local.execute(f"CREATE TABLE {BAD} AS SELECT * FROM {bad_rows}{joins}")
     [(bad,)] = local.fetch(f"SELECT count(*) FROM {BAD}").rows
-    return RowSet(local, traces, bad, good=measurer.results.rows() - bad)
+    return RowSet(local, traces, bad, measurer.results.rows() - bad, _export_names(compared))
+
+
+def masked_value(sql: str) -> str:
+    """Returns SQL that shows only whether there is a value."""
+    return only_if(f"({sql}) IS NOT NULL", literal(HIDDEN))
 
 
 def exported_columns(batch: Relation) -> dict[str, str]:
@@ -92,6 +132,28 @@ def exported_columns(batch: Relation) -> dict[str, str]:
     return columns
 
 
+def _compared(traces: list[Trace]) -> list[_Compared]:
+    found: list[_Compared] = []
+    for trace in traces:
+        for rows, counterparts in trace.counterparts.items():
+            prefix = f"{INTERNAL}other{len(found)}"
+            named = {f"{prefix}_{n}": one for n, one in enumerate(counterparts)}
+            found.append(_Compared(trace.check, rows, named))
+    return found
+
+
+def _export_names(compared: list[_Compared]) -> list[CounterpartColumn]:
+    """Names each counterpart's column. Those that would share a name also get their check's."""
+    uses = Counter(one.name for rows in compared for one in rows.counterparts.values())
+    return [
+        CounterpartColumn(
+            f"{one.name} ({rows.check})" if uses[one.name] > 1 else one.name, sql, one
+        )
+        for rows in compared
+        for sql, one in rows.counterparts.items()
+    ]
+
+
 def _mark_in_place(local: DuckEngine, traces: list[Trace]) -> None:
     """Creates `BROKEN` from the rows of `NUMBERED`."""
     selects = [f"SELECT 0 AS {ROW}, 0 AS position WHERE FALSE"]
@@ -103,14 +165,14 @@ def _mark_in_place(local: DuckEngine, traces: list[Trace]) -> None:
     )
 
 
-def _fetch_and_mark(local: DuckEngine, measurer: Measurer, traces: list[Trace]) -> None:
-    """Creates `NUMBERED` and `BROKEN` from the bad rows of a database table.
+def _fetch_and_mark(local: DuckEngine, measurer: Measurer, traces: list[Trace]) -> _Numbers:
+    """Creates `NUMBERED` and `BROKEN` from the bad rows of a database table, and numbers them.
 
     Its rows have no number, so equal rows are told apart by counting their copies.
     """
     written = ", ".join(exported_columns(measurer.table).values())
     values: dict[str, tuple[Any, ...]] = {}
-    numbers: dict[tuple[str, int], int] = {}  # by a row's text, and which of its copies it is
+    numbers: _Numbers = {}
     broken = []
     for position, trace in enumerate(traces):
         copies: Counter[str] = Counter()
@@ -133,6 +195,22 @@ def _fetch_and_mark(local: DuckEngine, measurer: Measurer, traces: list[Trace]) 
     like_broken = f"(SELECT 0 AS {ROW}, 0 AS position)"
     local.define(NUMBERED, f"FROM {local.hold(numbered, like_numbered)}")
     local.define(BROKEN, f"FROM {local.hold(broken, like_broken)}")
+    return numbers
+
+
+def _fetch_counterparts(
+    local: DuckEngine, measurer: Measurer, compared: _Compared, numbers: _Numbers
+) -> str:
+    """Creates a table of the counterparts of a database's rows, by `ROW`, and returns its name."""
+    written = list(exported_columns(measurer.table).values())
+    found = measurer.engine.fetch(f"SELECT {listed(written)}, {compared.values} {compared.rows}")
+    copies: Counter[str] = Counter()
+    numbered = []
+    for row in found.rows:
+        text = _as_text(row[: len(written)])
+        numbered.append((numbers[text, copies[text]], *row[len(written) :]))
+        copies[text] += 1
+    return local.hold(numbered, f"(SELECT 0 AS {ROW}, {compared.values} {compared.rows})")
 
 
 def _as_text(row: tuple[Any, ...]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from dqgate import expr
 from dqgate.checks.base import HistoryCheck
-from dqgate.checks.measures import Query, Repeats, Rows, ViolationMeasure
+from dqgate.checks.measures import Counterpart, Query, Repeats, Rows, ViolationMeasure
 from dqgate.engines.execution.printing import from_clause, listed
 from dqgate.evaluation.bound_checks import BoundCheck
 from dqgate.evaluation.evaluate import Evaluation
@@ -22,6 +22,8 @@ class Trace:
     check: str
     rows: list[str] = field(default_factory=list)  # Each is what follows SELECT for some of them.
     complete: bool = True  # whether no violation can be left among the other rows
+    # What some of its rows were compared with, by their entry in `rows`.
+    counterparts: dict[str, tuple[Counterpart, ...]] = field(default_factory=dict)
 
 
 class Tracer:
@@ -67,6 +69,8 @@ class Tracer:
                 trace.complete = False
                 continue
             trace.rows.append(rows)
+            if isinstance(measure, Rows) and measure.counterparts:
+                trace.counterparts[rows] = measure.counterparts
             if self._verify and not self._adds_up(measure, check.scope, violations):
                 trace.complete = False
         return trace

@@ -30,18 +30,19 @@ def write_rows(
     *,
     good: bool,
     expected: int,
+    counterparts: Mapping[str, str],
 ) -> None:
     """Writes the rows of `NUMBERED` that are in `BAD`, or with `good` those that are not.
 
-    `columns` gives each name in the file with its SQL. Nothing is written unless there are as many
-    rows as `expected`.
+    `columns` gives each name in the file with its SQL, and `counterparts` the columns that follow
+    a bad row's reasons. Nothing is written unless there are as many rows as `expected`.
     """
     columns = dict(columns)
     if not good:
-        name = REASONS_COLUMN
-        while name in columns:  # A file of bad rows may itself have been checked.
-            name += "_"
-        columns[name] = REASONS
+        for name, sql in {REASONS_COLUMN: REASONS, **counterparts}.items():
+            while name in columns:  # A file of bad rows may itself have been checked.
+                name += "_"
+            columns[name] = sql
     if suffix == ".csv":
         columns = {_escaped_name(name): _escaped_value(sql) for name, sql in columns.items()}
     chosen = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())

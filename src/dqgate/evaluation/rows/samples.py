@@ -1,12 +1,13 @@
 """Fetches a few of the rows that a failed check objects to."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any
 
 from dqgate import expr
-from dqgate.checks.measures import Query, Repeats, Rows
+from dqgate.checks.measures import Counterpart, Query, Repeats, Rows
 from dqgate.columns import Column
 from dqgate.engines.execution.executor import Row
 from dqgate.evaluation.bound_checks import BoundCheck
@@ -87,9 +88,15 @@ class Sampler:
         source, keep = rows_that_break(rule, check.scope.where, only=in_groups)
         # A window leaves the rows in no certain order.
         order = tuple(map(expr.value, columns)) if rule.helpers else ()
-        scan = RowScan(_cells(columns), source, limit, keep, order)
+        own = _cells(columns)
+        scan = RowScan(own + _counterpart_cells(rule.counterparts), source, limit, keep, order)
         rows = self.cache.executor_for((rule, check.scope)).fetch_rows(scan)
-        return [_sample(columns, row) for row in rows]
+        return [
+            _with_counterparts(
+                _sample(columns, row[: len(own)]), rule.counterparts, row[len(own) :]
+            )
+            for row in rows
+        ]
 
     def _repeated_rows(self, check: BoundCheck, repeats: Repeats, group: Group) -> list[Sample]:
         scan = self.measurer.key_scan((repeats, check.scope))
@@ -137,6 +144,29 @@ def _sample(columns: list[Column], cells: Row) -> Sample:
     for column, typed, as_written in zip(columns, cells[0::2], cells[1::2], strict=False):
         sample[column.name] = _shown(typed if typed is not None else as_written, column.sensitive)
     return sample
+
+
+def _counterpart_cells(counterparts: Sequence[Counterpart]) -> tuple[Expr, ...]:
+    """Returns three values for each counterpart: whether it differs, the row's own, and its own."""
+    return tuple(
+        cell for one in counterparts for cell in (one.differs, expr.value(one.column), one.value)
+    )
+
+
+def _with_counterparts(sample: Sample, counterparts: Sequence[Counterpart], cells: Row) -> Sample:
+    """Returns the sample with each counterpart that differs after the row's own value."""
+    found = zip(counterparts, cells[0::3], cells[1::3], cells[2::3], strict=True)
+    differing = [(one, ours, theirs) for one, differs, ours, theirs in found if differs]
+    own_values = dict(sample)
+    following: dict[str, Sample] = defaultdict(dict)
+    for one, ours, theirs in differing[:_MOST_COLUMNS]:
+        # The column at fault is shown, even if the sample had no room left for it.
+        own_values.setdefault(one.column.name, _shown(ours, one.sensitive))
+        following[one.column.name][one.name] = _shown(theirs, one.sensitive)
+    merged: Sample = {}
+    for name, value in own_values.items():
+        merged |= {name: value, **following[name]}
+    return merged
 
 
 def _shown(value: Any, is_sensitive: bool) -> Any:

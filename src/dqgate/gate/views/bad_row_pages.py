@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
-from dqgate.columns import NUMERIC
+from dqgate.columns import NUMERIC, loose
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation
@@ -19,14 +19,14 @@ from dqgate.evaluation.export.row_set import (
     RowSet,
     exported_columns,
     find_bad_rows,
+    masked_value,
 )
 from dqgate.evaluation.export.writing import write_rows
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.columns import named_in
 from dqgate.gate.views.sensitive_columns import Marks
-from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.inference.sensitivity import masked
-from dqgate.sql import literal, only_if
+from dqgate.sql import literal
 
 _ANY_CHECK = -1  # the position under which every bad row is listed
 _INDEX = f"(SELECT {ROW}, position FROM {BROKEN} UNION ALL SELECT {ROW}, {_ANY_CHECK} FROM {BAD})"
@@ -51,7 +51,8 @@ class BadRows:
 
     folder: TemporaryDirectory[str]  # It is deleted when nothing refers to it any more.
     zone: str
-    columns: list[str]
+    columns: list[str]  # the batch's own, and then the values that its rows were compared with
+    own_columns: int
     numeric: set[int]  # the positions of the columns that hold numbers
     masked: list[str]
     marked_later: list[str]  # as sensitive, by the dataset's current suite
@@ -76,11 +77,15 @@ class BadRows:
     def write(self, target: BinaryIO, suffix: str, check: str | None) -> None:
         """Writes the rows as `dqgate rows` does, but masked."""
         places = self.places.get(check, range(0))
-        columns = {name: f"c{n}" for n, name in enumerate(self.columns)}
+        columns = [(name, f"c{n}") for n, name in enumerate(self.columns)]
+        own = dict(columns[: self.own_columns])
+        others = dict(columns[self.own_columns :])
         with DuckEngine(self.zone) as engine:
             engine.define(NUMBERED, f"SELECT * FROM {self._file('rows')}")
             engine.define(BAD, self._numbers(places))
-            write_rows(engine, columns, target, suffix, good=False, expected=len(places))
+            write_rows(
+                engine, own, target, suffix, good=False, expected=len(places), counterparts=others
+            )
 
     def _file(self, name: str) -> str:
         return f"read_parquet({literal(str(Path(self.folder.name, name)))})"
@@ -100,19 +105,27 @@ def store_bad_rows(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
     marks = current.as_read_by(job.suite, job.reported_options.get("column", {}))
     named = marks.named | named_in(job)
     batch = masked(evaluation.measurer.table, marks.columns, named, job.data.files)
-    columns = exported_columns(replace(batch, hidden_headers={}))
+    own = exported_columns(replace(batch, hidden_headers={}))
+    columns = [*own.items(), *((other.name, other.sql) for other in found.counterparts)]
     secret = {column.written for column in batch.layout if column.sensitive}
     numbers = {column.written for column in batch.layout if column.type in NUMERIC} - secret
+    for _, sql, other in found.counterparts:
+        is_marked_now = other.column.written in secret or loose(other.column.name) in marks.names
+        if other.sensitive or is_marked_now:
+            secret.add(sql)
+        elif other.value.type in NUMERIC:
+            numbers.add(sql)
     cells = []
-    for position, sql in enumerate(columns.values()):
-        shown = only_if(f"{sql} IS NOT NULL", literal(HIDDEN)) if sql in secret else sql
+    for position, (_, sql) in enumerate(columns):
+        shown = masked_value(sql) if sql in secret else sql
         cells.append(f"{shown} AS c{position}")
     return BadRows(
         _write_files(found.engine, cells),
         str(job.suite.zone),
-        columns=list(columns),
-        numeric={n for n, sql in enumerate(columns.values()) if sql in numbers},
-        masked=[name for name, sql in columns.items() if sql in secret],
+        columns=[name for name, _ in columns],
+        own_columns=len(own),
+        numeric={n for n, (_, sql) in enumerate(columns) if sql in numbers},
+        masked=[name for name, sql in columns if sql in secret],
         marked_later=current.beyond(Marks.of(job.suite)),
         places=_places(found),
         unrun=[check.name for check in evaluation.report.checks if check.outcome == "error"],
