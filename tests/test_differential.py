@@ -11,12 +11,14 @@ import pytest
 from differential.case import Case
 from differential.comparison import compare, differences
 from differential.generated_cases import FORMS, generated_case
+from differential.intended_changes import without_true_values
 from dqgate.checks.registry import BUILT_IN
 from support import ROOT, SEED, THOROUGH, rule, suite, write
 
 # The last commit before evaluation was rebuilt around a query plan. Move it to a later commit only
 # when a change of behaviour is intended, and the differences that this test prints are that change.
 REFERENCE_COMMIT = "03ea1d5"
+LATER_TYPES = {"change_from_previous", "unchanged"}  # The reference commit lacks these.
 CASES = 1000 if THOROUGH else 4 * len(FORMS)
 
 
@@ -40,8 +42,7 @@ def test_a_few_cases_in_a_row_have_every_check_type(tmp_path):
     cases = [generated_case(SEED, number, tmp_path) for number in range(len(FORMS))]
     suites = [json.loads((tmp_path / case.suite).read_text()) for case in cases]
     types = {check.get("type", check["name"]) for one in suites for check in one["checks"]}
-    assert types <= set(BUILT_IN)
-    assert len(types) == 30  # The reference commit has that many, and no later one.
+    assert types == set(BUILT_IN) - LATER_TYPES
 
 
 @pytest.mark.long
@@ -80,3 +81,10 @@ def test_a_planted_difference_is_reported(tmp_path):
 )
 def test_each_kind_of_difference_is_described(old, new, expected):
     assert list(differences(old, new)) == expected
+
+
+def test_only_the_true_values_are_taken_out_of_exported_rows():
+    rows = 'id,dq_failed_checks,truth.v\n"a,""\n",x,"1,\n"\n"",y,\n'
+    assert without_true_values(rows) == 'id,dq_failed_checks\n"a,""\n",x\n"",y\n'
+    other = rows.replace("truth.v", "v")
+    assert without_true_values(other) == other

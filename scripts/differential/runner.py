@@ -16,6 +16,7 @@ from typing import Any
 import dqgate
 import dqgate.cli
 from differential.case import NOW, Case
+from differential.intended_changes import drop_true_values_from_samples, without_true_values
 
 # These fields say when and by what a report was made, and nothing about the data.
 VARYING_FIELDS = ("created_at", "gate_id", "run_id", "dqgate_version")
@@ -41,6 +42,11 @@ def _check(case: Case, keywords: dict[str, Any], folder: Path) -> dict[str, Any]
     data = _load_frame(case.data, case.frame) if case.frame else case.data
     paths = [folder / f"report{suffix}" for suffix in RENDERINGS]
     report = dqgate.check(data, case.suite, report=paths, **keywords)
+    if drop_true_values_from_samples(report):
+        from dqgate.reports.files import write_report  # Each version that shows them has this.
+
+        for path in paths:
+            write_report(report, path)
     results = {"report": _steady_fields(report), "terminal": str(report)}
     for path in paths:
         results[path.name] = _steady_text(path.read_text(encoding="utf-8"), report)
@@ -55,6 +61,7 @@ def _run_in_the_gate(case: Case, keywords: dict[str, Any], folder: Path) -> dict
     for as_of, data in (case.earlier | {keywords["as_of"]: case.data}).items():
         run = gate.run(data, case.suite, dataset="prices", **keywords | {"as_of": as_of})
         days_by_id[run.report.gate_id] = as_of
+        drop_true_values_from_samples(run.report)
         reports.append(_steady_fields(run.report))
     # A check names its baseline by that run's random id.
     text = json.dumps(reports)
@@ -104,6 +111,8 @@ def _export_rows(case: Case, keywords: dict[str, Any], folder: Path) -> dict[str
     for path in outputs.values():
         if path.exists():
             results[path.name] = path.read_bytes().decode()
+    if "bad.csv" in results:
+        results["bad.csv"] = without_true_values(results["bad.csv"])
     return results
 
 

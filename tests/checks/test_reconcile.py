@@ -177,7 +177,7 @@ def test_rows_from_a_database_have_their_true_values(cli, place):
     place.put({"id": [1, 1, 1, 2, 3], "v": [5.5, 5.5, 5.5, 2, 4]}, "ours")
     place.put({"id": [1, 1, 2, 3], "v": [1.5, 1.5, 2, None]}, "theirs")
     flags = ["--table", "ours", "--ref", "truth=table:theirs"]
-    rows = exported(cli, place.source, suite(reconcile()), *flags)
+    rows = exported(cli, place.source, suite(reconcile() | {"where": "id > 0"}), *flags)
     assert sorted((row["id"], row["truth.v"]) for row in rows) == [
         *[("1", "1.5")] * 2,
         ("3", ""),

@@ -60,7 +60,7 @@ _EACH_TYPE = [
     CheckCase(rule("reference", column="symbol", to="truth"), counted(1, 3)),
     CheckCase(rule("reference", column="symbol", to="local"), counted(2, 3)),
     CheckCase(rule("reconcile", to="truth", key="id", columns="symbol"), counted(5, 7)),
-    # Of the four prices that have a partner, one is at the amount, one at the share, and one equal.
+    # Of the four prices with a partner, one is at the amount, one at the share, and one beyond.
     CheckCase(
         rule("reconcile", to="prices", key="id", columns="price", within=[0.03, "25%"]),
         counted(3, 6),

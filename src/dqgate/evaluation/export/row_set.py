@@ -13,14 +13,16 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from dqgate.checks.measures import Counterpart
+from dqgate.checks.measures import Counterpart, Rows
 from dqgate.columns import Relation
 from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.engines.execution.printing import listed
+from dqgate.engines.execution.printing import from_clause, listed
 from dqgate.errors import UsageError
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.tracing import Trace, Tracer
 from dqgate.evaluation.measuring import Measurer
+from dqgate.expr import TRUE
+from dqgate.plan.scans import RowSource
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sql import INTERNAL, literal, only_if
 
@@ -37,6 +39,7 @@ class _Compared(NamedTuple):
     """Some bad rows that a check compared with another table."""
 
     check: str
+    rule: Rows
     rows: str  # what follows SELECT for them
     counterparts: dict[str, Counterpart]  # by the name of its column in `BAD`
 
@@ -135,10 +138,10 @@ def exported_columns(batch: Relation) -> dict[str, str]:
 def _compared(traces: list[Trace]) -> list[_Compared]:
     found: list[_Compared] = []
     for trace in traces:
-        for rows, counterparts in trace.counterparts.items():
+        for rows, rule in trace.comparing.items():
             prefix = f"{INTERNAL}other{len(found)}"
-            named = {f"{prefix}_{n}": one for n, one in enumerate(counterparts)}
-            found.append(_Compared(trace.check, rows, named))
+            named = {f"{prefix}_{n}": one for n, one in enumerate(rule.counterparts)}
+            found.append(_Compared(trace.check, rule, rows, named))
     return found
 
 
@@ -210,7 +213,9 @@ def _fetch_counterparts(
         text = _as_text(row[: len(written)])
         numbered.append((numbers[text, copies[text]], *row[len(written) :]))
         copies[text] += 1
-    return local.hold(numbered, f"(SELECT 0 AS {ROW}, {compared.values} {compared.rows})")
+    # The check's `where` is left out, since it is written for the database and not for DuckDB.
+    every_row = from_clause(measurer.table.name, RowSource.of_rule(compared.rule, TRUE))
+    return local.hold(numbered, f"(SELECT 0 AS {ROW}, {compared.values} {every_row})")
 
 
 def _as_text(row: tuple[Any, ...]) -> str:

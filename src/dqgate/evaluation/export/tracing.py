@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from dqgate import expr
 from dqgate.checks.base import HistoryCheck
-from dqgate.checks.measures import Counterpart, Query, Repeats, Rows, ViolationMeasure
+from dqgate.checks.measures import Query, Repeats, Rows, ViolationMeasure
 from dqgate.engines.execution.printing import from_clause, listed
 from dqgate.evaluation.bound_checks import BoundCheck
 from dqgate.evaluation.evaluate import Evaluation
@@ -22,8 +22,8 @@ class Trace:
     check: str
     rows: list[str] = field(default_factory=list)  # Each is what follows SELECT for some of them.
     complete: bool = True  # whether no violation can be left among the other rows
-    # What some of its rows were compared with, by their entry in `rows`.
-    counterparts: dict[str, tuple[Counterpart, ...]] = field(default_factory=dict)
+    # The rules that show what a row was compared with, by their entry in `rows`.
+    comparing: dict[str, Rows] = field(default_factory=dict)
 
 
 class Tracer:
@@ -70,7 +70,7 @@ class Tracer:
                 continue
             trace.rows.append(rows)
             if isinstance(measure, Rows) and measure.counterparts:
-                trace.counterparts[rows] = measure.counterparts
+                trace.comparing[rows] = measure
             if self._verify and not self._adds_up(measure, check.scope, violations):
                 trace.complete = False
         return trace
