@@ -51,6 +51,17 @@ def test_against_shows_what_a_change_would_have_changed(backtest):
     assert out.endswith("1 day changed.\n  2026-02-11  WARN -> FAIL  +close_positive\n")
 
 
+def test_strict_exits_1_only_where_a_verdict_changes(backtest):
+    write("laxer.yaml", json.dumps(suite(*CHECKS[1:])))
+    write("renamed.yaml", json.dumps(suite(CHECKS[0] | {"name": "other"}, *CHECKS[1:])))
+    day = ("--from", "2026-02-11", "--to", "2026-02-11", "--strict")
+    assert backtest("--against", "laxer.yaml", *day).code == 1
+    code, out, _ = backtest("--against", "renamed.yaml", *day)
+    assert (code, "FAIL -> FAIL  +close_positive -other" in out) == (0, True)
+    code, _, err = backtest(*day)
+    assert (code, "give --against" in err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("pattern", "code", "words"),
     [("in/*.csv", 2, "needs {as_of}"), ("x/{as_of}.csv", 3, "no file matches")],

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from datetime import date
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from dqgate.cli import options, screen
 from dqgate.cli.run_flags import with_run_flags
@@ -22,13 +22,16 @@ def backtest(
     against: Annotated[
         str | None, Option(metavar="NAME", help="The suite in use, to see what --suite changes.")
     ] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit 1 if a verdict differs from that of --against.")
+    ] = False,
     start: Annotated[str | None, Option("--from", metavar="DATE", help="The first day.")] = None,
     end: Annotated[str | None, Option("--to", metavar="DATE", help="The last day.")] = None,
     dataset: options.Dataset = None,
     run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
 ) -> None:
-    """Replay a suite over past days. Nothing is recorded, and any verdict exits 0.
+    """Replay a suite over past days. Nothing is recorded, and a FAIL exits 0.
 
     Example: dqgate backtest 'prices/{as_of}.csv' --suite eod_prices
     """
@@ -42,6 +45,8 @@ def backtest(
 
     if not (suite or dataset):
         raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
+    if strict and not against:
+        raise UsageError("--strict compares two suites, so give --against with the one in use")
     gate = GateService()
     project = gate.context.project
     loaded = Suite.load(suite or project.suite_of(str(dataset)))
@@ -64,6 +69,14 @@ def backtest(
         screen.show_json(document)
     else:
         screen.show("\n".join([*_days(document), *_checks(document), *_changes(document)]))
+    if strict and _changed_verdicts(document):
+        raise Exit(1)
+
+
+def _changed_verdicts(document: dict[str, Any]) -> int:
+    """Returns on how many days the two suites differ in their verdict, and not just in alarms."""
+    changes = document["against"]["changes"]
+    return sum(day["quality_status"] != day["against_status"] for day in changes)
 
 
 def _days(document: dict[str, Any]) -> Iterator[str]:
