@@ -120,7 +120,7 @@ class RunResult:
             state=PASSED_OVER if self.state == NO_FILE else self.state,
             exit_code=self.exit_code,
             gate_id=run.gate_id if run is not None else None,
-            reason=self.reason,
+            reason=NO_FILE if self.state == NO_FILE else self.reason,
             stale=run is not None and run.stale,
             remarks=[str(decision) for decision in run.decisions] if run is not None else (),
             commands=run.commands if run is not None else {},
