@@ -1,15 +1,17 @@
 """`$part` and `$as_of_time` in a suite's SQL and in row filters."""
 
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import duckdb
 import pytest
 
 import dqgate
 from databases import on
 from dqgate.errors import UsageError
+from dqgate.evaluation.loading.connections import batch_pushdown
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.sources.model import Field
 from support import counts, csv, judge, rule, suite, write
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -63,14 +65,13 @@ def test_the_part_is_text(part):
 
 
 def test_only_the_parts_rows_are_copied_from_a_table():
-    with closing(sqlite3.connect("t.db")) as connection, connection:
-        connection.execute("CREATE TABLE t (region TEXT)")
-        connection.execute("INSERT INTO t VALUES ('eu'), ('us'), ('us')")
-    table = dqgate.Table("sqlite:///t.db", "t", where="region = $part")
-    queries = []
-    report = dqgate.check(table, suite(rule("row_count", min=1)), part="us", explain=queries.append)
-    assert report.summary.row_count == 2
-    assert "'us'" in next(query for query in queries if "WHERE" in query and "region" in query)
+    with duckdb.connect("t.duckdb") as connection:
+        connection.execute("CREATE TABLE t AS SELECT unnest(['eu', 'us', 'us']) AS region")
+    table = dqgate.Table("duckdb:///t.duckdb", "t", where="region = $part")
+    rules = suite(rule("row_count", min=1))
+    assert dqgate.check(table, rules, part="us").summary.row_count == 2
+    pushdown = batch_pushdown(prepare_job(table, rules, part="us"))
+    assert "region = 'us'" in pushdown.condition([Field("region", "region", "text")])
 
 
 @pytest.mark.parametrize(

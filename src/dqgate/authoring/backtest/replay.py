@@ -60,6 +60,9 @@ def replay(
         if day.data:
             with ExitStack() as stack:
                 options = replace(options_of(day.as_of, stack), now=day.now)
+                # The suite of --against may be from before a variable was declared.
+                var = {name: v for name, v in (options.var or {}).items() if name in suite.vars}
+                options = replace(options, var=var)
                 job = prepare_job(day.data, suite, options, as_of=day.as_of)
                 with evaluate(job, history) as evaluation:
                     history.add(day.as_of, evaluation)

@@ -55,6 +55,7 @@ def backtest(
     first = start or found[0]
     last = end or found[-1]
     settings = project.dataset(dataset or "")
+    loaded = loaded.with_vars({**settings.vars, **(run_options.var or {})})
     span = Span.of(Layout.of(settings), first, last)
     days = list(PastBatches([pattern], loaded, settings, run_options).within(span))
     if not any(day.data for day in days):
