@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.parsing import parse_date
-from dqgate.periods import short_utc_text
+from dqgate.periods import short_utc_text, utc_text
 
 DATE_FOLDER_PREFIX = "as_of_date="
 TIME_FOLDER_PREFIX = "as_of_time="
@@ -68,6 +68,14 @@ def label_of(as_of: str) -> str:
     """Returns an `as_of` text as people read it and `--as-of` takes it."""
     start = time_of(as_of)
     return short_utc_text(start) if start else as_of
+
+
+def fields_of(as_of: str) -> dict[str, str]:
+    """Returns an `as_of` text as documents write it: `as_of_date`, and a period's `as_of_time`."""
+    fields = {"as_of_date": day_of(as_of).isoformat()}
+    if start := time_of(as_of):
+        fields["as_of_time"] = utc_text(start)
+    return fields
 
 
 def start_of(as_of: str) -> datetime:

@@ -1,26 +1,22 @@
 """`dqgate status` and `show`."""
 
-from dataclasses import asdict
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from dqgate.cli import options, screen
-from dqgate.wording import clipped, counted, printable, some
-
-if TYPE_CHECKING:
-    from dqgate.gate.views.status import PartitionStatus
-
-_MOST_MISSING_LISTED = 5  # more missing days in a row share one line
 
 
 def status(
     dataset: Annotated[str | None, Argument(metavar="[DATASET]")] = None,
     last: Annotated[
         int | None,
-        Option(metavar="N", help="The newest N dates of each dataset; 100 in all by default."),
+        Option(
+            metavar="N",
+            help="The newest N dates of each dataset, with each period; 100 in all by default.",
+        ),
     ] = None,
     now: Annotated[str | None, Option(metavar="TIME", help="The time to take for now.")] = None,
     json: options.Json = False,
@@ -31,60 +27,23 @@ def status(
 
     Example: dqgate status eod_us
     """
-    from dqgate.gate.views.status import MISSING
+    from dqgate.cli.status_table import table
+    from dqgate.gate.views.absences import MISSING
+    from dqgate.gate.views.status import status_document
 
     lines = options.gate(store, ledger).status(dataset, last=last, now=now)
     if json:
-        screen.show_json(list(map(asdict, lines)))
+        screen.show_json(list(map(status_document, lines)))
     else:
         datasets = groupby(lines, key=lambda line: line.dataset_id)
-        blocks = ["\n".join([name, *_table(list(own))]) for name, own in datasets]
+        blocks = [
+            "\n".join([name, *table(list(own), lists_each_run=last is not None)])
+            for name, own in datasets
+        ]
         screen.show(
             "\n\n".join(blocks) or "No runs yet. `dqgate run --help` shows how to make one."
         )
     raise typer.Exit(1 if any(line.state == MISSING for line in lines) else 0)
-
-
-def _table(lines: list["PartitionStatus"]) -> list[str]:
-    """Returns the text lines of one dataset."""
-    from dqgate.gate.views.status import MISSING
-
-    paint = screen.painter()
-    part_width = max(len(line.part or "") for line in lines)
-    rows = []
-    for has_run, group in groupby(lines, key=lambda line: line.gate_id is not None):
-        stretch = list(group)
-        missing = [line.as_of_date for line in stretch if line.state == MISSING]
-        if not has_run and len(missing) > _MOST_MISSING_LISTED:
-            span = f"{missing[0]} to {missing[-1]}"
-            rows.append(f"  {span}  {paint(MISSING, 'FAIL')} ({counted(len(missing), 'day')})")
-            stretch = [line for line in stretch if line.as_of_date > missing[-1]]
-        for line in stretch:
-            day = line.as_of_date
-            if part_width:
-                day += " " + (line.part or "").ljust(part_width)
-            verdict = paint((line.quality_status or "-").ljust(4), line.quality_status or "")
-            state = paint(line.state, "FAIL" if line.state == MISSING else "")
-            state += " " * (len("quarantined") - len(line.state))  # Colour codes take no room.
-            rows.append(
-                "  ".join(["", day, verdict, state, *map(printable, _facts(line))]).rstrip()
-            )
-    return rows
-
-
-def _facts(line: "PartitionStatus") -> list[str]:
-    """Returns the cells that follow a partition's state."""
-    if not line.gate_id:
-        if not line.due:
-            return []
-        return [f"by {line.due}" if line.state == "due" else f"was due {line.due}"]
-    size = "not read" if line.row_count is None else counted(line.row_count, "row")
-    facts = [line.gate_id, f"{size:>12}", some(line.failed_checks)]
-    if line.decision:
-        facts.append(f"by {line.decision.by}: {clipped(line.decision.reason, 80)}")
-    if line.current_gate_id not in (None, line.gate_id):
-        facts.append(f"(consumers get {line.current_gate_id})")
-    return list(filter(None, facts))
 
 
 def show(

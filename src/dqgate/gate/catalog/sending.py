@@ -28,6 +28,7 @@ from dqgate.wording import clipped
 _CASES = "dataQuality/testCases"
 _PATCH_TRIES = 4
 _POST_TRIES = 4
+_MINUTE_MS = 60_000
 _DAY_MS = 86_400_000
 _EARLIEST_MS = 10**11  # on 1973-03-03; OpenMetadata refuses a time of fewer than 12 digits
 _Step = tuple[str, Callable[[], None]]  # what is sent, and the call that sends it
@@ -155,10 +156,10 @@ class _TableUpdate:
             # A failure goes after what another store has posted for the date, clash or not.
             # A token that may not read results can still post them.
             with suppress(RequestRefused):
-                body["timestamp"] = _first_free(at, self._results_of_the_day(path))
+                body["timestamp"] = _first_free(at, self._results_of_the_same_data(path))
         for tries_left in reversed(range(_POST_TRIES)):
             if must_look:
-                existing = self._results_of_the_day(path)
+                existing = self._results_of_the_same_data(path)
                 if any(map(self._is_ours, existing)):
                     return
                 body["timestamp"] = _first_free(at, existing)
@@ -188,9 +189,11 @@ class _TableUpdate:
             self.api.send("PUT", _CASES, case)
             self.api.send("POST", path, body)
 
-    def _results_of_the_day(self, path: str) -> list[Json]:
-        start = self.update["timestamp"] // _DAY_MS * _DAY_MS
-        end = start + _DAY_MS
+    def _results_of_the_same_data(self, path: str) -> list[Json]:
+        """Returns a case's results for this date, or for this period, whose start they are at."""
+        span = _MINUTE_MS if self.update.get("is_of_a_period") else _DAY_MS
+        start = self.update["timestamp"] // span * span
+        end = start + span
         found = self.api.find(f"{path}?startTs={start - 1}&endTs={end}") or {"data": []}
         return [result for result in found["data"] if start <= result["timestamp"] < end]
 

@@ -20,19 +20,22 @@ _MOST_RUNS_SEARCHED = 100  # for a guard that failed before
 
 def update_for(transaction: Transaction, run: Record, report: Report | None) -> dict[str, Any]:
     """Returns the update to queue. A new run has a report, and a decision has none."""
-    return {
+    update = {
         "gate_id": run.gate_id,
         "shown": _table_status(transaction, run),
         "timestamp": _result_time(transaction, run),
         "results": [] if report is None else _results(transaction, run, report),
         "resolved": _resolved_incidents(transaction, run),
     }
+    if run.partition.time:
+        update["is_of_a_period"] = True
+    return update
 
 
 def _table_status(transaction: Transaction, changed: Record) -> dict[str, Any] | None:
-    """Returns the properties that the table shows: those of the worst part of the newest date.
+    """Returns the properties that the table shows: those of the newest data's worst part.
 
-    Returns None if the changed run is of an older date.
+    Returns None if the changed run is of an older date or period.
     """
     verdicts = transaction.partitions.verdicts_if_newest(changed.partition)
     if not verdicts:
@@ -48,7 +51,7 @@ def _table_status(transaction: Transaction, changed: Record) -> dict[str, Any] |
         sentences.append(str(decision))
     properties = {
         "dq_status": "FAIL" if run.state == "revoked" else run.status,
-        "dq_as_of_date": run.as_of,
+        "dq_as_of_date": run.partition.day.isoformat(),
         "dq_suite_version": run.suite_version,
         "dq_report_uri": run.report_uri,
         "run_id": run.run_id,
@@ -64,12 +67,12 @@ def _badness(verdict: PartVerdict) -> tuple[bool, int, int]:
 
 
 def _result_time(transaction: Transaction, run: Record) -> int:
-    """Returns the time of a run's results in milliseconds: the data's date, plus 1 for each rerun.
+    """Returns the time of a run's results in milliseconds: the data's start, plus 1 for each rerun.
 
     With the time of the run itself, a backfill would become a test case's latest result.
     """
-    midnight = int(start_of(run.as_of).timestamp()) * 1000
-    return midnight + transaction.runs.count_earlier_on_date(run)
+    start = int(start_of(run.as_of).timestamp()) * 1000
+    return start + transaction.runs.count_earlier_on_date(run)
 
 
 def _results(transaction: Transaction, run: Record, report: Report) -> list[dict[str, Any]]:

@@ -79,7 +79,8 @@ def rebind(
     recovery.repair(committer, dataset)
 
     differing = [partition for partition in differing if not _matches(context, target, partition)]
-    matching = [partition.folder for partition in published if partition not in differing]
+    unmatched = set(differing)
+    matching = [partition.folder for partition in published if partition not in unmatched]
     return Rebound(dataset, str(target), matching, [partition.folder for partition in differing])
 
 

@@ -18,6 +18,7 @@ from dqgate.gate.notify.deadline import DeadlinePassed, within_deadline
 from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import RESERVED_PREFIXES, Channel, Project
 from dqgate.gate.settings.variables import expanded
+from dqgate.periods import when_text
 from dqgate.wording import clipped, printable
 
 _PAUSE_SECONDS = 0.2  # before the second try
@@ -136,7 +137,8 @@ def _send_by_apprise(url: str, notice: Mapping[str, Any]) -> _Fault | None:
 
 def notice_lines(notice: Mapping[str, Any], most_checks: int = _MOST_CHECKS) -> list[str]:
     """Returns a notice as text for people. The first line is its title."""
-    subject = " ".join(filter(None, [notice["dataset_id"], notice["as_of_date"], notice["part"]]))
+    when = when_text(notice["as_of_date"], notice.get("as_of_time"))
+    subject = " ".join(filter(None, [notice["dataset_id"], when, notice["part"]]))
     lines = [f"{notice['quality_status']} {subject} is {notice['state']} ({notice['event']})"]
     lines.append(f"Owner: {notice['owner'] or 'not set'}")
     if decision := notice["decision"]:

@@ -7,6 +7,7 @@ from typing import Any
 from dqgate.gate.hints import CommandHints
 from dqgate.gate.ledger.records import Record, timestamp
 from dqgate.gate.ledger.transaction import Transaction
+from dqgate.gate.partition import fields_of
 from dqgate.gate.settings.project import Project
 
 NOTICE_FORMAT = 1
@@ -43,7 +44,7 @@ class Notifier:
             "at": timestamp(),
             "incident_id": incident,
             "dataset_id": run.dataset,
-            "as_of_date": run.as_of,
+            **fields_of(run.as_of),
             "part": run.part or None,
             "owner": settings["owner"],
             "gate_id": run.gate_id,

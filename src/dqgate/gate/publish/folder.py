@@ -20,10 +20,10 @@ class Folder:
         self.target = target
         self.key = partition.folder
         self._hashes: dict[str, str | None] = {}
-        self.is_link = False  # whether the folder, or that of its date, is a symbolic link
+        self.is_link = False  # whether the folder, or that of its date or period, is a link
         with target.map_errors("read"):
             if target.local:
-                steps = Path(self.key), Path(self.key).parent
+                steps = _with_parents(self.key)
                 self.is_link = any((target.local / step).is_symlink() for step in steps)
         self.sizes = sizes_in(target, self.key)
 

@@ -1,4 +1,7 @@
-"""`FolderTarget`: publishes a partition as `TARGET/as_of_date=DATE/`, on a disk or in a bucket."""
+"""`FolderTarget`: publishes a partition under `TARGET/as_of_date=DATE/`, on a disk or in a bucket.
+
+A period's folder lies within that of its date, and a part's within that of its period or date.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.ledger.transaction import Transaction
-from dqgate.gate.partition import PART_FOLDER_PREFIX, PartitionKey
+from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.binding import Bindings, rebind_command
 from dqgate.gate.publish.folder import Folder
 from dqgate.gate.publish.manifest import load_manifest
@@ -70,13 +73,7 @@ class FolderTarget:
             raise UsageError(f"{folder} is a link, and dqgate publishes only to a real folder")
         if foreign:
             raise _foreign_files(str(folder), foreign)
-        if partition.part:
-            # A reader of the date's folder would also get the files that lie beside its parts.
-            day = partition.without_part().folder
-            names = self.storage.names_in(day)
-            beside = [name for name in names if not name.startswith(PART_FOLDER_PREFIX)]
-            if foreign := sorted(name for name in beside if is_data(name, is_folder=False)):
-                raise _foreign_files(self.storage.path(day), foreign)
+        self._require_nothing_beside(partition)
 
     def warn_if_missing(self, dataset: str) -> None:
         is_missing = self.storage.local and not self.storage.local.is_dir()
@@ -110,6 +107,19 @@ class FolderTarget:
             if owner != dataset and self.storage.overlaps(self.context.store.target_at(key)):
                 raise UsageError(f"{self.storage} overlaps the target of the dataset {owner}")
 
+    def _require_nothing_beside(self, partition: PartitionKey) -> None:
+        """Refuses data that lies beside the folders of a date's periods or parts.
+
+        A reader of the date's folder would get that too.
+        """
+        parent, *inner = partition.folder.split("/")
+        for own_name in inner:
+            prefix = own_name.partition("=")[0] + "="
+            beside = [name for name in self.storage.names_in(parent) if not name.startswith(prefix)]
+            if foreign := sorted(name for name in beside if is_data(name, is_folder=False)):
+                raise _foreign_files(self.storage.path(parent), foreign)
+            parent += f"/{own_name}"
+
     def _require_free(self, transaction: Transaction, partition: PartitionKey) -> None:
         """Refuses a folder in which the partition would mix with other data of this store."""
         self.require_unclaimed(transaction, partition.dataset)
@@ -121,8 +131,10 @@ class FolderTarget:
                     f"{partition} is published in {former}, so its reruns go there too. "
                     f"If that has moved: {rebind_command(partition.dataset, self.storage)}"
                 )
+        elif transaction.partitions.is_date_divided_otherwise(partition):
+            raise _divided_otherwise(partition)
         elif transaction.partitions.is_date_published(partition, in_parts=not partition.part):
-            raise UsageError(f"{partition.as_of} cannot be published both whole and by --part")
+            raise UsageError(f"{partition.when} cannot be published both whole and by --part")
 
 
 @dataclass(frozen=True)
@@ -132,6 +144,19 @@ class _StagedFolder:
 
     def publish(self) -> None:
         self.publisher.sync(self.files.run.partition, self.files)
+
+
+def _divided_otherwise(partition: PartitionKey) -> UsageError:
+    date = f"{partition.dataset} {partition.day}"
+    if partition.time:
+        return UsageError(
+            f"{date} was published as a whole day, and stays so. Periods begin with the next "
+            "date; to replace this one, run it with --as-of DATE and no time"
+        )
+    return UsageError(
+        f"{date} was published by period, and stays so. To replace a period, give the dataset "
+        "its former `cadence` and run it with a time in --as-of"
+    )
 
 
 def _foreign_files(folder: str, names: list[str]) -> UsageError:

@@ -13,7 +13,7 @@ from dqgate.errors import Blocked, RunError
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import FLOWING, PartitionState, Record
-from dqgate.gate.partition import PartitionKey
+from dqgate.gate.partition import DATE_FOLDER_PREFIX, PartitionKey
 from dqgate.storage.store import Store
 
 
@@ -28,6 +28,8 @@ def files_of(store: Store, run: Record) -> list[PublishedFile]:
     content = Evidence(store, run).content()
     # The partition's own folder already gives these columns.
     given = [unquote(folder) for folder in run.partition.folder.split("/")]
+    if start := run.partition.time:  # An input's path has a period's date in UTC.
+        given.append(f"{DATE_FOLDER_PREFIX}{start.date()}")
     prefix = "".join(f"{folder}/" for folder in content.folders if unquote(folder) not in given)
     return [PublishedFile(prefix + file.name, file.sha256, file.size) for file in content.files]
 

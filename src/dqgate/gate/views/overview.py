@@ -1,33 +1,47 @@
 """A dataset's last days at a glance, for the review site."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from dqgate.errors import UsageError
+from dqgate.gate.layout import Layout
 from dqgate.gate.ledger.transaction import Transaction
-from dqgate.gate.partition import as_of_text
+from dqgate.gate.partition import as_of_text, day_of, last_as_of_text, time_of
 from dqgate.gate.settings.dataset import Dataset
-from dqgate.gate.views.status import CLOSED, last_missed, state_without_run
+from dqgate.gate.views.absences import CLOSED, DUE, MISSING, Arrival, absences, first_expected
 
 NO_RUN = "no run"  # and none was expected
-_WORST_FIRST = ("quarantined", "revoked", "rejected", "approved", "warn", "pass", CLOSED)
+_WORST_FIRST = (
+    "quarantined",
+    "revoked",
+    "rejected",
+    MISSING,
+    DUE,
+    "approved",
+    "warn",
+    "pass",
+    CLOSED,
+)
 
 
-class DaySummary(NamedTuple):
-    """How one date of a dataset ended. Of several parts, the worst stands for it."""
+class Cell(NamedTuple):
+    """How one date or period ended. Of several periods or parts, the worst stands for it."""
 
     as_of: str
     kind: str
     gate_id: str | None = None
-    parts: int = 0
+    partitions: int = 0
 
 
 class Strip(NamedTuple):
     """A dataset's consecutive days, oldest first."""
 
     dataset: str
-    days: list[DaySummary]
-    newest: str | None = None  # the date of its newest run
+    days: list[Cell]
+    periods: dict[str, list[Cell]]  # of each of those dates that has any, by its `as_of`
+    newest: str | None = None  # the `as_of` of its newest run
     trouble: str = ""  # why its calendar cannot tell which days are missing
 
 
@@ -48,45 +62,61 @@ def strip(
     schedule = settings.schedule
     oldest, newest = transaction.listings.date_range(dataset) if transaction else (None, None)
     today = now.astimezone(schedule.zone).date() if schedule else now.date()
-    last = date.fromisoformat(newest) if newest else today
+    last = day_of(newest) if newest else today
     if schedule:
         last = max(last, today)
     length = min(length, last.toordinal())  # No date lies before the year 1.
     dates = [last - timedelta(days) for days in reversed(range(length))]
+    first, end = as_of_text(dates[0]), last_as_of_text(last)
 
-    found: dict[str, DaySummary] = {}
+    cells = []
+    arrivals: Sequence[Arrival] = []
     if transaction and newest:
-        found = _days_with_runs(transaction, dataset, dates[0], last)
+        for outcome in transaction.listings.outcomes(dataset, first, end):
+            kind = kind_of(outcome.state, outcome.status, outcome.closed_day)
+            cells.append(Cell(outcome.as_of, kind, outcome.gate_id, outcome.parts))
+        newest_layout = Layout.recorded_in(transaction.layouts.of_newest_date(dataset) or {})
+        # A dataset may have thousands of parts a day, which are read only if some are expected.
+        each_part = bool(settings.parts or newest_layout.parts)
+        arrivals = transaction.listings.arrivals(dataset, first, end, each_part)
     trouble = ""
-    if schedule:
-        try:
-            if settings.starts:
-                since = settings.starts
-            elif oldest:
-                since = date.fromisoformat(oldest)
-            else:
-                since = last_missed(schedule, today, now)
-            for day in dates:
-                as_of = as_of_text(day)
-                if since <= day <= today and as_of not in found:
-                    found[as_of] = DaySummary(
-                        as_of, state_without_run(schedule, day, now) or NO_RUN
-                    )
-        except UsageError as error:
-            trouble = str(error)
-    days = [found.get(as_of) or DaySummary(as_of, NO_RUN) for as_of in map(as_of_text, dates)]
-    return Strip(dataset, days, newest, trouble)
+    try:
+        since = max(first_expected(settings, oldest, now), first)
+        for absence in absences(settings, arrivals, since, now):
+            cells.append(Cell(absence.as_of, absence.state, partitions=1))
+    except UsageError as error:
+        trouble = str(error)
+
+    by_date = _by_date(cells)
+    days = [_day(day, by_date[day]) for day in dates]
+    periods = {as_of_text(day): found for day in dates if (found := _periods(by_date[day]))}
+    return Strip(dataset, days, periods, newest, trouble)
 
 
-def _days_with_runs(
-    transaction: Transaction, dataset: str, first: date, last: date
-) -> dict[str, DaySummary]:
-    days: dict[str, DaySummary] = {}
-    for outcome in transaction.listings.outcomes(dataset, as_of_text(first), as_of_text(last)):
-        kind = kind_of(outcome.state, outcome.status, outcome.closed_day)
-        day = DaySummary(outcome.as_of, kind, outcome.gate_id, outcome.parts)
-        if other := days.get(day.as_of):
-            worst = min(other, day, key=lambda one: _WORST_FIRST.index(one.kind))
-            day = worst._replace(parts=other.parts + day.parts)
-        days[day.as_of] = day
-    return days
+def _by_date(cells: list[Cell]) -> defaultdict[date, list[Cell]]:
+    by_date = defaultdict(list)
+    for cell in cells:
+        by_date[day_of(cell.as_of)].append(cell)
+    return by_date
+
+
+def _day(day: date, cells: list[Cell]) -> Cell:
+    # Today always has a period that is due, which must not hide how the others ended.
+    ended = [cell for cell in cells if not (cell.kind == DUE and time_of(cell.as_of))]
+    return _worst(as_of_text(day), ended or cells)
+
+
+def _periods(cells: list[Cell]) -> list[Cell]:
+    """Returns one cell for each period of a date's cells, oldest first."""
+    by_period = defaultdict(list)
+    for cell in cells:
+        if time_of(cell.as_of):
+            by_period[cell.as_of].append(cell)
+    return [_worst(as_of, own) for as_of, own in sorted(by_period.items())]
+
+
+def _worst(as_of: str, cells: list[Cell]) -> Cell:
+    if not cells:
+        return Cell(as_of, NO_RUN)
+    worst = min(cells, key=lambda cell: _WORST_FIRST.index(cell.kind))
+    return worst._replace(as_of=as_of, partitions=sum(cell.partitions for cell in cells))

@@ -1,25 +1,20 @@
 """`dqgate status`: where each partition stands, and which ones never arrived."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
+from typing import Any, NamedTuple
 
-from dqgate.calendars import DAY
 from dqgate.errors import UsageError
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Decision, Record
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS, Transaction
-from dqgate.gate.partition import PartitionKey, as_of_text
-from dqgate.gate.settings.dataset import Dataset
-from dqgate.gate.settings.schedule import Schedule
+from dqgate.gate.partition import as_of_text, fields_of, time_of
+from dqgate.gate.views.absences import CLOSED, Absence, absences, first_expected
 from dqgate.wording import closest
-
-# The states of a date without a run.
-MISSING = "never arrived"
-CLOSED = "closed"
-DUE = "due"
 
 _DATES_IN_ALL = 100  # by default, the datasets share so many dates
 _FEWEST_DATES = 5  # of each dataset
+_MOST_DATES_WITH_PERIODS = 7  # by default
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +23,7 @@ class PartitionStatus:
 
     dataset_id: str
     as_of_date: str
+    as_of_time: str | None = None  # the start, in UTC, of a period that is shorter than a day
     part: str | None = None
     state: str
     quality_status: str | None = None
@@ -39,20 +35,31 @@ class PartitionStatus:
     due: str | None = None
 
 
+class _Recorded(NamedTuple):
+    """What the ledger has of one dataset, as far as it is in view."""
+
+    lines: list[PartitionStatus]
+    runs: list[Record]  # the latest run of each line
+    oldest: str | None  # the first `as_of` that has a run, in view or not
+    first_date: date | None  # in view; None if that leaves no date out
+
+
+_NOTHING_RECORDED = _Recorded([], [], None, None)
+
+
 def status(
     context: GateContext, dataset: str | None, last: int | None, now: datetime
 ) -> list[PartitionStatus]:
     """Returns the `last` dates of one dataset or of all, and whatever awaits a decision."""
     if last is not None and not 0 < last <= 1_000_000:
         raise UsageError("--last takes a number of dates, from 1 to 1,000,000")
-    recorded: dict[str, list[PartitionStatus]] = {}
+    recorded: dict[str, _Recorded] = {}
     names = set(context.project.datasets)
     if context.ledger.exists():
         with context.ledger.reading() as transaction:
             names.update(transaction.partitions.datasets())
             chosen = names if dataset is None else names & {dataset}
-            last = last or max(_DATES_IN_ALL // max(len(chosen), 1), _FEWEST_DATES)
-            recorded = {name: _recorded(transaction, name, last) for name in chosen}
+            recorded = {name: _recorded(transaction, name, last, len(chosen)) for name in chosen}
     if dataset is not None and dataset not in names:
         hint = (
             closest(dataset, sorted(names)) if names else f"Nothing is recorded in {context.store}."
@@ -60,19 +67,44 @@ def status(
         raise UsageError(f"no dataset {dataset!r}. {hint}")
     lines = []
     for name in [dataset] if dataset else names:
-        arrived = recorded.get(name, [])
-        lines += arrived + _absent(name, context.project.dataset(name), arrived, last, now)
-    return sorted(lines, key=_partition_of)
+        settings = context.project.dataset(name)
+        known = recorded.get(name, _NOTHING_RECORDED)
+        since = first_expected(settings, known.oldest, now)
+        if known.first_date:
+            since = max(since, as_of_text(known.first_date))
+        lines += known.lines
+        lines += [_absent_line(name, one) for one in absences(settings, known.runs, since, now)]
+    return sorted(lines, key=lambda line: (line.dataset_id, time_order(line), line.part or ""))
 
 
-def _partition_of(line: PartitionStatus) -> PartitionKey:
-    return PartitionKey(line.dataset_id, line.as_of_date, line.part or "")
+def time_order(line: PartitionStatus) -> tuple[str, str]:
+    """Returns a key that sorts lines by their date and period."""
+    return line.as_of_date, line.as_of_time or ""
 
 
-def _recorded(transaction: Transaction, dataset: str, last: int) -> list[PartitionStatus]:
-    """Returns the newest dates, and any older partition that still awaits a decision."""
-    partitions = transaction.partitions.recent_and_undecided(dataset, last)
-    lines = []
+def status_document(line: PartitionStatus) -> dict[str, Any]:
+    """Returns a line as `status --json` prints it. Only a period has `as_of_time`."""
+    document = asdict(line)
+    if line.as_of_time is None:
+        del document["as_of_time"]
+    return document
+
+
+def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing: int) -> _Recorded:
+    """Returns the newest dates, and any older partition that still awaits a decision.
+
+    Without `last`, the number of dates depends on how many datasets are `sharing` the screen.
+    """
+    oldest, newest = transaction.listings.date_range(dataset)
+    if not newest:
+        return _NOTHING_RECORDED
+    if last is None:
+        last = max(_DATES_IN_ALL // sharing, _FEWEST_DATES)
+        if time_of(newest):
+            last = min(last, _MOST_DATES_WITH_PERIODS)
+    dates = transaction.partitions.newest_dates(dataset, last)
+    partitions = transaction.partitions.recent_and_undecided(dataset, dates[0])
+    found = _Recorded([], [], oldest, dates[0] if len(dates) == last else None)
     for start in range(0, len(partitions), MOST_PARAMETERS):
         batch = partitions[start : start + MOST_PARAMETERS]
         numbers = {number for pair in batch for number in pair if number}
@@ -82,14 +114,17 @@ def _recorded(transaction: Transaction, dataset: str, last: int) -> list[Partiti
         for latest, current in batch:
             run = runs[latest]
             current_run = runs[current] if current else None
-            lines.append(_line(run, current_run, newest_decision.get(run.gate_id)))
-    return lines
+            found.runs.append(run)
+            found.lines.append(_line(run, current_run, newest_decision.get(run.gate_id)))
+    return found
 
 
 def _line(run: Record, current: Record | None, decision: Decision | None) -> PartitionStatus:
+    when = fields_of(run.as_of)
     return PartitionStatus(
         dataset_id=run.dataset,
-        as_of_date=run.as_of,
+        as_of_date=when["as_of_date"],
+        as_of_time=when.get("as_of_time"),
         part=run.part or None,
         state=CLOSED if run.closed_day and run.may_flow else run.state,
         quality_status=run.status,
@@ -101,44 +136,13 @@ def _line(run: Record, current: Record | None, decision: Decision | None) -> Par
     )
 
 
-def _absent(
-    dataset: str, settings: Dataset, arrived: list[PartitionStatus], last: int | None, now: datetime
-) -> list[PartitionStatus]:
-    """Returns a line for each date up to today that the dataset's cadence has, and no run."""
-    schedule = settings.schedule
-    if not schedule:
-        return []
-    today = now.astimezone(schedule.zone).date()
-    dates = sorted({_partition_of(line).day for line in arrived})
-    if last and len(dates) >= last:  # There may be earlier dates, which are not in view.
-        day = max(dates[-last], settings.starts or date.min)
-    elif settings.starts or dates:
-        day = settings.starts or dates[0]
-    else:
-        day = last_missed(schedule, today, now)
-    lines = []
-    with_runs = set(dates)
-    while day <= today:
-        if day not in with_runs and (state := state_without_run(schedule, day, now)):
-            due = None if state == CLOSED else schedule.deadline(day).isoformat()
-            lines.append(
-                PartitionStatus(
-                    dataset_id=dataset, as_of_date=as_of_text(day), state=state, due=due
-                )
-            )
-        day += DAY
-    return lines
-
-
-def state_without_run(schedule: Schedule, day: date, now: datetime) -> str | None:
-    """Returns the state of a day that has no run, or None between the days of a weekly cadence."""
-    if schedule.expects(day):
-        return MISSING if schedule.deadline(day) < now else DUE
-    return None if schedule.is_weekly else CLOSED
-
-
-def last_missed(schedule: Schedule, day: date, now: datetime) -> date:
-    """Returns the last day, up to this one, whose data is overdue if it has no run."""
-    while state_without_run(schedule, day, now) != MISSING:
-        day -= DAY
-    return day
+def _absent_line(dataset: str, absence: Absence) -> PartitionStatus:
+    when = fields_of(absence.as_of)
+    return PartitionStatus(
+        dataset_id=dataset,
+        as_of_date=when["as_of_date"],
+        as_of_time=when.get("as_of_time"),
+        part=absence.part or None,
+        state=absence.state,
+        due=absence.due.isoformat() if absence.due else None,
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
-from sqlalchemy import Table, and_, select
+from sqlalchemy import Table, and_, func, select
 from sqlalchemy.engine import Connection
 
 from dqgate.gate.ledger.records import STARTED, Record, RunStub
@@ -52,3 +52,8 @@ def within(table: Table, partition: PartitionKey) -> Any:
 def on_date(table: Table, day: date) -> Any:
     """Returns the condition that a row of the table is of this date, or of one of its periods."""
     return table.c.as_of.between(as_of_text(day), last_as_of_text(day))
+
+
+def of_periods(table: Table) -> Any:
+    """Returns the condition that a row of the table is of a period, and not of a whole date."""
+    return func.length(table.c.as_of) > len(as_of_text(date.min))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
-from dqgate.gate.ledger.queries.base import LATEST, Queries, within
+from dqgate.gate.ledger.queries.base import LATEST, Queries, of_periods, within
 from dqgate.gate.ledger.records import STARTED, FailedCheck
 from dqgate.gate.ledger.tables import decisions, partitions, runs
 from dqgate.gate.partition import PartitionKey
@@ -47,11 +47,21 @@ _DECISIONS = (
     .where(runs.c.dataset == _DATASET)
     .order_by(decisions.c.number.desc())
 )
+_IN_RANGE = partitions.c.as_of.between(bindparam("first"), bindparam("last"))
+_ARRIVAL = (runs.c.number, runs.c.as_of, runs.c.part, runs.c.settings)
+_ARRIVALS = select(*_ARRIVAL).select_from(LATEST).where(_OF_DATASET, _IN_RANGE)
+_LAST_ARRIVALS = select(*_ARRIVAL).where(
+    runs.c.number.in_(
+        select(func.max(partitions.c.latest))
+        .where(_OF_DATASET, _IN_RANGE)
+        .group_by(partitions.c.as_of)
+    )
+)
 _OUTCOME = (partitions.c.as_of, runs.c.state, runs.c.status, runs.c.closed_day)
 _OUTCOMES = (
     select(*_OUTCOME, func.min(runs.c.gate_id), func.count())
     .select_from(LATEST)
-    .where(_OF_DATASET, partitions.c.as_of.between(bindparam("first"), bindparam("last")))
+    .where(_OF_DATASET, _IN_RANGE)
     .group_by(*_OUTCOME)
 )
 # In a subquery of its own, each end is one step in an index.
@@ -62,7 +72,7 @@ _DATE_RANGE = select(
 
 
 class DateOutcome(NamedTuple):
-    """The parts of one date whose latest runs ended alike."""
+    """The parts of one date or period whose latest runs ended alike."""
 
     as_of: str
     state: str
@@ -90,11 +100,12 @@ class ListingQueries(Queries):
         query = _NEWEST.with_only_columns(runs.c.failed_checks)
         return [row.failed_checks for row in self._page(query, dataset, 0, limit)]
 
-    def row_counts(self, dataset: str, part: str, limit: int) -> Rows:
-        """Returns the newest runs of one part that have rows to count, oldest first."""
+    def row_counts(self, dataset: str, part: str, limit: int, by_period: bool) -> Rows:
+        """Returns one part's newest days, or periods, that have rows to count, oldest first."""
         query = _NEWEST.with_only_columns(
             runs.c.gate_id, runs.c.as_of, runs.c.status, runs.c.row_count
         ).where(partitions.c.part == part, ~runs.c.closed_day, runs.c.row_count.is_not(None))
+        query = query.where(of_periods(partitions) == by_period)
         return list(reversed(self._page(query, dataset, 0, limit)))
 
     def reruns(self, partition: PartitionKey, limit: int) -> Rows:
@@ -104,7 +115,7 @@ class ListingQueries(Queries):
         return self._connection.execute(query.order_by(runs.c.number.desc()).limit(limit)).all()
 
     def date_range(self, dataset: str) -> tuple[str | None, str | None]:
-        """Returns the oldest and the newest date that has a run."""
+        """Returns the oldest and the newest `as_of` that has a run."""
         oldest, newest = self._connection.execute(_DATE_RANGE, {"dataset": dataset}).one()
         return oldest, newest
 
@@ -112,6 +123,11 @@ class ListingQueries(Queries):
         """Returns how the dates from `first` to `last` ended."""
         values = {"dataset": dataset, "first": first, "last": last}
         return [DateOutcome(*row) for row in self._connection.execute(_OUTCOMES, values)]
+
+    def arrivals(self, dataset: str, first: str, last: str, each_part: bool) -> Rows:
+        """Returns the latest run of each partition in a range, or only of each `as_of`."""
+        values = {"dataset": dataset, "first": first, "last": last}
+        return self._connection.execute(_ARRIVALS if each_part else _LAST_ARRIVALS, values).all()
 
     def _page(self, query: Any, dataset: str, skip: int, limit: int) -> Rows:
         return self._connection.execute(query.offset(skip).limit(limit), {"dataset": dataset}).all()

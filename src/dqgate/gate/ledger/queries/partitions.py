@@ -1,14 +1,15 @@
 """Where each partition stands: its latest run, its current run and its publish target."""
 
 from dataclasses import asdict
+from datetime import date
 from typing import NamedTuple
 
 from sqlalchemy import func, insert, select, true, update
 
-from dqgate.gate.ledger.queries.base import CURRENT, LATEST, Queries, within
+from dqgate.gate.ledger.queries.base import CURRENT, LATEST, Queries, of_periods, on_date, within
 from dqgate.gate.ledger.records import PartitionState
 from dqgate.gate.ledger.tables import datasets, incidents, partitions, runs
-from dqgate.gate.partition import PartitionKey
+from dqgate.gate.partition import PartitionKey, as_of_text, day_of
 
 
 class RunNumbers(NamedTuple):
@@ -87,6 +88,16 @@ class PartitionQueries(Queries):
         )
         return self._connection.execute(query.limit(1)).first() is not None
 
+    def is_date_divided_otherwise(self, partition: PartitionKey) -> bool:
+        """Returns whether a period's date is published by day, or a whole date by period."""
+        query = select(partitions.c.as_of).where(
+            partitions.c.dataset == partition.dataset,
+            on_date(partitions, partition.day),
+            partitions.c.published,
+            ~of_periods(partitions) if partition.time else of_periods(partitions),
+        )
+        return self._connection.execute(query.limit(1)).first() is not None
+
     def datasets(self) -> list[str]:
         """Returns the datasets that have a finished run."""
         return list(self._connection.scalars(select(datasets.c.dataset)))
@@ -152,12 +163,22 @@ class PartitionQueries(Queries):
         rows = self._connection.execute(verdicts.where(partitions.c.as_of == partition.as_of))
         return [PartVerdict(*row) for row in rows]
 
-    def recent_and_undecided(self, dataset: str, dates: int) -> list[RunNumbers]:
-        """Returns the partitions of the newest dates, and older ones that await a decision."""
+    def newest_dates(self, dataset: str, count: int) -> list[date]:
+        """Returns so many of the newest dates that have a run, oldest first."""
+        newest = select(partitions.c.as_of).where(partitions.c.dataset == dataset).distinct()
+        newest = newest.order_by(partitions.c.as_of.desc())
+        found: set[date] = set()
+        older = newest
+        # Each query skips the remaining periods of the dates that are known.
+        while page := list(self._connection.scalars(older.limit(count - len(found)))):
+            found.update(map(day_of, page))
+            older = newest.where(partitions.c.as_of < as_of_text(min(found)))
+        return sorted(found)
+
+    def recent_and_undecided(self, dataset: str, since: date) -> list[RunNumbers]:
+        """Returns the partitions from a date on, and older ones that await a decision."""
         own = partitions.c.dataset == dataset
-        newest = select(partitions.c.as_of).where(own).distinct()
-        newest = newest.order_by(partitions.c.as_of.desc()).limit(dates)
-        first = min(self._connection.scalars(newest), default="")
+        first = as_of_text(since)
         undecided = select(incidents.c.as_of).where(
             incidents.c.dataset == dataset,
             incidents.c.closed_at.is_(None),
