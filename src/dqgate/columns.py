@@ -100,6 +100,7 @@ class Relation:
     capabilities: Capabilities = field(default_factory=Capabilities)  # of its engine
     definition: Definition | None = field(default=None, compare=False)
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
+    folder_times: tuple[str, ...] = ()  # of `as_of_time=` folders
     notes: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:

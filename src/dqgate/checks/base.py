@@ -13,6 +13,7 @@ from dqgate.checks.model import Model
 from dqgate.checks.traits import MAIN_MEASURE, TypeTraits
 from dqgate.columns import Column, Need, Relation
 from dqgate.expr import Expr, RawSql
+from dqgate.periods import Periods
 from dqgate.sql import quote
 from dqgate.suite_sql import PartitionValues, SuiteSql
 from dqgate.wording import rows_have
@@ -45,6 +46,7 @@ class Context:
     rows: int = 0  # in the scope and group that is being judged
     as_of_time: datetime | None = None  # the start, in UTC, of a period shorter than a day
     part: str | None = None
+    periods: Periods | None = None  # how the dataset divides its days, where there is a period
 
     def __getitem__(self, name: str) -> Column:
         return self.batch.columns[name]
@@ -191,6 +193,7 @@ class EarlierSummary:
     as_of: date | None = None
     age: int = 0  # in days; 0 where it is not known
     failed: bool = False  # whether this check failed on it
+    as_of_time: datetime | None = None  # the start, in UTC, of a period shorter than a day
 
 
 class HistoryCheck(Check):

@@ -22,6 +22,7 @@ _LISTED_FIRST = (
     "series",
     "history",
     "drift",
+    "anomaly",
 )
 
 

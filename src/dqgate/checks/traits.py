@@ -1,8 +1,11 @@
 """Facts about a check type that evaluation, the gate and `prove` act on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
+
+from dqgate.checks.by_period import BatchPeriod
 
 MAIN_MEASURE = "rows"
 # These tell two failures apart. A check's other details may vary with the clock.
@@ -41,6 +44,9 @@ class TypeTraits:
     runs_a_query: bool = False
     # It learns its limits from many earlier batches, and is skipped while there are few.
     learns_from_history: bool = False
+    # For a batch of a period, it returns the starts of the earlier periods that the check looks at
+    # besides the newest, such as the same hour yesterday.
+    further_periods: Callable[[BatchPeriod], Iterable[datetime]] | None = None
     # Its message and details hold counts, and never a value of the data.
     gives_only_counts: bool = False
     # Its message and details name the source's headers, and never a value below them.

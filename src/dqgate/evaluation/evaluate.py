@@ -69,6 +69,7 @@ def _evaluate(job: Job, tables: Tables, history: History | None, local: DuckEngi
         job.suite.drift_config,
         as_of_time=job.as_of_time,
         part=job.part,
+        periods=job.periods,
     )
     specs = [spec for spec in job.checks if not isinstance(spec.params, FIXED_GUARDS)]
     checks = [bind(spec, context, tables.unreadable_refs) for spec in specs]

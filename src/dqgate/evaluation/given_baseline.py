@@ -9,7 +9,7 @@ from dqgate.checks.base import Context, EarlierSummary, HistoryCheck
 from dqgate.checks.measures import EVERY_ROW
 from dqgate.checks.params import as_moment
 from dqgate.evaluation.bound_checks import BoundCheck, bind
-from dqgate.evaluation.history import Earlier, remember
+from dqgate.evaluation.history import Earlier, period_facts, remember
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging.accounting import account_for_rows
 from dqgate.evaluation.loading.tables import Tables, show_as
@@ -30,6 +30,8 @@ class GivenBaseline:
         self._checks: dict[str, BoundCheck] = {}
         self._results = Measurements()
         self._day: date | None = None
+        self._as_of_time = job.as_of_time
+        self._start: datetime | None = None  # of the baseline's period, where its path has that
         specs = [spec for spec in job.checks if isinstance(spec.params, HistoryCheck)]
         if tables.baseline is None or not specs:
             return
@@ -37,6 +39,10 @@ class GivenBaseline:
         day = as_moment(max(table.folder_dates, default=""))
         self._day = None if isinstance(day, datetime) else day
         context = replace(context, batch=table, as_of=day or job.as_of)
+        start = as_moment(max(table.folder_times, default=""))
+        if job.as_of_time and isinstance(start, datetime) and start.tzinfo:
+            self._start = start
+            context = replace(context, as_of_time=start)
         self._checks = {spec.name: bind(spec, context, tables.unreadable_refs) for spec in specs}
         requests = [request for check in self._checks.values() for request in check.requests()]
         measurer = Measurer(engine, table)
@@ -59,6 +65,9 @@ class GivenBaseline:
         age = (as_of - self._day).days if as_of and self._day else None
         if self._day:
             facts |= {"as_of_date": self._day.isoformat(), "age_days": age}
+        if self._start:
+            facts |= period_facts(self._start, self._as_of_time)
+            age = facts["age_days"]
         label = f"in {self._source.short_label}"
         return [Earlier(EarlierSummary(remember(bound, self._results), label, age=age or 0), facts)]
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime, timedelta
 from typing import Any, Protocol
 
 from dqgate.checks.base import EarlierSummary, HistoryCheck
@@ -14,6 +14,7 @@ from dqgate.evaluation.bound_checks import BoundCheck
 from dqgate.evaluation.exposure import measures_a_secret
 from dqgate.evaluation.group_labels import labels_of
 from dqgate.evaluation.measurements import Measurements, Unaccounted
+from dqgate.periods import short_utc_text, utc_text
 from dqgate.plan.scope import Group
 from dqgate.reports.model import plain
 from dqgate.sources.base import Source
@@ -66,6 +67,7 @@ class History(Protocol):
         """Returns as many earlier batches as the check looks at, the newest first.
 
         With `last_passed`, those in which the check failed do not count towards that number.
+        For a period, the check's `further_periods` follow those.
         """
 
     def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
@@ -149,3 +151,21 @@ def earlier_day(
         memory, f"on {day}", day, age or 0, failed if groups is None else bool(groups)
     )
     return Earlier(past, {"as_of_date": day.isoformat(), "age_days": age}, groups)
+
+
+def as_earlier_period(day: Earlier, start: datetime, as_of_time: datetime | None) -> Earlier:
+    """Returns what `earlier_day` gave, for the period from `start` of that day."""
+    facts = day.facts | period_facts(start, as_of_time)
+    label = f"at {short_utc_text(start)}"
+    past = replace(day.past, label=label, age=facts["age_days"] or 0, as_of_time=start)
+    return replace(day, past=past, facts=facts)
+
+
+def period_facts(start: datetime, as_of_time: datetime | None) -> dict[str, Any]:
+    """Returns what a report adds about a baseline that is a period: its start and its age."""
+    age = as_of_time - start if as_of_time else None
+    return {
+        "as_of_time": utc_text(start),
+        "age_days": None if age is None else age.days,
+        "age_minutes": None if age is None else age // timedelta(minutes=1),
+    }

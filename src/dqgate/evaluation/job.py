@@ -13,6 +13,7 @@ from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import ShowQuery
+from dqgate.periods import Periods
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec, Suite, strongest
 from dqgate.suite.reading import Reading
@@ -30,6 +31,7 @@ class Job:
     reading: Reading  # the suite's, with the call's columns and constants
     as_of: date | None
     as_of_time: datetime | None = None  # the start, in UTC, of a period shorter than a day
+    periods: Periods | None = None  # how the dataset divides its days, where there is a period
     part: str | None = None
     now: datetime
     where: SuiteSql | None

@@ -17,6 +17,7 @@ from dqgate.evaluation.parsing import parse_clock, parse_date, parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions, ShowQuery
+from dqgate.periods import Periods
 from dqgate.sources.base import Source
 from dqgate.sources.opening import find_source
 from dqgate.sources.table import as_table
@@ -43,12 +44,14 @@ def prepare_job(
     *,
     as_of: date | str | None = None,
     as_of_time: datetime | None = None,
+    periods: Periods | None = None,
     part: str | None = None,
     progress: Progress = quiet,
 ) -> Job:
     """Returns the job of a call. Raises `UsageError`, or `RunError` if data cannot be found.
 
-    `as_of_time` is the start of the partition's period, where that is shorter than a day.
+    `as_of_time` is the start of the partition's period, where that is shorter than a day, and
+    `periods` are then those of its dataset.
     """
     # The arguments come first, so that a wrong call is reported even where a file is missing.
     suite = Suite.load(suite).with_vars(options.var)
@@ -83,6 +86,7 @@ def prepare_job(
         reading=reading,
         as_of=day,
         as_of_time=as_of_time,
+        periods=periods,
         part=part,
         now=now,
         where=where,

@@ -61,6 +61,7 @@ class RawTable:
     notes: list[str] = field(default_factory=list)  # what was worked out or left out
     scanned: list[str] = field(default_factory=list)  # the paths that queries still read
     folder_dates: tuple[str, ...] = ()  # the values of the `as_of_date=` folders above its files
+    folder_times: tuple[str, ...] = ()  # and of the `as_of_time=` folders
 
 
 @dataclass

@@ -19,7 +19,7 @@ _NEW_NORMAL = 14  # alarms in a row, after which the series starts afresh
 _NEW_WEEKDAY = 4  # alarms in a row on one weekday
 _OUTLIER_CHANCE = 1e-6  # that a normal value lies as far out as an outlier
 _MAD_TO_SIGMA = 1.4826  # the standard deviation of a normal distribution, in median errors
-_LARGEST_EXPONENT = 700  # whose `exp` is still a finite double
+LARGEST_EXPONENT = 700  # whose `exp` is still a finite double
 
 
 class Point(NamedTuple):
@@ -52,7 +52,7 @@ class _Fit:
         half_width = t_value * self.spread * np.sqrt(1 + leverage)
         expected = design @ self.coefficients
         bands = np.column_stack([expected - half_width, expected, expected + half_width])
-        return np.exp(np.minimum(bands, _LARGEST_EXPONENT)) if self.in_logs else bands
+        return np.exp(np.minimum(bands, LARGEST_EXPONENT)) if self.in_logs else bands
 
 
 def since_new_normal(points: Sequence[Point]) -> list[Point]:
@@ -105,6 +105,12 @@ def expected_bands(points: Sequence[Point], today: date, false_alarm_rate: float
     near = (values >= middle - 1.5 * (middle - low)) & (values <= middle + 1.5 * (high - middle))
     fit = _best_fit(past, values, usable | near)
     return [Band(*map(float, band)) for band in fit.bands(design, false_alarm_rate)]
+
+
+def least_spread(values: Any) -> float:
+    """Returns a floor for the spread: a constant series has none, yet one row more is normal."""
+    size = float(np.median(np.abs(values)))
+    return max(1e-3 * size, 0.3 if (values % 1 == 0).all() else 1e-12)
 
 
 def _design(days: list[date], usable: Any) -> Any:
@@ -171,12 +177,9 @@ def _fit(design: Any, values: Any, in_logs: bool) -> _Fit:
     freedom = max(len(values) - int(np.linalg.matrix_rank(design)), 1)
     errors = target - design @ coefficients
     spread = float(np.sqrt(errors @ errors / freedom))
-    # A constant series has no spread, yet one row more is no anomaly.
-    size = float(np.median(np.abs(values)))
-    floor = max(1e-3 * size, 0.3 if (values % 1 == 0).all() else 1e-12)
     # `unit` turns a spread of logarithms into one of values, and back.
     unit = float(np.exp(target.mean())) if in_logs else 1.0
-    spread = max(spread * unit, floor)
+    spread = max(spread * unit, least_spread(values))
     # Errors that carry over from day to day make the fit less sure than its points suggest.
     autocorrelation = errors[1:] @ errors[:-1] / max(errors @ errors, 1e-300)
     autocorrelation = float(np.clip(autocorrelation, 0, 0.9))

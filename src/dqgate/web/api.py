@@ -1,7 +1,6 @@
 """The JSON API, for ticket systems and process engines."""
 
 import json
-from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -11,10 +10,10 @@ from fastapi.security import HTTPBearer
 from dqgate.errors import UsageError
 from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.gate.ledger.records import Record, State
-from dqgate.gate.partition import as_of_text, dataset_id
+from dqgate.gate.partition import as_of_text, dataset_id, fields_of
 from dqgate.gate.runs import stated_time
 from dqgate.gate.views.recorded import Run, document_of
-from dqgate.gate.views.status import PartitionStatus, status
+from dqgate.gate.views.status import PartitionStatus, status, status_document
 from dqgate.web import documents
 from dqgate.web.documents import Approval, Reason, errors
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
@@ -92,7 +91,7 @@ def list_partitions(
         lines = status(context_of(request), name, last, datetime.now(UTC))
     except UsageError as error:
         raise Refused(404, str(error)) from None
-    return _json(list(map(asdict, lines)))
+    return _json(list(map(status_document, lines)))
 
 
 @router.post("/runs/{gate_id}/approve", response_model=documents.Run, responses=_DECISION_ERRORS)
@@ -132,7 +131,7 @@ def _line(run: Record) -> dict[str, Any]:
     return {
         "gate_id": run.gate_id,
         "dataset_id": run.dataset,
-        "as_of_date": run.as_of,
+        **fields_of(run.as_of),
         "part": run.part or None,
         "state": run.state,
         "quality_status": run.status,

@@ -34,6 +34,7 @@ class RunLine(BaseModel):
     gate_id: str
     dataset_id: str
     as_of_date: str
+    as_of_time: str | None = Field(default=None, description="Only for a period: its start in UTC.")
     part: str | None
     state: State
     quality_status: Status

@@ -11,7 +11,8 @@ from dqgate.errors import DqgateError
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import start_of
-from dqgate.gate.views.status import MISSING, PartitionStatus, status
+from dqgate.gate.views.absences import MISSING
+from dqgate.gate.views.status import PartitionStatus, status, time_order
 from dqgate.web.api import BEARER
 from dqgate.web.documents import Health, errors
 from dqgate.web.guard import HEALTH
@@ -19,11 +20,12 @@ from dqgate.web.lookups import Refused, context_of
 
 _VERDICTS = ("PASS", "WARN", "FAIL")  # best first
 _GAUGES = {
-    "status": "1 for the worst verdict on the dataset's newest date, and 0 for the others.",
+    "status": "1 for the worst verdict on the dataset's newest date or period, and else 0.",
     "quarantined": "Partitions that await a decision.",
-    "missing_dates": "Dates after the newest run's that were due and never arrived.",
-    "run_age_seconds": "Time since the last run of the newest date finished.",
-    "released_age_seconds": "Time since the newest date with released data began, in UTC.",
+    "missing_dates": "Dates from the newest run's on with data that was due and never arrived.",
+    "missing_partitions": "The dates, periods and parts that never arrived on those dates.",
+    "run_age_seconds": "Time since the last run of the newest date or period finished.",
+    "released_age_seconds": "Time since the newest released date (in UTC) or period began.",
 }
 Sample = tuple[str, str, float]  # a gauge, its labels besides the dataset, and its value
 
@@ -80,15 +82,17 @@ def _samples(context: GateContext) -> list[tuple[str, Sample]]:
 
 
 def _counts(lines: list[PartitionStatus]) -> Iterator[Sample]:
-    newest = max((line.as_of_date for line in lines if line.quality_status), default=None)
+    newest = max((time_order(line) for line in lines if line.quality_status), default=None)
     verdicts = [
-        one.quality_status for one in lines if one.as_of_date == newest and one.quality_status
+        one.quality_status for one in lines if time_order(one) == newest and one.quality_status
     ]
     worst = max(verdicts, key=_VERDICTS.index, default=None)
     for verdict in _VERDICTS:
         yield "status", f',status="{verdict}"', verdict == worst
     yield "quarantined", "", sum(line.state == "quarantined" for line in lines)
-    yield "missing_dates", "", sum(line.state == MISSING for line in lines)
+    missing = [line.as_of_date for line in lines if line.state == MISSING]
+    yield "missing_dates", "", len(set(missing))
+    yield "missing_partitions", "", len(missing)
 
 
 def _ages(transaction: Transaction, dataset: str, now: datetime) -> Iterator[Sample]:

@@ -9,7 +9,9 @@ from dqgate.authoring.suggest.partitions import Batch, reading_from
 from dqgate.errors import UsageError
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.layout import Layout
 from dqgate.gate.partition import dataset_id, part_id
+from dqgate.gate.runs.history import series_of
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.suite.model import SuiteLike
 from dqgate.wording import counted
@@ -46,7 +48,8 @@ def released(
     found = []
     if context.ledger.exists():
         with context.ledger.reading() as transaction:
-            found = transaction.baselines.newest(dataset, part, last)
+            layout = Layout.recorded_in(transaction.layouts.of_newest_date(dataset) or {})
+            found = transaction.baselines.newest(series_of(dataset, part, layout), last)
     if not found:
         raise UsageError(f"{dataset} has no released partition; `dqgate status` lists the runs")
     batches = []

@@ -1,33 +1,24 @@
 """Checks that ask statistics whether a batch is like earlier ones."""
 
-import math
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from dqgate import expr
-from dqgate.checks.base import Context, EarlierSummary, HistoryCheck, Skip, Verdict, from_suite
-from dqgate.checks.builtin.custom import SqlCheck
-from dqgate.checks.hints import Alarms, ProofContext, ProofHints
-from dqgate.checks.measures import Aggregate, Measure, Ranges, TopValues
-from dqgate.checks.mutations import (
-    LoseRows,
-    RepeatRows,
-)
-from dqgate.checks.params import Name, fraction
-from dqgate.checks.traits import TypeTraits
+from dqgate.checks.base import Context, EarlierSummary, HistoryCheck, Skip, Verdict
+from dqgate.checks.hints import Alarms
+from dqgate.checks.measures import Measure, Ranges, TopValues
+from dqgate.checks.params import Name
 from dqgate.columns import NUMERIC, TEMPORAL, Need
-from dqgate.wording import counted, percent, short, some
+from dqgate.wording import percent, short, some
 
 if TYPE_CHECKING:
     from dqgate.statistics.drift import Drift
 
 MOST_CODES = 20  # distinct whole numbers that are taken for categories
 _MOST_BINS_SHOWN = 12
-_TREND_DAYS = 28
 
 
 class DistributionDrift(HistoryCheck):
@@ -171,90 +162,3 @@ def _remarks(details: Mapping[str, Any]) -> list[str]:
         now, before = (" to ".join(map(short, details[key])) for key in ("range", "baseline_range"))
         remarks.append(f"range {now}, was {before} ({percent(Fraction(outside))} outside)")
     return remarks
-
-
-class Anomaly(HistoryCheck, SqlCheck):
-    """An aggregate lies in the band that earlier partitions predict.
-
-    The band follows trend and weekday over the last 91 partitions, and passes over closed days and
-    earlier anomalies. It is skipped until there are 10 to learn from. See
-    [anomalies](monitoring.md#anomalies).
-    """
-
-    type = "anomaly"
-    dimension = "consistency"
-    shape = "aggregate"
-    depth = 91
-    type_traits = TypeTraits(learns_from_history=True)
-
-    sql: Name = Field("count(*)", description="The aggregate.")
-    false_alarm_rate: float = Field(
-        0.001, gt=0, le=0.5, description="How often a sound batch may fail, such as `0.1%`."
-    )
-
-    @field_validator("false_alarm_rate", mode="before")
-    @classmethod
-    def _as_a_share(cls, rate: object) -> object:
-        if isinstance(rate, str) and "%" in rate:
-            return float(fraction(rate.replace(" ", "")))
-        return rate
-
-    def subject(self) -> object:
-        return self.sql
-
-    def measures(self, context: Context) -> Mapping[str, Measure]:
-        if SqlCheck.reveals(self, context):
-            raise LookupError("the aggregate is of a sensitive column, and would be stored")
-        return {"value": Aggregate(from_suite(self.parsed, context))}
-
-    def remember(self, values: Mapping[str, Any], context: Context) -> Any:
-        if (value := values["value"]) is None:
-            # A group that is gone has no value, but its count is 0.
-            return 0 if self.sql.lower().startswith("count(") else None
-        if not isinstance(value, int | float | Decimal):
-            raise TypeError(f"{self.short} must give a number")
-        return value if math.isfinite(value) else None
-
-    def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
-        from dqgate.statistics import bands
-
-        today = context.require_as_of()
-        if not context.calendar.is_open(today):
-            raise Skip("a closed day")
-        points = [
-            bands.Point(past.as_of, past.memory, past.failed)
-            for past in reversed(earlier)
-            if past.as_of and past.memory is not None and context.calendar.is_open(past.as_of)
-        ]
-        points = bands.since_new_normal(points)
-        sound = sum(not point.alarmed for point in points)
-        if sound < bands.FEWEST:
-            raise Skip(f"not enough history: {sound} of {bands.FEWEST} partitions")
-        expected = bands.expected_bands(points, today, self.false_alarm_rate)
-        band = expected[-1]
-        passed = current is not None and band.low <= current <= band.high
-        message = (
-            f"{self.short} is {'NULL' if current is None else short(current)}; expected about "
-            f"{short(band.expected)}, from {short(band.low)} to {short(band.high)}, "
-            f"after {counted(sound, 'partition')}"
-        )
-        days = [*((point.day, point.value) for point in points), (today, current)]
-        trend = [
-            {
-                "date": day,
-                "value": value,
-                "low": float(f"{b.low:.6g}"),
-                "high": float(f"{b.high:.6g}"),
-            }
-            for (day, value), b in zip(days[-_TREND_DAYS:], expected[-_TREND_DAYS:], strict=True)
-        ]
-        details = {"value": current, **band._asdict(), "trend": trend}
-        return Verdict(passed, "" if passed else message, details)
-
-    def proof_hints(self, context: ProofContext) -> ProofHints:
-        return ProofHints([LoseRows(), RepeatRows()])
-
-    def loosened_params(self, alarms: Alarms) -> Mapping[str, Any]:
-        # No detail says which rate would pass, so each round tries a hundredth of the last.
-        rate = Decimal(str(alarms.tried.get("false_alarm_rate", "1%")).removesuffix("%"))
-        return {"false_alarm_rate": f"{rate / 100:f}%"}

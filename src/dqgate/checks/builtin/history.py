@@ -1,6 +1,8 @@
 """Checks of a batch's size and shape against earlier batches."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
 from fractions import Fraction
 from typing import Any
 
@@ -8,6 +10,7 @@ from pydantic import Field
 
 from dqgate import expr
 from dqgate.checks.base import Context, EarlierSummary, HistoryCheck, Skip, Verdict
+from dqgate.checks.by_period import BatchPeriod, chart_date
 from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Measure, Rows
 from dqgate.checks.mutations import (
@@ -29,11 +32,16 @@ class VolumeChange(HistoryCheck):
 
     `max_daily` is held against the baseline, and `max_weekly` against the newest partition that
     is 7 to 13 days old. A baseline of a week or more, as in weekly data, is held to `max_weekly`.
+    A period shorter than a day also meets `max_daily` if it is that near to the same time the day
+    before, and `max_weekly` is held against that time of day.
     """
 
     type = "volume_change"
     dimension = "completeness"
     depth = 28
+    type_traits = TypeTraits(
+        further_periods=lambda period: period.same_time_on_days_before(2 * _WEEK - 1)
+    )
 
     max_daily: Share | None = Field(None, description="By default 30%, or from `drift_config`.")
     max_weekly: Share | None = Field(None, description="By default 50%, or from `drift_config`.")
@@ -48,15 +56,27 @@ class VolumeChange(HistoryCheck):
         baseline, *older = earlier
         if not baseline.memory:
             raise Skip(f"no rows {baseline.label}")
+        period = BatchPeriod.of(context.periods, context.as_of_time)
+        if period:
+            older = _at_the_same_time(older, period)
+
+        def change_from(past: EarlierSummary) -> Fraction:
+            return current / _comparable_rows(past, period) - 1
+
         baseline_limit = daily if baseline.age < _WEEK else weekly
         limits = {"change": (baseline, baseline_limit)}
+        # A step that the data takes every day at this time is no change.
+        yesterday = next((past for past in older if period and past.age == 1 and past.memory), None)
+        is_beyond_limit = abs(change_from(baseline)) > fraction(daily)
+        if yesterday and is_beyond_limit and abs(change_from(yesterday)) <= fraction(daily):
+            limits["change"] = (yesterday, daily)
         week_ago = next((past for past in older if _WEEK <= past.age < 2 * _WEEK), None)
         if baseline.age < _WEEK and week_ago and week_ago.memory:
             limits["weekly_change"] = (week_ago, weekly)
         details = {"value": current, "baseline_value": baseline.memory}
         faults = []
         for name, (past, limit) in limits.items():
-            change = Fraction(current, past.memory) - 1
+            change = change_from(past)
             details[name] = float(change)
             if abs(change) > fraction(limit):
                 direction = "up" if change > 0 else "down"
@@ -64,16 +84,10 @@ class VolumeChange(HistoryCheck):
                     f"{direction} {percent(abs(change))}: {counted(current, 'row')}, "
                     f"{past.memory:,} {past.label}; the limit is {limit}"
                 )
-        if context.as_of and older:
-            room = baseline.memory * fraction(baseline_limit)
-            today = {
-                "date": context.as_of,
-                "value": current,
-                "low": float(max(baseline.memory - room, 0)),
-                "high": float(baseline.memory + room),
-            }
-            before = [{"date": past.as_of, "value": past.memory} for past in reversed(earlier)]
-            details["trend"] = [*before, today]
+        if context.as_of and len(earlier) > 1:
+            past, limit = limits["change"]
+            usual = _comparable_rows(past, period)
+            details["trend"] = _trend(earlier[: self.depth], current, usual, limit, context)
         return Verdict(not faults, faults[0] if faults else "", details)
 
     def proof_hints(self, context: ProofContext) -> ProofHints:
@@ -210,6 +224,44 @@ class SchemaDrift(HistoryCheck):
 
     def proof_hints(self, context: ProofContext) -> ProofHints:
         return ProofHints(context.each_column_dropped(), suits_a_sample=True)
+
+
+def _at_the_same_time(
+    earlier: Sequence[EarlierSummary], period: BatchPeriod
+) -> list[EarlierSummary]:
+    """Returns the periods at the batch's time of day, with their age in days of the calendar."""
+    return [
+        replace(past, age=(period.own.day - past.as_of).days)
+        for past in earlier
+        if past.as_of and past.as_of_time and period.has_same_clock_time(past.as_of_time)
+    ]
+
+
+def _comparable_rows(past: EarlierSummary, period: BatchPeriod | None) -> Fraction:
+    """Returns an earlier batch's rows, scaled where a change of the clock altered a period."""
+    if not (period and past.as_of_time):
+        return Fraction(past.memory)
+    minute = timedelta(minutes=1)
+    now, then = (period.length_of(start) // minute for start in (period.own.start, past.as_of_time))
+    return Fraction(past.memory * now, then)
+
+
+def _trend(
+    earlier: Sequence[EarlierSummary], rows: int, usual: Fraction, limit: str, context: Context
+) -> list[dict[str, Any]]:
+    """Returns the chart's points. The last is the batch's, with the range that passes."""
+    room = usual * fraction(limit)
+    own = {
+        "date": chart_date(context.as_of, context.as_of_time),
+        "value": rows,
+        "low": float(max(usual - room, 0)),
+        "high": float(usual + room),
+    }
+    before = [
+        {"date": chart_date(past.as_of, past.as_of_time), "value": past.memory}
+        for past in reversed(earlier)
+    ]
+    return [*before, own]
 
 
 def _has_a_value(column: Column) -> Expr:

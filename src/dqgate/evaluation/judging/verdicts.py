@@ -72,6 +72,8 @@ def judge_against_history(check: BoundCheck, current: Memory, earlier: list[Earl
         raise Skip("no baseline")
     present = groups_in(current)
     pasts, baselines = _history_by_group(check.spec, earlier, present)
+    looks_further = check.context.as_of_time and params.type_traits.further_periods
+    most_batches = None if looks_further else params.depth
     no_values = {name: of_nothing(measure) for name, measure in check.measures.items()}
 
     def ruling(group: Group) -> Ruling:
@@ -79,7 +81,7 @@ def judge_against_history(check: BoundCheck, current: Memory, earlier: list[Earl
             summary = present[group]
         else:
             summary = plain(params.remember(no_values, check.context))
-        verdict = params.compare(summary, pasts[group][: params.depth], check.context)
+        verdict = params.compare(summary, pasts[group][:most_batches], check.context)
         critical = _is_critical(check.spec, verdict.counts)
         passed = verdict.passed and not critical
         message = "" if passed and not params.remarks_on_a_pass else verdict.message

@@ -8,13 +8,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dqgate.checks.base import HistoryCheck
+from dqgate.checks.by_period import BatchPeriod
 from dqgate.errors import DqgateError
-from dqgate.evaluation.history import Earlier, Memory, earlier_day, memory_key, same_measure
+from dqgate.evaluation.history import (
+    Earlier,
+    Memory,
+    as_earlier_period,
+    earlier_day,
+    memory_key,
+    same_measure,
+)
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
-from dqgate.gate.ledger.queries.baselines import BaselineRun
+from dqgate.gate.layout import Layout, present_layout
+from dqgate.gate.ledger.queries.baselines import BaselineRun, Series
 from dqgate.gate.ledger.transaction import Transaction
-from dqgate.gate.partition import as_of_text, day_of
+from dqgate.gate.partition import as_of_text, day_of, time_of
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec, Suite
 
@@ -41,8 +50,15 @@ class LedgerHistory:
             limit += _MOST_PASSED_OVER
         before = as_of_text(as_of, self.time) if as_of else None
         own_key = memory_key(check)
+        layout = present_layout(self.context, self.dataset)
+        if as_of and not self.time:  # This is a whole day, whatever the dataset's cadence is now.
+            layout = Layout()
+        series = series_of(self.dataset, self.part, layout)
+        further = further_as_ofs(check, BatchPeriod.of(layout.periods, self.time))
         with ledger.reading() as transaction:
-            runs = transaction.baselines.for_check(self.dataset, self.part, before, own_key, limit)
+            newest = transaction.baselines.for_check(series, before, own_key, limit)
+            others = transaction.baselines.among(series, further, own_key) if further else []
+        runs = [*newest, *others]
         # One run of each earlier suite shows under which key that suite stored the same measure.
         examples = {run.suite_hash: run.gate_id for run in runs if not run.has_metrics}
         former_keys = {suite: self._former_key(check, run) for suite, run in examples.items()}
@@ -50,7 +66,12 @@ class LedgerHistory:
             run.number: own_key if run.has_metrics else former_keys[run.suite_hash] for run in runs
         }
         with ledger.reading() as transaction:
-            return to_depth(check, _stored_metrics(transaction, runs, keys, check, as_of))
+
+            def batches(of: list[BaselineRun]) -> Iterator[Earlier | None]:
+                for run, memory in _stored_metrics(transaction, of, keys, check):
+                    yield None if memory is None else _earlier(run, memory, check, as_of, self.time)
+
+            return with_further(to_depth(check, batches(newest)), batches(others))
 
     def _former_key(self, check: CheckSpec, gate_id: str) -> str | None:
         """Returns the check's key in the suite of an earlier run, which may spell it otherwise."""
@@ -69,6 +90,28 @@ class LedgerHistory:
         kept = Evidence(self.context.store, self.context.ledger.run(earlier.facts["gate_id"]))
         with TemporaryDirectory(prefix="dqgate-") as scratch:
             yield kept.data(Path(scratch))
+
+
+def series_of(dataset: str, part: str, layout: Layout) -> Series:
+    """Returns the partitions that are baselines for those of this layout."""
+    return Series(dataset, part, layout.periods.minutes if layout.periods else None)
+
+
+def further_as_ofs(check: CheckSpec, period: BatchPeriod | None) -> set[str]:
+    """Returns the earlier periods that the check looks at besides the newest."""
+    choose = check.params.type_traits.further_periods
+    if not (period and choose):
+        return set()
+    return {as_of_text(period.clock(start).date(), start) for start in choose(period)}
+
+
+def with_further(newest: list[Earlier], further: Iterable[Earlier | None]) -> list[Earlier]:
+    """Returns the newest batches, and then the further periods that are not among them."""
+    known = {batch.past.as_of_time for batch in newest}
+    others = [batch for batch in further if batch and batch.past.as_of_time not in known]
+    if not others:
+        return newest
+    return sorted([*newest, *others], key=lambda batch: batch.facts["as_of_time"], reverse=True)
 
 
 def to_depth(check: CheckSpec, batches: Iterable[Earlier | None]) -> list[Earlier]:
@@ -96,8 +139,7 @@ def _stored_metrics(
     runs: list[BaselineRun],
     keys: dict[int, str | None],
     check: CheckSpec,
-    as_of: date | None,
-) -> Iterator[Earlier | None]:
+) -> Iterator[tuple[BaselineRun, Memory | None]]:
     """Yields what each run stored under its key. It reads only as far as the caller goes."""
     assert isinstance(check.params, HistoryCheck)
     for start in range(0, len(runs), check.params.depth):
@@ -107,11 +149,14 @@ def _stored_metrics(
         metrics = transaction.baselines.metrics(numbers, wanted)
         for run in batch:
             key = keys[run.number]
-            stored = metrics.get((run.number, key)) if key else None
-            yield None if stored is None else _earlier(run, stored, check, as_of)
+            yield run, metrics.get((run.number, key)) if key else None
 
 
-def _earlier(run: BaselineRun, memory: Memory, check: CheckSpec, as_of: date | None) -> Earlier:
+def _earlier(
+    run: BaselineRun, memory: Memory, check: CheckSpec, as_of: date | None, time: datetime | None
+) -> Earlier:
     has_failed = any(failure["name"] == check.name for failure in run.failed_checks)
-    day = earlier_day(day_of(run.as_of), memory, check, as_of, has_failed, run.new_baseline)
-    return replace(day, facts=day.facts | {"gate_id": run.gate_id})
+    batch = earlier_day(day_of(run.as_of), memory, check, as_of, has_failed, run.new_baseline)
+    if start := time_of(run.as_of):
+        batch = as_earlier_period(batch, start, time)
+    return replace(batch, facts=batch.facts | {"gate_id": run.gate_id})

@@ -21,6 +21,7 @@ from dqgate.gate.runs.history import LedgerHistory
 from dqgate.gate.runs.references import newest_released
 from dqgate.gate.settings.options import with_dataset_data, with_dataset_settings
 from dqgate.gate.settings.project import DATASET_PREFIX
+from dqgate.periods import Periods
 from dqgate.suite.model import SuiteLike
 
 
@@ -49,6 +50,10 @@ class Batch:
             return cls(dataset, as_of, part=part_id(part) or None)
         partition, _ = partition_to_run(context, dataset, as_of, part, layout)
         return cls.of(partition)
+
+    def periods(self, context: GateContext) -> Periods | None:
+        """Returns how its dataset divides a day, if the batch is of a period."""
+        return present_layout(context, self.dataset).periods if self.dataset and self.time else None
 
     def history(self, context: GateContext) -> LedgerHistory | None:
         """Returns the earlier runs of its dataset and part, if it has a dataset."""
@@ -80,6 +85,7 @@ def job_for(
         options,
         as_of=batch.as_of,
         as_of_time=batch.time,
+        periods=batch.periods(committer.context),
         part=batch.part,
         progress=progress,
     )

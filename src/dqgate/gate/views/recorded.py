@@ -17,6 +17,7 @@ from dqgate.gate.evidence import files
 from dqgate.gate.evidence.content import Content
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.path_values import folder_keys, path_values
+from dqgate.gate.layout import Layout
 from dqgate.gate.ledger.records import FLOWING, Decision, Record, State
 from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
@@ -144,6 +145,7 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
             options,
             as_of=partition.day,
             as_of_time=partition.time,
+            periods=Layout.recorded_in(kept.run.settings).periods,
             part=partition.part or None,
             progress=progress,
         )

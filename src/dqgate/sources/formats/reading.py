@@ -82,8 +82,9 @@ def _read_text(
 def _add_folder_values(source: RawTable, files: list[Location]) -> None:
     """Adds a field for each `key=value` folder in the paths, unless a file has that column."""
     values = {file: folder_values(file) for file in files}
-    dates = {v for found in values.values() for key, v in found.items() if loose(key) == "asofdate"}
-    source.folder_dates = tuple(sorted(map(str, dates)))
+    pairs = {(loose(key), str(value)) for found in values.values() for key, value in found.items()}
+    source.folder_dates = tuple(sorted(value for key, value in pairs if key == "asofdate"))
+    source.folder_times = tuple(sorted(value for key, value in pairs if key == "asoftime"))
     for part in source.parts:
         own = {loose(field.name) for field in part.fields}
         for key in dict.fromkeys(key for file in part.files for key in values[file]):

@@ -55,6 +55,7 @@ def define_relation(
         has_secrets=any(spec.sensitive for spec in reading.columns.values()),
         definition=definition,
         folder_dates=source.folder_dates,
+        folder_times=source.folder_times,
         notes=tuple(source.notes),
     )
 

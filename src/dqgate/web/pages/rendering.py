@@ -17,6 +17,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from dqgate.errors import DqgateError, RunError
+from dqgate.gate.partition import label_of
 from dqgate.gate.views.overview import kind_of
 from dqgate.reports.html import template_environment
 from dqgate.web.lookups import Refused
@@ -96,6 +97,7 @@ def _environment() -> Environment:
         "moment": lambda at: f"{at[:10]} {at[11:16]} UTC",
         "kind": lambda run: kind_of(run.state, run.status, run.closed_day),
         "some": some,
+        "when": label_of,
     }
     version = hashlib.sha256(_style().encode()).hexdigest()[:12]
     environment.globals = environment.globals | {"style": _style(), "style_version": version}

@@ -68,7 +68,8 @@ def download(request: Request, gate_id: str, suffix: str, check: str = "") -> Re
         file = cast(BinaryIO, stack.enter_context(TemporaryFile()))
         bad.write(file, f".{suffix}", _chosen(run, bad, check))
         stack.pop_all()
-    name = f"{run.dataset}-{run.as_of}-{run.gate_id}-bad-rows.{suffix}"
+    when = run.partition.when.replace(":", "")  # Some systems allow no colon in a file's name.
+    name = f"{run.dataset}-{when}-{run.gate_id}-bad-rows.{suffix}"
     headers = {
         "Content-Disposition": f'attachment; filename="{name}"',
         "Content-Length": str(file.tell()),

@@ -10,7 +10,9 @@ from fastapi.responses import RedirectResponse
 from dqgate.errors import Blocked, DqgateError, UsageError
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import CONTRACT, Evidence
+from dqgate.gate.layout import Layout
 from dqgate.gate.ledger.records import Record, State, recordable
+from dqgate.gate.runs.history import series_of
 from dqgate.reports import phrases
 from dqgate.reports.model import Report
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
@@ -138,5 +140,6 @@ def _baseline_of(context: GateContext, record: Record, report: Report) -> Record
         if gate_ids:
             found = transaction.runs.with_ids(gate_ids[:1])
         else:
-            found = transaction.baselines.newest(record.dataset, record.part, 1, record.as_of)
+            series = series_of(record.dataset, record.part, Layout.recorded_in(record.settings))
+            found = transaction.baselines.newest(series, 1, record.as_of)
     return found[0] if found else None

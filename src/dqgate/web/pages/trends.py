@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -10,6 +9,8 @@ from weakref import WeakKeyDictionary
 from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.partition import day_of, label_of, time_of
+from dqgate.periods import when_text
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
 
@@ -24,7 +25,7 @@ class Figures(NamedTuple):
     score: float | None
     coverage: int | None
     covered_before: int | None  # in its baseline
-    baseline: str | None  # the date of that
+    baseline: str | None  # the date or period of that, as `--as-of` takes it
 
 
 # The figures of the reports that were read, by gate id, for each store.
@@ -39,7 +40,8 @@ class Trends(NamedTuple):
 def figures_in(report: Report) -> Figures:
     measured = (c.details for c in report.checks if c.type == "coverage_drop")
     found = next((details for details in measured if "value" in details), {})
-    baseline = found.get("baseline", {}).get("as_of_date")
+    facts = found.get("baseline", {})
+    baseline = when_text(facts.get("as_of_date"), facts.get("as_of_time"))
     score = report.scorecard.get("overall")
     return Figures(score, found.get("value"), found.get("baseline_value"), baseline)
 
@@ -63,24 +65,29 @@ def _figures(context: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
 def trends(context: GateContext, runs: Sequence[Any]) -> Trends:
     """Returns a chart each for the rows, the coverage and the score of these runs."""
     found = _figures(context, [run.gate_id for run in runs])
-    figures = {run.as_of: found[run.gate_id] for run in runs if run.gate_id in found}
+    by_when = {label_of(run.as_of): run for run in runs}
+    figures = {when: found[run.gate_id] for when, run in by_when.items() if run.gate_id in found}
     # A first day is compared with nothing, so only the next day's report has its coverage.
     coverage = {one.baseline: one.covered_before for one in figures.values()}
     coverage |= {day: one.coverage for day, one in figures.items() if one.coverage is not None}
     values: dict[str, dict[Any, Any]] = {
-        "Rows": {run.as_of: run.row_count for run in runs},
+        "Rows": {when: run.row_count for when, run in by_when.items()},
         "Coverage": coverage,
         "Score": {day: one.score for day, one in figures.items()},
     }
     charts = {}
     for name, by_day in values.items():
+        measured = {when: run for when, run in by_when.items() if by_day.get(when) is not None}
+        if any(time_of(run.as_of) for run in runs):
+            # The charted periods span too few days to show what is usual at each time of day.
+            charts[name] = [{"date": when, "value": by_day[when]} for when in measured]
+            continue
         points = tuple(
-            Point(date.fromisoformat(run.as_of), by_day[run.as_of], run.status == "FAIL")
-            for run in runs
-            if by_day.get(run.as_of) is not None
+            Point(day_of(run.as_of), by_day[when], run.status == "FAIL")
+            for when, run in measured.items()
         )
         charts[name] = _with_bands(points, 100 if name == "Score" else float("inf"))
-    return Trends(charts, [run.gate_id for run in runs if run.as_of not in figures])
+    return Trends(charts, [run.gate_id for run in runs if run.gate_id not in found])
 
 
 @lru_cache(maxsize=1_000)

@@ -8,9 +8,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import exists, insert, select
 
-from dqgate.gate.ledger.queries.base import CURRENT, Queries
+from dqgate.gate.ledger.queries.base import CURRENT, Queries, of_periods
 from dqgate.gate.ledger.records import FailedCheck, Record
 from dqgate.gate.ledger.tables import memories, partitions, runs
+
+
+class Series(NamedTuple):
+    """The partitions that are compared with each other."""
+
+    dataset: str
+    part: str
+    minutes: int | None  # the length of their periods, or None for whole days
 
 
 class BaselineRun(NamedTuple):
@@ -26,19 +34,25 @@ class BaselineRun(NamedTuple):
 
 
 class BaselineQueries(Queries):
-    def newest(
-        self, dataset: str, part: str, limit: int, before: str | None = None
-    ) -> list[Record]:
+    def newest(self, series: Series, limit: int, before: str | None = None) -> list[Record]:
         """Returns the baselines of the newest dates, or of those before a date."""
-        numbers = self._connection.scalars(_baselines(dataset, part, before).limit(limit))
+        numbers = self._connection.scalars(_baselines(series, before).limit(limit))
         return self._find_runs(runs.c.number.in_(list(numbers)))
 
     def for_check(
-        self, dataset: str, part: str, before: str | None, metrics_key: str, limit: int
+        self, series: Series, before: str | None, metrics_key: str, limit: int
     ) -> list[BaselineRun]:
-        """Returns the baselines before a date, newest date first."""
+        """Returns the baselines before an `as_of`, newest first."""
+        return self._for_check(_baselines(series, before).limit(limit), metrics_key)
+
+    def among(self, series: Series, as_ofs: Collection[str], metrics_key: str) -> list[BaselineRun]:
+        """Returns those of these partitions' runs that are baselines, newest first."""
+        query = _baselines(series, before=None).where(partitions.c.as_of.in_(as_ofs))
+        return self._for_check(query, metrics_key)
+
+    def _for_check(self, baselines: Any, metrics_key: str) -> list[BaselineRun]:
         has_metrics = exists().where(memories.c.run == runs.c.number, memories.c.key == metrics_key)
-        query = _baselines(dataset, part, before).add_columns(
+        query = baselines.add_columns(
             runs.c.gate_id,
             runs.c.as_of,
             runs.c.failed_checks,
@@ -46,7 +60,7 @@ class BaselineQueries(Queries):
             runs.c.suite_hash,
             has_metrics.label("has_metrics"),
         )
-        return [BaselineRun(*row) for row in self._connection.execute(query.limit(limit))]
+        return [BaselineRun(*row) for row in self._connection.execute(query)]
 
     def metrics(
         self, numbers: Collection[int], keys: Collection[str]
@@ -60,8 +74,9 @@ class BaselineQueries(Queries):
             self._connection.execute(insert(memories).values(run=run.number, key=key, memory=value))
 
 
-def _baselines(dataset: str, part: str, before: str | None) -> Any:
+def _baselines(series: Series, before: str | None) -> Any:
     """Returns a query for the numbers of the baselines, newest date first."""
+    dataset, part, minutes = series
     query = (
         select(runs.c.number)
         .select_from(CURRENT)
@@ -69,4 +84,8 @@ def _baselines(dataset: str, part: str, before: str | None) -> Any:
         .where((runs.c.state == "released") | runs.c.new_baseline)
         .order_by(partitions.c.as_of.desc())
     )
+    if minutes is None:
+        query = query.where(~of_periods(partitions))
+    else:
+        query = query.where(runs.c.settings["layout", "minutes"].as_integer() == minutes)
     return query if before is None else query.where(partitions.c.as_of < before)
