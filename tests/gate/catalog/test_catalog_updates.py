@@ -166,3 +166,13 @@ def test_a_project_without_a_catalog_loads_none_of_it():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+def test_a_late_failure_of_an_earlier_hour_is_not_the_newest_result(catalog, configure):
+    gate = configure({"cadence": "hourly"})
+    run(gate, 1, f"{DAY}T09:00")
+    run(gate, -1, f"{DAY}T08:00")
+    assert catalog.statuses("close_positive") == ["Failed", "Success"]
+    shown = catalog.tables[TABLE]["extension"]
+    assert (shown["dq_as_of_date"], shown["dq_status"]) == (DAY, "PASS")
+    assert shown["results_summary"].startswith(f"eod {DAY}T09:00Z is released")

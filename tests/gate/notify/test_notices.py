@@ -11,7 +11,9 @@ import pytest
 
 import dqgate
 from dqgate.gate.notify import outbox
+from dqgate.gate.notify.channels import notice_lines
 from gating import DAY, batch, files_in, free_port, project, run
+from hourly import hourly, run_at
 from support import rule, suite
 
 
@@ -146,3 +148,18 @@ def test_apprise_gets_what_its_service_has_room_for(receiver, monkeypatch, caplo
 def test_a_revocation_is_announced(gate, receiver):
     gate.revoke(run(gate).gate_id, "wrong unit")
     assert events(receiver) == [("run.revoked", "revoked")]
+
+
+def test_each_period_has_an_incident_of_its_own(receiver):
+    channels = {"ops": {"webhook": receiver.url, "secret": "s3cret"}}
+    gate = hourly(channels, timezone="Europe/Berlin")
+    first = run_at(gate, "00:00", -1)
+    second = run_at(gate, "01:00", -1)
+    run_at(gate, "00:30")
+    assert [(n["event"], n["incident_id"], n["as_of_time"]) for n in receiver.notices] == [
+        ("incident.opened", first.gate_id, "2026-02-11T23:00:00Z"),
+        ("incident.opened", second.gate_id, "2026-02-12T00:00:00Z"),
+        ("incident.closed", first.gate_id, "2026-02-11T23:00:00Z"),
+    ]
+    assert {notice["as_of_date"] for notice in receiver.notices} == {DAY}
+    assert notice_lines(receiver.notices[0])[0].startswith("FAIL eod 2026-02-11T23:00Z is")

@@ -61,7 +61,7 @@ class VolumeChange(HistoryCheck):
             older = _at_the_same_time(older, period)
 
         def change_from(past: EarlierSummary) -> Fraction:
-            return current / _comparable_rows(past, period) - 1
+            return Fraction(current) / _comparable_rows(past, period) - 1
 
         baseline_limit = daily if baseline.age < _WEEK else weekly
         limits = {"change": (baseline, baseline_limit)}
@@ -254,7 +254,7 @@ def _trend(
     own = {
         "date": chart_date(context.as_of, context.as_of_time),
         "value": rows,
-        "low": float(max(usual - room, 0)),
+        "low": max(float(usual - room), 0.0),
         "high": float(usual + room),
     }
     before = [

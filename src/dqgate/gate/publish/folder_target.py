@@ -63,6 +63,9 @@ class FolderTarget:
             self._require_free(transaction, partition)
 
     def require_no_foreign_data(self, partition: PartitionKey, quick: bool = False) -> None:
+        # A date's own periods are no foreign files, and nobody should be told to move them.
+        with self.context.ledger.reading() as transaction:
+            _require_same_division(transaction, partition)
         with lease(self.context.ledger, str(partition), wait=False) as taken:
             if not taken:  # The folder is changing, and `sync` spares foreign files in any case.
                 return
@@ -123,6 +126,7 @@ class FolderTarget:
     def _require_free(self, transaction: Transaction, partition: PartitionKey) -> None:
         """Refuses a folder in which the partition would mix with other data of this store."""
         self.require_unclaimed(transaction, partition.dataset)
+        _require_same_division(transaction, partition)
         state = transaction.partitions.state(partition)
         if state and state.published:
             if state.target != self.key:
@@ -131,8 +135,6 @@ class FolderTarget:
                     f"{partition} is published in {former}, so its reruns go there too. "
                     f"If that has moved: {rebind_command(partition.dataset, self.storage)}"
                 )
-        elif transaction.partitions.is_date_divided_otherwise(partition):
-            raise _divided_otherwise(partition)
         elif transaction.partitions.is_date_published(partition, in_parts=not partition.part):
             raise UsageError(f"{partition.when} cannot be published both whole and by --part")
 
@@ -146,14 +148,17 @@ class _StagedFolder:
         self.publisher.sync(self.files.run.partition, self.files)
 
 
-def _divided_otherwise(partition: PartitionKey) -> UsageError:
+def _require_same_division(transaction: Transaction, partition: PartitionKey) -> None:
+    """Refuses a period of a date that is published by day, and a whole date over periods."""
+    if not transaction.partitions.is_date_divided_otherwise(partition):
+        return
     date = f"{partition.dataset} {partition.day}"
     if partition.time:
-        return UsageError(
+        raise UsageError(
             f"{date} was published as a whole day, and stays so. Periods begin with the next "
             "date; to replace this one, run it with --as-of DATE and no time"
         )
-    return UsageError(
+    raise UsageError(
         f"{date} was published by period, and stays so. To replace a period, give the dataset "
         "its former `cadence` and run it with a time in --as-of"
     )

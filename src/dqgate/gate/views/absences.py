@@ -66,6 +66,7 @@ def absences(
     for run in sorted(arrivals, key=lambda run: run.number):
         by_date[day_of(run.as_of)].append(run)
     schedule = settings.schedule
+    found: Iterator[Absence]
     if schedule:
         days = Calendar().open_days(day_of(since), now.astimezone(schedule.zone).date())
         found = (one for day in days for one in _on_schedule(settings, day, by_date[day], now))
