@@ -163,6 +163,7 @@ def test_metrics_give_status_and_age():
         'status{dataset="eod",status="FAIL"}': "1",
         'quarantined{dataset="eod"}': "2",
         'missing_dates{dataset="eod"}': "2",
+        'missing_partitions{dataset="eod"}': "2",
     }
     assert found['status{dataset="unused",status="PASS"}'] == "0"
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from dqgate.cli import screen
-from dqgate.gate.partition import when_text
 from dqgate.gate.views.absences import DUE, MISSING
 from dqgate.gate.views.status import PartitionStatus, time_order
+from dqgate.periods import when_text
 from dqgate.wording import clipped, counted, printable, some
 
 _MOST_DAYS_LISTED = 5  # more missing days in a row share one line

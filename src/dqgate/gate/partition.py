@@ -142,8 +142,3 @@ class PartitionKey:
     def __str__(self) -> str:
         whole = f"{self.dataset} {self.when}"
         return f"{whole} {self.part}" if self.part else whole
-
-
-def when_text(as_of_date: str | None, as_of_time: str | None) -> str | None:
-    """Returns a document's date, or its period's start if it has one, as `--as-of` takes it."""
-    return short_utc_text(datetime.fromisoformat(as_of_time)) if as_of_time else as_of_date

@@ -16,9 +16,9 @@ from dqgate.errors import UsageError
 from dqgate.gate.ledger.records import QueuedMessage
 from dqgate.gate.notify.deadline import DeadlinePassed, within_deadline
 from dqgate.gate.notify.destination import Undelivered
-from dqgate.gate.partition import when_text
 from dqgate.gate.settings.project import RESERVED_PREFIXES, Channel, Project
 from dqgate.gate.settings.variables import expanded
+from dqgate.periods import when_text
 from dqgate.wording import clipped, printable
 
 _PAUSE_SECONDS = 0.2  # before the second try

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.partition import day_of, label_of, time_of, when_text
+from dqgate.gate.partition import day_of, label_of, time_of
+from dqgate.periods import when_text
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
 
