@@ -1,70 +1,114 @@
-"""Judges past days in order, each against the days before it, as the gate would have."""
+"""Judges past batches in order, each against those before it, as the gate would have."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+from dqgate.checks.by_period import BatchPeriod
 from dqgate.errors import NoSuchData
-from dqgate.evaluation.evaluate import Evaluation, evaluate
-from dqgate.evaluation.history import Earlier, earlier_day, memory_key
+from dqgate.evaluation.evaluate import evaluate
+from dqgate.evaluation.history import Earlier, as_earlier_period, earlier_day, memory_key
+from dqgate.evaluation.job import Job
 from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import RunOptions
+from dqgate.gate.partition import as_of_text
 from dqgate.gate.runs.backfill import PastBatch
-from dqgate.gate.runs.history import to_depth
+from dqgate.gate.runs.history import further_as_ofs, to_depth, with_further
+from dqgate.periods import Periods
 from dqgate.reports.model import Report
 from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec, Suite
 
-Reports = dict[date, Report]
-# It returns a day's options. The data of their refs can be read until the stack is closed.
-OptionsOfDay = Callable[[date, ExitStack], RunOptions]
+
+class BatchKey(NamedTuple):
+    """A replayed day or period, and its part."""
+
+    as_of: str  # as `as_of_text` writes it
+    part: str | None
+
+    @classmethod
+    def of(cls, batch: PastBatch) -> Self:
+        return cls(as_of_text(batch.as_of, batch.time), batch.part)
 
 
-@dataclass
+Reports = dict[BatchKey, Report]
+# It returns a batch's options. The data of their refs can be read until the stack is closed.
+OptionsOfBatch = Callable[[PastBatch, ExitStack], RunOptions]
+
+
+class _Judged(NamedTuple):
+    batch: PastBatch
+    report: Report
+    memories: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class _ReplayedHistory:
-    """The days so far. Only PASS and WARN are baselines, as nobody can approve a FAIL."""
+    """What one batch is compared with."""
 
-    sound: list[tuple[date, Report, dict[str, Any]]] = field(default_factory=list)
-
-    def add(self, day: date, evaluation: Evaluation) -> None:
-        report = evaluation.report
-        if report.passed and not report.summary.closed_day:
-            self.sound.insert(0, (day, report, evaluation.memories))
+    sound: Mapping[str, _Judged]  # the baselines of its part by their `as_of`, oldest first
+    period: BatchPeriod | None
 
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
-        key = memory_key(check)
-        batches = (
-            earlier_day(day, memories[key], check, as_of, not report[check.name].passed)
-            if key in memories
-            else None
-            for day, report, memories in self.sound
-        )
-        return to_depth(check, batches)
+        newest = (self._earlier(one, check, as_of) for one in reversed(list(self.sound.values())))
+        further = further_as_ofs(check, self.period) & self.sound.keys()
+        others = (self._earlier(self.sound[one], check, as_of) for one in further)
+        return with_further(to_depth(check, newest), others)
+
+    def _earlier(self, judged: _Judged, check: CheckSpec, as_of: date | None) -> Earlier | None:
+        memory = judged.memories.get(memory_key(check))
+        if memory is None:
+            return None
+        has_failed = not judged.report[check.name].passed
+        earlier = earlier_day(judged.batch.as_of, memory, check, as_of, has_failed)
+        if self.period and judged.batch.time:
+            return as_earlier_period(earlier, judged.batch.time, self.period.own.start)
+        return earlier
 
     def data(self, earlier: Earlier) -> AbstractContextManager[Source]:
         raise NoSuchData("a replay keeps no rows")
 
 
 def replay(
-    days: Sequence[PastBatch], suite: Suite, options_of: OptionsOfDay, progress: Progress
+    batches: Sequence[PastBatch],
+    suite: Suite,
+    periods: Periods | None,
+    options_of: OptionsOfBatch,
+    progress: Progress,
 ) -> Reports:
-    """Returns the report of each day that has data."""
-    history = _ReplayedHistory()
+    """Returns the report of each batch that has data."""
+    sound: dict[str | None, dict[str, _Judged]] = defaultdict(dict)  # by part
     reports = {}
     suite = suite.model_copy(update={"causes": False})
-    for done, day in enumerate(days):
-        progress("replaying", done, len(days))
-        if day.data:
-            with ExitStack() as stack:
-                options = replace(options_of(day.as_of, stack), now=day.now)
-                # The suite of --against may be from before a variable was declared.
-                var = {name: v for name, v in (options.var or {}).items() if name in suite.vars}
-                options = replace(options, var=var)
-                job = prepare_job(day.data, suite, options, as_of=day.as_of)
-                with evaluate(job, history) as evaluation:
-                    history.add(day.as_of, evaluation)
-                    reports[day.as_of] = evaluation.report
+    for done, batch in enumerate(batches):
+        progress("replaying", done, len(batches))
+        if not batch.data:
+            continue
+        key = BatchKey.of(batch)
+        history = _ReplayedHistory(sound[batch.part], BatchPeriod.of(periods, batch.time))
+        with ExitStack() as stack:
+            job = _job(batch, suite, periods, options_of(batch, stack))
+            with evaluate(job, history) as evaluation:
+                report = reports[key] = evaluation.report
+                # Only PASS and WARN are baselines, as nobody can approve a FAIL.
+                if report.passed and not report.summary.closed_day:
+                    sound[batch.part][key.as_of] = _Judged(batch, report, evaluation.memories)
     return reports
+
+
+def _job(batch: PastBatch, suite: Suite, periods: Periods | None, options: RunOptions) -> Job:
+    # The suite of --against may be from before a variable was declared.
+    var = {name: value for name, value in (options.var or {}).items() if name in suite.vars}
+    return prepare_job(
+        batch.data,
+        suite,
+        replace(options, now=batch.now, var=var),
+        as_of=batch.as_of,
+        as_of_time=batch.time,
+        periods=periods,
+        part=batch.part,
+    )

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from dqgate.authoring.backtest.replay import OptionsOfDay, Reports, replay
+from dqgate.authoring.backtest.replay import BatchKey, OptionsOfBatch, Reports, replay
 from dqgate.authoring.backtest.thresholds import quiet_settings
 from dqgate.evaluation.progress import Progress
+from dqgate.gate.partition import fields_of
 from dqgate.gate.runs.backfill import PastBatch
+from dqgate.periods import Periods
 from dqgate.reports.model import Report
 from dqgate.suite.model import Suite
 
@@ -15,19 +17,20 @@ BACKTEST_FORMAT = 1
 
 
 def backtest(
-    days: Sequence[PastBatch],
+    batches: Sequence[PastBatch],
     suite: Suite,
     against: Suite | None,
-    options_of: OptionsOfDay,
+    periods: Periods | None,
+    options_of: OptionsOfBatch,
     progress: Progress,
 ) -> dict[str, Any]:
-    again = partial(replay, days, options_of=options_of, progress=progress)
+    again = partial(replay, batches, periods=periods, options_of=options_of, progress=progress)
     reports = again(suite)
     quiet = quiet_settings(suite, reports, again)
     document: dict[str, Any] = {
         "backtest_format": BACKTEST_FORMAT,
         "suite": suite.origin,
-        "days": [{"as_of_date": str(d.as_of), **_verdict(reports.get(d.as_of))} for d in days],
+        "days": [_named(key) | _verdict(reports.get(key)) for key in map(BatchKey.of, batches)],
         "checks": [
             entry | {"quiet_with": _stated(quiet.get(entry["name"]))} for entry in _alarms(reports)
         ],
@@ -38,6 +41,11 @@ def backtest(
             "changes": _changes(reports, again(against)),
         }
     return document
+
+
+def _named(key: BatchKey) -> dict[str, Any]:
+    """Returns the fields that name a batch: its date and, if it has them, its time and part."""
+    return fields_of(key.as_of) | ({"part": key.part} if key.part else {})
 
 
 def _stated(setting: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -69,17 +77,17 @@ def _alarms(reports: Reports) -> list[dict[str, Any]]:
 
 
 def _changes(reports: Reports, others: Reports) -> list[dict[str, Any]]:
-    """Returns the days on which two suites differ in their verdict or their failed checks."""
-    pairs = ((day, _verdict(report), _verdict(others[day])) for day, report in reports.items())
+    """Returns the batches on which two suites differ in their verdict or their failed checks."""
+    pairs = ((key, _verdict(report), _verdict(others[key])) for key, report in reports.items())
     return [
         {
-            "as_of_date": str(day),
+            **_named(key),
             "quality_status": own["quality_status"],
             "against_status": other["quality_status"],
             "new_alarms": [n for n in own["failed_checks"] if n not in other["failed_checks"]],
             "lost_alarms": [n for n in other["failed_checks"] if n not in own["failed_checks"]],
         }
-        for day, own, other in pairs
+        for key, own, other in pairs
         if (own["quality_status"], {*own["failed_checks"]})
         != (other["quality_status"], {*other["failed_checks"]})
     ]

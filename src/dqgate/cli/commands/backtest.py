@@ -3,21 +3,26 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import date
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from dqgate.cli import options, screen
 from dqgate.cli.run_flags import with_run_flags
-from dqgate.errors import NoSuchData, UsageError
+from dqgate.errors import UsageError
 from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
+from dqgate.periods import when_text
 from dqgate.wording import counted, printable, some
 
 
 @with_run_flags(judges_a_suite=True, refused={"now": "backtest sets the clock for each day itself"})
 def backtest(
-    pattern: Annotated[str, Argument(metavar="'PATH/{as_of}.csv'", help="Or {as_of:%Y%m%d}.")],
+    pattern: Annotated[
+        str | None,
+        Argument(
+            metavar="['PATH/{as_of}.csv']", help="Or {as_of:%Y%m%d}. By default the dataset's data."
+        ),
+    ] = None,
     suite: options.Suite = None,
     against: Annotated[
         str | None, Option(metavar="NAME", help="The suite in use, to see what --suite changes.")
@@ -28,6 +33,7 @@ def backtest(
     start: Annotated[str | None, Option("--from", metavar="DATE", help="The first day.")] = None,
     end: Annotated[str | None, Option("--to", metavar="DATE", help="The last day.")] = None,
     dataset: options.Dataset = None,
+    part: options.Part = None,
     run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
 ) -> None:
@@ -36,11 +42,14 @@ def backtest(
     Example: dqgate backtest 'prices/{as_of}.csv' --suite eod_prices
     """
     from dqgate.authoring.backtest import summary
+    from dqgate.authoring.backtest.batches import batches_to_replay
     from dqgate.gate.layout import Layout
-    from dqgate.gate.runs.backfill import PastBatches, Span
-    from dqgate.gate.runs.dated_files import dates_found
+    from dqgate.gate.partition import part_id
+    from dqgate.gate.pipeline.batches import paths_in
+    from dqgate.gate.runs.backfill import PastBatch
     from dqgate.gate.runs.jobs import Batch
     from dqgate.gate.service import GateService
+    from dqgate.gate.settings.options import with_dataset_data
     from dqgate.suite.model import Suite
 
     if not (suite or dataset):
@@ -51,21 +60,21 @@ def backtest(
     project = gate.context.project
     loaded = Suite.load(suite or project.suite_of(str(dataset)))
     other = Suite.load(against) if against else None
-    found = [] if start and end else dates_found(pattern)
-    first = start or found[0]
-    last = end or found[-1]
     settings = project.dataset(dataset or "")
     loaded = loaded.with_vars({**settings.vars, **(run_options.var or {})})
-    span = Span.of(Layout.of(settings), first, last)
-    days = list(PastBatches([pattern], loaded, settings, run_options).within(span))
-    if not any(day.data for day in days):
-        raise NoSuchData(f"no file matches {pattern} from {first} to {last}")
+    data, run_options = with_dataset_data(project, dataset, pattern, run_options)
+    part = part_id(part) or None
+    batches = batches_to_replay(
+        paths_in(data), loaded, settings, run_options, start=start, end=end, part=part
+    )
 
-    def options_of(day: date, stack: ExitStack) -> RunOptions:
-        return gate.resolve_options(Batch(dataset, day), run_options, stack)
+    def options_of(past: PastBatch, stack: ExitStack) -> RunOptions:
+        batch = Batch(dataset, past.as_of, past.time, past.part)
+        return gate.resolve_options(batch, run_options, stack)
 
+    periods = Layout.of(settings).periods
     with screen.progress_bar() as progress:
-        document = summary.backtest(days, loaded, other, options_of, progress)
+        document = summary.backtest(batches, loaded, other, periods, options_of, progress)
     if json:
         screen.show_json(document)
     else:
@@ -80,20 +89,35 @@ def _changed_verdicts(document: dict[str, Any]) -> int:
     return sum(day["quality_status"] != day["against_status"] for day in changes)
 
 
+def _name(entry: dict[str, Any]) -> str:
+    """Returns the date or period of an entry of `days` or `changes`, and its part."""
+    when = when_text(entry["as_of_date"], entry.get("as_of_time"))
+    return " ".join(filter(None, [when, entry.get("part")]))
+
+
+def _unit(document: dict[str, Any]) -> str:
+    """Returns the word for what was replayed."""
+    first = document["days"][0]
+    if "part" in first:
+        return "partition"
+    return "period" if "as_of_time" in first else "day"
+
+
 def _days(document: dict[str, Any]) -> Iterator[str]:
     """Yields a line for each day that had data, and the totals."""
     paint = screen.painter()
     days = [day for day in document["days"] if day["quality_status"]]
+    pad = max(len(_name(day)) for day in days)
     for day in days:
         status, rows = day["quality_status"], day["row_count"]
         size = "not read" if rows is None else counted(rows, "row")
         failed = printable(some(day["failed_checks"]))
-        yield f"{day['as_of_date']}  {paint(status, status)}  {size:>14}  {failed}".rstrip()
+        yield f"{_name(day):<{pad}}  {paint(status, status)}  {size:>14}  {failed}".rstrip()
     tally = Counter(day["quality_status"] for day in days)
     totals = ", ".join(f"{tally[status]} {status}" for status in ("PASS", "WARN", "FAIL"))
     yield ""
-    yield printable(f"{counted(len(days), 'day')} under {document['suite']}: {totals}.")
-    if absent := [day["as_of_date"] for day in document["days"] if not day["quality_status"]]:
+    yield printable(f"{counted(len(days), _unit(document))} under {document['suite']}: {totals}.")
+    if absent := [_name(day) for day in document["days"] if not day["quality_status"]]:
         yield f"No file for {some(absent)}."
 
 
@@ -112,15 +136,16 @@ def _checks(document: dict[str, Any]) -> Iterator[str]:
             facts.append("no threshold found that keeps it quiet")
         yield printable(f"  {check['name']:<{pad}}  {'; '.join(facts)}")
     if skipped := [c["name"] for c in document["checks"] if c not in noisy and not c["passed"]]:
-        yield printable(f"  Skipped on every day: {some(skipped, 8)}.")
+        yield printable(f"  Skipped on every {_unit(document)}: {some(skipped, 8)}.")
 
 
 def _changes(document: dict[str, Any]) -> Iterator[str]:
     if against := document.get("against"):
         changes = against["changes"]
         yield ""
-        yield printable(f"Against {against['suite']}, {counted(len(changes), 'day')} changed.")
+        number = counted(len(changes), _unit(document))
+        yield printable(f"Against {against['suite']}, {number} changed.")
         for day in changes:
             alarms = [*(f"+{n}" for n in day["new_alarms"]), *(f"-{n}" for n in day["lost_alarms"])]
             verdicts = f"{day['against_status']} -> {day['quality_status']}"
-            yield printable(f"  {day['as_of_date']}  {verdicts}  {' '.join(alarms)}".rstrip())
+            yield printable(f"  {_name(day)}  {verdicts}  {' '.join(alarms)}".rstrip())
