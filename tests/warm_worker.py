@@ -14,6 +14,7 @@ import sqlalchemy.dialects.postgresql.psycopg  # noqa: F401
 
 import dqgate
 import workers  # noqa: F401
+from dqgate.gate.notify.certificates import ssl_context
 from gating import SUITE, batch
 
 for name in [name for name in os.environ if name.startswith("DQGATE_")]:
@@ -26,6 +27,7 @@ with tempfile.TemporaryDirectory() as folder, chdir(folder):
     gate.approve(made.gate_id, "because")
     del gate, made
 
+ssl_context()
 tempfile.tempdir = None  # Each worker has a TMPDIR of its own.
 gc.collect()
 gc.freeze()  # A collection in a worker would otherwise copy every page of the server.

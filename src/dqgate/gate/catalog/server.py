@@ -1,14 +1,13 @@
 """Requests that end on time, and errors that hold neither the token nor the URL."""
 
 import json
-import ssl
 import time
-from functools import cache
 from typing import Any, Self
 
 import httpx
 
 from dqgate.errors import UsageError
+from dqgate.gate.notify.certificates import ssl_context
 from dqgate.gate.notify.deadline import DeadlinePassed, within_deadline
 from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import Endpoint
@@ -24,12 +23,6 @@ _HINTS = {
     403: "the token lacks a permission",
     429: "too many requests",
 }
-
-
-@cache
-def _ssl_context() -> ssl.SSLContext:
-    """Returns one context for all requests, since loading the certificates is slow."""
-    return httpx.create_ssl_context()
 
 
 class RequestRefused(Undelivered):
@@ -102,7 +95,7 @@ class Server:
     def _exchange(
         self, method: str, url: str, body: Any, headers: dict[str, str]
     ) -> tuple[int, bytes]:
-        self._client = self._client or httpx.Client(timeout=self._timeout, verify=_ssl_context())
+        self._client = self._client or httpx.Client(timeout=self._timeout, verify=ssl_context())
         kind = "application/json-patch+json" if method == "PATCH" else "application/json"
         headers = {"Accept": "application/json", "Content-Type": kind, **headers}
         if self._token:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from dqgate.errors import UsageError
 from dqgate.gate.ledger.records import QueuedMessage
+from dqgate.gate.notify.certificates import ssl_context
 from dqgate.gate.notify.deadline import DeadlinePassed, within_deadline
 from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import RESERVED_PREFIXES, Channel, Project
@@ -104,7 +105,9 @@ def _post(url: str, body: str, headers: dict[str, str], channel: Channel) -> _Fa
     import httpx
 
     headers = {"Content-Type": "application/json", **headers}
-    with httpx.stream("POST", url, content=body, headers=headers, timeout=channel.timeout) as reply:
+    with httpx.stream(
+        "POST", url, content=body, headers=headers, timeout=channel.timeout, verify=ssl_context()
+    ) as reply:
         if reply.is_success:
             return None
         status = reply.status_code
