@@ -6,10 +6,12 @@ directly, since they need more than is promised to users.
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.job import Job
@@ -47,8 +49,23 @@ from dqgate.suite.model import SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
 
 PathLike = str | os.PathLike[str]
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 log = logging.getLogger("dqgate")
+
+
+def _on_one_connection(
+    method: Callable[Concatenate["GateService", _P], _T],
+) -> Callable[Concatenate["GateService", _P], _T]:
+    """Lets a short operation connect to the ledger once, and not for each transaction."""
+
+    @wraps(method)
+    def call(service: "GateService", /, *arguments: _P.args, **keywords: _P.kwargs) -> _T:
+        with service.context.ledger.keeping_connection():
+            return method(service, *arguments, **keywords)
+
+    return call
 
 
 class GateService:
@@ -109,6 +126,7 @@ class GateService:
                 write_report(run.report, path, run)
         return run
 
+    @_on_one_connection
     def verify(
         self,
         contract: ContractLike | None = None,
@@ -144,6 +162,7 @@ class GateService:
             raise Blocked(f"the data is not what run {record.gate_id} checked")
         return self._view(record)
 
+    @_on_one_connection
     def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
         """Returns the URI of the partition's released data, if it has one. Raises `Blocked`."""
         partition = partition_to_read(self.context, dataset, as_of, part)
@@ -152,6 +171,7 @@ class GateService:
         self.repair(partition.dataset)
         return Evidence(self.context.store, released_run(self.context, partition)).data_uri()
 
+    @_on_one_connection
     def decide(
         self, gate_id: str, state: State, reason: str, by: str | None, new_baseline: bool = False
     ) -> Run:
@@ -165,11 +185,13 @@ class GateService:
         except Blocked as error:
             raise Blocked(f"run {gate_id} is {state}, but {error}") from None
 
+    @_on_one_connection
     def show(self, gate_id: str) -> Run:
         self.repair(self.context.ledger.run(gate_id).dataset)
         # The run is read again, since the repair may have revoked it.
         return self._view(self.context.ledger.run(gate_id))
 
+    @_on_one_connection
     def status(
         self, dataset: str | None, last: int | None, now: datetime | str | None
     ) -> list[PartitionStatus]:
@@ -244,6 +266,7 @@ class GateService:
     def _view(self, record: Record) -> Run:
         return view_of(self.context, record, self._hints.next_commands(record))
 
+    @_on_one_connection
     def _send_queued(self, unreachable: set[str]) -> None:
         """Sends what waits in the outbox, and warns of what stays there."""
         # People are told first, however slow the catalog is.
