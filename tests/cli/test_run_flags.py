@@ -104,7 +104,7 @@ def database(name, rows):
 def test_a_command_has_a_flag_for_each_option(command):
     expected = {"--" + field.name.replace("_", "-") for field in fields(RunOptions)}
     if command in READING:
-        expected -= {"--ref", "--baseline", "--now"}
+        expected -= {"--ref", "--baseline", "--now", "--var"}
     parameters = typer.main.get_command(build([command])).commands[command].params
     assert {flag for parameter in parameters for flag in parameter.opts} >= expected
 
@@ -199,6 +199,12 @@ def test_baseline(call, command):
     csv(" / ".join(["id,v,day", *[f"1,5,{DAY}"] * 100]), "large.csv")
     _, out, err = call(command, "--baseline", "large.csv")
     assert "FAIL" in out or "also failed, for no row in particular: volume_change" in err
+
+
+@taking("--var", JUDGING)
+def test_var(call, command):
+    code, _, err = call(command, "--var", "limit=3")
+    assert code == 2 and "declares no variable 'limit'" in err
 
 
 @taking("--now", JUDGING)
