@@ -155,11 +155,21 @@ def run_check(
     gate: "GateService | None" = None,
 ) -> Report:
     """Checks the data, writes the report to each of the files, and returns it."""
+    if gate is None and request.dataset is not None:
+        from dqgate.gate.service import GateService
+
+        gate = GateService(request.store, request.ledger, progress)
     with prepared(request, progress, gate) as (job, history):
         paths = report_paths(job.path_values.fill(report_files), job.files)
         protect_gate_files(paths, request.store, request.ledger)
         with evaluate(job, history) as evaluation:
             report = evaluation.report
+    if gate:
+        from dqgate.gate.runs.jobs import Batch
+        from dqgate.gate.runs.unrecorded import with_upstream_guard
+
+        batch = Batch.named(gate.context, request.dataset, request.as_of, request.part)
+        report = with_upstream_guard(gate.context, batch, report)
     report = replace(
         report,
         dataset_version=job.data.version,

@@ -24,6 +24,7 @@ def record(number, state="released", **fields):
         "failed_checks": [],
         "suite_version": "1",
         "suite_hash": "suite",
+        "template_hash": fields.get("suite_hash", "suite"),
         "content_hash": f"content{number}",
         "fingerprint": f"fingerprint{number}",
         "report_uri": "",
@@ -106,11 +107,11 @@ def test_which_run_consumers_get(newest_first, current):
 
 
 FIRST = record(1, **KEPT)
-UP_TO_DATE = PartitionState(FIRST, FIRST, "lake", published=True, stale=False)
+UP_TO_DATE = PartitionState(FIRST, FIRST, "lake", published=True, target_lags=False)
 
 
 @pytest.mark.parametrize(
-    ("newest_first", "before", "published", "stale"),
+    ("newest_first", "before", "published", "lags"),
     [
         ([record(1)], None, False, False),
         ([record(1, "quarantined", **KEPT)], None, False, False),
@@ -119,12 +120,17 @@ UP_TO_DATE = PartitionState(FIRST, FIRST, "lake", published=True, stale=False)
         ([record(2, "quarantined", **KEPT), FIRST], UP_TO_DATE, True, False),
         ([record(2, **KEPT), FIRST], UP_TO_DATE, True, True),
         ([record(1, "revoked", **KEPT)], UP_TO_DATE, True, True),
-        ([FIRST], PartitionState(FIRST, FIRST, "lake", published=True, stale=True), True, True),
+        (
+            [FIRST],
+            PartitionState(FIRST, FIRST, "lake", published=True, target_lags=True),
+            True,
+            True,
+        ),
     ],
 )
-def test_when_the_target_has_to_follow(newest_first, before, published, stale):
+def test_when_the_target_has_to_follow(newest_first, before, published, lags):
     state = policy.partition_state(newest_first, before)
-    assert (state.published, state.stale) == (published, stale)
+    assert (state.published, state.target_lags) == (published, lags)
 
 
 def test_a_revocation_takes_the_copies_of_its_data_along():

@@ -4,7 +4,7 @@ import os
 import shlex
 from dataclasses import dataclass
 
-from dqgate.gate.ledger.records import Record
+from dqgate.gate.ledger.records import UPSTREAM_GUARD, Record
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,15 @@ class CommandHints:
     def next_commands(self, run: Record) -> dict[str, str]:
         """Returns each command that suits the run, by what it is for."""
         commands = {}
-        if run.failed_checks and run.row_count and run.has_files:
+        may_have_bad_rows = set(run.failed_check_names) - {UPSTREAM_GUARD}
+        if may_have_bad_rows and run.row_count and run.has_files:
             commands["bad rows"] = self._command("rows", run)
         if run.state == "quarantined" and run.unjudged:
             commands["reject"] = self._command("reject", run) + ' --reason "..."'
         elif run.state == "quarantined":
             commands["release"] = self._command("approve", run) + ' --reason "..."'
+        elif run.stale:
+            commands["keep it"] = self._command("approve", run) + ' --reason "..."'
         return commands or {"details": self._command("show", run)}
 
     def _command(self, verb: str, run: Record) -> str:

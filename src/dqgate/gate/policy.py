@@ -30,6 +30,12 @@ def runs_to_inherit_from(
 
     `approvals`, where given, are the gate ids of the only approved runs that may be among them.
     """
+    # Whether a revocation upstream also holds for this run depends on its own upstream runs.
+    others = [other for other in others if not other.revoked_with]
+    is_on_revoked_data = any(link.status == "revoked" for link in run.links)
+    if run.upstream and (run.status != "FAIL" or is_on_revoked_data):
+        # A stale run's approval is kept in its links, and revoked data needs a new approval.
+        others = [other for other in others if not other.may_flow]
     revoked = [other for other in others if other.state == "revoked" and is_same_data(other, run)]
     identical = revoked or [other for other in others if other.fingerprint == run.fingerprint]
     if approvals is None:
@@ -41,18 +47,18 @@ def is_same_data(revoked: Record | Revocation, other: Record) -> bool:
     """Returns whether another run has the data that was revoked."""
     if revoked.fingerprint == other.fingerprint:
         return True
+    if (revoked.content_hash, revoked.template_hash) != (other.content_hash, other.template_hash):
+        return False
     # Data that was revoked although it passed stays revoked, whatever a rerun's flags or warnings.
-    same_inputs = (revoked.content_hash, revoked.suite_hash) == (
-        other.content_hash,
-        other.suite_hash,
-    )
-    return same_inputs and revoked.status != "FAIL"
+    # So does data whose failures may differ only through variables, or through its upstream.
+    has_other_variables = revoked.suite_hash != other.suite_hash
+    return revoked.status != "FAIL" or has_other_variables or revoked.has_upstream
 
 
 def is_revoked_by(revocation: Revocation, run: Record) -> bool:
     """Returns whether a revocation applies to a run whose state does not show it yet."""
     if run.gate_id == revocation.decision.gate_id:
-        return run.state != "revoked"
+        return run.state != "revoked" or bool(run.revoked_with)
     return run.partition == revocation.partition and run.may_flow and is_same_data(revocation, run)
 
 
@@ -94,8 +100,12 @@ def partition_state(
     target = next((run.target for run in runs if run.target), None)
     has_data_to_publish = bool(current and current.target and not current.closed_day)
     published = has_data_to_publish or bool(before and before.published)
-    has_changed = before is None or before.stale or _number(before.current) != _number(current)
-    return PartitionState(runs[0], current, target, published, stale=published and has_changed)
+    has_changed = (
+        before is None or before.target_lags or _number(before.current) != _number(current)
+    )
+    return PartitionState(
+        runs[0], current, target, published, target_lags=published and has_changed
+    )
 
 
 def _number(run: Record | None) -> int | None:

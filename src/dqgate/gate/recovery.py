@@ -41,12 +41,13 @@ def repair(committer: Committer, dataset: str | None = None) -> None:
     """
     if committer.context.ledger.exists():
         _apply_forgotten_revocations(committer, dataset)
-        _sync_stale_targets(committer.context, dataset)
+        _sync_lagging_targets(committer.context, dataset)
 
 
 def _apply_forgotten_revocations(committer: Committer, dataset: str | None) -> None:
+    """Applies those of a dataset and of all that it is built on, or else those of all datasets."""
     journal = Journal(committer.context)
-    for name in [dataset] if dataset else journal.datasets_with_revocations():
+    for name in _datasets_to_repair(committer.context, dataset):
         try:
             for revocation in journal.forgotten_revocations(name):
                 committer.commit_forgotten_revocation(revocation)
@@ -54,10 +55,20 @@ def _apply_forgotten_revocations(committer: Committer, dataset: str | None) -> N
             log.warning("the ledger may lack a revocation of %s: %s", name, error)
 
 
-def _sync_stale_targets(context: GateContext, dataset: str | None) -> None:
+def _datasets_to_repair(context: GateContext, dataset: str | None) -> list[str]:
+    journal = Journal(context)
+    if dataset is None:
+        return journal.datasets_with_revocations()
+    direct = [dataset, *context.project.upstreams_of(dataset)]
     with context.ledger.reading() as transaction:
-        stale = transaction.partitions.stale()
-    for partition, key in stale.items():
+        above = [transaction.dependencies.datasets_above(name) for name in direct]
+    return sorted(set(direct).union(*above))
+
+
+def _sync_lagging_targets(context: GateContext, dataset: str | None) -> None:
+    with context.ledger.reading() as transaction:
+        lagging = transaction.partitions.lagging()
+    for partition, key in lagging.items():
         is_own = dataset == partition.dataset
         is_local = is_on_this_machine(key)
         if dataset is not None and not is_own and not is_local:

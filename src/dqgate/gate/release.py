@@ -5,6 +5,7 @@ from typing import Any
 
 from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.contract import STALE
 from dqgate.gate.evidence.files import CONTRACT, SUITE, SUITE_TEXT, Evidence
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.records import PartitionState, Record
@@ -33,7 +34,7 @@ def released_run(
         _require_same_contract(contract, recorded, run)
     Journal(context).require_up_to_date(run)
     state = _state_of(context, partition)
-    if not state or (state.stale and not reads_target):
+    if not state or (state.target_lags and not reads_target):
         return run
     try:
         require_published(context, state, run)
@@ -101,6 +102,8 @@ def _run_of_contract(
 def _require_same_contract(
     given: Mapping[str, Any], recorded: Mapping[str, Any], run: Record
 ) -> None:
+    if run.has_upstream:  # `run --json` prints this beside the contract.
+        given = {name: value for name, value in given.items() if name != STALE}
     if given != recorded:
         names = sorted({*given, *recorded})
         edited = [name for name in names if given.get(name, _ABSENT) != recorded.get(name, _ABSENT)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dqgate.errors import UsageError
 from dqgate.gate import policy
-from dqgate.gate.ledger.records import Decision, PartitionState, Record, Revocation
+from dqgate.gate.ledger.records import Decision, Record, Revocation
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import Report
@@ -17,7 +17,7 @@ def finish(
     report: Report,
     forgotten: Iterable[Revocation],
     approvals: Collection[str] | None,
-) -> PartitionState:
+) -> None:
     """Records a run's verdict, with any decision that it inherits from an identical run.
 
     `forgotten` are the revocations that only the store's journal has. `approvals`, where given,
@@ -27,16 +27,17 @@ def finish(
     identical = policy.runs_to_inherit_from(run, others, approvals)
     inherited = transaction.decisions.last_on(*(other.gate_id for other in identical))
     transaction.runs.finish(replace(run, state=policy.state_of(report, inherited)))
+    transaction.dependencies.add(run)
     if inherited:
         _apply(transaction, inherited, run)
     _apply_forgotten(transaction, run.gate_id, forgotten)
-    return _update_partition(transaction, run.partition)
+    update_partition(transaction, run.partition)
 
 
 def require_decidable(transaction: Transaction, run: Record, decision: Decision) -> None:
     """Raises `UsageError` unless the run is in a state that allows this decision."""
     allowed = policy.DECIDABLE_STATES[decision.state]
-    if run.state in allowed:
+    if run.state in allowed or (decision.state == "approved" and run.stale):
         return
     partition = transaction.partitions.state(run.partition)
     if run.state == "superseded" and partition:
@@ -44,6 +45,11 @@ def require_decidable(transaction: Transaction, run: Record, decision: Decision)
         raise UsageError(f"{run.gate_id} is superseded: the newer run is {newer}")
     made = transaction.decisions.last_on(run.gate_id)
     state = f"already {run.state} by {made.by}" if made else run.state
+    if run.revoked_with and decision.state == "approved":
+        raise UsageError(
+            f"{run.gate_id} is revoked with its upstream run {run.revoked_with}. To release the "
+            "same data, release the upstream, run this data again, and approve that run"
+        )
     raise UsageError(
         f"{run.gate_id} is {state}; only a {' or '.join(allowed)} run can be {decision.state}"
     )
@@ -51,15 +57,20 @@ def require_decidable(transaction: Transaction, run: Record, decision: Decision)
 
 def decide(
     transaction: Transaction, decision: Decision, forgotten: Iterable[Revocation] = ()
-) -> PartitionState:
+) -> None:
     """Records an approval, a rejection or a revocation."""
     run = transaction.runs.get(decision.gate_id)
     require_decidable(transaction, run, decision)
-    _apply(transaction, decision, run)
+    if decision.state == "approved" and run.stale:
+        # It keeps its state, and with that its place among the baselines.
+        new_baseline = decision.new_baseline or run.new_baseline
+        transaction.decisions.add(replace(decision, new_baseline=new_baseline), run.state)
+    else:
+        _apply(transaction, decision, run)
     if decision.state == "revoked":
         _revoke_same_data(transaction, decision, run)
     _apply_forgotten(transaction, run.gate_id, forgotten)
-    return _update_partition(transaction, run.partition)
+    update_partition(transaction, run.partition)
 
 
 def runs_covered_by(transaction: Transaction, revocation: Revocation) -> list[Record]:
@@ -68,16 +79,14 @@ def runs_covered_by(transaction: Transaction, revocation: Revocation) -> list[Re
     return [run for run in runs if policy.is_revoked_by(revocation, run)]
 
 
-def revoke_again(transaction: Transaction, revocation: Revocation) -> PartitionState | None:
-    """Applies a revocation from the store's journal. Returns None if that changes nothing."""
+def revoke_again(transaction: Transaction, revocation: Revocation) -> None:
+    """Applies a revocation from the store's journal."""
     covered = runs_covered_by(transaction, revocation)
-    if not covered:
-        return None
     for run in covered:
         _apply(transaction, revocation.decision, run)
     for run in covered:
         _revoke_same_data(transaction, revocation.decision, run)
-    return _update_partition(transaction, revocation.partition)
+    update_partition(transaction, revocation.partition)
 
 
 def _apply_forgotten(
@@ -104,10 +113,9 @@ def _apply(transaction: Transaction, decision: Decision, run: Record) -> None:
     transaction.decisions.add(decision)
 
 
-def _update_partition(transaction: Transaction, partition: PartitionKey) -> PartitionState:
+def update_partition(transaction: Transaction, partition: PartitionKey) -> None:
     """Derives where the partition stands from its runs, and records that."""
     runs = transaction.runs.of_partition(partition)
     state = policy.partition_state(runs, before=transaction.partitions.state(partition))
     transaction.runs.supersede_before(state.latest)
     transaction.partitions.save(state)
-    return state

@@ -32,6 +32,10 @@ def require_conforming(event):
     conforming(core.RunEvent, {name: event[name] for name in event.keys() - {"schemaURL"}})
     conforming(core.Run, event["run"])
     conforming(core.Job, event["job"])
+    for upstream in event["inputs"][1:]:
+        conforming(core.InputDataset, upstream)
+    for output in event.get("outputs", []):
+        conforming(core.OutputDataset, output)
     if facets := conforming(core.InputDataset, event["inputs"][0]).inputFacets:
         conforming(metrics.DataQualityMetricsInputDatasetFacet, facets["dataQualityMetrics"])
         kind = assertions.DataQualityAssertionsDatasetFacet
@@ -90,3 +94,16 @@ def test_openlineages_own_switch_stops_the_events(monkeypatch):
         run(gate)
         monkeypatch.delenv("OPENLINEAGE_DISABLED")
         assert (gate.sync_catalog(), receiver.requests) == ((0, []), [])
+
+
+def test_a_dependant_has_its_upstream_among_the_inputs(receiver):
+    prices = {"namespace": "s3://lake", "name": "prices"}
+    features = {"namespace": "dqgate", "name": "features"}
+    datasets = {"eod": {"lineage_name": prices}, "features": {"depends_on": ["eod"]}}
+    gate = project(lineage={"url": receiver.url}, datasets=datasets)
+    run(gate)
+    run(gate, dataset="features")
+    for event in receiver.notices[2:]:
+        require_conforming(event)
+        assert (event["inputs"][1:], event["outputs"]) == ([prices], [features])
+    assert ["outputs" in event for event in receiver.notices] == [False, False, True, True]

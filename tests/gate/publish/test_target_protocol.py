@@ -61,7 +61,7 @@ class TableTarget:
                 database.executemany("INSERT INTO published VALUES (?)", zip(lines))
             with self.context.ledger.writing() as transaction:
                 transaction.partitions.set_publication(
-                    record.partition, stale=False, published=True
+                    record.partition, target_lags=False, published=True
                 )
 
         yield SimpleNamespace(publish=publish)

@@ -16,10 +16,17 @@ By = Annotated[str | None, Option(metavar="NAME", help="Who decides; by default,
 
 def _confirm(run: "Run", json: bool) -> None:
     if json:
-        screen.show_json(run.to_dict())
-    else:
-        screen.show(f"{run.report.subject}  {run.gate_id}")
-        screen.show(printable(f"  {run.decisions[-1]}"))
+        taken_along = {"revoked_dependants": list(run.revoked_dependants)}
+        screen.show_json(run.to_dict() | (taken_along if run.revoked_dependants else {}))
+        return
+    screen.show(f"{run.report.subject}  {run.gate_id}")
+    screen.show(printable(f"  {run.decisions[-1]}"))
+    if run.stale:
+        screen.show(f"  It is stale: {run.stale_reason}. To keep it so, approve it once more.")
+    if run.revoked_dependants:
+        screen.show("  Revoked with it, as they are built on it:")
+        for gate_id, partition in run.revoked_dependants.items():
+            screen.show(f"    {partition}  {gate_id}")
 
 
 def approve(
@@ -33,7 +40,7 @@ def approve(
     store: options.Store = None,
     ledger: options.Ledger = None,
 ) -> None:
-    """Release a quarantined run, on the record. Its report stays FAIL.
+    """Release a quarantined run, or keep a stale one, on the record. A FAIL stays FAIL.
 
     Example: dqgate approve 7f3a2c91 --reason "The close really was negative"
     """
@@ -64,7 +71,7 @@ def revoke(
     store: options.Store = None,
     ledger: options.Ledger = None,
 ) -> None:
-    """Take back a released or approved run, and unpublish its data.
+    """Take back a released or approved run and all built on it, and unpublish their data.
 
     Example: dqgate revoke 7f3a2c91 --reason "Prices are in pence, not pounds"
     """

@@ -5,8 +5,7 @@ import uuid
 from typing import Any
 
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.settings.dataset import LineageName
-from dqgate.gate.settings.project import Lineage
+from dqgate.gate.settings.project import Lineage, Project
 from dqgate.reports.model import CheckResult, Report
 from dqgate.suite.model import Suite
 from dqgate.version import __version__
@@ -23,20 +22,24 @@ def is_disabled() -> bool:
 
 def events_for(
     lineage: Lineage,
-    name: LineageName | None,
+    project: Project,
     run: Record,
     started_at: str,
     report: Report,
     suite: Suite,
 ) -> list[dict[str, Any]]:
     """Returns a START event and one last event, as the specification asks."""
-    dataset = name.model_dump() if name else {"namespace": lineage.namespace, "name": run.dataset}
-    common = {
+    dataset = _name_of(lineage, project, run.dataset)
+    built_on = [*project.upstreams_of(run.dataset), *(one.partition.dataset for one in run.links)]
+    upstream = [_name_of(lineage, project, name) for name in dict.fromkeys(built_on)]
+    common: dict[str, Any] = {
         "producer": _PRODUCER,
         "schemaURL": f"{_SPEC}/2-0-2/OpenLineage.json#/$defs/RunEvent",
         "run": {"runId": str(uuid.uuid4())},
         "job": {"namespace": lineage.namespace, "name": f"dqgate.{run.dataset}"},
     }
+    if upstream:  # A consumer draws the edge between two datasets from an input to an output.
+        common["outputs"] = [dataset]
     columns = _columns(suite, report)
     assertions = [_assertion(check, columns.get(check.name)) for check in report.checks]
     rows = {} if run.row_count is None else {"rowCount": run.row_count}
@@ -51,14 +54,19 @@ def events_for(
     # The specification has had the assertions in either place, and consumers differ.
     of_dataset = {"dataQualityAssertions": facets["dataQualityAssertions"]}
     return [
-        {**common, "eventType": "START", "eventTime": started_at, "inputs": [dataset]},
+        {**common, "eventType": "START", "eventTime": started_at, "inputs": [dataset, *upstream]},
         {
             **common,
             "eventType": "COMPLETE" if run.may_flow else "FAIL",
             "eventTime": run.finished_at,
-            "inputs": [dataset | {"inputFacets": facets, "facets": of_dataset}],
+            "inputs": [dataset | {"inputFacets": facets, "facets": of_dataset}, *upstream],
         },
     ]
+
+
+def _name_of(lineage: Lineage, project: Project, dataset: str) -> dict[str, Any]:
+    name = project.dataset(dataset).lineage_name
+    return name.model_dump() if name else {"namespace": lineage.namespace, "name": dataset}
 
 
 def _facet(version: str, kind: str, **fields: Any) -> dict[str, Any]:

@@ -26,7 +26,6 @@ def queue_lineage(
     """Queues the OpenLineage events of a new run."""
     if not project.lineage or lineage.is_disabled():
         return
-    name = project.dataset(run.dataset).lineage_name
     started_at = transaction.runs.started_at(run)
-    for event in lineage.events_for(project.lineage, name, run, started_at, report, suite):
+    for event in lineage.events_for(project.lineage, project, run, started_at, report, suite):
         transaction.outbox.add(LINEAGE_PREFIX + run.dataset, event)

@@ -6,13 +6,18 @@ from typing import Any
 
 from dqgate.checks.builtin.guards import GUARDS
 from dqgate.gate.ledger.queries.partitions import PartVerdict
-from dqgate.gate.ledger.records import FLOWING, UNJUDGED_GUARDS, FailedCheck, Record
+from dqgate.gate.ledger.records import FLOWING, UNJUDGED_GUARDS, UPSTREAM_GUARD, FailedCheck, Record
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import start_of
 from dqgate.reports.model import CheckResult, Report
 from dqgate.wording import clipped, printable, some
 
-_GUARDS = {"metadata_complete", "matches_contract", *(guard.type for guard in GUARDS)}
+_GUARDS = {
+    "metadata_complete",
+    "matches_contract",
+    UPSTREAM_GUARD,
+    *(guard.type for guard in GUARDS),
+}
 _NUMBERS_SENT = ("violations", "evaluated", "value")  # of a check's details
 _BEST_FIRST = ("PASS", "WARN", "FAIL")
 _MOST_RUNS_SEARCHED = 100  # for a guard that failed before

@@ -4,18 +4,16 @@ import getpass
 import logging
 from contextlib import nullcontext
 
-from dqgate.errors import DqgateError, RunError, UsageError
-from dqgate.gate import recovery, transitions
+from dqgate.errors import UsageError
+from dqgate.gate import chain, recovery, transitions
 from dqgate.gate.commands.named_target import target_in_settings
+from dqgate.gate.commands.revoke import revoke
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.records import Decision, Record, State, recordable, timestamp
-from dqgate.gate.publish.binding import Bindings, rebind_command
-from dqgate.gate.publish.manifest import load_manifest
 from dqgate.gate.publish.targets import target_for_approval
-from dqgate.gate.publish.withdrawal import is_missing_from_target, withdraw
 from dqgate.gate.release import released_run, require_sound_evidence
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import some
@@ -46,7 +44,7 @@ def decide(
     if state == "approved":
         _approve(committer, run, decision)
     elif state == "revoked":
-        _revoke(committer, run, decision)
+        revoke(committer, run, decision)
     else:
         committer.commit_decision(run, decision)
 
@@ -62,6 +60,9 @@ def _approve(committer: Committer, run: Record, decision: Decision) -> None:
     """Records the approval, and publishes the run's data if it has a target."""
     context = committer.context
     _require_approvable(context, run, decision.by)
+    if run.stale:  # Its data is published already.
+        committer.commit_decision(run, decision)
+        return
     target = target_for_approval(context, run)
     with target.stage(run) if target else nullcontext() as staged:
         named = target_in_settings(context.project, run.dataset)
@@ -86,45 +87,9 @@ def _require_approvable(context: GateContext, run: Record, by: str) -> None:
         )
     require_sound_evidence(Evidence(context.store, run))
     Journal(context).require_up_to_date(run)
-
-
-def _revoke(committer: Committer, run: Record, decision: Decision) -> None:
-    """Records the revocation, and then withdraws the run's published data."""
-    context = committer.context
-    Bindings(context).require_attached(run.partition, None)
-    was_missing = is_missing_from_target(context, run)
-    state = committer.commit_revocation(run, decision)
-    not_withdrawn = f"run {run.gate_id} is revoked, but its published data is not withdrawn"
-    if state and state.target:
-        try:
-            withdraw(context, run)
-        except DqgateError as error:
-            raise RunError(f"{not_withdrawn}: {error}") from None
-    else:
-        _, manifest = load_manifest(context, run.partition)
-        if manifest.all_files():
-            raise RunError(
-                f"{not_withdrawn}: the ledger is older than the store, and lacks the run that "
-                f"published {run.partition}. Restore a newer ledger, or delete that partition's "
-                "folder from the target"
-            )
-    if was_missing:
-        log.warning(
-            "the files of run %s were no longer in the target, so none was deleted. If the target "
-            "was moved or is not mounted, they are still there, and this deletes them: %s",
-            run.gate_id,
-            rebind_command(run.dataset),
-        )
-    if state and state.current:
-        _warn_of_replacement(context, run, state.current)
-
-
-def _warn_of_replacement(context: GateContext, revoked: Record, current: Record) -> None:
-    """Says what consumers get, where an earlier run has taken the revoked one's place."""
-    try:
-        released_run(context, revoked.partition)
-    except DqgateError as error:
-        log.warning("consumers of %s get no data now: %s", revoked.partition, error)
-        return
-    same = ", which has the same data" if current.content_hash == revoked.content_hash else ""
-    log.warning("consumers of %s get run %s now%s", revoked.partition, current.gate_id, same)
+    # The commit checks this again, but only here can the evidence of new upstream runs be read.
+    with context.ledger.reading() as transaction:
+        links = chain.links_after_approval(transaction, run)
+    for before, after in zip(run.links, links, strict=True):
+        if before.status == "revoked":
+            released_run(context, after.partition)

@@ -118,7 +118,7 @@ def _matches(context: GateContext, target: Storage, partition: PartitionKey) -> 
     state, manifest = load_manifest(context, partition)
     assert state
     folder = Folder(target, partition)
-    if state.stale or not state.current:  # It was being changed, so any of its files will do.
+    if state.target_lags or not state.current:  # It was being changed, so any of its files will do.
         return bool(folder.matching(manifest.all_files()))
     return all(folder.has(file) for file in files_of(context.store, state.current))
 
@@ -134,7 +134,7 @@ def _warn_of_other_targets(
 
 
 def _mark_for_publishing(target: FolderTarget, partitions: list[PartitionKey]) -> None:
-    """Marks the partitions as stale, so that the next repair publishes them again."""
+    """Marks the targets as lagging, so that the next repair publishes them again."""
     for partition in partitions:
         try:
             target.require_no_foreign_data(partition)
@@ -142,4 +142,4 @@ def _mark_for_publishing(target: FolderTarget, partitions: list[PartitionKey]) -
             log.warning("%s", error)
             continue
         with target.context.ledger.writing() as transaction:
-            transaction.partitions.mark_stale(partition)
+            transaction.partitions.mark_lagging(partition)

@@ -19,6 +19,7 @@ CONTRACT_FORMAT = 1
 OWN_SCHEMA_HASH = "dqgate-schema-1:"  # a hash without this prefix is kept, and not compared
 # `run --json` prints these beside the contract, and its output can be handed in as a contract.
 ABOUT_THE_RUN = ("gate_id", "state", "contract_uri", "dqPassed", "may_flow")
+STALE = "stale"  # It is printed too, but only for a run that is built on others.
 _TEXTS = ("dataset_id", "dataset_version", "as_of_date", "part", "run_id", "schema_hash")
 _MOST_BYTES = 1_000_000
 _SHAPE = f"a contract is a JSON object of at most {_MOST_BYTES:,} bytes"

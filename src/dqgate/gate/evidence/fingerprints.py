@@ -9,9 +9,11 @@ from dqgate.errors import RunError
 from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
+from dqgate.gate.ledger.records import UPSTREAM_GUARD
 from dqgate.reports.model import Report
 
-_CONTRACT_GUARD = "matches_contract"  # It has no details, so its message tells failures apart.
+# These guards measure nothing, so their messages tell their failures apart.
+_GUARDS_BY_MESSAGE = ("matches_contract", UPSTREAM_GUARD)
 _PRIME = 2**31 - 1  # so that the sum of four billion hashes fits 64 bits
 
 
@@ -38,7 +40,7 @@ def fingerprint(content: dict[str, str], report: Report) -> str:
         [
             check.name,
             check.severity,
-            check.message if check.type == _CONTRACT_GUARD else check.outcome,
+            check.message if check.type in _GUARDS_BY_MESSAGE else check.outcome,
             *traits_of(check.type).approval_facts(check.details),
         ]
         for check in report.failures

@@ -8,12 +8,14 @@ A ledger that was restored from a backup has forgotten later runs and decisions.
 
 A forgotten revocation is applied again. A forgotten run or approval is not, because the right to
 write to the store must not be enough to release data. It blocks the partition's earlier runs.
+A run that is revoked with its upstream has no file: applying the upstream's takes it along again.
 """
 
 import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 from dqgate.errors import Blocked, RunError
@@ -29,7 +31,7 @@ FINISHED = "finished"
 AFTER_FORGOTTEN = "after_forgotten_runs"  # the key in a run's inputs.json
 _COMPLETE = "journal/.complete"  # no dataset id starts with a dot
 _GATE_ID = re.compile("[0-9a-f]{8}")
-_REVOCATION = re.compile(r"[\d-]+\.([0-9a-f]{8})\.json")
+_REVOCATION = re.compile(r"[\dTZ_-]+\.([0-9a-f]{8})\.json")
 
 
 class Journal:
@@ -55,6 +57,8 @@ class Journal:
             decided = transaction.runs.decided()
             decisions = [transaction.decisions.on(run.gate_id)[-1] for run in decided]
         for run, decision in zip(decided, decisions, strict=True):
+            if run.revoked_with:
+                continue
             if run.state == "revoked":
                 self.note_revocation(run, decision)
             else:
@@ -71,11 +75,15 @@ class Journal:
         for name in self.store.names_in(folder):
             if match := _REVOCATION.fullmatch(name):
                 names[match[1]] = name
-        known = self._look_up(names)
+        known = self.look_up(names)
+        # A person's own revocation of a run binds more than one that came from upstream.
+        applied = {
+            run.gate_id for run in known.values() if run.state == "revoked" and not run.revoked_with
+        }
         return [
             self._read_revocation(f"{folder}/{name}")
             for gate_id, name in names.items()
-            if gate_id not in known or known[gate_id].state != "revoked"
+            if gate_id not in applied
         ]
 
     def forgotten_runs(self, partition: PartitionKey) -> dict[str, str | None]:
@@ -102,7 +110,7 @@ class Journal:
         # The store is listed first, so a run that starts meanwhile is not taken for forgotten.
         names = self.store.names_in(day.store_folder("runs"))
         gate_ids = set(filter(_GATE_ID.fullmatch, names))
-        forgotten = sorted(gate_ids - self._look_up(gate_ids).keys())
+        forgotten = sorted(gate_ids - self.look_up(gate_ids).keys())
         return {gate_id: self._unverified_report(day, gate_id) for gate_id in forgotten}
 
     def require_up_to_date(self, run: Record) -> None:
@@ -113,11 +121,42 @@ class Journal:
                 raise Blocked(
                     f"{run.partition}: run {run.gate_id} is revoked by {made.by}: {made.reason}"
                 )
+        if run.upstream:
+            self._require_upstream_not_revoked(run)
         if later := self.forgotten_after(run):
             raise Blocked(
                 f"{run.partition}: the ledger is older than the store, which knows more about run "
                 f"{some(later)}. Restore a newer ledger, or run this partition again"
             )
+
+    def forgotten_above(self, dataset: str) -> list[Revocation]:
+        """Returns the forgotten revocations of all datasets that this one is built on."""
+        others = set(self.datasets_with_revocations()) - {dataset}
+        if not others:
+            return []
+        with self.ledger.reading() as transaction:
+            above = others & transaction.dependencies.datasets_above(dataset)
+        return [one for name in sorted(above) for one in self.forgotten_revocations(name)]
+
+    def _require_upstream_not_revoked(self, run: Record) -> None:
+        """Raises `Blocked` where a forgotten revocation applies to a run up the chain."""
+        revocations = self.forgotten_above(run.dataset)
+        waiting = [run] if revocations else []
+        seen: set[str] = set()
+        while waiting:
+            used = [link for link in waiting.pop().links if link.status != "revoked"]
+            gate_ids = {link.gate_id for link in used if link.gate_id} - seen
+            seen |= gate_ids
+            with self.ledger.reading() as transaction:
+                above = transaction.runs.with_ids(gate_ids)
+            for upstream, revocation in product(above, revocations):
+                if policy.is_revoked_by(revocation, upstream):
+                    made = revocation.decision
+                    raise Blocked(
+                        f"{run.partition}: run {run.gate_id} is built on {upstream.partition}, "
+                        f"whose run {upstream.gate_id} is revoked by {made.by}: {made.reason}"
+                    )
+            waiting += above
 
     def forgotten_after(self, run: Record) -> list[str]:
         """Returns the runs, from this one on, whose verdict or decision the ledger lacks."""
@@ -143,7 +182,7 @@ class Journal:
         for name in self.store.names_in(run.partition.store_folder("journal")):
             gate_id, _, event = name.partition(".")
             events.append((gate_id, event))
-        known = self._look_up({gate_id for gate_id, _ in events})
+        known = self.look_up({gate_id for gate_id, _ in events})
         gate_ids = set()
         for gate_id, event in events:
             other = known.get(gate_id)
@@ -156,7 +195,7 @@ class Journal:
     def has_finished(self, partition: PartitionKey, gate_id: str) -> bool:
         return self.store.size(f"{key_of('journal', partition, gate_id)}.{FINISHED}") is not None
 
-    def _look_up(self, gate_ids: Collection[str]) -> dict[str, RunStub]:
+    def look_up(self, gate_ids: Collection[str]) -> dict[str, RunStub]:
         """Returns those of the runs that the ledger has."""
         known = {}
         wanted = list(gate_ids)

@@ -1,17 +1,16 @@
 """`Ledger`: opens transactions on SQLite or PostgreSQL, with one writer at a time."""
 
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import column, inspect, select, table
+from sqlalchemy import inspect, select
 from sqlalchemy.engine import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from dqgate.errors import RunError, UsageError
+from dqgate.gate.ledger import schema
 from dqgate.gate.ledger.connector import Connector
 from dqgate.gate.ledger.records import Record, unknown_run
 from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
@@ -20,8 +19,7 @@ from dqgate.gate.ledger.transaction import Transaction
 SQLITE_FILE = "ledger.sqlite"
 _WAIT_SECONDS = 60  # for another writer
 _LOCK = 0x6471_6761_7465  # "dqgate"
-_ALEMBIC = threading.Lock()  # Alembic keeps its context in a global.
-_VERSION: Any = select(column("version_num")).select_from(table(VERSION_TABLE))
+_VERSION = select(schema.version)
 
 
 class Ledger:
@@ -128,18 +126,24 @@ class Ledger:
 
     def _prepare(self) -> None:
         """Creates or migrates the ledger, whole or not at all."""
-        if self.exists() and self._ready:
+        existed = self.exists()
+        if self._ready:
             return
-        from alembic import command
-        from alembic.config import Config
-
-        config = Config()
-        scripts = str(Path(__file__).with_name("migrations"))
-        config.set_main_option("script_location", scripts.replace("%", "%%"))
-        with _ALEMBIC, self._transaction(write=True) as connection:
-            config.attributes["connection"] = connection
-            if self._revision(connection) != REVISION:  # Another worker may have been first.
-                command.upgrade(config, REVISION)
+        try:
+            with self._transaction(write=True) as connection:
+                found = self._revision(connection)  # Another worker may have been first.
+                if found is None:
+                    schema.create(connection)
+                elif found != REVISION:
+                    schema.migrate(connection)
+        except RunError as error:
+            if not existed:
+                raise
+            raise RunError(
+                f"the ledger has an older format, and could not be upgraded to format {REVISION}. "
+                "Run `dqgate status` once as a user who may write to it and owns its tables "
+                f"({error})"
+            ) from None
         self._ready = True
 
 

@@ -1,16 +1,18 @@
 """What the ledger holds, as plain values."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
 from dqgate.errors import UsageError
 from dqgate.gate.partition import PartitionKey
+from dqgate.wording import some
 
 State = Literal["released", "quarantined", "approved", "rejected", "superseded", "revoked"]
 STARTED = "started"  # the state of a run that has no verdict yet, or was killed before it had one
 FLOWING = ("released", "approved")  # the states in which consumers may read a run's data
 UNJUDGED_GUARDS = ("readable", "all_checks_ran")  # they fail where data was not evaluated in full
+UPSTREAM_GUARD = "upstream_released"
 
 MEASURED_PREFIX = "measures:"  # of the content hash of data that dqgate may not copy, as a table
 _LONGEST_TEXT = 10_000
@@ -33,6 +35,39 @@ def recordable(text: object, flag: str) -> str:
     return text.strip()
 
 
+# What the guard found of an upstream run:
+#   used     its data was released, or a person has approved building on it
+#   blocked  consumers could not get its partition
+#   stated   the contract named it, and its data was not released
+#   revoked  its data was revoked, or the ledger could not show that it was not
+LinkStatus = Literal["used", "blocked", "stated", "revoked"]
+
+
+@dataclass(frozen=True)
+class Link:
+    """An upstream run that a run is built on. Its partition may have had no run."""
+
+    partition: PartitionKey
+    gate_id: str | None
+    content_hash: str | None
+    status: LinkStatus = "used"
+    accepted: tuple[str, ...] = ()  # the causes of staleness that a person has approved
+
+    @classmethod
+    def to(cls, run: "Record", status: LinkStatus = "used") -> Self:
+        return cls(run.partition, run.gate_id, run.content_hash, status)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"accepted": list(self.accepted)}
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> Self:
+        values = dict(content)
+        values["partition"] = PartitionKey(**content["partition"])
+        values["accepted"] = tuple(content["accepted"])
+        return cls(**values)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """A finished run."""
@@ -51,6 +86,7 @@ class Record:
     failed_checks: list[FailedCheck]
     suite_version: str
     suite_hash: str
+    template_hash: str  # of the suite with each variable at its default
     content_hash: str
     fingerprint: str  # equal for identical reruns
     report_uri: str
@@ -59,6 +95,9 @@ class Record:
     new_baseline: bool  # it was approved as a baseline for later dates
     target: str | None  # the key of its publish target
     snapshot: str | None  # the store's folder with a copy of its data, while that is kept
+    upstream: list[dict[str, Any]] = field(default_factory=list)  # `links`, as they are stored
+    stale_causes: list[str] = field(default_factory=list)  # changes upstream that it lacks
+    revoked_with: str | None = None  # the upstream run whose revocation took it along
 
     @property
     def partition(self) -> PartitionKey:
@@ -67,6 +106,23 @@ class Record:
     @property
     def may_flow(self) -> bool:
         return self.state in FLOWING
+
+    @property
+    def links(self) -> list[Link]:
+        return [Link.from_dict(link) for link in self.upstream]
+
+    @property
+    def has_upstream(self) -> bool:
+        return bool(self.upstream) or UPSTREAM_GUARD in self.failed_check_names
+
+    @property
+    def stale(self) -> bool:
+        """Whether it may flow, but data that it is built on has been replaced."""
+        return self.may_flow and bool(self.stale_causes)
+
+    @property
+    def stale_reason(self) -> str | None:
+        return some(self.stale_causes) if self.stale else None
 
     @property
     def unjudged(self) -> bool:
@@ -90,6 +146,7 @@ class RunStub(NamedTuple):
     number: int
     partition: PartitionKey
     state: str
+    revoked_with: str | None
 
 
 @dataclass(frozen=True)
@@ -122,16 +179,19 @@ class Revocation:
     content_hash: str
     suite_hash: str
     fingerprint: str
+    template_hash: str
+    has_upstream: bool
 
     @classmethod
     def of(cls, run: Record, decision: Decision) -> Self:
-        return cls(
-            decision, run.partition, run.status, run.content_hash, run.suite_hash, run.fingerprint
-        )
+        of_run = {one.name: getattr(run, one.name) for one in fields(cls) if one.name != "decision"}
+        return cls(decision, **of_run)
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> Self:
-        values = {field.name: content[field.name] for field in fields(cls)}
+        # The files of store format 1 lack these two.
+        content = {"template_hash": content["suite_hash"], "has_upstream": False} | content
+        values = {one.name: content[one.name] for one in fields(cls)}
         # Whatever the file says, it can only revoke: writing to the store must release nothing.
         values["decision"] = Decision(**content["decision"] | {"state": "revoked"})
         values["partition"] = PartitionKey(**content["partition"])
@@ -146,7 +206,7 @@ class PartitionState:
     current: Record | None  # the run whose data consumers get
     target: str | None  # the key of its publish target
     published: bool  # the target holds, or may hold, data that dqgate has put there
-    stale: bool  # the target may lag behind `current`
+    target_lags: bool  # the target may not hold the data of `current` yet
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "1"  # the store's format
+REVISION = "2"  # the store's format
 VERSION_TABLE = "dqgate_version"  # not Alembic's own name, which Airflow's database has too
 metadata = MetaData()
 
@@ -44,8 +44,13 @@ runs = Table(
     Column("target", Text),
     Column("snapshot", Text),  # its key in the store, while it is kept
     Column("snapshot_left", Boolean),  # `prune` has detached the data, and has yet to delete it
+    Column("template_hash", Text),  # of the suite with each variable at its default
+    Column("upstream", JSON, nullable=False, server_default="[]"),  # the runs that it is built on
+    Column("stale_causes", JSON, nullable=False, server_default="[]"),
+    Column("revoked_with", Text),  # the upstream run whose revocation took it along
     Index("dqgate_runs_partition", "dataset", "part", "as_of"),
-    Index("dqgate_runs_suite", "dataset", "suite_version", "suite_hash"),
+    Index("dqgate_runs_template", "dataset", "suite_version", "template_hash"),
+    Index("dqgate_runs_revoked_with", "revoked_with"),
 )
 
 partitions = Table(
@@ -58,7 +63,7 @@ partitions = Table(
     Column("current", Integer),
     Column("target", Text),
     Column("published", Boolean, nullable=False),  # its target holds data that dqgate put there
-    Column("stale", Boolean, nullable=False),  # the published folder may lag behind `current`
+    Column("stale", Boolean, nullable=False),  # `PartitionState.target_lags`, by its first name
     Index("dqgate_partitions_date", "dataset", "as_of"),
     Index("dqgate_partitions_stale", "stale"),
 )
@@ -76,6 +81,24 @@ decisions = Table(
     Column("dq_report_uri", Text, nullable=False),
     Column("new_baseline", Boolean, nullable=False),
     Column("inherited_from", Text),
+)
+
+# For each partition, the runs that are built on it.
+dependants = Table(
+    "dqgate_dependants",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("as_of", Text, primary_key=True),
+    Column("run", Integer, primary_key=True),
+)
+
+# For each dataset, the datasets that any of its runs is built on.
+dependencies = Table(
+    "dqgate_dependencies",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("upstream", Text, primary_key=True),
 )
 
 # The metrics that checks with history keep of each run.

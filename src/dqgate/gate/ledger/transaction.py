@@ -5,6 +5,7 @@ from sqlalchemy.engine import Connection
 
 from dqgate.gate.ledger.queries.baselines import BaselineQueries
 from dqgate.gate.ledger.queries.decisions import DecisionQueries
+from dqgate.gate.ledger.queries.dependencies import DependencyQueries
 from dqgate.gate.ledger.queries.incidents import IncidentQueries
 from dqgate.gate.ledger.queries.layouts import LayoutQueries
 from dqgate.gate.ledger.queries.listings import ListingQueries
@@ -26,6 +27,7 @@ class Transaction:
         self.runs = RunQueries(connection)
         self.decisions = DecisionQueries(connection)
         self.partitions = PartitionQueries(connection)
+        self.dependencies = DependencyQueries(connection)
         self.layouts = LayoutQueries(connection)
         self.baselines = BaselineQueries(connection)
         self.snapshots = SnapshotQueries(connection)

@@ -57,5 +57,7 @@ class Notifier:
             "decision": asdict(decision) if decision else None,
             "commands": self.hints.next_commands(run),
         }
+        if run.stale:
+            notice["stale_reason"] = run.stale_reason
         for channel in settings["channels"]:
             transaction.outbox.add(channel, notice)

@@ -86,7 +86,7 @@ def load_manifest(
         runs = transaction.runs.of_partition(partition)
     manifest = Manifest.read(context.store, partition)
     for run in filter(may_have_been_published, runs):
-        may_be_there = state and state.published and (state.stale or run == state.current)
+        may_be_there = state and state.published and (state.target_lags or run == state.current)
         if may_be_there and run.gate_id not in manifest.covered:
             try:
                 manifest.files[run.gate_id] = files_of(context.store, run)

@@ -1,6 +1,6 @@
 """Makes a partition's published folder hold the data of its current run.
 
-The ledger decides what is current, and marks the partition stale in the same transaction. The
+The ledger decides what is current, and marks the target as lagging in the same transaction. The
 folder follows, and the mark is cleared last, so any later command can finish after a crash. No
 file is read or written while the ledger is locked, and only files of the manifest are deleted.
 """
@@ -50,7 +50,7 @@ class Publisher:
     def _sync_once(self, partition: PartitionKey, staged: StagedFiles | None) -> bool:
         """Updates the folder and clears the mark. Returns false if the ledger changed meanwhile."""
         state, manifest = load_manifest(self.context, partition)
-        if not (state and state.stale and state.target):
+        if not (state and state.target_lags and state.target):
             return True
         target = Bindings(self.context).locate(partition.dataset, state.target)
         if target.local and not target.local.is_dir():
@@ -64,7 +64,7 @@ class Publisher:
             is_done = now is not None and (now.current, now.target) == (state.current, state.target)
             published = run_to_publish(state) is not None or not is_done
             transaction.partitions.set_publication(
-                partition, stale=not is_done, published=published
+                partition, target_lags=not is_done, published=published
             )
         return is_done
 

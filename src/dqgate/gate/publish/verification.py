@@ -33,7 +33,7 @@ def require_published(context: GateContext, state: PartitionState, run: Record) 
         log.warning("the published files were not compared: %s", error)
         return
     foreign = folder.other_data(files)
-    if state.stale and (wrong or foreign):
+    if state.target_lags and (wrong or foreign):
         raise Blocked(f"{run.partition}: {folder} is not up to date with run {run.gate_id} yet")
     if wrong:
         raise Blocked(

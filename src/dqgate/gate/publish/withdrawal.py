@@ -44,7 +44,7 @@ def withdraw_again(context: GateContext, partition: PartitionKey) -> None:
             return
         manifest.save(context.store, partition)
         with context.ledger.writing() as transaction:
-            transaction.partitions.set_publication(partition, stale=True, published=True)
+            transaction.partitions.set_publication(partition, target_lags=True, published=True)
     Publisher(context).sync(partition)
     log.warning("deleted revoked data from %s", folder)
 
@@ -53,7 +53,7 @@ def is_missing_from_target(context: GateContext, run: Record) -> bool:
     """Returns whether the run should be in its published folder, and none of its files is."""
     with context.ledger.reading() as transaction:
         state = transaction.partitions.state(run.partition)
-    if not (state and state.target) or state.stale or run_to_publish(state) != run:
+    if not (state and state.target) or state.target_lags or run_to_publish(state) != run:
         return False
     try:
         folder = Folder(Bindings(context).locate(run.dataset, state.target), run.partition)

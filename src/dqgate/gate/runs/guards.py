@@ -1,16 +1,20 @@
-"""The two checks that the gate adds to every run. A report lists them only where they fail."""
+"""The checks that the gate adds to a run. A report lists them only where they fail."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from dqgate.gate.evidence.contract import OWN_SCHEMA_HASH
+from dqgate.gate.ledger.records import UPSTREAM_GUARD
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.project import Project
-from dqgate.reports.model import CheckResult
+from dqgate.reports.model import CheckResult, Report, Summary
+from dqgate.reports.scorecard import scorecard
 from dqgate.suite.resolve import PROJECT_FILE
 
 _SHA256 = re.compile("sha256:[0-9a-f]{64}")
+_MOST_FAULTS = 3  # that a message lists
 
 
 def metadata_from_catalog(project: Project, dataset: str) -> dict[str, str]:
@@ -49,6 +53,33 @@ def matches_contract(
     if is_sha256(stated_content) and stated_content != content_hash:
         faults.append("the data is not that of the contract's content_hash")
     return [_failure("matches_contract", "consistency", "; ".join(faults))] if faults else []
+
+
+def upstream_released(faults: list[str], is_on_revoked_data: bool = False) -> list[CheckResult]:
+    """Returns a failure if the batch is built on data that consumers may not read."""
+    if not faults:
+        return []
+    message = "; ".join(faults[:_MOST_FAULTS])
+    if len(faults) > _MOST_FAULTS:
+        message += f"; and {len(faults) - _MOST_FAULTS:,} more"
+    if is_on_revoked_data:
+        message += (
+            ". Build it again on released data. If the bytes stay the same, state the new runs "
+            "under `upstream` in a --contract, or approve this run"
+        )
+    return [_failure(UPSTREAM_GUARD, "consistency", message, value=len(faults), faults=faults)]
+
+
+def with_failures(report: Report, failed_guards: list[CheckResult]) -> Report:
+    """Returns the suite's report with these guards before its checks."""
+    checks = failed_guards + report.checks
+    rows = report.summary.row_count
+    return replace(
+        report,
+        checks=checks,
+        scorecard=scorecard(checks if rows is not None else ()),
+        summary=Summary.of(checks, rows, report.summary.closed_day and not failed_guards),
+    )
 
 
 def is_sha256(content_hash: object) -> bool:

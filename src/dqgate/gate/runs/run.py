@@ -16,7 +16,8 @@ from dqgate.evaluation.evaluate import evaluate
 from dqgate.gate import policy, recovery
 from dqgate.gate.commit import CheckedRun, Committer
 from dqgate.gate.evidence import files
-from dqgate.gate.evidence.contract import completed_contract, schema_hash
+from dqgate.gate.evidence.contract import STALE, completed_contract, schema_hash
+from dqgate.gate.evidence.dependants import BUILT_ON, built_on_document, note_dependant
 from dqgate.gate.evidence.files import Evidence, key_of, write_evidence
 from dqgate.gate.evidence.fingerprints import fingerprint
 from dqgate.gate.evidence.journal import AFTER_FORGOTTEN, Journal
@@ -27,9 +28,11 @@ from dqgate.gate.runs import guards, stated_time, warnings
 from dqgate.gate.runs.inputs import BATCH, RunInputs
 from dqgate.gate.runs.jobs import Batch
 from dqgate.gate.runs.request import RunRequest
+from dqgate.gate.runs.stated_upstream import UPSTREAM
+from dqgate.gate.runs.upstream import Basis, Upstreams
+from dqgate.gate.runs.upstream_partitions import Extent
 from dqgate.reports.files import write_report
-from dqgate.reports.model import Report, Summary
-from dqgate.reports.scorecard import scorecard
+from dqgate.reports.model import Report
 from dqgate.sources.base import Source
 
 _KEPT_OF_A_FAILURE = ("name", "type", "severity", "outcome", "message")  # in the ledger
@@ -45,10 +48,12 @@ def execute(committer: Committer, request: RunRequest) -> str:
     request = replace(
         request, target=target_for_run(context, request.job, partition, request.target)
     )
+    extent = Extent.of(partition.day, partition.time, request.identity.layout)
+    upstreams = Upstreams(context, partition.dataset, extent, request.identity.contract)
     with context.ledger.writing() as transaction:
         started = transaction.runs.start(partition)
     with context.store.workspace() as work:
-        _StartedRun(committer, request, started, work, from_catalog).complete()
+        _StartedRun(committer, request, started, work, from_catalog, upstreams).complete()
     return started.gate_id
 
 
@@ -56,6 +61,7 @@ class _Findings(NamedTuple):
     report: Report
     schema_hash: str | None  # None where the data could not be read
     metrics: dict[str, Any]  # what the checks keep for later runs
+    basis: Basis
 
 
 class _StartedRun:
@@ -68,6 +74,7 @@ class _StartedRun:
         started: RunStub,
         work: Path,
         from_catalog: dict[str, str],
+        upstreams: Upstreams,
     ) -> None:
         self.committer = committer
         self.context = committer.context
@@ -77,6 +84,7 @@ class _StartedRun:
         self.gate_id = started.gate_id
         self.work = work
         self.from_catalog = from_catalog
+        self.upstreams = upstreams
         self.evidence_key = key_of("runs", self.partition, self.gate_id)
         self.report_uri = self.context.store.uri_of(f"{self.evidence_key}/{files.REPORT}")
         self.settings = self.context.project.dataset(self.partition.dataset)
@@ -108,7 +116,7 @@ class _StartedRun:
             area = "quarantine" if is_quarantined else "snapshots"
             snapshot = key_of(area, self.partition, self.gate_id)
             self.context.store.take(self.inputs.snapshot_folder, snapshot)
-        record = self._record(report, self._write_evidence(findings), snapshot)
+        record = self._record(findings, self._write_evidence(findings), snapshot)
         for path in request.report_paths:
             write_report(report, path)
         self._commit(record, findings)
@@ -120,7 +128,14 @@ class _StartedRun:
         with evaluate(job, history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
             self.inputs.complete_from(evaluation, schema, self._revoked_runs())
-            return _Findings(self._report(evaluation.report, schema), schema, evaluation.memories)
+            basis = self._basis(evaluation.report)
+            report = self._report(evaluation.report, schema, basis)
+            return _Findings(report, schema, evaluation.memories, basis)
+
+    def _basis(self, report: Report) -> Basis:
+        if report.summary.closed_day:  # No data came, so nothing was built on anything.
+            return Basis([], [])
+        return self.upstreams.basis_of(self.partition, self.inputs.batch.hash, self.forgotten_runs)
 
     def _revoked_runs(self) -> Iterator[Evidence]:
         """Yields the evidence of the partition's revoked runs. The ledger is read on demand."""
@@ -128,7 +143,7 @@ class _StartedRun:
             revoked = transaction.runs.of_partition(self.partition, state="revoked")
         yield from (Evidence(self.context.store, run) for run in revoked)
 
-    def _report(self, report: Report, schema: str | None) -> Report:
+    def _report(self, report: Report, schema: str | None, basis: Basis) -> Report:
         """Returns the suite's report with the run's identity, guards and warnings."""
         identity = self.request.identity
         content_hash = self.inputs.batch.hash
@@ -136,21 +151,19 @@ class _StartedRun:
         failed_guards = [
             *guards.metadata_complete(self.settings, self.from_catalog),
             *guards.matches_contract(identity.contract, rows, schema, content_hash),
+            *guards.upstream_released(basis.faults, basis.is_on_revoked_data),
         ]
-        checks = failed_guards + report.checks
+        template_hash = self.request.job.suite.template_hash
         return replace(
-            report,
+            guards.with_failures(report, failed_guards),
             gate_id=self.gate_id,
             run_id=identity.run_id or self.gate_id,
             dataset_id=self.partition.dataset,
             dataset_version=identity.dataset_version or content_hash,
             part=self.partition.part or None,
-            checks=checks,
-            scorecard=scorecard(checks if rows is not None else ()),
-            summary=Summary.of(checks, rows, report.summary.closed_day and not failed_guards),
             notes=report.notes + stated_time.notes(identity.stated_time),
             warnings=report.warnings
-            + warnings.for_run(self.context, identity, report, content_hash),
+            + warnings.for_run(self.context, identity, report, content_hash, template_hash),
         )
 
     def _write_evidence(self, findings: _Findings) -> dict[str, str]:
@@ -161,15 +174,15 @@ class _StartedRun:
         measures = {"format": 1, "checks": numbers, "history": findings.metrics}
         contents = {
             files.REPORT: report.to_dict(),
-            files.CONTRACT: self._contract(report, findings.schema_hash),
+            files.CONTRACT: self._contract(report, findings.schema_hash, findings.basis),
             files.SUITE_TEXT: suite.text,
             files.SUITE: suite.to_dict(),
             files.MEASURES: json.dumps(measures).encode(),
-            files.INPUTS: self._inputs_document(),
+            files.INPUTS: self._inputs_document(findings.basis),
         }
         return write_evidence(self.context.store, self.evidence_key, self.work, contents)
 
-    def _contract(self, report: Report, schema: str | None) -> dict[str, Any]:
+    def _contract(self, report: Report, schema: str | None, basis: Basis) -> dict[str, Any]:
         facts: dict[str, Any] = {
             "dataset_id": report.dataset_id,
             "dataset_version": report.dataset_version,
@@ -194,9 +207,14 @@ class _StartedRun:
             "schema_hash": schema,
             "openmetadata_entity_ref": self.settings.catalog_entity,
         }
-        return completed_contract(self.request.identity.contract, defaults, facts)
+        stated = dict(self.request.identity.contract)
+        if self.upstreams.depends_on:
+            facts[UPSTREAM] = basis.for_contract()
+        if self.upstreams.depends_on or basis.links:
+            stated.pop(STALE, None)  # The output of an earlier run has it.
+        return completed_contract(stated, defaults, facts)
 
-    def _inputs_document(self) -> dict[str, Any]:
+    def _inputs_document(self, basis: Basis) -> dict[str, Any]:
         document: dict[str, Any] = {
             "format": 1,
             "now": self.request.job.now.isoformat(),
@@ -208,13 +226,18 @@ class _StartedRun:
             document[stated_time.KEY] = time.isoformat()
         if self.forgotten_runs:
             document[AFTER_FORGOTTEN] = self.forgotten_runs
+        if basis.links:
+            document[BUILT_ON] = built_on_document(self.inputs.batch.hash, basis.links)
         return document
 
-    def _record(self, report: Report, evidence: dict[str, str], snapshot: str | None) -> Record:
+    def _record(
+        self, findings: _Findings, evidence: dict[str, str], snapshot: str | None
+    ) -> Record:
+        report = findings.report
         project = self.context.project
         target = self.request.target
         settings = project.review_settings(self.partition.dataset)
-        settings |= self.request.identity.layout.to_settings()
+        settings |= self.request.identity.layout.to_settings() | self.upstreams.to_settings()
         if entity := project.entity_of(self.partition.dataset):
             settings |= {"catalog_entity": entity, "dataset_version": report.dataset_version}
         hashes = {role: content.hash for role, content in self.inputs.contents.items()}
@@ -236,6 +259,7 @@ class _StartedRun:
             ],
             suite_version=report.dq_suite_version,
             suite_hash=report.suite_hash,
+            template_hash=self.request.job.suite.template_hash,
             content_hash=hashes[BATCH],
             fingerprint=fingerprint(hashes, report),
             report_uri=self.report_uri,
@@ -244,10 +268,15 @@ class _StartedRun:
             new_baseline=False,
             target=target.key if target else None,
             snapshot=snapshot,
+            upstream=[link.to_dict() for link in findings.basis.links],
         )
 
     def _commit(self, record: Record, findings: _Findings) -> None:
         target = self.request.target
+        if record.upstream:
+            note_dependant(self.context, record)
+            # A revocation upstream may have been killed while the data was being checked.
+            recovery.repair(self.committer, record.dataset)
         forgotten = Journal(self.context).forgotten_revocations(record.dataset)
         approvals = self._approvals_with_same_path_values(record)
         run = CheckedRun(

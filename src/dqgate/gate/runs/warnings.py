@@ -16,23 +16,29 @@ from dqgate.reports.model import Report
 
 
 def for_run(
-    context: GateContext, identity: RunIdentity, report: Report, content_hash: str
+    context: GateContext,
+    identity: RunIdentity,
+    report: Report,
+    content_hash: str,
+    template_hash: str,
 ) -> list[str]:
     """Returns the warnings that apply to a run."""
     partition = identity.partition
     found = [
-        _reused_suite_version(context, partition.dataset, report),
-        _revoked_under_another_suite(context, partition, report, content_hash),
+        _reused_suite_version(context, partition.dataset, report, template_hash),
+        _revoked_under_another_suite(context, partition, template_hash, content_hash),
         _uncompared_hash(identity.contract, content_hash),
         _replaces_another_time(context, partition, identity.stated_time),
     ]
     return [warning for warning in found if warning]
 
 
-def _reused_suite_version(context: GateContext, dataset: str, report: Report) -> str | None:
+def _reused_suite_version(
+    context: GateContext, dataset: str, report: Report, template_hash: str
+) -> str | None:
     version = report.dq_suite_version
     with context.ledger.reading() as transaction:
-        earlier = transaction.runs.with_other_suite(dataset, version, report.suite_hash)
+        earlier = transaction.runs.with_other_suite(dataset, version, template_hash)
     if not earlier:
         return None
     return (
@@ -42,13 +48,14 @@ def _reused_suite_version(context: GateContext, dataset: str, report: Report) ->
 
 
 def _revoked_under_another_suite(
-    context: GateContext, partition: PartitionKey, report: Report, content_hash: str
+    context: GateContext, partition: PartitionKey, template_hash: str, content_hash: str
 ) -> str | None:
     with context.ledger.reading() as transaction:
         revoked = transaction.runs.of_partition(
             partition, state="revoked", content_hash=content_hash
         )
-    if not revoked or any(run.suite_hash == report.suite_hash for run in revoked):
+    revoked = [run for run in revoked if not run.revoked_with]
+    if not revoked or any(run.template_hash == template_hash for run in revoked):
         return None
     return f"the same data was revoked under another suite, in run {revoked[0].gate_id}"
 

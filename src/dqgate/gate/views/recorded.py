@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +15,7 @@ from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence import files
 from dqgate.gate.evidence.content import Content
+from dqgate.gate.evidence.contract import STALE
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.layout import Layout
@@ -36,7 +37,14 @@ class Run:
     contract_uri: str
     decisions: list[Decision]
     commands: dict[str, str]  # what to type next
-    stale: bool = False  # an upstream run that it was built on has been replaced
+    has_upstream: bool = False  # whether it is built on runs of other datasets
+    stale_reason: str | None = None  # what has changed upstream since it was built
+    revoked_dependants: dict[str, str] = field(default_factory=dict)  # by gate id, the partition
+
+    @property
+    def stale(self) -> bool:
+        """Whether it may flow, but data that it is built on has been replaced."""
+        return self.stale_reason is not None
 
     @property
     def may_flow(self) -> bool:
@@ -49,10 +57,17 @@ class Run:
         return self.text()
 
     def text(self, width: int = 100, colour: bool = False) -> str:
+        state = self.state + (", stale" if self.stale else "")
+        remarks = [str(decision) for decision in self.decisions]
+        if self.stale:
+            remarks.append(
+                f"Stale: {self.stale_reason}. Build it again. If the bytes stay the same, state "
+                "the new runs under `upstream` in a --contract, or approve this run."
+            )
         return render(
             self.report,
-            state=f"{self.state}  {self.gate_id}",
-            remarks=[str(decision) for decision in self.decisions],
+            state=f"{state}  {self.gate_id}",
+            remarks=remarks,
             commands={what: line for what, line in self.commands.items() if what != "details"},
             width=width,
             colour=colour,
@@ -64,13 +79,16 @@ class Run:
 
     def to_dict(self) -> dict[str, Any]:
         """Returns what `dqgate run --json` prints."""
-        return self.contract | {
+        document = self.contract | {
             "gate_id": self.gate_id,
             "state": self.state,
             "contract_uri": self.contract_uri,
             "dqPassed": self.report.passed,
             "may_flow": self.may_flow,
         }
+        if self.has_upstream:
+            document[STALE] = self.stale
+        return document
 
 
 def document_of(run: Run) -> dict[str, Any]:
@@ -84,6 +102,8 @@ def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> R
     kept = Evidence(context.store, record)
     with context.ledger.reading() as transaction:
         decisions = transaction.decisions.on(record.gate_id)
+        is_revoked = record.state == "revoked"
+        taken_along = transaction.dependencies.revoked_with(record.gate_id) if is_revoked else []
     return Run(
         gate_id=record.gate_id,
         state=record.state,
@@ -92,6 +112,9 @@ def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> R
         contract_uri=kept.store.uri_of(kept.key(files.CONTRACT)),
         decisions=decisions,
         commands=commands,
+        has_upstream=record.has_upstream,
+        stale_reason=record.stale_reason,
+        revoked_dependants={run.gate_id: str(run.partition) for run in reversed(taken_along)},
     )
 
 

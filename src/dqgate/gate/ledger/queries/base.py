@@ -30,13 +30,12 @@ class Queries:
 
     def _find_stubs(self, condition: Any) -> list[RunStub]:
         """Returns the runs that meet the condition, whether or not they have finished."""
-        query = select(
-            runs.c.gate_id, runs.c.number, runs.c.dataset, runs.c.as_of, runs.c.part, runs.c.state
-        )
+        names = ("gate_id", "number", "dataset", "as_of", "part", "state", "revoked_with")
+        query = select(*(runs.c[name] for name in names))
         stubs = []
         for row in self._connection.execute(query.where(condition)):
             partition = PartitionKey(row.dataset, row.as_of, row.part)
-            stubs.append(RunStub(row.gate_id, row.number, partition, row.state))
+            stubs.append(RunStub(row.gate_id, row.number, partition, row.state, row.revoked_with))
         return stubs
 
 

@@ -5,18 +5,19 @@ from dataclasses import asdict, fields
 from sqlalchemy import insert, select, update
 
 from dqgate.gate.ledger.queries.base import Queries
-from dqgate.gate.ledger.records import Decision
+from dqgate.gate.ledger.records import Decision, State
 from dqgate.gate.ledger.tables import decisions, runs
 
 
 class DecisionQueries(Queries):
-    def add(self, decision: Decision) -> None:
-        """Records a decision, and gives its run the decided state."""
+    def add(
+        self, decision: Decision, state: State | None = None, revoked_with: str | None = None
+    ) -> None:
+        """Records a decision, and gives its run `state`, which by default is the decided one."""
         self._connection.execute(insert(decisions).values(asdict(decision)))
         run = update(runs).where(runs.c.gate_id == decision.gate_id)
-        self._connection.execute(
-            run.values(state=decision.state, new_baseline=decision.new_baseline)
-        )
+        run = run.values(state=state or decision.state, new_baseline=decision.new_baseline)
+        self._connection.execute(run.values(revoked_with=revoked_with))
 
     def on(self, *gate_ids: str) -> list[Decision]:
         """Returns the decisions on these runs, oldest first."""

@@ -48,22 +48,24 @@ class PartitionQueries(Queries):
             "current": state.current.number if state.current else None,
             "target": state.target,
             "published": state.published,
-            "stale": state.stale,
+            "stale": state.target_lags,
         }
         row = update(partitions).where(within(partitions, partition))
         if not self._connection.execute(row.values(values)).rowcount:
             self._connection.execute(insert(partitions).values(asdict(partition) | values))
 
-    def mark_stale(self, partition: PartitionKey) -> None:
+    def mark_lagging(self, partition: PartitionKey) -> None:
         """Records that the partition's target has to be brought up to date."""
         row = update(partitions).where(within(partitions, partition))
         self._connection.execute(row.values(stale=True))
 
-    def set_publication(self, partition: PartitionKey, *, stale: bool, published: bool) -> None:
+    def set_publication(
+        self, partition: PartitionKey, *, target_lags: bool, published: bool
+    ) -> None:
         row = update(partitions).where(within(partitions, partition))
-        self._connection.execute(row.values(stale=stale, published=published))
+        self._connection.execute(row.values(stale=target_lags, published=published))
 
-    def stale(self) -> dict[PartitionKey, str]:
+    def lagging(self) -> dict[PartitionKey, str]:
         """Returns the partitions whose target may be out of date, each with that target's key."""
         rows = self._connection.execute(select(partitions).where(partitions.c.stale == true()))
         return {PartitionKey(row.dataset, row.as_of, row.part): row.target for row in rows}

@@ -119,13 +119,14 @@ class RunQueries(Queries):
         )
         return self._connection.scalar(query) or 0
 
-    def with_other_suite(self, dataset: str, version: str, suite_hash: str) -> str | None:
+    def with_other_suite(self, dataset: str, version: str, template_hash: str) -> str | None:
         """Returns the gate id of a run whose suite had this version, and another content."""
         same_version = select(runs.c.gate_id).where(
             runs.c.dataset == dataset, runs.c.suite_version == version
         )
+        template = runs.c.template_hash
         # An index serves these two ranges, and would not serve `<>`.
-        for other_hash in (runs.c.suite_hash < suite_hash, runs.c.suite_hash > suite_hash):
+        for other_hash in (template < template_hash, template > template_hash):
             if gate_id := self._connection.scalar(same_version.where(other_hash).limit(1)):
                 return str(gate_id)
         return None

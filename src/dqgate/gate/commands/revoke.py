@@ -1,0 +1,82 @@
+"""Records a revocation, and withdraws the published data of each run that it reaches."""
+
+import logging
+
+from dqgate.errors import DqgateError, RunError
+from dqgate.gate.commit import Committer
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.dependants import forgotten_dependants
+from dqgate.gate.ledger.records import Decision, Record
+from dqgate.gate.partition import PartitionKey
+from dqgate.gate.publish.binding import Bindings, rebind_command
+from dqgate.gate.publish.manifest import load_manifest
+from dqgate.gate.publish.withdrawal import is_missing_from_target, withdraw
+from dqgate.gate.release import released_run
+
+log = logging.getLogger("dqgate")
+
+
+def revoke(committer: Committer, run: Record, decision: Decision) -> None:
+    """Revokes a run with all that is built on it. Raises `RunError` if any data stays published."""
+    context = committer.context
+    Bindings(context).require_attached(run.partition, None)
+    was_missing = is_missing_from_target(context, run)
+    committer.commit_revocation(run, decision)
+    with context.ledger.reading() as transaction:
+        revoked = [run, *reversed(transaction.dependencies.revoked_with(run.gate_id))]
+
+    # One target's trouble must not keep revoked data in the others.
+    faults = []
+    for one in revoked:
+        try:
+            _withdraw(context, one)
+        except DqgateError as error:
+            whose = "its published data" if one is run else f"the data of {one.partition}"
+            faults.append(f"{whose} is not withdrawn: {error}")
+    for forgotten in forgotten_dependants(context, revoked):
+        _, manifest = load_manifest(context, forgotten.partition)
+        if forgotten.gate_id in manifest.files:
+            cause = _older_ledger(forgotten.partition)
+            faults.append(f"data that is built on it is not withdrawn: {cause}")
+    if faults:
+        raise RunError(f"run {run.gate_id} is revoked, but " + "; and ".join(faults))
+
+    if was_missing:
+        log.warning(
+            "the files of run %s were no longer in the target, so none was deleted. If the target "
+            "was moved or is not mounted, they are still there, and this deletes them: %s",
+            run.gate_id,
+            rebind_command(run.dataset),
+        )
+    for one in {one.partition: one for one in revoked}.values():
+        _warn_of_replacement(context, one)
+
+
+def _withdraw(context: GateContext, run: Record) -> None:
+    state, manifest = load_manifest(context, run.partition)
+    if state and state.target:
+        withdraw(context, run)
+    elif manifest.all_files():
+        raise RunError(_older_ledger(run.partition))
+
+
+def _older_ledger(partition: PartitionKey) -> str:
+    return (
+        f"the ledger is older than the store, and lacks the run that published {partition}. "
+        "Restore a newer ledger, or delete that partition's folder from the target"
+    )
+
+
+def _warn_of_replacement(context: GateContext, revoked: Record) -> None:
+    """Says what consumers get, where another run has taken the revoked one's place."""
+    with context.ledger.reading() as transaction:
+        state = transaction.partitions.state(revoked.partition)
+    if not (state and (current := state.current)):
+        return
+    try:
+        released_run(context, revoked.partition)
+    except DqgateError as error:
+        log.warning("consumers of %s get no data now: %s", revoked.partition, error)
+        return
+    same = ", which has the same data" if current.content_hash == revoked.content_hash else ""
+    log.warning("consumers of %s get run %s now%s", revoked.partition, current.gate_id, same)

@@ -1,0 +1,3 @@
+suite_version: "1"
+checks:
+  - {name: positive, type: close_positive}
