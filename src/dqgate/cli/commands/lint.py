@@ -12,13 +12,18 @@ from dqgate.wording import counted, printable
 
 
 def lint(
-    suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Names or paths.")],
+    suites: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SUITE...]", help="Names or paths. By default, the whole project."),
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Check suites without reading any data.
+    """Check dqgate.yaml and all suites, or only the suites named, without reading any data.
 
-    Example: dqgate lint dq/suites/*.yaml
+    Example: dqgate lint
     """
+    if not suites:
+        raise typer.Exit(_lint_project(json))
     results = list(map(_linted, suites))
     if json:
         screen.show_json(results)
@@ -26,6 +31,24 @@ def lint(
         for result in results:
             _print_result(result)
     raise typer.Exit(0 if all(found["ok"] for found in results) else UsageError.exit_code)
+
+
+def _lint_project(json: bool) -> int:
+    """Prints all that is wrong with the project, and returns the exit code."""
+    from dqgate.gate.settings.lint.project import lint_project
+
+    found = lint_project()
+    if json:
+        screen.show_json(found.to_dict())
+    else:
+        kinds = {"error": found.errors, "warning": found.warnings, "note": found.notes}
+        for kind, lines in kinds.items():
+            for line in lines:
+                print(f"{kind}: {printable(line)}", file=sys.stderr)
+        counts = [counted(len(found.datasets), "dataset"), counted(len(found.suites), "suite")]
+        counts += [counted(len(lines), kind) for kind, lines in kinds.items() if lines]
+        screen.show(f"{'not ok' if found.errors else 'ok'}  {', '.join(counts)}")
+    return UsageError.exit_code if found.errors else 0
 
 
 def _print_result(result: dict[str, Any]) -> None:

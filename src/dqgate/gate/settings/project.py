@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -15,11 +15,11 @@ from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names
 from dqgate.errors import UsageError
 from dqgate.gate.settings.dataset import Dataset, DatasetId
+from dqgate.gate.settings.links import broken_links
 from dqgate.gate.settings.variables import Setting, expand_settings, expanded
-from dqgate.suite.document import read_yaml
-from dqgate.suite.faults import explain
+from dqgate.suite.document import place_of, read_yaml
+from dqgate.suite.faults import explain, listed
 from dqgate.suite.resolve import PROJECT_FILE, project_root
-from dqgate.wording import closest
 
 log = logging.getLogger("dqgate")
 
@@ -31,7 +31,7 @@ LINEAGE_PREFIX = "lineage:"
 RESERVED_PREFIXES = (CATALOG_PREFIX, LINEAGE_PREFIX)
 
 
-def _is_deferred(setting: Setting) -> bool:
+def is_deferred(setting: Setting) -> bool:
     """Returns whether a setting is a location or a secret, which is filled in on use."""
     match setting:
         case ("store" | "ledger" | "base_url",) | ("catalog" | "lineage", "url" | "token"):
@@ -108,37 +108,21 @@ class Project(Model):
             log.warning("dqgate.yml is not read; name it %s", PROJECT_FILE)
         path = root / PROJECT_FILE
         content = read_yaml(path, os.path.relpath(path)) if path.is_file() else None
-        expand_settings(content, _is_deferred)
+        expand_settings(content, is_deferred)
         try:
             project = cls.model_validate(content) if content else cls.model_construct()
         except ValidationError as error:
             raise explain(error, content, cls) from None
+        datasets = {name: project.dataset(name) for name in project.datasets}
+        if faults := list(broken_links(datasets, project.notify)):
+            raise listed([(text, place_of(content, setting)) for text, setting in faults])
         project._root = root
         return project
 
     @model_validator(mode="after")
-    def _known_channels(self) -> Self:
+    def _no_reserved_channel(self) -> Self:
         if any(channel.startswith(RESERVED_PREFIXES) for channel in self.notify):
             raise ValueError(f"a channel's name cannot start with {' or '.join(RESERVED_PREFIXES)}")
-        for name in self.datasets:
-            for channel in self.channels_of(name):
-                if channel not in self.notify:
-                    hint = closest(channel, self.notify)
-                    raise ValueError(f"{name} notifies {channel!r}, which is no channel. {hint}")
-        return self
-
-    @model_validator(mode="after")
-    def _known_upstreams(self) -> Self:
-        for name in self.datasets:
-            for upstream in self.upstreams_of(name):
-                if upstream not in self.datasets:
-                    hint = closest(upstream, self.datasets)
-                    raise ValueError(f"{name} depends on {upstream!r}, which is not listed. {hint}")
-        try:
-            self.in_dependency_order(self.datasets)
-        except CycleError as error:
-            cycle = " -> ".join(reversed(error.args[1]))
-            raise ValueError(f"`depends_on` has a cycle: {cycle}") from None
         return self
 
     def upstreams_of(self, dataset: str) -> list[str]:
@@ -236,5 +220,10 @@ class Project(Model):
         name = self.dataset(dataset).suite
         if not name:
             raise UsageError(f"give --suite, or name a suite for {dataset} in {PROJECT_FILE}")
-        path = self._root / name
-        return os.path.relpath(path) if path.is_file() else name
+        return suite_from(self._root, name)
+
+
+def suite_from(root: Path, setting: str) -> str:
+    """Returns a dataset's `suite` as a path from the working directory, or else as a name."""
+    path = root / setting
+    return os.path.relpath(path) if path.is_file() else setting

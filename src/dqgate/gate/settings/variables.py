@@ -39,6 +39,32 @@ def expanded(text: str) -> str:
     return _FORM.sub(value, text)
 
 
+def with_defaults(text: str) -> str:
+    """Returns the text as it is where no variable is set. One without a default stays `${NAME}`."""
+
+    def value(found: re.Match[str]) -> str:
+        if found["escaped"]:
+            return "${"
+        return found[0] if found["default"] is None else found["default"]
+
+    return _FORM.sub(value, text)
+
+
+def required_variables(text: str) -> list[str]:
+    """Returns the names of the variables in the text that have no default."""
+    forms = _FORM.finditer(text)
+    return [found["name"] for found in forms if found["name"] and found["default"] is None]
+
+
+def misuse_of_variables(key: str | int, value: Any) -> str | None:
+    """Returns what is wrong with the variables in a key or in its value, if anything is."""
+    if "${" in str(key):
+        return "a variable can stand in a value, but not in a key"
+    if isinstance(value, str) and any(found["unknown"] for found in _FORM.finditer(value)):
+        return _UNKNOWN
+    return None
+
+
 def expand_settings(node: Any, is_deferred: Callable[[Setting], bool], at: Setting = ()) -> None:
     """Fills in the variables of a YAML document in place, and refuses forms that are unknown.
 
@@ -46,13 +72,11 @@ def expand_settings(node: Any, is_deferred: Callable[[Setting], bool], at: Setti
     secret that it does not use.
     """
     for key, place in places_in(node).items():
-        if "${" in str(key):
-            raise SuiteError("a variable can stand in a value, but not in a key", place)
         value = node[key]
+        if misuse := misuse_of_variables(key, value):
+            raise SuiteError(misuse, place)
         if not isinstance(value, str):
             expand_settings(value, is_deferred, (*at, key))
-        elif any(found["unknown"] for found in _FORM.finditer(value)):
-            raise SuiteError(_UNKNOWN, place)
         elif not is_deferred((*at, key)):
             node[key] = _expanded_at(value, place)
 

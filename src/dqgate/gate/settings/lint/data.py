@@ -1,0 +1,167 @@
+"""Checks where each dataset's data comes from, and where it is published."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from datetime import date
+from itertools import combinations
+from pathlib import Path, PurePosixPath
+
+from dqgate.errors import UsageError
+from dqgate.evaluation.parsing import parse_row_filter
+from dqgate.evaluation.path_templates import AS_OF, PART, PathValues, names_the_time
+from dqgate.gate.settings.lint.findings import Findings
+from dqgate.gate.settings.lint.reading import ListedDataset
+from dqgate.sources.table import SAME_DATABASE, is_bare_database, kind_of, names_a_table
+from dqgate.wording import closest
+
+# The messages never quote `data`, a ref or a target, since a URL may hold a password.
+
+_OF_A_DATASET = re.compile(r"dataset:(?P<id>.*)|previous:(?P<earlier>[^:]*)(:(?P<count>.*))?", re.S)
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z][\w-]*)(:[^{}]*)?\}")
+_ANY_DAY = date(2026, 1, 14)
+_SELECTION = ("data", "table", "query", "where")  # the settings that choose a partition's rows
+
+
+def lint_data(dataset: ListedDataset, names: Collection[str], findings: Findings) -> None:
+    """Checks one dataset. `names` are all of the project's."""
+    _lint_where(dataset, findings)
+    _lint_database(dataset, findings)
+    _lint_refs(dataset, names, findings)
+    _lint_placeholders(dataset, findings)
+    if dataset.settings.data and dataset.knows(*_SELECTION):
+        _lint_parts(dataset, findings)
+        _lint_periods(dataset, findings)
+    if dataset.settings.starts and dataset.knows("cadence") and not dataset.settings.cadence:
+        findings.warn("`starts` has no effect without a `cadence`", dataset.place("starts"))
+
+
+def _lint_where(dataset: ListedDataset, findings: Findings) -> None:
+    if dataset.settings.where is None:
+        return
+    try:
+        parse_row_filter(dataset.settings.where)
+    except UsageError as error:
+        findings.error(str(error).replace("--where", "where", 1), dataset.place("where"))
+
+
+def _is_files(dataset: ListedDataset) -> bool:
+    """Returns whether the dataset's `data` is certain to be no database."""
+    data = dataset.settings.data or ()
+    if len(data) != 1:
+        return bool(data)
+    [text] = data
+    is_file_name = "${" not in text or bool(PurePosixPath(text.rpartition("}")[2]).suffix)
+    return is_file_name and not kind_of(text) and not names_a_table(text)
+
+
+def _lint_database(dataset: ListedDataset, findings: Findings) -> None:
+    settings = dataset.settings
+    key = "table" if settings.table else "query" if settings.query else None
+    if key and _is_files(dataset):
+        findings.error(f"`{key}` needs a database, and `data` names files", dataset.place(key))
+    elif key and settings.data and names_a_table(settings.data[0]):
+        findings.error(f"`data` names a table after its #, so drop `{key}`", dataset.place(key))
+    elif key and not settings.data and dataset.knows("data"):
+        text = f"`{key}` needs a database: set `data`, or give its URL with each command"
+        findings.warn(text, dataset.place(key))
+    elif not key and dataset.knows("table", "query") and is_bare_database(settings.data):
+        text = "`data` is a database, so the dataset needs a `table` or a `query`"
+        findings.error(text, dataset.place("data"))
+
+
+def _lint_refs(dataset: ListedDataset, names: Collection[str], findings: Findings) -> None:
+    for ref, text in dataset.settings.ref.items():
+        place = dataset.place("ref", ref)
+        if text.startswith(SAME_DATABASE) and _is_files(dataset):
+            findings.error(f"the ref {ref} is a table, and `data` is no database", place)
+        found = _OF_A_DATASET.fullmatch(text)
+        if not found or "${" in text:
+            continue
+        other = found["id"] or found["earlier"] or ""
+        if other not in names:
+            hint = closest(other, names)
+            findings.error(f"the ref {ref} names {other!r}, which is not listed. {hint}", place)
+        if found["count"] is not None and not re.fullmatch(r"[1-9][0-9]*", found["count"]):
+            findings.error(f"write the ref {ref} as previous:ID or as previous:ID:5", place)
+
+
+def _lint_placeholders(dataset: ListedDataset, findings: Findings) -> None:
+    settings = dataset.settings
+    paths = [(dataset.place("data", n), path) for n, path in enumerate(settings.data or ())]
+    paths += [(dataset.place("ref", name), path) for name, path in settings.ref.items()]
+    paths.append((dataset.place("table"), settings.table or ""))
+    is_by_day = dataset.knows("cadence") and not (settings.schedule and settings.schedule.periods)
+    for place, path in paths:
+        if PART in path and not settings.parts and dataset.knows("parts"):
+            report = findings.error if settings.data else findings.warn
+            report(f"{PART} needs `parts`, the list of those that are expected", place)
+        if is_by_day and names_the_time(path):
+            text = "{as_of:...} has a time of day, which needs a `cadence` such as hourly"
+            findings.error(text, place)
+        if not kind_of(path) and _PLACEHOLDER.search(AS_OF.sub("", path).replace(PART, "")):
+            findings.warn(f"only {{as_of}}, {{as_of:FORMAT}} and {PART} are filled in", place)
+
+
+def _paths(dataset: ListedDataset) -> list[str]:
+    return [*(dataset.settings.data or ()), dataset.settings.table or ""]
+
+
+def _may_choose(dataset: ListedDataset, variable: str) -> bool:
+    """Returns whether `where`, or a path from the environment, may choose rows by this variable."""
+    settings = dataset.settings
+    if re.search(rf"\${variable}\b", settings.where or "", re.IGNORECASE):
+        return True
+    is_database = settings.table or settings.query
+    return not is_database and any("${" in path.rpartition("/")[2] for path in _paths(dataset))
+
+
+def _lint_parts(dataset: ListedDataset, findings: Findings) -> None:
+    if len(dataset.settings.parts) < 2 or _may_choose(dataset, "part"):
+        return
+    if not any(PART in path for path in _paths(dataset)):
+        text = f"each part would get the same data: put {PART} in `data`, or $part in `where`"
+        findings.error(text, dataset.place("parts"))
+
+
+def _lint_periods(dataset: ListedDataset, findings: Findings) -> None:
+    schedule = dataset.settings.schedule
+    if not (schedule and schedule.periods) or _may_choose(dataset, "as_of_time"):
+        return
+    paths = _paths(dataset)
+    periods = schedule.periods.of_day(_ANY_DAY)
+    filled = {
+        tuple(map(PathValues(period.day, period.start, "part").fill_text, paths))
+        for period in periods
+    }
+    if len(filled) == len(periods):
+        return
+    form = "%H" if schedule.periods.minutes % 60 == 0 else "%H%M"
+    text = (
+        f"periods of one day would get the same data: put {{as_of:%Y-%m-%d/{form}}} in `data`, "
+        "or $as_of_time in `where`"
+    )
+    # Data without any date may be a file or a table that is replaced before each run.
+    is_dated = any(map(AS_OF.search, paths)) or "$as_of" in (dataset.settings.where or "")
+    report = findings.error if is_dated else findings.warn
+    report(text, dataset.place("data"))
+
+
+def lint_targets(datasets: Sequence[ListedDataset], root: Path, findings: Findings) -> None:
+    """Finds the datasets that are published to one folder, or into each other's."""
+    targets = [
+        (dataset, _folder(dataset.settings.publish_to, root))
+        for dataset in datasets
+        if dataset.settings.publish_to
+    ]
+    for (first, one), (second, other) in combinations(targets, 2):
+        if one.is_relative_to(other) or other.is_relative_to(one):
+            clash = "is also" if one == other else "holds, or lies within,"
+            text = f"the target of {second.name} {clash} that of {first.name}; give each its own"
+            findings.error(text, second.place("publish_to"))
+
+
+def _folder(target: str, root: Path) -> PurePosixPath:
+    if "://" in target or target.startswith("${"):
+        return PurePosixPath(target)
+    return PurePosixPath(os.path.normpath(root / os.path.expanduser(target)))
