@@ -116,7 +116,7 @@ def test_init_then_run_then_suggest_from_the_ledger_without_sensitive_values(cli
     for text in (made["text"], again["text"]):
         assert text.count("sensitive: true") == 2
         assert not any(value in text for value in ("asthma", "gout", "73,5", "735"))
-    assert "already there" in cli("init", "bad.csv").err
+    assert "already there" in cli("init", "bad.csv", "--dataset", "staff").err
 
 
 def test_dates_in_the_names_decide_the_order():

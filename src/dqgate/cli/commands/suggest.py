@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from dqgate.authoring.suggest.partitions import Batch
 
 _DATA_HELP = "Healthy partitions, oldest first: files, a glob, or a folder of them."
+_TODAY = "$(date +%F)"
 ReadAs = Annotated[
     str | None,
     Option("--suite", metavar="NAME", help="Read as this suite does. It may hold `read` alone."),
@@ -120,50 +121,61 @@ def init(
     run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
 ) -> None:
-    """Set up a project in this folder: dqgate.yaml, and a suite suggested from the data.
+    """Add a dataset to dqgate.yaml in this folder, with a suite suggested from the data.
+
+    It starts the file if there is none, and never replaces a dataset or a suite.
 
     Example: dqgate init orders.csv
     """
-    from dqgate.authoring.flow_style import flow
+    from dqgate.authoring.new_dataset.data_setting import data_setting
+    from dqgate.authoring.new_dataset.files import PROJECT, new_suite_path, project_with, write_both
     from dqgate.authoring.suggest import learning, partitions
     from dqgate.gate.partition import dataset_id
-    from dqgate.reports.files import write_text
-    from dqgate.suite.resolve import PROJECT_FILE
+    from dqgate.suite.resolve import project_root
 
     batches = partitions.given(data)
     name = dataset_id(_name_of(batches[-1]) if dataset is None else dataset)
-    project = Path(PROJECT_FILE)
-    path = Path("dq", "suites", f"{name}.yaml")
-    if taken := next(filter(os.path.lexists, (project, path)), None):
-        instead = shlex.join(["dqgate", "suggest", *data[:3], "--output", str(path)])
-        raise UsageError(f"{taken} is already there. For a suite alone: {instead}")
+    path = new_suite_path(name)
+    template, day = data_setting(batches) or (None, None)
+    # The suite fits only the rows that it was suggested from.
+    where = run_options.where and run_options.where.replace("${", "$${")
+    given = {"data": template, "where": where, "suite": path.as_posix()}
+    settings = {key: value for key, value in given.items() if value}
+    project_with(name, settings)  # What cannot be added is refused before the data is read.
+    if os.path.lexists(path):
+        raise UsageError(f"{path} is already there. Give the dataset another name: --dataset ID")
+    if (root := project_root()) != Path.cwd():
+        screen.warn(f"this starts a project within that of {root}; to add to that, run init there")
+
     with screen.progress_bar() as progress:
         reading = partitions.reading_from(suite, sensitive or ())
         made = learning.suggest(batches, reading, progress=progress, options=run_options)
         result = _result(made, path)
-    write_text(path, result["text"])
-    write_text(project, _PROJECT.format(name=flow(name), suite=path.as_posix(), folder=name))
+    done = f"added {name} to {PROJECT}" if PROJECT.exists() else f"wrote {PROJECT}"
+    write_both(name, settings, path, result["text"])
+
+    command = _next_command(data, batches, name, run_options)
+    if template is None:
+        screen.warn(f"no one path names these partitions, so set `data` for {name} in {PROJECT}")
+    if json:
+        added = {"project": str(PROJECT), "dataset": name, "data": template, "next": command}
+        screen.show_json(result | added)
+        return
+    screen.show(f"{done}\n{_summary(result)}\n\nRead the suite, then gate a batch:")
+    screen.show(f"  {printable(command)}")
+    if template:
+        screen.show(f"Or gate each dataset of the project; this one reads {printable(template)}:")
+        screen.show(f"  dqgate run --all --as-of {day or _TODAY}")
+
+
+def _next_command(data: list[str], batches: list["Batch"], name: str, given: RunOptions) -> str:
+    """Returns the command that gates the newest batch."""
     newest = batches[-1]
     place = str(newest.data.files[0]) if len(newest.data.files) == 1 else newest.data.label
     words = ["dqgate", "run", data[-1] if len(batches) == 1 else place, "--dataset", name]
-    if run_options.where:  # The suite fits only the rows that it was suggested from.
-        words += ["--where", run_options.where]
-    command = f"{shlex.join(words)} --as-of {newest.day or '$(date +%F)'}"
-    if json:
-        screen.show_json(result | {"project": str(project), "dataset": name, "next": command})
-    else:
-        screen.show(f"wrote {project}\n{_summary(result)}\n\nRead the suite, then gate a batch:")
-        screen.show(f"  {printable(command)}")
-
-
-_PROJECT = """\
-store: .dqgate  # the evidence and the ledger; keep it out of version control
-datasets:
-  {name}:
-    suite: {suite}
-    # publish_to: lake/{folder}  # where released data goes
-    # cadence: daily  # so that `dqgate status` shows what never arrived
-"""
+    if given.where:
+        words += ["--where", given.where]
+    return f"{shlex.join(words)} --as-of {newest.day or _TODAY}"
 
 
 def _budget(share: str) -> float:

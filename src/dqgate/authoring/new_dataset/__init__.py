@@ -1,0 +1,1 @@
+"""What `dqgate init` writes into `dqgate.yaml`."""
