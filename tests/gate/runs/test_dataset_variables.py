@@ -32,6 +32,7 @@ def test_a_run_is_read_again_with_the_values_that_it_used(shop, cli):
     assert [line[:2] for line in Path("bad.csv").read_text().splitlines()[1:]] == ["3,"]
 
 
+@pytest.mark.slow
 def test_backtest_gives_each_suite_the_variables_that_it_declares(shop, cli):
     write("old.yaml", json.dumps(suite(rule("range", column="close", max=5))))
     command = ["backtest", "in/{as_of}.csv", "--dataset", "eod", "--against", "old.yaml", "--json"]
@@ -44,7 +45,29 @@ def test_backtest_gives_each_suite_the_variables_that_it_declares(shop, cli):
     assert "Did you mean 'most'" in refused.err
 
 
+@pytest.mark.long
 def test_prove_takes_variables(shop, cli):
     command = ["prove", f"in/{DAY}.csv", "--suite", "rules.yaml"]
     assert cli(*command).code != 0
     assert cli(*command, "--var", "most=3", "--var", "venues=XNYS,XNAS").code == 0
+
+
+@pytest.mark.parametrize("most", [3, 2], ids=["released", "approved"])
+def test_revoked_data_stays_revoked_under_other_values(shop, most):
+    first = shop.run(dataset="eod", as_of=DAY, var={"most": most})
+    if not first.may_flow:
+        shop.approve(first.gate_id, reason="checked", by="ann")
+    shop.revoke(first.gate_id, reason="restated", by="ann")
+    again = shop.run(dataset="eod", as_of=DAY, var={"most": 9})
+    assert (again.report.status, again.state) == ("PASS", "revoked")
+    assert again.report.warnings == []
+
+
+def test_an_approval_is_not_inherited_and_only_a_new_default_needs_a_new_version(shop):
+    first = shop.run(dataset="eod", as_of=DAY)
+    shop.approve(first.gate_id, reason="checked", by="ann")
+    other = shop.run(dataset="eod", as_of=DAY, var={"most": 2.5})
+    assert (other.state, other.report.warnings) == ("quarantined", [])
+    write("rules.yaml", json.dumps(RULES | {"vars": RULES["vars"] | {"most": 0}}))
+    [warning] = shop.run(dataset="eod", as_of=DAY).report.warnings
+    assert "suite_version 1 is reused" in warning
