@@ -36,6 +36,7 @@ datasets:
     parts: [us, eu]
     depends_on: [prices, {dataset: orders, max_age: 7d}]
   later:
+  rates: {data: "${URL}#fx.rates", suite: macro, ref: {pairs: "table:pairs"}}
 """
 
 
@@ -60,7 +61,7 @@ def lint(cli):
 def test_a_sound_project_needs_no_variable_no_data_and_no_store(lint):
     found = lint(SOUND)
     assert (found["errors"], found["warnings"]) == ([], [])
-    assert found["datasets"] == ["prices", "orders", "events", "later"]
+    assert found["datasets"] == ["prices", "orders", "events", "later", "rates"]
     assert found["suites"] == ["dq/suites/prices.yaml", "builtin:eod_prices", "builtin:macro"]
     assert found["notes"] == [
         "dqgate.yaml:3:33: not checked, as it needs the variable PATIENCE",

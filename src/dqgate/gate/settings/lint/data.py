@@ -51,7 +51,8 @@ def _is_files(dataset: ListedDataset) -> bool:
     if len(data) != 1:
         return bool(data)
     [text] = data
-    is_file_name = "${" not in text or bool(PurePosixPath(text.rpartition("}")[2]).suffix)
+    # A variable may stand for a database's URL, unless a file's suffix follows it.
+    is_file_name = "${" not in text or bool(re.fullmatch(r"[^#?]*\.\w+", text))
     return is_file_name and not kind_of(text) and not names_a_table(text)
 
 
