@@ -34,6 +34,7 @@ def exported(cli, data, checks, *flags):
     return list(DictReader(done.out.splitlines()))
 
 
+@on("duckdb", "sqlite", "postgres")  # The conformance kit has a case for the others.
 @pytest.mark.parametrize("kind", [pa.decimal128(12, 2), pa.float64()], ids=str)
 def test_a_difference_within_either_passes_and_is_exact_at_the_limit(place, kind):
     seeded = random.Random(1)

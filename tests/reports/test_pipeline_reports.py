@@ -132,9 +132,18 @@ def test_two_days_of_hours_fit_a_screen_that_names_each_failure(entry, every):
 
 
 def test_failures_that_differ_are_all_shown_though_they_do_not_fit(entry):
-    entries = [entry(f"t{n}", "error", reason=f"cannot read file {n}.") for n in range(40)]
+    entries = [entry(f"t{n}", "error", reason=f"no column {'x' * n}.") for n in range(40)]
     text = terminal.render(entries)
     assert all(one.reason in text for one in entries)
+
+
+def test_errors_that_differ_only_in_their_paths_share_a_few_lines(entry):
+    entries = [entry(f"t{n}", "error", reason=f"no such file: in/t{n}.csv") for n in range(49)]
+    entries.append(entry("odd", "error", reason="permission denied: in/odd.csv"))
+    text = terminal.render(entries)
+    assert len(text.splitlines()) <= 10
+    assert "49 in error, the first: no such file: in/t0.csv" in text and "denied" in text
+    assert {one.dataset for one in entries} <= set(re.findall(r"\w+", text))
 
 
 def test_skipped_critical_checks_and_warnings_are_named_on_a_full_screen(entry):

@@ -1,5 +1,6 @@
 """Many verdicts on one screen: failures first, each with the next command to type."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from dqgate.wording import clipped, printable, some
 _MOST_CHECKS = 3  # whose messages are shown; the other failed checks are only named
 _MOST_DATASETS = 50  # that a list of those that passed names
 _WIDEST_SUBJECT = 40  # a longer subject does not push the other lines' columns to the right
+_PATH_OR_NUMBER = re.compile(r"(?<!\S)\S*[/\\\d]\S*")
 
 
 class _Detail(Enum):
@@ -27,7 +29,7 @@ class _Detail(Enum):
 
     FULL = auto()  # the messages of its failed checks, its decisions and all commands
     BRIEF = auto()  # one line with its failed checks, and the first command after a failure
-    ALIKE = auto()  # its subject, in a list of those with the same failed checks and reason
+    ALIKE = auto()  # its subject, in a list of those with the same failed checks and kind of reason
     COUNTED = auto()  # its dataset, in a list of those with the same label
 
 
@@ -94,7 +96,7 @@ class _Screen:
         if detail is _Detail.COUNTED:
             return self._labelled(entries[0], _datasets(entries))
         if detail is _Detail.ALIKE:
-            groups = _grouped(entries, lambda entry: (entry.standing, entry.finding))
+            groups = _grouped(entries, _outcome)
             return [line for group in groups for line in self._alike(group)]
         lines_of = self._full if detail is _Detail.FULL else self._brief
         return [line for entry in entries for line in lines_of(entry)]
@@ -122,9 +124,10 @@ class _Screen:
         first = group[0]
         if len(group) == 1:
             return self._brief(first)
-        count = f"{len(group):,} {first.standing or 'checked'}"
-        outcome = ": ".join(filter(None, [count, first.finding]))
-        lines = self._labelled(first, outcome)
+        count = f"{len(group):,} {'in error' if first.state == 'error' else first.standing}".strip()
+        differ = any(entry.finding != first.finding for entry in group)
+        heading = f"{count}, the first" if differ else count
+        lines = self._labelled(first, ": ".join(filter(None, [heading, first.finding])))
         lines += wrapped(_subjects(group), self._indent, self._indent, self.width)
         return lines + self._commands(first, 1, ", for the first")
 
@@ -151,6 +154,13 @@ def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list
     for entry in entries:
         groups[key(entry)].append(entry)
     return list(groups.values())
+
+
+def _outcome(entry: Entry) -> Hashable:
+    """Returns what entries share that are listed together. Paths, ids and dates may differ."""
+    reason = _PATH_OR_NUMBER.sub("", entry.reason)
+    words = tuple(word for word in reason.split() if word.rstrip(":,") != entry.dataset)
+    return entry.standing, tuple(entry.failed_checks), words
 
 
 def _check_messages(entry: Entry) -> list[str]:
