@@ -218,3 +218,25 @@ def test_outdated_runs_what_is_quarantined_and_nothing_that_a_person_refused(cli
     again = gate.backfill(dataset="a", outdated=True)
     assert {str(day): run.state for day, run in again.items()} == {days[3]: "released"}
     assert cli("backfill", "--all", "--outdated")[:2] == (0, "Nothing is outdated.\n")
+
+
+def test_outdated_rebuilds_a_stale_chain_in_order_and_strict_waits_for_it(cli):
+    gate = project(
+        datasets={
+            "c": dataset("c", depends_on="b"),
+            "b": dataset("b", depends_on="a"),
+            "a": dataset("a"),
+        }
+    )
+    for name in "abc":
+        deliver(name)
+    gate.run(all=True, as_of=DAY)
+    deliver("a", 2)
+    gate.run(dataset="a", as_of=DAY)
+    lenient = cli("verify", "--dataset", "c", "--as-of", DAY, "--json")
+    assert (lenient.code, json.loads(lenient.out)["stale"]) == (0, True)
+    assert cli("verify", "--dataset", "c", "--as-of", DAY, "--strict").code == 1
+
+    deliver("b", 2), deliver("c", 2)
+    assert states(gate.backfill(all=True, outdated=True)) == [("b", "released"), ("c", "released")]
+    assert gate.verify(all=True, as_of=DAY, strict=True)

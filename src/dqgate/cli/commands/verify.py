@@ -131,6 +131,8 @@ def _verified(run: "Run") -> list[str]:
     verdict = f"{report.status}, {run.state}" + (", stale" if run.stale else "")
     cells = [report.subject, verdict, run.gate_id, printable(skipped_critical(report))]
     lines = ["  ".join([screen.painter()("OK", "PASS"), *cells]).rstrip()]
+    if run.stale:
+        lines.append(printable(f"  Stale: {run.stale_reason}."))
     if where := report.options.get("where"):
         lines.append(printable(f"  Only the rows where {where} were checked."))
     return lines + [printable(f"  {decision}") for decision in run.decisions]

@@ -113,6 +113,9 @@ class RunResult:
     def entry(self) -> Entry:
         """Returns it as the screen and the reports of several datasets take it."""
         run = self.run
+        reason = NO_FILE if self.state == NO_FILE else self.reason
+        if run is not None and run.stale_reason:
+            reason = run.stale_reason
         return Entry(
             dataset=self.dataset_id,
             subject=self.subject,
@@ -120,7 +123,7 @@ class RunResult:
             state=PASSED_OVER if self.state == NO_FILE else self.state,
             exit_code=self.exit_code,
             gate_id=run.gate_id if run is not None else None,
-            reason=NO_FILE if self.state == NO_FILE else self.reason,
+            reason=reason,
             stale=run is not None and run.stale,
             remarks=[str(decision) for decision in run.decisions] if run is not None else (),
             commands=run.commands if run is not None else {},

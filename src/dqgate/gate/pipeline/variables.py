@@ -20,7 +20,7 @@ def options_by_dataset(
     are_all_known = True
     for dataset in datasets:
         try:
-            names = set(Suite.load(suite or project.suite_of(dataset)).to_dict().get("vars", ()))
+            names = set(Suite.load(suite or project.suite_of(dataset)).vars)
         except DqgateError:  # The dataset's own result reports this.
             are_all_known = False
             continue

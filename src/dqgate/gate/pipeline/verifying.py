@@ -114,5 +114,6 @@ def _has_arrived(gate: GateService, expected: list[PartitionKey]) -> bool:
 
 def _unless_stale(run: Run, strict: bool) -> Run:
     if strict and run.stale:
-        raise Blocked(f"{run.report.subject}: run {run.gate_id} is stale", run.report)
+        message = f"{run.report.subject}: run {run.gate_id} is stale: {run.stale_reason}"
+        raise Blocked(message, run.report)
     return run

@@ -33,6 +33,7 @@ def _is_outdated(context: GateContext, partition: PartitionKey) -> bool:
         return False
     latest = state.latest
     # A person's refusal also stands where a later run of the same data was quarantined.
-    if any(run.state in _REFUSED and run.content_hash == latest.content_hash for run in runs):
+    refused = [run for run in runs if run.state in _REFUSED and not run.revoked_with]
+    if any(run.content_hash == latest.content_hash for run in refused):
         return False
-    return latest.state == "quarantined"
+    return latest.state == "quarantined" or latest.stale
