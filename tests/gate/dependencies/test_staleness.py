@@ -4,6 +4,7 @@ import pytest
 
 import dqgate
 from chains import deliver, deliver_all, pipeline, released
+from dqgate.gate.notify.channels import notice_lines
 from gating import DAY
 
 
@@ -25,7 +26,7 @@ def test_staleness_follows_the_chain_and_is_told_once_for_each_change(ledger, re
     assert f"Stale: {reason}" in again.text()
     told = [(notice["event"], notice["dataset_id"]) for notice in receiver.notices]
     assert told == [("run.stale", "features"), ("run.stale", "model")]
-    assert receiver.notices[1]["stale_reason"] == reason
+    assert f"Stale: {reason}" in notice_lines(receiver.notices[1])
 
     deliver(gate, "features", 2)
     assert (stale(gate), len(receiver.notices)) == (["model"], 3)

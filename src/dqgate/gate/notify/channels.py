@@ -146,6 +146,8 @@ def notice_lines(notice: Mapping[str, Any], most_checks: int = _MOST_CHECKS) -> 
     lines.append(f"Owner: {notice['owner'] or 'not set'}")
     if decision := notice["decision"]:
         lines.append(f"{decision['state'].capitalize()} by {decision['by']}: {decision['reason']}")
+    if reason := notice.get("stale_reason"):
+        lines.append(f"Stale: {reason}")
     failed = notice["failed_checks"]
     lines += [f"- {check['name']}: {check['message']}" for check in failed[:most_checks]]
     if len(failed) > most_checks:
