@@ -7,10 +7,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 
-from dqgate.errors import UsageError
+from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.partition import as_of_text, dataset_id, fields_of
+from dqgate.gate.pipeline.results import Runs
+from dqgate.gate.pipeline.selection import Selection
+from dqgate.gate.pipeline.verifying import Verification, is_of_several, verify_each, verify_one
 from dqgate.gate.runs import stated_time
 from dqgate.gate.views.recorded import Run, document_of
 from dqgate.gate.views.status import PartitionStatus, status, status_document
@@ -18,6 +21,7 @@ from dqgate.web import documents
 from dqgate.web.documents import Approval, Reason, errors
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
 from dqgate.web.masking import masked_run
+from dqgate.wording import counted, some
 
 BEARER = Depends(HTTPBearer(auto_error=False))  # for the document; the guard does the checking
 _RUN_ERRORS = errors(404, 409)
@@ -68,15 +72,46 @@ def verify_run(request: Request, gate_id: str) -> Response:
     return _json(masked_run(gate.context, run).to_dict())
 
 
-@router.get("/verify", response_model=documents.Standing, responses=errors(409))
-def verify(request: Request, dataset: str, as_of: str, part: str | None = None) -> Response:
-    """200 only if the partition has a run that consumers may read."""
-    day = parse_date(as_of, "as_of")
-    run = gate_of(request).verify(dataset=dataset, as_of=day, part=part)
-    document = masked_run(context_of(request), run).to_dict()
-    if notes := stated_time.notes(time_in(as_of)):
-        document["warnings"] = notes
+@router.get(
+    "/verify", response_model=documents.Standing | documents.Standings, responses=errors(409)
+)
+def verify(
+    request: Request,
+    dataset: str,
+    as_of: Annotated[str, Query(description="A date stands for all of its periods and parts.")],
+    part: str | None = None,
+    strict: Annotated[bool, Query(description="Whether stale data is blocked too.")] = False,
+) -> Response:
+    """200 only if each partition has a run that consumers may read."""
+    gate = gate_of(request)
+    parse_date(as_of, "as_of")  # This refuses a wrong one by the parameter's own name.
+    asked = Verification(
+        selection=Selection.of(dataset),
+        contract=None,
+        as_of=as_of,
+        part=part,
+        data=None,
+        strict=strict,
+    )
+    if is_of_several(gate, asked):
+        runs = _all_released(verify_each(gate, asked))
+        document = {"runs": [masked_run(gate.context, run).to_dict() for run in runs]}
+    else:
+        runs = [verify_one(gate, asked)]
+        document = masked_run(gate.context, runs[0]).to_dict()
+    if not runs[0].report.as_of_time and (notes := stated_time.notes(time_in(as_of))):
+        return _json(document | {"warnings": notes})
     return _json(document)
+
+
+def _all_released(results: Runs) -> list[Run]:
+    """Returns the runs, or raises the worst error. Its message has no text of any report."""
+    if results.may_flow:
+        return results.runs
+    reasons = [result.reason for result in results if result.exit_code]
+    error = {2: UsageError, 3: RunError}.get(results.exit_code, Blocked)
+    share = f"{len(reasons):,} of {counted(len(results.results), 'partition')}"
+    raise error(f"{share} may not be read: {some(reasons)}")
 
 
 @router.get("/status", response_model=list[PartitionStatus], responses=errors(404))

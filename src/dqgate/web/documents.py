@@ -62,6 +62,12 @@ class Standing(BaseModel):
     contract_uri: str
 
 
+class Standings(BaseModel):
+    """The released run of each period and part that a date stands for."""
+
+    runs: list[Standing]
+
+
 class Run(Standing):
     """As `dqgate show --json` prints it."""
 
