@@ -86,7 +86,8 @@ def test_false_alarms_stay_below_the_stated_rate():
         weeks += alarms(hours_of(35), series(hours_of(35)), 0.01)
         for _ in range(4):
             first_days += alarms(hours_of(10), series(hours_of(10)), 0.01)
-    for found in (first_days, weeks):
+    for name, found in {"first days": first_days, "five weeks": weeks}.items():
+        print(f"{name}: {sum(found)} false alarms in {len(found):,} hours")
         assert len(found) > 900
         assert np.mean(found) <= 0.01
 

@@ -12,7 +12,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import dqgate
+from chains import deliver, pipeline
 from gating import DAY, current, path_of, project, run
+from hourly import hourly, run_at
 from support import csv, rule, suite
 
 pytestmark = pytest.mark.slow
@@ -207,3 +209,54 @@ def test_a_ledger_that_is_too_new_is_no_missing_run():
     for path, status in ((f"/api/runs/{gate_id}", 400), (f"/runs/{gate_id}", 409)):
         reply = api.client.get(path)
         assert (reply.status_code, "Upgrade dqgate" in reply.text) == (status, True)
+
+
+def test_a_date_stands_for_all_of_its_periods():
+    gate = hourly(cadence="every 12h", timezone="Europe/Berlin")
+    api = Api(gate)
+    morning = run_at(gate, "00:00")
+    status, refusal = api.get("/api/verify", dataset="eod", as_of=DAY)
+    assert (status, refusal["error"][:19]) == (409, "1 of 2 partitions m")
+    assert f"eod {DAY}T11:00Z has no run" in refusal["error"]
+    _, one = api.get("/api/verify", dataset="eod", as_of=f"{DAY}T11:59")
+    assert (one["gate_id"], "warnings" in one) == (morning.gate_id, False)
+    evening = run_at(gate, "12:00")
+    _, both = api.get("/api/verify", dataset="eod", as_of=DAY)
+    assert [one["gate_id"] for one in both["runs"]] == [morning.gate_id, evening.gate_id]
+    assert api.get("/api/runs/{gate_id}/verify", evening.gate_id)[0] == 200
+
+    def listed(as_of):
+        return [one["as_of_time"] for one in api.get("/api/runs", as_of=as_of)[1]["runs"]]
+
+    assert listed(DAY) == [f"{DAY}T11:00:00Z", "2026-02-11T23:00:00Z"]
+    assert listed("2026-02-11T23:30Z") == ["2026-02-11T23:00:00Z"]
+    assert listed("2026-02-11") == []
+
+
+def test_pages_name_periods_as_people_write_them():
+    now = datetime.now(UTC)
+    gate = hourly()
+    run_at(gate, (now - timedelta(hours=3)).isoformat())
+    waiting = run_at(gate, now.isoformat(), -1)
+    client = Api(gate).client
+    for path in ("/", "/datasets/eod", f"/runs/{waiting.gate_id}", f"/runs/{waiting.gate_id}/rows"):
+        text = re.sub(r"file://\S+", "", client.get(path).text)
+        assert f"{now:%Y-%m-%dT%H}:00Z" in text, path
+        assert f"_{now:%Y%m%d}T" not in text, path
+    assert f"{now - timedelta(hours=1):%H}:00Z: " in client.get("/datasets/eod").text
+
+
+def test_stale_data_is_marked_with_what_it_is_built_on():
+    gate = pipeline(published=False)
+    prices = deliver(gate, "prices")
+    features = deliver(gate, "features")
+    deliver(gate, "prices", 2)
+    api = Api(gate)
+    asked = {"dataset": "features", "as_of": DAY}
+    assert api.get("/api/verify", **asked)[1]["stale"] is True
+    assert api.get("/api/verify", **asked, strict=True)[0] == 409
+    assert [one["stale"] for one in api.get("/api/runs")[1]["runs"]] == [False, True, False]
+    assert 'dqgate_dataset_stale{dataset="features"} 1' in api.get("/metrics")[1]
+    text = api.client.get(f"/runs/{features.gate_id}").text
+    assert "This data is stale" in text
+    assert f'<a href="/runs/{prices.gate_id}">prices {DAY}</a>' in text

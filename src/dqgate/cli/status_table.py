@@ -42,7 +42,7 @@ def table(lines: Lines, lists_each_run: bool) -> list[str]:
 
 
 def _is_plainly_released(line: PartitionStatus) -> bool:
-    return line.state == "released" and line.current_gate_id == line.gate_id
+    return line.state == "released" and line.current_gate_id == line.gate_id and not line.stale
 
 
 def _stretches(slots: list[Lines]) -> Iterator[Lines]:
@@ -106,4 +106,6 @@ def _facts(line: PartitionStatus) -> list[str]:
         facts.append(f"by {line.decision.by}: {clipped(line.decision.reason, 80)}")
     if line.current_gate_id not in (None, line.gate_id):
         facts.append(f"(consumers get {line.current_gate_id})")
+    if line.stale:
+        facts.append(f"stale: {clipped(str(line.stale_reason), 120)}")
     return list(filter(None, facts))

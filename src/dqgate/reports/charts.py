@@ -57,6 +57,12 @@ def _tick_label(tick: Decimal) -> str:
     return text if len(text) < 16 else f"{tick.normalize():e}"
 
 
+def _end_label(when: str) -> str:
+    """Returns a date, or a period's start without its year, so that two fit below a chart."""
+    day, _, time = when.partition("T")
+    return f"{day[5:]} {time}" if time else day
+
+
 def trend(days: Sequence[DayValues]) -> Trend:
     """Returns the chart of a series, oldest day first."""
     numbers = [
@@ -71,8 +77,8 @@ def trend(days: Sequence[DayValues]) -> Trend:
         band=axis.svg_points(_band_outline(placed)),
         dots=[_dot(x, day, axis) for x, day in known],
         ticks=[_tick_label(tick) for tick in ticks],
-        first=days[0]["date"],
-        last=days[-1]["date"],
+        first=_end_label(days[0]["date"]),
+        last=_end_label(days[-1]["date"]),
     )
 
 

@@ -67,6 +67,7 @@ def template_environment() -> Environment:
         "prose": lambda text: " ".join(str(text).split()),
         "folder_and_name": _folder_and_name,
         "trend": charts.trend,
+        "age": phrases.baseline_age,
         "columns_of": phrases.column_names,
         "numeric_columns": _numeric_columns,
     }

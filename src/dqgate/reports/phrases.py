@@ -75,3 +75,12 @@ def remark(check: CheckResult) -> str:
     if passed_over := check.details.get("passed_over"):
         parts.append(f"{check.details['evaluated']:,} evaluated, {passed_over:,} passed over")
     return "; ".join(filter(None, parts))
+
+
+def baseline_age(baseline: Mapping[str, Any]) -> str | None:
+    """Returns how much older a check's baseline is than the batch, if that is known."""
+    if minutes := baseline.get("age_minutes"):
+        hours, rest = divmod(minutes, 60)
+        return counted(minutes, "minute") if rest else counted(hours, "hour")
+    days = baseline.get("age_days")
+    return counted(days, "day") if days else None

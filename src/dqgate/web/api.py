@@ -9,8 +9,10 @@ from fastapi.security import HTTPBearer
 
 from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.parsing import parse_date, time_in
+from dqgate.gate.context import GateContext
+from dqgate.gate.layout import partition_to_read
 from dqgate.gate.ledger.records import Record, State
-from dqgate.gate.partition import as_of_text, dataset_id, fields_of
+from dqgate.gate.partition import dataset_id, fields_of
 from dqgate.gate.pipeline.results import Runs
 from dqgate.gate.pipeline.selection import Selection
 from dqgate.gate.pipeline.verifying import Verification, is_of_several, verify_each, verify_one
@@ -34,7 +36,7 @@ router = APIRouter(prefix="/api", dependencies=[BEARER], responses=errors(400, 4
 def list_runs(
     request: Request,
     dataset: str | None = None,
-    as_of: str | None = None,
+    as_of: Annotated[str | None, Query(description="A date, or a time within a period.")] = None,
     state: State | None = None,
     before: Annotated[str | None, Query(description="Only runs older than this gate id.")] = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 100,
@@ -43,18 +45,33 @@ def list_runs(
     ledger = context_of(request).ledger
     if dataset is not None:
         dataset = dataset_id(dataset)
-    if as_of is not None:
-        as_of = as_of_text(parse_date(as_of, "as_of"))
+    day = None if as_of is None else parse_date(as_of, "as_of")
     number = None if before is None else record_of(request, before).number
     found = []
     if ledger.exists():
+        periods = _periods_named(context_of(request), dataset, as_of)
         with ledger.reading() as transaction:
             # One run more than the page holds shows whether there is a next page.
             found = transaction.runs.search(
-                dataset=dataset, as_of=as_of, state=state, before=number, limit=limit + 1
+                dataset=dataset,
+                day=day,
+                periods=periods,
+                state=state,
+                before=number,
+                limit=limit + 1,
             )
     following = found[limit - 1].gate_id if len(found) > limit else None
     return _json({"runs": list(map(_line, found[:limit])), "next": following})
+
+
+def _periods_named(context: GateContext, dataset: str | None, as_of: str | None) -> dict[str, str]:
+    """Returns the period that a time names, for the dataset or each dataset that has periods."""
+    if as_of is None or not time_in(as_of):
+        return {}
+    with context.ledger.reading() as transaction:
+        names = [dataset] if dataset else transaction.partitions.datasets()
+    named = (partition_to_read(context, name, as_of, None) for name in names)
+    return {partition.dataset: partition.as_of for partition in named if partition.time}
 
 
 @router.get("/runs/{gate_id}", response_model=documents.Run, responses=_RUN_ERRORS)
@@ -173,6 +190,7 @@ def _line(run: Record) -> dict[str, Any]:
         "row_count": run.row_count,
         "failed_checks": [check["name"] for check in run.failed_checks],
         "finished_at": run.finished_at,
+        "stale": run.stale,
     }
 
 

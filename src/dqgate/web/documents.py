@@ -41,6 +41,7 @@ class RunLine(BaseModel):
     row_count: int | None
     failed_checks: list[str]
     finished_at: str
+    stale: bool = Field(description="Whether data that it is built on has been replaced.")
 
 
 class Runs(BaseModel):

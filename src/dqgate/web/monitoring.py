@@ -22,6 +22,7 @@ _VERDICTS = ("PASS", "WARN", "FAIL")  # best first
 _GAUGES = {
     "status": "1 for the worst verdict on the dataset's newest date or period, and else 0.",
     "quarantined": "Partitions that await a decision.",
+    "stale": "Partitions whose data is built on data that has been replaced.",
     "missing_dates": "Dates from the newest run's on with data that was due and never arrived.",
     "missing_partitions": "The dates, periods and parts that never arrived on those dates.",
     "run_age_seconds": "Time since the last run of the newest date or period finished.",
@@ -90,6 +91,7 @@ def _counts(lines: list[PartitionStatus]) -> Iterator[Sample]:
     for verdict in _VERDICTS:
         yield "status", f',status="{verdict}"', verdict == worst
     yield "quarantined", "", sum(line.state == "quarantined" for line in lines)
+    yield "stale", "", sum(line.stale for line in lines)
     missing = [line.as_of_date for line in lines if line.state == MISSING]
     yield "missing_dates", "", len(set(missing))
     yield "missing_partitions", "", len(missing)

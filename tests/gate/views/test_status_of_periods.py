@@ -1,9 +1,12 @@
 """`status` of datasets with periods or expected parts."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 
 import dqgate
+from chains import deliver, pipeline
+from dqgate.gate.views.overview import strip
 from gating import DAY, project, run
 from hourly import hourly, run_at
 
@@ -110,3 +113,33 @@ def test_sound_periods_share_a_line_and_trouble_has_its_own(cli):
     documents = json.loads(cli("status", "--json", *now).out)
     assert [one["as_of_time"] for one in documents] == [f"{DAY}T{n:02}:00:00Z" for n in range(11)]
     assert {one["as_of_date"] for one in documents} == {DAY}
+
+
+def test_stale_data_is_marked_and_stays_in_view(ledger, cli):
+    gate = pipeline({"prices": {}, "features": {"depends_on": ["prices"]}}, published=False)
+    for as_of in ("2026-02-11", DAY):
+        deliver(gate, "prices", as_of=as_of)
+        deliver(gate, "features", as_of=as_of)
+    deliver(gate, "prices", 2, "2026-02-11")
+    lines = gate.status("features", last=1)
+    assert [(one.as_of_date, one.stale) for one in lines] == [("2026-02-11", True), (DAY, False)]
+    shown = cli("status", "features")
+    assert (shown.code, shown.out.count("stale: prices 2026-02-11")) == (0, 1)
+    days = strip_of(gate, "features").days[-2:]
+    assert [day.kind for day in days] == ["stale", "pass"]
+
+
+def strip_of(gate, dataset, now=f"{DAY}T10:30Z"):
+    context = gate._service.context
+    with context.ledger.reading() as transaction:
+        settings = context.project.dataset(dataset)
+        return strip(transaction, dataset, settings, 28, datetime.fromisoformat(now))
+
+
+def test_a_day_on_the_site_is_as_bad_as_its_worst_period():
+    gate = hourly()
+    run_at(gate, "09:00")
+    assert strip_of(gate, "eod").days[-1].kind == "pass"
+    later = strip_of(gate, "eod", f"{DAY}T11:30Z")
+    assert later.days[-1].kind == "never arrived"
+    assert [cell.kind for cell in later.periods[DAY]] == ["pass", "never arrived", "due"]

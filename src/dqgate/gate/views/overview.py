@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dqgate.errors import UsageError
 from dqgate.gate.layout import Layout
+from dqgate.gate.ledger.records import FLOWING
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import as_of_text, day_of, last_as_of_text, time_of
 from dqgate.gate.settings.dataset import Dataset
@@ -18,6 +19,7 @@ _WORST_FIRST = (
     "revoked",
     "rejected",
     MISSING,
+    "stale",
     DUE,
     "approved",
     "warn",
@@ -45,8 +47,10 @@ class Strip(NamedTuple):
     trouble: str = ""  # why its calendar cannot tell which days are missing
 
 
-def kind_of(state: str, status: str, closed_day: bool) -> str:
-    """Returns one word for a run: "pass", "warn" or "closed" if it is released, else its state."""
+def kind_of(state: str, status: str, closed_day: bool, has_stale_causes: bool) -> str:
+    """Returns one word for a run: its state, or "stale", "pass", "warn" or "closed" if it flows."""
+    if has_stale_causes and state in FLOWING:
+        return "stale"
     if state != "released":
         return state
     return CLOSED if closed_day else status.lower()
@@ -73,7 +77,9 @@ def strip(
     arrivals: Sequence[Arrival] = []
     if transaction and newest:
         for outcome in transaction.listings.outcomes(dataset, first, end):
-            kind = kind_of(outcome.state, outcome.status, outcome.closed_day)
+            kind = kind_of(
+                outcome.state, outcome.status, outcome.closed_day, outcome.has_stale_causes
+            )
             cells.append(Cell(outcome.as_of, kind, outcome.gate_id, outcome.parts))
         newest_layout = Layout.recorded_in(transaction.layouts.of_newest_date(dataset) or {})
         # A dataset may have thousands of parts a day, which are read only if some are expected.

@@ -33,6 +33,8 @@ class PartitionStatus:
     failed_checks: list[str] = field(default_factory=list)
     decision: Decision | None = None
     due: str | None = None
+    stale: bool = False  # the run that consumers get is built on data that has been replaced
+    stale_reason: str | None = None
 
 
 class _Recorded(NamedTuple):
@@ -50,7 +52,7 @@ _NOTHING_RECORDED = _Recorded([], [], None, None)
 def status(
     context: GateContext, dataset: str | None, last: int | None, now: datetime
 ) -> list[PartitionStatus]:
-    """Returns the `last` dates of one dataset or of all, and whatever awaits a decision."""
+    """Returns the `last` dates of one dataset or of all, and whatever is undecided or stale."""
     if last is not None and not 0 < last <= 1_000_000:
         raise UsageError("--last takes a number of dates, from 1 to 1,000,000")
     recorded: dict[str, _Recorded] = {}
@@ -83,15 +85,16 @@ def time_order(line: PartitionStatus) -> tuple[str, str]:
 
 
 def status_document(line: PartitionStatus) -> dict[str, Any]:
-    """Returns a line as `status --json` prints it. Only a period has `as_of_time`."""
+    """Returns a line as `status --json` prints it. Two of its fields appear only if set."""
     document = asdict(line)
-    if line.as_of_time is None:
-        del document["as_of_time"]
+    for name in ("as_of_time", "stale_reason"):
+        if document[name] is None:
+            del document[name]
     return document
 
 
 def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing: int) -> _Recorded:
-    """Returns the newest dates, and any older partition that still awaits a decision.
+    """Returns the newest dates, and any older partition that awaits a decision or is stale.
 
     Without `last`, the number of dates depends on how many datasets are `sharing` the screen.
     """
@@ -103,7 +106,7 @@ def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing:
         if time_of(newest):
             last = min(last, _MOST_DATES_WITH_PERIODS)
     dates = transaction.partitions.newest_dates(dataset, last)
-    partitions = transaction.partitions.recent_and_undecided(dataset, dates[0])
+    partitions = transaction.partitions.recent_and_unsettled(dataset, dates[0])
     found = _Recorded([], [], oldest, dates[0] if len(dates) == last else None)
     for start in range(0, len(partitions), MOST_PARAMETERS):
         batch = partitions[start : start + MOST_PARAMETERS]
@@ -133,6 +136,8 @@ def _line(run: Record, current: Record | None, decision: Decision | None) -> Par
         row_count=run.row_count,
         failed_checks=run.failed_check_names,
         decision=decision,
+        stale=bool(current and current.stale),
+        stale_reason=current.stale_reason if current else None,
     )
 
 

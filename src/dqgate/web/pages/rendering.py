@@ -95,7 +95,7 @@ def _environment() -> Environment:
     environment.filters = environment.filters | {
         "ago": _ago,
         "moment": lambda at: f"{at[:10]} {at[11:16]} UTC",
-        "kind": lambda run: kind_of(run.state, run.status, run.closed_day),
+        "kind": lambda run: kind_of(run.state, run.status, run.closed_day, bool(run.stale_causes)),
         "some": some,
         "when": label_of,
     }

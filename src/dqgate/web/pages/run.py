@@ -21,6 +21,7 @@ from dqgate.web.pages.rendering import page, status_of
 from dqgate.web.pages.trends import figures_in
 
 _RERUNS_SHOWN = 20
+_UPSTREAM_SHOWN = 50
 
 router = APIRouter()
 
@@ -78,6 +79,9 @@ def _run_page(
         stands = transaction.partitions.state(record.partition)
         reruns = transaction.listings.reruns(record.partition, _RERUNS_SHOWN)
         decisions = transaction.decisions.on(gate_id)
+        links = record.links[:_UPSTREAM_SHOWN]
+        used = transaction.runs.with_ids([link.gate_id for link in links if link.gate_id])
+    used_by_partition = {one.partition: one for one in used}
     try:
         kept = _from_evidence(context, record)
     except Blocked as error:  # The run can still be rejected or revoked.
@@ -91,6 +95,7 @@ def _run_page(
         stands=stands,
         reruns=reruns,
         decisions=decisions,
+        upstream=[(link.partition, used_by_partition.get(link.partition)) for link in links],
         destination=target.path(record.partition.folder) if target else None,
         approvers=context.project.review_settings(record.dataset, record.settings)["approvers"],
         has_rows=bool(record.row_count) and record.has_files,

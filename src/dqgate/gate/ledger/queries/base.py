@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
-from sqlalchemy import Table, and_, func, select
+from sqlalchemy import Table, Text, and_, cast, func, literal_column, select
 from sqlalchemy.engine import Connection
 
 from dqgate.gate.ledger.records import STARTED, Record, RunStub
@@ -14,6 +14,9 @@ from dqgate.gate.partition import PartitionKey, as_of_text, last_as_of_text
 # Each partition joined to its newest run, and to the run that consumers get.
 LATEST = partitions.join(runs, partitions.c.latest == runs.c.number)
 CURRENT = partitions.join(runs, partitions.c.current == runs.c.number)
+
+# Data that the run is built on has been replaced. PostgreSQL cannot compare JSON but as text.
+HAS_STALE_CAUSES = cast(runs.c.stale_causes, Text) != literal_column("'[]'")
 
 
 @dataclass(frozen=True)

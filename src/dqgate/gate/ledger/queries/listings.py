@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
-from dqgate.gate.ledger.queries.base import LATEST, Queries, of_periods, within
+from dqgate.gate.ledger.queries.base import HAS_STALE_CAUSES, LATEST, Queries, of_periods, within
 from dqgate.gate.ledger.records import STARTED, FailedCheck
 from dqgate.gate.ledger.tables import decisions, partitions, runs
 from dqgate.gate.partition import PartitionKey
@@ -20,7 +20,7 @@ _SUMMARY = [
     for name in ("gate_id", "as_of", "part", "state", "status", "closed_day", "row_count")
 ]
 _NEWEST = (
-    select(*_SUMMARY, runs.c.failed_checks)
+    select(*_SUMMARY, runs.c.failed_checks, runs.c.stale_causes)
     .select_from(LATEST)
     .where(_OF_DATASET)
     .order_by(partitions.c.as_of.desc(), partitions.c.part)
@@ -59,10 +59,10 @@ _LAST_ARRIVALS = select(*_ARRIVAL).where(
 )
 _OUTCOME = (partitions.c.as_of, runs.c.state, runs.c.status, runs.c.closed_day)
 _OUTCOMES = (
-    select(*_OUTCOME, func.min(runs.c.gate_id), func.count())
+    select(*_OUTCOME, HAS_STALE_CAUSES, func.min(runs.c.gate_id), func.count())
     .select_from(LATEST)
     .where(_OF_DATASET, _IN_RANGE)
-    .group_by(*_OUTCOME)
+    .group_by(*_OUTCOME, HAS_STALE_CAUSES)
 )
 # In a subquery of its own, each end is one step in an index.
 _DATE_RANGE = select(
@@ -78,6 +78,7 @@ class DateOutcome(NamedTuple):
     state: str
     status: str
     closed_day: bool
+    has_stale_causes: bool
     gate_id: str  # of one of those runs
     parts: int
 

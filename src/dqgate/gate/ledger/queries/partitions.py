@@ -4,11 +4,19 @@ from dataclasses import asdict
 from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import func, insert, select, true, update
+from sqlalchemy import exists, func, insert, select, true, update
 
-from dqgate.gate.ledger.queries.base import CURRENT, LATEST, Queries, of_periods, on_date, within
+from dqgate.gate.ledger.queries.base import (
+    CURRENT,
+    HAS_STALE_CAUSES,
+    LATEST,
+    Queries,
+    of_periods,
+    on_date,
+    within,
+)
 from dqgate.gate.ledger.records import PartitionState
-from dqgate.gate.ledger.tables import datasets, incidents, partitions, runs
+from dqgate.gate.ledger.tables import datasets, dependencies, incidents, partitions, runs
 from dqgate.gate.partition import PartitionKey, as_of_text, day_of
 
 
@@ -177,8 +185,8 @@ class PartitionQueries(Queries):
             older = newest.where(partitions.c.as_of < as_of_text(min(found)))
         return sorted(found)
 
-    def recent_and_undecided(self, dataset: str, since: date) -> list[RunNumbers]:
-        """Returns the partitions from a date on, and older ones that await a decision."""
+    def recent_and_unsettled(self, dataset: str, since: date) -> list[RunNumbers]:
+        """Returns the partitions from a date on, and older ones that are undecided or stale."""
         own = partitions.c.dataset == dataset
         first = as_of_text(since)
         undecided = select(incidents.c.as_of).where(
@@ -187,8 +195,14 @@ class PartitionQueries(Queries):
             incidents.c.as_of < first,
         )
         numbers = select(partitions.c.latest, partitions.c.current).where(own)
-        return [
-            RunNumbers(*row)
-            for condition in (partitions.c.as_of >= first, partitions.c.as_of.in_(undecided))
-            for row in self._connection.execute(numbers.where(condition)).all()
+        queries = [
+            numbers.where(partitions.c.as_of >= first),
+            numbers.where(partitions.c.as_of.in_(undecided)),
         ]
+        # This reads all the dataset's current runs, so it is left out where none can be stale.
+        if self._connection.scalar(select(exists().where(dependencies.c.dataset == dataset))):
+            queries.append(
+                numbers.select_from(CURRENT).where(partitions.c.as_of < first, HAS_STALE_CAUSES)
+            )
+        rows = (row for query in queries for row in self._connection.execute(query).all())
+        return list({RunNumbers(*row) for row in rows})

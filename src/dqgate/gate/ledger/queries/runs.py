@@ -1,13 +1,14 @@
 """Runs: starting and finishing them, and finding them again."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from datetime import date
 from typing import Any
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import func, insert, select, tuple_, update
 
-from dqgate.gate.ledger.queries.base import Queries, within
+from dqgate.gate.ledger.queries.base import Queries, on_date, within
 from dqgate.gate.ledger.records import (
     STARTED,
     FailedCheck,
@@ -91,18 +92,24 @@ class RunQueries(Queries):
         self,
         *,
         dataset: str | None,
-        as_of: str | None,
+        day: date | None,
+        periods: Mapping[str, str],
         state: State | None,
         before: int | None,
         limit: int,
     ) -> list[Record]:
-        """Returns the newest runs that match. `before` is a run's number, and None matches all."""
+        """Returns the newest runs that match. None matches all, and `before` is a run's number.
+
+        A dataset in `periods` must have that `as_of`, in place of the `day`.
+        """
         query = select(runs.c.number)
         query = query.where(runs.c.state == state if state else runs.c.state != STARTED)
         if dataset is not None:
             query = query.where(runs.c.dataset == dataset)
-        if as_of is not None:
-            query = query.where(runs.c.as_of == as_of)
+        if day is not None:
+            of_day = on_date(runs, day) & runs.c.dataset.not_in(periods)
+            of_period = tuple_(runs.c.dataset, runs.c.as_of).in_(list(periods.items()))
+            query = query.where(of_day | of_period if periods else of_day)
         if before is not None:
             query = query.where(runs.c.number < before)
         page = query.order_by(runs.c.number.desc()).limit(limit).correlate(None)
