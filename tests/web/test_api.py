@@ -205,7 +205,7 @@ def test_a_ledger_that_is_too_new_is_no_missing_run():
     gate = dqgate.Gate()
     gate_id, api = run(gate).gate_id, Api(gate)
     with gate._service.context.ledger.connection(write=True) as connection:
-        connection.exec_driver_sql("UPDATE dqgate_version SET version_num = '2'")
+        connection.exec_driver_sql("UPDATE dqgate_version SET version_num = '999'")
     for path, status in ((f"/api/runs/{gate_id}", 400), (f"/runs/{gate_id}", 409)):
         reply = api.client.get(path)
         assert (reply.status_code, "Upgrade dqgate" in reply.text) == (status, True)
