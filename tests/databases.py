@@ -51,15 +51,22 @@ SQL_TYPES = {
     "timestamp[us, tz=UTC]": "timestamptz",
 }
 PASSWORD = "server-pa55word"
+# These suit many short queries on few cores. A JVM passes over an option that it does not have.
+JVM_OPTIONS = " ".join(
+    [
+        "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions",
+        "-XX:-BytecodeVerificationRemote -XX:TieredStopAtLevel=1",
+        "-XX:ReservedCodeCacheSize=256m",  # The line above would lower it to 48 MB.
+        "-XX:+UseSerialGC -Xmn256m -XX:MetaspaceSize=256m",
+    ]
+)
 
 
 @pytest.fixture(scope="session")
-def postgres():
-    """Returns a function that makes an empty database and gives its URL."""
+def postgres_server():
+    """Starts a server, and returns its URL without a database."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     programs = Path(program("initdb", *debian)).resolve().parent
-    import psycopg
-
     folder, port = Path(tempfile.mkdtemp(prefix="dqgate-pg-")), free_port()
     user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
     (folder / "password").write_text(PASSWORD)
@@ -86,18 +93,32 @@ def postgres():
     )
     settings = f"-p {port} -h 127.0.0.1 -k {folder} -F -c autovacuum=off -c full_page_writes=off"
     call("pg_ctl", "start", "-w", "-l", folder / "log", "-o", settings)
-    server = f"postgresql://dq:{PASSWORD}@127.0.0.1:{port}"
+    yield f"postgresql://dq:{PASSWORD}@127.0.0.1:{port}"
+    call("pg_ctl", "stop", "-m", "immediate")
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """Returns a function that makes an empty database and gives its URL."""
+    import psycopg
+
+    names = []
+
+    def execute(statement):
+        with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
 
     def new_database(copy_of=None):
         name = f"d{uuid.uuid4().hex}"
         template = copy_of.rpartition("/")[2] if copy_of else "template1"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        return f"{server}/{name}"
+        execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        names.append(name)
+        return f"{postgres_server}/{name}"
 
     yield new_database
-    call("pg_ctl", "stop", "-m", "immediate")
-    shutil.rmtree(folder)
+    for name in names:  # A database that is dropped soon is never written to the disk.
+        execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def spark_builder(master, folder):
@@ -110,7 +131,7 @@ def spark_builder(master, folder):
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # queries here are short
+        "spark.driver.extraJavaOptions": JVM_OPTIONS,
         "spark.driver.memory": "3g",  # The parser's cache grows with each long statement.
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",

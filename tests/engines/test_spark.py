@@ -25,7 +25,7 @@ EXPECTED = [(10, 1000), (100, 1000), (990, 1000)]
 CLUSTER = f"""
 import json, pathlib, sys
 import dqgate
-from databases import spark_builder
+from databases import JVM_OPTIONS, spark_builder
 builder = spark_builder("local-cluster[2,1,1024]", pathlib.Path("warehouse").absolute())
 spark = builder.config(map={{
     "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
@@ -34,7 +34,7 @@ spark = builder.config(map={{
     "spark.scheduler.minRegisteredResourcesRatio": "1",
     "spark.scheduler.maxRegisteredResourcesWaitingTime": "120s",
     "spark.cores.max": "2",
-    "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+    "spark.executor.extraJavaOptions": JVM_OPTIONS,
 }}).getOrCreate()
 report = dqgate.check(spark.sql({ROWS!r}), {CHECKS!r})
 executors = spark._jsc.sc().statusStore().executorList(True)
