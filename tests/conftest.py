@@ -7,12 +7,14 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-from databases import place, postgres, spark  # noqa: F401
+from databases import place, postgres, postgres_server, spark  # noqa: F401
 from dqgate.cli import run
 from support import SEED
 
 # These run in environments of their own.
 collect_ignore = ["integrations/airflow", "integrations/prefect"]
+# At the end of a run, a test of minutes would leave the other workers idle.
+RUN_FIRST = ("test_differential.py", "test_packaging.py")
 
 settings.register_profile(
     "seeded",
@@ -36,6 +38,7 @@ def pytest_collection_finish():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Marks the tests as long that a fixture makes so. A long test is also a slow one."""
+    items.sort(key=lambda item: item.path.name not in RUN_FIRST)
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         # One short file stays on a PostgreSQL ledger, so that `make test` tries that too.
