@@ -19,6 +19,7 @@ PROJECT = Path("dqgate.yaml")
 NEW = {"data": "in/{as_of}.csv", "suite": "dq/suites/new.yaml"}
 
 
+@pytest.mark.slow
 def test_two_datasets_are_added_and_then_run_together(cli):
     for day in ("2026-02-11", "2026-02-12"):
         csv(ROWS, f"in/orders/{day}.csv")

@@ -34,6 +34,7 @@ def exported(cli, data, checks, *flags):
     return list(DictReader(done.out.splitlines()))
 
 
+@pytest.mark.slow
 @on("duckdb", "sqlite", "postgres")  # The conformance kit has a case for the others.
 @pytest.mark.parametrize("kind", [pa.decimal128(12, 2), pa.float64()], ids=str)
 def test_a_difference_within_either_passes_and_is_exact_at_the_limit(place, kind):
@@ -142,6 +143,7 @@ def test_the_column_at_fault_is_shown_however_many_come_before_it():
     assert list(sample.items())[-2:] == [("c19", 1), ("truth.c19", 2)]
 
 
+@pytest.mark.slow
 def test_values_of_each_type_are_shown_on_each_engine(place):
     def table(n):
         moment = datetime(2026, 2, n, 8, tzinfo=UTC)
