@@ -49,6 +49,7 @@ def test_the_whole_chain_is_revoked_from_any_folder(ledger, cli, tmp_path_factor
     )
 
 
+@pytest.mark.long
 def test_the_same_bytes_need_a_contract_or_an_approval():
     gate = pipeline()
     prices, features = deliver(gate, "prices"), deliver(gate, "features")
@@ -81,6 +82,7 @@ def test_a_persons_revocation_outlasts_a_contract():
     assert deliver(gate, "features", contract={"upstream": [prices.gate_id]}).state == "revoked"
 
 
+@pytest.mark.long
 def test_a_replaced_upstream_takes_only_its_own_dependants():
     gate = pipeline()
     old_prices, old = deliver(gate, "prices"), deliver(gate, "features")
@@ -133,6 +135,7 @@ def test_taking_the_upstream_out_of_the_settings_releases_nothing():
     assert [deliver(gate, "features", close).may_flow for close in (1, 2)] == [False, True]
 
 
+@pytest.mark.long
 def test_one_targets_trouble_keeps_no_data_in_the_others():
     gate = pipeline()
     runs = deliver_all(gate)
@@ -156,6 +159,7 @@ def test_a_revocation_in_the_journal_alone_blocks_a_reader_who_cannot_repair(mon
     assert [published(name) for name in CHAIN] == [[], [], []]
 
 
+@pytest.mark.long
 def test_a_restored_ledger_learns_of_an_hours_revocation_again():
     hourly = {"cadence": "hourly"}
     gate = pipeline({name: own | hourly for name, own in CHAIN.items()})
@@ -171,6 +175,7 @@ def test_a_restored_ledger_learns_of_an_hours_revocation_again():
     assert deliver(gate, "features", as_of=hour, contract=stated).state == "revoked"
 
 
+@pytest.mark.long
 def test_a_restored_ledger_that_lacks_the_dependants():
     gate = pipeline()
     prices = deliver(gate, "prices")

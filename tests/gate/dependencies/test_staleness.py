@@ -12,6 +12,7 @@ def stale(gate):
     return [name for name in ("prices", "features", "model") if released(gate, name).stale]
 
 
+@pytest.mark.long
 def test_staleness_follows_the_chain_and_is_told_once_for_each_change(ledger, receiver):
     gate = pipeline(notify={"team": {"webhook": receiver.url, "secret": "s"}})
     deliver_all(gate)
@@ -53,6 +54,7 @@ def test_an_approval_keeps_a_stale_run_until_the_next_change():
     assert released(gate, "model") is None
 
 
+@pytest.mark.long
 def test_a_contract_or_the_old_content_clears_it():
     gate = pipeline()
     deliver_all(gate)

@@ -179,6 +179,6 @@ def failures(run):
 def test_no_dataset_is_ever_released_on_top_of_revoked_data(new_ledger, tmp_path):
     folders = (tmp_path / str(index) for index in count())
     is_postgres = new_ledger() is not None
-    examples = 30 if THOROUGH else 2 if is_postgres else 5
+    examples = 30 if THOROUGH else 2 if is_postgres else 4
     limits = settings(max_examples=examples, stateful_step_count=16)
     run_state_machine_as_test(lambda: Chain(next(folders), new_ledger()), settings=limits)

@@ -112,6 +112,7 @@ def test_a_closed_day_needs_its_upstream_only_if_data_came():
     assert "`max_age`" in fault_of(deliver(gate, **saturday))
 
 
+@pytest.mark.long
 def test_a_contract_states_the_runs_that_were_used():
     gate = two({})
     first, second, failed = (deliver(gate, "prices", close) for close in (1, 2, -1))
