@@ -69,13 +69,20 @@ class DuckEngine(Engine):
         )
         defaults = "SELECT current_setting('memory_limit'), current_setting('threads')"
         self._limits = resources.share(*self.execute(defaults).rows[0])
-        self.execute(f"SET memory_limit = '{self._limits.memory}B'")
-        self.execute(f"SET threads = {self._limits.threads}")
-        # Left alone, the zone and the calendar would be the host's.
-        self.execute(f"SET TimeZone = {literal(timezone)}; SET Calendar = 'gregorian'")
-        self.execute("SET enable_progress_bar = false")
-        # Reading ahead is for remote files, and wasted on a query that stops at its first rows.
-        self.execute("SET disable_parquet_prefetching = true")
+        self._set(
+            f"memory_limit = '{self._limits.memory}B'",
+            f"threads = {self._limits.threads}",
+            # Left alone, the zone and the calendar would be the host's.
+            f"TimeZone = {literal(timezone)}",
+            "Calendar = 'gregorian'",
+            "enable_progress_bar = false",
+            # Reading ahead is for remote files, and wasted on a query that stops at its first rows.
+            "disable_parquet_prefetching = true",
+        )
+
+    def _set(self, *settings: str) -> None:
+        """Changes settings in their order. One call for all is quicker than one for each."""
+        self.execute("; ".join(f"SET {setting}" for setting in settings))
 
     def __enter__(self) -> Self:
         return self
@@ -113,8 +120,11 @@ class DuckEngine(Engine):
 
     def confine(self, paths: Iterable[str]) -> None:
         """Locks all settings, and all files but these. It must be called before a suite's SQL."""
-        self.execute(f"SET allowed_paths = [{literals(paths)}]")
-        self.execute("SET enable_external_access = false; SET lock_configuration = true")
+        self._set(
+            f"allowed_paths = [{literals(paths)}]",
+            "enable_external_access = false",
+            "lock_configuration = true",
+        )
 
     def execute(self, statement: str) -> QueryResult:
         """Runs any statement. Unlike a query through `fetch`, it is not shown by `--explain`."""
