@@ -201,12 +201,14 @@ def prepared(
     data, suite, options = request.data, request.suite, request.options
     if request.dataset is not None or _refers_to_a_dataset(options):
         from dqgate.gate.runs.jobs import Batch
+        from dqgate.gate.runs.kept_tables import as_a_run_reads_it
         from dqgate.gate.service import GateService
 
         gate = gate or GateService(request.store, request.ledger, progress)
         batch = Batch.named(gate.context, request.dataset, request.as_of, request.part)
         with ExitStack() as stack:
-            yield gate.prepare(batch, data, suite, options, stack), batch.history(gate.context)
+            job = gate.prepare(batch, data, suite, options, stack)
+            yield as_a_run_reads_it(job, stack), batch.history(gate.context)
         return
     if data is None:
         raise UsageError("give DATA, or a --dataset that has `data` in dqgate.yaml")
@@ -222,4 +224,5 @@ def prepared(
 
 def _refers_to_a_dataset(options: RunOptions) -> bool:
     refs = options.ref or {}
-    return any(isinstance(data, str) and data.startswith("dataset:") for data in refs.values())
+    texts = (data for data in refs.values() if isinstance(data, str))
+    return any(text.startswith(("dataset:", "previous:")) for text in texts)

@@ -20,10 +20,13 @@ _LISTED_FIRST = (
     "referential",
     "temporal",
     "series",
+    "previous",
     "history",
     "drift",
     "anomaly",
 )
+# These names were free when plugins could first be written, so a plugin's type wins over them.
+_PLUGIN_WINS = ("change_from_previous", "unchanged")
 
 
 def _built_in_classes() -> Iterator[type[Check]]:
@@ -58,7 +61,7 @@ def type_names() -> list[str]:
 
 def check_type(name: str) -> type[Check]:
     """Returns a type's class. Raises `ValueError` if there is none, or it does not load."""
-    if name in BUILT_IN:
+    if name in BUILT_IN and name not in _PLUGIN_WINS:
         return BUILT_IN[name]
     from importlib.metadata import entry_points
 
@@ -72,6 +75,8 @@ def check_type(name: str) -> type[Check]:
         if not (isinstance(found, type) and issubclass(found, Check)):
             raise ValueError(f"check type {name!r} ({entry.value}) is not a dqgate.checks.Check")
         return found
+    if name in BUILT_IN:
+        return BUILT_IN[name]
     raise ValueError(f"unknown check type {name!r}. {closest(name, type_names())}")
 
 
@@ -81,3 +86,11 @@ def traits_of(name: str) -> TypeTraits:
         return check_type(name).type_traits
     except ValueError:
         return Check.type_traits
+
+
+def is_built_in(name: str) -> bool:
+    """Returns whether a type's name stands for a check of dqgate's own, and not a plugin's."""
+    try:
+        return check_type(name) is BUILT_IN.get(name)
+    except ValueError:
+        return False

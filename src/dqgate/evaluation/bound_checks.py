@@ -7,6 +7,7 @@ from typing import Any
 from dqgate import expr
 from dqgate.checks.base import Context, Skip, from_suite
 from dqgate.checks.measures import EVERY_ROW, Measure, Rows, of_nothing
+from dqgate.checks.previous_tables import steps_back
 from dqgate.columns import EVERY_COLUMN, NUMERIC, TEMPORAL, Column, Need, loose
 from dqgate.engines.execution.groups import in_order
 from dqgate.errors import RunError
@@ -93,13 +94,16 @@ class BoundCheck:
         return values
 
 
-def bind(spec: CheckSpec, context: Context, unreadable_refs: Mapping[str, str]) -> BoundCheck:
-    """Binds a check to the context's batch. `unreadable_refs` gives the cause for each such ref."""
+def bind(
+    spec: CheckSpec, context: Context, unavailable_refs: Mapping[str, Exception]
+) -> BoundCheck:
+    """Binds a check to the context's batch.
+
+    `unavailable_refs` has an error for each ref that cannot be read, or a `Skip` if it has no data.
+    """
     try:
         _require_columns(spec, context)
-        for name in spec.refs():
-            if name in unreadable_refs:
-                raise LookupError(unreadable_refs[name])
+        _require_refs(spec, context, unavailable_refs)
         context = replace(context, by=tuple(context[name] for name in spec.by or ()))
         where = from_suite(spec.filter, context) if spec.filter else expr.TRUE
         measures = measures_of(spec.params, context)
@@ -108,6 +112,18 @@ def bind(spec: CheckSpec, context: Context, unreadable_refs: Mapping[str, str]) 
         raise
     except Exception as error:  # A plugin's bug, too, takes down only its own check.
         return BoundCheck(spec, context, error=error)
+
+
+def _require_refs(spec: CheckSpec, context: Context, unavailable: Mapping[str, Exception]) -> None:
+    """Raises `LookupError` or `Skip` unless each table that the check reads is there."""
+    causes = [unavailable[name] for name in spec.refs() if name in unavailable]
+    if causes:  # That one table is absent must not hide that another is damaged.
+        raise min(causes, key=lambda cause: isinstance(cause, Skip))
+    for table, read in spec.refs().items():
+        if spec.if_present and steps_back(table) and not spec.params.sql_from_suite():
+            needed = (name for name in spec.params.needs() if name in read)
+            if absent := [name for name in needed if name not in context.refs[table].columns]:
+                raise Skip(f"no column {some(absent)} in {table}")
 
 
 def _require_columns(spec: CheckSpec, context: Context) -> None:

@@ -18,6 +18,7 @@ from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.given_baseline import GivenBaseline
 from dqgate.evaluation.history import Earlier, History, Memory
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.judging.earlier_remarks import with_earlier_named
 from dqgate.evaluation.judging.judge import EarlierBatches, Judge, error_judgement, with_objection
 from dqgate.evaluation.judging.results import Judgement, check_result
 from dqgate.evaluation.loading.connections import Engines
@@ -72,7 +73,7 @@ def _evaluate(job: Job, tables: Tables, history: History | None, local: DuckEngi
         periods=job.periods,
     )
     specs = [spec for spec in job.checks if not isinstance(spec.params, FIXED_GUARDS)]
-    checks = [bind(spec, context, tables.unreadable_refs) for spec in specs]
+    checks = [bind(spec, context, tables.unavailable_refs) for spec in specs]
 
     measurer = _measure(job, tables, checks)
     rows = measurer.results.rows()
@@ -92,6 +93,7 @@ def _evaluate(job: Job, tables: Tables, history: History | None, local: DuckEngi
     if not is_closed_day:
         _add_samples(job, judgements, sampler)
         judgements = {check: with_objection(check, one) for check, one in judgements.items()}
+    judgements = {check: with_earlier_named(check, one, job) for check, one in judgements.items()}
     if job.suite.causes:
         add_causes(job, judgements, sampler, history, memories)
 

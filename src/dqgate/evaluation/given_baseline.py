@@ -43,7 +43,7 @@ class GivenBaseline:
         if job.as_of_time and isinstance(start, datetime) and start.tzinfo:
             self._start = start
             context = replace(context, as_of_time=start)
-        self._checks = {spec.name: bind(spec, context, tables.unreadable_refs) for spec in specs}
+        self._checks = {spec.name: bind(spec, context, tables.unavailable_refs) for spec in specs}
         requests = [request for check in self._checks.values() for request in check.requests()]
         measurer = Measurer(engine, table)
         # A suite's SQL calls its table `data`, so that name means the baseline for these scans.

@@ -8,6 +8,7 @@ from typing import Any
 from dqgate.checks.builtin.guards import GUARDS
 from dqgate.columns import Need
 from dqgate.engines.resources import Resources
+from dqgate.evaluation.earlier_data import EarlierData
 from dqgate.evaluation.filter_variables import with_values
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
@@ -45,6 +46,7 @@ class Job:
     # What the report says about the call.
     reported_options: dict[str, Any]
     notes: tuple[str, ...]  # on what the call gave and the run does not use
+    warnings: tuple[str, ...] = ()
 
     # What the run may use.
     timeout: float | None  # in seconds, for all queries together
@@ -92,6 +94,16 @@ class Job:
         written = (check.params.sql_from_suite() for check in self.checks)
         parameters = [sql.parsed for sql in written if sql]
         return parameters + [check.filter for check in self.checks if check.filter]
+
+    @property
+    def earlier_refs(self) -> dict[str, EarlierData]:
+        """The refs that hold earlier partitions, with the table `previous` if a check reads it."""
+        return {name: ref for name, ref in self.refs.items() if isinstance(ref, EarlierData)}
+
+    @property
+    def reads_own_partitions(self) -> bool:
+        """Whether it reads earlier partitions of its own dataset, as the next run then will."""
+        return any(table.dataset is None for table in self.earlier_refs.values())
 
     @property
     def sources(self) -> list[Source]:

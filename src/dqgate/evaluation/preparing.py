@@ -6,13 +6,23 @@ from dataclasses import replace
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
+from dqgate.checks.previous_tables import steps_back
 from dqgate.columns import loose
 from dqgate.engines.resources import Resources
 from dqgate.errors import UsageError
+from dqgate.evaluation.earlier_data import (
+    BatchReading,
+    EarlierData,
+    FindEarlier,
+    OwnPartitions,
+    no_history,
+)
+from dqgate.evaluation.earlier_refs import earlier_refs, previous_tables_of
 from dqgate.evaluation.filter_variables import variables_in, with_values
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.errors import masked_while_finding
 from dqgate.evaluation.masking.jobs import masked_job
+from dqgate.evaluation.overrides import with_overrides
 from dqgate.evaluation.parsing import parse_clock, parse_date, parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress, quiet
@@ -22,7 +32,7 @@ from dqgate.sources.base import Source
 from dqgate.sources.opening import find_source
 from dqgate.sources.table import as_table
 from dqgate.suite.model import Suite, SuiteLike
-from dqgate.suite.reading import ColumnSpec, Reading
+from dqgate.suite.reading import Reading
 from dqgate.wording import printable
 
 _DATABASE_TIMEOUT = 3600  # in seconds
@@ -46,12 +56,14 @@ def prepare_job(
     as_of_time: datetime | None = None,
     periods: Periods | None = None,
     part: str | None = None,
+    find_earlier: FindEarlier = no_history,
     progress: Progress = quiet,
 ) -> Job:
     """Returns the job of a call. Raises `UsageError`, or `RunError` if data cannot be found.
 
     `as_of_time` is the start of the partition's period, where that is shorter than a day, and
-    `periods` are then those of its dataset.
+    `periods` are then those of its dataset. `find_earlier` is asked for the partitions before the
+    batch only if the suite or a ref needs them.
     """
     # The arguments come first, so that a wrong call is reported even where a file is missing.
     suite = Suite.load(suite).with_vars(options.var)
@@ -62,7 +74,7 @@ def prepare_job(
     options = with_paths_filled(options, paths)
     now = parse_clock(options.now, suite.zone)
     where = None if options.where is None else parse_row_filter(with_values(options.where, suite))
-    reading = _with_overrides(suite, options.column or {}, options.constant or {})
+    reading = with_overrides(suite, options.column or {}, options.constant or {})
     refs = _named_refs(suite, options.ref or {})
     if options.timeout is not None and not 0 < options.timeout < 1e9:
         raise UsageError("--timeout takes a number of seconds above 0")
@@ -71,6 +83,8 @@ def prepare_job(
     readings = [reading, *suite.refs.values()]
     with masked_while_finding(readings, [data, options.baseline, *refs.values()]):
         sources = _find_sources(data, refs, options)
+        as_the_batch = BatchReading(reading, where)
+        sources.refs.update(earlier_refs(suite, refs, sources.baseline, as_the_batch, find_earlier))
     for source in sources.all():
         if source.own_filter is not None:
             # A wrong one is refused before anything is read.
@@ -114,44 +128,21 @@ def with_paths_filled(options: RunOptions, paths: PathValues) -> RunOptions:
     )
 
 
-def _with_overrides(
-    suite: Suite, column: Mapping[str, str], constant: Mapping[str, Any]
-) -> Reading:
-    """Returns how the suite reads data, after the call's `--column` and `--constant`."""
-    if both := column.keys() & constant.keys():
-        raise UsageError(f"{min(both)} is given both as a column and as a constant")
-    changes: dict[str, dict[str, Any]] = {}
-    for name, source in column.items():
-        changes[name] = {"sources": (source,), "value": None, "from_path": None, "optional": False}
-    for name, value in constant.items():
-        changes[name] = {"value": "" if value is None else str(value)}
-    columns = dict(suite.columns)
-    for given_name, change in changes.items():
-        name = declared_name(given_name, columns)
-        before = columns.get(name, ColumnSpec.model_construct())
-        columns[name] = before.model_copy(update=change).replacing(before)
-    return Reading.model_construct(read=suite.read, columns=columns)
-
-
-def declared_name(name: str, columns: Mapping[str, Any]) -> str:
-    """Returns how a suite's `columns` spell a name, or the name itself if they lack it."""
-    if name in columns:
-        return name
-    return next((declared for declared in columns if loose(declared) == loose(name)), name)
-
-
 def _named_refs(suite: Suite, ref: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the refs by their names in lower case. Each ref that a check reads must be there."""
     refs = {name.lower(): data for name, data in ref.items()}
     if len(refs) < len(ref):
         raise UsageError("two names of --ref differ only in letter case, which SQL does not see")
-    for name in refs:
+    for name, data in refs.items():
+        if isinstance(data, EarlierData) and steps_back(name):  # It is from a recorded run.
+            continue
         if name == "data" or not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
             raise UsageError(f"--ref cannot be named {name!r}; use a word other than data")
     enabled = [check for check in suite.checks if check.enabled]
+    known = {*refs, *previous_tables_of(suite, refs)}
     for check in enabled:
         for name in check.refs():
-            if name not in refs:
+            if name not in known:
                 raise UsageError(f"check {check.name!r} reads {name}: give --ref {name}=DATA")
     return refs
 
@@ -159,7 +150,11 @@ def _named_refs(suite: Suite, ref: Mapping[str, Any]) -> dict[str, Any]:
 def _find_sources(data: Any, refs: Mapping[str, Any], options: RunOptions) -> _Sources:
     """Finds the batch, and then the others, which may be tables in the batch's database."""
     batch = find_source(as_table(data, options.table, options.query) or data)
-    found_refs = {name: find_source(batch.neighbour(ref)) for name, ref in refs.items()}
+    found_refs = {
+        name: find_source(batch.neighbour(ref))
+        for name, ref in refs.items()
+        if not isinstance(ref, OwnPartitions)
+    }
     baseline = None
     if options.baseline is not None:
         baseline = find_source(batch.neighbour(options.baseline))

@@ -9,6 +9,7 @@ from dqgate.checks.builtin.guards import Readable
 from dqgate.errors import Unreadable
 from dqgate.evaluation.errors import unreadable_message
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.judging.earlier_remarks import notes_on_earlier
 from dqgate.evaluation.judging.results import check_result
 from dqgate.periods import utc_text
 from dqgate.reports.model import CheckResult, Report, Summary
@@ -60,7 +61,8 @@ def build_report(
         suite_git_commit=git_commit(job.suite),
         source=job.data.label,
         options=job.reported_options,
-        notes=[*job.notes, *notes],
+        notes=[*notes_on_earlier(job), *job.notes, *notes],
+        warnings=list(job.warnings),
         created_at=datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z"),
         dqgate_version=__version__,
         duckdb_version=duckdb.__version__,

@@ -5,7 +5,14 @@ These functions read and write nothing. `transitions.py` applies their answers t
 
 from collections.abc import Collection, Sequence
 
-from dqgate.gate.ledger.records import Decision, PartitionState, Record, Revocation, State
+from dqgate.gate.ledger.records import (
+    COMPARED_WITH,
+    Decision,
+    PartitionState,
+    Record,
+    Revocation,
+    State,
+)
 from dqgate.reports.model import Report
 
 # For each decision, the states of the runs on which it can be made.
@@ -50,9 +57,11 @@ def is_same_data(revoked: Record | Revocation, other: Record) -> bool:
     if (revoked.content_hash, revoked.template_hash) != (other.content_hash, other.template_hash):
         return False
     # Data that was revoked although it passed stays revoked, whatever a rerun's flags or warnings.
-    # So does data whose failures may differ only through variables, or through its upstream.
+    # So does data whose failures may differ only through variables, through its upstream, or
+    # through the earlier partitions that it is compared with.
     has_other_variables = revoked.suite_hash != other.suite_hash
-    return revoked.status != "FAIL" or has_other_variables or revoked.has_upstream
+    depends_on_more = revoked.has_upstream or COMPARED_WITH in other.settings
+    return revoked.status != "FAIL" or has_other_variables or depends_on_more
 
 
 def is_revoked_by(revocation: Revocation, run: Record) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from dqgate.checks.base import RowCheck
-from dqgate.checks.registry import BUILT_IN
+from dqgate.checks.registry import is_built_in
 from dqgate.columns import EVERY_COLUMN, loose
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.diagnosis.segments import IN_FILE
@@ -171,7 +171,7 @@ class _Masker:
             return True
         if spec is None:  # The suite does not list it, so it is a guard.
             return False
-        if check.type not in BUILT_IN or any(map(self._is_masked, spec.by or ())):
+        if not is_built_in(check.type) or any(map(self._is_masked, spec.by or ())):
             return True
         if spec.params.type_traits.names_headers:
             return self.in_doubt
@@ -184,7 +184,9 @@ class _Masker:
     def _samples(
         self, samples: list[dict[str, Any]], check: CheckResult, spec: CheckSpec | None
     ) -> list[dict[str, Any]]:
-        if spec is None or not (spec.params.type_traits.runs_a_query or check.type not in BUILT_IN):
+        if spec is None or not (
+            spec.params.type_traits.runs_a_query or not is_built_in(check.type)
+        ):
             return list(map(self._row, samples))
         names = list(samples[0])
         sql = spec.params.sql_from_suite()

@@ -1,6 +1,6 @@
 """Judges past batches in order, each against those before it, as the gate would have."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from dqgate.checks.by_period import BatchPeriod
 from dqgate.errors import NoSuchData
+from dqgate.evaluation.earlier_data import EarlierPartition, EarlierPartitions, FindEarlier, Gap
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.history import Earlier, as_earlier_period, earlier_day, memory_key
 from dqgate.evaluation.job import Job
@@ -73,6 +74,35 @@ class _ReplayedHistory:
         raise NoSuchData("a replay keeps no rows")
 
 
+class _ReplayedRows:
+    """The data of one part's batches so far, of which consumers would have got those that pass."""
+
+    def __init__(self) -> None:
+        self._released: deque[tuple[EarlierPartition, int]] = deque()  # with the failures before
+        self._failed: list[str] = []
+        self._most_wanted = 1
+
+    def add(self, job: Job, report: Report) -> None:
+        partition = EarlierPartition(
+            data=job.data, day=job.as_of, time=job.as_of_time, part=job.part, options=report.options
+        )
+        if not report.passed:
+            self._failed.append(partition.when)
+        elif not report.summary.closed_day:
+            self._released.appendleft((partition, len(self._failed)))
+            if len(self._released) > self._most_wanted:  # This frees what was downloaded for it.
+                self._released.pop()
+
+    def newest(self, count: int) -> EarlierPartitions:
+        self._most_wanted = count
+        return EarlierPartitions(
+            [
+                replace(partition, gap=Gap(undecided=tuple(self._failed[failed_before:])))
+                for partition, failed_before in self._released
+            ]
+        )
+
+
 def replay(
     batches: Sequence[PastBatch],
     suite: Suite,
@@ -82,6 +112,7 @@ def replay(
 ) -> Reports:
     """Returns the report of each batch that has data."""
     sound: dict[str | None, dict[str, _Judged]] = defaultdict(dict)  # by part
+    rows: dict[str | None, _ReplayedRows] = defaultdict(_ReplayedRows)
     reports = {}
     suite = suite.model_copy(update={"causes": False})
     for done, batch in enumerate(batches):
@@ -91,16 +122,24 @@ def replay(
         key = BatchKey.of(batch)
         history = _ReplayedHistory(sound[batch.part], BatchPeriod.of(periods, batch.time))
         with ExitStack() as stack:
-            job = _job(batch, suite, periods, options_of(batch, stack))
+            job = _job(batch, suite, periods, options_of(batch, stack), rows[batch.part].newest)
             with evaluate(job, history) as evaluation:
                 report = reports[key] = evaluation.report
                 # Only PASS and WARN are baselines, as nobody can approve a FAIL.
                 if report.passed and not report.summary.closed_day:
                     sound[batch.part][key.as_of] = _Judged(batch, report, evaluation.memories)
+            if job.reads_own_partitions:
+                rows[batch.part].add(job, report)
     return reports
 
 
-def _job(batch: PastBatch, suite: Suite, periods: Periods | None, options: RunOptions) -> Job:
+def _job(
+    batch: PastBatch,
+    suite: Suite,
+    periods: Periods | None,
+    options: RunOptions,
+    find_earlier: FindEarlier,
+) -> Job:
     # The suite of --against may be from before a variable was declared.
     var = {name: value for name, value in (options.var or {}).items() if name in suite.vars}
     return prepare_job(
@@ -111,4 +150,5 @@ def _job(batch: PastBatch, suite: Suite, periods: Periods | None, options: RunOp
         as_of_time=batch.time,
         periods=periods,
         part=batch.part,
+        find_earlier=find_earlier,
     )

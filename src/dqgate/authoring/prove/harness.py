@@ -15,6 +15,7 @@ from dqgate.checks.hints import ProofContext, ProofHints
 from dqgate.columns import EVERY_COLUMN, Column
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError
+from dqgate.evaluation.earlier_data import BatchReading, EarlierData, EarlierPartition
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.history import Earlier, Memory, memory_key
 from dqgate.evaluation.job import Job
@@ -117,9 +118,33 @@ class Harness:
         [row] = self.engine.fetch(f"SELECT {select} FROM {self.sample.scan} {rest}").rows
         return row
 
-    def run(self, checks: Sequence[CheckSpec], fault: Fault, copy: Copy) -> Results:
-        """Returns the results of the checks, and of failed guards, on a copy with a fault."""
-        job = replace(with_checks(self._on_copy, checks), data=copy.broken(fault))
+    def previous_tables(self, spec: CheckSpec) -> list[EarlierData]:
+        """Returns the tables such as `previous` that a check reads."""
+        tables = (self.job.earlier_refs.get(name) for name in spec.refs())
+        return [table for table in tables if table and table.read_as]
+
+    def _refs(self, copy: Copy, is_repeated: bool) -> dict[str, Source]:
+        """Returns the refs, with the healthy copy in place of each previous table that is absent.
+
+        With `is_repeated`, it takes the place of the others too.
+        """
+        refs = dict(self.job.refs)
+        for name, table in self.job.earlier_refs.items():
+            if table.read_as and (is_repeated or not table.partitions):
+                healthy = EarlierPartition(data=copy.broken(NO_FAULT), day=self.today)
+                read_as = BatchReading(self._on_copy.reading, where=None)
+                refs[name] = EarlierData.of("the healthy data", [healthy], read_as=read_as)
+        return refs
+
+    def run(
+        self, checks: Sequence[CheckSpec], fault: Fault, copy: Copy, is_repeated: bool = False
+    ) -> Results:
+        """Returns the results of the checks, and of failed guards, on a copy with a fault.
+
+        With `is_repeated`, the earlier partitions hold the healthy rows of this same batch.
+        """
+        job = with_checks(self._on_copy, checks)
+        job = replace(job, data=copy.broken(fault), refs=self._refs(copy, is_repeated))
         with evaluate(job, self._histories[copy]) as evaluation:
             if fault is NO_FAULT:
                 self._histories[copy].memories |= evaluation.memories

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dqgate.api import CheckRequest, prepared
 from dqgate.authoring.prove.copies import Copy
-from dqgate.authoring.prove.faults import Fault
+from dqgate.authoring.prove.faults import NO_FAULT, Fault
 from dqgate.authoring.prove.harness import STEADY_DAYS, Harness, Results, with_checks
 from dqgate.authoring.prove.model import CheckProof, FaultResult, Proof
 from dqgate.authoring.prove.realistic import RealisticFault, column_stats, realistic_faults
@@ -26,7 +26,7 @@ from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.errors import masked_errors
 from dqgate.evaluation.masking.paths import path_mask
 from dqgate.evaluation.progress import Progress, quiet
-from dqgate.reports.model import Report
+from dqgate.reports.model import CheckResult, Report
 from dqgate.suite.model import CheckSpec
 from dqgate.wording import counted, some
 
@@ -132,6 +132,9 @@ class Trial:
         )
         if not healthy.passed:
             return replace(proof, result="already_failing", reason=healthy.message)
+        if repeated := self._failure_on_a_repeated_batch(spec):
+            text = "the same rows as in the partitions before"
+            return replace(proof, result="proven", reason=text, message=repeated.message)
         if not control.passed:
             return replace(proof, reason="it was not tried: it fails on the unbroken, typed copy")
         if control.outcome == "skipped":
@@ -148,6 +151,16 @@ class Trial:
         if reason:
             return replace(proof, result="cannot_fail", reason=reason)
         return replace(proof, reason=f"no fault that was tried made it fail ({tried} tried)")
+
+    def _failure_on_a_repeated_batch(self, spec: CheckSpec) -> CheckResult | None:
+        """Returns the result of a check that fails when `previous` equals the batch."""
+        tables = self.harness.previous_tables(spec)
+        has_real_data = all(table.partitions for table in tables)
+        if not tables or (has_real_data and not self.controls[spec.name].passed):
+            return None
+        copy = self.copy_of[spec.name]
+        result = self.harness.run([spec], NO_FAULT, copy, is_repeated=True)[spec.name]
+        return result if self.harness.found_fault(spec, result) else None
 
     def _credited(self, copy: Copy) -> list[CheckSpec]:
         """Returns the checks whose failure on this copy counts as catching a fault."""
@@ -230,5 +243,12 @@ class Trial:
                 f"{some(learning)}: tried against {STEADY_DAYS} days of this same batch. A real "
                 "band is wider, so it gets no credit for a fault"
             )
+        without_history = [
+            spec.name
+            for spec in self.specs
+            if not all(table.partitions for table in harness.previous_tables(spec))
+        ]
+        if without_history:
+            yield f"{some(without_history)}: the healthy batch stands in for earlier partitions"
         if off := [check.name for check in harness.job.suite.checks if not check.enabled]:
             yield f"switched off, and not tried: {some(off, 10)}"

@@ -11,7 +11,7 @@ from dqgate.authoring.suggest.partitions import Batch
 from dqgate.authoring.suggest.rules import declarations, learning_volume, row_rules
 from dqgate.authoring.suggest.signals import signals
 from dqgate.errors import UsageError
-from dqgate.evaluation.preparing import declared_name
+from dqgate.evaluation.overrides import declared_name
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 

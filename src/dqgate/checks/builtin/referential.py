@@ -1,6 +1,6 @@
 """Checks against another table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -9,83 +9,21 @@ from dqgate import expr
 from dqgate.checks.base import COUNTED, Check, Context, RowCheck, Verdict
 from dqgate.checks.exact import Operand
 from dqgate.checks.hints import ProofContext, ProofHints
+from dqgate.checks.key_lookup import ENDS, OURS, THEIRS, KeyLookup, paired, view_of
 from dqgate.checks.measures import Counterpart, Counts, Measure, Query, Rows
 from dqgate.checks.mutations import (
     LoseRows,
     RepeatRows,
 )
-from dqgate.checks.pairs import Pair, all_equal, is_within, or_false, parts
+from dqgate.checks.pairs import Pair, all_equal, is_within, or_false
 from dqgate.checks.params import Name, Names, Within
 from dqgate.checks.traits import TypeTraits
-from dqgate.columns import NUMERIC, TEMPORAL, Column, Need, Relation
+from dqgate.columns import NUMERIC, Need, Relation
 from dqgate.expr import Expr
 from dqgate.sql import INTERNAL, quote
-from dqgate.wording import closest, counted, some
+from dqgate.wording import closest, counted
 
-_OURS = "data"  # the batch's alias in SQL
-_THEIRS = f"{INTERNAL}other"  # the other table's alias
 _COPY_NUMBER = expr.Name(f"{INTERNAL}copy", "integer")  # of a row, among those with its key
-_COPIES = expr.Name(f"{INTERNAL}true_copies", "integer")  # the other side's rows with that key
-_ENDS = ("min", "max")
-
-
-def _paired(context: Context, ours: Sequence[str], to: str, theirs: Sequence[str]) -> list[Pair]:
-    """Returns pairs that are all equal where each of the batch's columns equals the ref's."""
-    other = context.refs[to.lower()]
-    if absent := [name for name in theirs if name not in other.columns]:
-        raise LookupError(f"{to} has no column {some(absent)}; it has {some([*other.headers], 10)}")
-    pairs = []
-    for our_name, their_name in zip(ours, theirs, strict=True):
-        pairs += _comparable(context[our_name], other.columns[their_name], context)
-    return pairs
-
-
-def _comparable(ours: Column, theirs: Column, context: Context) -> list[Pair]:
-    """Returns the views in which two columns are compared: by value, by day or as written."""
-    types = {ours.type, theirs.type}
-    if types == {"timestamp"} or types <= set(NUMERIC):
-        capabilities = context.batch.capabilities
-        return parts(Operand.of(ours, _OURS), Operand.of(theirs, _THEIRS), capabilities)
-    view = _view_of(ours, theirs)
-    return [(view(ours, _OURS), view(theirs, _THEIRS))]
-
-
-def _view_of(ours: Column, theirs: Column) -> Callable[[Column, str], Expr]:
-    types = {ours.type, theirs.type}
-    if len(types) == 1 or types <= set(NUMERIC):
-        return expr.value
-    return expr.day if types <= set(TEMPORAL) else expr.text
-
-
-class _KeyLookup:
-    """A LEFT JOIN of a table that is grouped by its key. It adds `_COPIES` and other aggregates.
-
-    The first of each pair in `keys` is of the outer query, and the second is of the table.
-    """
-
-    def __init__(self, table: Relation, alias: str, keys: Sequence[Pair]) -> None:
-        self._source = f"{table.name} AS {alias}"
-        self._keys = keys
-        self._names: dict[Expr, Expr] = {}  # of each aggregate's column
-
-    def aggregate(self, function: str, value: Expr) -> Expr:
-        """Adds an aggregate over the rows of each key, and returns its column."""
-        result_type = "integer" if function == "count" else value.type
-        name = expr.Name(f"{INTERNAL}fact{len(self._names)}", result_type)
-        return self._names.setdefault(expr.aggregate(function, value, type=result_type), name)
-
-    def sql(self) -> str:
-        keys = {}
-        matches = []
-        for index, (outer, inner) in enumerate(self._keys):
-            name = expr.Name(f"{INTERNAL}key{index}", inner.type)
-            keys[name] = inner
-            matches.append(expr.same(outer, name))
-        aggregates = [(name, aggregate) for aggregate, name in self._names.items()]
-        columns = [*keys.items(), (_COPIES, "count(*)"), *aggregates]
-        selected = ", ".join(f"{value} AS {name}" for name, value in columns)
-        grouped = f"SELECT {selected} FROM {self._source} GROUP BY {', '.join(map(str, keys))}"
-        return f"LEFT JOIN ({grouped}) AS {INTERNAL}keys ON {expr.all_of(matches)}"
 
 
 def _copy_number(table: Relation, key: Sequence[str], others: Sequence[str]) -> Expr:
@@ -95,9 +33,9 @@ def _copy_number(table: Relation, key: Sequence[str], others: Sequence[str]) -> 
     return expr.Window(expr.call("row_number", type="integer"), keys, order)
 
 
-def _has_partner() -> Expr:
+def _has_partner(other: KeyLookup) -> Expr:
     """Returns whether the other side has a row for this one. A third copy needs a third there."""
-    copies = expr.call("coalesce", _COPIES, 0, type="integer")
+    copies = expr.call("coalesce", other.copies, 0, type="integer")
     return expr.compare(_COPY_NUMBER, "<=", copies)
 
 
@@ -128,9 +66,9 @@ class Reference(RowCheck):
         return {self.to.lower(): dict.fromkeys(self.to_column or self.column, Need.ANY)}
 
     def holds(self, context: Context) -> Expr:
-        pairs = _paired(context, self.column, self.to, self.to_column or self.column)
+        pairs = paired(context, self.column, self.to, self.to_column or self.column)
         other = context.refs[self.to.lower()]
-        exists = f"EXISTS (SELECT 1 FROM {other.name} AS {_THEIRS} WHERE {all_equal(pairs)})"
+        exists = f"EXISTS (SELECT 1 FROM {other.name} AS {THEIRS} WHERE {all_equal(pairs)})"
         found = expr.raw_sql(exists, *(ours for ours, _ in pairs), type="boolean")
         return expr.only_if(expr.all_present(context[name] for name in self.column), found)
 
@@ -196,20 +134,20 @@ class Reconcile(Check):
         return {self.to.lower(): self.needs()}
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        keys = _paired(context, self.key, self.to, self.key)
-        truth = _KeyLookup(context.refs[self.to.lower()], _THEIRS, keys)
+        keys = paired(context, self.key, self.to, self.key)
+        truth = KeyLookup(context.refs[self.to.lower()], THEIRS, keys)
         columns = self.columns or ()
         counterparts = tuple(self._counterpart(name, context, truth) for name in columns)
         agrees = expr.all_of(expr.not_(counterpart.differs) for counterpart in counterparts)
         # A row without a partner is counted as extra, and not also as different.
-        not_different = expr.any_of([expr.not_(_has_partner()), agrees])
+        not_different = expr.any_of([expr.not_(_has_partner(truth)), agrees])
         readable = expr.all_readable(context[name] for name in self.key)
         helpers = ((_COPY_NUMBER.sql, _copy_number(context.batch, self.key, columns)),)
-        lookup = expr.raw_sql(truth.sql(), *(ours for ours, _ in keys))
+        lookup = expr.raw_sql(truth.sql(), *truth.outer_keys)
         is_the_same = expr.only_if(readable, not_different)
         return {
             "different": Rows(is_the_same, helpers, lookup=lookup, counterparts=counterparts),
-            "extra": Rows(expr.only_if(readable, _has_partner()), helpers, lookup=lookup),
+            "extra": Rows(expr.only_if(readable, _has_partner(truth)), helpers, lookup=lookup),
             "missing": Query(self._missing_rows(context, keys), of_batch=False),
         }
 
@@ -223,45 +161,47 @@ class Reconcile(Check):
         shown = ", ".join(f"{column.sql} AS {quote(name)}" for name, column in columns.items())
         number = _copy_number(truth, self.key, ())
         true_rows = f"SELECT *, {number} AS {_COPY_NUMBER} FROM {truth.name}"
-        batch = _KeyLookup(context.batch, _OURS, [(theirs, ours) for ours, theirs in keys])
+        batch = KeyLookup(context.batch, OURS, [(theirs, ours) for ours, theirs in keys])
         return (
-            f"SELECT {shown} FROM ({true_rows}) AS {_THEIRS} {batch.sql()}"
-            f" WHERE {expr.not_(_has_partner())}"
+            f"SELECT {shown} FROM ({true_rows}) AS {THEIRS} {batch.sql()}"
+            f" WHERE {expr.not_(_has_partner(batch))}"
         )
 
-    def _counterpart(self, name: str, context: Context, truth: _KeyLookup) -> Counterpart:
+    def _counterpart(self, name: str, context: Context, truth: KeyLookup) -> Counterpart:
         """Returns a column's true value, and whether the row differs from it.
 
         It agrees with every true row of its key if it fits their least and their greatest value,
         and none of them is missing. A missing value agrees only where all of them are missing.
         """
-        ours, theirs = _paired(context, [name], self.to, [name])[0]
+        ours, theirs = paired(context, [name], self.to, [name])[0]
         column = context[name]
-        fits_least, fits_greatest = (self._fits(name, end, context, truth) for end in _ENDS)
+        fits_least, fits_greatest = (self._fits(name, end, context, truth) for end in ENDS)
         present = truth.aggregate("count", theirs)
         if_missing = expr.compare(present, "=", 0)
-        if_present = expr.all_of([expr.compare(present, "=", _COPIES), fits_least, fits_greatest])
+        if_present = expr.all_of(
+            [expr.compare(present, "=", truth.copies), fits_least, fits_greatest]
+        )
         agrees = expr.if_else(expr.is_null(ours), if_missing, if_present)
         differs = expr.not_(or_false(expr.any_of([expr.is_unreadable(column), agrees])))
 
         true_column = context.refs[self.to.lower()].columns[name]
-        view = expr.text if _view_of(column, true_column) is expr.text else expr.value
-        least, greatest = (truth.aggregate(end, view(true_column, _THEIRS)) for end in _ENDS)
+        view = expr.text if view_of(column, true_column) is expr.text else expr.value
+        least, greatest = (truth.aggregate(end, view(true_column, THEIRS)) for end in ENDS)
         # Of several true values, one that the row does not fit is shown. That may be a missing one.
         only_a_missing_one = expr.all_of([differs, or_false(fits_greatest)])
         otherwise = expr.only_if(expr.not_(only_a_missing_one), greatest)
         value = expr.if_else(or_false(fits_least), otherwise, least)
         return Counterpart(self.to, column, value, true_column.sensitive, differs)
 
-    def _fits(self, name: str, end: str, context: Context, truth: _KeyLookup) -> Expr:
+    def _fits(self, name: str, end: str, context: Context, truth: KeyLookup) -> Expr:
         """Returns whether a value equals the `min` or the `max` of the true ones, or is near it."""
-        pairs = _paired(context, [name], self.to, [name])
+        pairs = paired(context, [name], self.to, [name])
         fits = [all_equal((ours, truth.aggregate(end, theirs)) for ours, theirs in pairs)]
         column = context[name]
         true_column = context.refs[self.to.lower()].columns[name]
         if {column.type, true_column.type} <= set(NUMERIC):
-            value = Operand.of(column, _OURS)
-            true_value = truth.aggregate(end, expr.value(true_column, _THEIRS))
+            value = Operand.of(column, OURS)
+            true_value = truth.aggregate(end, expr.value(true_column, THEIRS))
             base = Operand(true_value, true_column.sql_type)
             for distance in self._distances(name):
                 fits.append(is_within(value, base, distance, context.batch.capabilities))

@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from math import inf, nan
+from typing import Any
 
 from dqgate.conformance.model import CaseColumn, CheckCase, CheckCases, counted, measured, rule
 
@@ -37,6 +38,15 @@ _PRICES = {
 }
 _TRUTH_TWICE = {name: CaseColumn(kind, [*rows, *rows]) for name, (kind, rows) in _TRUTH.items()}
 _REPEATED_DATES = "SELECT date FROM data GROUP BY 1 HAVING count(*) > 1"
+_IDS_LOST_OR_CHEAPER = (
+    "SELECT p.id FROM previous p LEFT JOIN data d ON d.id = p.id "
+    "WHERE d.id IS NULL OR d.price < p.price"
+)
+
+
+def _price_change(max_change: object) -> dict[str, Any]:
+    return rule("change_from_previous", key="id", column="price", max_change=max_change)
+
 
 _EACH_TYPE = [
     # The invalid values are the two infinities, abc, 1.5 and the Arabic digit.
@@ -69,6 +79,11 @@ _EACH_TYPE = [
     CheckCase(rule("partition_matches"), counted(5, 6)),
     CheckCase(rule("no_gaps"), counted(1, 5)),
     CheckCase(rule("step_change", column="price", order_by="id", max_change=0.2), counted(3, 5)),
+    # In the baseline, each key is there twice. The symbol a is new, and so is the id 5.
+    CheckCase(
+        rule("change_from_previous", key="symbol", column="id", max_change="50%"), counted(1, 2)
+    ),
+    CheckCase(rule("unchanged", key="id", columns="symbol", partitions=2), counted(1, 2)),
     CheckCase(rule("period_labels", date="date", company="none"), counted(2, 6)),
     CheckCase(rule("metric", sql="sum(price)", max=6), measured(6.71)),
     CheckCase(rule("row_count", options={"where": "symbol = 'A'"}, min=3), measured(2)),
@@ -95,6 +110,17 @@ GROUPS = [
         baseline=_TRUTH_TWICE,
         as_of="2026-02-12",
         now="2026-02-13T02:00Z",
+    ),
+    # From the previous prices, the first moves by just 0.03 and the second by just 25%.
+    CheckCases(
+        {name: _TABLE[name] for name in _PRICES},
+        [
+            CheckCase(_price_change(0.03), counted(2, 4)),
+            CheckCase(_price_change("25%"), counted(2, 4)),
+            CheckCase(rule("unchanged", key="id", columns="price", partitions=2), counted(1, 4)),
+            CheckCase(rule("query", sql=_IDS_LOST_OR_CHEAPER), counted(2, 6)),
+        ],
+        baseline=_PRICES,
     ),
     CheckCases(
         {"at": _TABLE["at"]},

@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from dqgate.checks.base import HistoryCheck
+from dqgate.checks.base import HistoryCheck, Skip
+from dqgate.checks.previous_tables import PREVIOUS
 from dqgate.columns import EVERY_COLUMN, Need, Relation, loose
 from dqgate.engines.base import Engine, QueryError
 from dqgate.errors import Unreadable, UsageError
+from dqgate.evaluation.earlier_data import EarlierData
 from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.evaluation.loading.defining import define_table
+from dqgate.evaluation.loading.previous_filter import as_of_its_own, require_its_date
 from dqgate.evaluation.loading.ref_reading import ref_reading
 from dqgate.evaluation.loading.row_filter import narrowed
 from dqgate.evaluation.masking.columns import with_marks_of_refs
@@ -19,6 +22,7 @@ from dqgate.sources.base import Source
 from dqgate.sources.inference.typed import RowFilter
 from dqgate.sources.model import RawTable
 from dqgate.sql import quote
+from dqgate.suite.model import strongest
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import SuiteSql
 from dqgate.wording import closest
@@ -32,7 +36,8 @@ class Tables:
     batch: Relation
     refs: dict[str, Relation] = field(default_factory=dict)
     baseline: tuple[Engine, Relation] | None = None
-    unreadable_refs: dict[str, str] = field(default_factory=dict)  # the message for each
+    # Why a ref is not there: an error, or a `Skip` where there is no earlier partition.
+    unavailable_refs: dict[str, Exception] = field(default_factory=dict)
     unreadable_baseline: str | None = None
     notes: list[str] = field(default_factory=list)  # on how the refs and the baseline were read
 
@@ -46,6 +51,7 @@ class _Input(NamedTuple):
     needs: Mapping[str, Need]
     filters: list[SuiteSql]
     ref: str = ""  # its name, if it is a ref
+    earlier: EarlierData | None = None  # the same ref, if it holds earlier partitions
 
 
 _Scanned = tuple[Engine, RawTable]
@@ -53,14 +59,14 @@ _Scanned = tuple[Engine, RawTable]
 
 def load(job: Job, engines: Engines) -> Tables:
     """Reads and types all tables. Raises `Unreadable` where the batch itself cannot be read."""
-    batch = _Input(job.data, "batch", job.reading, job.needs(job.checks), job.filters(job.data))
+    batch = _batch_input(job)
     engine, raw_batch = engines.read(
         batch.source,
         batch.reading,
         batch.needs,
         lambda done: job.progress("reading", done, len(job.data.files)),
     )
-    others = [(other, _read(engines, other, batch)) for other in _other_inputs(job)]
+    others = _read_others(job, engines, batch)
     # Every file has been opened, and no SQL of the suite's has run yet.
     raw_tables = [raw_batch, *(one[1] for _, one in others if not isinstance(one, Unreadable))]
     engines.local.confine(path for raw in raw_tables for path in raw.scanned)
@@ -75,6 +81,9 @@ def load(job: Job, engines: Engines) -> Tables:
         raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
     tables = Tables(engine, _with_typos_named(typed_batch, job, batch.needs))
     show_as(engine, "data", tables.batch)
+    for name, earlier in job.earlier_refs.items():
+        if not earlier.partitions:
+            tables.unavailable_refs[name] = Skip(earlier.why_none)
     for other, scanned in others:
         if isinstance(scanned, Unreadable):
             _note_unreadable(tables, other, scanned, job)
@@ -85,23 +94,67 @@ def load(job: Job, engines: Engines) -> Tables:
             _note_unreadable(tables, other, error, job)
         except QueryError as error:
             _note_unreadable(tables, other, Unreadable("it does not decode", str(error)), job)
+        except UsageError as error:
+            if other.earlier is None:
+                raise
+            # The filter suits the batch, so the fault is the earlier partition's.
+            _note_unreadable(tables, other, Unreadable(str(error)), job)
     tables.batch = with_marks_of_refs(tables.batch, tables.refs, job)
     tables.notes += _unused_inputs(job)
     return tables
 
 
+def load_batch_alone(job: Job, engines: Engines) -> tuple[Engine, RawTable, Relation]:
+    """Reads the rows of the batch that its filters keep. Raises `Unreadable` or `QueryError`."""
+    batch = _batch_input(job)
+    engine, raw = engines.read(batch.source, batch.reading, batch.needs)
+    engines.local.confine(raw.scanned)
+    return engine, raw, _typed(batch, (engine, raw), job)
+
+
+def _batch_input(job: Job) -> _Input:
+    return _Input(job.data, "batch", job.reading, job.needs(job.checks), job.filters(job.data))
+
+
 def _other_inputs(job: Job) -> list[_Input]:
     """Returns the refs, and then the baseline."""
     inputs = []
+    read = _refs_read(job)
     for index, (name, source) in enumerate(job.refs.items()):
-        reading = ref_reading(job, name)
+        earlier = job.earlier_refs.get(name)
+        if earlier and not (earlier.partitions and name in read):
+            continue
         filters = job.filters(source, is_ref=True)
-        inputs.append(_Input(source, f"other{index}", reading, job.ref_needs(name), filters, name))
-    if job.baseline:
+        needs = job.ref_needs(name)
+        if earlier and earlier.read_as:
+            reading, where = earlier.read_as
+            filters += [where] if where else []
+            # With the batch's needs, a column that no suite declares gets the same type in both.
+            needs = strongest(needs, job.needs(job.checks), *(one.needs for one in filters))
+            source = earlier.baseline or earlier
+        else:
+            reading = ref_reading(job, name)
+        inputs.append(_Input(source, f"other{index}", reading, needs, filters, name, earlier))
+    if job.baseline and (_has_history_checks(job) or not _baseline_is_previous(job)):
         needs = job.needs([c for c in job.checks if isinstance(c.params, HistoryCheck)])
         filters = job.filters(job.baseline)
         inputs.append(_Input(job.baseline, "baseline", job.reading, needs, filters))
     return inputs
+
+
+def _read_others(
+    job: Job, engines: Engines, batch: _Input
+) -> list[tuple[_Input, _Scanned | Unreadable]]:
+    """Reads the refs and the baseline. That is read once, even where it is `previous` too."""
+    found = []
+    baseline = None
+    for other in _other_inputs(job):
+        if other.ref and not (other.earlier and other.earlier.baseline):
+            found.append((other, _read(engines, other, batch)))
+        else:  # A stream of rows could not be read a second time.
+            baseline = baseline or _read(engines, other, batch)
+            found.append((other, baseline))
+    return found
 
 
 def _read(engines: Engines, other: _Input, batch: _Input) -> _Scanned | Unreadable:
@@ -115,22 +168,31 @@ def _read(engines: Engines, other: _Input, batch: _Input) -> _Scanned | Unreadab
 
 def _add(tables: Tables, other: _Input, scanned: _Scanned, engines: Engines, job: Job) -> None:
     """Types a ref or the baseline, and adds it to the tables."""
-    owner, _ = scanned
+    owner, raw = scanned
+    if other.earlier and other.earlier.read_as:
+        job = as_of_its_own(job, other.earlier, raw)
+        require_its_date(job, other.filters)
     relation = _typed(other, scanned, job)
     if other.ref:
-        _refuse_unreadable_values(owner, relation)
+        if other.earlier is None:  # The guards have seen those of an earlier partition.
+            _refuse_unreadable_values(owner, relation)
         tables.refs[other.ref] = engines.copied_to(relation, owner, tables.engine)
         show_as(tables.engine, other.ref, tables.refs[other.ref])
     else:
         tables.baseline = owner, relation
-    tables.notes += [f"{other.ref or 'the baseline'}: {note}" for note in relation.notes]
+    if other.earlier is None or other.earlier.baseline:  # An earlier run has reported its own.
+        tables.notes += [f"{other.ref or 'the baseline'}: {note}" for note in relation.notes]
 
 
 def _note_unreadable(tables: Tables, other: _Input, error: Unreadable, job: Job) -> None:
     why = unreadable_message(error, job)
     if other.ref:
         subject = f"{other.ref} (its options go under refs.{other.ref})"
-        tables.unreadable_refs[other.ref] = f"cannot read {subject}: {why}"
+        if other.earlier and other.earlier.read_as:
+            subject = PREVIOUS
+        elif other.earlier and not all(one.data for one in other.earlier.partitions):
+            subject = other.ref
+        tables.unavailable_refs[other.ref] = LookupError(f"cannot read {subject}: {why}")
     else:
         tables.unreadable_baseline = f"cannot read the baseline: {why}"
 
@@ -178,11 +240,23 @@ def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> R
 
 def _unused_inputs(job: Job) -> list[str]:
     """Returns a note for each ref or baseline that was given in vain."""
-    read = {name for check in job.checks for name in check.refs()}
+    read = _refs_read(job)
     notes = [f"no check reads the ref {name}" for name in job.refs if name not in read]
-    if job.baseline and not any(isinstance(check.params, HistoryCheck) for check in job.checks):
+    if job.baseline and not (_has_history_checks(job) or _baseline_is_previous(job)):
         notes.append("no check compares with the baseline")
     return notes
+
+
+def _refs_read(job: Job) -> set[str]:
+    return {name for check in job.checks for name in check.refs()}
+
+
+def _has_history_checks(job: Job) -> bool:
+    return any(isinstance(check.params, HistoryCheck) for check in job.checks)
+
+
+def _baseline_is_previous(job: Job) -> bool:
+    return any(table.baseline for table in job.earlier_refs.values())
 
 
 def show_as(engine: Engine, name: str, relation: Relation) -> None:

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from dqgate.errors import Blocked, UsageError
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.compared_with import runs_in
 from dqgate.gate.evidence.content import Content, File
 from dqgate.gate.evidence.files import INPUTS, Evidence, folder_of, key_of
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.queries.snapshots import Cutoffs
-from dqgate.gate.ledger.records import STARTED, RunStub, timestamp
+from dqgate.gate.ledger.records import COMPARED_WITH, STARTED, RunStub, timestamp
 from dqgate.gate.publish.binding import Bindings, Detached
 from dqgate.gate.publish.staging import scratch_folders_in
 from dqgate.storage.disk import file_hash
@@ -78,7 +79,7 @@ def _still_needed(context: GateContext, cutoffs: Cutoffs) -> set[str]:
         expired = transaction.snapshots.expired(cutoffs)
     if not expired:
         return set()
-    needed = _inputs_of_current_runs(context)
+    needed = _inputs_of_current_runs(context) | _compared_with(context, expired)
     for run in expired:
         # A ledger that is older than the store takes a run that has finished for a killed one.
         if run.state == STARTED and Journal(context).has_finished(run.partition, run.gate_id):
@@ -99,6 +100,14 @@ def _inputs_of_current_runs(context: GateContext) -> set[str]:
                     if len(steps) > 3:
                         gate_ids.add(steps[3])
     return gate_ids
+
+
+def _compared_with(context: GateContext, expired: list[RunStub]) -> set[str]:
+    """Returns the runs whose data is needed to show the bad rows of a run whose own data stays."""
+    with context.ledger.reading() as transaction:
+        documents = transaction.earlier.readers_with_a_copy(COMPARED_WITH)
+    staying = documents.keys() - {run.gate_id for run in expired}
+    return {gate_id for reader in staying for gate_id in runs_in(documents[reader])}
 
 
 def _delete_data(store: Store, run: RunStub) -> None:

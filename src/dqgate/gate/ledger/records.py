@@ -13,6 +13,7 @@ STARTED = "started"  # the state of a run that has no verdict yet, or was killed
 FLOWING = ("released", "approved")  # the states in which consumers may read a run's data
 UNJUDGED_GUARDS = ("readable", "all_checks_ran")  # they fail where data was not evaluated in full
 UPSTREAM_GUARD = "upstream_released"
+COMPARED_WITH = "compared_with"  # among a run's settings: the earlier partitions that it read
 
 MEASURED_PREFIX = "measures:"  # of the content hash of data that dqgate may not copy, as a table
 _LONGEST_TEXT = 10_000

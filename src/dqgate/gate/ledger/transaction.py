@@ -6,6 +6,7 @@ from sqlalchemy.engine import Connection
 from dqgate.gate.ledger.queries.baselines import BaselineQueries
 from dqgate.gate.ledger.queries.decisions import DecisionQueries
 from dqgate.gate.ledger.queries.dependencies import DependencyQueries
+from dqgate.gate.ledger.queries.earlier import EarlierQueries
 from dqgate.gate.ledger.queries.incidents import IncidentQueries
 from dqgate.gate.ledger.queries.layouts import LayoutQueries
 from dqgate.gate.ledger.queries.listings import ListingQueries
@@ -30,6 +31,7 @@ class Transaction:
         self.dependencies = DependencyQueries(connection)
         self.layouts = LayoutQueries(connection)
         self.baselines = BaselineQueries(connection)
+        self.earlier = EarlierQueries(connection)
         self.snapshots = SnapshotQueries(connection)
         self.targets = TargetQueries(connection)
         self.incidents = IncidentQueries(connection)

@@ -4,15 +4,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dqgate.columns import loose
 from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import batch_pushdown
+from dqgate.gate.evidence.compared_with import copy_role, document_of
 from dqgate.gate.evidence.content import Content, stamps
 from dqgate.gate.evidence.files import Evidence, folder_of
 from dqgate.gate.evidence.fingerprints import checksum
+from dqgate.gate.ledger.records import COMPARED_WITH
 from dqgate.sources.base import Changed, Source
 from dqgate.sources.inference.binding import names_sought
 from dqgate.storage.store import Store
@@ -29,7 +32,8 @@ class RunInputs:
         self._work = work
         self.snapshot_folder = work / "snapshot"
         self.sources: dict[str, Source] = {}
-        for role, data in {BATCH: job.data, **job.refs}.items():
+        refs = {name: ref for name, ref in job.refs.items() if name not in job.earlier_refs}
+        for role, data in {BATCH: job.data, **refs, **_without_a_snapshot(job)}.items():
             folder = work / "frames" / folder_of(role)
             pushdown = batch_pushdown(job) if role == BATCH else None
             self.sources[role] = data.snapshot(folder, job.reading.read, job.suite.zone, pushdown)
@@ -39,6 +43,35 @@ class RunInputs:
     @property
     def batch(self) -> Content:
         return self.contents[BATCH]
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        """The content hash of all that the run reads, by role. A decision is bound to these."""
+        hashes = {role: content.hash for role, content in self.contents.items()}
+        for name, table in self._job.earlier_refs.items():
+            for position, partition in enumerate(table.partitions):
+                if partition.content_hash:
+                    hashes[copy_role(name, position)] = partition.content_hash
+        return hashes
+
+    @property
+    def compared_with(self) -> dict[str, Any]:
+        """What the run adds to its records about the earlier partitions that it reads."""
+        tables = self._job.earlier_refs
+        return {COMPARED_WITH: document_of(tables)} if tables else {}
+
+    def job_on(self, sources: dict[str, Source]) -> Job:
+        """Returns the job as it reads these sources, which are the inputs or their copies."""
+        refs = {name: sources.get(name, ref) for name, ref in self._job.refs.items()}
+        baseline = self._job.baseline
+        for name, table in self._job.earlier_refs.items():
+            partitions = tuple(
+                replace(partition, data=sources.get(copy_role(name, position), partition.data))
+                for position, partition in enumerate(table.partitions)
+            )
+            refs[name] = on_copies = replace(table, partitions=partitions)
+            baseline = on_copies.baseline or baseline
+        return replace(self._job, data=sources[BATCH], refs=refs, baseline=baseline)
 
     def copy_to_snapshot(self) -> dict[str, Source]:
         """Returns the inputs as read from new copies. Raises `Changed` if a hash differs."""
@@ -87,6 +120,16 @@ class RunInputs:
             copies.rename(aside)
             nested.parent.mkdir(parents=True)
             aside.rename(nested)
+
+
+def _without_a_snapshot(job: Job) -> dict[str, Source]:
+    """Returns the earlier partitions that the store has no copy of, by their roles."""
+    return {
+        copy_role(name, position): partition.data
+        for name, table in job.earlier_refs.items()
+        for position, partition in enumerate(table.partitions)
+        if partition.data and not partition.is_kept
+    }
 
 
 def _hash_of_same_rows(

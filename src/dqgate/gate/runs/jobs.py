@@ -3,24 +3,23 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from dqgate.errors import UsageError
+from dqgate.evaluation.earlier_data import no_history
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.parsing import parse_date
 from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import RunOptions
-from dqgate.gate import recovery
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.layout import partition_to_run, present_layout
 from dqgate.gate.partition import PartitionKey, dataset_id, part_id
 from dqgate.gate.runs.history import LedgerHistory
-from dqgate.gate.runs.references import newest_released
+from dqgate.gate.runs.references import References
+from dqgate.gate.runs.released_before import BatchTime
 from dqgate.gate.settings.options import with_dataset_data, with_dataset_settings
-from dqgate.gate.settings.project import DATASET_PREFIX
 from dqgate.periods import Periods
 from dqgate.suite.model import SuiteLike
 
@@ -78,8 +77,10 @@ def job_for(
             raise UsageError("say which suite: --suite NAME, such as eod_prices or a path")
         suite = project.suite_of(batch.dataset)
     data, options = with_dataset_data(project, batch.dataset, data, options)
-    options = resolve_options(committer, batch, options, stack)
-    return prepare_job(
+    references = _references(committer, batch, stack)
+    options = with_dataset_settings(project, batch.dataset, options)
+    options = _with_refs_resolved(options, references, is_replayed=False)
+    job = prepare_job(
         data,
         suite,
         options,
@@ -87,21 +88,30 @@ def job_for(
         as_of_time=batch.time,
         periods=batch.periods(committer.context),
         part=batch.part,
+        find_earlier=references.own_partitions if batch.dataset else no_history,
         progress=progress,
     )
+    return replace(job, notes=(*references.notes, *job.notes), warnings=tuple(references.warnings))
 
 
 def resolve_options(
     committer: Committer, batch: Batch, options: RunOptions, stack: ExitStack
 ) -> RunOptions:
-    """Returns the options with the dataset's settings, and with `dataset:ID` refs looked up."""
-    context = committer.context
-    options = with_dataset_settings(context.project, batch.dataset, options)
-    refs = dict(options.ref or {})
-    for name, data in refs.items():
-        if isinstance(data, str) and data.startswith(DATASET_PREFIX):
-            other = dataset_id(data.removeprefix(DATASET_PREFIX))
-            recovery.repair(committer, other)
-            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
-            refs[name] = newest_released(context, other, batch.as_of, scratch)
+    """Returns a replayed batch's options, with the dataset's settings and its refs looked up."""
+    options = with_dataset_settings(committer.context.project, batch.dataset, options)
+    return _with_refs_resolved(options, _references(committer, batch, stack), is_replayed=True)
+
+
+def _references(committer: Committer, batch: Batch, stack: ExitStack) -> References:
+    time = None
+    if batch.as_of is not None:
+        time = BatchTime(parse_date(batch.as_of), batch.time, batch.periods(committer.context))
+    return References(committer, batch.dataset, batch.part or "", time, stack)
+
+
+def _with_refs_resolved(
+    options: RunOptions, references: References, is_replayed: bool
+) -> RunOptions:
+    given = options.ref or {}
+    refs = {name: references.resolved(name, data, is_replayed) for name, data in given.items()}
     return replace(options, ref=refs)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dqgate.gate.context import GateContext
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.runs.backfill import Span
+from dqgate.gate.runs.previous import was_judged_against_other_data
 
 _REFUSED = ("rejected", "revoked")
 
@@ -36,4 +37,6 @@ def _is_outdated(context: GateContext, partition: PartitionKey) -> bool:
     refused = [run for run in runs if run.state in _REFUSED and not run.revoked_with]
     if any(run.content_hash == latest.content_hash for run in refused):
         return False
-    return latest.state == "quarantined" or latest.stale
+    if latest.state == "quarantined" or latest.stale:
+        return True
+    return latest.may_flow and was_judged_against_other_data(context, latest)

@@ -1,47 +1,157 @@
-"""Reads the ref `dataset:ID`, which stands for the newest released data of another dataset."""
+"""Looks up the refs that name a dataset: `dataset:ID`, `previous:ID` and `previous:ID:N`."""
 
+import re
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from dqgate.errors import Blocked, RunError, UsageError
-from dqgate.evaluation.parsing import parse_date
-from dqgate.gate.context import GateContext
+from dqgate.evaluation.earlier_data import EarlierData, EarlierPartitions, OwnPartitions, span_of
+from dqgate.evaluation.earlier_refs import without_unchecked_rows
+from dqgate.gate import recovery
+from dqgate.gate.commit import Committer
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.journal import Journal
-from dqgate.gate.partition import as_of_text
+from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id, label_of
 from dqgate.gate.release import released_run
-from dqgate.gate.settings.project import DATASET_PREFIX
+from dqgate.gate.runs import released_before
+from dqgate.gate.runs.previous import opened
+from dqgate.gate.runs.released_before import BatchTime
+from dqgate.gate.settings.project import DATASET_PREFIX, PREVIOUS_PREFIX
 from dqgate.sources.base import Source
 from dqgate.sources.files import FileSource
 
+MOST_PARTITIONS = 1000
+_ID_AND_COUNT = re.compile(r"([^:]*)(?::([0-9]{1,9}))?")
 
-def newest_released(
-    context: GateContext, dataset: str, as_of: date | str | None, scratch: Path
-) -> Source:
-    """Returns all parts of the dataset's newest released date, up to the batch's own date.
 
-    With a later date, a backfill would be judged by what came after it.
+class References:
+    """The store's data as one batch sees it. It can be read until `stack` is closed.
+
+    `dataset` and `part` are the batch's own. `time` is None for a call without an as-of date.
     """
-    name = DATASET_PREFIX + dataset
-    last = as_of_text(parse_date(as_of) if as_of else date.max)
-    partitions = []
-    if context.ledger.exists():
-        with context.ledger.reading() as transaction:
-            partitions = transaction.partitions.newest_fully_released(dataset, last)
-    if not partitions:
-        limit = f" up to {last}" if as_of else ""
-        raise RunError(f"{name} has no released data{limit}")
-    try:
-        Journal(context).require_known_parts(partitions)
-        kept = [Evidence(context.store, released_run(context, key)) for key in partitions]
+
+    def __init__(
+        self,
+        committer: Committer,
+        dataset: str | None,
+        part: str,
+        time: BatchTime | None,
+        stack: ExitStack,
+    ) -> None:
+        self._committer = committer
+        self._context = committer.context
+        self._dataset = dataset
+        self._part = part
+        self._time = time
+        self._stack = stack
+        self.notes: list[str] = []  # on what each `dataset:ID` was taken to be
+        self.warnings: list[str] = []
+
+    def resolved(self, name: str, data: Any, is_replayed: bool = False) -> Any:
+        """Returns the data of a ref that names a dataset, and any other ref as it is.
+
+        In a replay, the batch's own dataset consists of the batches that were replayed so far.
+        """
+        if not isinstance(data, str):
+            return data
+        if data.startswith(PREVIOUS_PREFIX):
+            return self._partitions_before(data)
+        if not data.startswith(DATASET_PREFIX):
+            return data
+        dataset = dataset_id(data.removeprefix(DATASET_PREFIX))
+        if is_replayed and dataset == self._dataset:
+            return OwnPartitions(1, data)
+        return self._newest_released(name, dataset)
+
+    def own_partitions(self, count: int) -> EarlierPartitions:
+        """Returns the partitions of the batch's own dataset and part that come before it."""
+        assert self._dataset
+        if self._time is None:  # The newest partition might be this very batch.
+            return EarlierPartitions(why_no_more="give --as-of")
+        recovery.repair(self._committer, self._dataset)
+        chosen = released_before.own_partitions_before(
+            self._context, self._dataset, self._part, self._time, count
+        )
+        return opened(self._context, self._dataset, chosen, self._scratch)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        return Path(self._stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
+
+    def _partitions_before(self, written: str) -> OwnPartitions | EarlierData:
+        found = _ID_AND_COUNT.fullmatch(written.removeprefix(PREVIOUS_PREFIX))
+        count = int(found[2] or 1) if found else 0
+        if not found or not 1 <= count <= MOST_PARTITIONS:
+            raise UsageError(
+                f"write the ref {written!r} as previous:ID, or as previous:ID:N with a number of "
+                f"partitions from 1 to {MOST_PARTITIONS:,}"
+            )
+        dataset = dataset_id(found[1])
+        if self._time is None:
+            raise UsageError(f"{written} is what came before the as-of date, so give --as-of DATE")
+        if dataset == self._dataset:
+            return OwnPartitions(count, written)
+        recovery.repair(self._committer, dataset)
+        self._require_known(written, dataset)
+        chosen = released_before.other_partitions_before(self._context, dataset, self._time, count)
+        earlier = opened(self._context, dataset, chosen, self._scratch)
+        partitions = list(map(without_unchecked_rows, earlier.found))
+        label = f"{written} {span_of(partitions)}" if partitions else written
+        why_none = "; ".join(filter(None, [f"no earlier partition of {dataset}", str(chosen.gap)]))
+        return EarlierData.of(label, partitions, why_none=why_none, dataset=dataset, count=count)
+
+    def _require_known(self, written: str, dataset: str) -> None:
+        """Refuses a mistyped id, for which the checks would be skipped for ever."""
+        known = set(self._context.project.datasets)
+        if self._context.ledger.exists():
+            with self._context.ledger.reading() as transaction:
+                known.update(transaction.partitions.datasets())
+        if dataset not in known:
+            raise UsageError(
+                f"{written}: neither dqgate.yaml nor the store has a dataset {dataset}"
+            )
+
+    def _newest_released(self, name: str, dataset: str) -> Source:
+        """Returns all parts of the dataset's newest released data, up to the batch's own date.
+
+        With a later date, a backfill would be judged by what came after it.
+        """
+        written = DATASET_PREFIX + dataset
+        recovery.repair(self._committer, dataset)
+        time = self._time or BatchTime(date.max)
+        own_as_of = as_of_text(time.day, time.start)
+        newest = released_before.newest_up_to(self._context, dataset, time)
+        keys = [PartitionKey(dataset, one.as_of, one.part) for one in newest]
+        if not keys:
+            limit = f" up to {label_of(own_as_of)}" if self._time else ""
+            raise RunError(f"{written} has no released data{limit}")
+        try:
+            pieces = self._data_of(keys)
+        except (Blocked, UsageError) as error:
+            raise RunError(f"{written}: {error}") from None
+        label = f"{written} {keys[0].when if time.start else keys[0].day}"
+        self.notes.append(f"the ref {name} is {label}")
+        if dataset == self._dataset and PartitionKey(dataset, own_as_of, self._part) in keys:
+            self.warnings.append(
+                f"the ref {name} is {label}, which is this run's own partition, so the batch is "
+                f"compared with an earlier delivery of itself. For the one before it, write "
+                f"previous:{dataset}"
+            )
+        if len(pieces) == 1:
+            return replace(pieces[0], label=label)
+        # Several parts may have come from one path, so their files go by where the copies are.
+        return FileSource.of_paths(label, [one.at(file) for one in pieces for file in one.files])
+
+    def _data_of(self, keys: list[PartitionKey]) -> list[Source]:
+        context = self._context
+        for as_of in {key.as_of for key in keys}:
+            Journal(context).require_known_parts([key for key in keys if key.as_of == as_of])
+        kept = [Evidence(context.store, released_run(context, key)) for key in keys]
         if any(evidence.is_filtered() for evidence in kept):
             raise UsageError("it was checked with --where, so some of its rows are unchecked")
-        pieces = [evidence.data(scratch) for evidence in kept]
-    except (Blocked, UsageError) as error:
-        raise RunError(f"{name}: {error}") from None
-    label = f"{name} {partitions[0].as_of}"
-    if len(pieces) == 1:
-        return replace(pieces[0], label=label)
-    # Several parts may have come from one path, so their files go by where the copies are.
-    return FileSource.of_paths(label, [piece.at(file) for piece in pieces for file in piece.files])
+        return [evidence.data(self._scratch) for evidence in kept]

@@ -27,6 +27,7 @@ from dqgate.gate.publish.targets import target_for_run
 from dqgate.gate.runs import guards, stated_time, warnings
 from dqgate.gate.runs.inputs import BATCH, RunInputs
 from dqgate.gate.runs.jobs import Batch
+from dqgate.gate.runs.kept_tables import on_data_that_can_be_kept
 from dqgate.gate.runs.request import RunRequest
 from dqgate.gate.runs.stated_upstream import UPSTREAM
 from dqgate.gate.runs.upstream import Basis, Upstreams
@@ -40,10 +41,15 @@ _KEPT_OF_A_FAILURE = ("name", "type", "severity", "outcome", "message")  # in th
 
 def execute(committer: Committer, request: RunRequest) -> str:
     """Carries out a run, and returns its gate id."""
+    recovery.prepare_store(committer.context)
+    recovery.repair(committer, request.partition.dataset)
+    with on_data_that_can_be_kept(committer.context, request) as request:
+        return _execute(committer, request)
+
+
+def _execute(committer: Committer, request: RunRequest) -> str:
     context = committer.context
     partition = request.partition
-    recovery.prepare_store(context)
-    recovery.repair(committer, partition.dataset)
     from_catalog = guards.metadata_from_catalog(context.project, partition.dataset)
     request = replace(
         request, target=target_for_run(context, request.job, partition, request.target)
@@ -102,7 +108,8 @@ class _StartedRun:
         report = findings.report
         is_quarantined = policy.state_of(report) == "quarantined"
 
-        has_snapshot = is_published or (is_quarantined and request.job.data.is_copyable)
+        is_read_later = is_quarantined or request.job.reads_own_partitions
+        has_snapshot = is_published or (is_read_later and request.job.data.is_copyable)
         if is_published:
             self.inputs.nest_snapshot()
         elif has_snapshot:
@@ -122,8 +129,7 @@ class _StartedRun:
         self._commit(record, findings)
 
     def _check(self, sources: dict[str, Source]) -> _Findings:
-        refs = {role: data for role, data in sources.items() if role != BATCH}
-        job = replace(self.request.job, data=sources[BATCH], refs=refs)
+        job = self.inputs.job_on(sources)
         history = Batch.of(self.partition).history(self.context)
         with evaluate(job, history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
@@ -219,6 +225,7 @@ class _StartedRun:
             "format": 1,
             "now": self.request.job.now.isoformat(),
             "inputs": {role: content.to_dict() for role, content in self.inputs.contents.items()},
+            **self.inputs.compared_with,
         }
         if self.from_catalog:
             document["from_catalog"] = self.from_catalog
@@ -240,7 +247,8 @@ class _StartedRun:
         settings |= self.request.identity.layout.to_settings() | self.upstreams.to_settings()
         if entity := project.entity_of(self.partition.dataset):
             settings |= {"catalog_entity": entity, "dataset_version": report.dataset_version}
-        hashes = {role: content.hash for role, content in self.inputs.contents.items()}
+        settings |= self.inputs.compared_with
+        hashes = self.inputs.hashes
         return Record(
             number=self.number,
             gate_id=self.gate_id,

@@ -24,6 +24,7 @@ from dqgate.suite.resolve import PROJECT_FILE, project_root
 log = logging.getLogger("dqgate")
 
 DATASET_PREFIX = "dataset:"  # of a ref that names another dataset
+PREVIOUS_PREFIX = "previous:"  # of a ref that names a dataset's partitions before the batch
 
 # The outbox's channels for a dataset's updates and events start with these.
 CATALOG_PREFIX = "catalog:"
@@ -186,7 +187,7 @@ class Project(Model):
         """Returns a setting as a URL or a path. A relative path starts at the project's root."""
         if not (text := expanded(setting)):
             raise UsageError(f"{PROJECT_FILE}: {setting} is empty, where a path is needed")
-        if "://" in text or text.startswith(DATASET_PREFIX):
+        if "://" in text or text.startswith((DATASET_PREFIX, PREVIOUS_PREFIX)):
             return text
         return str(self._root / os.path.expanduser(text))
 

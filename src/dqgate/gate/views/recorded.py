@@ -8,18 +8,20 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqgate.errors import Blocked, UsageError
+from dqgate.evaluation.earlier_refs import with_batch_reading
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence import files
+from dqgate.gate.evidence.compared_with import is_copy_role, reopened
 from dqgate.gate.evidence.content import Content
 from dqgate.gate.evidence.contract import STALE
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.layout import Layout
-from dqgate.gate.ledger.records import FLOWING, Decision, Record, State
+from dqgate.gate.ledger.records import COMPARED_WITH, FLOWING, Decision, Record, State
 from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
 from dqgate.sources.opening import find_source
@@ -152,9 +154,12 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
     reported = kept.report().options
     with TemporaryDirectory(prefix="dqgate-") as scratch:
         found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
-        batch = found.pop("")  # The other roles are the names of refs.
+        batch = found.pop("")
+        refs = {role: data for role, data in found.items() if not is_copy_role(role)}
+        earlier = inputs.get(COMPARED_WITH, {})
+        refs |= reopened(context, earlier, found, Path(scratch))
         options = RunOptions(
-            ref=found,
+            ref=refs,
             now=inputs["now"],
             column=reported.get("column"),
             constant=reported.get("constant"),
@@ -162,7 +167,7 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
         )
         suite = kept.json(files.SUITE)
         partition = kept.run.partition
-        yield prepare_job(
+        job = prepare_job(
             batch,
             suite,
             options,
@@ -172,3 +177,4 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
             part=partition.part or None,
             progress=progress,
         )
+        yield with_batch_reading(job, (name for name in earlier if earlier[name]["read_as_batch"]))

@@ -119,25 +119,6 @@ class PartitionQueries(Queries):
         )
         return [part for part in self._connection.scalars(query) if part]
 
-    def newest_fully_released(self, dataset: str, up_to: str) -> list[PartitionKey]:
-        """Returns the partitions of the newest date on which no part is blocked."""
-        released = (
-            select(partitions.c.as_of, partitions.c.part)
-            .select_from(CURRENT)
-            .where(partitions.c.dataset == dataset, ~runs.c.closed_day)
-        )
-        blocked_dates = (
-            select(partitions.c.as_of)
-            .where(partitions.c.dataset == dataset, partitions.c.current.is_(None))
-            .correlate(None)
-        )
-        candidates = released.where(
-            partitions.c.as_of <= up_to, partitions.c.as_of.not_in(blocked_dates)
-        )
-        newest = self._connection.scalar(candidates.order_by(partitions.c.as_of.desc()).limit(1))
-        rows = self._connection.execute(released.where(partitions.c.as_of == newest))
-        return [PartitionKey(dataset, as_of, part) for as_of, part in rows]
-
     def newest_released_date(self, dataset: str) -> str | None:
         """Returns the newest date of which consumers can get any part."""
         query = (

@@ -1,0 +1,55 @@
+"""Runs a database table on a copy of its rows, where the next run must compare with those."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from dqgate.errors import UsageError
+from dqgate.evaluation.export.table_copy import with_table_copied
+from dqgate.evaluation.job import Job
+from dqgate.gate.context import GateContext
+from dqgate.gate.runs.request import RunRequest
+
+
+@contextmanager
+def on_data_that_can_be_kept(context: GateContext, request: RunRequest) -> Iterator[RunRequest]:
+    """Yields the request, with a table replaced by a copy if the suite reads `previous`.
+
+    Rows leave a database only for a publish target. Without one, it raises `UsageError`.
+    """
+    job = request.job
+    if job.data.is_copyable or not job.reads_own_partitions:
+        yield request
+    elif _is_published(context, request):
+        with context.store.workspace() as folder:
+            yield replace(request, job=with_table_copied(job, folder))
+    elif all(table.is_stand_in or table.dataset for table in job.earlier_refs.values()):
+        yield request
+    else:
+        raise UsageError(
+            f"to compare {request.partition.dataset} with its previous partition, dqgate must keep "
+            "a copy of the table's rows, which it does only for a publish target. Give the "
+            "dataset `publish_to: FOLDER`, or name the earlier rows with --baseline table:NAME"
+        )
+
+
+def as_a_run_reads_it(job: Job, stack: ExitStack) -> Job:
+    """Returns the job of `check`, on a copy of its table if the earlier runs were on copies.
+
+    The verdict is then that of a run, and no earlier partition is carried into the database.
+    """
+    own = (table for table in job.earlier_refs.values() if table.dataset is None)
+    if job.data.is_copyable or not any(one.is_kept for table in own for one in table.partitions):
+        return job
+    folder = stack.enter_context(TemporaryDirectory(prefix="dqgate-"))
+    return with_table_copied(job, Path(folder))
+
+
+def _is_published(context: GateContext, request: RunRequest) -> bool:
+    if request.target:
+        return True
+    with context.ledger.reading() as transaction:
+        state = transaction.partitions.state(request.partition)
+    return bool(state and state.target)

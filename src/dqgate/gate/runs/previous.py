@@ -1,0 +1,74 @@
+"""Opens the data of the partitions before a batch, and tells whether a run read the same."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from dqgate.errors import Blocked
+from dqgate.evaluation.earlier_data import EarlierPartition, EarlierPartitions
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.compared_with import gone, partition_of_run
+from dqgate.gate.evidence.journal import Journal
+from dqgate.gate.layout import Layout
+from dqgate.gate.ledger.records import COMPARED_WITH, Record
+from dqgate.gate.partition import PartitionKey
+from dqgate.gate.release import released_run
+from dqgate.gate.runs.released_before import (
+    BatchTime,
+    Chosen,
+    other_partitions_before,
+    own_partitions_before,
+)
+
+
+def opened(context: GateContext, dataset: str, chosen: Chosen, scratch: Path) -> EarlierPartitions:
+    """Returns the chosen partitions with their data. One that cannot be read has a fault."""
+    found = [
+        replace(partition, gap=released.gap)
+        for released in chosen.released
+        for partition in _with_data(
+            context,
+            [PartitionKey(dataset, one.as_of, one.part) for one in released.partitions],
+            scratch,
+        )
+    ]
+    return EarlierPartitions(found, str(chosen.gap))
+
+
+def _with_data(
+    context: GateContext, keys: list[PartitionKey], scratch: Path
+) -> Iterator[EarlierPartition]:
+    for key in keys:
+        try:
+            if len(keys) > 1:
+                Journal(context).require_known_parts(keys)
+            run = released_run(context, key)
+        except Blocked as error:
+            yield gone(key, error)
+        else:
+            yield partition_of_run(context.store, run, scratch)
+
+
+def was_judged_against_other_data(context: GateContext, run: Record) -> bool:
+    """Returns whether the earlier partitions that the run would read now have other content.
+
+    That is never so for a run that read neither `previous` nor a ref `previous:ID:N`.
+    """
+    if run.closed_day:
+        return False
+    key = run.partition
+    batch = BatchTime(key.day, key.time, Layout.recorded_in(run.settings).periods)
+    for table in run.settings.get(COMPARED_WITH, {}).values():
+        if table["stand_in"]:
+            continue
+        count = table["count"]
+        if table["dataset"]:
+            chosen = other_partitions_before(context, table["dataset"], batch, count)
+        else:
+            chosen = own_partitions_before(context, key.dataset, key.part, batch, count)
+        now = chosen.content_hashes
+        if table["read_as_batch"]:  # Such a table is the last of these partitions alone.
+            now = now[count - 1 :]
+        if now != [partition["content_hash"] for partition in table["partitions"]]:
+            return True
+    return False
