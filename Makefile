@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 BIN := $(CURDIR)/.venv/bin
 PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
-# Airflow and Prefect conflict, so each has an environment of its own.
+# Airflow and Prefect conflict, so each orchestrator has an environment of its own.
 EXTRAS := apprise delta postgres s3 spark web
 # `make test` runs these with the newest dependencies, and `make thorough` also with the oldest.
 MANY_EXAMPLES := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest
@@ -14,7 +14,7 @@ INSTALL := $(UV) pip install --quiet
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(abspath $(dir $(UV))):$(PATH)
 
-.PHONY: demo test test-long test-environments thorough quick lint test-floors test-airflow test-prefect bench docs picture constraints
+.PHONY: demo test test-long test-environments thorough quick lint test-floors test-airflow test-prefect test-dagster bench docs picture constraints
 
 demo: .venv/.core
 	@sh examples/demo.sh
@@ -25,7 +25,7 @@ test: test-environments
 # All that would take `make test` past 8 minutes.
 test-long: test-environments
 	$(BIN)/pytest $(PYTEST) -n auto -m long
-	$(MAKE) --jobs=2 --output-sync test-airflow test-prefect
+	$(MAKE) --jobs=3 --output-sync test-airflow test-prefect test-dagster
 
 test-environments: .venv/.dev .venv-dbt/.ready .venv-openmetadata/.ready
 
@@ -34,6 +34,9 @@ test-airflow: .venv-airflow/.ready
 
 test-prefect: .venv-prefect/.ready
 	.venv-prefect/bin/pytest -q --durations=$(SLOWEST) tests/integrations/prefect
+
+test-dagster: .venv-dagster/.ready
+	.venv-dagster/bin/pytest -q --durations=$(SLOWEST) tests/integrations/dagster
 
 # The tests of CI with many more examples, from a new seed. `make thorough SEED=N` repeats a run.
 thorough:
@@ -88,6 +91,9 @@ constraints: | $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
 		--no-annotate pyproject.toml --extra prefect tests/environments/prefect.in \
 		-o tests/environments/prefect.txt
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+		--no-annotate pyproject.toml --extra dagster tests/environments/dagster.in \
+		-o tests/environments/dagster.txt
 
 .venv/.core: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv
@@ -109,6 +115,12 @@ constraints: | $(UV)
 	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-prefect
 	$(INSTALL) --python .venv-prefect -c tests/environments/prefect.txt -e '.[prefect]' \
 		-r tests/environments/prefect.in
+	@touch $@
+
+.venv-dagster/.ready: pyproject.toml tests/environments/dagster.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python '$(PYTHON)' .venv-dagster
+	$(INSTALL) --python .venv-dagster -c tests/environments/dagster.txt -e '.[dagster]' \
+		-r tests/environments/dagster.in
 	@touch $@
 
 .venv-airflow/.ready: pyproject.toml tests/environments/airflow.txt | $(UV)

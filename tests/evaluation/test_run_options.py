@@ -71,7 +71,7 @@ def test_the_prefect_task(monkeypatch):
     prefect = MagicMock(task=lambda **settings: lambda function: function)
     for name in ("", ".cache_policies", ".logging", ".runtime"):
         monkeypatch.setitem(sys.modules, f"prefect{name}", prefect)
-    for name in ("", ".announcing", ".review"):
+    for name in ("", ".announcing", ".review", ".timing"):
         monkeypatch.setitem(sys.modules, f"dqgate.integrations.prefect{name}", MagicMock())
     monkeypatch.setattr(GateService, "run", stop)
     task = runpy.run_path(INTEGRATIONS / "prefect/gate_task.py")["quality_gate"]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from dag_runs import ROOT, Finished, example
+from dag_runs import ROOT, Finished, example, triggered_run
 
 import dqgate
 from dqgate.cli import run as command
@@ -104,7 +104,7 @@ def test_the_examples_have_no_finding():
 def test_the_manual(capfd):
     shutil.copytree(ROOT / "examples", "examples")
     page = (ROOT / "docs/airflow.md").read_text()
-    blocks = re.findall(r"^```(python|console)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```(python|console|yaml)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     names = {}
     for language, text in blocks:
         first, _, rest = text.partition("\n")
@@ -113,7 +113,7 @@ def test_the_manual(capfd):
             command(first.split()[2:])
             printed = capfd.readouterr().out
             assert printed.endswith(rest), printed  # Airflow logs to pytest's stream
-        elif first.startswith("# dags/"):
+        elif first.startswith(("# dags/", "# dqgate.yaml")):
             Path("dags").mkdir(exist_ok=True)
             Path(first[2:]).write_text(text)
         else:
@@ -123,3 +123,9 @@ def test_the_manual(capfd):
         run = Finished(names["prices"], logical_date=datetime(2026, 2, day, tzinfo=UTC))
         assert run.states["features"] == state
     assert Finished(names["taskflow"]).xcom("count") == 1
+    hour = Path("incoming/events/2026-02-10/09")
+    hour.mkdir(parents=True)
+    for part in ("us", "eu"):
+        shutil.copy("examples/prices/2026-02-10.csv", hour / f"{part}.csv")
+    Finished(names["events"], logical_date=datetime(2026, 2, 10, 10, tzinfo=UTC))
+    assert triggered_run(names["sessions"], names["events"]).states["build"] == "success"

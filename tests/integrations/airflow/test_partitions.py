@@ -4,7 +4,6 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from airflow.models.dagrun import DagRun
 from airflow.providers.standard.operators.python import BranchPythonOperator
 from airflow.sdk import (
     Asset,
@@ -14,8 +13,7 @@ from airflow.sdk import (
     MultipleCronTriggerTimetable,
     task,
 )
-from dag_runs import BAD, GOOD, RULES, Finished, new_dag
-from sqlalchemy import event
+from dag_runs import BAD, GOOD, RULES, Finished, new_dag, partitioned_run
 
 import dqgate
 from dqgate.gate.service import GateService
@@ -31,19 +29,6 @@ def gate(task_id="gate", **arguments):
 
 def rules_found(source):
     return [finding.rule for finding in lint_dag(source)]
-
-
-def partitioned_run(dag, key, start):
-    """`dag.test()` takes no partition, so it is put on the run as the scheduler would."""
-
-    def stamp(_mapper, _connection, run):
-        run.partition_key, run.partition_date = key, start
-
-    event.listen(DagRun, "before_insert", stamp)
-    try:
-        return Finished(dag, logical_date=None, run_after=DAY + timedelta(days=1))
-    finally:
-        event.remove(DagRun, "before_insert", stamp)
 
 
 def test_ds_stays_the_logical_date_under_another_as_of(school):
@@ -75,7 +60,7 @@ def test_a_partition_that_is_no_date_needs_a_part():
     assert partitioned_run(dag, "eu", None).states == {"without": "failed", "with": "success"}
 
 
-def test_the_gate_is_told_the_logical_time(monkeypatch):
+def test_a_dataset_of_whole_dates_is_told_no_time(monkeypatch):
     told, run = [], GateService.run
 
     def recording(self, data, suite, arguments, options):
@@ -86,7 +71,7 @@ def test_the_gate_is_told_the_logical_time(monkeypatch):
     with new_dag() as dag:
         gate(data=GOOD, dataset="m")
     Finished(dag, logical_date=DAY.replace(hour=23))
-    assert told == [DAY.replace(hour=23)]
+    assert told == [DAY.date()]
     assert dqgate.Gate().verify(dataset="m", as_of=date(2026, 2, 10))
 
 

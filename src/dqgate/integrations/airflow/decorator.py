@@ -17,6 +17,7 @@ class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._has_own_data = True
+        self._is_given_data = False  # A function that only writes the dataset's file returns None.
         if "data" in self.inherited:
             self.data = None
             self.inherited = self.inherited - {"data"}
@@ -45,6 +46,7 @@ class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
 def quality_gate(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> Any:
     """Makes a task that gates what its function returns, and hands it on only if it may flow.
 
+    If the function returns None, the gate checks the dataset's `data` in `dqgate.yaml`.
     It takes the arguments of `QualityGateOperator`. The contract is under the XCom key `contract`.
     """
     kwargs["multiple_outputs"] = False  # A dict of columns is one batch.

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from airflow.sdk import Asset, BaseOperator
 
@@ -14,17 +14,17 @@ import dqgate
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.integrations.airflow.defaults import KnowsDefaults
-from dqgate.integrations.airflow.running import (
-    CONTRACT_KEY,
-    PathLike,
-    partition_time,
-    query_text,
-    time_of,
-    working_in,
-)
+from dqgate.integrations.airflow.events import extra_of_parts, extra_of_run
+from dqgate.integrations.airflow.running import CONTRACT_KEY, PathLike, query_text, working_in
+
+if TYPE_CHECKING:
+    from dqgate.gate.pipeline.results import Runs
+    from dqgate.gate.runs.request import RunArguments
+    from dqgate.gate.service import GateService
+    from dqgate.gate.settings.dataset import Dataset
+    from dqgate.gate.views.recorded import Run
 
 _RUN_DATE = re.compile(r"'\{\{\s*ds\s*\}\}'")
-_ON_EVENTS = ("gate_id", "dataset_id", "as_of_date", "quality_status", "state", "contract_uri")
 _ARGUMENTS = (
     *("data", "conn_id", "database", "hook_params"),
     *("suite", "column_mapping", "checks", "partition_clause", "accept_none"),
@@ -44,10 +44,12 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
     """Checks one partition, records the run, and fails without a retry if it is blocked.
 
     The batch is `data`, or `table` or `query` at `conn_id`. The rules are `suite`, or the
-    `column_mapping` and `checks` of Airflow's own check operators. `project` is the folder that
-    holds `dqgate.yaml`, and where relative paths start. The rest mirrors `Gate` and `Gate.run`.
+    `column_mapping` and `checks` of Airflow's own check operators. Both default to the dataset's
+    settings in `dqgate.yaml`. `project` is the folder that holds that file, and where relative
+    paths start. The rest mirrors `Gate` and `Gate.run`.
 
     The contract is the return value, and is also under the XCom key `contract`, blocked or not.
+    Where the gate takes all of a dataset's `parts`, their contracts are under `runs` in its place.
     """
 
     is_quality_gate = True
@@ -133,6 +135,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         self.report = report
         self._sort_out_defaults(kwargs.get("default_args") or {}, _ARGUMENTS)
         self._has_own_data = data is not None and "data" in self._written
+        self._is_given_data = self.data is not None
         self._require_one_kind_of_rules()
 
     def _require_one_kind_of_rules(self) -> None:
@@ -154,39 +157,54 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
 
     def _gate(self, data: Any, context: Any) -> dict[str, Any]:
         """Runs the gate on the data, and returns the contract. Fails the task if it is blocked."""
-        from dqgate.gate.runs.request import RunArguments
+        from dqgate.gate.layout import present_layout
+        from dqgate.gate.pipeline.running import run_selected
+        from dqgate.gate.pipeline.selection import Selection
         from dqgate.gate.service import GateService
         from dqgate.integrations.airflow.collisions import refuse_rival_in_dag
+        from dqgate.integrations.airflow.partition import partition_of
 
         if self.inherited:
             self.log.info("From default_args: %s", ", ".join(sorted(self.inherited)))
         with working_in(self._project_folder(self.project)), ExitStack() as stack:
             refuse_rival_in_dag(self)
             gate = GateService(self.store, self.ledger)
-            partition = self._partition(context)
-            suite = self._suite(partition["as_of"], context)
-            arguments = RunArguments(
-                dataset=partition["dataset"],
-                as_of=partition["as_of"],
-                part=partition["part"],
+            arguments = replace(
+                partition_of(self, context, gate.context),
                 run_id=context["run_id"],
                 dataset_version=self.dataset_version,
-                contract=self._contract(gate, partition),
+                contract=self.contract,
                 publish_to=self.publish_to,
                 report=self.report,
             )
-            batch = self._batch(data, context, stack)
-            run = gate.run(batch.data, suite, arguments, self._run_options(batch))
-            contract = run.to_dict()
+            dataset = str(arguments.dataset)
+            day = present_layout(gate.context, dataset).day_of(str(arguments.as_of))
+            suite = self._suite(day, context)
+            arguments = self._naming_the_dag(gate, arguments)
+            batch = self._batch(data, gate.context.project.dataset(dataset), context, stack)
+            options = self._run_options(batch)
+            made = run_selected(gate, Selection.of(dataset), batch.data, suite, arguments, options)
+            contract = made.to_dict()
             context["ti"].xcom_push(key=CONTRACT_KEY, value=contract)
-            log = {"PASS": self.log.info, "WARN": self.log.warning, "FAIL": self.log.error}
-            log[run.report.status]("%s", run.text(width=10_000))
-            if not run.may_flow:
-                failed = "; ".join(f"{c.name}: {c.message}" for c in run.report.failures[:3])
-                raise Blocked(f"{run.report.subject}: run {run.gate_id} is {run.state}. {failed}")
+            extra = self._released(made)
         for asset in (outlet for outlet in self.outlets if isinstance(outlet, Asset)):
-            context["outlet_events"][asset].extra.update({k: contract[k] for k in _ON_EVENTS})
+            context["outlet_events"][asset].extra.update(extra)
         return contract
+
+    def _released(self, made: "Run | Runs") -> dict[str, Any]:
+        """Logs each verdict, and returns the `extra` for asset events. Raises unless all flows."""
+        from dqgate.gate.pipeline.results import Runs
+
+        log = {"PASS": self.log.info, "WARN": self.log.warning, "FAIL": self.log.error}
+        for run in made.runs if isinstance(made, Runs) else [made]:
+            log[run.report.status]("%s", run.text(width=10_000))
+        if isinstance(made, Runs):
+            made.raise_if_blocked()
+            return extra_of_parts(made.runs)
+        if not made.may_flow:
+            failed = "; ".join(f"{c.name}: {c.message}" for c in made.report.failures[:3])
+            raise Blocked(f"{made.report.subject}: run {made.gate_id} is {made.state}. {failed}")
+        return extra_of_run(made)
 
     def _run_options(self, batch: _Batch) -> RunOptions:
         return RunOptions(
@@ -205,57 +223,27 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
             explain=self.explain or False,
         )
 
-    def _partition(self, context: Any) -> dict[str, Any]:
-        """Returns the `dataset`, `as_of` and `part` of this run.
-
-        The defaults differ between gates, or else one that passes would release another's failure.
-        """
-        stated: Mapping[str, Any] = {}
-        if self.contract is not None:
-            from dqgate.gate.evidence.contract import read_contract
-
-            stated = read_contract(self.contract)
-        dataset = stated.get("dataset_id") if self.dataset is None else self.dataset
-        as_of = stated.get("as_of_date") if self.as_of is None else self.as_of
-        part = stated.get("part") if self.part is None else self.part
-        key = context.get("partition_key")
-        is_named_partition = key and partition_time(context) is None
-        if is_named_partition and as_of is None and part is None and key not in str(dataset):
-            raise UsageError(
-                f"this run is for the partition {key!r}, and would replace the verdicts of the "
-                "day's other partitions. Give the gate part='{{ partition_key }}', or part=''"
-            )
-        index = context["ti"].map_index
-        if part is None and index is not None and index >= 0:
-            part = index
-        return {
-            "dataset": f"{self.dag_id}.{self.task_id}" if dataset is None else dataset,
-            # With the time, the gate can warn where one hour's data replaces another's.
-            "as_of": time_of(context) if as_of is None else as_of,
-            "part": None if part in (None, "") else str(part),
-        }
-
-    def _contract(self, gate: Any, partition: Mapping[str, Any]) -> Any:
-        """Returns the contract to hand in. It names the DAG where others may share the dataset."""
+    def _naming_the_dag(self, gate: "GateService", arguments: "RunArguments") -> "RunArguments":
+        """Returns the arguments with the DAG in the contract, if others may share the dataset."""
         rules = (self.suite, self.column_mapping, self.checks)
         # A gate without rules has those of its dataset in dqgate.yaml, so it does mean that one.
         if "dataset" not in self.inherited or all(rule is None for rule in rules):
-            return self.contract
-        from dqgate.gate.evidence.contract import read_contract
-        from dqgate.gate.partition import PartitionKey
+            return arguments
+        from dqgate.gate.layout import expected_partitions
         from dqgate.integrations.airflow.collisions import DAG_FIELD, refuse_rival_dag
+        from dqgate.integrations.run_time import stated_in
 
-        refuse_rival_dag(gate, PartitionKey.of(**partition), self.dag_id)
-        stated = {} if self.contract is None else read_contract(self.contract)
-        return {**stated, DAG_FIELD: self.dag_id}
+        named = (arguments.dataset, arguments.as_of, arguments.part)
+        for partition in expected_partitions(gate.context, *named):
+            refuse_rival_dag(gate, partition, self.dag_id)
+        stated = stated_in(arguments.with_contract_path(gate.context).contract)
+        return replace(arguments, contract={**stated, DAG_FIELD: self.dag_id})
 
-    def _suite(self, as_of: date | str, context: Any) -> Any:
+    def _suite(self, day: date, context: Any) -> Any:
         if self.column_mapping is None and self.checks is None:
             return self.suite
-        from dqgate.evaluation.parsing import parse_date
-
         # A run without a logical date has no `ds`, so there it can only mean the as-of date.
-        ds_is_as_of = context.get("ds") in (None, parse_date(as_of).isoformat())
+        ds_is_as_of = context.get("ds") in (None, day.isoformat())
         rules = {
             name: self._rendered(getattr(self, name), context, keep_ds=ds_is_as_of)
             for name in ("column_mapping", "checks", "partition_clause")
@@ -274,29 +262,50 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
             rule = _RUN_DATE.sub(r"{% raw %}\g<0>{% endraw %}", rule)
         return self.render_template(rule, context)
 
-    def _batch(self, data: Any, context: Any, stack: ExitStack) -> _Batch:
-        """Returns the `data`, `table` and `query` to check. `stack` closes any connection."""
+    def _batch(self, data: Any, settings: "Dataset", context: Any, stack: ExitStack) -> _Batch:
+        """Returns the `data`, `table` and `query` to check. `stack` closes any connection.
+
+        Where one of them is None, the gate takes it from the dataset's `settings`.
+        """
         from dqgate.sources.table import kind_of
 
         table = self.table
         query = self.query
-        # A conn_id alone says nothing, since default_args may hand one to every task.
-        if data is None and self.conn_id and (table or query) and not self._expects_data():
+        if data is None and self._uses_connection(settings):
             data = stack.enter_context(closing(self._connection()))
-        if data is None:
+        if data is None and (not settings.data or self._lost_its_data(context)):
             raise UsageError(
-                "there is no data to check: give data, or conn_id with table or query. "
-                "If data comes from a task, that task returned nothing"
+                "there is no data to check: give data, or conn_id with table or query, or a "
+                "dataset that has `data` in dqgate.yaml. If data comes from a task, that task "
+                "returned nothing"
             )
         data = _plain(data)
         source = data[0] if isinstance(data, list) and len(data) == 1 else data
-        if not kind_of(os.fspath(source) if isinstance(source, os.PathLike) else source):
+        is_database = kind_of(os.fspath(source) if isinstance(source, os.PathLike) else source)
+        if not is_database or settings.table or settings.query:
             table = None if "table" in self.inherited else table
             query = None if "query" in self.inherited else query
         text = query_text(query, self.dag)
         if text is not query:  # It came from a file, whose templates Airflow has not rendered.
             query = self.render_template(text, context)
         return _Batch(data, table, query)
+
+    def _uses_connection(self, settings: "Dataset") -> bool:
+        """Returns whether a gate without data checks a table at `conn_id`."""
+        # A conn_id alone says nothing, since default_args may hand one to every task.
+        if not self.conn_id or self._expects_data():
+            return False
+        own = {name for name in ("conn_id", "table", "query") if getattr(self, name)}
+        if settings.data and own <= self.inherited:
+            return False
+        return bool(self.table or self.query or settings.table or settings.query)
+
+    def _lost_its_data(self, context: Any) -> bool:
+        """Returns whether `data` was given and came to None. Nothing is checked in its place."""
+        index = context["ti"].map_index
+        # A mapped task is made only when it runs, from values that are already resolved.
+        is_mapped = index is not None and index >= 0
+        return self._is_given_data or (is_mapped and "data" in self._written)
 
     def _expects_data(self) -> bool:
         """Returns whether the gate was given data, and has a table only from `default_args`.

@@ -1,17 +1,16 @@
 """What the operator and the sensor do alike inside a task."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager
-from datetime import date, datetime
-from pathlib import Path
+from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from jinja2 import TemplateNotFound
 
 from dqgate.errors import Blocked, UsageError
+from dqgate.integrations.project_folder import PathLike, inside
 
 try:
     from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
@@ -22,7 +21,7 @@ __all__ = [
     "CONTRACT_KEY",
     "AirflowFailException",
     "AirflowSkipException",
-    "date_of",
+    "PathLike",
     "partition_time",
     "query_text",
     "time_of",
@@ -30,7 +29,6 @@ __all__ = [
 ]
 
 CONTRACT_KEY = "contract"
-PathLike = str | os.PathLike[str]
 _STATEMENT = re.compile(r"(?i)\b(select|from)\s")
 
 
@@ -41,10 +39,6 @@ def time_of(context: Mapping[str, Any]) -> datetime:
         partition_time(context) or context.get("logical_date") or context["dag_run"].run_after
     )
     return moment
-
-
-def date_of(as_of: date | str | None, context: Mapping[str, Any]) -> date | str:
-    return time_of(context).date() if as_of is None else as_of
 
 
 def partition_time(context: Mapping[str, Any]) -> datetime | None:
@@ -83,9 +77,7 @@ def query_text(query: Any, dag: Any) -> Any:
 def working_in(project: PathLike | None) -> Iterator[None]:
     """Enters the project's folder. An error that a retry cannot mend fails the task for good."""
     try:
-        if project is not None and not Path(project).is_dir():
-            raise UsageError(f"project must be a folder, and {project} is none")
-        with chdir(project or "."):
+        with inside(project):
             yield
     except (Blocked, UsageError) as error:
         raise AirflowFailException(str(error)) from None

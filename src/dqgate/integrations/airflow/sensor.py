@@ -6,16 +6,19 @@ from typing import Any
 
 from airflow.sdk import BaseSensorOperator, PokeReturnValue
 
-import dqgate
 from dqgate.errors import Blocked
 from dqgate.integrations.airflow.defaults import KnowsDefaults
-from dqgate.integrations.airflow.running import PathLike, date_of, working_in
+from dqgate.integrations.airflow.running import PathLike, working_in
 
 _SKIPPING = ("soft_fail", "never_fail")
 
 
 class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
-    """Waits until a partition is released or approved. Returns its contract, with `data_uri`."""
+    """Waits until a partition is released or approved. Returns its contract, with `data_uri`.
+
+    In a DAG run that asset events have started, it waits for the partitions that they name. There,
+    and for several periods or parts, the contracts are under `runs`.
+    """
 
     template_fields: Sequence[str] = ("dataset", "as_of", "part", "project", "store")
 
@@ -25,6 +28,7 @@ class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
         dataset: str,
         as_of: date | str | None = None,
         part: str | None = None,
+        strict: bool = False,
         project: PathLike | None = None,
         store: PathLike | None = None,
         ledger: str | None = None,
@@ -34,6 +38,7 @@ class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
         self.dataset = dataset
         self.as_of = as_of
         self.part = part
+        self.strict = strict
         self.project = project
         self.store = store
         self.ledger = ledger
@@ -49,15 +54,22 @@ class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
         return super().execute(context)
 
     def poke(self, context: Any) -> Any:
+        from dqgate.gate.service import GateService
+        from dqgate.integrations.airflow.timing import is_for_events, wanted_by_run
+        from dqgate.integrations.released import Wanted, released_contracts
+
         with working_in(self._project_folder(self.project)):
-            gate = dqgate.Gate(self.store, self.ledger)
-            as_of = date_of(self.as_of, context)
+            gate = GateService(self.store, self.ledger)
+            if self.as_of is None:
+                wanted = wanted_by_run(context, gate.context, self.dataset, self.part)
+            else:
+                wanted = [Wanted(self.as_of, self.part)]
             try:
-                run = gate.verify(dataset=self.dataset, as_of=as_of, part=self.part)
-                uri = gate.require(self.dataset, as_of, part=self.part)
-                # Without this, the URI could be that of a run that came in between.
-                gate.verify(run.contract)
+                contracts = released_contracts(gate, self.dataset, wanted, self.strict, self.log)
             except Blocked as blocked:
                 self.log.info("Waiting: %s", blocked)
                 return False
-        return PokeReturnValue(True, run.to_dict() | {"data_uri": uri})
+        result = dict(contracts[0]) if len(contracts) == 1 else {}
+        if len(contracts) > 1 or is_for_events(context):
+            result["runs"] = contracts
+        return PokeReturnValue(True, result)

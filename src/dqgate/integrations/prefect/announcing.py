@@ -47,7 +47,8 @@ def _attach_artifact(run: Run) -> None:
     create_markdown_artifact(
         describe(run),
         key=_artifact_key(str(report.dataset_id), report.part),
-        description=f"{report.status} on {report.as_of_date}, {run.state}",
+        description=f"{report.status} on {report.when}, {run.state}"
+        + (", stale" if run.stale else ""),
     )
 
 

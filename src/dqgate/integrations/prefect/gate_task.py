@@ -1,8 +1,9 @@
 """`quality_gate`: the Prefect task that runs the gate."""
 
-import inspect
+import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -13,13 +14,17 @@ from prefect.runtime import flow_run
 
 from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.run_options import RunOptions
-from dqgate.gate.gate import Gate, PathLike, Run
+from dqgate.gate.gate import PathLike, Run
+from dqgate.gate.pipeline.results import RunResult, Runs
+from dqgate.gate.pipeline.running import run_selected
+from dqgate.gate.pipeline.selection import Selection
 from dqgate.gate.runs.request import RunArguments
 from dqgate.gate.service import GateService
+from dqgate.integrations.keywords import require_known
 from dqgate.integrations.prefect.announcing import announce
 from dqgate.integrations.prefect.review import Review
+from dqgate.integrations.prefect.timing import default_as_of
 from dqgate.suite.model import SuiteLike
-from dqgate.wording import closest
 
 
 def _could_not_run(_task: Any, _task_run: Any, state: Any) -> bool:
@@ -40,7 +45,7 @@ def _run_name(parameters: Mapping[str, Any]) -> str:
     persist_result=False,  # which also voids a cache policy that `with_options` sets
 )
 def quality_gate(
-    data: Any,
+    data: Any = ...,
     suite: SuiteLike | None = None,
     *,
     dataset: str | None = None,
@@ -49,24 +54,56 @@ def quality_gate(
     store: PathLike | None = None,
     ledger: str | None = None,
     **keywords: Any,
-) -> Run:
+) -> Run | Any:
     """Runs the gate, and raises `Blocked` unless the data may flow.
 
-    With `review`, a FAIL pauses the flow for that long (in seconds, if a number) to await a
-    decision. Other keywords are those of `Gate.run`.
+    It returns what `Gate.run` does, and takes its keywords. `data` and `suite` default to the
+    dataset's in `dqgate.yaml`, and `as_of` to the flow run's scheduled start. With `review`, a FAIL
+    pauses the flow for that long (in seconds, if a number) to await a decision.
     """
-    _require_known(keywords)
+    require_known("quality_gate", keywords, ["review", "store", "ledger"])
+    if data is None:
+        raise UsageError(
+            "data is None, as when the task before it returned nothing. To check the dataset's "
+            "`data` in dqgate.yaml, leave the argument out"
+        )
+    data = None if data is ... else data
     seconds = None if review is None else _review_seconds(review)
     gate = GateService(store, ledger)
     options, others = RunOptions.split(keywords)
+    selection = Selection.of(dataset, others.pop("tag", None), others.pop("all", False))
     others["run_id"] = others.get("run_id") or flow_run.id
-    run = gate.run(data, suite, RunArguments(dataset=dataset, as_of=as_of, **others), options)
-    announce(run)
-    _warn_of_shared_partition(gate, run)
-    if seconds and run.state == "quarantined":
-        run = Review(gate, run, seconds).wait_for_decision(data)
-    run.raise_if_blocked()
-    return run
+    arguments = RunArguments(as_of=as_of, **others)
+    if as_of is None and not selection.is_several:
+        arguments = replace(
+            arguments, as_of=default_as_of(gate.context, dataset, arguments.contract)
+        )
+    made = run_selected(gate, selection, data, suite, arguments, options)
+    for run in made.runs if isinstance(made, Runs) else [made]:
+        announce(run)
+        _warn_of_shared_partition(gate, run)
+    if seconds and isinstance(made, Runs):
+        made = _reviewed_in_turn(gate, made, seconds, data)
+    elif seconds and isinstance(made, Run) and made.state == "quarantined":
+        made = Review(gate, made, seconds).wait_for_decision(data)
+    made.raise_if_blocked()
+    return made
+
+
+def _reviewed_in_turn(gate: GateService, made: Runs, seconds: float, data: Any) -> Runs:
+    """Awaits a decision on each quarantined run, within one deadline, while all may yet flow."""
+    if any(result.exit_code and result.state != "quarantined" for result in made):
+        return made
+    deadline = time.monotonic() + seconds
+    for run in made.runs:
+        if run.state == "quarantined":
+            review = Review(gate, run, max(0, deadline - time.monotonic()))
+            if not review.wait_for_decision(data).may_flow:
+                break
+    # A run that was released before the wait may have been revoked during it.
+    return Runs(
+        [one if one.run is None else RunResult.of_run(gate.show(one.run.gate_id)) for one in made]
+    )
 
 
 def _warn_of_shared_partition(gate: GateService, run: Run) -> None:
@@ -83,14 +120,6 @@ def _warn_of_shared_partition(gate: GateService, run: Run) -> None:
                 "counts. Unless one replaces the other, give each batch its own part",
                 own.partition,
             )
-
-
-def _require_known(keywords: Mapping[str, Any]) -> None:
-    of_the_gate = [name for name in inspect.signature(Gate.run).parameters if name != "self"]
-    known = [*of_the_gate, "review", "store", "ledger"]
-    for name in keywords:
-        if name not in known:
-            raise UsageError(f"quality_gate has no keyword {name!r}. {closest(name, known)}")
 
 
 def _review_seconds(review: object) -> float:

@@ -17,6 +17,7 @@ from prefect.states import Paused, Running
 from pydantic import Field
 
 from dqgate.errors import Blocked, RunError, UsageError
+from dqgate.evaluation.path_templates import PathValues
 from dqgate.gate.gate import Run
 from dqgate.gate.service import GateService
 from dqgate.integrations.prefect.announcing import announce, describe, warn
@@ -137,6 +138,10 @@ class Review:
 
         Hours may have passed, so files that consumers will read in place are hashed again.
         """
+        partition = self.record.partition
+        if data is None and self.record.has_files:
+            data = self.gate.context.project.data_of(partition.dataset)
+        data = PathValues(partition.day, partition.time, partition.part or None).fill(data)
         names = data if isinstance(data, list | tuple) else [data]
         are_paths = bool(names) and all(isinstance(name, str | os.PathLike) for name in names)
         is_read_in_place = are_paths and self.record.has_files and not self.record.target

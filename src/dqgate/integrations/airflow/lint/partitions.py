@@ -1,6 +1,7 @@
 """Finds gates that record different batches as one partition, where the last run decides."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import combinations
@@ -15,6 +16,7 @@ from dqgate.integrations.airflow.lint.schedule import runs_of_one_day
 from dqgate.integrations.airflow.lint.task import Task, shared
 from dqgate.integrations.airflow.lint.trigger_rules import FAILED, RAN
 from dqgate.integrations.airflow.lint.usage import argument, is_inherited, is_mapped_over
+from dqgate.periods import Periods
 
 _PARTITION = ("dataset", "as_of", "part", "contract")
 _LEDGER = ("project", "store", "ledger")
@@ -55,12 +57,17 @@ def partition_findings(graph: Graph, file: str, others: list[Graph]) -> Iterator
             )
             fix = f"give {gate.id} a dataset or a part of its own"
             yield finding("shared-partition", "error", gate, message, fix)
-        if runs and not _tells_runs_apart(gate, runs):
+        rival_runs = _runs_of_one_period(gate, runs) if runs else []
+        if rival_runs and not _tells_runs_apart(gate, rival_runs):
+            span = "in a period of its dataset" if _periods_of(gate) else "a day"
             message = (
-                f"{graph.id} runs several times a day, and each run of {gate.id} "
+                f"{graph.id} runs several times {span}, and each run of {gate.id} "
                 "replaces the one before it"
             )
-            fix = "give it a part that varies with the time, such as part='{{ ts_nodash }}'"
+            fix = (
+                "give the dataset the DAG's cadence in dqgate.yaml, such as `hourly`, or give the "
+                "gate a part that varies with the time, such as part='{{ ts_nodash }}'"
+            )
             yield finding("replaced-partition", "warning", gate, message, fix)
         if names := [name for name in _NARROWING if is_inherited(gate.operator, name)]:
             message = f"{gate.id} takes {', '.join(names)} from default_args"
@@ -123,7 +130,7 @@ def _share_a_partition(gate: Task, other: Task) -> bool:
 def _identity(gate: Task) -> list[str]:
     """Returns what decides the gate's partition and ledger. A default is always "None"."""
     dataset, as_of, part, contract = _written(gate, *_PARTITION)
-    as_of = "None" if re.fullmatch(r"\{\{\s*(ds|logical_date)\s*\}\}", as_of) else as_of
+    as_of = "None" if re.fullmatch(r"\{\{\s*(ds|ts|logical_date)\s*\}\}", as_of) else as_of
     identity = [dataset, as_of, part or "None", contract, *_written(gate, *_LEDGER)]
     # Each task may have params of its own.
     used = " ".join(identity)
@@ -181,6 +188,23 @@ def _is_mapped_onto_one_partition(gate: Task) -> bool:
         if isinstance(value, str) and _OF_THE_TASK.search(value):
             return False
     return True
+
+
+def _periods_of(gate: Task) -> Periods | None:
+    schedule = gate.settings.schedule
+    return schedule.periods if schedule else None
+
+
+def _runs_of_one_period(gate: Task, runs: list[datetime]) -> list[datetime]:
+    """Returns the runs of one day that fall in the same partition of the gate's dataset."""
+    periods = _periods_of(gate)
+    if not periods:
+        return runs
+    by_period = defaultdict(list)
+    for run in runs:
+        by_period[periods.holding(run)].append(run)
+    busiest = max(by_period.values(), key=len)
+    return busiest if len(busiest) > 1 else []
 
 
 def _tells_runs_apart(gate: Task, runs: list[datetime]) -> bool:

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from dqgate.gate.settings.dataset import Dataset
 from dqgate.integrations.airflow.lint.code import only_removes
+from dqgate.integrations.airflow.lint.settings import settings_of
 from dqgate.integrations.airflow.lint.statements import table_name
 from dqgate.integrations.airflow.lint.usage import (
     RETURNED,
@@ -15,6 +17,7 @@ from dqgate.integrations.airflow.lint.usage import (
     argument,
     assets,
     connection_of,
+    is_inherited,
     source_of,
     usage_in,
     usage_of,
@@ -25,6 +28,7 @@ from dqgate.sources.table import kind_of
 _SQL_CHECKS = {
     f"SQL{kind}CheckOperator" for kind in ("", "Column", "Table", "Value", "Interval", "Threshold")
 }
+_SOURCE = ("data", "table", "query")
 # The arguments that say what a gate checks.
 _RULES = (
     *("suite", "column_mapping", "checks", "partition_clause", "where", "query", "sql", "sql1"),
@@ -71,23 +75,45 @@ class Task:
         """Returns the data that this gate checks, and sets `paths`."""
         operator = self.operator
         found = Usage()
+        table = argument(operator, "table")
         if "QualityGateOperator" in self.kinds:
-            found = usage_in(argument(operator, "data"), operator)
+            data, table, query = self._source()
+            found = usage_in(data, operator)
             self.paths = {Datum("name", text) for text in found.texts if _is_path(text)}
-            written = query_text(argument(operator, "query"), operator.dag)
-            for query in usage_in(written, operator).texts:
-                found.add_sql(query, connection_of(operator))
+            written = query_text(query, operator.dag)
+            for text in usage_in(written, operator).texts:
+                found.add_sql(text, connection_of(operator))
             if "DecoratedOperator" in self.kinds:
                 if _returns_an_argument(operator):
                     found.reads |= self.usage.reads
                 found.reads[Datum("xcom", self.id, RETURNED)] = "xcom"
-        elif not argument(operator, "table"):
+        elif not table:
             found = self.usage
         tables = {
             Datum("name", table_name(name), connection_of(operator))
-            for name in usage_in(argument(operator, "table"), operator).texts
+            for name in usage_in(table, operator).texts
         }
         return {*found.reads, *self.paths, *tables, *assets(operator.inlets)}
+
+    def _source(self) -> tuple[Any, Any, Any]:
+        """Returns the `data`, `table` and `query` of one of dqgate's gates, or its dataset's."""
+        data, table, query = (argument(self.operator, name) for name in _SOURCE)
+        is_returned = "DecoratedOperator" in self.kinds and _returns_something(self.operator)
+        has_own_table = any(
+            argument(self.operator, name) and not is_inherited(self.operator, name)
+            for name in ("table", "query")
+        )
+        if data is not None or is_returned or has_own_table:
+            return data, table, query
+        settings = self.settings
+        if settings.table or settings.query:
+            return None, settings.table, settings.query
+        return (settings.data, None, None) if settings.data else (None, table, query)
+
+    @cached_property
+    def settings(self) -> Dataset:
+        """What `dqgate.yaml` says of the dataset of one of dqgate's gates."""
+        return settings_of(self.operator)
 
     @cached_property
     def rules(self) -> list[str]:
@@ -111,6 +137,12 @@ def shared(some: Iterable[Datum], others: Iterable[Datum]) -> list[Datum]:
 def _is_path(text: str) -> bool:
     """Returns whether a text is a path. A database's URL is not, as it may hold a password."""
     return ("/" in text or "." in text) and "xcom_pull" not in text and not kind_of(text)
+
+
+def _returns_something(operator: Any) -> bool:
+    """Returns whether the task's own function has a `return` with a value, or is a lambda."""
+    nodes = [node for own in source_of(operator).body[:1] for node in ast.walk(own)]
+    return any(isinstance(n, ast.Lambda) or (isinstance(n, ast.Return) and n.value) for n in nodes)
 
 
 def _returns_an_argument(operator: Any) -> bool:

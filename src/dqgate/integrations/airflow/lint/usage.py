@@ -20,6 +20,8 @@ _PARAM = re.compile(r"\{\{params\.(\w+)\}\}")
 _SQL_IN_A_COMMAND = re.compile(
     r"\b(?:psql|sqlite3|duckdb|mysql)\s[^\"'\n]*([\"'])(.*?)\1", re.DOTALL
 )
+_PLACEHOLDER = re.compile(r"(?<!\{)\{(?:as_of(?::[^{}]+)?|part)\}")  # in a gate's path
+_ANY_VALUE = r"(?:\{\{[^{}]*\}\}|[\w*=:/${}-])+"  # what another task may write in its place
 _URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
@@ -69,8 +71,9 @@ class Usage:
 
     def add_path(self, path: Datum) -> None:
         """Looks for a path that a gate checks in this task's texts, such as shell commands."""
-        name = rf"[\"']?(?<![\w./-]){re.escape(path.name)}(?![\w.-])"
-        if path.name in self.files_written:
+        pattern = _ANY_VALUE.join(map(re.escape, _PLACEHOLDER.split(path.name)))
+        name = rf"[\"']?(?<![\w./-]){pattern}(?![\w.-])"
+        if any(re.fullmatch(pattern, written) for written in self.files_written):
             self.writes.add(path)
         for text in self.texts:
             if not re.search(name, text):

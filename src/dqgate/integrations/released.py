@@ -1,0 +1,47 @@
+"""What a consumer in an orchestrator is told of the partitions that it waits for."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any, NamedTuple
+
+from dqgate.errors import Blocked
+from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.layout import expected_partitions
+from dqgate.gate.partition import PartitionKey
+from dqgate.gate.runs import stated_time
+from dqgate.gate.service import GateService
+
+
+class Wanted(NamedTuple):
+    """A date stands for all of its periods, and no part for all that are expected."""
+
+    as_of: date | str
+    part: str | None
+
+
+def released_contracts(
+    gate: GateService, dataset: str, wanted: Iterable[Wanted], strict: bool, log: Any
+) -> list[dict[str, Any]]:
+    """Returns each partition's contract with its `data_uri`, oldest first. Raises `Blocked`.
+
+    Stale data is blocked with `strict`, and is otherwise a warning in the orchestrator's `log`.
+    """
+    context = gate.context
+    partitions: set[PartitionKey] = set()
+    for as_of, part in wanted:
+        expected = expected_partitions(context, dataset, as_of, part)
+        if not expected[0].time:
+            stated_time.warn_if_given(as_of)
+        partitions.update(expected)
+    gate.repair(dataset)
+    contracts = []
+    for partition in sorted(partitions):
+        run = gate.verify_partition(partition)
+        if run.stale:
+            message = f"{partition}: run {run.gate_id} is stale, as its upstream data was replaced"
+            if strict:
+                raise Blocked(message, run.report)
+            log.warning(message)
+        uri = Evidence(context.store, context.ledger.run(run.gate_id)).data_uri()
+        contracts.append(run.to_dict() | {"data_uri": uri})
+    return contracts
