@@ -12,7 +12,7 @@ from dqgate.cli import run
 from support import SEED
 
 # These run in environments of their own.
-collect_ignore = ["integrations/airflow", "integrations/prefect"]
+collect_ignore = ["integrations/airflow", "integrations/dagster", "integrations/prefect"]
 # At the end of a run, a test of minutes would leave the other workers idle.
 RUN_FIRST = ("test_differential.py", "test_packaging.py")
 

@@ -11,7 +11,8 @@ from doc_examples import BLOCK, run_session
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN_ELSEWHERE = {"airflow.md", "bpmn.md", "prefect.md"}  # in environments of their own
+# These run in environments of their own.
+RUN_ELSEWHERE = {"airflow.md", "bpmn.md", "dagster.md", "prefect.md"}
 RUN_HERE = [p for p in PAGES if "```" in p.read_text() and p.name not in RUN_ELSEWHERE]
 
 
