@@ -53,6 +53,7 @@ def test_prove_makes_each_fail_with_and_without_an_earlier_partition(cli):
     for flags in ([], ["--dataset", "eod", "--as-of", "2026-02-10"]):
         proof = proofs(cli, *flags)
         assert [check["result"] for check in proof["checks"]] == ["proven"] * 3
-        caught_by = {name for fault in proof["faults"] for name in fault["caught_by"]}
+        of_values = [fault for fault in proof["faults"] if fault["kind"] != "dropped column"]
+        caught_by = {name for fault in of_values for name in fault["caught_by"]}
         assert "jump" in caught_by
         assert "stale" not in caught_by

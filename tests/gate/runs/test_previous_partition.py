@@ -78,15 +78,17 @@ def test_an_hour_is_compared_with_the_hour_before_and_never_with_a_whole_day():
 def test_data_that_is_gone_or_changed_fails_even_a_warning():
     gate = dqgate.Gate()
     warning = suite(JUMP | {"severity": "WARNING"})
-    deliver(
-        gate, 9, 10, suite(rule("close_positive"))
-    )  # This keeps no copy, and the next delivery overwrites its file.
+    # This run keeps no copy, and the next delivery overwrites its file.
+    deliver(gate, 9, 10, suite(rule("close_positive")))
     overwritten = deliver(gate, 10, 11, warning)
     assert (overwritten.report.status, overwritten.report["jump"].outcome) == ("FAIL", "error")
     assert "eod 2026-02-09 is gone or has changed" in overwritten.report["jump"].message
-    gate.approve(overwritten.gate_id, "the first day of the rule")
+    assert "--baseline" in overwritten.report["jump"].message
+    by_hand = csv("symbol,close / A,10", "before.csv")
+    assert deliver(gate, 10, 11, warning, baseline=by_hand).state == "released"
     assert deliver(gate, 11, 11, warning).state == "released"
-    next(Path(".dqgate/snapshots").rglob("in.csv")).write_text("symbol,close\nA,12\n")
+    [kept] = Path(".dqgate/snapshots/eod/2026-02-11").rglob("in.csv")
+    kept.write_text("symbol,close\nA,12\n")
     assert deliver(gate, 12, 11, warning).report["jump"].outcome == "error"
 
 

@@ -188,10 +188,14 @@ def _note_unreadable(tables: Tables, other: _Input, error: Unreadable, job: Job)
     why = unreadable_message(error, job)
     if other.ref:
         subject = f"{other.ref} (its options go under refs.{other.ref})"
+        is_gone = other.earlier and not all(one.data for one in other.earlier.partitions)
         if other.earlier and other.earlier.read_as:
             subject = PREVIOUS
-        elif other.earlier and not all(one.data for one in other.earlier.partitions):
+            if is_gone:
+                why += ". Run that partition again, or give its rows once with --baseline"
+        elif is_gone:
             subject = other.ref
+            why += ". Run that partition again"
         tables.unavailable_refs[other.ref] = LookupError(f"cannot read {subject}: {why}")
     else:
         tables.unreadable_baseline = f"cannot read the baseline: {why}"
