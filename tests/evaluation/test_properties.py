@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import dqgate
@@ -184,6 +184,7 @@ def number_in(text):
 
 @settings(max_examples=15)
 @given(st.lists(st.text("0123456789+-.eE_ x", min_size=1, max_size=6), min_size=30, max_size=60))
+@example(["1e-999", "0e-999", "1.0000000000000000001", "1200e-2", "1.20e1", "1e-18", "1e-19", "7"])
 def test_numbers_are_read_as_python_reads_them(texts):
     numbers = [number_in(text) for text in texts if text.strip()]
     whole = [n for n in numbers if n is not None and n == n.to_integral_value() and abs(n) < 2**63]

@@ -13,7 +13,7 @@ def to_number(text: str, target: CastTarget, text_format: TextFormat) -> str:
     is_number, plain = _test_and_plain_text(text, text_format)
     double = f"TRY_CAST({plain} AS DOUBLE)"
     if target.type == "integer":
-        value = within_limits(_integer(plain, double, target.sql_type), target)
+        value = within_limits(_integer(plain, target.sql_type), target)
     elif shape := decimal_shape(target.sql_type):
         _, scale = shape
         fits = f"{decimal_places(plain)} <= {scale}"
@@ -59,13 +59,15 @@ def _test_and_plain_text(text: str, text_format: TextFormat) -> tuple[str, str]:
     return matches_padded(text, pattern), plain
 
 
-def _integer(plain: str, double: str, sql_type: str) -> str:
+def _integer(plain: str, sql_type: str) -> str:
     """Returns SQL for a whole number, which may be written as 12, 12.0 or 1.2e1."""
     digits = f"TRY_CAST({extracted(plain, '^([+-]?[0-9]+)')} AS {sql_type})"
     if sql_type.startswith("DECIMAL"):  # Other engines read text with 18 decimal places.
         digits = f"round({digits}, 0)"
     exact = f"TRY_CAST({plain} AS DECIMAL(38, 18))"  # A double would round 2**53 + 1.
-    is_whole = f"{exact} = trunc({exact}) AND {double} = trunc({double})"
+    # The cast rounds a number with more places, such as 1e-999, and could make it whole.
+    is_not_rounded = f"{decimal_places(plain)} <= 18 OR {matches(plain, '[+-]?[0.]+[eE].*')}"
+    is_whole = f"{exact} = trunc({exact}) AND ({is_not_rounded})"
     return (
         f"CASE WHEN {matches(plain, '[+-]?[0-9]+(?:[.]0*)?')} THEN {digits}"
         f" WHEN {is_whole} THEN TRY_CAST({exact} AS BIGINT) END"
