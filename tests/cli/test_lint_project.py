@@ -172,3 +172,9 @@ def test_each_other_command_gives_the_line_of_each_cycle_and_unknown_upstream(cl
     assert "dqgate.yaml:2:7: `depends_on` has a cycle: a -> b -> a" in done.err
     assert "dqgate.yaml:4:20: `depends_on` has a cycle: c -> c" in done.err
     assert "dqgate.yaml:4:23: c depends on 'e'" in done.err
+
+
+def test_the_earlier_partitions_need_no_ref(lint):
+    stale = rule("unchanged", key="id", columns="close", partitions=4)
+    write("dq/suites/prices.yaml", json.dumps(suite(stale, extends="base")))
+    assert lint("datasets: {prices: {data: 'in/{as_of}.csv', suite: prices}}")["errors"] == []

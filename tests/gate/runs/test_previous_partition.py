@@ -249,9 +249,7 @@ def test_a_true_jump_is_approved_and_one_backfill_judges_each_later_day_against_
     assert {day: (run.state, *compared_with(run)) for day, run in first.items()} == expected
     assert first["2025-10-06"].report["jump"].details["samples"][0]["previous.Close"] == 8.82
     gate.approve(first["2025-10-06"].gate_id, "a true move")
-    again = backfill(outdated=True)
-    # One of these was released against 2025-10-03, once the price had fallen back.
-    assert any(first[day].state == "released" for day in again)
+    assert list(backfill(outdated=True)) == days[3:]
     for before, day in pairwise(days[2:]):
         run = gate.verify(dataset="eod", as_of=day)
         assert (run.state, compared_with(run)) == ("released", [before])

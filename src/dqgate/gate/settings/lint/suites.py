@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from dqgate.checks.previous_tables import steps_back
 from dqgate.errors import UsageError
 from dqgate.gate.settings.lint.findings import Findings
 from dqgate.gate.settings.lint.reading import ListedDataset
@@ -13,8 +14,6 @@ from dqgate.suite.extends import Ancestry
 from dqgate.suite.model import Suite
 from dqgate.suite.resolve import SuiteFile, find
 from dqgate.wording import some
-
-_GIVEN_BY_THE_GATE = "previous"  # a table that needs no ref
 
 
 def lint_suites(datasets: Sequence[ListedDataset], root: Path, findings: Findings) -> None:
@@ -89,11 +88,11 @@ def _lint_use(dataset: ListedDataset, suite: Suite, findings: Findings) -> None:
 
     if not dataset.knows("ref"):
         return
-    available = {name.lower() for name in dataset.settings.ref} | {_GIVEN_BY_THE_GATE}
+    available = {name.lower() for name in dataset.settings.ref}
     readers: dict[str, list[str]] = {}
     for check in suite.checks:
         for ref in check.refs() if check.enabled else ():
-            if ref not in available:
+            if ref not in available and not steps_back(ref):
                 readers.setdefault(ref, []).append(check.name)
     # Without `data`, each command names its own, and may give the ref too.
     report = findings.error if dataset.settings.data else findings.warn
