@@ -139,10 +139,12 @@ def check_selected(
         request = replace(request, dataset=selection.only)
         return run_check(request, report_files, strict, progress, gate)
     reports = CombinedReports(context, report_files, request.as_of, request.part)
+    checked: list[Report] = []
 
     def check_one(dataset: str, part: str | None, options: RunOptions) -> RunResult:
         own = replace(request, dataset=dataset, part=part, options=options)
-        return RunResult.of_report(run_check(own, None, strict, progress, gate))
+        checked.append(run_check(own, None, strict, progress, gate, checked))
+        return RunResult.of_report(checked[-1])
 
     return reports.written(Runs(list(each_result(context, call, check_one))))
 
@@ -153,15 +155,24 @@ def run_check(
     strict: bool,
     progress: Progress = quiet,
     gate: "GateService | None" = None,
+    checked: Sequence[Report] = (),
 ) -> Report:
-    """Checks the data, writes the report to each of the files, and returns it."""
+    """Checks the data, writes the report to each of the files, and returns it.
+
+    `checked` are the reports on the datasets that came before it in the same call.
+    """
     if gate is None and request.dataset is not None:
         from dqgate.gate.service import GateService
 
         gate = GateService(request.store, request.ledger, progress)
     with prepared(request, progress, gate) as (job, history):
         paths = report_paths(job.path_values.fill(report_files), job.files)
-        protect_gate_files(paths, request.store, request.ledger)
+        if gate and paths:
+            from dqgate.gate.outputs import require_outside
+
+            require_outside(gate.context, paths)
+        else:
+            protect_gate_files(paths, request.store, request.ledger)
         with evaluate(job, history) as evaluation:
             report = evaluation.report
     if gate:
@@ -169,7 +180,7 @@ def run_check(
         from dqgate.gate.runs.unrecorded import with_upstream_guard
 
         batch = Batch.named(gate.context, request.dataset, request.as_of, request.part)
-        report = with_upstream_guard(gate.context, batch, report)
+        report = with_upstream_guard(gate.context, batch, report, checked)
     report = replace(
         report,
         dataset_version=job.data.version,

@@ -3,6 +3,7 @@
 import json
 
 import dqgate
+from gating import project
 from support import csv, rule, suite, write
 
 CRITICAL = {"severity": "CRITICAL"}
@@ -57,3 +58,10 @@ def test_prove_makes_each_fail_with_and_without_an_earlier_partition(cli):
         caught_by = {name for fault in of_values for name in fault["caught_by"]}
         assert "jump" in caught_by
         assert "stale" not in caught_by
+
+
+def test_prove_takes_a_datasets_own_data_and_part(cli):
+    settings = {"data": "in/{part}.csv", "suite": "own", "parts": ["us"]}
+    project(datasets={"eod": settings})
+    csv("symbol,close / A,1 / B,2", "in/us.csv")
+    assert cli("prove", "--dataset", "eod", "--part", "us").out.startswith("PROVEN")

@@ -142,3 +142,10 @@ def test_a_url_with_a_password_is_never_written(cli):
     assert data_setting([partitions.Batch(labelled)]) is None
     done = cli("init", "postgresql://me:hunter2@localhost/db#t")
     assert done.code == 2 and "hunter2" not in done.err and not PROJECT.exists()
+
+
+def test_a_sensitive_folder_reaches_neither_the_screen_nor_the_settings(cli):
+    data = csv("id,v / 1,1", "ssn=SECRET77/x_2026-02-10.csv")
+    done = cli("init", data, "--sensitive", "ssn")
+    assert (done.code, "ssn=***" in done.out) == (0, True)
+    assert "SECRET77" not in done.out + done.err + Path("dqgate.yaml").read_text()

@@ -96,10 +96,11 @@ def test_all_faults_are_reported_at_once_each_with_its_line(lint):
         assert text.count(old) == 1
         text = text.replace(old, new)
     errors = lint(text)["errors"]
-    for _, _, line, words in [*FAULTS, ("", "", 30, "only ${NAME} and")]:
+    second_faults = [("", "", 21, "cannot be combined with"), ("", "", 30, "only ${NAME} and")]
+    for _, _, line, words in [*FAULTS, *second_faults]:
         [error] = [error for error in errors if words in error]
         assert error.startswith(f"dqgate.yaml:{line}:")
-    assert len(errors) == len(FAULTS) + 1
+    assert len(errors) == len(FAULTS) + len(second_faults)
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,11 @@ def test_all_faults_are_reported_at_once_each_with_its_line(lint):
         ("suite: prices, ref: {vendor: v}, vars: {least: many}", "errors", "given for least"),
         ("ref: {b: 'previous:one:0'}", "errors", "previous:ID:5"),
         ("starts: 2026-01-01", "warnings", "no effect without a `cadence`"),
+        ("publish_to: 'lake/{as_of}'", "errors", "takes no placeholder"),
+        ("data: a.csv, suite: macro, where: a > 1, publish_to: out", "errors", "every row"),
+        ("data: a.csv, suite: macro, where: a = $part", "errors", "$part needs `parts`"),
+        ("data: a.csv, suite: macro, where: a = $as_of_time", "errors", "such as hourly"),
+        ("data: a.csv, suite: macro, where: \"a = '{as_of}'\"", "errors", "Use $as_of"),
         ("depends_on: one", "errors", "cycle: one -> one"),
         ("publish_to: ./lake/two/../", "errors", "holds, or lies within,"),
     ],
@@ -178,3 +184,8 @@ def test_the_earlier_partitions_need_no_ref(lint):
     stale = rule("unchanged", key="id", columns="close", partitions=4)
     write("dq/suites/prices.yaml", json.dumps(suite(stale, extends="base")))
     assert lint("datasets: {prices: {data: 'in/{as_of}.csv', suite: prices}}")["errors"] == []
+
+
+def test_where_may_use_a_variable_of_the_suite(lint):
+    own = "suite: prices, ref: {vendor: v}, where: id > $least"
+    assert lint(f"datasets: {{prices: {{data: in.csv, {own}}}}}")["errors"] == []

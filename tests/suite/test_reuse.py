@@ -125,3 +125,12 @@ def test_a_wrong_each_column_is_refused_at_its_place(checks, message):
     file("base", POSITIVE, "{name: not_null_z, type: not_null, params: {column: z}}")
     with pytest.raises(SuiteError, match=f"child.yaml{message}"):
         Suite.load(file("child", *checks, extends="base"))
+
+
+def test_a_suite_in_another_checkout_extends_the_suites_of_that_one():
+    for root, least in ((".", 1), ("base", 5)):
+        check = f"{{name: row_count, params: {{min: {least}}}}}"
+        write(f"{root}/dq/suites/house.yaml", f"suite_version: '1'\nchecks: [{check}]")
+        write(f"{root}/dq/suites/team/child.yaml", "suite_version: '1'\nextends: house")
+    assert dqgate.check([{"a": 1}], "dq/suites/team/child.yaml").passed
+    assert not dqgate.check([{"a": 1}], "base/dq/suites/team/child.yaml").passed

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 _URL = re.compile(
     r"(?P<prefix>(?P<scheme>[a-z][\w.:-]*)(?:\+\w+)?://)(?P<rest>.*)", re.DOTALL | re.IGNORECASE
@@ -30,6 +31,14 @@ def path_in(source: str) -> str:
         return source
     without_login = _LOGIN_BEFORE_PATH.sub("", url["rest"])
     return without_login.removeprefix("/").partition("?")[0]
+
+
+def with_folder(source: str, folder: Path) -> str:
+    """Returns the URL of a database file, with a relative path starting at the folder."""
+    url = _URL.fullmatch(source)
+    if not url or not url["rest"].startswith("/") or url["rest"].startswith(("//", "/~", "/:")):
+        return source
+    return f"{url['prefix']}/{folder}{url['rest']}"
 
 
 def may_hold_secret(text: str) -> bool:

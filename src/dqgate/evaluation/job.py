@@ -10,6 +10,7 @@ from dqgate.columns import Need
 from dqgate.engines.resources import Resources
 from dqgate.evaluation.earlier_data import EarlierData
 from dqgate.evaluation.filter_variables import with_values
+from dqgate.evaluation.marked_ref import Marks, reading_with
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress
@@ -42,6 +43,7 @@ class Job:
     data: Source
     refs: dict[str, Source]
     baseline: Source | None
+    ref_marks: dict[str, Marks] = field(default_factory=dict)  # from the refs' own datasets
 
     # What the report says about the call.
     reported_options: dict[str, Any]
@@ -122,8 +124,9 @@ class Job:
 
     @property
     def readings(self) -> list[Reading]:
-        """How the batch is read, and how the suite says that each ref is."""
-        return [self.reading, *self.suite.refs.values()]
+        """How the batch is read, and how the suite or its own dataset says that each ref is."""
+        of_datasets = map(reading_with, self.ref_marks.values())
+        return [self.reading, *self.suite.refs.values(), *of_datasets]
 
     @property
     def has_secrets(self) -> bool:

@@ -2,16 +2,20 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from dqgate.errors import UsageError
+from dqgate.periods import Periods
 
 AS_OF = re.compile(r"\{as_of(?::([^{}]+))?\}")
 PART = "{part}"
 DEFAULT_FORMAT = "%Y-%m-%d"
+_ANY_DAY = date(2026, 1, 15)
 _TIME_OF_DAY = re.compile("%-?[HIklMpRTXcs]")
 
 
@@ -20,7 +24,7 @@ def has_placeholder(path: str) -> bool:
 
 
 def names_the_time(path: str) -> bool:
-    """Returns whether the path differs between the periods of one day."""
+    """Returns whether the path has a time of day."""
     return any(_TIME_OF_DAY.search(found[1] or "") for found in AS_OF.finditer(path))
 
 
@@ -62,3 +66,22 @@ class PathValues:
         if self.as_of is None:
             raise UsageError("a path has {as_of}, so give --as-of DATE")
         return format(self.as_of_time or self.as_of, placeholder[1] or DEFAULT_FORMAT)
+
+
+def differ_by_period(paths: Sequence[str], periods: Periods) -> bool:
+    """Returns whether no two periods of a day get the same paths."""
+    of_a_day = periods.of_day(_ANY_DAY)
+    values = [PathValues(period.day, period.start, "part") for period in of_a_day]
+    return len({tuple(map(one.fill_text, paths)) for one in values}) == len(of_a_day)
+
+
+def may_name(pattern: str, path: str) -> bool:
+    """Returns whether a path with placeholders names a file, or a folder above it, on any date."""
+    globs = AS_OF.sub(_as_a_glob, os.path.normpath(pattern)).replace(PART, "*").split("/")
+    names = path.split("/")
+    return len(globs) <= len(names) and all(map(fnmatchcase, names, globs))
+
+
+def _as_a_glob(placeholder: re.Match[str]) -> str:
+    numbers = re.sub("%-?[YymdHMj]", "[0-9]*", placeholder[1] or DEFAULT_FORMAT)
+    return re.sub("%.", "*", numbers)

@@ -20,6 +20,7 @@ from dqgate.evaluation.earlier_data import (
 from dqgate.evaluation.earlier_refs import earlier_refs, previous_tables_of
 from dqgate.evaluation.filter_variables import variables_in, with_values
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.marked_ref import MarkedRef
 from dqgate.evaluation.masking.errors import masked_while_finding
 from dqgate.evaluation.masking.jobs import masked_job
 from dqgate.evaluation.overrides import with_overrides
@@ -76,6 +77,8 @@ def prepare_job(
     where = None if options.where is None else parse_row_filter(with_values(options.where, suite))
     reading = with_overrides(suite, options.column or {}, options.constant or {})
     refs = _named_refs(suite, options.ref or {})
+    marked = {name: ref for name, ref in refs.items() if isinstance(ref, MarkedRef)}
+    refs |= {name: ref.data for name, ref in marked.items()}
     if options.timeout is not None and not 0 < options.timeout < 1e9:
         raise UsageError("--timeout takes a number of seconds above 0")
     resources = Resources.of(options.memory_limit, options.threads)
@@ -108,6 +111,7 @@ def prepare_job(
         data=sources.batch,
         refs=sources.refs,
         baseline=sources.baseline,
+        ref_marks={name: ref.marks for name, ref in marked.items() if ref.marks},
         reported_options=_reported_options(options, sources, suite, reading, now),
         notes=notes,
         timeout=timeout,

@@ -49,16 +49,17 @@ def follow(transaction: Transaction, changed: PartitionKey, known_causes: set[st
 
 def _judge(transaction: Transaction, partition: PartitionKey, effects: Effects) -> bool:
     """Makes a partition's runs agree with their upstream runs. Returns whether any changed."""
-    runs = [
-        run
-        for run in transaction.runs.of_partition(partition)
-        if run.upstream and (run.may_flow or run.state == "quarantined")
-    ]
-    linked = {link.partition for run in runs for link in run.links}
+    all_runs = transaction.runs.of_partition(partition)
+    built = [run for run in all_runs if run.upstream]
+    if not built:
+        return False
+    runs = [run for run in all_runs if run.may_flow or run.state == "quarantined"]
+    links = {run.gate_id: upstream_policy.links_of_content(run, built) for run in runs}
+    linked = {link.partition for own in links.values() for link in own}
     upstream = {one: transaction.runs.of_partition(one) for one in linked}
     has_changed = False
     for run in reversed(runs):
-        if revoked := _revoked_upstream(run, upstream):
+        if revoked := _revoked_upstream(run, links[run.gate_id], upstream):
             _revoke_with(transaction, run, revoked)
             effects.revoked[partition] = run.gate_id
             has_changed = True
@@ -70,10 +71,12 @@ def _judge(transaction: Transaction, partition: PartitionKey, effects: Effects) 
     return has_changed
 
 
-def _revoked_upstream(run: Record, upstream: dict[PartitionKey, list[Record]]) -> Record | None:
-    for link in run.links:
+def _revoked_upstream(
+    run: Record, links: list[Link], upstream: dict[PartitionKey, list[Record]]
+) -> Record | None:
+    for link in links:
         revoked = upstream_policy.revoked_run(link, upstream[link.partition])
-        if revoked and upstream_policy.falls_with(run, link):
+        if revoked and upstream_policy.is_revoked_with(run, link):
             return revoked
     return None
 
@@ -126,6 +129,7 @@ def _link_to_replacement(transaction: Transaction, run: Record, link: Link) -> L
     if not (state and state.current):
         raise UsageError(
             f"run {run.gate_id} cannot be approved yet: it is built on revoked data of "
-            f"{link.partition}, which has no released run. Release that partition first"
+            f"{link.partition}, which has no released run. Release that partition first, or run "
+            "this data with a --contract that states other runs under `upstream`"
         )
     return Link.to(state.current)

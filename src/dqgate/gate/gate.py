@@ -10,7 +10,12 @@ from dqgate.gate.evidence.contract import ContractLike
 from dqgate.gate.pipeline.backfilling import Backfill, all_runs, is_by_day, runs_by_day
 from dqgate.gate.pipeline.running import run_selected
 from dqgate.gate.pipeline.selection import Selection
-from dqgate.gate.pipeline.verifying import Verification, is_of_several, verify_each, verify_one
+from dqgate.gate.pipeline.verifying import (
+    Verification,
+    covers_several_partitions,
+    verify_each,
+    verify_one,
+)
 from dqgate.gate.runs.request import RunArguments
 from dqgate.gate.service import GateService, PathLike
 from dqgate.gate.views.recorded import Run
@@ -113,9 +118,9 @@ class Gate:
     ) -> dict[date, Run | None] | Any:
         """Runs each day's file, oldest first, or with `outdated` only those that need it again.
 
-        It returns each date's `Run`, with None for an open day without a file. For several
-        datasets, periods or parts it returns `Runs`. The other keywords are those of `run`, except
-        `as_of` and `now`.
+        It returns each date's `Run`, with None for an open day without a file. With `outdated`,
+        and for several datasets, periods or parts, it returns `Runs`. The other keywords are those
+        of `run`, except `as_of` and `now`.
         """
         options, others = RunOptions.split(keywords)
         asked = Backfill(
@@ -128,7 +133,7 @@ class Gate:
             arguments=RunArguments(**others),
             options=options,
         )
-        if is_by_day(self._service.context, asked):
+        if is_by_day(self._service.context, asked) and not outdated:
             return runs_by_day(self._service, asked)
         return all_runs(self._service, asked)
 
@@ -158,7 +163,7 @@ class Gate:
             data=data,
             strict=strict,
         )
-        if not is_of_several(self._service, asked):
+        if not covers_several_partitions(self._service, asked):
             return verify_one(self._service, asked)
         runs = verify_each(self._service, asked)
         runs.raise_if_blocked()

@@ -101,6 +101,19 @@ def partition_to_run(
     return PartitionKey(name, text, part_id(part)), layout
 
 
+def require_same_periods(context: GateContext, partition: PartitionKey, layout: Layout) -> None:
+    """Refuses a period of a date that was divided otherwise, as that would hide its gaps."""
+    if not partition.time:
+        return
+    for recorded in _recorded_layouts(context, partition.dataset, partition.day).values():
+        if recorded.periods and recorded.periods != layout.periods:
+            raise UsageError(
+                f"{partition.dataset} {partition.day} has runs for periods of "
+                f"{recorded.periods.minutes} minutes in {recorded.periods.zone.key}, and a date "
+                "keeps its periods. Run it with that cadence and timezone"
+            )
+
+
 def is_run_by_day(context: GateContext, dataset: str, day: date) -> bool:
     """Returns whether a date has runs, and all of them are of the whole date."""
     return list(_recorded_layouts(context, dataset, day)) == [as_of_text(day)]

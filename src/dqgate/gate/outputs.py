@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dqgate.errors import UsageError
+from dqgate.evaluation.path_templates import may_name
 from dqgate.gate.context import GateContext
 from dqgate.gate.partition import DATE_FOLDER_PREFIX
 from dqgate.gate.publish.binding import Bindings
 from dqgate.gate.publish.protocol import PublishTarget
+from dqgate.gate.settings.project import Project
 from dqgate.storage.store import Store
 from dqgate.suite.resolve import PROJECT_FILE
 
@@ -21,6 +23,7 @@ def require_outside(
         _require_outside_stores(path)
         if context.ledger.file and context.ledger.file.resolve() == path.resolve():
             raise UsageError(f"{path} is the ledger; writing there would destroy it")
+        _require_no_input_of(context.project, path)
         possible = _possible_targets(path)
         if possible and possible & _known_targets(context, target):
             raise UsageError(f"{path} lies among published data; write it elsewhere")
@@ -34,6 +37,19 @@ def require_unowned(
         _require_outside_stores(path)
         if _possible_targets(path):
             require_outside(GateContext.open(store, ledger), [path])
+
+
+def _require_no_input_of(project: Project, path: Path) -> None:
+    """Refuses a JSON file that a dataset would read on some date. No other report is read."""
+    if path.suffix.lower() != ".json":
+        return
+    for dataset in project.datasets:
+        try:
+            patterns = project.data_of(dataset)
+        except UsageError:  # It has no `data`, or that needs a variable which is not set.
+            continue
+        if any(may_name(pattern, os.path.abspath(path)) for pattern in patterns):
+            raise UsageError(f"{path} lies among the data of {dataset}; write it elsewhere")
 
 
 def _require_outside_stores(path: Path) -> None:

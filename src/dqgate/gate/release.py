@@ -75,7 +75,10 @@ def _current_run(
         state = transaction.partitions.state(partition)
         if not state:
             parts = transaction.partitions.parts_of_date(partition)
-            hint = f"; that date has the parts {some(parts)} (--part)" if parts else ""
+            is_expected = partition.part in context.project.dataset(partition.dataset).parts
+            hint = ""
+            if parts and not is_expected:
+                hint = f"; that date has the parts {some(parts)} (--part)"
             raise Blocked(f"{partition} has no run{hint}")
         newest = state.current or state.latest
         run = newest if contract is None else _run_of_contract(transaction, partition, contract)

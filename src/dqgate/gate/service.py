@@ -6,7 +6,7 @@ directly, since they need more than is promised to users.
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, ExitStack, suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import wraps
@@ -92,10 +92,12 @@ class GateService:
         arguments: RunArguments,
         options: RunOptions,
         unreachable: set[str],
+        refused_hashes: Collection[str] = (),
     ) -> Run:
         """Runs one partition of several. `unreachable` names the receivers known to be down.
 
         The runs share that set, so that a receiver that is down delays only the first of them.
+        It raises `RefusedData` for content that has one of the `refused_hashes`.
         """
         project = self.context.project
         arguments = arguments.with_contract_path(self.context)
@@ -113,7 +115,8 @@ class GateService:
                 inputs = [*job.files, *local_file(arguments.contract)]
                 paths = report_paths(job.path_values.fill(arguments.report), inputs)
             outputs.require_outside(self.context, paths, target)
-            request = RunRequest(job, identity.with_version_of(job.data), target, paths)
+            identity = identity.with_version_of(job.data)
+            request = RunRequest(job, identity, target, paths, refused_hashes)
             try:
                 gate_id = execute(self._committer, request)
             finally:

@@ -1,4 +1,4 @@
-"""When a run falls with the runs that it is built on, and when it is stale.
+"""When a run is revoked with the runs that it is built on, and when it is stale.
 
 These functions read and write nothing. `chain.py` applies their answers to the ledger. `upstream`
 is always the runs of a link's partition, newest first.
@@ -8,6 +8,24 @@ from collections.abc import Sequence
 
 from dqgate.gate import policy
 from dqgate.gate.ledger.records import Link, Record
+
+
+def links_of_content(run: Record, others: Sequence[Record]) -> list[Link]:
+    """Returns a run's links, and those that other runs of the same bytes have to other datasets.
+
+    A run from before or after a dataset was in `depends_on` has no link to it, but its bytes were
+    built on it all the same. `others` are runs of its partition, newest first.
+    """
+    links = list(run.links)
+    for other in others:
+        if other.content_hash == run.content_hash:
+            known = {link.partition.dataset for link in links}
+            links += [
+                link
+                for link in other.links
+                if link.partition.dataset not in known and link.status != "blocked"
+            ]
+    return links
 
 
 def revoked_run(link: Link, upstream: Sequence[Record]) -> Record | None:
@@ -23,7 +41,7 @@ def revoked_run(link: Link, upstream: Sequence[Record]) -> Record | None:
     return decided if decided and decided.state == "revoked" else None
 
 
-def falls_with(run: Record, link: Link) -> bool:
+def is_revoked_with(run: Record, link: Link) -> bool:
     """Returns whether a run is revoked once the data of this link is.
 
     A quarantined run whose report already names that revocation goes on waiting for a decision.

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any, NamedTuple
 
-from dqgate.errors import Blocked
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.layout import expected_partitions
 from dqgate.gate.partition import PartitionKey
+from dqgate.gate.pipeline.verifying import unless_stale
 from dqgate.gate.runs import stated_time
 from dqgate.gate.service import GateService
 
@@ -36,12 +36,9 @@ def released_contracts(
     gate.repair(dataset)
     contracts = []
     for partition in sorted(partitions):
-        run = gate.verify_partition(partition)
+        run = unless_stale(gate.verify_partition(partition), strict)
         if run.stale:
-            message = f"{partition}: run {run.gate_id} is stale, as its upstream data was replaced"
-            if strict:
-                raise Blocked(message, run.report)
-            log.warning(message)
+            log.warning(f"{partition}: run {run.gate_id} is stale: {run.stale_reason}")
         uri = Evidence(context.store, context.ledger.run(run.gate_id)).data_uri()
         contracts.append(run.to_dict() | {"data_uri": uri})
     return contracts

@@ -15,7 +15,12 @@ from dqgate.gate.ledger.records import Record, State
 from dqgate.gate.partition import dataset_id, fields_of
 from dqgate.gate.pipeline.results import Runs
 from dqgate.gate.pipeline.selection import Selection
-from dqgate.gate.pipeline.verifying import Verification, is_of_several, verify_each, verify_one
+from dqgate.gate.pipeline.verifying import (
+    Verification,
+    covers_several_partitions,
+    verify_each,
+    verify_one,
+)
 from dqgate.gate.runs import stated_time
 from dqgate.gate.views.recorded import Run, document_of
 from dqgate.gate.views.status import PartitionStatus, status, status_document
@@ -110,7 +115,7 @@ def verify(
         data=None,
         strict=strict,
     )
-    if is_of_several(gate, asked):
+    if covers_several_partitions(gate, asked):
         runs = _all_released(verify_each(gate, asked))
         document = {"runs": [masked_run(gate.context, run).to_dict() for run in runs]}
     else:

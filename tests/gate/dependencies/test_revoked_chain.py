@@ -212,3 +212,16 @@ def test_other_variables_release_no_revoked_data(first):
     gate.revoke(made.gate_id, "pence")
     again = run(-1)
     assert (again.state, again.report.warnings) == ("revoked", [])
+
+
+@pytest.mark.parametrize("steps", [(False, True), (True, False), (False, True, False)])
+def test_the_same_bytes_are_revoked_whether_or_not_their_run_had_depends_on(steps):
+    prices = deliver(pipeline(), "prices")
+    for depends in steps:
+        gate = pipeline(CHAIN if depends else {"prices": {}, "features": {}})
+        deliver(gate, "features")
+    gate.revoke(prices.gate_id, "wrong")
+    assert (released(gate, "features"), published("features")) == (None, [])
+    assert not deliver(gate, "features").may_flow
+    deliver(gate, "prices", 2)
+    assert deliver(gate, "features", 2).may_flow

@@ -67,9 +67,7 @@ def test_a_date_needs_all_periods_and_parts():
     gate = two({"cadence": "every 12h", "parts": ["us", "eu"]})
     batches = [(f"{DAY}T{hour}:00", part) for hour in ("00", "12") for part in ("eu", "us")]
     runs = [deliver(gate, "prices", as_of=time, part=part) for time, part in batches[:3]]
-    assert fault_of(deliver(gate, "features")) == f"prices {DAY}T12:00Z us has no run" + (
-        "; that date has the parts eu (--part)"
-    )
+    assert fault_of(deliver(gate, "features")) == f"prices {DAY}T12:00Z us has no run"
     runs.append(deliver(gate, "prices", as_of=f"{DAY}T12:00", part="us"))
     assert upstream_ids(deliver(gate, "features")) == [run.gate_id for run in runs]
 
@@ -102,6 +100,14 @@ def test_max_age_in_hours():
     old = deliver(gate, "prices", as_of="2026-02-11T23:00")
     assert upstream_ids(deliver(gate, "features", as_of=f"{DAY}T01:00")) == [old.gate_id]
     assert "max_age" in fault_of(deliver(gate, "features", as_of=f"{DAY}T02:00"))
+
+
+def test_with_max_age_a_date_still_needs_all_periods_of_a_date():
+    gate = two({"cadence": "every 12h"}, max_age="2d")
+    evening = deliver(gate, "prices", as_of="2026-02-11T12:00")
+    assert "2026-02-11T00:00Z" in fault_of(deliver(gate, "features"))
+    morning = deliver(gate, "prices", as_of="2026-02-11T00:00")
+    assert upstream_ids(deliver(gate, "features")) == [morning.gate_id, evening.gate_id]
 
 
 def test_a_closed_day_needs_its_upstream_only_if_data_came():
@@ -152,3 +158,13 @@ def test_an_approval_without_the_upstream_still_follows_it():
     )
     gate.revoke(rerun.gate_id, "not real after all")
     assert gate.show(early.gate_id).state == "revoked"
+
+
+def test_bytes_that_were_there_beside_bad_upstream_data_get_a_warning():
+    gate = two({})
+    bad = deliver(gate, "prices", -1)
+    deliver(gate, "features")
+    deliver(gate, "prices", 2)
+    [warning] = deliver(gate, "features").report.warnings
+    assert bad.gate_id in warning
+    assert deliver(gate, "features", 2).report.warnings == []

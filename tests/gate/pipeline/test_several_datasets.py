@@ -216,7 +216,7 @@ def test_outdated_runs_what_is_quarantined_and_nothing_that_a_person_refused(cli
     for day in days:
         deliver("a", 2, day)
     again = gate.backfill(dataset="a", outdated=True)
-    assert {str(day): run.state for day, run in again.items()} == {days[3]: "released"}
+    assert {result.as_of_date: result.state for result in again} == {days[3]: "released"}
     assert cli("backfill", "--all", "--outdated")[:2] == (0, "Nothing is outdated.\n")
 
 
@@ -240,3 +240,83 @@ def test_outdated_rebuilds_a_stale_chain_in_order_and_strict_waits_for_it(cli):
     deliver("b", 2), deliver("c", 2)
     assert states(gate.backfill(all=True, outdated=True)) == [("b", "released"), ("c", "released")]
     assert gate.verify(all=True, as_of=DAY, strict=True)
+
+
+def test_outdated_never_gives_a_part_the_data_of_another(cli):
+    gate = project(datasets={"a": {"suite": "own"}})
+    deliver("us"), deliver("eu", -1)
+    for part in ("us", "eu"):
+        gate.run(f"in/{part}/{DAY}.csv", dataset="a", as_of=DAY, part=part)
+    done = cli("backfill", "in/us/{as_of}.csv", "--dataset", "a", "--outdated")
+    assert (done.code, "--part" in done.err) == (2, True)
+    [again] = gate.backfill("in/{part}/{as_of}.csv", dataset="a", outdated=True)
+    assert (again.part, again.state) == ("eu", "quarantined")
+
+
+def test_outdated_releases_neither_a_broken_contract_nor_data_that_was_refused(cli):
+    gate = project(datasets={name: dataset(name) for name in ("short", "revoked")})
+    deliver("short"), deliver("revoked")
+    gate.run(dataset="short", as_of=DAY, contract={"row_count": 5000})
+    gate.revoke(gate.run(dataset="revoked", as_of=DAY).gate_id, "wrong")
+    waiting = gate.run(csv("symbol,close / A,-1", "fix.csv"), dataset="revoked", as_of=DAY)
+    mended = suite(rule("not_null", column="close"))
+    again = gate.backfill(suite=mended, all=True, outdated=True)
+    assert (states(again), again.exit_code) == ([("short", "blocked"), ("revoked", "blocked")], 1)
+    assert gate.show(waiting.gate_id).state == "quarantined"
+    assert cli("verify", "--all", "--as-of", DAY).out.count("BLOCKED") == 2
+    deliver("revoked", 2)
+    assert gate.backfill(dataset="revoked", outdated=True).may_flow
+
+
+def test_check_counts_an_upstream_that_it_has_passed_and_outdated_names_a_revoked_dependant(cli):
+    gate = project(datasets={"b": dataset("b", depends_on="a"), "a": dataset("a")})
+    deliver("a", -1), deliver("b")
+    assert [result.may_flow for result in dqgate.check(all=True, as_of=DAY)] == [False, False]
+    deliver("a")
+    assert dqgate.check(all=True, as_of=DAY).may_flow
+    assert not dqgate.check(dataset="b", as_of=DAY).passed
+
+    gate.revoke(gate.run(all=True, as_of=DAY).runs[0].gate_id, "wrong")
+    assert f"b {DAY} is revoked with its upstream" in cli("backfill", "--all", "--outdated").err
+
+
+def test_a_backfill_refuses_a_path_that_several_periods_share():
+    gate = project(datasets={"a": {"suite": "own", "cadence": "every 15m"}})
+    with pytest.raises(dqgate.UsageError, match="%H%M"):
+        gate.backfill("in/{as_of:%Y-%m-%d/%H}.csv", dataset="a", start=DAY, end=DAY)
+
+
+def test_a_relative_database_url_starts_at_the_project(monkeypatch):
+    project(datasets={"a": {"data": "sqlite:///w.db", "table": "t", "suite": "own"}})
+    Path("sub").mkdir()
+    for path, close in (("w.db", -1), ("sub/w.db", 1)):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(f"CREATE TABLE t AS SELECT {close} AS close")
+    monkeypatch.chdir("sub")
+    assert dqgate.check(dataset="a")["close_positive"].outcome == "failed"
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+@pytest.mark.parametrize(
+    ("data", "report"), [("in/{as_of}.json", "in/2026-02-11.json"), ("in", "in/report.json")]
+)
+def test_no_report_is_written_among_a_datasets_data(cli, command, data, report):
+    project(datasets={"a": {"data": data, "suite": "own"}})
+    write(f"in/{DAY}.json", '[{"symbol": "A", "close": 1}]')
+    done = cli(command, "--dataset", "a", "--as-of", DAY, "--report", report)
+    assert (done.code, "among the data of a" in done.err) == (2, True)
+    assert cli(command, "--dataset", "a", "--as-of", DAY, "--report", "report.json").code == 0
+
+
+def test_on_an_unexpected_date_one_part_makes_the_others_expected():
+    gate = project(datasets={"a": dataset("{part}", parts=["us", "eu"], cadence="weekdays")})
+    assert {one.state for one in gate.run(all=True, as_of=SATURDAY)} == {"passed over"}
+    deliver("us", day=SATURDAY)
+    assert [one.state for one in gate.run(all=True, as_of=SATURDAY)] == ["released", "error"]
+
+
+def test_a_backfill_divides_one_file_by_its_filter():
+    gate = project(datasets={"a": {"data": "all.csv", "where": "day = $as_of", "suite": "own"}})
+    csv(f"day,symbol,close / 2026-02-11,A,-1 / {DAY},A,1", "all.csv")
+    runs = gate.backfill(dataset="a", start="2026-02-11", end=DAY)
+    assert [run.state for run in runs.values()] == ["quarantined", "released"]

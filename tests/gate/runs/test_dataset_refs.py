@@ -1,5 +1,7 @@
 """Which partitions the refs `previous:ID:N` and `dataset:ID` stand for."""
 
+from pathlib import Path
+
 import pytest
 
 import dqgate
@@ -95,3 +97,30 @@ def test_a_date_that_lacks_an_expected_part_is_passed_over():
         release(gate, "eod", f"2026-02-{day}", close, part=part)
     assert closes(seen("dataset:eod", "2026-02-12")) == [1, 2]
     assert closes(seen("previous:eod", "2026-02-12")) == [1, 2]
+
+
+@pytest.mark.parametrize("ref", ["dataset:staff", "previous:staff"])
+def test_a_ref_keeps_the_sensitive_marks_of_its_dataset(cli, ref):
+    gate = dqgate.Gate()
+    marked = suite(rule("not_empty"), columns={"salary": {"sensitive": True}})
+    gate.run(csv("id,salary / a,771001", "staff.csv"), marked, dataset="staff", as_of="2026-02-11")
+    checks = suite(
+        rule("reconcile", to="hr", key="id", columns="salary"),
+        rule("query", sql="SELECT * FROM hr"),
+    )
+    pay = csv("id,salary / a,1", "pay.csv")
+    run = gate.run(pay, checks, dataset="pay", as_of="2026-02-12", ref={"hr": ref})
+    assert run.report["query"].details["samples"][0]["salary"] == "***"
+    exported = cli("rows", run.gate_id).out
+    assert "***" in exported and "771001" not in exported + run.report.to_json()
+
+
+def test_damaged_data_is_reported_without_a_sensitive_folder():
+    gate = dqgate.Gate()
+    marked = suite(rule("not_null", column="ssn"), columns={"ssn": {"sensitive": True}})
+    data = csv("id / 1", "in/ssn=SECRET77/a.csv")
+    gate.run(data, marked, dataset="a", as_of="2026-02-11", publish_to="lake")
+    next(Path(".dqgate/snapshots").rglob("a.csv")).unlink()
+    with pytest.raises(dqgate.Blocked, match="is damaged") as raised:
+        gate.verify(dataset="a", as_of="2026-02-11")
+    assert "SECRET77" not in str(raised.value)

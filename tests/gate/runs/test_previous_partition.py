@@ -168,8 +168,18 @@ def test_outdated_runs_a_released_day_again_once_its_previous_partition_differs(
     first = gate.backfill(suite=JUMPS, dataset="eod", start="2026-02-09", end="2026-02-12")
     gate.approve(first[date(2026, 2, 10)].gate_id, "true")
     again = gate.backfill(suite=JUMPS, dataset="eod", outdated=True)
-    found = {day.day: (run.state, *compared_with(run)) for day, run in again.items()}
-    assert found == {11: ("quarantined", "2026-02-10"), 12: ("quarantined", "2026-02-10")}
+    assert [(one.as_of_date, one.state, *compared_with(one)) for one in again] == [
+        ("2026-02-11", "quarantined", "2026-02-10"),
+        ("2026-02-12", "quarantined", "2026-02-10"),
+    ]
+
+
+def test_outdated_does_not_undo_an_approval_when_the_day_before_is_restated():
+    gate = project(datasets={"eod": {"data": "in/{as_of}.csv"}})
+    deliver(gate, 9, 10)
+    gate.approve(deliver(gate, 10, 100).gate_id, "true")
+    deliver(gate, 9, 10.01)
+    assert list(gate.backfill(suite=JUMPS, dataset="eod", outdated=True)) == []
 
 
 def test_a_table_without_a_target_is_refused_unless_a_baseline_stands_in():
@@ -183,6 +193,21 @@ def test_a_table_without_a_target_is_refused_unless_a_baseline_stands_in():
         dqgate.Gate().run("shop.sqlite", JUMPS, **call)
     run = dqgate.Gate().run("shop.sqlite", JUMPS, baseline="table:before", **call)
     assert counts(run.report["jump"]) == (1, 1)
+
+
+def test_revoked_rows_of_a_table_are_not_published_as_a_copy():
+    def execute(sql):
+        with closing(sqlite3.connect("shop.sqlite")) as connection:
+            connection.executescript(sql)
+
+    execute("CREATE TABLE today AS SELECT 'A' AS symbol, 9 AS close")
+    gate = dqgate.Gate()
+    call = {"dataset": "eod", "as_of": "2026-02-10", "table": "today"}
+    gate.revoke(gate.run("shop.sqlite", JUMPS, baseline="table:today", **call).gate_id, "wrong")
+    with pytest.raises(dqgate.Blocked, match="these rows are revoked"):
+        gate.run("shop.sqlite", JUMPS, publish_to="lake", **call)
+    execute("UPDATE today SET close = 10")
+    assert gate.run("shop.sqlite", JUMPS, publish_to="lake", **call).may_flow
 
 
 @on("duckdb", "sqlite", "postgres")
@@ -241,16 +266,16 @@ def test_a_true_jump_is_approved_and_one_backfill_judges_each_later_day_against_
     checks = suite(jump, calendar="XNYS")
     gate = project(datasets={"eod": {"data": "in/{as_of}.csv"}})
 
-    def backfill(**keywords):
-        runs = gate.backfill(suite=checks, dataset="eod", **keywords)
-        return {str(day): run for day, run in runs.items() if str(day) != days[0]}
+    def outdated():
+        return [one.as_of_date for one in gate.backfill(suite=checks, dataset="eod", outdated=True)]
 
-    first = backfill(start=days[0], end=days[-1])
+    runs = gate.backfill(suite=checks, dataset="eod", start=days[0], end=days[-1])
+    first = {str(day): run for day, run in runs.items() if str(day) != days[0]}
     assert {day: (run.state, *compared_with(run)) for day, run in first.items()} == expected
     assert first["2025-10-06"].report["jump"].details["samples"][0]["previous.Close"] == 8.82
     gate.approve(first["2025-10-06"].gate_id, "a true move")
-    assert list(backfill(outdated=True)) == days[3:]
+    assert outdated() == days[3:]
     for before, day in pairwise(days[2:]):
         run = gate.verify(dataset="eod", as_of=day)
         assert (run.state, compared_with(run)) == ("released", [before])
-    assert backfill(outdated=True) == {}
+    assert outdated() == []

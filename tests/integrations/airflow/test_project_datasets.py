@@ -111,7 +111,7 @@ def test_the_sensor_waits_for_what_the_events_name():
     assert run.states["wait_halves"] == "failed"  # One event is of the date, and half is missing.
 
 
-def test_an_event_that_names_no_partition_fails_the_sensor(capfd):
+def test_an_event_that_names_no_partition_leaves_the_sensor_with_the_runs_date(capfd):
     today = datetime.now(UTC).date()
     deliver(today)
     dqgate.Gate().run(dataset="daily", as_of=today)
@@ -120,7 +120,7 @@ def test_an_event_that_names_no_partition_fails_the_sensor(capfd):
     Finished(producer, logical_date=DAY)
     with new_dag() as consumer:
         sensor("daily")
-    assert triggered_run(consumer, producer).states == {"wait_daily": "failed"}
+    assert triggered_run(consumer, producer).states == {"wait_daily": "success"}
     assert f"from {producer.dag_id}.copy names no partition" in "".join(capfd.readouterr())
 
 

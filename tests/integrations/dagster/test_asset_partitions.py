@@ -1,5 +1,6 @@
 """Which dqgate partitions a Dagster partition stands for, in the checks and in `require`."""
 
+import json
 from datetime import UTC, datetime
 
 import dagster as dg
@@ -8,7 +9,7 @@ from asset_runs import BAD, DAY, DAYS, GOOD, Finished, pipeline, project
 
 import dqgate
 from dqgate.integrations.dagster import quality_checks, require
-from support import csv
+from support import csv, rule, suite, write
 
 BERLIN = "Europe/Berlin"
 HOURS = dg.HourlyPartitionsDefinition(start_date="2025-10-25-00:00", timezone=BERLIN)
@@ -103,6 +104,34 @@ def test_a_range_of_partitions_in_one_run(instance):
     assert run.failed["dqgate_released"] == "ERROR"
     states = [run.fact(f"state (prices {day})") for day in days.values()]
     assert states == ["quarantined", "released"]
+    one_file = quality_checks(prices, data=f"in/{DAY}.csv")
+    assert "needs {as_of}" in Finished(instance, [prices, one_file], None, tags=tags).error
+
+
+def test_a_week_is_checked_on_each_date_that_the_cadence_expects(instance):
+    project(prices={"data": "in/{as_of:%d}.csv", "cadence": "weekdays"})
+    weeks = dg.WeeklyPartitionsDefinition(start_date="2026-02-02", day_offset=1)
+    for day in ("09", "10", "11", "12", "13"):
+        csv(BAD if day == "10" else GOOD, f"in/{day}.csv")
+    assert not Finished(instance, pipeline(weeks), "2026-02-09").flowed
+    csv(GOOD, "in/10.csv")
+    assert Finished(instance, pipeline(weeks), "2026-02-09").flowed
+
+
+def test_an_hour_of_a_consumer_belongs_to_a_date_in_the_datasets_zone(instance):
+    project(prices={"timezone": "America/New_York"})
+    dqgate.Gate().run(csv(GOOD), dataset="prices", as_of=DAY)
+    hours = dg.HourlyPartitionsDefinition(start_date="2026-02-01-00:00")
+    keys = (f"{DAY}-02:00", "2026-02-13-02:00")
+    assert [Finished(instance, consumer(hours), key).flowed for key in keys] == [False, True]
+
+
+def test_the_datasets_variables_decide_which_checks_there_are(instance):
+    project(prices={"data": "in.csv", "vars": {"needed": ["open"]}})
+    present = rule("not_null", "present", {"each_column": "$needed"})
+    write("suite.yaml", json.dumps(suite(present, vars={"needed": ["close"]})))
+    csv("open,close / ,1", "in.csv")
+    assert Finished(instance, pipeline()).failed["present_open"] == "ERROR"
 
 
 def test_an_asset_without_partitions_takes_the_tick_or_the_time_of_its_run(instance):

@@ -17,8 +17,8 @@ from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.partition import as_of_text
-from dqgate.gate.runs.backfill import PastBatch
 from dqgate.gate.runs.history import further_as_ofs, to_depth, with_further
+from dqgate.gate.runs.past_batches import PastBatch
 from dqgate.periods import Periods
 from dqgate.reports.model import Report
 from dqgate.sources.base import Source

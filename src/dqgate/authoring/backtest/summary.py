@@ -8,7 +8,7 @@ from dqgate.authoring.backtest.replay import BatchKey, OptionsOfBatch, Reports, 
 from dqgate.authoring.backtest.thresholds import quiet_settings
 from dqgate.evaluation.progress import Progress
 from dqgate.gate.partition import fields_of
-from dqgate.gate.runs.backfill import PastBatch
+from dqgate.gate.runs.past_batches import PastBatch
 from dqgate.periods import Periods
 from dqgate.reports.model import Report
 from dqgate.suite.model import Suite

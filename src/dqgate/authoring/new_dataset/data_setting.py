@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from dqgate.authoring.suggest.partitions import Batch
 from dqgate.engines.urls import may_hold_secret
 from dqgate.evaluation.path_templates import DEFAULT_FORMAT
 from dqgate.sources.files import FileSource
+from dqgate.sources.path_mask import PathMask
+from dqgate.suite.reading import Reading
 
 _DATE = re.compile(
     r"(?<!\d)(?P<year>(?:19|20)\d\d)"
@@ -18,15 +21,23 @@ _DATE = re.compile(
 )
 
 
-def data_setting(batches: Sequence[Batch]) -> tuple[str, date | None] | None:
+def path_mask(batches: Sequence[Batch], reading: Mapping[str, Any]) -> PathMask:
+    """Returns a function that masks the values of sensitive columns in the batches' paths."""
+    files = [file for batch in batches for file in batch.data.files]
+    return PathMask([Reading.model_validate({"columns": reading["columns"]})], files)
+
+
+def data_setting(
+    batches: Sequence[Batch], mask: Callable[[str], str] = str
+) -> tuple[str, date | None] | None:
     """Returns the `data` that names each batch, with the newest one's date if it has `{as_of}`.
 
-    Returns None where no one path does, and for a URL that may hold a secret.
+    Returns None where no one path does, and for a path or URL that may hold a secret.
     """
     if not all(batch.data.files for batch in batches):
         return None
     paths = list(map(_path_of, batches))
-    if any(map(may_hold_secret, paths)):
+    if any(may_hold_secret(path) or mask(path) != path for path in paths):
         return None
     dated = [_with_placeholders(path) for path in paths]
     templates = {template for template, _ in dated}

@@ -19,7 +19,7 @@ from dqgate.expr import Expr
 from dqgate.sql import INTERNAL
 from dqgate.wording import counted, rows_have
 
-MOST_PARTITIONS = 30  # Each is read and joined for every run.
+_MOST_IN_A_ROW = 30  # Each is read and joined for every run.
 _HOLDS = expr.Name(f"{INTERNAL}holds", "boolean")
 
 
@@ -127,7 +127,7 @@ class Unchanged(_ByKey):
     dimension = "timeliness"
 
     columns: Names = Field(description="The columns of which at least one must change.")
-    partitions: int = Field(3, ge=2, le=MOST_PARTITIONS, description="How many in a row fail.")
+    partitions: int = Field(3, ge=2, le=_MOST_IN_A_ROW, description="How many in a row fail.")
 
     def needs(self) -> Mapping[str, Need]:
         return dict.fromkeys((*self.key, *self.columns), Need.ANY)

@@ -46,8 +46,8 @@ def backtest(
     from dqgate.gate.layout import Layout
     from dqgate.gate.partition import part_id
     from dqgate.gate.pipeline.batches import paths_in
-    from dqgate.gate.runs.backfill import PastBatch
     from dqgate.gate.runs.jobs import Batch
+    from dqgate.gate.runs.past_batches import PastBatch
     from dqgate.gate.service import GateService
     from dqgate.gate.settings.options import with_dataset_data
     from dqgate.suite.model import Suite

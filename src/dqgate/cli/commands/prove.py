@@ -14,7 +14,7 @@ from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
     judges_a_suite=True, refused={"baseline": "prove takes the healthy data as its own baseline"}
 )
 def prove(
-    data: options.Data,
+    data: options.OptionalData = None,
     suite: options.Suite = None,
     seed: Annotated[int, Option(metavar="N", help="Decides which rows are broken.")] = 0,
     min: Annotated[
@@ -24,6 +24,7 @@ def prove(
     run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
     dataset: options.Dataset = None,
+    part: options.Part = None,
     store: options.Store = None,
     ledger: options.Ledger = None,
 ) -> None:
@@ -35,12 +36,12 @@ def prove(
     from dqgate.authoring.prove import proving
 
     request = CheckRequest(
-        data=data,
+        data=data or None,
         suite=suite,
         options=run_options,
         as_of=as_of,
         dataset=dataset,
-        part=None,
+        part=part,
         store=store,
         ledger=ledger,
     )

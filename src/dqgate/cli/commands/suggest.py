@@ -127,7 +127,7 @@ def init(
 
     Example: dqgate init orders.csv
     """
-    from dqgate.authoring.new_dataset.data_setting import data_setting
+    from dqgate.authoring.new_dataset.data_setting import data_setting, path_mask
     from dqgate.authoring.new_dataset.files import PROJECT, new_suite_path, project_with, write_both
     from dqgate.authoring.suggest import learning, partitions
     from dqgate.gate.partition import dataset_id
@@ -136,7 +136,9 @@ def init(
     batches = partitions.given(data)
     name = dataset_id(_name_of(batches[-1]) if dataset is None else dataset)
     path = new_suite_path(name)
-    template, day = data_setting(batches) or (None, None)
+    reading = partitions.reading_from(suite, sensitive or ())
+    mask = path_mask(batches, reading)
+    template, day = data_setting(batches, mask) or (None, None)
     # The suite fits only the rows that it was suggested from.
     where = run_options.where and run_options.where.replace("${", "$${")
     given = {"data": template, "where": where, "suite": path.as_posix()}
@@ -148,15 +150,16 @@ def init(
         screen.warn(f"this starts a project within that of {root}; to add to that, run init there")
 
     with screen.progress_bar() as progress:
-        reading = partitions.reading_from(suite, sensitive or ())
         made = learning.suggest(batches, reading, progress=progress, options=run_options)
         result = _result(made, path)
     done = f"added {name} to {PROJECT}" if PROJECT.exists() else f"wrote {PROJECT}"
     write_both(name, settings, path, result["text"])
 
-    command = _next_command(data, batches, name, run_options)
+    command = mask(_next_command(data, batches, name, run_options))
     if template is None:
-        screen.warn(f"no one path names these partitions, so set `data` for {name} in {PROJECT}")
+        screen.warn(
+            f"no one path can be written for this data, so set `data` for {name} in {PROJECT}"
+        )
     if json:
         added = {"project": str(PROJECT), "dataset": name, "data": template, "next": command}
         screen.show_json(result | added)

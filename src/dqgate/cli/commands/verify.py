@@ -53,7 +53,7 @@ def verify(
         strict=strict,
     )
     reports = CombinedReports(gate.context, report, as_of, part)
-    if verifying.is_of_several(gate, asked):
+    if verifying.covers_several_partitions(gate, asked):
         runs = verifying.verify_each(gate, asked)
         document: dict[str, Any] = {"runs": [_document(result) for result in runs]}
     else:
@@ -111,12 +111,12 @@ def _flowing(results: list["RunResult"], expected: int) -> list[str]:
     # A date with a gap must not have a line that starts with OK.
     label = screen.painter()("OK", "PASS") if len(runs) == expected else "- "
     lines = [f"{label}  {subject}  {count} may flow"]
-    for run in filter(_needs_a_word, runs):
+    for run in filter(_has_remarks, runs):
         lines += ["  " + line for line in _verified(run)]
     return lines
 
 
-def _needs_a_word(run: "Run") -> bool:
+def _has_remarks(run: "Run") -> bool:
     """Returns whether a consumer should know more of a run than that it may flow."""
     from dqgate.reports.model import skipped_critical
 

@@ -2,11 +2,23 @@
 
 from dqgate.columns import loose
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.marked_ref import reading_with
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 
 
 def ref_reading(job: Job, name: str) -> Reading:
-    """Returns how to read a ref: as the suite's `refs` says, with the batch's types and marks."""
+    """Returns how to read a ref: as the suite says, and with the marks of its own dataset."""
+    reading = _as_the_suite_says(job, name)
+    columns = dict(reading.columns)
+    for column, mark in reading_with(job.ref_marks.get(name, {})).columns.items():
+        if own := columns.get(column):
+            mark = own.model_copy(update={"sensitive": True}).replacing(mark)
+        columns[column] = mark
+    return Reading.model_construct(read=reading.read, columns=columns)
+
+
+def _as_the_suite_says(job: Job, name: str) -> Reading:
+    """Returns the ref's entry in the suite's `refs`, with the batch's types and marks."""
     columns = _shared_columns(job, name)
     declared = {key.lower(): reading for key, reading in job.suite.refs.items()}.get(name)
     if declared is None:

@@ -34,19 +34,21 @@ def partition_of_run(store: Store, run: Record, scratch: Path) -> EarlierPartiti
     evidence = Evidence(store, run)
     if not run.has_files:
         fault = f"{key} was checked in its database, and dqgate kept no copy of it"
-        partition = replace(gone(key), fault=fault)
+        partition = replace(without_data(key), fault=fault)
     else:
         try:
             options = evidence.report().options
-            partition = replace(gone(key), data=evidence.data(scratch), fault="", options=options)
+            partition = replace(
+                without_data(key), data=evidence.data(scratch), fault="", options=options
+            )
         except (Blocked, UsageError) as error:
-            partition = gone(key, error)
+            partition = without_data(key, error)
     return replace(
         partition, gate_id=run.gate_id, content_hash=run.content_hash, is_kept=bool(run.snapshot)
     )
 
 
-def gone(key: PartitionKey, cause: Exception | None = None) -> EarlierPartition:
+def without_data(key: PartitionKey, cause: Exception | None = None) -> EarlierPartition:
     """Returns a partition whose data cannot be read."""
     return EarlierPartition(
         data=None,
@@ -118,7 +120,7 @@ def _reopened(
         if copy is None:
             return replace(partition_of_run(context.store, run, scratch), gap=gap)
         options = Evidence(context.store, run).report().options
-        return replace(gone(run.partition), data=copy, fault="", options=options, gap=gap)
+        return replace(without_data(run.partition), data=copy, fault="", options=options, gap=gap)
     day, time = entry["as_of_date"], entry["as_of_time"]
     return EarlierPartition(
         data=copy,

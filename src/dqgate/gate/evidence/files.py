@@ -26,6 +26,7 @@ MEASURES = "measures.json"
 INPUTS = "inputs.json"
 SUITE_TEXT = "suite.yaml"
 SUITE = "suite.resolved.json"
+REF_MARKS = "ref_marks"  # the key in `INPUTS` for the columns that a ref's own dataset marks
 
 
 def key_of(area: str, partition: PartitionKey, gate_id: str) -> str:
@@ -79,6 +80,21 @@ class Evidence:
 
     def content(self, role: str = "") -> Content:
         return Content.from_dict(self.json(INPUTS)["inputs"][role])
+
+    def marks(self) -> dict[str, list[str]]:
+        """Returns the columns that the run's suite marks as sensitive, with their other names."""
+        columns = self.json(SUITE).get("columns", {})
+        specs = {name: spec for name, spec in columns.items() if isinstance(spec, dict)}
+        renamed = self.report().options.get("column", {})
+        return {
+            name: [*spec.get("from", []), renamed.get(name, name)]
+            for name, spec in specs.items()
+            if spec.get("sensitive")
+        }
+
+    def _detail(self, error: Changed) -> str:
+        """Returns what has changed, without a path where that could hold a sensitive value."""
+        return "a file is gone, or is not the one that was checked" if self.marks() else str(error)
 
     def origins(self) -> list[str]:
         """Returns where the batch and its refs were read, and where they may have moved to."""
@@ -139,7 +155,8 @@ class Evidence:
         try:
             return content.reopen(fetch)
         except Changed as error:
-            raise Blocked(f"the kept data of run {self.run.gate_id} is damaged: {error}") from None
+            detail = self._detail(error)
+            raise Blocked(f"the kept data of run {self.run.gate_id} is damaged: {detail}") from None
 
     def _from_its_origin(self, content: Content, scratch: Path) -> Source:
         gate_id = self.run.gate_id
@@ -153,7 +170,8 @@ class Evidence:
                 for file, path in zip(content.files, data.files, strict=True):
                     file.require(data.at(path), hash_of)
         except Changed as error:
-            raise UsageError(f"the store keeps no data of run {gate_id}, and {error}") from None
+            detail = self._detail(error)
+            raise UsageError(f"the store keeps no data of run {gate_id}, and {detail}") from None
         return data
 
     def is_filtered(self) -> bool:

@@ -24,9 +24,9 @@ def why_not_expected(settings: Dataset, day: date) -> str | None:
     if schedule is None:
         return None
     if settings.starts and day < settings.starts:
-        return f"it starts on {settings.starts}, and no data arrived"
+        return f"it starts on {settings.starts}"
     if not schedule.expects(day):
-        return "its cadence does not expect this date, and no data arrived"
+        return "its cadence does not expect this date"
     return None
 
 

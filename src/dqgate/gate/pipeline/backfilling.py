@@ -1,19 +1,20 @@
 """`backfill`: runs the past batches of one dataset or of several, oldest first."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 
 from dqgate.engines.registry import without_secrets
-from dqgate.errors import NoSuchData, UsageError
+from dqgate.errors import Blocked, NoSuchData, UsageError
 from dqgate.evaluation.parsing import parse_date
 from dqgate.evaluation.path_templates import has_placeholder
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.context import GateContext
-from dqgate.gate.layout import Layout, is_run_by_day
-from dqgate.gate.partition import dataset_id
+from dqgate.gate.layout import Layout, is_run_by_day, needs_a_part
+from dqgate.gate.partition import PartitionKey, dataset_id
 from dqgate.gate.pipeline.batches import paths_in, require_divided
 from dqgate.gate.pipeline.report_files import CombinedReports
 from dqgate.gate.pipeline.results import (
@@ -26,9 +27,10 @@ from dqgate.gate.pipeline.results import (
 from dqgate.gate.pipeline.selection import Selection
 from dqgate.gate.pipeline.variables import options_by_dataset
 from dqgate.gate.runs import stated_time
-from dqgate.gate.runs.backfill import PastBatch, PastBatches, Span
-from dqgate.gate.runs.outdated import outdated_partitions
-from dqgate.gate.runs.request import RunArguments
+from dqgate.gate.runs.batch_time import BatchTime
+from dqgate.gate.runs.outdated import Outdated, clock_of, outdated_partitions
+from dqgate.gate.runs.past_batches import PastBatch, PastBatches, Span, names_the_part
+from dqgate.gate.runs.request import RefusedData, RunArguments
 from dqgate.gate.service import GateService
 from dqgate.gate.settings.options import with_dataset_data
 from dqgate.gate.views.recorded import Run
@@ -84,13 +86,14 @@ def backfill(gate: GateService, asked: Backfill) -> Iterator[RunResult]:
     selection = asked.selection
     unreachable: set[str] = set()
     if not selection.is_several:
-        yield from _results_of(gate, asked, str(selection.only), unreachable)
+        yield from _DatasetBackfill(gate, asked, str(selection.only), unreachable).results()
         return
     project = gate.context.project
     datasets = selection.datasets(project)
     for dataset, own in options_by_dataset(project, datasets, asked.suite, asked.options).items():
         try:
-            yield from _results_of(gate, replace(asked, options=own), dataset, unreachable)
+            own_call = replace(asked, options=own)
+            yield from _DatasetBackfill(gate, own_call, dataset, unreachable).results()
         except Exception as error:
             yield RunResult(dataset_id=dataset).after(error)
 
@@ -112,67 +115,104 @@ def _require_valid(asked: Backfill) -> None:
     )
 
 
-def _results_of(
-    gate: GateService, asked: Backfill, dataset: str, unreachable: set[str]
-) -> Iterator[RunResult]:
-    project = gate.context.project
-    settings = project.dataset(dataset_id(dataset))
-    layout = Layout.of(settings)
-    part = asked.arguments.part
-    span = Span.of(layout, asked.start, asked.end)
-    if not layout.periods:
-        stated_time.warn_if_given(asked.start)
-        stated_time.warn_if_given(asked.end)
-    if asked.outdated:
-        gate.repair(dataset)
-        # A dataset with nothing to do needs neither its data nor its suite.
-        if next(outdated_partitions(gate.context, dataset, span, part), None) is None:
-            return
+class _DatasetBackfill:
+    """The backfill of one dataset."""
 
-    suite = Suite.load(asked.suite or project.suite_of(dataset))
-    data, options = with_dataset_data(project, dataset, asked.pattern, asked.options)
-    patterns = paths_in(data)
-    if asked.selection.may_pass_over(dataset):
-        require_divided(layout, patterns, options, part)
-    past = PastBatches(patterns, suite, settings, options)
-    if asked.outdated:
-        batches = _outdated(gate.context, dataset, past, layout, span, part)
-    else:
-        listed = list(past.within(span, part))
-        if not any(batch.data for batch in listed):
-            is_expected = not settings.schedule or any(batch.expected for batch in listed)
-            yield _without_any_data(asked, dataset, patterns, is_expected)
-            return
-        batches = _without_whole_dates(gate.context, dataset, listed)
+    def __init__(
+        self, gate: GateService, asked: Backfill, dataset: str, unreachable: set[str]
+    ) -> None:
+        self._gate = gate
+        self._asked = asked
+        self._dataset = dataset
+        self._unreachable = unreachable
+        self._settings = gate.context.project.dataset(dataset_id(dataset))
+        self._layout = Layout.of(self._settings)
+        self._part = asked.arguments.part
 
-    for batch in batches:
+    def results(self) -> Iterator[RunResult]:
+        asked = self._asked
+        span = Span.of(self._layout, asked.start, asked.end)
+        if not self._layout.periods:
+            stated_time.warn_if_given(asked.start)
+            stated_time.warn_if_given(asked.end)
+        return self._of_outdated(span) if asked.outdated else self._of_span(span)
+
+    @cached_property
+    def _past(self) -> PastBatches:
+        """Its batches. A dataset with nothing outdated needs neither its data nor its suite."""
+        asked = self._asked
+        project = self._gate.context.project
+        suite = Suite.load(asked.suite or project.suite_of(self._dataset))
+        data, options = with_dataset_data(project, self._dataset, asked.pattern, asked.options)
+        patterns = paths_in(data)
+        if asked.selection.may_pass_over(self._dataset):
+            require_divided(self._layout, patterns, options, self._part)
+        return PastBatches(patterns, suite, self._settings, options)
+
+    def _of_span(self, span: Span) -> Iterator[RunResult]:
+        batches = list(self._past.within(span, self._part))
+        if not any(batch.data for batch in batches):
+            is_expected = not self._settings.schedule or any(batch.expected for batch in batches)
+            yield _without_any_data(self._asked, self._dataset, self._past.patterns, is_expected)
+            return
+        for batch in _without_whole_dates(self._gate.context, self._dataset, batches):
+            if batch.data:
+                yield self._run(batch)
+            elif batch.expected:
+                yield replace(self._blank(batch), state=NEVER_ARRIVED, exit_code=1)
+            else:
+                yield replace(self._blank(batch), state=NO_FILE)
+
+    def _of_outdated(self, span: Span) -> Iterator[RunResult]:
+        self._gate.repair(self._dataset)
+        for outdated in outdated_partitions(self._gate.context, self._dataset, span, self._part):
+            yield self._run_again(outdated)
+
+    def _run_again(self, outdated: Outdated) -> RunResult:
+        context = self._gate.context
+        partition = outdated.latest.partition
+        blank = RunResult.without_run(self._dataset, partition.day, partition.time, partition.part)
+        if Layout.recorded_in(outdated.latest.settings).periods != self._layout.periods:
+            return blank.after(Blocked("it is outdated, but was run under another cadence"))
+        past = self._past
+        if partition.part and not (self._part or names_the_part(past.patterns, past.options)):
+            raise needs_a_part(self._layout.parts or (partition.part,))
+        period = BatchTime(partition.day, partition.time, self._layout.periods).period
+        batch = past.of(partition.day, period, partition.part or None)
         if not batch.data:
-            yield _without_data(dataset, batch, asked.outdated)
-            continue
-        own = replace(asked.arguments, dataset=dataset, as_of=batch.time or batch.as_of)
-        own = replace(own, part=batch.part)
-        run = gate.run_next(batch.data, suite, own, replace(options, now=batch.now), unreachable)
-        yield RunResult.of_run(run)
+            return blank.after(NoSuchData("it is outdated, and no file is there to run again"))
+        # Without the contract, the same data would pass.
+        if outdated.failed_its_contract and self._asked.arguments.contract is None:
+            return blank.after(Blocked("it failed matches_contract, so run it with its --contract"))
+        # At the end of its own day, data that came too late would be fresh.
+        now = datetime.fromisoformat(clock_of(context, outdated.latest))
+        try:
+            result = self._run(replace(batch, now=now), outdated.refused_hashes)
+        except RefusedData as error:
+            return blank.after(error)
+        if not result.may_flow:
+            _warn_if_still_released(context, partition)
+        return result
+
+    def _run(self, batch: PastBatch, refused_hashes: Collection[str] = ()) -> RunResult:
+        as_of = batch.time or batch.as_of
+        own = replace(self._asked.arguments, dataset=self._dataset, as_of=as_of, part=batch.part)
+        options = replace(self._past.options, now=batch.now)
+        run = self._gate.run_next(
+            batch.data, self._past.suite, own, options, self._unreachable, refused_hashes
+        )
+        return RunResult.of_run(run)
+
+    def _blank(self, batch: PastBatch) -> RunResult:
+        return RunResult.without_run(self._dataset, batch.as_of, batch.time, batch.part)
 
 
-def _outdated(
-    context: GateContext,
-    dataset: str,
-    past: PastBatches,
-    layout: Layout,
-    span: Span,
-    part: str | None,
-) -> Iterator[PastBatch]:
-    for partition in outdated_partitions(context, dataset, span, part):
-        if partition.as_of not in layout.as_of_texts(partition.day):
-            log.warning(
-                "%s is outdated, but was run under another cadence; run it by itself", partition
-            )
-            continue
-        period = None
-        if layout.periods and partition.time:
-            period = layout.periods.holding(partition.time)
-        yield past.of(partition.day, period, partition.part or None)
+def _warn_if_still_released(context: GateContext, partition: PartitionKey) -> None:
+    with context.ledger.reading() as transaction:
+        state = transaction.partitions.state(partition)
+    if state and state.current:
+        gate_id = state.current.gate_id
+        log.warning("consumers still get run %s of %s, unless you revoke it", gate_id, partition)
 
 
 def _without_whole_dates(
@@ -184,15 +224,6 @@ def _without_whole_dates(
     for day in sorted(whole):
         log.warning("%s %s was run as a whole day, and stays as it is", dataset, day)
     return (batch for batch in batches if batch.as_of not in whole)
-
-
-def _without_data(dataset: str, batch: PastBatch, is_outdated: bool) -> RunResult:
-    blank = RunResult.without_run(dataset, batch.as_of, batch.time, batch.part)
-    if is_outdated:
-        return blank.after(NoSuchData("it is outdated, and no file is there to run again"))
-    if batch.expected:
-        return replace(blank, state=NEVER_ARRIVED, exit_code=1)
-    return replace(blank, state=NO_FILE)
 
 
 def _without_any_data(

@@ -16,8 +16,8 @@ from dqgate.gate.pipeline.arrival import has_arrived, why_not_expected
 from dqgate.gate.pipeline.results import PASSED_OVER, RunResult
 from dqgate.gate.pipeline.selection import Selection
 from dqgate.gate.pipeline.variables import options_by_dataset
-from dqgate.gate.runs.backfill import names_the_part, parts_to_run
 from dqgate.gate.runs.jobs import Batch
+from dqgate.gate.runs.past_batches import names_the_part, parts_to_run
 from dqgate.gate.settings.options import with_dataset_data
 from dqgate.suite.model import SuiteLike
 
@@ -61,11 +61,15 @@ def each_result(context: GateContext, call: Call, action: Action) -> Iterator[Ru
         own_call = replace(call, options=own)
         try:
             batches = _batches_of(context, own_call, dataset)
+            reason = _why_passed_over(context, own_call, batches)
         except Exception as error:
             yield RunResult(dataset_id=dataset, as_of_date=day, part=call.part).after(error)
             continue
         for batch in batches:
-            yield _result_of(context, own_call, batch, action)
+            if reason:
+                yield replace(_blank(batch), state=PASSED_OVER, reason=reason)
+            else:
+                yield _result_of(batch, own, action)
 
 
 def _batches_of(context: GateContext, call: Call, dataset: str) -> list[Batch]:
@@ -86,18 +90,27 @@ def require_divided(
         raise UsageError("--part does not apply, since this dataset has no parts")
 
 
-def _result_of(context: GateContext, call: Call, batch: Batch, action: Action) -> RunResult:
-    dataset = str(batch.dataset)
+def _why_passed_over(context: GateContext, call: Call, batches: list[Batch]) -> str | None:
+    """Returns why a dataset is left out, or None if it is expected or any part has arrived."""
+    dataset, as_of = str(batches[0].dataset), batches[0].as_of
+    if as_of is None or not call.selection.may_pass_over(dataset):
+        return None
+    reason = why_not_expected(context.project.dataset(dataset), parse_date(as_of))
+    if not reason or any(has_arrived(context, one, call.suite, call.options) for one in batches):
+        return None
+    return f"{reason}, and no data arrived"
+
+
+def _blank(batch: Batch) -> RunResult:
     day = None if batch.as_of is None else parse_date(batch.as_of)
-    blank = RunResult.without_run(dataset, day, batch.time, batch.part)
+    return RunResult.without_run(str(batch.dataset), day, batch.time, batch.part)
+
+
+def _result_of(batch: Batch, options: RunOptions, action: Action) -> RunResult:
     try:
-        if day and call.selection.may_pass_over(dataset):
-            reason = why_not_expected(context.project.dataset(dataset), day)
-            if reason and not has_arrived(context, batch, call.suite, call.options):
-                return replace(blank, state=PASSED_OVER, reason=reason)
-        return action(dataset, batch.part, call.options)
+        return action(str(batch.dataset), batch.part, options)
     except Exception as error:
-        return blank.after(error)
+        return _blank(batch).after(error)
 
 
 def paths_in(data: Any) -> list[str]:

@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 
 from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.parsing import parse_date, time_in
-from dqgate.evaluation.path_templates import PathValues
+from dqgate.evaluation.path_templates import AS_OF, PathValues
 from dqgate.gate import outputs
 from dqgate.gate.context import GateContext
 from dqgate.gate.pipeline.results import RunResult, Runs
@@ -26,6 +26,8 @@ class CombinedReports:
         part: str | None = None,
     ) -> None:
         day = None if as_of is None else parse_date(as_of)
+        if day is None and any(AS_OF.search(str(path)) for path in report_paths(names or None)):
+            raise UsageError("this report is not of one date, so its name cannot have {as_of}")
         self._paths = report_paths(PathValues(day, time_in(as_of), part).fill(names or None))
         outputs.require_outside(context, self._paths)
         for path in self._paths:

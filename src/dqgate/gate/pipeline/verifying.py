@@ -33,7 +33,7 @@ class Verification:
     strict: bool  # stale data is blocked too
 
 
-def is_of_several(gate: GateService, asked: Verification) -> bool:
+def covers_several_partitions(gate: GateService, asked: Verification) -> bool:
     """Returns whether the call names several datasets, or leaves a period or a part open."""
     if asked.selection.is_several:
         return True
@@ -52,7 +52,7 @@ def verify_one(gate: GateService, asked: Verification) -> Run:
         part=asked.part,
         data=asked.data,
     )
-    return _unless_stale(run, asked.strict)
+    return unless_stale(run, asked.strict)
 
 
 def verify_each(gate: GateService, asked: Verification) -> Runs:
@@ -82,21 +82,21 @@ def _results_of(gate: GateService, asked: Verification, dataset: str) -> Iterato
     if asked.selection.may_pass_over(dataset):
         day = expected[0].day
         reason = why_not_expected(gate.context.project.dataset(dataset), day)
-        if reason and not _has_arrived(gate, expected):
+        if reason and not _has_a_run_or_file(gate, expected):
             blank = RunResult.without_run(dataset, day, None, asked.part)
-            yield replace(blank, state=PASSED_OVER, reason=reason)
+            yield replace(blank, state=PASSED_OVER, reason=f"{reason}, and it has no run")
             return
     gate.repair(dataset)
     for partition in expected:
         try:
             run = gate.verify_partition(partition, data=asked.data)
-            yield RunResult.of_run(_unless_stale(run, asked.strict))
+            yield RunResult.of_run(unless_stale(run, asked.strict))
         except DqgateError as error:
             blank = RunResult.without_run(dataset, partition.day, partition.time, partition.part)
             yield blank.after(error)
 
 
-def _has_arrived(gate: GateService, expected: list[PartitionKey]) -> bool:
+def _has_a_run_or_file(gate: GateService, expected: list[PartitionKey]) -> bool:
     """Returns whether the date has any run, or a file on this machine that has not been run."""
     context = gate.context
     first = expected[0]
@@ -112,7 +112,8 @@ def _has_arrived(gate: GateService, expected: list[PartitionKey]) -> bool:
     return False
 
 
-def _unless_stale(run: Run, strict: bool) -> Run:
+def unless_stale(run: Run, strict: bool) -> Run:
+    """Returns the run. With `strict`, it raises `Blocked` for a stale one."""
     if strict and run.stale:
         message = f"{run.report.subject}: run {run.gate_id} is stale: {run.stale_reason}"
         raise Blocked(message, run.report)

@@ -101,7 +101,7 @@ class RunInputs:
             own = self.batch.measured([schema_hash, where, rows])
             # That hash also covers the table's label and filter. If a revoked run had the same rows
             # under another spelling of those, this run takes its hash, and so stays revoked.
-            earlier = _hash_of_same_rows(revoked, schema_hash, rows) if rows else None
+            earlier = hash_of_same_rows(revoked, schema_hash, rows) if rows else None
             self.contents[BATCH] = replace(own, measures=earlier) if earlier else own
         elif evaluation.measurer:
             # A column that the files lack may have come from a `key=value` folder above them.
@@ -132,7 +132,7 @@ def _without_a_snapshot(job: Job) -> dict[str, Source]:
     }
 
 
-def _hash_of_same_rows(
+def hash_of_same_rows(
     runs: Iterable[Evidence], schema_hash: str | None, checksum_of_rows: list[int]
 ) -> str | None:
     """Returns the content hash of the first of these runs that checked a table with these rows."""

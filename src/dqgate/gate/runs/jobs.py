@@ -16,9 +16,9 @@ from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.layout import partition_to_run, present_layout
 from dqgate.gate.partition import PartitionKey, dataset_id, part_id
+from dqgate.gate.runs.batch_time import BatchTime
 from dqgate.gate.runs.history import LedgerHistory
 from dqgate.gate.runs.references import References
-from dqgate.gate.runs.released_before import BatchTime
 from dqgate.gate.settings.options import with_dataset_data, with_dataset_settings
 from dqgate.periods import Periods
 from dqgate.suite.model import SuiteLike

@@ -6,10 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dqgate.errors import UsageError
+from dqgate.errors import Blocked, UsageError
+from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.export.table_copy import with_table_copied
 from dqgate.evaluation.job import Job
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.contract import schema_hash
+from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.evidence.fingerprints import checksum
+from dqgate.gate.runs.inputs import hash_of_same_rows
 from dqgate.gate.runs.request import RunRequest
 
 
@@ -23,6 +28,7 @@ def on_data_that_can_be_kept(context: GateContext, request: RunRequest) -> Itera
     if job.data.is_copyable or not job.reads_own_partitions:
         yield request
     elif _is_published(context, request):
+        _require_unrevoked_rows(context, request)
         with context.store.workspace() as folder:
             yield replace(request, job=with_table_copied(job, folder))
     elif all(table.is_stand_in or table.dataset for table in job.earlier_refs.values()):
@@ -45,6 +51,27 @@ def as_a_run_reads_it(job: Job, stack: ExitStack) -> Job:
         return job
     folder = stack.enter_context(TemporaryDirectory(prefix="dqgate-"))
     return with_table_copied(job, Path(folder))
+
+
+def _require_unrevoked_rows(context: GateContext, request: RunRequest) -> None:
+    """Raises `Blocked` if a revoked run checked the same rows within their database.
+
+    A copy has another hash than its table, so the revocation would not be seen to cover it.
+    """
+    with context.ledger.reading() as transaction:
+        runs = transaction.runs.of_partition(request.partition, state="revoked")
+    revoked = [Evidence(context.store, run) for run in runs if not run.has_files]
+    if not revoked:
+        return
+    with evaluate(request.job) as evaluation:
+        rows = checksum(evaluation, request.job)
+        schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
+    for evidence in revoked:
+        if rows and hash_of_same_rows([evidence], schema, rows):
+            raise Blocked(
+                f"{request.partition}: these rows are revoked (run {evidence.run.gate_id}), so "
+                "they are not copied or published. Load the table again with other data"
+            )
 
 
 def _is_published(context: GateContext, request: RunRequest) -> bool:

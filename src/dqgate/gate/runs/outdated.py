@@ -1,42 +1,87 @@
 """Which partitions `backfill --outdated` runs again."""
 
+import logging
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from dqgate.errors import Blocked, UsageError
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.files import INPUTS, Evidence
+from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
-from dqgate.gate.runs.backfill import Span
+from dqgate.gate.runs.past_batches import Span
 from dqgate.gate.runs.previous import was_judged_against_other_data
+from dqgate.suite.resolve import PROJECT_FILE
+from dqgate.wording import closest
+
+log = logging.getLogger("dqgate")
 
 _REFUSED = ("rejected", "revoked")
 
 
+class Outdated(NamedTuple):
+    """A partition that needs another run."""
+
+    latest: Record
+    # Content that must not come back: a person has refused it, or other content has replaced it.
+    refused_hashes: set[str]
+
+    @property
+    def failed_its_contract(self) -> bool:
+        return any(check["type"] == "matches_contract" for check in self.latest.failed_checks)
+
+
 def outdated_partitions(
     context: GateContext, dataset: str, span: Span, part: str | None
-) -> Iterator[PartitionKey]:
+) -> Iterator[Outdated]:
     """Yields the outdated partitions, oldest first.
 
     Each is looked at only when its turn comes, since running one can outdate the next.
     """
-    if not context.ledger.exists():
-        return
-    with context.ledger.reading() as transaction:
-        recorded = transaction.layouts.partitions_between(dataset, span.first, span.last)
+    recorded = []
+    is_known = dataset in context.project.datasets
+    if context.ledger.exists():
+        with context.ledger.reading() as transaction:
+            recorded = transaction.layouts.partitions_between(dataset, span.first, span.last)
+            is_known = is_known or dataset in transaction.partitions.datasets()
+    if not is_known:
+        raise UsageError(f"neither {PROJECT_FILE} nor the store has a dataset {dataset}")
+    parts = {*context.project.dataset(dataset).parts, *(one.part for one in recorded)}
+    if part and any(parts) and part not in parts:
+        raise UsageError(f"{dataset} has no part {part}. {closest(part, sorted(parts))}")
     for partition in recorded:
-        if part in (None, partition.part) and _is_outdated(context, partition):
-            yield partition
+        if part in (None, partition.part) and (outdated := _if_outdated(context, partition)):
+            yield outdated
 
 
-def _is_outdated(context: GateContext, partition: PartitionKey) -> bool:
+def _if_outdated(context: GateContext, partition: PartitionKey) -> Outdated | None:
     with context.ledger.reading() as transaction:
         state = transaction.partitions.state(partition)
         runs = transaction.runs.of_partition(partition)
     if state is None:
-        return False
+        return None
     latest = state.latest
+    refused = {run.content_hash for run in runs if run.state in _REFUSED and not run.revoked_with}
     # A person's refusal also stands where a later run of the same data was quarantined.
-    refused = [run for run in runs if run.state in _REFUSED and not run.revoked_with]
-    if any(run.content_hash == latest.content_hash for run in refused):
-        return False
-    if latest.state == "quarantined" or latest.stale:
-        return True
-    return latest.may_flow and was_judged_against_other_data(context, latest)
+    if latest.content_hash in refused:
+        return None
+    if latest.revoked_with:
+        log.warning("%s is revoked with its upstream; build it again, and run it", partition)
+    # An approved run is left alone here, since a new comparison would undo the approval.
+    has_other_previous = latest.state == "released" and was_judged_against_other_data(
+        context, latest
+    )
+    is_outdated = latest.state == "quarantined" or latest.stale or has_other_previous
+    if not is_outdated:
+        return None
+    released = [run.content_hash for run in runs if run.may_flow]
+    replaced = set(released) - {latest.content_hash, *released[:1]}
+    return Outdated(latest, refused | replaced)
+
+
+def clock_of(context: GateContext, run: Record) -> str:
+    """Returns the time at which a run was judged."""
+    try:
+        return str(Evidence(context.store, run).json(INPUTS)["now"])
+    except Blocked:  # Its evidence is lost.
+        return run.finished_at

@@ -7,21 +7,23 @@ from pathlib import Path
 from dqgate.errors import Blocked
 from dqgate.evaluation.earlier_data import EarlierPartition, EarlierPartitions
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.compared_with import gone, partition_of_run
+from dqgate.gate.evidence.compared_with import partition_of_run, without_data
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.layout import Layout
 from dqgate.gate.ledger.records import COMPARED_WITH, Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.release import released_run
+from dqgate.gate.runs.batch_time import BatchTime
 from dqgate.gate.runs.released_before import (
-    BatchTime,
-    Chosen,
+    ReleasedBefore,
     other_partitions_before,
     own_partitions_before,
 )
 
 
-def opened(context: GateContext, dataset: str, chosen: Chosen, scratch: Path) -> EarlierPartitions:
+def open_partitions(
+    context: GateContext, dataset: str, chosen: ReleasedBefore, scratch: Path
+) -> EarlierPartitions:
     """Returns the chosen partitions with their data. One that cannot be read has a fault."""
     found = [
         replace(partition, gap=released.gap)
@@ -44,7 +46,7 @@ def _with_data(
                 Journal(context).require_known_parts(keys)
             run = released_run(context, key)
         except Blocked as error:
-            yield gone(key, error)
+            yield without_data(key, error)
         else:
             yield partition_of_run(context.store, run, scratch)
 

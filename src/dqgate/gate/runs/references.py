@@ -1,6 +1,7 @@
 """Looks up the refs that name a dataset: `dataset:ID`, `previous:ID` and `previous:ID:N`."""
 
 import re
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
@@ -12,6 +13,7 @@ from typing import Any
 from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.earlier_data import EarlierData, EarlierPartitions, OwnPartitions, span_of
 from dqgate.evaluation.earlier_refs import without_unchecked_rows
+from dqgate.evaluation.marked_ref import MarkedRef, Marks
 from dqgate.gate import recovery
 from dqgate.gate.commit import Committer
 from dqgate.gate.evidence.files import Evidence
@@ -19,13 +21,12 @@ from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id, label_of
 from dqgate.gate.release import released_run
 from dqgate.gate.runs import released_before
-from dqgate.gate.runs.previous import opened
-from dqgate.gate.runs.released_before import BatchTime
+from dqgate.gate.runs.batch_time import BatchTime
+from dqgate.gate.runs.previous import open_partitions
 from dqgate.gate.settings.project import DATASET_PREFIX, PREVIOUS_PREFIX
-from dqgate.sources.base import Source
 from dqgate.sources.files import FileSource
 
-MOST_PARTITIONS = 1000
+_MOST_PARTITIONS = 1000
 _ID_AND_COUNT = re.compile(r"([^:]*)(?::([0-9]{1,9}))?")
 
 
@@ -77,19 +78,19 @@ class References:
         chosen = released_before.own_partitions_before(
             self._context, self._dataset, self._part, self._time, count
         )
-        return opened(self._context, self._dataset, chosen, self._scratch)
+        return open_partitions(self._context, self._dataset, chosen, self._scratch)
 
     @cached_property
     def _scratch(self) -> Path:
         return Path(self._stack.enter_context(TemporaryDirectory(prefix="dqgate-")))
 
-    def _partitions_before(self, written: str) -> OwnPartitions | EarlierData:
+    def _partitions_before(self, written: str) -> OwnPartitions | MarkedRef:
         found = _ID_AND_COUNT.fullmatch(written.removeprefix(PREVIOUS_PREFIX))
         count = int(found[2] or 1) if found else 0
-        if not found or not 1 <= count <= MOST_PARTITIONS:
+        if not found or not 1 <= count <= _MOST_PARTITIONS:
             raise UsageError(
                 f"write the ref {written!r} as previous:ID, or as previous:ID:N with a number of "
-                f"partitions from 1 to {MOST_PARTITIONS:,}"
+                f"partitions from 1 to {_MOST_PARTITIONS:,}"
             )
         dataset = dataset_id(found[1])
         if self._time is None:
@@ -99,11 +100,13 @@ class References:
         recovery.repair(self._committer, dataset)
         self._require_known(written, dataset)
         chosen = released_before.other_partitions_before(self._context, dataset, self._time, count)
-        earlier = opened(self._context, dataset, chosen, self._scratch)
+        earlier = open_partitions(self._context, dataset, chosen, self._scratch)
         partitions = list(map(without_unchecked_rows, earlier.found))
         label = f"{written} {span_of(partitions)}" if partitions else written
         why_none = "; ".join(filter(None, [f"no earlier partition of {dataset}", str(chosen.gap)]))
-        return EarlierData.of(label, partitions, why_none=why_none, dataset=dataset, count=count)
+        table = EarlierData.of(label, partitions, why_none=why_none, dataset=dataset, count=count)
+        runs = (self._context.ledger.run(str(one.gate_id)) for one in partitions if one.data)
+        return MarkedRef(table, _marks_of(Evidence(self._context.store, run) for run in runs))
 
     def _require_known(self, written: str, dataset: str) -> None:
         """Refuses a mistyped id, for which the checks would be skipped for ever."""
@@ -116,7 +119,7 @@ class References:
                 f"{written}: neither dqgate.yaml nor the store has a dataset {dataset}"
             )
 
-    def _newest_released(self, name: str, dataset: str) -> Source:
+    def _newest_released(self, name: str, dataset: str) -> MarkedRef:
         """Returns all parts of the dataset's newest released data, up to the batch's own date.
 
         With a later date, a backfill would be judged by what came after it.
@@ -131,7 +134,9 @@ class References:
             limit = f" up to {label_of(own_as_of)}" if self._time else ""
             raise RunError(f"{written} has no released data{limit}")
         try:
-            pieces = self._data_of(keys)
+            kept = self._evidence_of(keys)
+            pieces = [evidence.data(self._scratch) for evidence in kept]
+            marks = _marks_of(kept)
         except (Blocked, UsageError) as error:
             raise RunError(f"{written}: {error}") from None
         label = f"{written} {keys[0].when if time.start else keys[0].day}"
@@ -143,15 +148,25 @@ class References:
                 f"previous:{dataset}"
             )
         if len(pieces) == 1:
-            return replace(pieces[0], label=label)
+            return MarkedRef(replace(pieces[0], label=label), marks)
         # Several parts may have come from one path, so their files go by where the copies are.
-        return FileSource.of_paths(label, [one.at(file) for one in pieces for file in one.files])
+        paths = [one.at(file) for one in pieces for file in one.files]
+        return MarkedRef(FileSource.of_paths(label, paths), marks)
 
-    def _data_of(self, keys: list[PartitionKey]) -> list[Source]:
+    def _evidence_of(self, keys: list[PartitionKey]) -> list[Evidence]:
         context = self._context
         for as_of in {key.as_of for key in keys}:
             Journal(context).require_known_parts([key for key in keys if key.as_of == as_of])
         kept = [Evidence(context.store, released_run(context, key)) for key in keys]
         if any(evidence.is_filtered() for evidence in kept):
             raise UsageError("it was checked with --where, so some of its rows are unchecked")
-        return [evidence.data(self._scratch) for evidence in kept]
+        return kept
+
+
+def _marks_of(runs: Iterable[Evidence]) -> Marks:
+    """Returns the columns that any of these runs has marked as sensitive."""
+    marks: dict[str, list[str]] = {}
+    for evidence in runs:
+        for name, sources in evidence.marks().items():
+            marks[name] = list(dict.fromkeys([*marks.get(name, []), *sources]))
+    return marks

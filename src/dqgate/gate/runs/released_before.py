@@ -1,44 +1,32 @@
 """Chooses the released partitions that a batch is compared with. It reads no data."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from itertools import groupby, islice
 from typing import NamedTuple
 
 from dqgate.evaluation.earlier_data import Gap
 from dqgate.gate.context import GateContext
 from dqgate.gate.layout import Layout
-from dqgate.gate.ledger.queries.earlier import Standing
+from dqgate.gate.ledger.queries.earlier import PartitionSummary
 from dqgate.gate.partition import as_of_text, day_of, label_of, last_as_of_text, time_of
-from dqgate.periods import Periods
+from dqgate.gate.runs.batch_time import BatchTime
 
 _PAGE = 32  # dates or periods that one query reads
 # The dates of two time zones can be this far apart at one moment.
 _MOST_DATES_APART = timedelta(days=2)
 
 
-@dataclass(frozen=True)
-class BatchTime:
-    """The date of a batch, and its period if it has one."""
-
-    day: date
-    start: datetime | None = None
-    periods: Periods | None = None
-
-    @property
-    def end(self) -> datetime | None:
-        return self.periods.holding(self.start).end if self.periods and self.start else None
-
-
 class Released(NamedTuple):
     """The partitions of one date or period that consumers can read."""
 
-    partitions: list[Standing]
+    partitions: list[PartitionSummary]
     gap: Gap  # what lies between it and the batch
 
 
-class Chosen(NamedTuple):
+class ReleasedBefore(NamedTuple):
+    """The dates or periods that a search found before a batch."""
+
     released: list[Released]  # newest first
     gap: Gap  # all that was passed over
 
@@ -49,24 +37,24 @@ class Chosen(NamedTuple):
 
 def own_partitions_before(
     context: GateContext, dataset: str, part: str, batch: BatchTime, count: int
-) -> Chosen:
+) -> ReleasedBefore:
     """Returns the newest partitions strictly before the batch, of its part and its length."""
     minutes = batch.periods.minutes if batch.periods and batch.start else None
     slots = (
-        [standing]
-        for standing in _standings(context, dataset, part, as_of_text(batch.day, batch.start))
+        [summary]
+        for summary in _summaries_before(context, dataset, part, as_of_text(batch.day, batch.start))
         # An hour is not compared with a whole day, which may even hold it.
-        if _minutes_of(standing) == minutes
+        if _minutes_of(summary) == minutes
     )
     return _first_released(slots, count, all_parts=False)
 
 
 def other_partitions_before(
     context: GateContext, dataset: str, batch: BatchTime, count: int
-) -> Chosen:
+) -> ReleasedBefore:
     """Returns all parts of a dataset's newest dates or periods that end by the batch's start."""
 
-    def is_earlier(slot: list[Standing]) -> bool:
+    def is_earlier(slot: list[PartitionSummary]) -> bool:
         start, periods = time_of(slot[0].as_of), _layout_of(slot).periods
         if start and periods and batch.start:
             return periods.holding(start).end <= batch.start
@@ -76,25 +64,25 @@ def other_partitions_before(
     return _first_released(slots, count, all_parts=True)
 
 
-def newest_up_to(context: GateContext, dataset: str, batch: BatchTime) -> list[Standing]:
+def newest_up_to(context: GateContext, dataset: str, batch: BatchTime) -> list[PartitionSummary]:
     """Returns all parts of a dataset's newest date or period that does not begin after the batch.
 
     A batch of a whole date gets all periods of a date, and never some of them.
     """
     slots = _slots_up_to(context, dataset, batch.day)
-    batch_end = batch.end
-    if batch_end is None:
+    period = batch.period
+    if period is None:
         return _newest_whole_date(slot for slot in slots if day_of(slot[0].as_of) <= batch.day)
 
-    def has_begun(slot: list[Standing]) -> bool:
+    def has_begun(slot: list[PartitionSummary]) -> bool:
         start = time_of(slot[0].as_of)
-        return start < batch_end if start else day_of(slot[0].as_of) <= batch.day
+        return start < period.end if start else day_of(slot[0].as_of) <= batch.day
 
     newest = _first_released(filter(has_begun, slots), 1, all_parts=True).released
     return newest[0].partitions if newest else []
 
 
-def _newest_whole_date(slots: Iterable[list[Standing]]) -> list[Standing]:
+def _newest_whole_date(slots: Iterable[list[PartitionSummary]]) -> list[PartitionSummary]:
     for day, of_day in groupby(slots, key=lambda slot: day_of(slot[0].as_of)):
         by_as_of = {slot[0].as_of: slot for slot in of_day}
         layout = _layout_of([one for slot in by_as_of.values() for one in slot])
@@ -106,7 +94,9 @@ def _newest_whole_date(slots: Iterable[list[Standing]]) -> list[Standing]:
     return []
 
 
-def _first_released(slots: Iterable[list[Standing]], count: int, all_parts: bool) -> Chosen:
+def _first_released(
+    slots: Iterable[list[PartitionSummary]], count: int, all_parts: bool
+) -> ReleasedBefore:
     """Returns the first `count` dates or periods that are released and are no closed days."""
     undecided: list[str] = []
     refused: list[str] = []
@@ -124,35 +114,35 @@ def _first_released(slots: Iterable[list[Standing]], count: int, all_parts: bool
             elif with_data and (not all_parts or _is_whole(slot)):
                 yield Released(with_data, gap())
 
-    return Chosen(list(islice(released(), count)), gap())
+    return ReleasedBefore(list(islice(released(), count)), gap())
 
 
-def _is_whole(slot: list[Standing]) -> bool:
+def _is_whole(slot: list[PartitionSummary]) -> bool:
     """Returns whether each part that was run or is expected has a current run."""
     has_every_part = set(_layout_of(slot).parts) <= {one.part for one in slot}
     return has_every_part and all(one.content_hash for one in slot)
 
 
-def _layout_of(partitions: list[Standing]) -> Layout:
+def _layout_of(partitions: list[PartitionSummary]) -> Layout:
     """Returns the layout that the last run of these partitions recorded."""
     return Layout.recorded_in(max(partitions, key=lambda one: one.latest_number).settings)
 
 
-def _minutes_of(standing: Standing) -> int | None:
-    periods = Layout.recorded_in(standing.settings).periods
-    return periods.minutes if periods and time_of(standing.as_of) else None
+def _minutes_of(summary: PartitionSummary) -> int | None:
+    periods = Layout.recorded_in(summary.settings).periods
+    return periods.minutes if periods and time_of(summary.as_of) else None
 
 
-def _slots_up_to(context: GateContext, dataset: str, day: date) -> Iterator[list[Standing]]:
+def _slots_up_to(context: GateContext, dataset: str, day: date) -> Iterator[list[PartitionSummary]]:
     """Yields the parts of each date or period that may lie on or before a date, newest first."""
     last = min(day, date.max - _MOST_DATES_APART) + _MOST_DATES_APART
-    standings = _standings(context, dataset, None, last_as_of_text(last))
-    return (list(slot) for _, slot in groupby(standings, key=lambda one: one.as_of))
+    summaries = _summaries_before(context, dataset, None, last_as_of_text(last))
+    return (list(slot) for _, slot in groupby(summaries, key=lambda one: one.as_of))
 
 
-def _standings(
+def _summaries_before(
     context: GateContext, dataset: str, part: str | None, before: str
-) -> Iterator[Standing]:
+) -> Iterator[PartitionSummary]:
     """Yields the partitions before an `as_of`, newest first. It reads as far as the caller goes."""
     while context.ledger.exists():
         with context.ledger.reading() as transaction:

@@ -2,18 +2,25 @@
 
 import logging
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from dqgate.errors import UsageError
+from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.evaluation.path_templates import PathValues, has_placeholder
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import ContractLike, agreed_value, read_contract
-from dqgate.gate.layout import Layout, needs_a_part, partition_to_run, present_layout
+from dqgate.gate.layout import (
+    Layout,
+    needs_a_part,
+    partition_to_run,
+    present_layout,
+    require_same_periods,
+)
 from dqgate.gate.ledger.records import recordable
 from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id
 from dqgate.gate.publish.protocol import PublishTarget
@@ -72,6 +79,7 @@ class RunIdentity:
         else:
             as_of, time = _agreed_date(stated, arguments.as_of)
         partition, layout = partition_to_run(context, dataset, as_of, part, layout)
+        require_same_periods(context, partition, layout)
         _check_part(partition, layout)
         version = agreed_value(stated, "dataset_version", arguments.dataset_version)
         run_id = arguments.run_id
@@ -142,6 +150,10 @@ def _agreed_period(
     return next(iter(with_a_time or given.values()), None)
 
 
+class RefusedData(Blocked):
+    """The data has one of a request's `refused_hashes`, so no verdict was recorded."""
+
+
 @dataclass(frozen=True)
 class RunRequest:
     """All that a run needs, with its arguments parsed and checked."""
@@ -150,6 +162,7 @@ class RunRequest:
     identity: RunIdentity
     target: PublishTarget | None
     report_paths: list[Path]
+    refused_hashes: Collection[str] = ()  # of content that must not be run
 
     @property
     def partition(self) -> PartitionKey:

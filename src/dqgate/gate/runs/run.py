@@ -25,13 +25,13 @@ from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.ledger.records import Record, RunStub, timestamp
 from dqgate.gate.publish.targets import target_for_run
 from dqgate.gate.runs import guards, stated_time, warnings
+from dqgate.gate.runs.batch_time import BatchTime
 from dqgate.gate.runs.inputs import BATCH, RunInputs
 from dqgate.gate.runs.jobs import Batch
 from dqgate.gate.runs.kept_tables import on_data_that_can_be_kept
-from dqgate.gate.runs.request import RunRequest
+from dqgate.gate.runs.request import RefusedData, RunRequest
 from dqgate.gate.runs.stated_upstream import UPSTREAM
 from dqgate.gate.runs.upstream import Basis, Upstreams
-from dqgate.gate.runs.upstream_partitions import Extent
 from dqgate.reports.files import write_report
 from dqgate.reports.model import Report
 from dqgate.sources.base import Source
@@ -54,8 +54,8 @@ def _execute(committer: Committer, request: RunRequest) -> str:
     request = replace(
         request, target=target_for_run(context, request.job, partition, request.target)
     )
-    extent = Extent.of(partition.day, partition.time, request.identity.layout)
-    upstreams = Upstreams(context, partition.dataset, extent, request.identity.contract)
+    time = BatchTime(partition.day, partition.time, request.identity.layout.periods)
+    upstreams = Upstreams(context, partition.dataset, time, request.identity.contract)
     with context.ledger.writing() as transaction:
         started = transaction.runs.start(partition)
     with context.store.workspace() as work:
@@ -105,6 +105,9 @@ class _StartedRun:
         findings = self._check(
             self.inputs.copy_to_snapshot() if is_published else self.inputs.sources
         )
+        # A table's hash is known only once it has been read.
+        if self.inputs.batch.hash in request.refused_hashes:
+            raise RefusedData("its path now holds data that was rejected, revoked or replaced")
         report = findings.report
         is_quarantined = policy.state_of(report) == "quarantined"
 
@@ -169,6 +172,7 @@ class _StartedRun:
             part=self.partition.part or None,
             notes=report.notes + stated_time.notes(identity.stated_time),
             warnings=report.warnings
+            + basis.warnings
             + warnings.for_run(self.context, identity, report, content_hash, template_hash),
         )
 
@@ -227,6 +231,8 @@ class _StartedRun:
             "inputs": {role: content.to_dict() for role, content in self.inputs.contents.items()},
             **self.inputs.compared_with,
         }
+        if marks := self.request.job.ref_marks:
+            document[files.REF_MARKS] = marks
         if self.from_catalog:
             document["from_catalog"] = self.from_catalog
         if time := self.request.identity.stated_time:

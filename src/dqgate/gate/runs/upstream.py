@@ -4,7 +4,8 @@ A batch is built on the runs that its contract states. Otherwise it is built on 
 bytes were built on before, and new bytes on the runs that are current when their check begins.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dqgate.errors import Blocked
@@ -14,8 +15,9 @@ from dqgate.gate.evidence.dependants import links_of_forgotten_run
 from dqgate.gate.ledger.records import Link
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.release import released_run
+from dqgate.gate.runs.batch_time import BatchTime
 from dqgate.gate.runs.stated_upstream import contract_entry, stated_links
-from dqgate.gate.runs.upstream_partitions import Extent, required_partitions
+from dqgate.gate.runs.upstream_partitions import required_partitions
 from dqgate.gate.settings.dataset import Upstream
 
 SETTING = "depends_on"  # its key in a run's recorded settings
@@ -36,6 +38,7 @@ class Basis:
 
     links: list[Link]
     faults: list[str]
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def is_on_revoked_data(self) -> bool:
@@ -47,19 +50,28 @@ class Basis:
 
 
 class Upstreams:
-    """A batch's upstream datasets as they stand when it is created, before the check."""
+    """A batch's upstream datasets as they stand when it is created, before the check.
+
+    `passed` are partitions that count as released, since the same `check` has just passed them.
+    """
 
     def __init__(
-        self, context: GateContext, dataset: str, extent: Extent, contract: dict[str, Any]
+        self,
+        context: GateContext,
+        dataset: str,
+        batch: BatchTime,
+        contract: dict[str, Any],
+        passed: Collection[PartitionKey] = (),
     ) -> None:
         self._context = context
+        self._passed = passed
         self.depends_on = dependencies_of(context, dataset)
         names = [upstream.dataset for upstream in self.depends_on]
         self._stated = stated_links(context, contract, names) if names else []
         self.faults: list[str] = []  # why partitions that it needs do not meet the release rule
         self._present: list[Link] = []
         for upstream in self.depends_on:
-            self._look_at(upstream, extent)
+            self._add_required(upstream, batch)
 
     def to_settings(self) -> dict[str, Any]:
         """Returns what a run adds to its recorded settings, which is nothing by default."""
@@ -71,7 +83,7 @@ class Upstreams:
         earlier = self._earlier_links(partition, content_hash, forgotten)
         links = []
         for upstream in self.depends_on:
-            links += self._chosen(upstream.dataset, earlier)
+            links += self._links_to(upstream.dataset, _of(upstream.dataset, earlier))
         # Taking a dataset out of `depends_on` does not release what was built on its revoked data.
         names = {upstream.dataset for upstream in self.depends_on}
         links += [
@@ -81,15 +93,20 @@ class Upstreams:
         ]
         judged = [self._judged(link) for link in links]
         faults = [fault for _, fault in judged if fault]
-        return Basis([link for link, _ in judged], self.faults + faults)
+        links = [link for link, _ in judged]
+        return Basis(links, self.faults + faults, _warnings_of_other_content(earlier, links))
 
-    def _look_at(self, upstream: Upstream, extent: Extent) -> None:
+    def _add_required(self, upstream: Upstream, batch: BatchTime) -> None:
+        """Adds a link to each partition that is needed of an upstream, and any faults."""
         name = upstream.dataset
         stated = [link.partition for link in _of(name, self._stated)]
-        required = required_partitions(self._context, upstream, extent, stated)
+        stated += [partition for partition in self._passed if partition.dataset == name]
+        required = required_partitions(self._context, upstream, batch, stated)
         if not required:
             self.faults.append(f"{name} has no run within the max_age of {upstream.max_age}")
         for partition in required:
+            if partition in self._passed:
+                continue
             try:
                 run = released_run(self._context, partition, reads_target=True)
                 self._present.append(Link.to(run))
@@ -126,19 +143,19 @@ class Upstreams:
             links = run.links
         return [self._judged(link)[0] for link in links]
 
-    def _chosen(self, dataset: str, earlier: list[Link]) -> list[Link]:
+    def _links_to(self, dataset: str, earlier: list[Link]) -> list[Link]:
         """Returns the links to one dataset: the stated, then the earlier, then the present ones."""
         present = _of(dataset, self._present)
-        earlier = _of(dataset, earlier)
         # Nothing shows that the bytes were built from a partition that consumers could not get.
         kept = [link for link in earlier if link.status != "blocked"]
         by_run = {link.gate_id: link for link in kept}
         stated = [by_run.get(link.gate_id, link) for link in _of(dataset, self._stated)]
+        was_built_on_released_data = bool(earlier) and kept == earlier
+        if was_built_on_released_data and not stated:
+            return earlier
         if stated:
             required = {link.partition for link in present}
             kept = [link for link in kept if link.partition in required]
-        elif earlier and kept == earlier:
-            return kept
         links = list(stated)
         for candidates in (kept, present):
             covered = {link.partition for link in links}
@@ -164,6 +181,19 @@ class Upstreams:
         if link.status != "used" and linked and not is_released:
             return replace(link, status="stated"), f"{source}, which is {linked.state}"
         return replace(link, status="used"), None
+
+
+def _warnings_of_other_content(earlier: list[Link], links: list[Link]) -> list[str]:
+    """Returns a warning where the same bytes were there while an upstream had other, bad data."""
+    used = {link.partition: link.content_hash for link in links if link.status == "used"}
+    return [
+        f"this data was already there when {link.partition} was blocked with other content (run "
+        f"{link.gate_id}). If it was built from that, build it again"
+        for link in earlier
+        if link.status == "blocked"
+        and link.gate_id
+        and used.get(link.partition, link.content_hash) != link.content_hash
+    ]
 
 
 def _of(dataset: str, links: list[Link]) -> list[Link]:

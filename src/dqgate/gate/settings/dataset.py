@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names, Text, listed
 from dqgate.errors import UsageError
+from dqgate.evaluation.path_templates import has_placeholder
 from dqgate.gate.partition import dataset_id, part_id
 from dqgate.gate.settings.schedule import AFTER_THE_END, Cadence, Schedule, known_due
 from dqgate.suite.model import known_zone
@@ -46,7 +47,16 @@ def _valid_age(text: str) -> str:
     return text
 
 
+def _without_placeholders(sql: str) -> str:
+    if has_placeholder(sql):
+        raise ValueError(
+            "{as_of} and {part} are not filled into SQL. Use $as_of or $part in `where`"
+        )
+    return sql
+
+
 DatasetId = Annotated[Name, AfterValidator(_valid_dataset_id)]
+Sql = Annotated[Name, AfterValidator(_without_placeholders)]
 
 
 class LineageName(Model):
@@ -76,8 +86,8 @@ class Dataset(Model):
     # Where its data is, and how that is checked.
     data: Names | None = Field(default=None, repr=False)  # A database's URL may hold a password.
     table: Name | None = None
-    query: Name | None = None
-    where: Name | None = None
+    query: Sql | None = None
+    where: Sql | None = None
     suite: Name | None = None
     column: dict[Name, Name] = Field({})
     constant: dict[Name, Text] = Field({})

@@ -50,7 +50,7 @@ def with_dataset_settings(project: Project, dataset: str | None, options: RunOpt
     column |= {name: value for name, value in settings.column.items() if name not in given}
     constant |= {name: value for name, value in settings.constant.items() if name not in given}
     refs: dict[str, Any] = {
-        name: expanded(path) if path.startswith(SAME_DATABASE) else project.location(path)
+        name: expanded(path) if path.startswith(SAME_DATABASE) else project.data_location(path)
         for name, path in settings.ref.items()
     }
     refs |= options.ref or {}

@@ -13,6 +13,8 @@ from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_
 
 from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names
+from dqgate.engines.registry import engine_for
+from dqgate.engines.urls import with_folder
 from dqgate.errors import UsageError
 from dqgate.gate.settings.dataset import Dataset, DatasetId
 from dqgate.gate.settings.links import broken_links
@@ -209,7 +211,13 @@ class Project(Model):
         settings = self.dataset(dataset).data
         if not settings:
             raise UsageError(f"give DATA, or set `data` for {dataset} in {PROJECT_FILE}")
-        return [self.location(setting) for setting in settings]
+        return [self.data_location(setting) for setting in settings]
+
+    def data_location(self, setting: str) -> str:
+        """Returns `data` or a ref as `location` does. In a URL too, a file starts at the root."""
+        text = self.location(setting)
+        engine = engine_for(text)
+        return with_folder(text, self._root) if engine and engine.url_names_file else text
 
     def target_of(self, dataset: str) -> str | None:
         """Returns the dataset's `publish_to` as a URL or a path."""

@@ -10,6 +10,7 @@ from typing import Any
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.earlier_refs import with_batch_reading
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.marked_ref import MarkedRef
 from dqgate.evaluation.preparing import prepare_job
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
@@ -155,9 +156,13 @@ def job_of(context: GateContext, gate_id: str, progress: Progress = quiet) -> It
     with TemporaryDirectory(prefix="dqgate-") as scratch:
         found = {role: kept.data(Path(scratch), role) for role in inputs["inputs"]}
         batch = found.pop("")
-        refs = {role: data for role, data in found.items() if not is_copy_role(role)}
+        refs: dict[str, Any] = {
+            role: data for role, data in found.items() if not is_copy_role(role)
+        }
         earlier = inputs.get(COMPARED_WITH, {})
         refs |= reopened(context, earlier, found, Path(scratch))
+        for name, marks in inputs.get(files.REF_MARKS, {}).items():
+            refs[name] = MarkedRef(refs[name], marks)
         options = RunOptions(
             ref=refs,
             now=inputs["now"],

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dqgate.errors import UsageError
-
 if TYPE_CHECKING:
     from dqgate.gate.views.recorded import Run
 
@@ -43,32 +41,24 @@ def extra_of_parts(runs: Sequence["Run"]) -> dict[str, Any]:
     return shared | {"runs": extras}
 
 
-def announced_for(dataset: str, events_by_asset: Mapping[Any, Sequence[Any]]) -> list[Announced]:
-    """Returns what the events of this dataset's assets name, or without such events, all events.
-
-    Raises `UsageError` where one of those names no partition.
-    """
+def events_for(dataset: str, events_by_asset: Mapping[Any, Sequence[Any]]) -> list[Any]:
+    """Returns the events of this dataset's assets, or without such events, all events."""
     own = [
         event
         for events in events_by_asset.values()
         if any(event.extra.get("dataset_id") == dataset for event in events)
         for event in events
     ]
-    relevant = own or [event for events in events_by_asset.values() for event in events]
-    return [partition for event in relevant for partition in _announced_in(event, dataset)]
+    return own or [event for events in events_by_asset.values() for event in events]
 
 
-def _announced_in(event: Any, dataset: str) -> list[Announced]:
+def announced_in(event: Any, dataset: str) -> list[Announced]:
+    """Returns the partitions that an event names. `dataset` is that of one that names none."""
     runs = event.extra.get("runs")
     is_of_parts = isinstance(runs, list) and runs and all(isinstance(one, dict) for one in runs)
     entries = runs if is_of_parts else [event.extra]
     if not all(entry.get("as_of_date") for entry in entries):
-        source = ".".join(filter(None, [event.source_dag_id, event.source_task_id]))
-        raise UsageError(
-            f"the event of the asset {event.asset.name} from {source or 'outside any DAG'} names "
-            f"no partition, so it is not known which one of {dataset} to wait for. Put the outlet "
-            "on the gate, add as_of_date to the event's extra, or give the sensor as_of"
-        )
+        return []
     return [
         Announced(
             dataset=entry.get("dataset_id") or dataset,

@@ -61,7 +61,7 @@ class ReleaseSensor(KnowsDefaults, BaseSensorOperator):
         with working_in(self._project_folder(self.project)):
             gate = GateService(self.store, self.ledger)
             if self.as_of is None:
-                wanted = wanted_by_run(context, gate.context, self.dataset, self.part)
+                wanted = wanted_by_run(context, gate.context, self.dataset, self.part, self.log)
             else:
                 wanted = [Wanted(self.as_of, self.part)]
             try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.gate.context import GateContext
-from dqgate.integrations.airflow.events import Announced, announced_for
+from dqgate.integrations.airflow.events import Announced, announced_in, events_for
 from dqgate.integrations.airflow.running import partition_time, time_of
 from dqgate.integrations.released import Wanted
 from dqgate.integrations.run_time import RunTime, periods_of
@@ -31,19 +31,36 @@ def is_for_events(context: Mapping[str, Any]) -> bool:
 
 
 def wanted_by_run(
-    context: Mapping[str, Any], gate: GateContext, dataset: str, part: str | None
+    context: Mapping[str, Any], gate: GateContext, dataset: str, part: str | None, log: Any
 ) -> list[Wanted]:
     """Returns the partitions of a dataset that a DAG run reads. Raises `UsageError`."""
+
+    def at(time: RunTime) -> list[Wanted]:
+        return [Wanted(as_of, part) for as_of in time.as_of_values(gate, dataset)]
+
     if not is_for_events(context):
-        return [Wanted(as_of, part) for as_of in run_time_of(context).as_of_values(gate, dataset)]
+        return at(run_time_of(context))
     wanted = []
-    for event in announced_for(dataset, context["triggering_asset_events"]):
-        if event.dataset == dataset:
-            wanted.append(Wanted(event.time or event.day, event.part if part is None else part))
-        else:
-            values = _run_time_of_event(event, gate).as_of_values(gate, dataset)
-            wanted += [Wanted(as_of, part) for as_of in values]
+    for event in events_for(dataset, context["triggering_asset_events"]):
+        announced = announced_in(event, dataset)
+        if not announced:
+            log.warning(_names_no_partition(event, dataset))
+            wanted += at(run_time_of(context))
+        for one in announced:
+            if one.dataset == dataset:
+                wanted.append(Wanted(one.time or one.day, one.part if part is None else part))
+            else:
+                wanted += at(_run_time_of_event(one, gate))
     return wanted
+
+
+def _names_no_partition(event: Any, dataset: str) -> str:
+    source = ".".join(filter(None, [event.source_dag_id, event.source_task_id]))
+    return (
+        f"The event of the asset {event.asset.name} from {source or 'outside any DAG'} names no "
+        f"partition, so the sensor waits for {dataset} at the time of this run. Put the outlet on "
+        "the gate, add as_of_date to the event's extra, or give the sensor as_of"
+    )
 
 
 def _run_time_of_event(event: Announced, gate: GateContext) -> RunTime:

@@ -9,12 +9,17 @@ from dagster import AssetCheckSpec, AssetIn, AssetsDefinition, Failure, multi_as
 
 from dqgate.errors import UsageError
 from dqgate.evaluation.run_options import RunOptions
+from dqgate.gate.context import GateContext
+from dqgate.gate.layout import needs_a_part
 from dqgate.gate.partition import dataset_id
+from dqgate.gate.pipeline.batches import paths_in
 from dqgate.gate.pipeline.results import RunResult, Runs
 from dqgate.gate.pipeline.running import run_selected
 from dqgate.gate.pipeline.selection import Selection
+from dqgate.gate.runs.past_batches import names_the_part, require_own_data_for_each
 from dqgate.gate.runs.request import RunArguments
 from dqgate.gate.service import GateService
+from dqgate.gate.settings.options import with_dataset_data
 from dqgate.gate.settings.project import Project
 from dqgate.gate.views.recorded import Run
 from dqgate.integrations.dagster.partitions import AsOf, Partitioning
@@ -27,6 +32,8 @@ from dqgate.integrations.dagster.results import (
 from dqgate.integrations.dagster.running import working_in
 from dqgate.integrations.keywords import require_known
 from dqgate.integrations.project_folder import PathLike, inside
+from dqgate.integrations.released import Wanted
+from dqgate.integrations.run_time import periods_of
 from dqgate.suite.model import Suite, SuiteLike
 
 _OWN_KEYWORDS = ("project", "store", "ledger", "op_options")
@@ -62,13 +69,14 @@ def quality_checks(
     with inside(project):
         settings = Project.find()
         loaded = Suite.load(settings.suite_of(dataset) if suite is None else suite)
+    variables = {**settings.dataset(dataset).vars, **(keywords.get("var") or {})}
     takes_value = data is None and not settings.dataset(dataset).data
     common = {"asset": spec.key, "blocking": True, "partitions_def": spec.partitions_def}
     specs = {
         check.name: AssetCheckSpec(
             dagster_name(check.name), description=check.description or check.type, **common
         )
-        for check in loaded.checks
+        for check in loaded.with_vars(variables).checks
         if check.enabled
     }
     released = AssetCheckSpec(RELEASED, description=_RELEASED_DESCRIPTION, **common)
@@ -152,6 +160,8 @@ class _GateStep:
         if is_value and len(wanted) > 1:
             raise UsageError("an asset's value is checked for one partition, so run each alone")
         options, others = RunOptions.split(self.keywords)
+        if len(wanted) > 1:
+            _require_own_data(gate.context, self.partitioning.dataset, wanted, data, options)
         others["run_id"] = others.get("run_id") or context.run.run_id
         selection = Selection.of(self.partitioning.dataset)
         results: list[RunResult] = []
@@ -160,3 +170,16 @@ class _GateStep:
             made = run_selected(gate, selection, data, self.suite, arguments, options)
             results += [RunResult.of_run(made)] if isinstance(made, Run) else made.results
         return Runs(results)
+
+
+def _require_own_data(
+    context: GateContext, dataset: str, wanted: list[Wanted], data: Any, options: RunOptions
+) -> None:
+    """Raises `UsageError` where several partitions would be released on the same data."""
+    data, options = with_dataset_data(context.project, dataset, data, options)
+    paths = paths_in(data)
+    if len({one.as_of for one in wanted}) > 1:
+        require_own_data_for_each(paths, options, periods_of(context, dataset))
+    parts = tuple(sorted({str(one.part) for one in wanted}))
+    if len(parts) > 1 and not names_the_part(paths, options):
+        raise needs_a_part(parts)

@@ -49,10 +49,13 @@ class Partitioning:
         for time, part in self._slices(step):
             if self.as_of is None and time and not periods_of(context, self.dataset):
                 self._require_whole_day(time)
-            as_of = self._given(step) or self._time(time, step, context).as_of(
-                context, self.dataset
-            )
-            found.append(Wanted(as_of, part))
+            if given := self._given(step):
+                values = [given]
+            elif periods_of(context, self.dataset):
+                values = [self._time(time, step, context).as_of(context, self.dataset)]
+            else:
+                values = self._covered(self._time(time, step, context), context)
+            found += [Wanted(as_of, part) for as_of in values]
         if len(set(found)) < len(found):
             raise UsageError(
                 f"as_of or part gives several partitions of this run one partition of "
@@ -73,7 +76,10 @@ class Partitioning:
         """Returns the dataset's periods in a window, or its expected dates in a longer one."""
         if time.end is None or periods_of(context, self.dataset):
             return [*time.as_of_values(context, self.dataset)]
-        schedule = context.project.dataset(self.dataset).schedule
+        settings = context.project.dataset(self.dataset)
+        if time.start and _is_short(time) and "timezone" in settings.model_fields_set:
+            return [RunTime.at(time.start, context, self.dataset).day]
+        schedule = settings.schedule
         days = [time.day + timedelta(days=n) for n in range((time.end.date() - time.day).days)]
         return [day for day in days if schedule and schedule.expects(day)] or [time.day]
 
@@ -88,7 +94,7 @@ class Partitioning:
         return window or RunTime.at(_time_of_run(step), context, self.dataset)
 
     def _require_whole_day(self, window: RunTime) -> None:
-        if window.start and window.end and window.end - window.start < _SHORTEST_DAY:
+        if _is_short(window):
             raise UsageError(
                 f"the asset has several partitions a day, and each would replace the last as "
                 f"{self.dataset} {window.day}. Give the dataset a cadence such as `hourly` in "
@@ -105,6 +111,10 @@ class Partitioning:
         if self.part is None:
             return slices
         return [one._replace(part=self.part or None) for one in slices]
+
+
+def _is_short(window: RunTime) -> bool:
+    return bool(window.start and window.end and window.end - window.start < _SHORTEST_DAY)
 
 
 def _is_of_time(definition: Any) -> bool:

@@ -8,7 +8,7 @@ from dqgate.gate.ledger.queries.base import LATEST, Queries
 from dqgate.gate.ledger.tables import partitions, runs
 
 
-class Standing(NamedTuple):
+class PartitionSummary(NamedTuple):
     """What consumers get of one partition."""
 
     as_of: str
@@ -21,7 +21,9 @@ class Standing(NamedTuple):
 
 
 class EarlierQueries(Queries):
-    def before(self, dataset: str, part: str | None, as_of: str, limit: int) -> list[Standing]:
+    def before(
+        self, dataset: str, part: str | None, as_of: str, limit: int
+    ) -> list[PartitionSummary]:
         """Returns the partitions of the `limit` newest dates or periods before one, newest first.
 
         Without a `part`, all parts are returned.
@@ -43,7 +45,7 @@ class EarlierQueries(Queries):
             .where(*own, partitions.c.as_of >= first)
             .order_by(partitions.c.as_of.desc(), partitions.c.part)
         )
-        return [Standing(*row) for row in self._connection.execute(query)]
+        return [PartitionSummary(*row) for row in self._connection.execute(query)]
 
     def readers_with_a_copy(self, setting: str) -> dict[str, Any]:
         """Returns a setting of each run that has it and still has a snapshot, by gate id."""

@@ -3,29 +3,35 @@
 import os
 import re
 from collections.abc import Collection, Sequence
-from datetime import date
 from itertools import combinations
 from pathlib import Path, PurePosixPath
 
 from dqgate.errors import UsageError
+from dqgate.evaluation.filter_variables import with_values
 from dqgate.evaluation.parsing import parse_row_filter
-from dqgate.evaluation.path_templates import AS_OF, PART, PathValues, names_the_time
+from dqgate.evaluation.path_templates import (
+    AS_OF,
+    PART,
+    differ_by_period,
+    has_placeholder,
+    names_the_time,
+)
 from dqgate.gate.settings.lint.findings import Findings
 from dqgate.gate.settings.lint.reading import ListedDataset
 from dqgate.sources.table import SAME_DATABASE, is_bare_database, kind_of, names_a_table
+from dqgate.suite.model import Suite
 from dqgate.wording import closest
 
 # The messages never quote `data`, a ref or a target, since a URL may hold a password.
 
 _OF_A_DATASET = re.compile(r"dataset:(?P<id>.*)|previous:(?P<earlier>[^:]*)(:(?P<count>.*))?", re.S)
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z][\w-]*)(:[^{}]*)?\}")
-_ANY_DAY = date(2026, 1, 14)
 _SELECTION = ("data", "table", "query", "where")  # the settings that choose a partition's rows
 
 
 def lint_data(dataset: ListedDataset, names: Collection[str], findings: Findings) -> None:
     """Checks one dataset. `names` are all of the project's."""
-    _lint_where(dataset, findings)
+    _lint_publishing(dataset, findings)
     _lint_database(dataset, findings)
     _lint_refs(dataset, names, findings)
     _lint_placeholders(dataset, findings)
@@ -36,13 +42,37 @@ def lint_data(dataset: ListedDataset, names: Collection[str], findings: Findings
         findings.warn("`starts` has no effect without a `cadence`", dataset.place("starts"))
 
 
-def _lint_where(dataset: ListedDataset, findings: Findings) -> None:
-    if dataset.settings.where is None:
+def lint_where(dataset: ListedDataset, suite: Suite | None, findings: Findings) -> None:
+    """Checks the dataset's `where`, which may use the variables of its suite."""
+    settings = dataset.settings
+    if settings.where is None:
         return
+    place = dataset.place("where")
     try:
-        parse_row_filter(dataset.settings.where)
+        parse_row_filter(with_values(settings.where, suite) if suite else settings.where)
     except UsageError as error:
-        findings.error(str(error).replace("--where", "where", 1), dataset.place("where"))
+        findings.error(str(error).replace("--where", "where", 1), place)
+    has_periods = settings.schedule and settings.schedule.periods
+    if _uses(dataset, "as_of_time") and dataset.knows("cadence") and not has_periods:
+        findings.error("$as_of_time needs a `cadence` such as hourly", place)
+    if _uses(dataset, "part") and dataset.knows("parts") and not settings.parts:
+        report = findings.error if settings.data else findings.warn
+        report("$part needs `parts`, the list of those that are expected", place)
+
+
+def _lint_publishing(dataset: ListedDataset, findings: Findings) -> None:
+    settings = dataset.settings
+    if not settings.publish_to:
+        return
+    place = dataset.place("publish_to")
+    if has_placeholder(settings.publish_to):
+        findings.error(
+            "`publish_to` takes no placeholder: each partition gets a folder in it", place
+        )
+    if settings.where and _is_files(dataset):
+        findings.error(
+            "`where` cannot be combined with publishing, which hands on every row", place
+        )
 
 
 def _is_files(dataset: ListedDataset) -> bool:
@@ -108,10 +138,14 @@ def _paths(dataset: ListedDataset) -> list[str]:
     return [*(dataset.settings.data or ()), dataset.settings.table or ""]
 
 
+def _uses(dataset: ListedDataset, variable: str) -> bool:
+    return bool(re.search(rf"\${variable}\b", dataset.settings.where or "", re.IGNORECASE))
+
+
 def _may_choose(dataset: ListedDataset, variable: str) -> bool:
     """Returns whether `where`, or a path from the environment, may choose rows by this variable."""
     settings = dataset.settings
-    if re.search(rf"\${variable}\b", settings.where or "", re.IGNORECASE):
+    if _uses(dataset, variable):
         return True
     is_database = settings.table or settings.query
     return not is_database and any("${" in path.rpartition("/")[2] for path in _paths(dataset))
@@ -130,12 +164,7 @@ def _lint_periods(dataset: ListedDataset, findings: Findings) -> None:
     if not (schedule and schedule.periods) or _may_choose(dataset, "as_of_time"):
         return
     paths = _paths(dataset)
-    periods = schedule.periods.of_day(_ANY_DAY)
-    filled = {
-        tuple(map(PathValues(period.day, period.start, "part").fill_text, paths))
-        for period in periods
-    }
-    if len(filled) == len(periods):
+    if differ_by_period(paths, schedule.periods):
         return
     form = "%H" if schedule.periods.minutes % 60 == 0 else "%H%M"
     text = (

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dqgate.checks.previous_tables import steps_back
 from dqgate.errors import UsageError
+from dqgate.gate.settings.lint.data import lint_where
 from dqgate.gate.settings.lint.findings import Findings
 from dqgate.gate.settings.lint.reading import ListedDataset
 from dqgate.gate.settings.project import suite_from
@@ -22,12 +23,14 @@ def lint_suites(datasets: Sequence[ListedDataset], root: Path, findings: Finding
     for dataset in datasets:
         file = _suite_file(dataset, root, findings)
         if file is None:
+            lint_where(dataset, None, findings)
             continue
         if file.label not in loaded:
             loaded[file.label] = _loaded(file, findings)
             named |= {file.path.resolve(), *_parents(file)}
         if suite := loaded[file.label]:
             _lint_use(dataset, suite, findings)
+        lint_where(dataset, suite, findings)
 
     folder = root / "dq" / "suites"
     paths = sorted(path for suffix in ("yaml", "yml") for path in folder.glob(f"*.{suffix}"))

@@ -7,14 +7,14 @@ from datetime import date, datetime, time, timedelta
 
 from dqgate.calendars import Calendar
 from dqgate.errors import UsageError
-from dqgate.evaluation.path_templates import AS_OF, PART, PathValues, names_the_time
+from dqgate.evaluation.path_templates import AS_OF, PART, PathValues, differ_by_period
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.layout import Layout, needs_a_part
 from dqgate.gate.partition import as_of_text, day_of, last_as_of_text
 from dqgate.gate.runs.dated_files import NO_PLACEHOLDER, exists
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.schedule import Schedule
-from dqgate.periods import Period
+from dqgate.periods import Period, Periods
 from dqgate.sources.table import as_table
 from dqgate.suite.model import Suite
 
@@ -66,17 +66,19 @@ class PastBatches:
         self, patterns: list[str], suite: Suite, settings: Dataset, options: RunOptions
     ) -> None:
         """Raises `UsageError` where all dates or periods would get the same data."""
-        self._patterns = patterns
-        self._suite = suite
+        self.patterns = patterns
+        self.suite = suite
         self._settings = settings
-        self._options = options
+        self.options = options
         self._schedule = settings.schedule or Schedule(suite.calendar, settings.due, suite.zone)
-        self._is_table = bool(as_table(patterns, options.table, options.query))
-        self._require_own_data_for_each()
+        require_own_data_for_each(patterns, options, self._schedule.periods)
+        # One file with the rows of all dates is taken as a table is.
+        is_dated = any(map(AS_OF.search, patterns))
+        self._is_table = not is_dated or bool(as_table(patterns, options.table, options.query))
 
     def within(self, span: Span, part: str | None = None) -> Iterator[PastBatch]:
         """Yields the batches, oldest first. A closed day is left out, unless it has a file."""
-        parts = parts_to_run(self._settings, self._patterns, self._options, part)
+        parts = parts_to_run(self._settings, self.patterns, self.options, part)
         periods = self._schedule.periods
         for day in Calendar().open_days(day_of(span.first), day_of(span.last)):
             for period in periods.of_day(day) if periods else [None]:
@@ -91,7 +93,7 @@ class PastBatches:
 
     def of(self, day: date, period: Period | None, part: str | None) -> PastBatch:
         """Returns one batch, which has no data where no file is found."""
-        zone = self._suite.zone
+        zone = self.suite.zone
         if period:
             end = (period.end - timedelta(seconds=1)).astimezone(zone)
         else:
@@ -100,7 +102,7 @@ class PastBatches:
         now = min(end, datetime.now(zone), key=datetime.timestamp)
         batch = PastBatch(day, None, now, expected=True, period=period, part=part)
         values = PathValues(day, batch.time, part)
-        paths = [values.fill_text(pattern) for pattern in self._patterns]
+        paths = [values.fill_text(pattern) for pattern in self.patterns]
         if self._is_table or any(map(exists, paths)):
             return replace(batch, data=paths)
         return replace(batch, expected=self._is_overdue(batch))
@@ -119,19 +121,24 @@ class PastBatches:
             return batch.period.end.timestamp() <= datetime.now().timestamp()
         return self._schedule.expects(batch.as_of)
 
-    def _require_own_data_for_each(self) -> None:
-        names = " ".join([*self._patterns, self._options.table or ""])
-        where = (self._options.where or "") if self._is_table else ""
-        if self._schedule.periods and not (names_the_time(names) or "$as_of_time" in where):
-            if self._is_table:
-                raise UsageError(
-                    "say which rows are a period's, as in --where 'hour = $as_of_time'"
-                )
-            raise UsageError("the path needs the time of day, as in 'in/{as_of:%Y-%m-%d/%H}.csv'")
-        if not (AS_OF.search(names) or "$as_of" in where):
-            if self._is_table:
-                raise UsageError("say which rows are a day's, as in --where 'date = $as_of'")
-            raise UsageError(NO_PLACEHOLDER)
+
+def require_own_data_for_each(
+    paths: list[str], options: RunOptions, periods: Periods | None
+) -> None:
+    """Raises `UsageError` where several dates or periods would get the same data."""
+    names = " ".join([*paths, options.table or ""])
+    is_table = bool(as_table(paths, options.table, options.query))
+    where = options.where or ""
+    if periods and not (differ_by_period([names], periods) or "$as_of_time" in where):
+        if is_table:
+            raise UsageError("say which rows are a period's, as in --where 'hour = $as_of_time'")
+        form = "%H" if periods.minutes % 60 == 0 else "%H%M"
+        example = f"in/{{as_of:%Y-%m-%d/{form}}}.csv"
+        raise UsageError(f"the path needs the time of day of each period, as in '{example}'")
+    if not (AS_OF.search(names) or "$as_of" in where):
+        if is_table:
+            raise UsageError("say which rows are a day's, as in --where 'date = $as_of'")
+        raise UsageError(NO_PLACEHOLDER)
 
 
 def names_the_part(paths: list[str], options: RunOptions) -> bool:

@@ -1,0 +1,19 @@
+"""When a batch is: what is needed to find other datasets' partitions of the same time."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from dqgate.periods import Period, Periods
+
+
+@dataclass(frozen=True)
+class BatchTime:
+    """The date of a batch, and the start of its period if it has one."""
+
+    day: date
+    start: datetime | None = None
+    periods: Periods | None = None  # how its dataset divides a day
+
+    @property
+    def period(self) -> Period | None:
+        return self.periods.holding(self.start) if self.periods and self.start else None
