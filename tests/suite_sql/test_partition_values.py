@@ -32,7 +32,7 @@ def of_hour(data, hour, check, zone="Europe/Berlin", **keywords):
     return dqgate.check(data, rules, dataset="events", as_of=f"2025-10-26T{hour}", **keywords)
 
 
-@on("duckdb", "sqlite", "postgres")
+@on("duckdb", "sqlite", "postgres", "spark")
 def test_a_filter_selects_each_hour_while_the_clock_goes_back(place):
     data = place.put({"ts": INSTANTS})
     check = rule("row_count", min=1)

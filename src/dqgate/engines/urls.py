@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 _URL = re.compile(
     r"(?P<prefix>(?P<scheme>[a-z][\w.:-]*)(?:\+\w+)?://)(?P<rest>.*)", re.DOTALL | re.IGNORECASE
@@ -33,7 +32,7 @@ def path_in(source: str) -> str:
     return without_login.removeprefix("/").partition("?")[0]
 
 
-def with_folder(source: str, folder: Path) -> str:
+def with_folder(source: str, folder: str) -> str:
     """Returns the URL of a database file, with a relative path starting at the folder."""
     url = _URL.fullmatch(source)
     if not url or not url["rest"].startswith("/") or url["rest"].startswith(("//", "/~", "/:")):

@@ -105,13 +105,29 @@ def require_same_periods(context: GateContext, partition: PartitionKey, layout: 
     """Refuses a period of a date that was divided otherwise, as that would hide its gaps."""
     if not partition.time:
         return
-    for recorded in _recorded_layouts(context, partition.dataset, partition.day).values():
-        if recorded.periods and recorded.periods != layout.periods:
+    dataset, day = partition.dataset, partition.day
+    for as_of, recorded in _recorded_layouts(context, dataset, day).items():
+        if not recorded.periods or recorded.periods == layout.periods:
+            continue
+        is_other = recorded.as_of_texts(day) != layout.as_of_texts(day)
+        if is_other and not _is_refused(context, dataset, as_of):
             raise UsageError(
                 f"{partition.dataset} {partition.day} has runs for periods of "
                 f"{recorded.periods.minutes} minutes in {recorded.periods.zone.key}, and a date "
-                "keeps its periods. Run it with that cadence and timezone"
+                "keeps its periods. Run it with that cadence and timezone, or first revoke or "
+                "reject those runs"
             )
+
+
+def _is_refused(context: GateContext, dataset: str, as_of: str) -> bool:
+    """Returns whether each part of a period is rejected or revoked."""
+    with context.ledger.reading() as transaction:
+        parts = transaction.layouts.partitions_between(dataset, as_of, as_of)
+        states = [transaction.partitions.state(part) for part in parts]
+    return all(
+        not state.current and state.latest.state in ("rejected", "revoked")
+        for state in filter(None, states)
+    )
 
 
 def is_run_by_day(context: GateContext, dataset: str, day: date) -> bool:

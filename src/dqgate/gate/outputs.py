@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from dqgate.errors import UsageError
@@ -44,10 +45,11 @@ def _require_no_input_of(project: Project, path: Path) -> None:
     if path.suffix.lower() != ".json":
         return
     for dataset in project.datasets:
-        try:
-            patterns = project.data_of(dataset)
-        except UsageError:  # It has no `data`, or that needs a variable which is not set.
-            continue
+        settings = project.dataset(dataset)
+        patterns = []
+        for setting in (*(settings.data or ()), *settings.ref.values()):
+            with suppress(UsageError):  # It needs a variable which is not set.
+                patterns.append(project.location(setting))
         if any(may_name(pattern, os.path.abspath(path)) for pattern in patterns):
             raise UsageError(f"{path} lies among the data of {dataset}; write it elsewhere")
 

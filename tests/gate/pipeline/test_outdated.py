@@ -56,3 +56,27 @@ def test_a_date_keeps_its_periods_when_the_cadence_changes():
     [result] = gate.backfill(dataset="a", outdated=True)
     assert (result.exit_code, "another cadence" in result.reason) == (1, True)
     assert gate.run("in/1200.csv", dataset="a", as_of="2026-02-13T00:00").may_flow
+
+
+@pytest.mark.parametrize(("hour", "may_flow"), [("08", True), ("23", True), ("12", False)])
+def test_the_same_file_keeps_its_clock_and_a_new_one_gets_the_end_of_its_day(hour, may_flow):
+    gate = published_project()
+    fresh = rule("freshness", column="at", max_age="2h")
+    csv(f"at,close / {DAY}T08:00Z,-1", PATH)
+    strict = suite(fresh, rule("close_positive"))
+    gate.run(suite=strict, dataset="a", as_of=DAY, now=f"{DAY}T08:30Z")
+    csv(f"at,close / {DAY}T{hour}:00Z,-1", PATH)
+    assert gate.backfill(suite=suite(fresh), dataset="a", outdated=True).may_flow == may_flow
+
+
+def test_a_date_can_be_divided_anew_once_its_runs_are_revoked():
+    data = csv("symbol,close / A,1")
+    first = published_project(cadence="hourly").run(data, dataset="a", as_of=f"{DAY}T09:00")
+    gate = published_project(cadence="hourly", timezone="Etc/UTC")
+    second = gate.run(data, dataset="a", as_of=f"{DAY}T10:00")
+    gate = published_project(cadence="hourly", timezone="Europe/Berlin")
+    for run in (first, second):
+        with pytest.raises(dqgate.UsageError, match="keeps its periods"):
+            gate.run(data, dataset="a", as_of=f"{DAY}T15:00")
+        gate.revoke(run.gate_id, "wrong zone")
+    assert gate.run(data, dataset="a", as_of=f"{DAY}T15:00").may_flow

@@ -277,6 +277,7 @@ def test_check_counts_an_upstream_that_it_has_passed_and_outdated_names_a_revoke
     assert not dqgate.check(dataset="b", as_of=DAY).passed
 
     gate.revoke(gate.run(all=True, as_of=DAY).runs[0].gate_id, "wrong")
+    assert [result.may_flow for result in dqgate.check(all=True, as_of=DAY)] == [True, False]
     assert f"b {DAY} is revoked with its upstream" in cli("backfill", "--all", "--outdated").err
 
 

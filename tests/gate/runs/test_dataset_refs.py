@@ -1,12 +1,13 @@
 """Which partitions the refs `previous:ID:N` and `dataset:ID` stand for."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 import dqgate
 from gating import files_in, project
-from support import csv, rule, suite
+from support import csv, rule, suite, write
 
 POSITIVE = suite(rule("close_positive"))
 
@@ -124,3 +125,21 @@ def test_damaged_data_is_reported_without_a_sensitive_folder():
     with pytest.raises(dqgate.Blocked, match="is damaged") as raised:
         gate.verify(dataset="a", as_of="2026-02-11")
     assert "SECRET77" not in str(raised.value)
+
+
+@pytest.mark.slow  # the floors have no web extra
+def test_a_column_that_is_marked_later_is_masked_where_another_dataset_reads_it():
+    from dqgate.gate.service import GateService
+    from dqgate.web.masking import masked_run
+
+    gate = project(datasets={"staff": {"suite": "s.yaml"}, "pay": {"ref": {"hr": "dataset:staff"}}})
+    write("s.yaml", json.dumps(suite(rule("not_empty"))))
+    gate.run(csv("id,salary / a,771001", "staff.csv"), dataset="staff", as_of="2026-02-11")
+    checks = suite(rule("query", sql="SELECT * FROM hr"))
+    pay = csv("id / a", "pay.csv")
+    before = gate.run(pay, checks, dataset="pay", as_of="2026-02-11")
+    assert "771001" in before.report.to_json()
+    write("s.yaml", json.dumps(suite(rule("not_empty"), columns={"salary": {"sensitive": True}})))
+    after = gate.run(pay, checks, dataset="pay", as_of="2026-02-12")
+    on_the_site = masked_run(GateService().context, before)
+    assert "771001" not in after.report.to_json() + on_the_site.report.to_json()

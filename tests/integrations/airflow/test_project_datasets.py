@@ -162,3 +162,13 @@ def test_the_lint_knows_the_data(dataset, command):
         BashOperator(task_id="beside", bash_command=command)
         BashOperator(task_id="unrelated", bash_command="wc other/{{ ds }}.csv")
     assert [(one.rule, one.task) for one in lint_dag(dag)] == [("side-branch", "beside")]
+
+
+def test_a_gate_gives_the_suite_its_variables():
+    check = "{name: close_positive, params: {min: $least}}"
+    Path("s.yaml").write_text(f"suite_version: '1'\nvars: {{least: 0}}\nchecks: [{check}]")
+    deliver("2026-02-10", 5)
+    with new_dag() as dag:
+        gate("daily", "low", part="low", var={"least": 1})
+        gate("daily", "high", part="high", var={"least": 9})
+    assert Finished(dag, logical_date=DAY).states == {"low": "success", "high": "failed"}

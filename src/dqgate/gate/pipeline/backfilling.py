@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.layout import Layout, is_run_by_day, needs_a_part
 from dqgate.gate.partition import PartitionKey, dataset_id
 from dqgate.gate.pipeline.batches import paths_in, require_divided
+from dqgate.gate.pipeline.outdated import Outdated, outdated_partitions, time_to_judge_at
 from dqgate.gate.pipeline.report_files import CombinedReports
 from dqgate.gate.pipeline.results import (
     NEVER_ARRIVED,
@@ -28,7 +29,6 @@ from dqgate.gate.pipeline.selection import Selection
 from dqgate.gate.pipeline.variables import options_by_dataset
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.batch_time import BatchTime
-from dqgate.gate.runs.outdated import Outdated, clock_of, outdated_partitions
 from dqgate.gate.runs.past_batches import PastBatch, PastBatches, Span, names_the_part
 from dqgate.gate.runs.request import RefusedData, RunArguments
 from dqgate.gate.service import GateService
@@ -172,7 +172,8 @@ class _DatasetBackfill:
         context = self._gate.context
         partition = outdated.latest.partition
         blank = RunResult.without_run(self._dataset, partition.day, partition.time, partition.part)
-        if Layout.recorded_in(outdated.latest.settings).periods != self._layout.periods:
+        recorded = Layout.recorded_in(outdated.latest.settings)
+        if recorded.as_of_texts(partition.day) != self._layout.as_of_texts(partition.day):
             return blank.after(Blocked("it is outdated, but was run under another cadence"))
         past = self._past
         if partition.part and not (self._part or names_the_part(past.patterns, past.options)):
@@ -184,8 +185,7 @@ class _DatasetBackfill:
         # Without the contract, the same data would pass.
         if outdated.failed_its_contract and self._asked.arguments.contract is None:
             return blank.after(Blocked("it failed matches_contract, so run it with its --contract"))
-        # At the end of its own day, data that came too late would be fresh.
-        now = datetime.fromisoformat(clock_of(context, outdated.latest))
+        now = time_to_judge_at(context, outdated.latest, batch)
         try:
             result = self._run(replace(batch, now=now), outdated.refused_hashes)
         except RefusedData as error:

@@ -1,13 +1,11 @@
 """A run's batch and refs: their hashes, and the copies that make up its snapshot."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dqgate.columns import loose
-from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import batch_pushdown
@@ -16,6 +14,7 @@ from dqgate.gate.evidence.content import Content, stamps
 from dqgate.gate.evidence.files import Evidence, folder_of
 from dqgate.gate.evidence.fingerprints import checksum
 from dqgate.gate.ledger.records import COMPARED_WITH
+from dqgate.gate.runs.same_rows import run_with_same_rows
 from dqgate.sources.base import Changed, Source
 from dqgate.sources.inference.binding import names_sought
 from dqgate.storage.store import Store
@@ -87,11 +86,11 @@ class RunInputs:
             raise Changed(f"{self._job.data.label} changed while it was being checked; run again")
 
     def complete_from(
-        self, evaluation: Evaluation, schema_hash: str | None, revoked: Iterable[Evidence]
+        self, evaluation: Evaluation, schema_hash: str | None, table_runs: Iterable[Evidence]
     ) -> None:
         """Adds to the batch's description what only reading it could show.
 
-        `revoked` is the evidence of the partition's revoked runs.
+        `table_runs` are the partition's runs whose hash a table with the same rows takes.
         """
         job = self._job
         if not job.data.is_copyable:
@@ -99,10 +98,9 @@ class RunInputs:
             where = evaluation.report.options.get("where")
             rows = checksum(evaluation, job)
             own = self.batch.measured([schema_hash, where, rows])
-            # That hash also covers the table's label and filter. If a revoked run had the same rows
-            # under another spelling of those, this run takes its hash, and so stays revoked.
-            earlier = hash_of_same_rows(revoked, schema_hash, rows) if rows else None
-            self.contents[BATCH] = replace(own, measures=earlier) if earlier else own
+            earlier = run_with_same_rows(table_runs, schema_hash, rows)
+            measures = earlier.content().measures if earlier else own.measures
+            self.contents[BATCH] = replace(own, measures=measures)
         elif evaluation.measurer:
             # A column that the files lack may have come from a `key=value` folder above them.
             sought = names_sought(job.reading.columns, job.needs(job.checks))
@@ -130,17 +128,3 @@ def _without_a_snapshot(job: Job) -> dict[str, Source]:
         for position, partition in enumerate(table.partitions)
         if partition.data and not partition.is_kept
     }
-
-
-def hash_of_same_rows(
-    runs: Iterable[Evidence], schema_hash: str | None, checksum_of_rows: list[int]
-) -> str | None:
-    """Returns the content hash of the first of these runs that checked a table with these rows."""
-    for evidence in runs:
-        with suppress(Blocked):  # Without its evidence, nothing shows what the run checked.
-            content = evidence.content()
-            where = evidence.report().options.get("where")
-            with_these_rows = content.measured([schema_hash, where, checksum_of_rows])
-            if with_these_rows.measures == content.measures:
-                return content.measures
-    return None

@@ -12,10 +12,9 @@ from dqgate.evaluation.export.table_copy import with_table_copied
 from dqgate.evaluation.job import Job
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import schema_hash
-from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.fingerprints import checksum
-from dqgate.gate.runs.inputs import hash_of_same_rows
 from dqgate.gate.runs.request import RunRequest
+from dqgate.gate.runs.same_rows import binding_table_runs, run_with_same_rows
 
 
 @contextmanager
@@ -28,7 +27,7 @@ def on_data_that_can_be_kept(context: GateContext, request: RunRequest) -> Itera
     if job.data.is_copyable or not job.reads_own_partitions:
         yield request
     elif _is_published(context, request):
-        _require_unrevoked_rows(context, request)
+        request = replace(request, hash_as_table=_hash_as_table(context, request))
         with context.store.workspace() as folder:
             yield replace(request, job=with_table_copied(job, folder))
     elif all(table.is_stand_in or table.dataset for table in job.earlier_refs.values()):
@@ -53,25 +52,28 @@ def as_a_run_reads_it(job: Job, stack: ExitStack) -> Job:
     return with_table_copied(job, Path(folder))
 
 
-def _require_unrevoked_rows(context: GateContext, request: RunRequest) -> None:
-    """Raises `Blocked` if a revoked run checked the same rows within their database.
+def _hash_as_table(context: GateContext, request: RunRequest) -> str | None:
+    """Returns the hash of a run that checked the same rows within their database, if that matters.
 
-    A copy has another hash than its table, so the revocation would not be seen to cover it.
+    Raises `Blocked` if a person has revoked that run.
     """
-    with context.ledger.reading() as transaction:
-        runs = transaction.runs.of_partition(request.partition, state="revoked")
-    revoked = [Evidence(context.store, run) for run in runs if not run.has_files]
-    if not revoked:
-        return
+    table_runs = list(binding_table_runs(context, request.partition))
+    if not table_runs:
+        return None
     with evaluate(request.job) as evaluation:
         rows = checksum(evaluation, request.job)
         schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
-    for evidence in revoked:
-        if rows and hash_of_same_rows([evidence], schema, rows):
+    earlier = run_with_same_rows(table_runs, schema, rows)
+    if earlier is None:
+        return None
+    same = [one.run for one in table_runs if one.run.content_hash == earlier.run.content_hash]
+    for run in same:
+        if run.state == "revoked" and not run.revoked_with:
             raise Blocked(
-                f"{request.partition}: these rows are revoked (run {evidence.run.gate_id}), so "
-                "they are not copied or published. Load the table again with other data"
+                f"{request.partition}: these rows are revoked (run {run.gate_id}), so they are "
+                "not copied or published. Load the table again with other data"
             )
+    return earlier.run.content_hash
 
 
 def _is_published(context: GateContext, request: RunRequest) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -25,6 +25,8 @@ from dqgate.gate.runs.batch_time import BatchTime
 from dqgate.gate.runs.previous import open_partitions
 from dqgate.gate.settings.project import DATASET_PREFIX, PREVIOUS_PREFIX
 from dqgate.sources.files import FileSource
+from dqgate.sources.inference.sensitivity import marked
+from dqgate.suite.model import Suite
 
 _MOST_PARTITIONS = 1000
 _ID_AND_COUNT = re.compile(r"([^:]*)(?::([0-9]{1,9}))?")
@@ -106,7 +108,8 @@ class References:
         why_none = "; ".join(filter(None, [f"no earlier partition of {dataset}", str(chosen.gap)]))
         table = EarlierData.of(label, partitions, why_none=why_none, dataset=dataset, count=count)
         runs = (self._context.ledger.run(str(one.gate_id)) for one in partitions if one.data)
-        return MarkedRef(table, _marks_of(Evidence(self._context.store, run) for run in runs))
+        kept = (Evidence(self._context.store, run) for run in runs)
+        return MarkedRef(table, self._marks_of(dataset, kept))
 
     def _require_known(self, written: str, dataset: str) -> None:
         """Refuses a mistyped id, for which the checks would be skipped for ever."""
@@ -136,7 +139,7 @@ class References:
         try:
             kept = self._evidence_of(keys)
             pieces = [evidence.data(self._scratch) for evidence in kept]
-            marks = _marks_of(kept)
+            marks = self._marks_of(dataset, kept)
         except (Blocked, UsageError) as error:
             raise RunError(f"{written}: {error}") from None
         label = f"{written} {keys[0].when if time.start else keys[0].day}"
@@ -162,11 +165,14 @@ class References:
             raise UsageError("it was checked with --where, so some of its rows are unchecked")
         return kept
 
-
-def _marks_of(runs: Iterable[Evidence]) -> Marks:
-    """Returns the columns that any of these runs has marked as sensitive."""
-    marks: dict[str, list[str]] = {}
-    for evidence in runs:
-        for name, sources in evidence.marks().items():
-            marks[name] = list(dict.fromkeys([*marks.get(name, []), *sources]))
-    return marks
+    def _marks_of(self, dataset: str, runs: Iterable[Evidence]) -> Marks:
+        """Returns the columns that any of these runs, or the dataset's suite now, marks."""
+        found = [evidence.marks() for evidence in runs]
+        with suppress(UsageError):  # The dataset has no suite here that loads.
+            columns = marked(Suite.load(self._context.project.suite_of(dataset)).columns)
+            found.append({name: list(spec.sources or ()) for name, spec in columns.items()})
+        marks: dict[str, list[str]] = {}
+        for one in found:
+            for name, sources in one.items():
+                marks[name] = list(dict.fromkeys([*marks.get(name, []), *sources]))
+        return marks

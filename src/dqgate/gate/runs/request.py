@@ -163,6 +163,7 @@ class RunRequest:
     target: PublishTarget | None
     report_paths: list[Path]
     refused_hashes: Collection[str] = ()  # of content that must not be run
+    hash_as_table: str | None = None  # where an earlier run checked a copy's rows in their table
 
     @property
     def partition(self) -> PartitionKey:

@@ -5,7 +5,6 @@ then. A run that is killed earlier leaves only files that nothing refers to.
 """
 
 import json
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +29,7 @@ from dqgate.gate.runs.inputs import BATCH, RunInputs
 from dqgate.gate.runs.jobs import Batch
 from dqgate.gate.runs.kept_tables import on_data_that_can_be_kept
 from dqgate.gate.runs.request import RefusedData, RunRequest
+from dqgate.gate.runs.same_rows import binding_table_runs
 from dqgate.gate.runs.stated_upstream import UPSTREAM
 from dqgate.gate.runs.upstream import Basis, Upstreams
 from dqgate.reports.files import write_report
@@ -106,7 +106,7 @@ class _StartedRun:
             self.inputs.copy_to_snapshot() if is_published else self.inputs.sources
         )
         # A table's hash is known only once it has been read.
-        if self.inputs.batch.hash in request.refused_hashes:
+        if any(one in request.refused_hashes for one in self._content_hashes):
             raise RefusedData("its path now holds data that was rejected, revoked or replaced")
         report = findings.report
         is_quarantined = policy.state_of(report) == "quarantined"
@@ -136,21 +136,21 @@ class _StartedRun:
         history = Batch.of(self.partition).history(self.context)
         with evaluate(job, history) as evaluation:
             schema = schema_hash(evaluation.measurer.table) if evaluation.measurer else None
-            self.inputs.complete_from(evaluation, schema, self._revoked_runs())
+            table_runs = binding_table_runs(self.context, self.partition)
+            self.inputs.complete_from(evaluation, schema, table_runs)
             basis = self._basis(evaluation.report)
             report = self._report(evaluation.report, schema, basis)
             return _Findings(report, schema, evaluation.memories, basis)
 
+    @property
+    def _content_hashes(self) -> list[str]:
+        """The batch's hash, and for the copy of a table that of an earlier run of its rows."""
+        return [one for one in (self.inputs.batch.hash, self.request.hash_as_table) if one]
+
     def _basis(self, report: Report) -> Basis:
         if report.summary.closed_day:  # No data came, so nothing was built on anything.
             return Basis([], [])
-        return self.upstreams.basis_of(self.partition, self.inputs.batch.hash, self.forgotten_runs)
-
-    def _revoked_runs(self) -> Iterator[Evidence]:
-        """Yields the evidence of the partition's revoked runs. The ledger is read on demand."""
-        with self.context.ledger.reading() as transaction:
-            revoked = transaction.runs.of_partition(self.partition, state="revoked")
-        yield from (Evidence(self.context.store, run) for run in revoked)
+        return self.upstreams.basis_of(self.partition, self._content_hashes, self.forgotten_runs)
 
     def _report(self, report: Report, schema: str | None, basis: Basis) -> Report:
         """Returns the suite's report with the run's identity, guards and warnings."""

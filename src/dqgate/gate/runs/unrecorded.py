@@ -27,9 +27,20 @@ def with_upstream_guard(
         warning = f"the datasets that {dataset} depends on were not looked at: give --as-of"
         return replace(report, warnings=[*report.warnings, warning])
     time = BatchTime(parse_date(batch.as_of), batch.time, batch.periods(context))
-    passed = {_partition_of(other) for other in checked if other.status != "FAIL"}
+    upstream = {one.dataset for one in dependencies_of(context, dataset)}
+    passes = (other for other in checked if other.dataset_id in upstream and other.status != "FAIL")
+    passed = {one for one in map(_partition_of, passes) if not _is_revoked(context, one)}
     faults = Upstreams(context, dataset, time, contract={}, passed=passed).faults
     return guards.with_failures(report, guards.upstream_released(faults))
+
+
+def _is_revoked(context: GateContext, partition: PartitionKey) -> bool:
+    """Returns whether its newest run is revoked. The same data would pass, and stay revoked."""
+    if not context.ledger.exists():
+        return False
+    with context.ledger.reading() as transaction:
+        state = transaction.partitions.state(partition)
+    return bool(state and state.latest.state == "revoked")
 
 
 def _partition_of(report: Report) -> PartitionKey:

@@ -78,9 +78,13 @@ class Upstreams:
         entries = [upstream.model_dump(exclude_none=True) for upstream in self.depends_on]
         return {SETTING: entries} if entries else {}
 
-    def basis_of(self, partition: PartitionKey, content_hash: str, forgotten: list[str]) -> Basis:
-        """Returns what this content is built on. `forgotten` are runs that only the store has."""
-        earlier = self._earlier_links(partition, content_hash, forgotten)
+    def basis_of(self, partition: PartitionKey, hashes: list[str], forgotten: list[str]) -> Basis:
+        """Returns what a content is built on, given the hashes that it has had.
+
+        `forgotten` are runs that only the store has.
+        """
+        of_each = (self._earlier_links(partition, one, forgotten) for one in hashes)
+        earlier: list[Link] = next(filter(None, of_each), [])
         links = []
         for upstream in self.depends_on:
             links += self._links_to(upstream.dataset, _of(upstream.dataset, earlier))

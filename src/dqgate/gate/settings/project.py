@@ -132,6 +132,12 @@ class Project(Model):
         """Returns the datasets in this one's `depends_on`."""
         return [upstream.dataset for upstream in self.dataset(dataset).depends_on]
 
+    def datasets_in_refs(self, dataset: str) -> list[str]:
+        """Returns the datasets that this one's `dataset:` and `previous:` refs name."""
+        prefixes = (DATASET_PREFIX, PREVIOUS_PREFIX)
+        refs = self.dataset(dataset).ref.values()
+        return [ref.split(":")[1] for ref in refs if ref.startswith(prefixes)]
+
     def in_dependency_order(self, names: Iterable[str]) -> list[str]:
         """Returns the datasets with each after all that it is built on, and otherwise as given."""
         depth: dict[str, int] = {}
@@ -217,7 +223,10 @@ class Project(Model):
         """Returns `data` or a ref as `location` does. In a URL too, a file starts at the root."""
         text = self.location(setting)
         engine = engine_for(text)
-        return with_folder(text, self._root) if engine and engine.url_names_file else text
+        if not (engine and engine.url_names_file):
+            return text
+        # The way up to the root has no character that means something in a URL.
+        return with_folder(text, os.path.relpath(self._root))
 
     def target_of(self, dataset: str) -> str | None:
         """Returns the dataset's `publish_to` as a URL or a path."""

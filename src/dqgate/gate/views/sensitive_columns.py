@@ -103,7 +103,8 @@ def _merged(one: dict[str, ColumnSpec], other: dict[str, ColumnSpec]) -> dict[st
 def current_marks(context: GateContext, dataset: str) -> Marks | None:
     """Returns the marks of the suite that the project names, and of the newest run's suite.
 
-    Returns None where one of them cannot be loaded. Then no value may be shown.
+    They include those of the datasets that its refs name. Returns None where one of them cannot be
+    loaded. Then no value may be shown.
     """
     with context.ledger.reading() as transaction:
         run = transaction.runs.newest(dataset)
@@ -114,11 +115,18 @@ def current_marks(context: GateContext, dataset: str) -> Marks | None:
             suites.append(Suite.load(context.project.suite_of(dataset)))
         elif path := _suite_file(kept):
             suites.append(Suite.load(path))
+        of_refs = [
+            Suite.load(context.project.suite_of(other))
+            for other in context.project.datasets_in_refs(dataset)
+            if other != dataset and context.project.dataset(other).suite
+        ]
     except DqgateError:
         return None
     marks = Marks()
     for suite in suites:
         marks |= Marks.of(suite)
+    for suite in of_refs:
+        marks |= Marks(in_refs=marked(suite.columns))
     return marks
 
 

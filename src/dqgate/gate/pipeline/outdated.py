@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from dqgate.errors import Blocked, UsageError
@@ -9,8 +11,9 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
-from dqgate.gate.runs.past_batches import Span
+from dqgate.gate.runs.past_batches import PastBatch, Span
 from dqgate.gate.runs.previous import was_judged_against_other_data
+from dqgate.gate.views.recorded import is_data_of
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import closest
 
@@ -79,9 +82,16 @@ def _if_outdated(context: GateContext, partition: PartitionKey) -> Outdated | No
     return Outdated(latest, refused | replaced)
 
 
-def clock_of(context: GateContext, run: Record) -> str:
-    """Returns the time at which a run was judged."""
+def time_to_judge_at(context: GateContext, earlier: Record, batch: PastBatch) -> datetime:
+    """Returns the earlier run's clock for the same files, and never an earlier one for others.
+
+    At the end of its own day, data that came too late would be fresh.
+    """
     try:
-        return str(Evidence(context.store, run).json(INPUTS)["now"])
+        clock = datetime.fromisoformat(Evidence(context.store, earlier).json(INPUTS)["now"])
+        with suppress(UsageError):  # A table has no hash to compare.
+            if is_data_of(context, earlier, batch.data):
+                return clock
     except Blocked:  # Its evidence is lost.
-        return run.finished_at
+        clock = datetime.fromisoformat(earlier.finished_at)
+    return max(clock, batch.now, key=datetime.timestamp)
