@@ -11,8 +11,8 @@ import io
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
+import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -28,10 +28,10 @@ REAL_STEP = {"all": 1, "some": 45}  # the step through the list of real cases
 
 def extract_source(revision: str, folder: Path) -> Path:
     """Writes the `src` folder of a commit into `folder`, and returns its path."""
-    command = ["git", "archive", revision, "src"]
+    command = ["git", "archive", "--format=zip", revision, "src"]
     archive = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive)) as files:
+        files.extractall(folder)
     return folder / "src"
 
 
