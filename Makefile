@@ -5,7 +5,7 @@ PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each orchestrator has an environment of its own.
 EXTRAS := apprise delta postgres s3 spark web
-# `make test` runs these with the newest dependencies, and `make thorough` also with the oldest.
+# CI runs these with the newest dependencies, and `make thorough` also with the oldest.
 MANY_EXAMPLES := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest
 SLOWEST ?= 15
 PYTEST := -q --durations=$(SLOWEST) $(if $(SEED),--hypothesis-seed=$(SEED))

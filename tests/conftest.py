@@ -15,6 +15,8 @@ from support import SEED
 collect_ignore = ["integrations/airflow", "integrations/dagster", "integrations/prefect"]
 # At the end of a run, a test of minutes would leave the other workers idle.
 RUN_FIRST = ("test_differential.py", "test_packaging.py")
+# `make test` leaves these out. They are not slow, so `make thorough` runs them at the floors too.
+LEFT_TO_TEST_LONG = ("test_properties.py", "test_prove.py", "test_real_files.py")
 
 settings.register_profile(
     "seeded",
@@ -37,7 +39,7 @@ def pytest_collection_finish():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks the tests as long that a fixture makes so. A long test is also a slow one."""
+    """Marks the tests as long that a fixture makes so. Those are also slow ones."""
     items.sort(key=lambda item: item.path.name not in RUN_FIRST)
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
@@ -46,6 +48,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker("long")
         if item.get_closest_marker("long"):
             item.add_marker("slow")
+        elif item.path.name in LEFT_TO_TEST_LONG:
+            item.add_marker("long")
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ RUN_ELSEWHERE = {"airflow.md", "bpmn.md", "dagster.md", "prefect.md"}
 RUN_HERE = [p for p in PAGES if "```" in p.read_text() and p.name not in RUN_ELSEWHERE]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("page", RUN_HERE, ids=lambda p: p.name)
 def test_examples_run(page):
     shutil.copytree(ROOT / "examples", "examples")

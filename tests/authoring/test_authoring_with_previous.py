@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 import dqgate
 from gating import project
 from support import csv, rule, suite, write
@@ -44,6 +46,7 @@ def proofs(cli, *flags):
     return json.loads(cli("prove", data, "--suite", "own.yaml", "--json", *flags).out)
 
 
+@pytest.mark.long
 def test_prove_makes_each_fail_with_and_without_an_earlier_partition(cli):
     dqgate.Gate().run(
         csv("symbol;close / A;2,5 / B;3,5", "before.csv"),
