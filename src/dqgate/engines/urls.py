@@ -35,7 +35,10 @@ def path_in(source: str) -> str:
 def with_folder(source: str, folder: str) -> str:
     """Returns the URL of a database file, with a relative path starting at the folder."""
     url = _URL.fullmatch(source)
-    if not url or not url["rest"].startswith("/") or url["rest"].startswith(("//", "/~", "/:")):
+    if not url or not url["rest"].startswith("/"):
+        return source
+    # A full path, one in the home folder and `:memory:` do not depend on the working directory.
+    if url["rest"].startswith(("//", "/~", "/:")):
         return source
     return f"{url['prefix']}/{folder}{url['rest']}"
 

@@ -117,8 +117,11 @@ def bind(
 def _require_refs(spec: CheckSpec, context: Context, unavailable: Mapping[str, Exception]) -> None:
     """Raises `LookupError` or `Skip` unless each table that the check reads is there."""
     causes = [unavailable[name] for name in spec.refs() if name in unavailable]
-    if causes:  # That one table is absent must not hide that another is damaged.
-        raise min(causes, key=lambda cause: isinstance(cause, Skip))
+    errors = [cause for cause in causes if not isinstance(cause, Skip)]
+    if errors:  # That one table is absent must not hide that another is damaged.
+        raise errors[0]
+    if causes:
+        raise causes[0]
     for table, read in spec.refs().items():
         if spec.if_present and steps_back(table) and not spec.params.sql_from_suite():
             needed = (name for name in spec.params.needs() if name in read)

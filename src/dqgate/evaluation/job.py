@@ -10,7 +10,7 @@ from dqgate.columns import Need
 from dqgate.engines.resources import Resources
 from dqgate.evaluation.earlier_data import EarlierData
 from dqgate.evaluation.filter_variables import with_values
-from dqgate.evaluation.marked_ref import Marks, reading_with
+from dqgate.evaluation.marked_ref import RefMarks, reading_with
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress
@@ -43,7 +43,7 @@ class Job:
     data: Source
     refs: dict[str, Source]
     baseline: Source | None
-    ref_marks: dict[str, Marks] = field(default_factory=dict)  # from the refs' own datasets
+    ref_marks: dict[str, RefMarks] = field(default_factory=dict)  # from the refs' own datasets
 
     # What the report says about the call.
     reported_options: dict[str, Any]

@@ -6,7 +6,8 @@ from typing import Any
 
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 
-Marks = Mapping[str, Sequence[str]]  # each sensitive column, with the names that it is read from
+# Each sensitive column, with the names that it is read from.
+RefMarks = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -14,10 +15,10 @@ class MarkedRef:
     """Stands in a call's refs for data that stays masked whatever the call's own suite says."""
 
     data: Any
-    marks: Marks
+    marks: RefMarks
 
 
-def reading_with(marks: Marks) -> Reading:
+def reading_with(marks: RefMarks) -> Reading:
     """Returns a reading that says nothing but that these columns are sensitive."""
     columns = {
         name: ColumnSpec.model_construct(sources=(name, *sources), sensitive=True)

@@ -85,3 +85,9 @@ def may_name(pattern: str, path: str) -> bool:
 def _as_a_glob(placeholder: re.Match[str]) -> str:
     numbers = re.sub("%-?[YymdHMj]", "[0-9]*", placeholder[1] or DEFAULT_FORMAT)
     return re.sub("%.", "*", numbers)
+
+
+def placeholder_for(periods: Periods) -> str:
+    """Returns a placeholder that gives each period its own path, as an example in a message."""
+    time_of_day = "%H" if periods.minutes % 60 == 0 else "%H%M"
+    return f"{{as_of:%Y-%m-%d/{time_of_day}}}"

@@ -32,3 +32,12 @@ class GateContext:
                 "a store in a bucket needs --ledger URL, since SQLite cannot live there"
             )
         return cls(opened, Ledger(opened.local / SQLITE_FILE), project)
+
+    def has_dataset(self, dataset: str) -> bool:
+        """Returns whether the project lists a dataset, or the ledger has it."""
+        if dataset in self.project.datasets:
+            return True
+        if not self.ledger.exists():
+            return False
+        with self.ledger.reading() as transaction:
+            return dataset in transaction.partitions.datasets()

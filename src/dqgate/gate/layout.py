@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from dqgate.errors import UsageError
 from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.gate.context import GateContext
+from dqgate.gate.ledger.records import REFUSED
 from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id, part_id
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.periods import Periods
@@ -112,7 +113,7 @@ def require_same_periods(context: GateContext, partition: PartitionKey, layout: 
         is_other = recorded.as_of_texts(day) != layout.as_of_texts(day)
         if is_other and not _is_refused(context, dataset, as_of):
             raise UsageError(
-                f"{partition.dataset} {partition.day} has runs for periods of "
+                f"{dataset} {day} has runs for periods of "
                 f"{recorded.periods.minutes} minutes in {recorded.periods.zone.key}, and a date "
                 "keeps its periods. Run it with that cadence and timezone, or first revoke or "
                 "reject those runs"
@@ -125,8 +126,7 @@ def _is_refused(context: GateContext, dataset: str, as_of: str) -> bool:
         parts = transaction.layouts.partitions_between(dataset, as_of, as_of)
         states = [transaction.partitions.state(part) for part in parts]
     return all(
-        not state.current and state.latest.state in ("rejected", "revoked")
-        for state in filter(None, states)
+        not state.current and state.latest.state in REFUSED for state in filter(None, states)
     )
 
 

@@ -60,8 +60,8 @@ def is_same_data(revoked: Record | Revocation, other: Record) -> bool:
     # So does data whose failures may differ only through variables, through its upstream, or
     # through the earlier partitions that it is compared with.
     has_other_variables = revoked.suite_hash != other.suite_hash
-    depends_on_more = revoked.has_upstream or COMPARED_WITH in other.settings
-    return revoked.status != "FAIL" or has_other_variables or depends_on_more
+    reads_other_runs = revoked.has_upstream or COMPARED_WITH in other.settings
+    return revoked.status != "FAIL" or has_other_variables or reads_other_runs
 
 
 def is_revoked_by(revocation: Revocation, run: Record) -> bool:

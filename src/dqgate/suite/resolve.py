@@ -61,9 +61,10 @@ def _candidates(name: str, extended_by: SuiteFile | None, project_suites: Path) 
         folder = extended_by.path.parent
         paths = [folder / os.path.expanduser(name), folder / f"{name}.yaml"]
         # A suite in another checkout, as `backtest --against` takes one, has its parents there.
-        above = (folder, *folder.parents)
-        own_suites = [one for one in above if one.parts[-2:] == ("dq", "suites")][:1]
-        paths += [one / f"{name}.{suffix}" for one in own_suites for suffix in ("yaml", "yml")]
+        for above in (folder, *folder.parents):
+            if above.parts[-2:] == ("dq", "suites"):
+                paths += [above / f"{name}.yaml", above / f"{name}.yml"]
+                break
     else:
         paths = [Path(os.path.expanduser(name))]
     return [*paths, project_suites / f"{name}.yaml", project_suites / f"{name}.yml"]

@@ -184,9 +184,7 @@ class _Masker:
     def _samples(
         self, samples: list[dict[str, Any]], check: CheckResult, spec: CheckSpec | None
     ) -> list[dict[str, Any]]:
-        if spec is None or not (
-            spec.params.type_traits.runs_a_query or not is_built_in(check.type)
-        ):
+        if spec is None or (is_built_in(check.type) and not spec.params.type_traits.runs_a_query):
             return list(map(self._row, samples))
         names = list(samples[0])
         sql = spec.params.sql_from_suite()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -28,7 +28,7 @@ def path_mask(batches: Sequence[Batch], reading: Mapping[str, Any]) -> PathMask:
 
 
 def data_setting(
-    batches: Sequence[Batch], mask: Callable[[str], str] = str
+    batches: Sequence[Batch], mask: PathMask | None = None
 ) -> tuple[str, date | None] | None:
     """Returns the `data` that names each batch, with the newest one's date if it has `{as_of}`.
 
@@ -37,7 +37,9 @@ def data_setting(
     if not all(batch.data.files for batch in batches):
         return None
     paths = list(map(_path_of, batches))
-    if any(may_hold_secret(path) or mask(path) != path for path in paths):
+    if any(map(may_hold_secret, paths)):
+        return None
+    if mask and any(mask(path) != path for path in paths):
         return None
     dated = [_with_placeholders(path) for path in paths]
     templates = {template for template, _ in dated}

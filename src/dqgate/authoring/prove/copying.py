@@ -1,6 +1,5 @@
 """Makes the first copy from a job's data, and says how the suite is to read it."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from dqgate.evaluation.loading.connections import (
     is_too_large_to_upload,
 )
 from dqgate.evaluation.loading.tables import load
-from dqgate.sql import INTERNAL, literal, quote
+from dqgate.sql import INTERNAL, quote
 from dqgate.suite.model import CheckSpec
 from dqgate.suite.reading import ColumnSpec, Reading, ReadOptions
 
@@ -67,9 +66,7 @@ def _write_healthy_rows(owner: Engine, local: DuckEngine, path: Path) -> None:
                 "Narrow it with --where, or export it to Parquet"
             )
         name = local.upload(name, owner)
-    file = local.new_file()  # The engine may write only in its own folder.
-    local.execute(f"COPY ({_numbered(name)}) TO {literal(str(file))} (FORMAT parquet)")
-    shutil.move(file, path)
+    local.write_parquet(_numbered(name), path)
 
 
 def _numbered(table: str) -> str:

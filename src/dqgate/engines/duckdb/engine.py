@@ -1,6 +1,7 @@
 """Embedded DuckDB: the engine for files and frames."""
 
 import json
+import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -103,6 +104,12 @@ class DuckEngine(Engine):
     def new_file(self, suffix: str = "") -> Path:
         """Returns an unused path in the scratch folder."""
         return Path(self._scratch.name, f"file{next(self._serial)}{suffix}")
+
+    def write_parquet(self, select: str, path: Path) -> None:
+        """Writes the rows of a query to a Parquet file, which may be in any folder."""
+        file = self.new_file()  # A confined engine may write only in its own folder.
+        self.execute(f"COPY ({select}) TO {literal(str(file))} (FORMAT parquet)")
+        shutil.move(file, path)
 
     def register(self, frame: Any) -> str:
         """Makes a frame readable as a table, without a copy, and returns its name."""

@@ -1,21 +1,19 @@
 """Copies the rows of a database table to Parquet, so that they can be kept and published."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable, UsageError
 from dqgate.evaluation.errors import cause_of, unreadable_message
-from dqgate.evaluation.export.query_rows import count_rows
 from dqgate.evaluation.export.row_set import MOST_FETCHED_ROWS, exported_columns
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.loading.connections import Engines
+from dqgate.evaluation.loading.connections import Engines, is_too_large_to_upload
 from dqgate.evaluation.loading.tables import load_batch_alone
 from dqgate.evaluation.masking.errors import masked_errors
 from dqgate.sources.base import Source
 from dqgate.sources.frames.source import SavedFrameSource
-from dqgate.sql import INTERNAL, literal, quote
+from dqgate.sql import INTERNAL, quote
 from dqgate.storage.location import Location
 
 _ROWS = f"{INTERNAL}rows_to_copy"
@@ -60,17 +58,14 @@ def _copy(job: Job, path: Path) -> tuple[Source, list[str]]:
         local = engines.local
         rows = _ROWS
         if engine is not local:
-            first_rows = f"SELECT 1 AS one FROM {_ROWS} LIMIT {MOST_FETCHED_ROWS + 1}"
-            if count_rows(engine, first_rows) > MOST_FETCHED_ROWS:
+            if is_too_large_to_upload(engine, _ROWS, MOST_FETCHED_ROWS):
                 raise UsageError(
                     f"to keep a table for `previous`, dqgate copies at most {MOST_FETCHED_ROWS:,} "
                     "rows out of a database. Narrow it with --where, or export it to Parquet"
                 )
             rows = local.upload(_ROWS, engine)
-        file = local.new_file()  # The engine may write only in its own folder.
         # In one order the same rows give the same bytes, and so inherit a decision.
-        local.execute(f"COPY (FROM {rows} ORDER BY ALL) TO {literal(str(file))} (FORMAT parquet)")
-        shutil.move(file, path)
+        local.write_parquet(f"FROM {rows} ORDER BY ALL", path)
     place = Location.of(f"/{_FILE}")  # It has no folder that could give the rows a column.
     untyped = [name for name, kind in stored.items() if kind == "untyped"]
     return SavedFrameSource(job.data.label, [place], {place: path}, untyped), raw.notes

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dqgate.checks.previous_tables import PREVIOUS
 from dqgate.evaluation.bound_checks import BoundCheck
-from dqgate.evaluation.earlier_data import EarlierData, span_of
+from dqgate.evaluation.earlier_data import span_of
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.judging.results import Judgement
 
@@ -15,17 +15,14 @@ def with_earlier_named(check: BoundCheck, judgement: Judgement, job: Job) -> Jud
     read = [job.earlier_refs[name] for name in check.spec.refs() if name in job.earlier_refs]
     if not read or result.outcome not in ("passed", "failed"):
         return judgement
-    partitions = [one for table in sorted(read, key=_depth) for one in table.partitions]
+    read.sort(key=lambda table: table.count)
+    partitions = [one for table in read for one in table.partitions]
     details = result.details | {"compared_with": list(dict.fromkeys(p.when for p in partitions))}
     message = result.message
     if gap := partitions[-1].gap:  # The oldest partition's gap holds those of the others.
         remark = f"judged against {span_of(partitions)}, as {gap}"
         message = f"{message}; {remark}" if message else remark
     return replace(judgement, result=replace(result, message=message, details=details))
-
-
-def _depth(table: EarlierData) -> int:
-    return table.count
 
 
 def notes_on_earlier(job: Job) -> list[str]:

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 MOST_ROWS_UPLOADED = 100_000
 
 
-def is_too_large_to_upload(engine: Engine, table: str) -> bool:
+def is_too_large_to_upload(engine: Engine, table: str, most_rows: int = MOST_ROWS_UPLOADED) -> bool:
     """Returns whether a table has more rows than may be copied to another engine."""
-    first_rows = f"SELECT 1 AS one FROM {table} LIMIT {MOST_ROWS_UPLOADED + 1}"
+    first_rows = f"SELECT 1 AS one FROM {table} LIMIT {most_rows + 1}"
     [(row_count,)] = engine.fetch(f"SELECT count(*) FROM ({first_rows}) AS head").rows
-    return bool(row_count > MOST_ROWS_UPLOADED)
+    return bool(row_count > most_rows)
 
 
 def batch_pushdown(job: Job) -> Pushdown | None:

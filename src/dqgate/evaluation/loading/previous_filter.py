@@ -11,7 +11,7 @@ from dqgate.sources.model import RawTable
 from dqgate.suite_sql import SuiteSql
 
 
-def as_of_its_own(job: Job, previous: EarlierData, raw: RawTable) -> Job:
+def with_date_of_previous(job: Job, previous: EarlierData, raw: RawTable) -> Job:
     """Returns the job with the date and the time of the previous partition.
 
     A baseline has them only if it lies in folders such as `as_of_date=2026-02-11`.

@@ -14,7 +14,7 @@ from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.evaluation.loading.defining import define_table
-from dqgate.evaluation.loading.previous_filter import as_of_its_own, require_its_date
+from dqgate.evaluation.loading.previous_filter import require_its_date, with_date_of_previous
 from dqgate.evaluation.loading.ref_reading import ref_reading
 from dqgate.evaluation.loading.row_filter import narrowed
 from dqgate.evaluation.masking.columns import with_marks_of_refs
@@ -170,7 +170,7 @@ def _add(tables: Tables, other: _Input, scanned: _Scanned, engines: Engines, job
     """Types a ref or the baseline, and adds it to the tables."""
     owner, raw = scanned
     if other.earlier and other.earlier.read_as:
-        job = as_of_its_own(job, other.earlier, raw)
+        job = with_date_of_previous(job, other.earlier, raw)
         require_its_date(job, other.filters)
     relation = _typed(other, scanned, job)
     if other.ref:

@@ -12,9 +12,10 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from dqgate.errors import RunError, UsageError
 from dqgate.gate.ledger import schema
 from dqgate.gate.ledger.connector import Connector
-from dqgate.gate.ledger.records import Record, unknown_run
+from dqgate.gate.ledger.records import PartitionState, Record, unknown_run
 from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
 from dqgate.gate.ledger.transaction import Transaction
+from dqgate.gate.partition import PartitionKey
 
 SQLITE_FILE = "ledger.sqlite"
 _WAIT_SECONDS = 60  # for another writer
@@ -64,6 +65,13 @@ class Ledger:
             raise unknown_run(gate_id)
         with self.reading() as transaction:
             return transaction.runs.get(gate_id)
+
+    def state(self, partition: PartitionKey) -> PartitionState | None:
+        """Returns where a partition stands, or None if it has no run. It creates nothing."""
+        if not self.exists():
+            return None
+        with self.reading() as transaction:
+            return transaction.partitions.state(partition)
 
     @contextmanager
     def connection(self, write: bool) -> Iterator[Connection]:

@@ -11,6 +11,7 @@ from dqgate.wording import some
 State = Literal["released", "quarantined", "approved", "rejected", "superseded", "revoked"]
 STARTED = "started"  # the state of a run that has no verdict yet, or was killed before it had one
 FLOWING = ("released", "approved")  # the states in which consumers may read a run's data
+REFUSED = ("rejected", "revoked")  # the states in which a decision blocks a run's data
 UNJUDGED_GUARDS = ("readable", "all_checks_ran")  # they fail where data was not evaluated in full
 UPSTREAM_GUARD = "upstream_released"
 COMPARED_WITH = "compared_with"  # among a run's settings: the earlier partitions that it read

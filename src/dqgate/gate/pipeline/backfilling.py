@@ -208,8 +208,7 @@ class _DatasetBackfill:
 
 
 def _warn_if_still_released(context: GateContext, partition: PartitionKey) -> None:
-    with context.ledger.reading() as transaction:
-        state = transaction.partitions.state(partition)
+    state = context.ledger.state(partition)
     if state and state.current:
         gate_id = state.current.gate_id
         log.warning("consumers still get run %s of %s, unless you revoke it", gate_id, partition)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dqgate.errors import Blocked, UsageError
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, Evidence
-from dqgate.gate.ledger.records import Record
+from dqgate.gate.ledger.records import REFUSED, Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.runs.past_batches import PastBatch, Span
 from dqgate.gate.runs.previous import was_judged_against_other_data
@@ -18,8 +18,6 @@ from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import closest
 
 log = logging.getLogger("dqgate")
-
-_REFUSED = ("rejected", "revoked")
 
 
 class Outdated(NamedTuple):
@@ -41,14 +39,12 @@ def outdated_partitions(
 
     Each is looked at only when its turn comes, since running one can outdate the next.
     """
+    if not context.has_dataset(dataset):
+        raise UsageError(f"neither {PROJECT_FILE} nor the store has a dataset {dataset}")
     recorded = []
-    is_known = dataset in context.project.datasets
     if context.ledger.exists():
         with context.ledger.reading() as transaction:
             recorded = transaction.layouts.partitions_between(dataset, span.first, span.last)
-            is_known = is_known or dataset in transaction.partitions.datasets()
-    if not is_known:
-        raise UsageError(f"neither {PROJECT_FILE} nor the store has a dataset {dataset}")
     parts = {*context.project.dataset(dataset).parts, *(one.part for one in recorded)}
     if part and any(parts) and part not in parts:
         raise UsageError(f"{dataset} has no part {part}. {closest(part, sorted(parts))}")
@@ -64,22 +60,24 @@ def _if_outdated(context: GateContext, partition: PartitionKey) -> Outdated | No
     if state is None:
         return None
     latest = state.latest
-    refused = {run.content_hash for run in runs if run.state in _REFUSED and not run.revoked_with}
+    refused = {run.content_hash for run in runs if run.state in REFUSED and not run.revoked_with}
     # A person's refusal also stands where a later run of the same data was quarantined.
     if latest.content_hash in refused:
         return None
     if latest.revoked_with:
         log.warning("%s is revoked with its upstream; build it again, and run it", partition)
-    # An approved run is left alone here, since a new comparison would undo the approval.
-    has_other_previous = latest.state == "released" and was_judged_against_other_data(
-        context, latest
-    )
-    is_outdated = latest.state == "quarantined" or latest.stale or has_other_previous
-    if not is_outdated:
+    if not _is_outdated(context, latest):
         return None
-    released = [run.content_hash for run in runs if run.may_flow]
-    replaced = set(released) - {latest.content_hash, *released[:1]}
+    released = [run.content_hash for run in runs if run.may_flow]  # newest first
+    replaced = {one for one in released if one not in (released[0], latest.content_hash)}
     return Outdated(latest, refused | replaced)
+
+
+def _is_outdated(context: GateContext, run: Record) -> bool:
+    if run.state == "quarantined" or run.stale:
+        return True
+    # An approved run is left alone here, since a new comparison would undo the approval.
+    return run.state == "released" and was_judged_against_other_data(context, run)
 
 
 def time_to_judge_at(context: GateContext, earlier: Record, batch: PastBatch) -> datetime:

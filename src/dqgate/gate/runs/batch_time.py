@@ -1,4 +1,4 @@
-"""When a batch is: what is needed to find other datasets' partitions of the same time."""
+"""A batch's date and period, by which other partitions of the same time are found."""
 
 from dataclasses import dataclass
 from datetime import date, datetime

@@ -79,6 +79,5 @@ def _hash_as_table(context: GateContext, request: RunRequest) -> str | None:
 def _is_published(context: GateContext, request: RunRequest) -> bool:
     if request.target:
         return True
-    with context.ledger.reading() as transaction:
-        state = transaction.partitions.state(request.partition)
+    state = context.ledger.state(request.partition)
     return bool(state and state.target)

@@ -7,7 +7,13 @@ from datetime import date, datetime, time, timedelta
 
 from dqgate.calendars import Calendar
 from dqgate.errors import UsageError
-from dqgate.evaluation.path_templates import AS_OF, PART, PathValues, differ_by_period
+from dqgate.evaluation.path_templates import (
+    AS_OF,
+    PART,
+    PathValues,
+    differ_by_period,
+    placeholder_for,
+)
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.layout import Layout, needs_a_part
 from dqgate.gate.partition import as_of_text, day_of, last_as_of_text
@@ -132,8 +138,7 @@ def require_own_data_for_each(
     if periods and not (differ_by_period([names], periods) or "$as_of_time" in where):
         if is_table:
             raise UsageError("say which rows are a period's, as in --where 'hour = $as_of_time'")
-        form = "%H" if periods.minutes % 60 == 0 else "%H%M"
-        example = f"in/{{as_of:%Y-%m-%d/{form}}}.csv"
+        example = f"in/{placeholder_for(periods)}.csv"
         raise UsageError(f"the path needs the time of day of each period, as in '{example}'")
     if not (AS_OF.search(names) or "$as_of" in where):
         if is_table:

@@ -1,6 +1,5 @@
 """Opens the data of the partitions before a batch, and tells whether a run read the same."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,30 +24,31 @@ def open_partitions(
     context: GateContext, dataset: str, chosen: ReleasedBefore, scratch: Path
 ) -> EarlierPartitions:
     """Returns the chosen partitions with their data. One that cannot be read has a fault."""
-    found = [
-        replace(partition, gap=released.gap)
-        for released in chosen.released
-        for partition in _with_data(
-            context,
-            [PartitionKey(dataset, one.as_of, one.part) for one in released.partitions],
-            scratch,
-        )
-    ]
+    found = []
+    for released in chosen.released:
+        keys = [PartitionKey(dataset, one.as_of, one.part) for one in released.partitions]
+        found += [replace(one, gap=released.gap) for one in _with_data(context, keys, scratch)]
     return EarlierPartitions(found, str(chosen.gap))
 
 
 def _with_data(
     context: GateContext, keys: list[PartitionKey], scratch: Path
-) -> Iterator[EarlierPartition]:
-    for key in keys:
+) -> list[EarlierPartition]:
+    """Returns the parts of one date or period."""
+    if len(keys) > 1:
         try:
-            if len(keys) > 1:
-                Journal(context).require_known_parts(keys)
-            run = released_run(context, key)
+            Journal(context).require_known_parts(keys)
         except Blocked as error:
-            yield without_data(key, error)
-        else:
-            yield partition_of_run(context.store, run, scratch)
+            return [without_data(key, error) for key in keys]
+    return [_released_data(context, key, scratch) for key in keys]
+
+
+def _released_data(context: GateContext, key: PartitionKey, scratch: Path) -> EarlierPartition:
+    try:
+        run = released_run(context, key)
+    except Blocked as error:
+        return without_data(key, error)
+    return partition_of_run(context.store, run, scratch)
 
 
 def was_judged_against_other_data(context: GateContext, run: Record) -> bool:

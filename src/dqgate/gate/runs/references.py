@@ -13,7 +13,7 @@ from typing import Any
 from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.earlier_data import EarlierData, EarlierPartitions, OwnPartitions, span_of
 from dqgate.evaluation.earlier_refs import without_unchecked_rows
-from dqgate.evaluation.marked_ref import MarkedRef, Marks
+from dqgate.evaluation.marked_ref import MarkedRef, RefMarks
 from dqgate.gate import recovery
 from dqgate.gate.commit import Committer
 from dqgate.gate.evidence.files import Evidence
@@ -100,7 +100,11 @@ class References:
         if dataset == self._dataset:
             return OwnPartitions(count, written)
         recovery.repair(self._committer, dataset)
-        self._require_known(written, dataset)
+        # With a mistyped id, the checks would be skipped for ever.
+        if not self._context.has_dataset(dataset):
+            raise UsageError(
+                f"{written}: neither dqgate.yaml nor the store has a dataset {dataset}"
+            )
         chosen = released_before.other_partitions_before(self._context, dataset, self._time, count)
         earlier = open_partitions(self._context, dataset, chosen, self._scratch)
         partitions = list(map(without_unchecked_rows, earlier.found))
@@ -110,17 +114,6 @@ class References:
         runs = (self._context.ledger.run(str(one.gate_id)) for one in partitions if one.data)
         kept = (Evidence(self._context.store, run) for run in runs)
         return MarkedRef(table, self._marks_of(dataset, kept))
-
-    def _require_known(self, written: str, dataset: str) -> None:
-        """Refuses a mistyped id, for which the checks would be skipped for ever."""
-        known = set(self._context.project.datasets)
-        if self._context.ledger.exists():
-            with self._context.ledger.reading() as transaction:
-                known.update(transaction.partitions.datasets())
-        if dataset not in known:
-            raise UsageError(
-                f"{written}: neither dqgate.yaml nor the store has a dataset {dataset}"
-            )
 
     def _newest_released(self, name: str, dataset: str) -> MarkedRef:
         """Returns all parts of the dataset's newest released data, up to the batch's own date.
@@ -165,7 +158,7 @@ class References:
             raise UsageError("it was checked with --where, so some of its rows are unchecked")
         return kept
 
-    def _marks_of(self, dataset: str, runs: Iterable[Evidence]) -> Marks:
+    def _marks_of(self, dataset: str, runs: Iterable[Evidence]) -> RefMarks:
         """Returns the columns that any of these runs, or the dataset's suite now, marks."""
         found = [evidence.marks() for evidence in runs]
         with suppress(UsageError):  # The dataset has no suite here that loads.

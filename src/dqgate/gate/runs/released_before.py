@@ -1,4 +1,7 @@
-"""Chooses the released partitions that a batch is compared with. It reads no data."""
+"""Chooses the released partitions that a batch is compared with. It reads no data.
+
+A slot is the list of the parts of one date or period.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.ledger.records import REFUSED
 from dqgate.gate.partition import PartitionKey
 
 
@@ -20,7 +21,7 @@ def binding_table_runs(context: GateContext, partition: PartitionKey) -> Iterato
     """
     with context.ledger.reading() as transaction:
         runs = [run for run in transaction.runs.of_partition(partition) if not run.has_files]
-    binding = [run for run in runs if run.state in ("revoked", "rejected") or run.upstream]
+    binding = [run for run in runs if run.state in REFUSED or run.upstream]
     for run in sorted(binding, key=lambda run: run.state != "revoked"):
         yield Evidence(context.store, run)
 

@@ -21,13 +21,15 @@ def with_upstream_guard(
     `checked` are the earlier reports of the same call. A `run` would have released what they pass.
     """
     dataset = batch.dataset
-    if dataset is None or report.summary.closed_day or not dependencies_of(context, dataset):
+    if dataset is None or report.summary.closed_day:
+        return report
+    upstream = {one.dataset for one in dependencies_of(context, dataset)}
+    if not upstream:
         return report
     if batch.as_of is None:
         warning = f"the datasets that {dataset} depends on were not looked at: give --as-of"
         return replace(report, warnings=[*report.warnings, warning])
     time = BatchTime(parse_date(batch.as_of), batch.time, batch.periods(context))
-    upstream = {one.dataset for one in dependencies_of(context, dataset)}
     passes = (other for other in checked if other.dataset_id in upstream and other.status != "FAIL")
     passed = {one for one in map(_partition_of, passes) if not _is_revoked(context, one)}
     faults = Upstreams(context, dataset, time, contract={}, passed=passed).faults
@@ -36,10 +38,7 @@ def with_upstream_guard(
 
 def _is_revoked(context: GateContext, partition: PartitionKey) -> bool:
     """Returns whether its newest run is revoked. The same data would pass, and stay revoked."""
-    if not context.ledger.exists():
-        return False
-    with context.ledger.reading() as transaction:
-        state = transaction.partitions.state(partition)
+    state = context.ledger.state(partition)
     return bool(state and state.latest.state == "revoked")
 
 

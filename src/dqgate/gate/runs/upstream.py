@@ -83,8 +83,9 @@ class Upstreams:
 
         `forgotten` are runs that only the store has.
         """
-        of_each = (self._earlier_links(partition, one, forgotten) for one in hashes)
-        earlier: list[Link] = next(filter(None, of_each), [])
+        earlier: list[Link] = []
+        for content_hash in hashes:
+            earlier = earlier or self._earlier_links(partition, content_hash, forgotten)
         links = []
         for upstream in self.depends_on:
             links += self._links_to(upstream.dataset, _of(upstream.dataset, earlier))
@@ -120,10 +121,8 @@ class Upstreams:
                 self.faults.append(str(error) + ("" if link.gate_id else self._hint(partition)))
 
     def _blocked_link(self, partition: PartitionKey) -> Link:
-        if self._context.ledger.exists():
-            with self._context.ledger.reading() as transaction:
-                if state := transaction.partitions.state(partition):
-                    return Link.to(state.current or state.latest, "blocked")
+        if state := self._context.ledger.state(partition):
+            return Link.to(state.current or state.latest, "blocked")
         return Link(partition, None, None, "blocked")
 
     def _hint(self, partition: PartitionKey) -> str:

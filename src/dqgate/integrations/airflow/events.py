@@ -53,7 +53,7 @@ def events_for(dataset: str, events_by_asset: Mapping[Any, Sequence[Any]]) -> li
 
 
 def announced_in(event: Any, dataset: str) -> list[Announced]:
-    """Returns the partitions that an event names. `dataset` is that of one that names none."""
+    """Returns the partitions that an event names. `dataset` is the default for their dataset."""
     runs = event.extra.get("runs")
     is_of_parts = isinstance(runs, list) and runs and all(isinstance(one, dict) for one in runs)
     entries = runs if is_of_parts else [event.extra]

@@ -45,7 +45,7 @@ def _run_name(parameters: Mapping[str, Any]) -> str:
     persist_result=False,  # which also voids a cache policy that `with_options` sets
 )
 def quality_gate(
-    data: Any = ...,
+    data: Any = ...,  # None is no default, since an earlier task may return it by mistake.
     suite: SuiteLike | None = None,
     *,
     dataset: str | None = None,

@@ -15,6 +15,7 @@ from dqgate.evaluation.path_templates import (
     differ_by_period,
     has_placeholder,
     names_the_time,
+    placeholder_for,
 )
 from dqgate.gate.settings.lint.findings import Findings
 from dqgate.gate.settings.lint.reading import ListedDataset
@@ -166,9 +167,9 @@ def _lint_periods(dataset: ListedDataset, findings: Findings) -> None:
     paths = _paths(dataset)
     if differ_by_period(paths, schedule.periods):
         return
-    form = "%H" if schedule.periods.minutes % 60 == 0 else "%H%M"
+    placeholder = placeholder_for(schedule.periods)
     text = (
-        f"periods of one day would get the same data: put {{as_of:%Y-%m-%d/{form}}} in `data`, "
+        f"periods of one day would get the same data: put {placeholder} in `data`, "
         "or $as_of_time in `where`"
     )
     # Data without any date may be a file or a table that is replaced before each run.
