@@ -8,21 +8,27 @@ from dqgate.version import __version__
 
 if TYPE_CHECKING:
     from dqgate.api import check
+    from dqgate.gate.audit.entries import Audit, AuditEntry
+    from dqgate.gate.commands.decide import PlannedChange
     from dqgate.gate.gate import Gate, Run
     from dqgate.gate.ledger.records import Decision
     from dqgate.gate.pipeline.results import RunResult, Runs
     from dqgate.gate.views.status import PartitionStatus
+    from dqgate.gate.views.waivers import Waiver
     from dqgate.reports.model import CheckResult, Report
     from dqgate.sources.table import Table
     from dqgate.suite.model import Suite
 
 __all__ = [
+    "Audit",
+    "AuditEntry",
     "Blocked",
     "CheckResult",
     "Decision",
     "DqgateError",
     "Gate",
     "PartitionStatus",
+    "PlannedChange",
     "Report",
     "Run",
     "RunError",
@@ -32,6 +38,7 @@ __all__ = [
     "SuiteError",
     "Table",
     "UsageError",
+    "Waiver",
     "__version__",
     "check",
 ]
@@ -45,6 +52,10 @@ _HOMES = {
     "Runs": "dqgate.gate.pipeline.results",
     "Decision": "dqgate.gate.ledger.records",
     "PartitionStatus": "dqgate.gate.views.status",
+    "PlannedChange": "dqgate.gate.commands.decide",
+    "Waiver": "dqgate.gate.views.waivers",
+    "Audit": "dqgate.gate.audit.entries",
+    "AuditEntry": "dqgate.gate.audit.entries",
     "CheckResult": "dqgate.reports.model",
     "Report": "dqgate.reports.model",
     "Table": "dqgate.sources.table",

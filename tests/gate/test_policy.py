@@ -46,20 +46,11 @@ def numbers(runs):
 
 
 @pytest.mark.parametrize(
-    ("status", "inherited", "state"),
-    [
-        ("PASS", None, "released"),
-        ("WARN", None, "released"),
-        ("FAIL", None, "quarantined"),
-        ("FAIL", "approved", "approved"),
-        ("FAIL", "rejected", "rejected"),
-        ("FAIL", "revoked", "revoked"),
-        ("PASS", "revoked", "revoked"),
-    ],
+    ("status", "state"), [("PASS", "released"), ("WARN", "released"), ("FAIL", "quarantined")]
 )
-def test_the_state_of_a_new_run(status, inherited, state):
+def test_the_state_of_a_new_run(status, state):
     report = SimpleNamespace(status=status)
-    assert policy.state_of(report, inherited and decision(inherited)) == state
+    assert policy.state_of(report) == state
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,8 @@ def _points(value: object) -> str:
     return _part(f"{points}%")
 
 
-def _allowance(value: object) -> int | str:
+def allowance(value: object) -> int | str:
+    """Returns a count or a share. Raises `ValueError`."""
     if str(value).isdecimal():
         return int(str(value))
     if str(value).endswith("%"):
@@ -145,7 +146,7 @@ Bound = Annotated[
 Share = Annotated[str, BeforeValidator(_share)]
 Part = Annotated[str, BeforeValidator(_part)]  # a share of at most 100%
 Points = Annotated[str, BeforeValidator(_points, json_schema_input_type=float | str)]
-Allowance = Annotated[int | str, BeforeValidator(_allowance)]  # a count or a share
+Allowance = Annotated[int | str, BeforeValidator(allowance)]  # a count or a share
 Distance = Annotated[str, BeforeValidator(_distance, json_schema_input_type=float | str)]
 _OneOrBoth = Distance | list[Distance]
 Within = Annotated[  # one distance, an amount and a share, or a mapping of columns to either
@@ -174,8 +175,8 @@ def fraction(share: str) -> Fraction:
     return Fraction(share.removesuffix("%")) / 100
 
 
-def exceeds(violations: int, evaluated: int, allowance: int | str) -> bool:
+def exceeds(violations: int, evaluated: int, limit: int | str) -> bool:
     """Returns whether the violations are more than a count, or a share of what was evaluated."""
-    if isinstance(allowance, int):
-        return violations > allowance
-    return violations > fraction(allowance) * evaluated
+    if isinstance(limit, int):
+        return violations > limit
+    return violations > fraction(limit) * evaluated

@@ -20,6 +20,8 @@ COMMANDS = {
     "approve": "decide",
     "reject": "decide",
     "revoke": "decide",
+    "waive": "waive",
+    "audit": "audit",
     "serve": "serve",
     "token": "serve",
     "backfill": "backfill",

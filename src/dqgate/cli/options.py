@@ -49,8 +49,13 @@ Part = Annotated[str | None, Option(metavar="NAME", help="For per-region or per-
 PublishTo = Annotated[
     str | None, Option(metavar="DIR", help="Put released data in DIR/as_of_date=DATE/.")
 ]
+HoldRows = Annotated[
+    str | None,
+    Option(metavar="N|N%", help="Publish a batch without its bad rows, if it has at most so many."),
+]
 RunId = Annotated[str | None, Option(metavar="ID", help="The orchestrator's id of this run.")]
 GateId = Annotated[str, Argument(metavar="GATE_ID", help="A run, as `dqgate status` lists it.")]
+By = Annotated[str | None, Option(metavar="NAME", help="Who decides; by default, your login.")]
 Store = Annotated[
     str | None,
     Option(metavar="DIR", help="A folder or s3:// URL. Default: .dqgate, or DQGATE_STORE."),

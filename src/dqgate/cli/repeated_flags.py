@@ -12,7 +12,7 @@ from dqgate.errors import UsageError
 # data or rules that were never looked at, so a warning is not enough.
 _NEVER_DROPPED = frozenset(
     {"--suite", "--dataset", "--as-of", "--part", "--table", "--query", "--where"}
-    | {"--baseline", "--contract", "--publish-to", "--from", "--to"}
+    | {"--baseline", "--contract", "--publish-to", "--from", "--to", "--until"}
 )
 
 

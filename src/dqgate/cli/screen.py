@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from dqgate.wording import printable
 
@@ -114,3 +114,11 @@ def row_stream() -> Iterator[BinaryIO]:
     held = io.BytesIO()
     yield held
     show("\n".join(map(printable, held.getvalue().decode().rstrip("\n").split("\n"))))
+
+
+@contextmanager
+def text_stream() -> Iterator[TextIO]:
+    """Yields standard output for lines that are harmless already. A reader may stop early."""
+    with suppress(BrokenPipeError):
+        yield sys.stdout
+        sys.stdout.flush()

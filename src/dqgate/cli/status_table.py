@@ -7,6 +7,7 @@ from itertools import groupby
 from dqgate.cli import screen
 from dqgate.gate.views.absences import DUE, MISSING
 from dqgate.gate.views.status import PartitionStatus, time_order
+from dqgate.gate.views.waivers import Waiver
 from dqgate.periods import when_text
 from dqgate.wording import clipped, counted, printable, some
 
@@ -41,8 +42,15 @@ def table(lines: Lines, lists_each_run: bool) -> list[str]:
     ]
 
 
+def waiver_line(waiver: Waiver) -> str:
+    state = " (lapsed, as the check has changed)" if waiver.state == "lapsed" else ""
+    who = f"by {waiver.by}: {clipped(waiver.reason, 80)}"
+    return printable(f"  waiver {waiver.waiver_id}{state}  {waiver.scope}  {who}")
+
+
 def _is_plainly_released(line: PartitionStatus) -> bool:
-    return line.state == "released" and line.current_gate_id == line.gate_id and not line.stale
+    is_whole = line.current_gate_id == line.gate_id and not line.rows_held
+    return line.state == "released" and is_whole and not line.stale
 
 
 def _stretches(slots: list[Lines]) -> Iterator[Lines]:
@@ -102,8 +110,12 @@ def _facts(line: PartitionStatus) -> list[str]:
         return [f"by {line.due}" if line.state == "due" else f"was due {line.due}"]
     size = "not read" if line.row_count is None else counted(line.row_count, "row")
     facts = [line.gate_id, f"{size:>12}", some(line.failed_checks)]
-    if line.decision:
-        facts.append(f"by {line.decision.by}: {clipped(line.decision.reason, 80)}")
+    if made := line.decision:
+        waived = f"waived ({', '.join(line.waiver_ids)}) " if made.waiver_id else ""
+        facts.append(f"{waived}by {made.by}: {clipped(made.reason, 80)}")
+    if line.rows_held:
+        fate = "awaiting a decision" if line.held_state == "held" else line.held_state
+        facts.append(f"{counted(line.rows_held, 'row')} held in {line.held_gate_id}, {fate}")
     if line.current_gate_id not in (None, line.gate_id):
         facts.append(f"(consumers get {line.current_gate_id})")
     if line.stale:

@@ -53,6 +53,8 @@ class EarlierPartition:
     gate_id: str | None = None
     content_hash: str | None = None
     is_kept: bool = False  # whether the store has a snapshot of it
+    # By a table's name, the last published values of the keys whose rows were held from it.
+    last_published: Mapping[str, Source] = field(default_factory=dict)
 
     @property
     def when(self) -> str:

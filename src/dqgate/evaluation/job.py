@@ -5,8 +5,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from dqgate.checks.builtin.guards import GUARDS
-from dqgate.columns import Need
+from dqgate.columns import Need, loose
 from dqgate.engines.resources import Resources
 from dqgate.evaluation.earlier_data import EarlierData
 from dqgate.evaluation.filter_variables import with_values
@@ -17,7 +16,7 @@ from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import ShowQuery
 from dqgate.periods import Periods
 from dqgate.sources.base import Source
-from dqgate.suite.model import CheckSpec, Suite, strongest
+from dqgate.suite.model import CheckSpec, Suite, checks_to_run, strongest
 from dqgate.suite.reading import Reading
 from dqgate.suite_sql import PartitionValues, SuiteSql
 
@@ -38,6 +37,7 @@ class Job:
     now: datetime
     where: SuiteSql | None
     variables_in_filters: frozenset[str] = frozenset()  # of `where`, and of a table's own
+    also_read: tuple[SuiteSql, ...] = ()  # conditions whose columns are typed, though not judged
 
     # The data.
     data: Source
@@ -80,15 +80,7 @@ class Job:
     @property
     def checks(self) -> list[CheckSpec]:
         """The suite's enabled checks, after the guards that it does not list."""
-        listed = {check.type for check in self.suite.checks}
-        guards = [
-            CheckSpec.model_construct(
-                name=guard.type, type=guard.type, params=guard.model_construct()
-            )
-            for guard in GUARDS
-            if guard.type not in listed
-        ]
-        return guards + [check for check in self.suite.checks if check.enabled]
+        return checks_to_run(self.suite)
 
     @property
     def sql_of_checks(self) -> list[SuiteSql]:
@@ -146,7 +138,12 @@ class Job:
         """Returns the batch's columns that these checks and the row filters read, with types."""
         of_checks = [needs for check in checks for needs in (check.needs(), check.mentions())]
         filters = self.filters(self.data) + self.filters(self.baseline)
-        return strongest(*of_checks, *(condition.needs for condition in filters))
+        needs = strongest(*of_checks, *(condition.needs for condition in filters))
+        # A column that the checks read keeps its type, or their verdicts could change.
+        typed = {loose(name) for name, need in needs.items() if need > Need.NAME}
+        further = strongest(*(condition.needs for condition in self.also_read))
+        further = {name: Need.NAME if loose(name) in typed else further[name] for name in further}
+        return strongest(needs, further)
 
     def ref_needs(self, name: str) -> dict[str, Need]:
         """Returns a ref's columns that the checks and its own filter read, with types."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from dqgate.errors import UsageError
 from dqgate.gate import transitions, upstream_policy
-from dqgate.gate.ledger.records import Decision, Link, Record
+from dqgate.gate.ledger.records import AWAITING, Decision, Link, Record
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import PartitionKey
 
@@ -53,7 +53,7 @@ def _judge(transaction: Transaction, partition: PartitionKey, effects: Effects) 
     built = [run for run in all_runs if run.upstream]
     if not built:
         return False
-    runs = [run for run in all_runs if run.may_flow or run.state == "quarantined"]
+    runs = [run for run in all_runs if run.may_flow or run.state in AWAITING]
     links = {run.gate_id: upstream_policy.links_of_content(run, built) for run in runs}
     linked = {link.partition for own in links.values() for link in own}
     upstream = {one: transaction.runs.of_partition(one) for one in linked}

@@ -7,37 +7,25 @@ finishes the work in a later command.
 """
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from dqgate.errors import DqgateError, RunError
-from dqgate.gate import chain, transitions
+from dqgate.gate import chain, finishing, transitions
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.journal import FINISHED, Journal
+from dqgate.gate.finishing import CheckedRun
 from dqgate.gate.hints import CommandHints
 from dqgate.gate.ledger.records import Decision, PartitionState, Record, Revocation
 from dqgate.gate.ledger.transaction import Transaction
+from dqgate.gate.ledger.waiver import WaiverRecord
 from dqgate.gate.notify.incidents import Notifier
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.publish.protocol import PublishTarget, StagedData
 from dqgate.gate.publish.targets import target_with_key
-from dqgate.reports.model import Report
-from dqgate.suite.model import Suite
 
 log = logging.getLogger("dqgate")
-
-
-@dataclass(frozen=True)
-class CheckedRun:
-    """A run that has its verdict and its evidence, and is not in the ledger yet."""
-
-    record: Record
-    report: Report
-    suite: Suite
-    metrics: Mapping[str, Any]  # what its checks keep for later runs, by each check's key
-    approvals: Collection[str] | None  # if given, the only runs whose approval it may inherit
 
 
 @dataclass(frozen=True)
@@ -49,18 +37,30 @@ class Committer:
 
     def commit_run(
         self,
-        run: CheckedRun,
+        delivery: CheckedRun,
+        remainder: CheckedRun | None,
+        ending: list[WaiverRecord],
         forgotten: list[Revocation],
         target: PublishTarget | None,
         staged: StagedData | None,
     ) -> None:
-        """Records a new run, and brings the partition's target up to date."""
+        """Records a new run with any remainder, and brings the partition's target up to date.
 
-        def write(transaction: Transaction) -> None:
-            transitions.finish(transaction, run.record, run.report, forgotten, run.approvals)
-            transaction.baselines.save_metrics(run.record, run.metrics)
-
-        self._commit(run.record, FINISHED, write, target, staged, run)
+        `ending` are the waivers of which it is the last run.
+        """
+        partition = delivery.record.partition
+        with self.context.ledger.writing() as transaction:
+            if target:
+                target.claim(transaction, partition)
+            known_causes = chain.stale_causes_of(transaction, partition)
+            told = finishing.finish(transaction, delivery, remainder, forgotten)
+            states = self._follow(transaction, told.record, known_causes, told)
+            run = transaction.runs.get(told.record.gate_id)
+            self._notifier.announce_held_rows(transaction, run)
+            for waiver in ending:
+                self._notifier.announce_last_run(transaction, waiver, run)
+        finished = [delivery.record, run] if told is remainder else [run]
+        self._after_commit(finished, FINISHED, states, staged)
 
     def commit_decision(
         self,
@@ -71,25 +71,45 @@ class Committer:
     ) -> None:
         """Records an approval or a rejection, and brings the partition's target up to date."""
         forgotten = Journal(self.context).forgotten_revocations(run.dataset)
-
-        def write(transaction: Transaction) -> None:
-            before = transaction.runs.get(run.gate_id)
-            transitions.decide(transaction, decision, forgotten)
-            if decision.state == "approved" and before.upstream:
-                links = chain.links_after_approval(transaction, before)
-                transaction.dependencies.set_links(before, links)
-
-        self._commit(run, decision.state, write, target, staged)
+        with self.context.ledger.writing() as transaction:
+            if target:
+                target.claim(transaction, run.partition)
+            write = partial(_decide, decision=decision, forgotten=forgotten)
+            states = self._record(transaction, run, write)
+            if run.state == "held":
+                decided = transaction.runs.get(run.gate_id)
+                self._notifier.queue_notice(transaction, "held.closed", decided)
+        self._after_commit([run], decision.state, states, staged)
 
     def commit_revocation(self, run: Record, decision: Decision) -> PartitionState | None:
         """Records a revocation. It leaves withdrawing the published data to the caller."""
         # The journal comes first here, so that a crash can only take data back and never keep it.
-        Journal(self.context).note_revocation(run, decision)
+        journal = Journal(self.context)
+        journal.note_revocation(run, decision)
+        if run.partner_id:
+            partner = self.context.ledger.run(run.partner_id)
+            journal.note_revocation(partner, transitions.on_partner(decision, partner))
         with self.context.ledger.writing() as transaction:
             # Another command may have found the revocation in the journal, and applied it already.
             if decision not in transaction.decisions.on(run.gate_id):
                 self._record(transaction, run, partial(transitions.decide, decision=decision))
             return transaction.partitions.state(run.partition)
+
+    def preview(self, decisions: Sequence[Decision]) -> list[tuple[Record, Record]]:
+        """Returns each run that the decisions would touch, before and after. It changes nothing."""
+        with self.context.ledger.rehearsing() as transaction:
+            last_number = transaction.decisions.last_number()
+            stale = []
+            for decision in decisions:
+                partition = transaction.runs.get(decision.gate_id).partition
+                known_causes = chain.stale_causes_of(transaction, partition)
+                _decide(transaction, decision, forgotten=[])
+                stale += chain.follow(transaction, partition, known_causes).newly_stale
+            decided = transaction.decisions.gate_ids_after(last_number)
+            gate_ids = dict.fromkeys([*decided, *(run.gate_id for run in stale)])
+            after = [transaction.runs.get(gate_id) for gate_id in gate_ids]
+        with self.context.ledger.reading() as transaction:
+            return [(transaction.runs.get(run.gate_id), run) for run in after]
 
     def commit_forgotten_revocation(self, revocation: Revocation) -> None:
         """Records a revocation from the store's journal, if it applies to any run."""
@@ -102,23 +122,24 @@ class Committer:
                 write = partial(transitions.revoke_again, revocation=revocation)
                 self._record(transaction, covered[0], write)
 
-    def _commit(
+    @property
+    def _notifier(self) -> Notifier:
+        return Notifier(self.context.project, self.hints)
+
+    def _after_commit(
         self,
-        run: Record,
+        runs: list[Record],
         event: str,
-        write: Callable[[Transaction], object],
-        target: PublishTarget | None,
+        states: list[PartitionState],
         staged: StagedData | None,
-        new_run: CheckedRun | None = None,
     ) -> None:
-        with self.context.ledger.writing() as transaction:
-            if target:
-                target.claim(transaction, run.partition)
-            state, *dependants = self._record(transaction, run, write, new_run)
-        try:
-            Journal(self.context).note(run, event)
-        except RunError as error:  # The ledger has committed, and this failure cannot undo that.
-            log.warning("the store's journal lacks run %s: %s", run.gate_id, error)
+        """Notes the event of these runs in the journal, and brings the targets up to date."""
+        for run in runs:
+            try:
+                Journal(self.context).note(run, event)
+            except RunError as error:  # The ledger has committed, and this cannot undo that.
+                log.warning("the store's journal lacks run %s: %s", run.gate_id, error)
+        state, *dependants = states
         try:
             if state.target_lags and staged:
                 staged.publish()
@@ -128,8 +149,8 @@ class Committer:
                 self._sync(dependant)
         except DqgateError as error:
             raise RunError(
-                f"run {run.gate_id} is recorded, but its published folder is out of date until a "
-                f"later command can mend it: {error}"
+                f"run {runs[-1].gate_id} is recorded, but its published folder is out of date "
+                f"until a later command can mend it: {error}"
             ) from None
 
     def _sync(self, state: PartitionState) -> None:
@@ -137,18 +158,24 @@ class Committer:
             target_with_key(self.context, state.target).sync(state.latest.partition)
 
     def _record(
+        self, transaction: Transaction, run: Record, write: Callable[[Transaction], object]
+    ) -> list[PartitionState]:
+        """Makes a change to a recorded run with all that follows from it."""
+        known_causes = chain.stale_causes_of(transaction, run.partition)
+        write(transaction)
+        return self._follow(transaction, run, known_causes)
+
+    def _follow(
         self,
         transaction: Transaction,
         run: Record,
-        write: Callable[[Transaction], object],
+        known_causes: set[str],
         new_run: CheckedRun | None = None,
     ) -> list[PartitionState]:
-        """Makes a change to a run with all that follows from it.
+        """Carries a change to the runs that are built on it, and queues the messages.
 
         Returns the state of the run's partition, and then of each other that lost a run.
         """
-        known_causes = chain.stale_causes_of(transaction, run.partition)
-        write(transaction)
         effects = chain.follow(transaction, run.partition, known_causes)
         changed = {run.partition: run.gate_id}
         changed |= {key: gate_id for key, gate_id in effects.revoked.items() if key not in changed}
@@ -157,9 +184,8 @@ class Committer:
             states.append(state := _state_of(transaction, partition))
             own_run = new_run if partition == run.partition else None
             self._queue_messages(transaction, state, gate_id, own_run)
-        notifier = Notifier(self.context.project, self.hints)
         for stale_run in effects.newly_stale:
-            notifier.queue_notice(transaction, "run.stale", stale_run)
+            self._notifier.queue_notice(transaction, "run.stale", stale_run)
         return states
 
     def _queue_messages(
@@ -172,16 +198,23 @@ class Committer:
         """Updates the incident, and queues all that has to be told of a new run or a decision."""
         project = self.context.project
         run = transaction.runs.get(gate_id)
-        notifier = Notifier(project, self.hints)
-        notifier.update_incident(transaction, state.latest)
+        self._notifier.update_incident(transaction, state.latest)
         if run.state == "revoked" and (run.revoked_with or not new_run):
-            notifier.queue_notice(transaction, "run.revoked", run)
+            self._notifier.queue_notice(transaction, "run.revoked", run)
         if project.lineage or project.entity_of(run.dataset, run.settings):
             from dqgate.gate.catalog import queue
 
             queue.queue_update(transaction, project, run, new_run.report if new_run else None)
             if new_run:
                 queue.queue_lineage(transaction, project, run, new_run.report, new_run.suite)
+
+
+def _decide(transaction: Transaction, decision: Decision, forgotten: list[Revocation]) -> None:
+    before = transaction.runs.get(decision.gate_id)
+    transitions.decide(transaction, decision, forgotten)
+    if decision.state == "approved" and before.upstream:
+        links = chain.links_after_approval(transaction, before)
+        transaction.dependencies.set_links(before, links)
 
 
 def _state_of(transaction: Transaction, partition: PartitionKey) -> PartitionState:

@@ -5,8 +5,13 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from dqgate.evaluation.run_options import RunOptions, ShowQuery
+from dqgate.gate.audit.entries import Audit
+from dqgate.gate.commands.choosing import Choice
+from dqgate.gate.commands.decide import DecisionRequest
 from dqgate.gate.commands.rebind import Rebound
+from dqgate.gate.commands.waive import WaiverRequest
 from dqgate.gate.evidence.contract import ContractLike
+from dqgate.gate.ledger.waiver import is_waiver_id
 from dqgate.gate.pipeline.backfilling import Backfill, all_runs, is_by_day, runs_by_day
 from dqgate.gate.pipeline.running import run_selected
 from dqgate.gate.pipeline.selection import Selection
@@ -20,13 +25,15 @@ from dqgate.gate.runs.request import RunArguments
 from dqgate.gate.service import GateService, PathLike
 from dqgate.gate.views.recorded import Run
 from dqgate.gate.views.status import PartitionStatus
+from dqgate.gate.views.waivers import Waiver
 from dqgate.reports.files import ReportFiles
 from dqgate.suite.model import SuiteLike
 
 __all__ = ["Gate", "PathLike", "Run"]
 
-# For several datasets, periods or parts, `run`, `backfill` and `verify` return `Runs`. Their types
-# say `Any` for that, so that a caller who expects one `Run` still passes its type checks.
+# For several datasets, periods or parts, `run`, `backfill` and `verify` return `Runs`, and a
+# decision on several runs returns a list. Their types say `Any` for that, so that a caller who
+# expects one `Run` still passes its type checks.
 
 
 class Gate:
@@ -56,6 +63,7 @@ class Gate:
         dataset_version: str | None = None,
         contract: ContractLike | None = None,
         publish_to: PathLike | None = None,
+        hold_rows: int | str | None = None,
         ref: Mapping[str, Any] | None = None,
         baseline: Any = None,
         column: Mapping[str, str] | None = None,
@@ -75,6 +83,7 @@ class Gate:
 
         It returns a `Run`. With `all`, `tag` or a list for `dataset`, and for a dataset with
         `parts` where no `part` is given, it returns `Runs`, in which an error is a result too.
+        Where `hold_rows` has taken bad rows out, the `Run` is that of the other rows.
         """
         arguments = RunArguments(
             as_of=as_of,
@@ -83,6 +92,7 @@ class Gate:
             dataset_version=dataset_version,
             contract=contract,
             publish_to=publish_to,
+            hold_rows=hold_rows,
             report=report,
         )
         options = RunOptions(
@@ -178,18 +188,108 @@ class Gate:
         return self._service.require(dataset, as_of, part=part)
 
     def approve(
-        self, gate_id: str, reason: str, *, by: str | None = None, new_baseline: bool = False
-    ) -> Run:
-        """Releases a quarantined run. Its report stays FAIL."""
-        return self._service.decide(gate_id, "approved", reason, by, new_baseline)
+        self,
+        gate_id: str | Sequence[str] | None = None,
+        reason: str | None = None,
+        *,
+        by: str | None = None,
+        new_baseline: bool = False,
+        dataset: str | None = None,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        part: str | None = None,
+        dry_run: bool = False,
+    ) -> Run | Any:
+        """Releases a quarantined run, or a delivery with its held rows. Its report stays FAIL.
 
-    def reject(self, gate_id: str, reason: str, *, by: str | None = None) -> Run:
-        """Closes a quarantined run without releasing it."""
-        return self._service.decide(gate_id, "rejected", reason, by)
+        For a list of gate ids, or a range of a dataset, it returns a list of `Run`. With `dry_run`
+        it returns a list of `PlannedChange`, and changes nothing.
+        """
+        choice = Choice(gate_ids=_listed(gate_id), dataset=dataset, start=start, end=end, part=part)
+        asked = DecisionRequest(state="approved", reason=reason, by=by, new_baseline=new_baseline)
+        return self._decide(choice, asked, dry_run, is_one=isinstance(gate_id, str))
 
-    def revoke(self, gate_id: str, reason: str, *, by: str | None = None) -> Run:
-        """Takes back a released or approved run."""
-        return self._service.decide(gate_id, "revoked", reason, by)
+    def reject(
+        self,
+        gate_id: str | Sequence[str] | None = None,
+        reason: str | None = None,
+        *,
+        by: str | None = None,
+        dataset: str | None = None,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        part: str | None = None,
+        dry_run: bool = False,
+    ) -> Run | Any:
+        """Closes a quarantined run or held rows without releasing them. It returns as `approve`."""
+        choice = Choice(gate_ids=_listed(gate_id), dataset=dataset, start=start, end=end, part=part)
+        asked = DecisionRequest(state="rejected", reason=reason, by=by)
+        return self._decide(choice, asked, dry_run, is_one=isinstance(gate_id, str))
+
+    def revoke(
+        self,
+        gate_id: str,
+        reason: str | None = None,
+        *,
+        by: str | None = None,
+        dry_run: bool = False,
+    ) -> Run | Any:
+        """Takes back a released or approved run. With `dry_run`, it returns as `approve` does.
+
+        Given a waiver's id, it ends that waiver, and returns the `Waiver`.
+        """
+        if is_waiver_id(gate_id):
+            return self._service.revoke_waiver(gate_id, reason, by, dry_run)
+        asked = DecisionRequest(state="revoked", reason=reason, by=by)
+        return self._decide(Choice(gate_ids=[gate_id]), asked, dry_run, is_one=True)
+
+    def _decide(self, choice: Choice, asked: DecisionRequest, dry_run: bool, is_one: bool) -> Any:
+        if dry_run:
+            return self._service.preview(choice, asked)
+        runs = self._service.decide_each(choice, asked)
+        return runs[0] if is_one else runs
+
+    def waive(
+        self,
+        dataset: str,
+        check: str,
+        *,
+        until: date | str,
+        reason: str,
+        start: date | str | None = None,
+        where: str | None = None,
+        by: str | None = None,
+    ) -> Waiver:
+        """Approves a check's failures in later runs whose as-of date is from `start` to `until`.
+
+        `start` defaults to the date of the dataset's newest run. With `where`, it covers only the
+        violations in the rows of which that is true.
+        """
+        asked = WaiverRequest(
+            dataset=dataset,
+            check=check,
+            until=until,
+            reason=reason,
+            start=start,
+            where=where,
+            by=by,
+        )
+        return self._service.waive(asked)
+
+    def waivers(self, dataset: str | None = None, *, all: bool = False) -> list[Waiver]:
+        """Returns the waivers that have not ended, or with `all` also those that have."""
+        return self._service.waivers(dataset, ended_too=all)
+
+    def audit(
+        self,
+        *,
+        start: date | str,
+        end: date | str,
+        dataset: str | None = None,
+        output: PathLike | None = None,
+    ) -> Audit:
+        """Returns every run, decision and waiver of these as-of dates, and tests their evidence."""
+        return self._service.audit(start, end, dataset, output)
 
     def show(self, gate_id: str) -> Run:
         """Returns a recorded run, with its report and the decisions on it."""
@@ -230,3 +330,7 @@ class Gate:
     def sync_catalog(self, *, skip_refused: bool = False) -> tuple[int, list[str]]:
         """Sends every queued update. Returns how many went, and what is still waiting."""
         return self._service.sync_catalog(skip_refused)
+
+
+def _listed(gate_id: str | Sequence[str] | None) -> Sequence[str]:
+    return [gate_id] if isinstance(gate_id, str) else list(gate_id or ())

@@ -1,6 +1,7 @@
 """The commands that a person can type next about a run."""
 
 import os
+import re
 import shlex
 from dataclasses import dataclass
 
@@ -18,18 +19,37 @@ class CommandHints:
         """Returns each command that suits the run, by what it is for."""
         commands = {}
         may_have_bad_rows = set(run.failed_check_names) - {UPSTREAM_GUARD}
-        if may_have_bad_rows and run.row_count and run.has_files:
-            commands["bad rows"] = self._command("rows", run)
-        if run.state == "quarantined" and run.unjudged:
-            commands["reject"] = self._command("reject", run) + ' --reason "..."'
+        if run.rows_held:
+            commands["held rows"] = self._command("rows", run.held_gate_id or run.gate_id)
+        elif may_have_bad_rows and run.row_count and run.has_files:
+            commands["bad rows"] = self._command("rows", run.gate_id)
+        if run.state == "held":
+            commands["release them"] = self._decision("approve", run.gate_id)
+            commands["drop them"] = self._decision("reject", run.gate_id)
+        elif run.state == "quarantined" and run.unjudged:
+            commands["reject"] = self._decision("reject", run.gate_id)
         elif run.state == "quarantined":
-            commands["release"] = self._command("approve", run) + ' --reason "..."'
+            commands["release"] = self._decision("approve", run.gate_id)
         elif run.stale:
-            commands["keep it"] = self._command("approve", run) + ' --reason "..."'
-        return commands or {"details": self._command("show", run)}
+            commands["keep it"] = self._decision("approve", run.gate_id)
+        return commands or {"details": self._command("show", run.gate_id)}
 
-    def _command(self, verb: str, run: Record) -> str:
-        words = ["dqgate", verb, run.gate_id]
+    def about_waiver(self, waiver_id: str) -> dict[str, str]:
+        return {"end it": self._decision("revoke", waiver_id)}
+
+    def waive(self, dataset: str, check: str, condition: str) -> str:
+        """Returns the command that waives a check in some rows. A person must fill in the rest."""
+        # Within double quotes, SQL's own quotes need no escapes.
+        is_plain = re.fullmatch(r"[\w '=,().:+-]*", condition)
+        where = f'"{condition}"' if is_plain else shlex.quote(condition)
+        command = self._command("waive", dataset, check)
+        return f'{command} --where {where} --until DATE --reason "..."'
+
+    def _decision(self, verb: str, subject: str) -> str:
+        return self._command(verb, subject) + ' --reason "..."'
+
+    def _command(self, verb: str, *arguments: str) -> str:
+        words = ["dqgate", verb, *arguments]
         if self.store is not None:
             words += ["--store", os.fspath(self.store)]
         if self.has_ledger_flag:

@@ -14,7 +14,7 @@ from dqgate.errors import UsageError
 from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import REFUSED
-from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id, part_id
+from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id, last_as_of_text, part_id
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.periods import Periods
 from dqgate.wording import some
@@ -73,6 +73,29 @@ class Layout:
         if self.periods and moment:
             return self.periods.holding(moment, flag).day
         return parse_date(as_of, flag)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The first and the last `as_of` text of `--from` and `--to`."""
+
+    first: str
+    last: str
+
+    @classmethod
+    def of(cls, layout: Layout, start: date | str | None, end: date | str | None) -> "Span":
+        """A date stands for all of its periods, and None for no limit. Raises `UsageError`."""
+        start = date.min if start is None else start
+        end = date.max if end is None else end
+        first = layout.as_of_text(start, "--from") or as_of_text(layout.day_of(start, "--from"))
+        last = layout.as_of_text(end, "--to") if layout.periods else None
+        span = cls(first, last or last_as_of_text(layout.day_of(end, "--to")))
+        if span.first > span.last:
+            raise UsageError(f"--from {start} is after --to {end}")
+        return span
+
+    def __contains__(self, as_of: str) -> bool:
+        return self.first <= as_of <= self.last
 
 
 def present_layout(context: GateContext, dataset: str) -> Layout:

@@ -1,7 +1,7 @@
 """Keeps a report or an export from being written over the gate's own files."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,7 +24,8 @@ def require_outside(
         _require_outside_stores(path)
         if context.ledger.file and context.ledger.file.resolve() == path.resolve():
             raise UsageError(f"{path} is the ledger; writing there would destroy it")
-        _require_no_input_of(context.project, path)
+        if path.suffix.lower() == ".json":  # No other kind of report is read as data.
+            _require_no_input_of(context.project, path)
         possible = _possible_targets(path)
         if possible and possible & _known_targets(context, target):
             raise UsageError(f"{path} lies among published data; write it elsewhere")
@@ -40,10 +41,16 @@ def require_unowned(
             require_outside(GateContext.open(store, ledger), [path])
 
 
+def require_no_data(context: GateContext, path: Path, is_own: Callable[[Path], bool]) -> None:
+    """Refuses the same paths for a file in a format of data, and one that has other content."""
+    require_outside(context, [path])
+    _require_no_input_of(context.project, path)
+    if path.is_file() and not is_own(path):
+        raise UsageError(f"{path} exists and holds something else; write to another file")
+
+
 def _require_no_input_of(project: Project, path: Path) -> None:
-    """Refuses a JSON file that a dataset would read on some date. No other report is read."""
-    if path.suffix.lower() != ".json":
-        return
+    """Refuses a file that a dataset would read on some date."""
     for dataset in project.datasets:
         settings = project.dataset(dataset)
         patterns = []

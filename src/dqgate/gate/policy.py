@@ -6,8 +6,8 @@ These functions read and write nothing. `transitions.py` applies their answers t
 from collections.abc import Collection, Sequence
 
 from dqgate.gate.ledger.records import (
+    AWAITING,
     COMPARED_WITH,
-    Decision,
     PartitionState,
     Record,
     Revocation,
@@ -15,19 +15,21 @@ from dqgate.gate.ledger.records import (
 )
 from dqgate.reports.model import Report
 
-# For each decision, the states of the runs on which it can be made.
-DECIDABLE_STATES = {
-    "approved": ("quarantined",),
-    "rejected": ("quarantined",),
-    "revoked": ("released", "approved"),
-}
 
-
-def state_of(report: Report, inherited: Decision | None = None) -> State:
-    """Returns the state of a new run. A decision on an identical run outranks the verdict."""
-    if inherited:
-        return inherited.state
+def state_of(report: Report) -> State:
+    """Returns the state that a new run has by its verdict alone."""
     return "quarantined" if report.status == "FAIL" else "released"
+
+
+def can_be(run: Record, decided: State) -> bool:
+    """Returns whether a person can give the run the state "approved", "rejected" or "revoked"."""
+    if decided == "revoked":
+        return run.is_revocable
+    return run.state in AWAITING or (decided == "approved" and run.stale)
+
+
+def is_approved_by_a_person(run: Record) -> bool:
+    return run.state == "approved" and not run.waived
 
 
 def runs_to_inherit_from(
@@ -39,6 +41,8 @@ def runs_to_inherit_from(
     """
     # Whether a revocation upstream also holds for this run depends on its own upstream runs.
     others = [other for other in others if not other.revoked_with]
+    # A waiver has to cover each run anew.
+    others = [other for other in others if not (other.waived and other.may_flow)]
     is_on_revoked_data = any(link.status == "revoked" for link in run.links)
     if run.upstream and (run.status != "FAIL" or is_on_revoked_data):
         # A stale run's approval is kept in its links, and revoked data needs a new approval.
@@ -61,24 +65,29 @@ def is_same_data(revoked: Record | Revocation, other: Record) -> bool:
     # through the earlier partitions that it is compared with.
     has_other_variables = revoked.suite_hash != other.suite_hash
     reads_other_runs = revoked.has_upstream or COMPARED_WITH in other.settings
-    return revoked.status != "FAIL" or has_other_variables or reads_other_runs
+    has_passed = revoked.status != "FAIL" or bool(revoked.remainder_gate_id)
+    return has_passed or has_other_variables or reads_other_runs
 
 
 def is_revoked_by(revocation: Revocation, run: Record) -> bool:
     """Returns whether a revocation applies to a run whose state does not show it yet."""
     if run.gate_id == revocation.decision.gate_id:
         return run.state != "revoked" or bool(run.revoked_with)
-    return run.partition == revocation.partition and run.may_flow and is_same_data(revocation, run)
+    is_in_use = run.partition == revocation.partition and run.is_revocable
+    return is_in_use and is_same_data(revocation, run)
 
 
 def runs_revoked_with(revoked: Record, others: Sequence[Record]) -> list[Record]:
-    """Returns the runs that would otherwise take a revoked run's place with the same data."""
+    """Returns the runs that would otherwise take a revoked run's place with the same data.
+
+    A delivery counts as its remainder's data, whichever of its rows were held.
+    """
     found = []
     for other in others:
         is_earlier_copy = (
             other.number < revoked.number and other.content_hash == revoked.content_hash
         )
-        if other.may_flow and (is_earlier_copy or is_same_data(revoked, other)):
+        if other.is_revocable and (is_earlier_copy or is_same_data(revoked, other)):
             found.append(other)
     return found
 
@@ -96,8 +105,13 @@ def current_run(newest_first: Sequence[Record]) -> Record | None:
 
 
 def runs_that_count(newest_first: Sequence[Record]) -> Sequence[Record]:
-    """Returns a partition's runs without those of a closed day, unless it has no others."""
-    return [run for run in newest_first if not run.closed_day] or newest_first
+    """Returns a partition's runs without those of a closed day, unless it has no others.
+
+    A delivery whose rows were held is left out too, unless it is approved. Its remainder stands
+    for it.
+    """
+    runs = [run for run in newest_first if run.may_flow or not run.remainder_gate_id]
+    return [run for run in runs if not run.closed_day] or runs
 
 
 def partition_state(

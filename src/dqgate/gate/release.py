@@ -5,7 +5,7 @@ from typing import Any
 
 from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.contract import STALE
+from dqgate.gate.evidence.contract import STALE, WAIVER_IDS
 from dqgate.gate.evidence.files import CONTRACT, SUITE, SUITE_TEXT, Evidence
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.records import PartitionState, Record
@@ -87,6 +87,8 @@ def _current_run(
                 why = f"by {made.by}: {made.reason}"
             else:
                 why = f"after failing {some(run.failed_check_names)}"
+            if run.remainder_gate_id and run.state != "revoked":
+                why += f". Only its other rows may flow, as run {run.remainder_gate_id}"
             raise Blocked(f"{partition}: run {run.gate_id} is {run.state} {why}")
     if run != state.current:
         raise Blocked(f"{partition}: run {run.gate_id} is not current; see run {newest.gate_id}")
@@ -107,6 +109,8 @@ def _require_same_contract(
 ) -> None:
     if run.has_upstream:  # `run --json` prints this beside the contract.
         given = {name: value for name, value in given.items() if name != STALE}
+    if run.waived:
+        given = {name: value for name, value in given.items() if name != WAIVER_IDS}
     if given != recorded:
         names = sorted({*given, *recorded})
         edited = [name for name in names if given.get(name, _ABSENT) != recorded.get(name, _ABSENT)]

@@ -20,16 +20,20 @@ from dqgate.evaluation.parsing import parse_clock
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate import outputs, recovery
-from dqgate.gate.commands.decide import decide
+from dqgate.gate.audit.entries import SUFFIXES, Audit, is_audit_file, write_entries
+from dqgate.gate.audit.trail import audit
+from dqgate.gate.commands.choosing import Choice, chosen_runs
+from dqgate.gate.commands.decide import DecisionRequest, PlannedChange, decide, preview
 from dqgate.gate.commands.prune import parse_age, prune
 from dqgate.gate.commands.rebind import Rebound, rebind
+from dqgate.gate.commands.waive import WaiverRequest, grant, require_unrevoked, revoke_waiver
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import ContractLike, local_file, read_contract
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.hints import CommandHints
-from dqgate.gate.layout import partition_of_contract, partition_to_read
-from dqgate.gate.ledger.records import Record, State
+from dqgate.gate.layout import Layout, Span, partition_of_contract, partition_to_read
+from dqgate.gate.ledger.records import AWAITING, Record, State
 from dqgate.gate.notify.channels import NoticeChannels
 from dqgate.gate.notify.destination import Destination
 from dqgate.gate.notify.outbox import Delivery
@@ -38,12 +42,14 @@ from dqgate.gate.publish.targets import target_at
 from dqgate.gate.release import released_run
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.jobs import Batch, job_for, resolve_options
-from dqgate.gate.runs.request import RunArguments, RunIdentity, RunRequest
+from dqgate.gate.runs.request import RunArguments, RunIdentity, RunRequest, rows_to_hold
 from dqgate.gate.runs.run import execute
 from dqgate.gate.update_queues import CatalogQueues
-from dqgate.gate.views.recorded import Run, is_data_of, job_of, view_of
+from dqgate.gate.views.recorded import Run, held_rows_of, is_data_of, job_of, view_of
+from dqgate.gate.views.recurring import recurring_failures
 from dqgate.gate.views.status import PartitionStatus, status
-from dqgate.reports.files import ReportFiles, report_paths, write_report
+from dqgate.gate.views.waivers import Waiver, waiver_with_id, waivers_of
+from dqgate.reports.files import ReportFiles, output_path, replacing, report_paths, write_report
 from dqgate.storage.base import Storage
 from dqgate.suite.model import SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
@@ -107,6 +113,7 @@ class GateService:
         if publish_to is None:
             publish_to = project.target_of(partition.dataset)
         target = None if publish_to is None else target_at(self.context, publish_to)
+        hold_rows = rows_to_hold(arguments.hold_rows, project.dataset(partition.dataset))
         with ExitStack() as stack:
             job = self.prepare(Batch.of(partition), data, suite, options, stack)
             stack.enter_context(masked_errors(job))
@@ -116,7 +123,7 @@ class GateService:
                 paths = report_paths(job.path_values.fill(arguments.report), inputs)
             outputs.require_outside(self.context, paths, target)
             identity = identity.with_version_of(job.data)
-            request = RunRequest(job, identity, target, paths, refused_hashes)
+            request = RunRequest(job, identity, target, paths, hold_rows, refused_hashes)
             try:
                 gate_id = execute(self._committer, request)
             finally:
@@ -162,7 +169,12 @@ class GateService:
         """Returns a partition's released run, once `repair` has been called. Raises `Blocked`."""
         record = released_run(self.context, partition, contract, reads_target=True)
         if data is not None and not is_data_of(self.context, record, data):
-            raise Blocked(f"the data is not what run {record.gate_id} checked")
+            held = (
+                f", which lacks the rows held in run {record.held_gate_id}"
+                if record.held_gate_id
+                else ""
+            )
+            raise Blocked(f"the data is not what run {record.gate_id} checked{held}")
         return self._view(record)
 
     @_on_one_connection
@@ -174,19 +186,83 @@ class GateService:
         self.repair(partition.dataset)
         return Evidence(self.context.store, released_run(self.context, partition)).data_uri()
 
-    @_on_one_connection
     def decide(
         self, gate_id: str, state: State, reason: str, by: str | None, new_baseline: bool = False
     ) -> Run:
         """Gives a run the state "approved", "rejected" or "revoked", and returns it."""
+        asked = DecisionRequest(state=state, reason=reason, by=by, new_baseline=new_baseline)
+        return self.decide_each(Choice(gate_ids=[gate_id]), asked)[0]
+
+    @_on_one_connection
+    def decide_each(self, choice: Choice, asked: DecisionRequest) -> list[Run]:
+        """Records the decision on each of the chosen runs, and returns them."""
+        gate_ids = self._chosen(choice)
         try:
-            decide(self._committer, gate_id, state, reason, by, new_baseline)
+            decide(self._committer, gate_ids, asked)
         finally:
             self._send_queued(set())
         try:
-            return self._view(self.context.ledger.run(gate_id))
+            return [self._view(self.context.ledger.run(gate_id)) for gate_id in gate_ids]
         except Blocked as error:
-            raise Blocked(f"run {gate_id} is {state}, but {error}") from None
+            runs = f"run {gate_ids[0]} is" if len(gate_ids) == 1 else "each run is"
+            raise Blocked(f"{runs} {asked.state}, but {error}") from None
+
+    @_on_one_connection
+    def preview(self, choice: Choice, asked: DecisionRequest) -> list[PlannedChange]:
+        """Returns what `decide_each` would do to the chosen runs and to others."""
+        return preview(self._committer, self._chosen(choice), asked)
+
+    def _chosen(self, choice: Choice) -> list[str]:
+        if choice.dataset:
+            self.repair(dataset_id(choice.dataset))
+        return chosen_runs(self.context, choice)
+
+    def waive(self, asked: WaiverRequest) -> Waiver:
+        """Grants a waiver, and returns it."""
+        waiver_id = grant(self._committer, asked)
+        self._send_queued(set())
+        return waiver_with_id(self.context, waiver_id)
+
+    @_on_one_connection
+    def revoke_waiver(
+        self, waiver_id: str, reason: str | None, by: str | None, dry_run: bool = False
+    ) -> Waiver:
+        """Ends a waiver, and returns it with the runs that it has released."""
+        if dry_run:
+            require_unrevoked(self.context.ledger.waiver(waiver_id))
+        else:
+            revoke_waiver(self._committer, waiver_id, reason, by)
+            self._send_queued(set())
+        return waiver_with_id(self.context, waiver_id)
+
+    @_on_one_connection
+    def waivers(
+        self, dataset: str | None, now: datetime | str | None = None, ended_too: bool = False
+    ) -> list[Waiver]:
+        name = dataset and dataset_id(dataset)
+        return waivers_of(self.context, name, parse_clock(now, UTC), ended_too)
+
+    def runs_that_came_before(self, waiver: Waiver) -> list[str]:
+        """Returns the runs in a new waiver's range that failed its check, and await a decision."""
+        span = Span.of(Layout(), waiver.start, waiver.until)
+        with self.context.ledger.reading() as transaction:
+            runs = transaction.runs.between(waiver.dataset_id, span.first, span.last, *AWAITING)
+        return [run.gate_id for run in runs if waiver.check in run.failed_check_names]
+
+    def audit(
+        self, start: date | str, end: date | str, dataset: str | None, output: PathLike | None
+    ) -> Audit:
+        """Returns the audit trail of some as-of dates, and writes it to `output`."""
+        path = None if output is None else output_path(output, SUFFIXES)
+        if path:
+            outputs.require_no_data(self.context, path, is_audit_file)
+        with self.context.ledger.keeping_connection():
+            self.repair(dataset and dataset_id(dataset))
+            trail = audit(self.context, start, end, dataset, self._progress)
+        if path:
+            with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+                write_entries(trail, stream, path.suffix.lower())
+        return trail
 
     @_on_one_connection
     def show(self, gate_id: str) -> Run:
@@ -257,6 +333,10 @@ class GateService:
         """Opens a recorded run's job again, on the data that it checked."""
         return job_of(self.context, gate_id, self._progress)
 
+    def held_rows_of(self, gate_id: str) -> tuple[str, list[int] | None]:
+        """Returns the run whose data has this one's bad rows, with the numbers of held rows."""
+        return held_rows_of(self.context, self.context.ledger.run(gate_id))
+
     def report_paths(self, gate_id: str, names: ReportFiles | None) -> list[Path]:
         """Returns where a recorded run's reports go. Refuses its inputs and the gate's files."""
         if not names:
@@ -267,7 +347,20 @@ class GateService:
         return paths
 
     def _view(self, record: Record) -> Run:
-        return view_of(self.context, record, self._hints.next_commands(record))
+        return view_of(self.context, record, self._next_commands(record))
+
+    def _next_commands(self, record: Record) -> dict[str, str]:
+        """Returns what to type next. For a remainder, that is about its held rows."""
+        commands = self._hints.next_commands(record)
+        if record.held_gate_id:
+            record = self.context.ledger.run(record.held_gate_id)
+            commands |= self._hints.next_commands(record)
+        if record.state in AWAITING:
+            recurring = recurring_failures(self.context, record)
+            for check, condition in recurring.items():
+                what = "waive it" if len(recurring) == 1 else f"waive {check}"
+                commands[what] = self._hints.waive(record.dataset, check, condition)
+        return commands
 
     @_on_one_connection
     def _send_queued(self, unreachable: set[str]) -> None:

@@ -7,7 +7,7 @@ is always the runs of a link's partition, newest first.
 from collections.abc import Sequence
 
 from dqgate.gate import policy
-from dqgate.gate.ledger.records import Link, Record
+from dqgate.gate.ledger.records import AWAITING, Link, Record
 
 
 def links_of_content(run: Record, others: Sequence[Record]) -> list[Link]:
@@ -46,7 +46,7 @@ def is_revoked_with(run: Record, link: Link) -> bool:
 
     A quarantined run whose report already names that revocation goes on waiting for a decision.
     """
-    return run.may_flow or (run.state == "quarantined" and link.status != "revoked")
+    return run.may_flow or (run.state in AWAITING and link.status != "revoked")
 
 
 def is_released(link: Link, upstream: Sequence[Record]) -> bool:

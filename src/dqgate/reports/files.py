@@ -4,12 +4,26 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Protocol
 
 from dqgate.errors import RunError, UsageError
 from dqgate.reports.model import Report
 
 ReportFiles = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _SUFFIXES = (".json", ".html", ".md", ".xml")
+
+
+class RecordedRun(Protocol):
+    """What a report shows of the gate's run."""
+
+    @property
+    def may_flow(self) -> bool: ...
+    @property
+    def decisions(self) -> Sequence[object]: ...
+    @property
+    def remarks(self) -> Sequence[str]: ...
+    @property
+    def waiver_ids(self) -> Sequence[str]: ...
 
 
 def output_path(
@@ -58,12 +72,12 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def write_report(report: Report, path: Path, run: object = None) -> None:
-    """Writes the report. An HTML page also shows the state and the decisions of `run`."""
+def write_report(report: Report, path: Path, run: RecordedRun | None = None) -> None:
+    """Writes the report. All formats but JSON also show what was decided on its `run`."""
     write_text(path, _rendered(report, path.suffix.lower(), run))
 
 
-def _rendered(report: Report, suffix: str, run: object) -> str:
+def _rendered(report: Report, suffix: str, run: RecordedRun | None) -> str:
     # Each renderer is imported only when it is asked for, since Jinja is slow to import.
     if suffix == ".html":
         from dqgate.reports import html
@@ -72,9 +86,10 @@ def _rendered(report: Report, suffix: str, run: object) -> str:
     if suffix == ".md":
         from dqgate.reports import markdown
 
-        return markdown.render(report)
+        remarks = [] if run is None else [*map(str, run.decisions), *run.remarks]
+        return markdown.render(report, remarks)
     if suffix == ".xml":
         from dqgate.reports import junit
 
-        return junit.render(report)
+        return junit.render(report, run is not None and run.may_flow and bool(run.waiver_ids))
     return report.to_json() + "\n"

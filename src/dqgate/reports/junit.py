@@ -37,19 +37,22 @@ def _tag(check: CheckResult, strict: bool) -> str | None:
     return None if check.outcome == "passed" else check.outcome
 
 
-def render(report: ReportContent) -> str:
-    cases = check_cases(report, class_name_of(report))
+def render(report: ReportContent, is_waived: bool = False) -> str:
+    cases = check_cases(report, class_name_of(report), is_waived)
     return document([suite_of(report.dataset_id or report.source, cases, report.created_at)])
 
 
-def check_cases(report: ReportContent, class_name: str) -> list[Element]:
-    """Returns a `testcase` element for each check."""
+def check_cases(report: ReportContent, class_name: str, is_waived: bool = False) -> list[Element]:
+    """Returns a `testcase` element for each check. The failures of a waived run stop no data."""
     cases = []
     for check in report.checks:
         case = Element("testcase", name=printable(check.name), classname=class_name)
         message = printable(remark(check))
         text = "\n".join([f"{label(check)} {message}", *map(printable, sample_lines(check))])
-        if tag := _tag(check, report.strict):
+        tag = _tag(check, report.strict)
+        if tag == "failure" and is_waived:
+            SubElement(case, "skipped", message=f"waived: {message}").text = text
+        elif tag:
             SubElement(case, tag, message=message).text = text
         elif message:
             SubElement(case, "system-out").text = text

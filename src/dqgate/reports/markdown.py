@@ -40,9 +40,13 @@ def _samples(check: CheckResult, heading: str) -> list[str]:
     return [f"{heading} {escaped(check.name)}: sample rows", "", *table(names, rows)]
 
 
-def render(report: ReportContent) -> str:
+def render(report: ReportContent, remarks: Iterable[str] = ()) -> str:
+    """Returns the report. `remarks` are sentences on its run, which come first."""
     title = ", ".join(filter(None, [report.dataset_id or report.source, skipped_critical(report)]))
-    return "\n".join([f"# {report.status}: {escaped(title)}", "", *sections(report)])
+    about_the_run = [f"{escaped(remark)}\n" for remark in remarks]
+    return "\n".join(
+        [f"# {report.status}: {escaped(title)}", "", *about_the_run, *sections(report)]
+    )
 
 
 def sections(report: ReportContent, heading: str = "##") -> list[str]:

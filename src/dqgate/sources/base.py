@@ -144,6 +144,13 @@ class Source(ABC):
         """Returns what a ref or a baseline means beside this batch: `table:NAME` depends on it."""
         return beside(data, None)
 
+    def file_names(self) -> list[str]:
+        """Returns each file's path from the deepest folder that is above all of them."""
+        # A URL's scheme counts as a folder.
+        paths = [Path("/", str(file.normalised())) for file in self.files]
+        root = os.path.commonpath([path.parent for path in paths])
+        return [path.relative_to(root).as_posix() for path in paths]
+
     def at(self, file: Location) -> Path:
         """Returns the local path at which the bytes of one of `files` are read."""
         path = self.copies.get(file) or file.local

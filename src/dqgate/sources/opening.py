@@ -6,6 +6,7 @@ from typing import Any
 from dqgate.sources.base import Source
 from dqgate.sources.files import FileSource
 from dqgate.sources.frames.source import FrameSource, SavedFrameSource
+from dqgate.sources.remainder.source import RemainderSource
 from dqgate.sources.tables.database_source import DatabaseSource
 from dqgate.sources.tables.delta.source import DeltaSource
 from dqgate.storage.location import Location
@@ -16,6 +17,7 @@ KINDS: tuple[type[Source], ...] = (
     DatabaseSource,
     DeltaSource,
     SavedFrameSource,
+    RemainderSource,
     FileSource,
     FrameSource,
 )

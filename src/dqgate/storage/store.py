@@ -23,6 +23,7 @@ class Store(Storage):
         LEDGER_IDS,
         "journal",
         "revocations",
+        "waivers",
         "published",
         "targets",
     )

@@ -19,6 +19,7 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
+from dqgate.checks.builtin.guards import GUARDS
 from dqgate.checks.drift_config import DEFAULTS, DriftConfig
 from dqgate.checks.params import Name, Text
 from dqgate.errors import Place, SuiteError
@@ -32,7 +33,7 @@ from dqgate.suite.reading import Reading
 from dqgate.suite.variables import Value, Variable, declared_in, given_values
 from dqgate.wording import closest, some
 
-__all__ = ["CheckSpec", "Suite", "SuiteLike", "known_zone", "strongest"]
+__all__ = ["CheckSpec", "Suite", "SuiteLike", "checks_to_run", "known_zone", "strongest"]
 
 
 def known_zone(name: str) -> str:
@@ -232,6 +233,17 @@ class Suite(Reading):
     def template_hash(self) -> str:
         """Returns the hash that it has with each variable at its declared default."""
         return self._template.hash or self.hash
+
+
+def checks_to_run(suite: Suite) -> list[CheckSpec]:
+    """Returns the suite's enabled checks, after the guards that it does not list."""
+    listed = {check.type for check in suite.checks}
+    guards = [
+        CheckSpec.model_construct(name=guard.type, type=guard.type, params=guard.model_construct())
+        for guard in GUARDS
+        if guard.type not in listed
+    ]
+    return guards + [check for check in suite.checks if check.enabled]
 
 
 def _assembled(

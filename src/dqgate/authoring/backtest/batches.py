@@ -6,9 +6,9 @@ from dqgate.checks.moments import shifted
 from dqgate.engines.registry import without_secrets
 from dqgate.errors import NoSuchData
 from dqgate.evaluation.run_options import RunOptions
-from dqgate.gate.layout import Layout
+from dqgate.gate.layout import Layout, Span
 from dqgate.gate.runs.dated_files import dates_found
-from dqgate.gate.runs.past_batches import PastBatch, PastBatches, Span
+from dqgate.gate.runs.past_batches import PastBatch, PastBatches
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.suite.model import Suite
 

@@ -12,8 +12,8 @@ from dqgate.checks.key_lookup import ENDS, OURS, THEIRS, KeyLookup, paired
 from dqgate.checks.measures import Counterpart, Measure, Rows
 from dqgate.checks.pairs import all_equal, is_within, or_false
 from dqgate.checks.params import Distance, Name, Names
-from dqgate.checks.previous_tables import PREVIOUS, previous_table
-from dqgate.checks.traits import MAIN_MEASURE
+from dqgate.checks.previous_tables import PREVIOUS, last_published_table, previous_table
+from dqgate.checks.traits import MAIN_MEASURE, TypeTraits
 from dqgate.columns import NUMERIC, Need
 from dqgate.expr import Expr
 from dqgate.sql import INTERNAL
@@ -30,21 +30,20 @@ class _ByKey(RowCheck):
 
     key: Names = Field(description="The columns that pair the rows, such as `symbol`.")
 
-    def _lookup(self, context: Context, steps_back: int) -> KeyLookup:
-        table = previous_table(steps_back)
+    def _lookup(self, context: Context, table: str, suffix: object) -> KeyLookup:
         keys = paired(context, self.key, table, self.key)
-        return KeyLookup(context.refs[table], THEIRS, keys, suffix=f"_{steps_back}")
+        return KeyLookup(context.refs[table], THEIRS, keys, suffix=f"_{suffix}")
 
     def _measures(
         self,
         context: Context,
         holds: Expr,
+        is_known: Expr,
         lookups: list[KeyLookup],
         counterparts: tuple[Counterpart, ...] = (),
     ) -> Mapping[str, Measure]:
         """Returns the rule for the complete rows of known keys, and counts of the other rows."""
         is_complete = expr.all_present(context[name] for name in self.needs())
-        is_known = expr.all_of(expr.is_not_null(lookup.copies) for lookup in lookups)
         joins = " ".join(lookup.sql() for lookup in lookups)
         joined = expr.raw_sql(joins, *(ours for one in lookups for ours in one.outer_keys))
         helpers = ((_HOLDS.sql, expr.only_if(expr.all_of([is_complete, is_known]), holds)),)
@@ -73,11 +72,13 @@ class ChangeFromPrevious(_ByKey):
 
     A row is passed over if its key is new, which `new_keys` counts, or if either value is missing.
     With a share, any move away from 0 is a jump. Where the previous partition repeats a key, the
-    value must be near both the least and the greatest. Samples show both values.
+    value must be near both the least and the greatest. Samples show both values. A key whose
+    rows were held is compared with its last published value.
     """
 
     type = "change_from_previous"
     dimension = "consistency"
+    type_traits = TypeTraits(compares_with_last_published=True)
 
     column: Name = Field(description="The number.")
     max_change: Distance = Field(description="An amount, or a share of the previous value.")
@@ -89,9 +90,25 @@ class ChangeFromPrevious(_ByKey):
         return {PREVIOUS: self.needs()}
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        lookup = self._lookup(context, 1)
+        tables = [PREVIOUS]
+        if (of_held_keys := last_published_table(self.key, self.column)) in context.refs:
+            tables.append(of_held_keys)
+        lookups = [self._lookup(context, table, index) for index, table in enumerate(tables, 1)]
+        holds, shown = self._comparison(context, PREVIOUS, lookups[0])
+        if len(tables) > 1:
+            held_holds, held_shown = self._comparison(context, of_held_keys, lookups[1])
+            is_in_previous = expr.is_not_null(lookups[0].copies)
+            holds = expr.if_else(is_in_previous, holds, held_holds)
+            shown = expr.if_else(is_in_previous, shown, held_shown)
+        is_known = expr.any_of(expr.is_not_null(lookup.copies) for lookup in lookups)
+        is_marked = context.refs[PREVIOUS].columns[self.column].sensitive
+        counterpart = Counterpart(PREVIOUS, context[self.column], shown, is_marked)
+        return self._measures(context, holds, is_known, lookups, (counterpart,))
+
+    def _comparison(self, context: Context, table: str, lookup: KeyLookup) -> tuple[Expr, Expr]:
+        """Returns the rule for a row against a table, and the table's value to show beside it."""
         column = context[self.column]
-        before = context.refs[PREVIOUS].columns.get(self.column)
+        before = context.refs[table].columns.get(self.column)
         if before is None or before.type not in NUMERIC:
             raise LookupError(f"{PREVIOUS} has no column {self.column} of numbers")
         least, greatest = (lookup.aggregate(end, expr.value(before, THEIRS)) for end in ENDS)
@@ -107,9 +124,7 @@ class ChangeFromPrevious(_ByKey):
         is_near = expr.all_of([or_false(near_least), or_false(near_greatest)])
         holds = expr.only_if(expr.is_not_null(least), is_near)
         # Of several previous values, one that the row is too far from is shown.
-        shown = expr.if_else(or_false(near_least), greatest, least)
-        counterpart = Counterpart(PREVIOUS, column, shown, before.sensitive)
-        return self._measures(context, holds, [lookup], (counterpart,))
+        return holds, expr.if_else(or_false(near_least), greatest, least)
 
     def fault(self, context: Context) -> str:
         return f"{self.column} more than {self.max_change} from its previous value"
@@ -139,7 +154,7 @@ class Unchanged(_ByKey):
         lookups = []
         are_equal = []
         for steps in range(1, self.partitions):
-            lookup = self._lookup(context, steps)
+            lookup = self._lookup(context, previous_table(steps), steps)
             lookups.append(lookup)
             for name in self.columns:
                 pairs = paired(context, [name], previous_table(steps), [name])
@@ -147,7 +162,9 @@ class Unchanged(_ByKey):
                 present = lookup.aggregate("count", pairs[0][1])
                 ends = [(ours, lookup.aggregate(end, its)) for ours, its in pairs for end in ENDS]
                 are_equal += [expr.compare(present, "=", lookup.copies), all_equal(ends)]
-        return self._measures(context, expr.not_(or_false(expr.all_of(are_equal))), lookups)
+        is_known = expr.all_of(expr.is_not_null(lookup.copies) for lookup in lookups)
+        holds = expr.not_(or_false(expr.all_of(are_equal)))
+        return self._measures(context, holds, is_known, lookups)
 
     def fault(self, context: Context) -> str:
         in_a_row = counted(self.partitions, "partition")

@@ -41,6 +41,7 @@ def backfill(
     part: options.Part = None,
     suite: options.Suite = None,
     publish_to: options.PublishTo = None,
+    hold_rows: options.HoldRows = None,
     run_id: options.RunId = None,
     run_options: RunOptions = NO_OPTIONS,
     json: options.Json = False,
@@ -64,7 +65,9 @@ def backfill(
         start=start,
         end=end,
         outdated=outdated,
-        arguments=RunArguments(part=part, run_id=run_id, publish_to=publish_to),
+        arguments=RunArguments(
+            part=part, run_id=run_id, publish_to=publish_to, hold_rows=hold_rows
+        ),
         options=run_options,
     )
     if asked.selection.is_several:
@@ -134,6 +137,9 @@ def _summary(result: "RunResult") -> str:
     failed = some([check.name for check in run.report.failures])
     cells = [screen.painter()(status, status), f"{run.state:<11}", run.gate_id, printable(failed)]
     cells += [printable(skipped_critical(run.report)), "stale" if run.stale else ""]
+    cells += [printable(" ".join(run.remarks))]
+    if run.held_gate_id:
+        cells.append(f"{counted(run.rows_held, 'row')} held in {run.held_gate_id}")
     return "  ".join(filter(None, cells))
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -35,6 +35,15 @@ class _Outputs:
     good: Path | None
 
 
+class _Subject(NamedTuple):
+    """The batch whose rows are written."""
+
+    job: "Job"
+    history: "History | None" = None
+    recorded: "Report | None" = None  # the report, if it is a recorded run
+    held: list[int] | None = None  # the numbers of the rows that this run has held
+
+
 @with_run_flags(judges_a_suite=True)
 def rows(
     data: Annotated[list[str], typer.Argument(metavar="GATE_ID | DATA...")],
@@ -54,7 +63,8 @@ def rows(
 ) -> None:
     """Write each bad row once with the checks it broke, and the good rows apart.
 
-    Without --output, the bad rows go to standard output as CSV.
+    Of a run that has held rows, it writes just those. Without --output, the bad rows go to standard
+    output as CSV.
 
     Example: dqgate rows prices.csv --suite eod_prices --output bad.csv --good good.csv
     """
@@ -73,11 +83,12 @@ def rows(
         store=store,
         ledger=ledger,
     )
-    with screen.progress_bar() as progress, _job(request, progress) as (job, history, recorded):
+    with screen.progress_bar() as progress, _job(request, progress) as subject:
+        job, history, recorded, held = subject
         outputs = _checked_outputs(output, good, job, request)
         with evaluate(job, history) as evaluation:
             report = evaluation.report
-            found = _find(evaluation, job)
+            found = _find(evaluation, job, held)
             knows_good_rows = not _errors(report) and not found.untraced
             if not knows_good_rows:
                 outputs = _Outputs(bad=outputs.bad, good=None)
@@ -101,10 +112,8 @@ def rows(
 
 
 @contextmanager
-def _job(
-    request: "CheckRequest", progress: Progress
-) -> Iterator[tuple["Job", "History | None", "Report | None"]]:
-    """Yields the job of the call with its history, or that of a recorded run with its report."""
+def _job(request: "CheckRequest", progress: Progress) -> Iterator[_Subject]:
+    """Yields the job of the call, or that of a recorded run. A remainder's is its delivery's."""
     from dqgate.api import prepared
 
     name = " ".join(request.data)
@@ -113,11 +122,12 @@ def _job(
         raise UsageError(f"a run is read with its own suite and flags; leave out {some(flags)}")
     if not flags and re.fullmatch("[0-9a-f]+", name):
         gate = options.gate(request.store, request.ledger, progress)
-        with gate.job_of(name) as job:
-            yield job, None, gate.show(name).report
+        gate_id, held = gate.held_rows_of(name)
+        with gate.job_of(gate_id) as job:
+            yield _Subject(job, recorded=gate.show(gate_id).report, held=held)
     else:
         with prepared(request, progress) as (job, history):
-            yield job, history, None
+            yield _Subject(job, history)
 
 
 def _flags_given(request: "CheckRequest") -> list[str]:
@@ -151,7 +161,7 @@ def _checked_outputs(
     return _Outputs(bad=bad_path, good=good_path)
 
 
-def _find(evaluation: "Evaluation", job: "Job") -> "RowSet":
+def _find(evaluation: "Evaluation", job: "Job", held: list[int] | None) -> "RowSet":
     """Returns the bad rows. Raises `Blocked` if the data could not be read."""
     from dqgate.engines.base import QueryError
     from dqgate.evaluation.errors import cause_of
@@ -161,7 +171,7 @@ def _find(evaluation: "Evaluation", job: "Job") -> "RowSet":
         raise Blocked(f"no rows to write: {evaluation.report.failures[0].message}")
     job.progress("writing the rows", 0, 1)
     try:
-        return find_bad_rows(evaluation, verify=True)
+        return find_bad_rows(evaluation, verify=held is None, only=held)
     except QueryError as error:
         raise RunError(f"cannot part the rows: {cause_of(error, job)}") from None
 

@@ -22,6 +22,7 @@ def run(
     part: options.Part = None,
     suite: options.Suite = None,
     publish_to: options.PublishTo = None,
+    hold_rows: options.HoldRows = None,
     run_id: options.RunId = None,
     dataset_version: Annotated[
         str | None, Option(metavar="TEXT", help="By default, the content's hash.")
@@ -52,6 +53,7 @@ def run(
         dataset_version=dataset_version,
         contract=contract,
         publish_to=publish_to,
+        hold_rows=hold_rows,
         report=report,
     )
     selection = options.selection(dataset, tag, everything)
@@ -66,6 +68,8 @@ def run(
         for note in made.report.notes:
             if note.endswith(stated_time.NOT_USED):
                 print(f"note: {printable(note)}", file=sys.stderr)
+        for remark in made.remarks:
+            print(f"note: {printable(remark)}", file=sys.stderr)
         for warning in made.report.warnings:
             screen.warn(warning)
         screen.show_json(made.to_dict())

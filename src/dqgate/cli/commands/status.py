@@ -23,23 +23,24 @@ def status(
     store: options.Store = None,
     ledger: options.Ledger = None,
 ) -> None:
-    """Show one line per partition. Exit 1 if one never arrived.
+    """Show one line per partition, and the waivers in force. Exit 1 if one never arrived.
 
     Example: dqgate status eod_us
     """
-    from dqgate.cli.status_table import table
+    from dqgate.cli.status_table import table, waiver_line
     from dqgate.gate.views.absences import MISSING
     from dqgate.gate.views.status import status_document
 
-    lines = options.gate(store, ledger).status(dataset, last=last, now=now)
+    gate = options.gate(store, ledger)
+    lines = gate.status(dataset, last=last, now=now)
     if json:
         screen.show_json(list(map(status_document, lines)))
     else:
         datasets = groupby(lines, key=lambda line: line.dataset_id)
-        blocks = [
-            "\n".join([name, *table(list(own), lists_each_run=last is not None)])
-            for name, own in datasets
-        ]
+        tables = {name: table(list(own), lists_each_run=last is not None) for name, own in datasets}
+        for waiver in gate.waivers(dataset, now):  # A dataset may have a waiver before any run.
+            tables.setdefault(waiver.dataset_id, []).append(waiver_line(waiver))
+        blocks = ["\n".join([name, *tables[name]]) for name in sorted(tables)]
         screen.show(
             "\n\n".join(blocks) or "No runs yet. `dqgate run --help` shows how to make one."
         )

@@ -128,11 +128,13 @@ def _verified(run: "Run") -> list[str]:
     from dqgate.reports.model import skipped_critical
 
     report = run.report
-    verdict = f"{report.status}, {run.state}" + (", stale" if run.stale else "")
+    verdict = f"{report.status}, {run.standing}"
     cells = [report.subject, verdict, run.gate_id, printable(skipped_critical(report))]
     lines = ["  ".join([screen.painter()("OK", "PASS"), *cells]).rstrip()]
     if run.stale:
         lines.append(printable(f"  Stale: {run.stale_reason}."))
     if where := report.options.get("where"):
         lines.append(printable(f"  Only the rows where {where} were checked."))
-    return lines + [printable(f"  {decision}") for decision in run.decisions]
+    if run.held_gate_id:
+        lines.append(f"  It lacks {counted(run.rows_held, 'row')}, held in run {run.held_gate_id}.")
+    return lines + [printable(f"  {remark}") for remark in (*run.decisions, *run.remarks)]

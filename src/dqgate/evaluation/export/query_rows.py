@@ -1,8 +1,10 @@
 """Matches the rows that a `query` check returns with the rows of the batch."""
 
+from dqgate import expr
 from dqgate.columns import Relation
 from dqgate.engines.base import Engine, QueryError
 from dqgate.engines.execution.printing import scoped_query
+from dqgate.expr import Expr
 from dqgate.plan.scans import QueryScan
 from dqgate.sql import INTERNAL, all_of, quote, same
 
@@ -31,6 +33,27 @@ class QueryRows:
     def matching_rows(self, table: str) -> str:
         """Returns FROM and WHERE for the rows of `table` for which the query returns a row."""
         return self._in_scope(table, self._is_returned)
+
+    @property
+    def shared_values(self) -> list[str]:
+        """The columns by which the query's rows are matched with the batch's."""
+        return [column.sql for column in self._shared]
+
+    def count_within(self, condition: Expr) -> int:
+        """Counts the returned rows that stand only for rows of which the condition is true."""
+        outside = all_of([self._agree, f"NOT {expr.is_true(condition)}"])
+        partners = f"SELECT 1 {self._in_scope(self._batch.name, self._agree)}"
+        others = f"SELECT 1 {self._in_scope(self._batch.name, outside)}"
+        within = f"EXISTS ({partners}) AND NOT EXISTS ({others})"
+        return count_rows(
+            self._engine, f"SELECT 1 FROM ({self._select}) AS returned WHERE {within}"
+        )
+
+    def count_on_other_rows(self, condition: Expr) -> int:
+        """Runs the query on the rows of which the condition is not true, and counts its rows."""
+        outside = expr.all_of([self._scan.where, expr.not_(expr.is_true(condition))])
+        select = scoped_query(self._batch, QueryScan(self._scan.select, outside))
+        return count_rows(self._engine, select)
 
     def can_match(self) -> bool:
         """Returns whether the query shares a column with the batch, and of a type that compares."""

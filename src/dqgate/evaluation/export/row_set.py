@@ -10,6 +10,7 @@ in the run's own DuckDB:
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from dqgate.checks.measures import Counterpart, Rows
 from dqgate.columns import Relation
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.execution.printing import from_clause, listed
-from dqgate.errors import UsageError
+from dqgate.errors import RunError, UsageError
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.tracing import Trace, Tracer
 from dqgate.evaluation.measuring import Measurer
@@ -80,21 +81,33 @@ class RowSet:
         return [trace.check for trace in self.traces if not trace.complete]
 
 
-def find_bad_rows(evaluation: Evaluation, verify: bool) -> RowSet:
+def number_rows(evaluation: Evaluation) -> None:
+    """Defines `NUMBERED` for a batch whose engine keeps the order of its rows."""
+    assert evaluation.measurer
+    # A view numbers the rows alike each time that it is read, and takes no memory.
+    numbering = f"SELECT row_number() OVER () AS {ROW}, * FROM {evaluation.measurer.table.name}"
+    evaluation.local.define(NUMBERED, numbering)
+
+
+def find_bad_rows(
+    evaluation: Evaluation, verify: bool, only: Sequence[int] | None = None
+) -> RowSet:
     """Returns the bad rows of a batch that could be read. Raises `QueryError`.
 
-    With `verify`, further queries prove that the other rows hold no violation.
+    With `verify`, further queries prove that the other rows hold no violation. `only` are the
+    numbers of the rows that a run has held, which then are the only bad ones.
     """
     measurer = evaluation.measurer
     assert measurer
     local = evaluation.local
     if measurer.engine.capabilities.keeps_row_order:
-        # A view numbers the rows alike each time that it is read, and takes no memory.
-        numbering = f"SELECT row_number() OVER () AS {ROW}, * FROM {measurer.table.name}"
-        local.define(NUMBERED, numbering)
+        number_rows(evaluation)
         traces = Tracer(evaluation, NUMBERED, verify).traces()
         compared = _compared(traces)
         _mark_in_place(local, traces)
+        if only is not None:
+            _keep_only(local, only)
+            traces = [replace(trace, complete=True) for trace in traces]
         beside = [f"(SELECT {ROW}, {one.values} {one.rows})" for one in compared]
     else:
         # No good row leaves a database, so it does not matter whether a trace is complete.
@@ -166,6 +179,17 @@ def _mark_in_place(local: DuckEngine, traces: list[Trace]) -> None:
     local.execute(
         f"CREATE TABLE {BROKEN} AS SELECT DISTINCT * FROM ({' UNION ALL '.join(selects)})"
     )
+
+
+def _keep_only(local: DuckEngine, numbers: Sequence[int]) -> None:
+    """Deletes all other rows from `BROKEN`. Raises `RunError` unless it has each of these."""
+    wanted = local.hold([(n,) for n in numbers], f"(SELECT CAST(0 AS BIGINT) AS {ROW})")
+    local.execute(f"DELETE FROM {BROKEN} WHERE {ROW} NOT IN (FROM {wanted})")
+    [(found,)] = local.fetch(f"SELECT count(DISTINCT {ROW}) FROM {BROKEN}").rows
+    if found != len(numbers):
+        raise RunError(
+            f"{len(numbers):,} rows were held, but only {found:,} of them fail a check now"
+        )
 
 
 def _fetch_and_mark(local: DuckEngine, measurer: Measurer, traces: list[Trace]) -> _Numbers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 from dqgate import expr
 from dqgate.checks.base import HistoryCheck
@@ -11,6 +12,7 @@ from dqgate.evaluation.bound_checks import BoundCheck
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.query_rows import QueryRows, count_rows
 from dqgate.evaluation.judging.results import Judgement
+from dqgate.expr import FALSE, TRUE, Expr
 from dqgate.plan.scans import QueryScan, RowSource, rows_that_break
 from dqgate.plan.scope import Scope
 
@@ -29,15 +31,19 @@ class Trace:
 class Tracer:
     """Writes the SQL that selects a check's bad rows from `table`, a view of the batch.
 
-    With `verify`, it runs further queries to hold each trace against the check's counts.
+    With `verify`, it runs further queries to hold each trace against the check's counts, or only
+    the traces of "queries".
     """
 
-    def __init__(self, evaluation: Evaluation, table: str, verify: bool) -> None:
+    def __init__(
+        self, evaluation: Evaluation, table: str, verify: bool | Literal["queries"]
+    ) -> None:
         assert evaluation.measurer
         self._evaluation = evaluation
         self._measurer = evaluation.measurer
         self._table = table
         self._verify = verify
+        self._repeated: dict[tuple[Repeats, Scope], Expr] = {}
 
     def traces(self) -> list[Trace]:
         """Returns a trace for each check that failed or tolerated a row."""
@@ -46,12 +52,13 @@ class Tracer:
         for check, judgement in self._evaluation.judgements.items():
             # A guard that passed is not in the report.
             if check.name in reported and judgement.result.outcome in ("passed", "failed"):
-                trace = self._trace(check, judgement)
+                trace = self.trace(check, judgement)
                 if trace.rows or not judgement.result.passed or not trace.complete:
                     traces.append(trace)
         return traces
 
-    def _trace(self, check: BoundCheck, judgement: Judgement) -> Trace:
+    def trace(self, check: BoundCheck, judgement: Judgement, waived: Expr = FALSE) -> Trace:
+        """Returns a check's trace, without the violations that lie only in `waived` rows."""
         trace = Trace(check.name)
         broken = list(self._broken_measures(check))
         # A plugin may count its violations with an aggregate, which points at no row.
@@ -64,14 +71,15 @@ class Tracer:
         for measure, violations in broken:
             if isinstance(measure, Query) and not measure.of_batch:
                 continue
-            rows = self._bad_rows(measure, check.scope, self._table)
+            rows = self._bad_rows(measure, check.scope, self._table, waived)
             if rows is None:
                 trace.complete = False
                 continue
             trace.rows.append(rows)
             if isinstance(measure, Rows) and measure.counterparts:
                 trace.comparing[rows] = measure
-            if self._verify and not self._adds_up(measure, check.scope, violations):
+            is_verified = self._verify is True or (self._verify and isinstance(measure, Query))
+            if is_verified and not self._adds_up(measure, check.scope, violations):
                 trace.complete = False
         return trace
 
@@ -83,14 +91,26 @@ class Tracer:
                 if violations:
                     yield measure, violations
 
-    def _bad_rows(self, measure: ViolationMeasure, scope: Scope, table: str) -> str | None:
+    def _bad_rows(
+        self, measure: ViolationMeasure, scope: Scope, table: str, waived: Expr = FALSE
+    ) -> str | None:
         """Returns what follows SELECT for the rows that break a measure, if it can tell."""
+        is_outside = TRUE if waived == FALSE else expr.not_(expr.is_true(waived))
         if isinstance(measure, Rows):
-            return from_clause(table, *rows_that_break(measure, scope.where))
+            return from_clause(table, *rows_that_break(measure, scope.where, only=is_outside))
         if isinstance(measure, Repeats):
-            return _rows_by_key(measure, scope, table, "count(*)")
-        returned = self._query_rows(measure, scope)
-        return returned.matching_rows(table) if returned.can_match() else None
+            rows = self._rows_by_key(measure, scope, table, "count(*)")
+            link, together = "AND", _key_of(measure, scope)
+        else:
+            returned = self._query_rows(measure, scope)
+            if not returned.can_match():
+                return None
+            rows = returned.matching_rows(table)
+            link, together = "QUALIFY", listed(returned.shared_values)
+        if is_outside == TRUE:
+            return rows
+        # These rows are at fault together, so they are waived only if all of them are.
+        return f"{rows} {link} bool_or({is_outside}) OVER (PARTITION BY {together})"
 
     def _adds_up(self, measure: ViolationMeasure, scope: Scope, violations: int) -> bool:
         """Returns whether the rows that are selected stand for all of a measure's violations."""
@@ -100,17 +120,37 @@ class Tracer:
         if isinstance(measure, Rows):
             rows = self._bad_rows(measure, scope, batch)
         else:  # The first row of a repeated key is exported, but is no violation.
-            rows = _rows_by_key(measure, scope, batch, "row_number()")
+            rows = self._rows_by_key(measure, scope, batch, "row_number()")
         return count_rows(self._measurer.engine, f"SELECT 1 AS one {rows}") == violations
 
     def _query_rows(self, query: Query, scope: Scope) -> QueryRows:
         scan = QueryScan(query.sql, scope.where)
         return QueryRows(scan, self._measurer.engine, self._measurer.table)
 
+    def _rows_by_key(self, repeats: Repeats, scope: Scope, table: str, window_function: str) -> str:
+        """Returns what follows SELECT for the rows where a function over their key is above 1."""
+        where = expr.all_of([scope.where, expr.all_readable(repeats.key)])
+        if (repeats, scope) not in self._repeated:
+            self._repeated[repeats, scope] = self._may_repeat(repeats, scope, where)
+        rows = from_clause(table, RowSource(expr.all_of([where, self._repeated[repeats, scope]])))
+        return f"{rows} QUALIFY {window_function} OVER (PARTITION BY {_key_of(repeats, scope)}) > 1"
 
-def _rows_by_key(repeats: Repeats, scope: Scope, table: str, window_function: str) -> str:
-    """Returns what follows SELECT for the rows where a function over their key is above 1."""
-    key = listed([*scope.keys, *map(expr.value, repeats.key)])
-    where = expr.all_of([scope.where, expr.all_readable(repeats.key)])
-    rows = from_clause(table, RowSource(where))
-    return f"{rows} QUALIFY {window_function} OVER (PARTITION BY {key}) > 1"
+    def _may_repeat(self, repeats: Repeats, scope: Scope, where: Expr) -> Expr:
+        """Returns a condition that is true of each row whose key repeats, and of few others.
+
+        A window over all rows would hold them all in memory.
+        """
+        engine = self._measurer.engine
+        if not engine.capabilities.has_scratch_tables:
+            return TRUE
+        buckets = engine.buckets(repeats.key)
+        parts = listed([*scope.keys, *buckets.group_by])
+        rows = from_clause(self._measurer.table.name, RowSource(where))
+        with_repeats = engine.scratch_table(
+            f"SELECT hash({parts}) {rows} GROUP BY {parts} HAVING count(*) > {buckets.distinct}"
+        )
+        return expr.as_expr(f"hash({parts}) IN (FROM {with_repeats})")
+
+
+def _key_of(repeats: Repeats, scope: Scope) -> str:
+    return listed([*scope.keys, *map(expr.value, repeats.key)])

@@ -84,7 +84,17 @@ class Engines:
         on_file: Callable[[int], None] = lambda done: None,
     ) -> Scanned:
         """Returns one of the job's sources as rows, and their engine. Raises `Unreadable`."""
-        request = ScanRequest(
+        return data.scan(self.request(data, reading, needs, on_file))
+
+    def request(
+        self,
+        data: Source,
+        reading: Reading,
+        needs: Mapping[str, Need],
+        on_file: Callable[[int], None] = lambda done: None,
+    ) -> ScanRequest:
+        """Returns what a source is given to read its rows with."""
+        return ScanRequest(
             engine=self.local,
             read_table=self._read_table,
             reading=reading,
@@ -93,7 +103,6 @@ class Engines:
             on_file=on_file,
             pushdown=_pushdown(self._job, data, reading, needs),
         )
-        return data.scan(request)
 
     def _read_table(self, table: Table, reader: Reader, pushdown: Pushdown | None) -> Scanned:
         engine, source = self._databases.read(table, reader, pushdown)

@@ -135,11 +135,28 @@ def _other_inputs(job: Job) -> list[_Input]:
         else:
             reading = ref_reading(job, name)
         inputs.append(_Input(source, f"other{index}", reading, needs, filters, name, earlier))
+    inputs += _last_published_inputs(job)
     if job.baseline and (_has_history_checks(job) or not _baseline_is_previous(job)):
         needs = job.needs([c for c in job.checks if isinstance(c.params, HistoryCheck)])
         filters = job.filters(job.baseline)
         inputs.append(_Input(job.baseline, "baseline", job.reading, needs, filters))
     return inputs
+
+
+def _last_published_inputs(job: Job) -> list[_Input]:
+    """Returns the previous partition's tables of held keys that a check reads."""
+    previous = job.earlier_refs.get(PREVIOUS)
+    if not (previous and previous.read_as and previous.partitions):
+        return []
+    kept = previous.partitions[0].last_published
+    inputs: dict[str, _Input] = {}
+    for index, check in enumerate(job.checks):
+        if (name := check.last_published_table) and name in kept:
+            spellings = strongest(
+                check.params.needs(), inputs[name].needs if name in inputs else {}
+            )
+            inputs[name] = _Input(kept[name], f"held{index}", Reading(), spellings, [], name)
+    return list(inputs.values())
 
 
 def _read_others(
@@ -186,7 +203,9 @@ def _add(tables: Tables, other: _Input, scanned: _Scanned, engines: Engines, job
 
 def _note_unreadable(tables: Tables, other: _Input, error: Unreadable, job: Job) -> None:
     why = unreadable_message(error, job)
-    if other.ref:
+    if other.ref and other.ref not in job.refs:  # It is a part of `previous`.
+        tables.unavailable_refs[PREVIOUS] = LookupError(f"cannot read {other.source.label}: {why}")
+    elif other.ref:
         subject = f"{other.ref} (its options go under refs.{other.ref})"
         is_gone = other.earlier and not all(one.data for one in other.earlier.partitions)
         if other.earlier and other.earlier.read_as:

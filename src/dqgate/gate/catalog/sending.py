@@ -285,6 +285,9 @@ def _result_body(result: Json, timestamp: int, warnings_open_incidents: bool) ->
         # OpenMetadata has no status for a warning, and opens an incident for every `Failed`.
         status = "Failed" if warnings_open_incidents else "Success"
         label = "WARNING"
+    elif outcome == "failed" and "waiver_id" in values:
+        status = "Success"
+        label = f"WAIVED ({values['waiver_id']})"
     body = {
         "timestamp": timestamp,
         "testCaseStatus": status,

@@ -6,18 +6,20 @@ from typing import Any
 
 from dqgate.checks.builtin.guards import GUARDS
 from dqgate.gate.ledger.queries.partitions import PartVerdict
-from dqgate.gate.ledger.records import FLOWING, UNJUDGED_GUARDS, UPSTREAM_GUARD, FailedCheck, Record
+from dqgate.gate.ledger.records import (
+    FLOWING,
+    GATE_GUARDS,
+    HELD_GUARD,
+    UNJUDGED_GUARDS,
+    FailedCheck,
+    Record,
+)
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import start_of
 from dqgate.reports.model import CheckResult, Report
-from dqgate.wording import clipped, printable, some
+from dqgate.wording import clipped, counted, printable, some
 
-_GUARDS = {
-    "metadata_complete",
-    "matches_contract",
-    UPSTREAM_GUARD,
-    *(guard.type for guard in GUARDS),
-}
+_GUARDS = {*GATE_GUARDS, HELD_GUARD, *(guard.type for guard in GUARDS)}
 _NUMBERS_SENT = ("violations", "evaluated", "value")  # of a check's details
 _BEST_FIRST = ("PASS", "WARN", "FAIL")
 _MOST_RUNS_SEARCHED = 100  # for a guard that failed before
@@ -52,6 +54,8 @@ def _table_status(transaction: Transaction, changed: Record) -> dict[str, Any] |
     failed = run.failed_check_names
     sentences = [f"{run.partition} is {run.state}."]
     sentences.append(f"Failed: {some(failed, 10)}." if failed else "No check failed.")
+    if run.held_gate_id:
+        sentences.append(f"Held: {counted(run.rows_held or 0, 'row')}, in run {run.held_gate_id}.")
     if decision := transaction.decisions.last_on(run.gate_id):
         sentences.append(str(decision))
     properties = {
@@ -91,6 +95,8 @@ def _result(check: CheckResult, run: Record) -> dict[str, Any]:
         if isinstance(check.details.get(name), int | float):
             values[name] = check.details[name]
     about_the_run = {"gate_id": run.gate_id, "run_id": run.run_id, "part": run.part}
+    waiver_ids = [entry["waiver_id"] for entry in run.waived if entry["check"] == check.name]
+    about_the_run["waiver_id"] = ", ".join(waiver_ids)
     values |= {name: printable(text) for name, text in about_the_run.items() if text}
     return {
         "name": printable(check.name),

@@ -1,68 +1,149 @@
-"""Records a person's decision on a run, for `dqgate approve`, `reject` and `revoke`."""
+"""Records a person's decision on one or more runs, for `dqgate approve`, `reject` and `revoke`."""
 
-import getpass
 import logging
+from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
-from dqgate.errors import UsageError
+from dqgate.errors import DqgateError, UsageError
 from dqgate.gate import chain, recovery, transitions
 from dqgate.gate.commands.named_target import target_in_settings
+from dqgate.gate.commands.people import name_of, reason_of, require_approver
 from dqgate.gate.commands.revoke import revoke
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.journal import Journal
-from dqgate.gate.ledger.records import Decision, Record, State, recordable, timestamp
+from dqgate.gate.ledger.records import Decision, Record, State, timestamp
+from dqgate.gate.partition import fields_of
 from dqgate.gate.publish.targets import target_for_approval
 from dqgate.gate.release import released_run, require_sound_evidence
 from dqgate.suite.resolve import PROJECT_FILE
-from dqgate.wording import some
+from dqgate.wording import counted, some
 
 log = logging.getLogger("dqgate")
 
 
-def decide(
-    committer: Committer,
-    gate_id: str,
-    state: State,
-    reason: str,
-    by: str | None,
-    new_baseline: bool = False,
-) -> None:
-    """Gives a run the state "approved", "rejected" or "revoked". `by` defaults to the login."""
-    ledger = committer.context.ledger
-    reason = recordable(reason, "--reason")
-    by = recordable(_login() if by is None else by, "--by")
-    recovery.repair(committer, ledger.run(gate_id).dataset)
-    run = ledger.run(gate_id)  # The repair may have revoked it.
-    decision = Decision(
-        gate_id, state, by, timestamp(), reason, run.run_id, run.report_uri, new_baseline
-    )
+@dataclass(frozen=True, kw_only=True)
+class DecisionRequest:
+    """What a person decides, of however many runs. `by` defaults to the login."""
+
+    state: State  # "approved", "rejected" or "revoked"
+    reason: str | None
+    by: str | None = None
+    new_baseline: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedChange:
+    """What a decision would do to one run."""
+
+    gate_id: str
+    dataset_id: str
+    as_of_date: str
+    as_of_time: str | None = None
+    part: str | None
+    state: State
+    new_state: State
+    stale: bool  # whether it would be stale afterwards
+    failed_checks: list[str]
+    rows_held: int | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def decide(committer: Committer, gate_ids: Sequence[str], asked: DecisionRequest) -> None:
+    """Records the decision on each run. If one of them cannot take it, none gets it."""
+    planned = _planned(committer, gate_ids, asked)
+    for done, (run, decision) in enumerate(planned):
+        try:
+            _carry_out(committer, run, replace(decision, at=timestamp()))
+        except DqgateError as error:
+            if len(planned) > 1:
+                left = gate_ids[done + 1 :]
+                error.args = (
+                    f"{run.partition}: {error}. {counted(done, 'run')} before it got the decision"
+                    + (f", and {some(left)} did not" if left else ""),
+                )
+            raise
+
+
+def preview(
+    committer: Committer, gate_ids: Sequence[str], asked: DecisionRequest
+) -> list[PlannedChange]:
+    """Returns what the decision would do, or raises as it would. It needs no reason."""
+    asked = replace(asked, reason=asked.reason or "a dry run")
+    decisions = [decision for _, decision in _planned(committer, gate_ids, asked)]
+    return [
+        PlannedChange(
+            gate_id=before.gate_id,
+            dataset_id=before.dataset,
+            **fields_of(before.as_of),
+            part=before.part or None,
+            state=before.state,
+            new_state=after.state,
+            stale=after.stale,
+            failed_checks=before.failed_check_names,
+            rows_held=before.rows_held,
+        )
+        for before, after in committer.preview(decisions)
+    ]
+
+
+def _planned(
+    committer: Committer, gate_ids: Sequence[str], asked: DecisionRequest
+) -> list[tuple[Record, Decision]]:
+    """Returns each run with its decision, after all that can be tested without changing a file."""
+    context = committer.context
+    reason = reason_of(asked.reason)
+    by = name_of(asked.by)
+    for dataset in dict.fromkeys(context.ledger.run(gate_id).dataset for gate_id in gate_ids):
+        recovery.repair(committer, dataset)
+    planned = []
+    for gate_id in gate_ids:
+        run = context.ledger.run(gate_id)  # The repair may have revoked it.
+        decision = Decision(
+            gate_id,
+            asked.state,
+            by,
+            timestamp(),
+            reason,
+            run.run_id,
+            run.report_uri,
+            asked.new_baseline,
+        )
+        try:
+            _require_possible(context, run, decision)
+        except DqgateError as error:
+            if len(gate_ids) > 1:
+                error.args = (f"{run.partition}: {error}. No run was {asked.state}",)
+            raise
+        planned.append((run, decision))
+    return planned
+
+
+def _require_possible(context: GateContext, run: Record, decision: Decision) -> None:
     # The commit checks this again. Here it keeps a refused decision from changing any file.
-    with ledger.reading() as transaction:
+    with context.ledger.reading() as transaction:
         transitions.require_decidable(transaction, run, decision)
-    if state == "approved":
-        _approve(committer, run, decision)
-    elif state == "revoked":
+    if decision.state == "approved":
+        _require_approvable(context, run, decision.by)
+
+
+def _carry_out(committer: Committer, run: Record, decision: Decision) -> None:
+    if decision.state == "revoked":
         revoke(committer, run, decision)
+    elif decision.state == "approved" and not run.stale:  # A stale run is published already.
+        _approve(committer, run, decision)
     else:
         committer.commit_decision(run, decision)
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        raise UsageError("say who decides: --by NAME") from None
 
 
 def _approve(committer: Committer, run: Record, decision: Decision) -> None:
     """Records the approval, and publishes the run's data if it has a target."""
     context = committer.context
-    _require_approvable(context, run, decision.by)
-    if run.stale:  # Its data is published already.
-        committer.commit_decision(run, decision)
-        return
     target = target_for_approval(context, run)
     with target.stage(run) if target else nullcontext() as staged:
         named = target_in_settings(context.project, run.dataset)
@@ -77,9 +158,7 @@ def _approve(committer: Committer, run: Record, decision: Decision) -> None:
 
 
 def _require_approvable(context: GateContext, run: Record, by: str) -> None:
-    approvers = context.project.review_settings(run.dataset, run.settings)["approvers"]
-    if approvers and by not in approvers:
-        raise UsageError(f"{by} may not approve {run.dataset}; ask {some(approvers, 10)}")
+    require_approver(context.project.review_settings(run.dataset, run.settings), run.dataset, by)
     if run.unjudged:
         raise UsageError(
             f"run {run.gate_id} could not be read or evaluated in full, so it cannot be released. "

@@ -20,10 +20,14 @@ def revoke(committer: Committer, run: Record, decision: Decision) -> None:
     """Revokes a run with all that is built on it. Raises `RunError` if any data stays published."""
     context = committer.context
     Bindings(context).require_attached(run.partition, None)
-    was_missing = is_missing_from_target(context, run)
+    state = context.ledger.state(run.partition)
+    current = state.current if state else None
+    published = current if current and current.gate_id == run.partner_id else run
+    was_missing = is_missing_from_target(context, published)
     committer.commit_revocation(run, decision)
     with context.ledger.reading() as transaction:
-        revoked = [run, *reversed(transaction.dependencies.revoked_with(run.gate_id))]
+        partner = transaction.runs.with_ids([run.partner_id or ""])
+        revoked = [run, *partner, *transaction.dependencies.revoked_with(run)]
 
     # One target's trouble must not keep revoked data in the others.
     faults = []
@@ -31,7 +35,11 @@ def revoke(committer: Committer, run: Record, decision: Decision) -> None:
         try:
             _withdraw(context, one)
         except DqgateError as error:
-            whose = "its published data" if one is run else f"the data of {one.partition}"
+            whose = (
+                "its published data"
+                if one.partition == run.partition
+                else f"the data of {one.partition}"
+            )
             faults.append(f"{whose} is not withdrawn: {error}")
     for forgotten in forgotten_dependants(context, revoked):
         _, manifest = load_manifest(context, forgotten.partition)
@@ -39,7 +47,7 @@ def revoke(committer: Committer, run: Record, decision: Decision) -> None:
             cause = _older_ledger(forgotten.partition)
             faults.append(f"data that is built on it is not withdrawn: {cause}")
     if faults:
-        raise RunError(f"run {run.gate_id} is revoked, but " + "; and ".join(faults))
+        raise RunError(f"run {run.gate_id} is revoked, but " + "; and ".join(dict.fromkeys(faults)))
 
     if was_missing:
         log.warning(

@@ -12,16 +12,23 @@ from typing import Any
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.earlier_data import EarlierData, EarlierPartition, Gap
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.evidence.files import INPUTS, Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.sources.base import Source
 from dqgate.storage.store import Store
 
+_LAST_PUBLISHED = "@last_published"
+
 
 def copy_role(ref: str, position: int) -> str:
     """Returns the role, among a run's inputs, of an earlier partition that has no snapshot."""
     return f"{ref}@{position}"
+
+
+def last_published_role(table: str) -> str:
+    """Returns the role, among a remainder's inputs, of its held keys' last published values."""
+    return table + _LAST_PUBLISHED
 
 
 def is_copy_role(role: str) -> bool:
@@ -39,13 +46,27 @@ def partition_of_run(store: Store, run: Record, scratch: Path) -> EarlierPartiti
         try:
             options = evidence.report().options
             partition = replace(
-                without_data(key), data=evidence.data(scratch), fault="", options=options
+                without_data(key),
+                data=evidence.data(scratch),
+                fault="",
+                options=options,
+                last_published=_last_published(evidence, scratch),
             )
         except (Blocked, UsageError) as error:
             partition = without_data(key, error)
     return replace(
         partition, gate_id=run.gate_id, content_hash=run.content_hash, is_kept=bool(run.snapshot)
     )
+
+
+def _last_published(evidence: Evidence, scratch: Path) -> dict[str, Source]:
+    """Returns a remainder's tables of its held keys' earlier values, by their names."""
+    roles = evidence.json(INPUTS)["inputs"] if evidence.run.held_gate_id else ()
+    return {
+        role.removesuffix(_LAST_PUBLISHED): evidence.data(scratch, role)
+        for role in roles
+        if role.endswith(_LAST_PUBLISHED)
+    }
 
 
 def without_data(key: PartitionKey, cause: Exception | None = None) -> EarlierPartition:

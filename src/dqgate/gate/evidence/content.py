@@ -61,7 +61,7 @@ class Content:
         origins = [str(file.normalised()) for file in data.files]
         files = []
         try:
-            for file, origin, name in zip(data.files, origins, _names(origins), strict=True):
+            for file, origin, name in zip(data.files, origins, data.file_names(), strict=True):
                 path = data.at(file)
                 files.append(File(origin, name, file_hash(path), path.stat().st_size))
         except OSError as error:
@@ -151,13 +151,6 @@ class Content:
         }
         folders = tuple(stored.get("folders", ()))
         return cls(stored["label"], files, details, stored.get("measures"), folders)
-
-
-def _names(origins: list[str]) -> list[str]:
-    """Returns each path or URL from the deepest folder that is above all of them."""
-    paths = [Path("/", origin) for origin in origins]  # a URL's scheme counts as a folder
-    root = os.path.commonpath([path.parent for path in paths])
-    return [path.relative_to(root).as_posix() for path in paths]
 
 
 def stamps(data: Source) -> list[tuple[int, ...] | None]:

@@ -20,6 +20,10 @@ OWN_SCHEMA_HASH = "dqgate-schema-1:"  # a hash without this prefix is kept, and 
 # `run --json` prints these beside the contract, and its output can be handed in as a contract.
 ABOUT_THE_RUN = ("gate_id", "state", "contract_uri", "dqPassed", "may_flow")
 STALE = "stale"  # It is printed too, but only for a run that is built on others.
+WAIVER_IDS = "waiver_ids"  # It is printed too, but only for a run that waivers have released.
+# A contract has these only where the run had `hold_rows`.
+ROWS_HELD = "rows_held"
+HELD_GATE_ID = "held_gate_id"
 _TEXTS = ("dataset_id", "dataset_version", "as_of_date", "part", "run_id", "schema_hash")
 _MOST_BYTES = 1_000_000
 _SHAPE = f"a contract is a JSON object of at most {_MOST_BYTES:,} bytes"

@@ -24,6 +24,7 @@ REPORT = "report.json"
 CONTRACT = "contract.json"
 MEASURES = "measures.json"
 INPUTS = "inputs.json"
+HELD_ROWS = "held_rows.json"  # of a remainder: the numbers of its delivery's rows that it lacks
 SUITE_TEXT = "suite.yaml"
 SUITE = "suite.resolved.json"
 REF_MARKS = "ref_marks"  # the key in `INPUTS` for the columns that a ref's own dataset marks

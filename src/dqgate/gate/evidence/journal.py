@@ -22,7 +22,7 @@ from dqgate.errors import Blocked, RunError
 from dqgate.gate import policy
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, REPORT, Evidence, key_of
-from dqgate.gate.ledger.records import STARTED, Decision, Record, Revocation, RunStub
+from dqgate.gate.ledger.records import AWAITING, STARTED, Decision, Record, Revocation, RunStub
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS
 from dqgate.gate.partition import PartitionKey
 from dqgate.wording import some
@@ -187,7 +187,7 @@ class Journal:
         for gate_id, event in events:
             other = known.get(gate_id)
             if other and other.partition.part == run.part and other.number >= run.number:
-                is_undecided = other.state in ("quarantined", "superseded")
+                is_undecided = other.state in (*AWAITING, "superseded")
                 if other.state == STARTED or (is_undecided and event != FINISHED):
                     gate_ids.add(gate_id)
         return gate_ids

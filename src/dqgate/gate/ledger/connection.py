@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import inspect, select
@@ -15,12 +15,17 @@ from dqgate.gate.ledger.connector import Connector
 from dqgate.gate.ledger.records import PartitionState, Record, unknown_run
 from dqgate.gate.ledger.tables import REVISION, VERSION_TABLE
 from dqgate.gate.ledger.transaction import Transaction
+from dqgate.gate.ledger.waiver import WaiverRecord, unknown_waiver
 from dqgate.gate.partition import PartitionKey
 
 SQLITE_FILE = "ledger.sqlite"
 _WAIT_SECONDS = 60  # for another writer
 _LOCK = 0x6471_6761_7465  # "dqgate"
 _VERSION = select(schema.version)
+
+
+class _RolledBack(Exception):
+    """Ends a transaction whose writes are not to be kept."""
 
 
 class Ledger:
@@ -55,6 +60,13 @@ class Ledger:
         with self.connection(write=True) as connection:
             yield Transaction(connection)
 
+    @contextmanager
+    def rehearsing(self) -> Iterator[Transaction]:
+        """Yields a transaction as `writing` does, and rolls it back at the end of the block."""
+        with suppress(_RolledBack), self.writing() as transaction:
+            yield transaction
+            raise _RolledBack
+
     def keeping_connection(self) -> AbstractContextManager[None]:
         """Lets the transactions of a short block use one connection, since connecting is slow."""
         return self._connector.keeping()
@@ -65,6 +77,13 @@ class Ledger:
             raise unknown_run(gate_id)
         with self.reading() as transaction:
             return transaction.runs.get(gate_id)
+
+    def waiver(self, waiver_id: str) -> WaiverRecord:
+        """Returns the waiver with this id. Raises `UnknownWaiver`, and creates nothing."""
+        if not self.exists():
+            raise unknown_waiver(waiver_id)
+        with self.reading() as transaction:
+            return transaction.waivers.get(waiver_id)
 
     def state(self, partition: PartitionKey) -> PartitionState | None:
         """Returns where a partition stands, or None if it has no run. It creates nothing."""

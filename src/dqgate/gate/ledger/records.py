@@ -8,12 +8,15 @@ from dqgate.errors import UsageError
 from dqgate.gate.partition import PartitionKey
 from dqgate.wording import some
 
-State = Literal["released", "quarantined", "approved", "rejected", "superseded", "revoked"]
+State = Literal["released", "quarantined", "approved", "rejected", "superseded", "revoked", "held"]
 STARTED = "started"  # the state of a run that has no verdict yet, or was killed before it had one
 FLOWING = ("released", "approved")  # the states in which consumers may read a run's data
+AWAITING: tuple[State, ...] = ("quarantined", "held")  # in these, a run awaits a decision
 REFUSED = ("rejected", "revoked")  # the states in which a decision blocks a run's data
 UNJUDGED_GUARDS = ("readable", "all_checks_ran")  # they fail where data was not evaluated in full
 UPSTREAM_GUARD = "upstream_released"
+HELD_GUARD = "rows_held"  # a warning on the remainder of a delivery
+GATE_GUARDS = ("metadata_complete", "matches_contract", UPSTREAM_GUARD)  # which no suite lists
 COMPARED_WITH = "compared_with"  # among a run's settings: the earlier partitions that it read
 
 MEASURED_PREFIX = "measures:"  # of the content hash of data that dqgate may not copy, as a table
@@ -100,6 +103,12 @@ class Record:
     upstream: list[dict[str, Any]] = field(default_factory=list)  # `links`, as they are stored
     stale_causes: list[str] = field(default_factory=list)  # changes upstream that it lacks
     revoked_with: str | None = None  # the upstream run whose revocation took it along
+    waived: list[dict[str, str]] = field(default_factory=list)  # each `waiver_id` and its `check`
+    remarks: list[str] = field(default_factory=list)  # why a waiver or `hold_rows` did not apply
+    # Where bad rows are held, two runs are recorded: the delivery and, just before it, the rest.
+    rows_held: int | None = None
+    held_gate_id: str | None = None  # set on the remainder
+    remainder_gate_id: str | None = None  # set on the delivery
 
     @property
     def partition(self) -> PartitionKey:
@@ -108,6 +117,20 @@ class Record:
     @property
     def may_flow(self) -> bool:
         return self.state in FLOWING
+
+    @property
+    def partner_id(self) -> str | None:
+        """The gate id of a delivery's remainder, or of a remainder's delivery."""
+        return self.remainder_gate_id or self.held_gate_id
+
+    @property
+    def is_revocable(self) -> bool:
+        """Whether its data may flow, whole or as a remainder."""
+        return self.may_flow or (bool(self.remainder_gate_id) and self.state != "revoked")
+
+    @property
+    def waiver_ids(self) -> list[str]:
+        return [entry["waiver_id"] for entry in self.waived]
 
     @property
     def links(self) -> list[Link]:
@@ -164,11 +187,13 @@ class Decision:
     dq_report_uri: str
     new_baseline: bool = False
     inherited_from: str | None = None  # the identical run on which it was made
+    waiver_id: str | None = None  # the waiver that made it, whose author and reason it has
 
     def __str__(self) -> str:
         on = f" (on the identical run {self.inherited_from})" if self.inherited_from else ""
         when = f"{self.at[:10]} {self.at[11:16]} UTC"
-        return f"{self.state.capitalize()} by {self.by}, {when}{on}: {self.reason}"
+        who = f"the waiver {self.waiver_id} of {self.by}" if self.waiver_id else self.by
+        return f"{self.state.capitalize()} by {who}, {when}{on}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -183,6 +208,7 @@ class Revocation:
     fingerprint: str
     template_hash: str
     has_upstream: bool
+    remainder_gate_id: str | None
 
     @classmethod
     def of(cls, run: Record, decision: Decision) -> Self:
@@ -191,8 +217,9 @@ class Revocation:
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> Self:
-        # The files of store format 1 lack these two.
-        content = {"template_hash": content["suite_hash"], "has_upstream": False} | content
+        # The files of earlier store formats lack these.
+        defaults = {"has_upstream": False, "remainder_gate_id": None}
+        content = {"template_hash": content["suite_hash"], **defaults, **content}
         values = {one.name: content[one.name] for one in fields(cls)}
         # Whatever the file says, it can only revoke: writing to the store must release nothing.
         values["decision"] = Decision(**content["decision"] | {"state": "revoked"})

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "2"  # the store's format
+REVISION = "3"  # the store's format
 VERSION_TABLE = "dqgate_version"  # not Alembic's own name, which Airflow's database has too
 metadata = MetaData()
 
@@ -48,9 +48,15 @@ runs = Table(
     Column("upstream", JSON, nullable=False, server_default="[]"),  # the runs that it is built on
     Column("stale_causes", JSON, nullable=False, server_default="[]"),
     Column("revoked_with", Text),  # the upstream run whose revocation took it along
+    Column("waived", JSON, nullable=False, server_default="[]"),  # the waivers that released it
+    Column("remarks", JSON, nullable=False, server_default="[]"),  # why no exception applied
+    Column("rows_held", BigInteger),  # of a delivery and of its remainder
+    Column("held_gate_id", Text),  # of a remainder: its delivery
+    Column("remainder_gate_id", Text),  # of a delivery whose bad rows were held
     Index("dqgate_runs_partition", "dataset", "part", "as_of"),
     Index("dqgate_runs_template", "dataset", "suite_version", "template_hash"),
     Index("dqgate_runs_revoked_with", "revoked_with"),
+    Index("dqgate_runs_deliveries", "remainder_gate_id"),
 )
 
 partitions = Table(
@@ -81,6 +87,30 @@ decisions = Table(
     Column("dq_report_uri", Text, nullable=False),
     Column("new_baseline", Boolean, nullable=False),
     Column("inherited_from", Text),
+    Column("waiver_id", Text),
+    Index("dqgate_decisions_waiver", "waiver_id"),
+)
+
+waivers = Table(
+    "dqgate_waivers",
+    metadata,
+    Column("waiver_id", Text, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    Column("check_name", Text, nullable=False),
+    Column("definition", Text, nullable=False),
+    Column("condition", Text),
+    Column("is_condition_secret", Boolean, nullable=False),
+    Column("first_date", Text, nullable=False),
+    Column("last_date", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("at", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("settings", JSON, nullable=False),
+    Column("is_end_announced", Boolean, nullable=False),
+    Column("revoked_by", Text),
+    Column("revoked_at", Text),
+    Column("revoked_reason", Text),
+    Index("dqgate_waivers_dataset", "dataset"),
 )
 
 # For each partition, the runs that are built on it.

@@ -15,6 +15,7 @@ from dqgate.gate.ledger.queries.partitions import PartitionQueries
 from dqgate.gate.ledger.queries.runs import RunQueries
 from dqgate.gate.ledger.queries.snapshots import SnapshotQueries
 from dqgate.gate.ledger.queries.targets import TargetQueries
+from dqgate.gate.ledger.queries.waivers import WaiverQueries
 from dqgate.gate.ledger.tables import identity
 
 MOST_PARAMETERS = 500  # for the list of one query, since databases limit its length
@@ -27,6 +28,7 @@ class Transaction:
         self._connection = connection
         self.runs = RunQueries(connection)
         self.decisions = DecisionQueries(connection)
+        self.waivers = WaiverQueries(connection)
         self.partitions = PartitionQueries(connection)
         self.dependencies = DependencyQueries(connection)
         self.layouts = LayoutQueries(connection)

@@ -20,7 +20,8 @@ from dqgate.gate.notify.destination import Undelivered
 from dqgate.gate.settings.project import RESERVED_PREFIXES, Channel, Project
 from dqgate.gate.settings.variables import expanded
 from dqgate.periods import when_text
-from dqgate.wording import clipped, printable
+from dqgate.reports.phrases import HIDDEN
+from dqgate.wording import clipped, counted, printable
 
 _PAUSE_SECONDS = 0.2  # before the second try
 _MOST_CHECKS = 10  # that a notice's text lists
@@ -140,20 +141,49 @@ def _send_by_apprise(url: str, notice: Mapping[str, Any]) -> _Fault | None:
 
 def notice_lines(notice: Mapping[str, Any], most_checks: int = _MOST_CHECKS) -> list[str]:
     """Returns a notice as text for people. The first line is its title."""
-    when = when_text(notice["as_of_date"], notice.get("as_of_time"))
-    subject = " ".join(filter(None, [notice["dataset_id"], when, notice["part"]]))
-    lines = [f"{notice['quality_status']} {subject} is {notice['state']} ({notice['event']})"]
-    lines.append(f"Owner: {notice['owner'] or 'not set'}")
-    if decision := notice["decision"]:
+    lines = [f"{_title(notice)} ({notice['event']})", f"Owner: {notice['owner'] or 'not set'}"]
+    if waiver := notice.get("waiver"):
+        lines += _waiver_lines(waiver)
+    elif decision := notice["decision"]:
         lines.append(f"{decision['state'].capitalize()} by {decision['by']}: {decision['reason']}")
+    if notice["state"] == "held":
+        rows = counted(notice["rows_held"], "row")
+        lines.append(
+            f"Held: {rows}. The others are published, as run {notice['remainder_gate_id']}"
+        )
     if reason := notice.get("stale_reason"):
         lines.append(f"Stale: {reason}")
     failed = notice["failed_checks"]
     lines += [f"- {check['name']}: {check['message']}" for check in failed[:most_checks]]
     if len(failed) > most_checks:
         lines.append(f"- and {len(failed) - most_checks:,} more in the report")
+    lines += [f"Note: {remark}" for remark in notice.get("remarks", [])[:most_checks]]
     if link := notice.get("review_url"):
         lines.append(f"Review: {link}")
-    lines.append(f"Report: {notice['dq_report_uri']}")
+    if notice["dq_report_uri"]:
+        lines.append(f"Report: {notice['dq_report_uri']}")
     lines += [f"{what.capitalize()}: {command}" for what, command in notice["commands"].items()]
     return [clipped(printable(line), 500) for line in lines]
+
+
+def _title(notice: Mapping[str, Any]) -> str:
+    if waiver := notice.get("waiver"):
+        what = f"waiver {waiver['waiver_id']} of {waiver['check']}"
+        outcomes = {"waiver.granted": "is granted", "waiver.revoked": "is revoked"}
+        outcome = outcomes.get(notice["event"], f"ends on {waiver['until']}")
+        return f"{notice['dataset_id']}: {what} {outcome}"
+    when = when_text(notice["as_of_date"], notice.get("as_of_time"))
+    subject = " ".join(filter(None, [notice["dataset_id"], when, notice["part"]]))
+    return f"{notice['quality_status']} {subject} is {notice['state']}"
+
+
+def _waiver_lines(waiver: Mapping[str, Any]) -> list[str]:
+    where = waiver["where"]
+    rows = "all rows" if not where else "some rows" if where == HIDDEN else f"rows where {where}"
+    lines = [
+        f"Covers: {rows}, from {waiver['start']} to {waiver['until']}",
+        f"Granted by {waiver['by']}: {waiver['reason']}",
+    ]
+    if waiver["revoked_at"]:
+        lines.append(f"Revoked by {waiver['revoked_by']}: {waiver['revoked_reason']}")
+    return lines

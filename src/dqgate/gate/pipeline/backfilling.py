@@ -13,7 +13,7 @@ from dqgate.evaluation.parsing import parse_date
 from dqgate.evaluation.path_templates import has_placeholder
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.context import GateContext
-from dqgate.gate.layout import Layout, is_run_by_day, needs_a_part
+from dqgate.gate.layout import Layout, Span, is_run_by_day, needs_a_part
 from dqgate.gate.partition import PartitionKey, dataset_id
 from dqgate.gate.pipeline.batches import paths_in, require_divided
 from dqgate.gate.pipeline.outdated import Outdated, outdated_partitions, time_to_judge_at
@@ -29,7 +29,7 @@ from dqgate.gate.pipeline.selection import Selection
 from dqgate.gate.pipeline.variables import options_by_dataset
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.batch_time import BatchTime
-from dqgate.gate.runs.past_batches import PastBatch, PastBatches, Span, names_the_part
+from dqgate.gate.runs.past_batches import PastBatch, PastBatches, names_the_part
 from dqgate.gate.runs.request import RefusedData, RunArguments
 from dqgate.gate.service import GateService
 from dqgate.gate.settings.options import with_dataset_data

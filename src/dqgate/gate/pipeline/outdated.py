@@ -7,11 +7,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from dqgate.errors import Blocked, UsageError
+from dqgate.gate import policy
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import INPUTS, Evidence
+from dqgate.gate.layout import Span
 from dqgate.gate.ledger.records import REFUSED, Record
 from dqgate.gate.partition import PartitionKey
-from dqgate.gate.runs.past_batches import PastBatch, Span
+from dqgate.gate.runs.past_batches import PastBatch
 from dqgate.gate.runs.previous import was_judged_against_other_data
 from dqgate.gate.views.recorded import is_data_of
 from dqgate.suite.resolve import PROJECT_FILE
@@ -60,24 +62,36 @@ def _if_outdated(context: GateContext, partition: PartitionKey) -> Outdated | No
     if state is None:
         return None
     latest = state.latest
-    refused = {run.content_hash for run in runs if run.state in REFUSED and not run.revoked_with}
+    delivered = {run.gate_id: run.content_hash for run in runs}
+
+    def as_delivered(run: Record) -> str:
+        return delivered[run.held_gate_id or run.gate_id]
+
+    refused = {run.content_hash for run in runs if _is_refused(run)}
     # A person's refusal also stands where a later run of the same data was quarantined.
-    if latest.content_hash in refused:
+    if as_delivered(latest) in refused:
         return None
     if latest.revoked_with:
         log.warning("%s is revoked with its upstream; build it again, and run it", partition)
     if not _is_outdated(context, latest):
         return None
-    released = [run.content_hash for run in runs if run.may_flow]  # newest first
-    replaced = {one for one in released if one not in (released[0], latest.content_hash)}
+    released = [as_delivered(run) for run in runs if run.may_flow]  # newest first
+    replaced = {one for one in released if one not in (released[0], as_delivered(latest))}
     return Outdated(latest, refused | replaced)
+
+
+def _is_refused(run: Record) -> bool:
+    """Returns whether a person has refused all of a run's data, and not just its held rows."""
+    has_only_lost_rows = run.state == "rejected" and run.remainder_gate_id
+    return run.state in REFUSED and not (run.revoked_with or has_only_lost_rows)
 
 
 def _is_outdated(context: GateContext, run: Record) -> bool:
     if run.state == "quarantined" or run.stale:
         return True
-    # An approved run is left alone here, since a new comparison would undo the approval.
-    return run.state == "released" and was_judged_against_other_data(context, run)
+    # A run that a person approved is left alone, since a new comparison would undo the approval.
+    is_by_itself = run.may_flow and not policy.is_approved_by_a_person(run)
+    return is_by_itself and was_judged_against_other_data(context, run)
 
 
 def time_to_judge_at(context: GateContext, earlier: Record, batch: PastBatch) -> datetime:
@@ -85,6 +99,8 @@ def time_to_judge_at(context: GateContext, earlier: Record, batch: PastBatch) ->
 
     At the end of its own day, data that came too late would be fresh.
     """
+    if earlier.held_gate_id:
+        earlier = context.ledger.run(earlier.held_gate_id)
     try:
         clock = datetime.fromisoformat(Evidence(context.store, earlier).json(INPUTS)["now"])
         with suppress(UsageError):  # A table has no hash to compare.

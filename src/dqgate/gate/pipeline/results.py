@@ -125,7 +125,9 @@ class RunResult:
             gate_id=run.gate_id if run is not None else None,
             reason=reason,
             stale=run is not None and run.stale,
-            remarks=[str(decision) for decision in run.decisions] if run is not None else (),
+            is_waived=run is not None and run.may_flow and bool(run.waiver_ids),
+            has_held_rows=run is not None and bool(run.held_gate_id),
+            remarks=[*map(str, run.decisions), *run.remarks] if run is not None else (),
             commands=run.commands if run is not None else {},
             document=self.to_dict(),
         )

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from dqgate.gate.evidence.contract import OWN_SCHEMA_HASH
-from dqgate.gate.ledger.records import UPSTREAM_GUARD
+from dqgate.gate.ledger.records import HELD_GUARD, UPSTREAM_GUARD
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.project import Project
 from dqgate.reports.model import CheckResult, Report, Summary
 from dqgate.reports.scorecard import scorecard
 from dqgate.suite.resolve import PROJECT_FILE
+from dqgate.wording import some
 
 _SHA256 = re.compile("sha256:[0-9a-f]{64}")
 _MOST_FAULTS = 3  # that a message lists
@@ -68,6 +69,16 @@ def upstream_released(faults: list[str], is_on_revoked_data: bool = False) -> li
             "under `upstream` in a --contract, or approve this run"
         )
     return [_failure(UPSTREAM_GUARD, "consistency", message, value=len(faults), faults=faults)]
+
+
+def rows_held(held: int, delivered: int, checks: list[str], held_gate_id: str) -> CheckResult:
+    """Returns the warning on a remainder, which says what it lacks."""
+    verb = "is" if held == 1 else "are"
+    message = (
+        f"{held:,} of {delivered:,} rows {verb} held in run {held_gate_id}, for {some(checks)}"
+    )
+    details = {"violations": held, "evaluated": delivered, "checks": checks}
+    return replace(_failure(HELD_GUARD, "completeness", message, **details), severity="WARNING")
 
 
 def with_failures(report: Report, failed_guards: list[CheckResult]) -> Report:

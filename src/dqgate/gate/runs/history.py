@@ -53,7 +53,7 @@ class LedgerHistory:
         layout = present_layout(self.context, self.dataset)
         if as_of and not self.time:  # This is a whole day, whatever the dataset's cadence is now.
             layout = Layout()
-        series = series_of(self.dataset, self.part, layout)
+        series = series_of(self.dataset, self.part, layout)._replace(check=check.name)
         further = further_as_ofs(check, BatchPeriod.of(layout.periods, self.time))
         with ledger.reading() as transaction:
             newest = transaction.baselines.for_check(series, before, own_key, limit)

@@ -1,6 +1,6 @@
 """A run's batch and refs: their hashes, and the copies that make up its snapshot."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from dqgate.columns import loose
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import batch_pushdown
-from dqgate.gate.evidence.compared_with import copy_role, document_of
+from dqgate.gate.evidence.compared_with import copy_role, document_of, last_published_role
 from dqgate.gate.evidence.content import Content, stamps
 from dqgate.gate.evidence.files import Evidence, folder_of
 from dqgate.gate.evidence.fingerprints import checksum
@@ -23,16 +23,22 @@ BATCH = ""  # the role of the batch; a ref's role is its name
 
 
 class RunInputs:
-    """Hashes the job's data when it is created. Any copies go to the scratch folder `work`."""
+    """Hashes the job's data when it is created. Any copies go to the scratch folder `work`.
 
-    def __init__(self, job: Job, store: Store, work: Path) -> None:
+    A remainder also keeps the tables of `last_published`, which only later runs read.
+    """
+
+    def __init__(
+        self, job: Job, store: Store, work: Path, last_published: Mapping[str, Source] | None = None
+    ) -> None:
         self._job = job
         self._store = store
-        self._work = work
+        self.work = work
         self.snapshot_folder = work / "snapshot"
         self.sources: dict[str, Source] = {}
         refs = {name: ref for name, ref in job.refs.items() if name not in job.earlier_refs}
-        for role, data in {BATCH: job.data, **refs, **_without_a_snapshot(job)}.items():
+        kept = {last_published_role(name): data for name, data in (last_published or {}).items()}
+        for role, data in {BATCH: job.data, **refs, **_without_a_snapshot(job), **kept}.items():
             folder = work / "frames" / folder_of(role)
             pushdown = batch_pushdown(job) if role == BATCH else None
             self.sources[role] = data.snapshot(folder, job.reading.read, job.suite.zone, pushdown)
@@ -112,7 +118,7 @@ class RunInputs:
         if not self.batch.folders:
             return
         copies = self.snapshot_folder / folder_of(BATCH)
-        aside = self._work / "aside"
+        aside = self.work / "aside"
         nested = copies.joinpath(*self.batch.folders)
         with self._store.map_errors("write to"):
             copies.rename(aside)

@@ -15,8 +15,8 @@ from dqgate.evaluation.path_templates import (
     placeholder_for,
 )
 from dqgate.evaluation.run_options import RunOptions
-from dqgate.gate.layout import Layout, needs_a_part
-from dqgate.gate.partition import as_of_text, day_of, last_as_of_text
+from dqgate.gate.layout import Span, needs_a_part
+from dqgate.gate.partition import as_of_text, day_of
 from dqgate.gate.runs.dated_files import NO_PLACEHOLDER, exists
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.schedule import Schedule
@@ -40,29 +40,6 @@ class PastBatch:
     def time(self) -> datetime | None:
         """The start of its period in UTC, or None for a whole day."""
         return self.period.start if self.period else None
-
-
-@dataclass(frozen=True)
-class Span:
-    """The first and the last `as_of` text of `--from` and `--to`."""
-
-    first: str
-    last: str
-
-    @classmethod
-    def of(cls, layout: Layout, start: date | str | None, end: date | str | None) -> "Span":
-        """A date stands for all of its periods, and None for no limit. Raises `UsageError`."""
-        start = date.min if start is None else start
-        end = date.max if end is None else end
-        first = layout.as_of_text(start, "--from") or as_of_text(layout.day_of(start, "--from"))
-        last = layout.as_of_text(end, "--to") if layout.periods else None
-        span = cls(first, last or last_as_of_text(layout.day_of(end, "--to")))
-        if span.first > span.last:
-            raise UsageError(f"--from {start} is after --to {end}")
-        return span
-
-    def __contains__(self, as_of: str) -> bool:
-        return self.first <= as_of <= self.last
 
 
 class PastBatches:

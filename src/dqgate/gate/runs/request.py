@@ -8,6 +8,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from dqgate.checks.params import allowance, fraction
 from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.parsing import parse_date, time_in
@@ -24,6 +25,7 @@ from dqgate.gate.layout import (
 from dqgate.gate.ledger.records import recordable
 from dqgate.gate.partition import PartitionKey, as_of_text, dataset_id
 from dqgate.gate.publish.protocol import PublishTarget
+from dqgate.gate.settings.dataset import Dataset
 from dqgate.reports.files import ReportFiles
 from dqgate.sources.base import Source
 from dqgate.wording import closest
@@ -42,6 +44,7 @@ class RunArguments:
     dataset_version: str | None = None
     contract: ContractLike | None = None
     publish_to: str | os.PathLike[str] | None = None
+    hold_rows: int | str | None = None
     report: ReportFiles | None = None
 
     def with_contract_path(self, context: GateContext) -> Self:
@@ -150,6 +153,15 @@ def _agreed_period(
     return next(iter(with_a_time or given.values()), None)
 
 
+def rows_to_hold(given: int | str | None, settings: Dataset) -> int | str | None:
+    """Returns the call's `hold_rows`, or else the dataset's. Raises `UsageError`."""
+    try:
+        limit = settings.hold_rows if given is None else allowance(given)
+    except ValueError as error:
+        raise UsageError(f"--hold-rows: {error}") from None
+    return 0 if isinstance(limit, str) and not fraction(limit) else limit
+
+
 class RefusedData(Blocked):
     """The data has one of a request's `refused_hashes`, so no verdict was recorded."""
 
@@ -162,6 +174,7 @@ class RunRequest:
     identity: RunIdentity
     target: PublishTarget | None
     report_paths: list[Path]
+    hold_rows: int | str | None = None  # a count or a share; 0 holds none
     refused_hashes: Collection[str] = ()  # of content that must not be run
     hash_as_table: str | None = None  # where an earlier run checked a copy's rows in their table
 

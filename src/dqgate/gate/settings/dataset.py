@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dqgate.checks.model import Model
-from dqgate.checks.params import Name, Names, Text, listed
+from dqgate.checks.params import Allowance, Name, Names, Text, listed
 from dqgate.errors import UsageError
 from dqgate.evaluation.path_templates import has_placeholder
 from dqgate.gate.partition import dataset_id, part_id
@@ -94,6 +94,7 @@ class Dataset(Model):
     ref: dict[Name, Name] = Field({})
     vars: dict[Name, GivenValue] = Field({})
     publish_to: Name | None = None
+    hold_rows: Allowance | None = None
 
     # Its place in the project.
     tags: Names = ()

@@ -95,12 +95,17 @@ class BadRows:
         return f"SELECT {ROW} FROM {self._file('places')} WHERE {within}"
 
 
-def store_bad_rows(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
-    """Finds the bad rows and stores them. `current` adds what has been marked sensitive since."""
+def store_bad_rows(
+    evaluation: Evaluation, job: Job, current: Marks, held: list[int] | None
+) -> BadRows:
+    """Finds the bad rows and stores them. `current` adds what has been marked sensitive since.
+
+    Where a run has `held` rows, only those are stored.
+    """
     if evaluation.measurer is None:
         why = "the data could not be read" if current else evaluation.report.failures[0].message
         raise Blocked(f"there are no rows to show: {why}")
-    found = find_bad_rows(evaluation, verify=False)
+    found = find_bad_rows(evaluation, verify=False, only=held)
 
     marks = current.as_read_by(job.suite, job.reported_options.get("column", {}))
     named = marks.named | named_in(job)

@@ -12,7 +12,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.bad_row_pages import BadRows, store_bad_rows
-from dqgate.gate.views.recorded import job_of
+from dqgate.gate.views.recorded import held_rows_of, job_of
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
 
 _RUNS_KEPT = 8
@@ -34,12 +34,14 @@ class BadRowCache:
             raise Blocked(f"no row is shown: {UNKNOWN_MARKS}")
         # What `prune` has deleted, or the suite has marked since, is not shown from here either.
         marks = repr(current) if current else ""
+        gate_id, held = held_rows_of(self._context, run)
+        run = self._context.ledger.run(gate_id)
         key = (run.gate_id, run.snapshot, marks)
         if rows := self._kept.get(key):
             return rows
         with self._evaluating:
             if key not in self._kept:
-                self._kept[key] = self._find(run, current)
+                self._kept[key] = self._find(run, current, held)
                 if len(self._kept) > _RUNS_KEPT:
                     oldest = next(iter(self._kept))
                     del self._kept[oldest]
@@ -51,21 +53,21 @@ class BadRowCache:
             _, rows = self._kept.popitem()
             rows.folder.cleanup()
 
-    def _find(self, run: Record, current: Marks) -> BadRows:
+    def _find(self, run: Record, current: Marks, held: list[int] | None) -> BadRows:
         """Evaluates the run again. An error's message is masked for the current suite too."""
         try:
             with job_of(self._context, run.gate_id) as job, evaluate(job) as evaluation:
-                return _found_in(evaluation, job, current)
+                return _found_in(evaluation, job, current, held)
         except DqgateError as error:
             if current:
                 mask_message(error, current.path_mask(Evidence(self._context.store, run)))
             raise
 
 
-def _found_in(evaluation: Evaluation, job: Job, current: Marks) -> BadRows:
+def _found_in(evaluation: Evaluation, job: Job, current: Marks, held: list[int] | None) -> BadRows:
     """Stores an evaluation's bad rows. Raises `RunError`, without any sensitive value."""
     try:
-        return store_bad_rows(evaluation, job, current)
+        return store_bad_rows(evaluation, job, current, held)
     except QueryError as error:
         cause = "the cause is withheld" if current else cause_of(error, job)
         raise RunError(f"cannot find the bad rows: {cause}") from None

@@ -18,15 +18,17 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence import files
 from dqgate.gate.evidence.compared_with import is_copy_role, reopened
 from dqgate.gate.evidence.content import Content
-from dqgate.gate.evidence.contract import STALE
+from dqgate.gate.evidence.contract import STALE, WAIVER_IDS
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.layout import Layout
 from dqgate.gate.ledger.records import COMPARED_WITH, FLOWING, Decision, Record, State
+from dqgate.gate.ledger.transaction import Transaction
 from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
 from dqgate.sources.opening import find_source
 from dqgate.suite.model import Suite
+from dqgate.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +45,12 @@ class Run:
     has_upstream: bool = False  # whether it is built on runs of other datasets
     stale_reason: str | None = None  # what has changed upstream since it was built
     revoked_dependants: dict[str, str] = field(default_factory=dict)  # by gate id, the partition
+    waiver_ids: list[str] = field(default_factory=list)  # of the waivers that released it
+    # Where rows are held, the delivery names its remainder, and the remainder its delivery.
+    rows_held: int = 0
+    held_gate_id: str | None = None
+    remainder_gate_id: str | None = None
+    remarks: list[str] = field(default_factory=list)  # on waivers and held rows, as sentences
 
     @property
     def stale(self) -> bool:
@@ -53,6 +61,12 @@ class Run:
     def may_flow(self) -> bool:
         return self.state in FLOWING
 
+    @property
+    def standing(self) -> str:
+        """Its state, and whether it is waived or stale, as in "approved, waived"."""
+        is_waived = self.may_flow and self.waiver_ids
+        return self.state + (", waived" if is_waived else "") + (", stale" if self.stale else "")
+
     def __bool__(self) -> bool:
         return self.may_flow
 
@@ -60,8 +74,7 @@ class Run:
         return self.text()
 
     def text(self, width: int = 100, colour: bool = False) -> str:
-        state = self.state + (", stale" if self.stale else "")
-        remarks = [str(decision) for decision in self.decisions]
+        remarks = [*map(str, self.decisions), *self.remarks]
         if self.stale:
             remarks.append(
                 f"Stale: {self.stale_reason}. Build it again. If the bytes stay the same, state "
@@ -69,7 +82,7 @@ class Run:
             )
         return render(
             self.report,
-            state=f"{state}  {self.gate_id}",
+            state=f"{self.standing}  {self.gate_id}",
             remarks=remarks,
             commands={what: line for what, line in self.commands.items() if what != "details"},
             width=width,
@@ -91,13 +104,20 @@ class Run:
         }
         if self.has_upstream:
             document[STALE] = self.stale
+        if self.waiver_ids:
+            document[WAIVER_IDS] = self.waiver_ids
         return document
 
 
 def document_of(run: Run) -> dict[str, Any]:
     """Returns what `dqgate show --json` prints: the run with its report and its decisions."""
     decisions = [asdict(decision) for decision in run.decisions]
-    return run.to_dict() | {"report": run.report.to_dict(), "decisions": decisions}
+    document = run.to_dict() | {"report": run.report.to_dict(), "decisions": decisions}
+    if run.remainder_gate_id:
+        document["remainder_gate_id"] = run.remainder_gate_id
+    if run.remarks:
+        document["remarks"] = run.remarks
+    return document
 
 
 def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> Run:
@@ -106,7 +126,8 @@ def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> R
     with context.ledger.reading() as transaction:
         decisions = transaction.decisions.on(record.gate_id)
         is_revoked = record.state == "revoked"
-        taken_along = transaction.dependencies.revoked_with(record.gate_id) if is_revoked else []
+        taken_along = transaction.dependencies.revoked_with(record) if is_revoked else []
+        remarks = remarks_on(transaction, record)
     return Run(
         gate_id=record.gate_id,
         state=record.state,
@@ -117,8 +138,32 @@ def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> R
         commands=commands,
         has_upstream=record.has_upstream,
         stale_reason=record.stale_reason,
-        revoked_dependants={run.gate_id: str(run.partition) for run in reversed(taken_along)},
+        revoked_dependants={run.gate_id: str(run.partition) for run in taken_along},
+        waiver_ids=record.waiver_ids,
+        rows_held=record.rows_held or 0,
+        held_gate_id=record.held_gate_id,
+        remainder_gate_id=record.remainder_gate_id,
+        remarks=remarks,
     )
+
+
+def remarks_on(transaction: Transaction, run: Record) -> list[str]:
+    """Returns sentences on what is waived or held of a run, and on what was not."""
+    remarks = []
+    for waiver in transaction.waivers.with_ids(run.waiver_ids) if run.waived else ():
+        rows = " in some rows" if waiver.condition else ""
+        remarks.append(
+            f"{waiver.check_name} is waived{rows} until {waiver.last_date} ({waiver.waiver_id})."
+        )
+    held = counted(run.rows_held or 0, "row")
+    if run.remainder_gate_id:
+        remarks.append(f"It was published without {held}, as run {run.remainder_gate_id}.")
+    if run.held_gate_id:
+        delivery = transaction.runs.get(run.held_gate_id)
+        run = delivery if run.may_flow else run
+        if delivery.state not in ("held", "revoked"):
+            remarks.append(f"Run {delivery.gate_id}, with the {held}, is {delivery.state} since.")
+    return remarks + [f"{remark[0].upper()}{remark[1:]}." for remark in run.remarks]
 
 
 def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
@@ -145,6 +190,15 @@ def _content_of(data: Any, suite: Suite) -> Content:
         raise UsageError("--data takes files or a frame; a table has no hash to compare")
     with TemporaryDirectory(prefix="dqgate-") as scratch:
         return Content.of(found.snapshot(Path(scratch), suite.read, suite.zone))
+
+
+def held_rows_of(context: GateContext, run: Record) -> tuple[str, list[int] | None]:
+    """Returns the run whose data has this one's bad rows, and their numbers if they were held."""
+    if not run.partner_id:
+        return run.gate_id, None
+    remainder = run if run.held_gate_id else context.ledger.run(run.partner_id)
+    numbers = Evidence(context.store, remainder).json(files.HELD_ROWS)["rows"]
+    return str(remainder.held_gate_id), numbers
 
 
 @contextmanager

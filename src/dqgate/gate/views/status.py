@@ -1,6 +1,6 @@
 """`dqgate status`: where each partition stands, and which ones never arrived."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -10,11 +10,21 @@ from dqgate.gate.ledger.records import Decision, Record
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS, Transaction
 from dqgate.gate.partition import as_of_text, fields_of, time_of
 from dqgate.gate.views.absences import CLOSED, Absence, absences, first_expected
+from dqgate.gate.views.waivers import Waiver, waivers_of
 from dqgate.wording import closest
 
 _DATES_IN_ALL = 100  # by default, the datasets share so many dates
 _FEWEST_DATES = 5  # of each dataset
 _MOST_DATES_WITH_PERIODS = 7  # by default
+_ONLY_IF_SET = (
+    "as_of_time",
+    "stale_reason",
+    "waiver_ids",
+    "rows_held",
+    "held_gate_id",
+    "held_state",
+    "waivers",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +45,11 @@ class PartitionStatus:
     due: str | None = None
     stale: bool = False  # the run that consumers get is built on data that has been replaced
     stale_reason: str | None = None
+    waiver_ids: list[str] = field(default_factory=list)  # of the waivers that released the run
+    rows_held: int = 0  # which the run that consumers get lacks
+    held_gate_id: str | None = None  # the delivery that has them
+    held_state: str | None = None  # and its state: "held" while the rows await a decision
+    waivers: list[Waiver] = field(default_factory=list)  # the dataset's, on its last line only
 
 
 class _Recorded(NamedTuple):
@@ -67,16 +82,20 @@ def status(
             closest(dataset, sorted(names)) if names else f"Nothing is recorded in {context.store}."
         )
         raise UsageError(f"no dataset {dataset!r}. {hint}")
+    waivers = waivers_of(context, dataset, now)
     lines = []
-    for name in [dataset] if dataset else names:
+    for name in [dataset] if dataset else sorted(names):
         settings = context.project.dataset(name)
         known = recorded.get(name, _NOTHING_RECORDED)
         since = first_expected(settings, known.oldest, now)
         if known.first_date:
             since = max(since, as_of_text(known.first_date))
-        lines += known.lines
-        lines += [_absent_line(name, one) for one in absences(settings, known.runs, since, now)]
-    return sorted(lines, key=lambda line: (line.dataset_id, time_order(line), line.part or ""))
+        absent = [_absent_line(name, one) for one in absences(settings, known.runs, since, now)]
+        own = sorted(known.lines + absent, key=lambda line: (time_order(line), line.part or ""))
+        if own:
+            own[-1] = replace(own[-1], waivers=[one for one in waivers if one.dataset_id == name])
+        lines += own
+    return lines
 
 
 def time_order(line: PartitionStatus) -> tuple[str, str]:
@@ -85,10 +104,10 @@ def time_order(line: PartitionStatus) -> tuple[str, str]:
 
 
 def status_document(line: PartitionStatus) -> dict[str, Any]:
-    """Returns a line as `status --json` prints it. Two of its fields appear only if set."""
+    """Returns a line as `status --json` prints it. Some of its fields appear only if set."""
     document = asdict(line)
-    for name in ("as_of_time", "stale_reason"):
-        if document[name] is None:
+    for name in _ONLY_IF_SET:
+        if not document[name]:
             del document[name]
     return document
 
@@ -114,11 +133,23 @@ def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing:
         runs = {run.number: run for run in transaction.runs.with_numbers(numbers)}
         decisions = transaction.decisions.on(*(run.gate_id for run in runs.values()))
         newest_decision = {decision.gate_id: decision for decision in decisions}
+        held_ids = [run.held_gate_id for run in runs.values() if run.held_gate_id]
+        deliveries = (
+            {run.gate_id: run for run in transaction.runs.stubs(held_ids)} if held_ids else {}
+        )
         for latest, current in batch:
             run = runs[latest]
             current_run = runs[current] if current else None
             found.runs.append(run)
-            found.lines.append(_line(run, current_run, newest_decision.get(run.gate_id)))
+            line = _line(run, current_run, newest_decision.get(run.gate_id))
+            if current_run and current_run.held_gate_id:
+                line = replace(
+                    line,
+                    rows_held=current_run.rows_held or 0,
+                    held_gate_id=current_run.held_gate_id,
+                    held_state=deliveries[current_run.held_gate_id].state,
+                )
+            found.lines.append(line)
     return found
 
 
@@ -138,6 +169,7 @@ def _line(run: Record, current: Record | None, decision: Decision | None) -> Par
         decision=decision,
         stale=bool(current and current.stale),
         stale_reason=current.stale_reason if current else None,
+        waiver_ids=run.waiver_ids,
     )
 
 

@@ -31,10 +31,13 @@ def _usual_class_name(entry: Entry) -> str:
 
 
 def _test_suite(entry: Entry, class_name: str) -> Element:
-    cases = [] if entry.report is None else junit.check_cases(entry.report, class_name)
-    message = printable(": ".join(filter(None, [entry.standing, entry.reason])))
+    cases = (
+        [] if entry.report is None else junit.check_cases(entry.report, class_name, entry.is_waived)
+    )
+    reason = " ".join(entry.remarks) if entry.is_waived and not entry.reason else entry.reason
+    message = printable(": ".join(filter(None, [entry.standing, reason])))
     tag = _gate_tag(entry)
-    if tag or entry.stale:
+    if tag or entry.stale or entry.is_waived:
         case = Element("testcase", name=_GATE_CASE, classname=class_name)
         if tag:
             SubElement(case, tag, message=message).text = message

@@ -37,7 +37,9 @@ class Entry:
     gate_id: str | None = None
     reason: str = ""  # why there is no report, or why the data is blocked or stale
     stale: bool = False
-    remarks: Sequence[str] = ()  # the decisions on the run
+    is_waived: bool = False
+    has_held_rows: bool = False
+    remarks: Sequence[str] = ()  # the decisions on the run, and what is waived or held of it
     commands: Mapping[str, str] = field(default_factory=dict)  # what to type next
     document: Mapping[str, Any]  # the entry as `--json` prints it
 
@@ -67,8 +69,9 @@ class Entry:
 
     @property
     def standing(self) -> str:
-        """Returns the state, and that the run is stale if it is."""
-        return ", ".join(filter(None, [self.state, "stale" if self.stale else ""]))
+        """Returns the state, and that the run is waived or stale if it is."""
+        marks = {"waived": self.is_waived, "stale": self.stale}
+        return ", ".join(filter(None, [self.state, *(word for word in marks if marks[word])]))
 
     @property
     def failed_checks(self) -> list[str]:

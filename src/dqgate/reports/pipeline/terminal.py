@@ -144,8 +144,10 @@ class _Screen:
         return lines
 
     def _commands(self, entry: Entry, most: int, suffix: str = "") -> list[str]:
-        """Returns a failure's first commands. None is wrapped, so that each can be copied."""
-        shown = list(entry.commands.items())[:most] if entry.is_failure else []
+        """Returns the first commands about bad rows. None is wrapped, so each can be copied."""
+        shown = (
+            list(entry.commands.items())[:most] if entry.is_failure or entry.has_held_rows else []
+        )
         return [printable(f"{self._indent}{what}{suffix}: {line}") for what, line in shown]
 
 
@@ -199,8 +201,10 @@ def _datasets(entries: list[Entry]) -> str:
     for group in _grouped(entries, lambda entry: entry.dataset):
         facts = [f"{len(group):,} partitions"] if len(group) > 1 else []
         stale = sum(entry.stale for entry in group if entry.label != "STALE")
+        if waived := sum(entry.is_waived for entry in group):
+            facts.append(f"{waived:,} waived" if len(group) > 1 else "waived")
         if stale:
-            facts.append(f"{stale:,} stale" if facts else "stale")
+            facts.append(f"{stale:,} stale" if len(group) > 1 else "stale")
         names.append(group[0].dataset + (f" ({', '.join(facts)})" if facts else ""))
     return some(names, _MOST_DATASETS)
 

@@ -12,6 +12,7 @@ from typing import Any
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
+from dqgate.sources.formats.python_values import has_decimal_comma
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sql import MOST_DIGITS, literals
 from dqgate.storage.location import Location
@@ -52,6 +53,29 @@ def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
             part = _loaded(part, reader)
         reader.source.parts.append(part)
     reader.source.scanned += paths
+
+
+def read_converted_workbook(
+    file: Location, path: Path, decimal: str | None, reader: Reader
+) -> None:
+    """Adds a sheet that was written as Parquet. It is read as the sheet was, as text without types.
+
+    Checks that compare a batch's columns with those of other days then see no change.
+    """
+    read_parquet({file: path}, reader)
+    part = reader.source.parts[-1]
+    part.fields = [Field(one.name, _as_cell_text(one, reader), "untyped") for one in part.fields]
+    part.localised = True
+    part.decimal = decimal
+
+
+def _as_cell_text(field: Field, reader: Reader) -> str:
+    """Returns SQL that writes a column's values as `cell_text` does."""
+    text = f"CAST({field.sql} AS VARCHAR)"
+    if field.stored != "float":
+        return text
+    number = rf"regexp_replace({text}, '\.0$', '')"
+    return f"replace({number}, '.', ',')" if has_decimal_comma(reader) else number
 
 
 def _with_rounded_decimals(

@@ -50,14 +50,18 @@ def cell_text(value: Any, reader: Reader) -> str | None:
         return str(int(value))
     if isinstance(value, Number | int | float | Decimal):
         # Text in the same column may follow `read`, and one format must fit both.
-        with_comma = reader.options.decimal == "," or reader.options.thousands == "."
         digits = str(Decimal(value) if type(value) is int else value)  # `str` refuses a long int
-        return digits.replace(".", ",") if with_comma else digits
+        return digits.replace(".", ",") if has_decimal_comma(reader) else digits
     if isinstance(value, datetime):
         return (value.astimezone(reader.zone) if value.tzinfo else value).isoformat(sep=" ")
     if isinstance(value, Mapping | list | tuple):
         return _nested_text(value)
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def has_decimal_comma(reader: Reader) -> bool:
+    """Returns whether the suite's `read` says that numbers in text have a decimal comma."""
+    return reader.options.decimal == "," or reader.options.thousands == "."
 
 
 def _numpy_text(value: Any, reader: Reader) -> str | None:

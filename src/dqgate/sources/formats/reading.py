@@ -1,7 +1,8 @@
 """Reads each file by its format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 
 from dqgate.columns import loose
 from dqgate.engines.base import QueryError
@@ -11,8 +12,8 @@ from dqgate.sources.formats.delimited.reading import DelimitedFiles
 from dqgate.sources.formats.excel.workbook import read_workbook
 from dqgate.sources.formats.file_notes import FileNotes, FileReader
 from dqgate.sources.formats.file_types import format_of
-from dqgate.sources.formats.json.reading import read_json
-from dqgate.sources.formats.parquet import read_parquet
+from dqgate.sources.formats.json.reading import is_json, read_json
+from dqgate.sources.formats.parquet import read_converted_workbook, read_parquet
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.formats.unpacking import unpacked
 from dqgate.sources.model import Field, RawTable
@@ -21,11 +22,15 @@ from dqgate.storage.location import Location
 
 
 def read_files(
-    files: dict[Location, Path], reader: FileReader, on_file: Callable[[int], None]
+    files: dict[Location, Path],
+    reader: FileReader,
+    on_file: Callable[[int], None],
+    converted: Mapping[Location, str | None] = MappingProxyType({}),
 ) -> RawTable:
     """Returns the files as one table of parts.
 
     `files` maps each file to the local path of its bytes. `on_file` is told how many are done.
+    `converted` are the workbooks whose bytes are Parquet, each with its decimal mark.
     """
     # Delimited and Parquet files are collected first, so that those alike are loaded together.
     delimited = DelimitedFiles(reader)
@@ -39,7 +44,9 @@ def read_files(
             if not plain.stat().st_size:
                 continue
             form = reader.options.format or format_of(file.name, plain)
-            if form == "parquet":
+            if file in converted:
+                read_converted_workbook(file, plain, converted[file], reader)
+            elif form == "parquet":
                 parquet[file] = plain
             elif form == "xlsx":
                 read_workbook(file, plain, notes.reader_for(file))
@@ -71,7 +78,7 @@ def _read_text(
     file: Location, plain: Path, form: str | None, delimited: DelimitedFiles, reader: FileReader
 ) -> None:
     text = TextFile.open(plain, reader)
-    if form in ("json", "jsonl") or (form is None and text.looks_like_json()):
+    if is_json(form, text):
         read_json(file, text, reader, by_line=form == "jsonl")
     elif text.unbroken > LONGEST_LINE:  # DuckDB would silently drop a far longer line.
         raise Unreadable(f"a line is longer than {LONGEST_LINE:,} bytes")

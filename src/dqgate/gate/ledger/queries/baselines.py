@@ -1,6 +1,7 @@
 """The runs that later dates are compared with, and the metrics that their checks stored.
 
 A baseline is a partition's current run, if it passed by itself or was approved as a new baseline.
+One that a waiver has released is a baseline for all checks but the waived one.
 """
 
 from collections.abc import Collection, Mapping
@@ -10,7 +11,7 @@ from sqlalchemy import exists, insert, select
 
 from dqgate.gate.ledger.queries.base import CURRENT, Queries, of_periods
 from dqgate.gate.ledger.records import FailedCheck, Record
-from dqgate.gate.ledger.tables import memories, partitions, runs
+from dqgate.gate.ledger.tables import decisions, memories, partitions, runs, waivers
 
 
 class Series(NamedTuple):
@@ -19,6 +20,7 @@ class Series(NamedTuple):
     dataset: str
     part: str
     minutes: int | None  # the length of their periods, or None for whole days
+    check: str | None = None  # the name of the check that compares them, if it is just one
 
 
 class BaselineRun(NamedTuple):
@@ -76,12 +78,16 @@ class BaselineQueries(Queries):
 
 def _baselines(series: Series, before: str | None) -> Any:
     """Returns a query for the numbers of the baselines, newest date first."""
-    dataset, part, minutes = series
+    dataset, part, minutes, check = series
+    by_a_waiver = exists().where(
+        decisions.c.gate_id == runs.c.gate_id, decisions.c.waiver_id == waivers.c.waiver_id
+    )
+    is_waived_otherwise = by_a_waiver & ~by_a_waiver.where(waivers.c.check_name == check)
     query = (
         select(runs.c.number)
         .select_from(CURRENT)
         .where(partitions.c.dataset == dataset, partitions.c.part == part, ~runs.c.closed_day)
-        .where((runs.c.state == "released") | runs.c.new_baseline)
+        .where((runs.c.state == "released") | runs.c.new_baseline | is_waived_otherwise)
         .order_by(partitions.c.as_of.desc())
     )
     if minutes is None:

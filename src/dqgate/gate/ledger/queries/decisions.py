@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, fields
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from dqgate.gate.ledger.queries.base import Queries
 from dqgate.gate.ledger.records import Decision, State
@@ -24,6 +24,14 @@ class DecisionQueries(Queries):
         query = select(*(decisions.c[field.name] for field in fields(Decision)))
         query = query.where(decisions.c.gate_id.in_(gate_ids)).order_by(decisions.c.number)
         return [Decision(**row) for row in self._connection.execute(query).mappings()]
+
+    def last_number(self) -> int:
+        return self._connection.scalar(select(func.max(decisions.c.number))) or 0
+
+    def gate_ids_after(self, number: int) -> list[str]:
+        """Returns the runs with a decision that was recorded after this one, in that order."""
+        query = select(decisions.c.gate_id).where(decisions.c.number > number)
+        return list(dict.fromkeys(self._connection.scalars(query.order_by(decisions.c.number))))
 
     def last_on(self, *gate_ids: str) -> Decision | None:
         """Returns the newest decision on any of these runs."""

@@ -45,9 +45,10 @@ class DependencyQueries(Queries):
             found |= newest
         return found
 
-    def revoked_with(self, gate_id: str) -> list[Record]:
-        """Returns the runs of other datasets that a person's revocation of this run took along."""
-        return self._find_runs(runs.c.revoked_with == gate_id)
+    def revoked_with(self, run: Record) -> list[Record]:
+        """Returns the runs of other datasets that were revoked with this run, oldest first."""
+        gate_ids = [run.gate_id, run.partner_id or run.gate_id]
+        return self._find_runs(runs.c.revoked_with.in_(gate_ids))[::-1]
 
     def newest_as_of(self, dataset: str, first: str, last: str) -> str | None:
         """Returns the newest date or period in a range that has a run. Closed days do not count."""

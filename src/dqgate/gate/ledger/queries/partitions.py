@@ -9,6 +9,7 @@ from sqlalchemy import exists, func, insert, select, true, update
 from dqgate.gate.ledger.queries.base import (
     CURRENT,
     HAS_STALE_CAUSES,
+    IS_HELD,
     LATEST,
     Queries,
     of_periods,
@@ -180,6 +181,9 @@ class PartitionQueries(Queries):
             numbers.where(partitions.c.as_of >= first),
             numbers.where(partitions.c.as_of.in_(undecided)),
         ]
+        # The concatenation keeps the database off an index that lists all the dataset's runs.
+        held = select(runs.c.as_of).where(IS_HELD, runs.c.dataset.concat("") == dataset)
+        queries.append(numbers.where(partitions.c.as_of.in_(held)))
         # This reads all the dataset's current runs, so it is left out where none can be stale.
         if self._connection.scalar(select(exists().where(dependencies.c.dataset == dataset))):
             queries.append(

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from datetime import date
 from typing import Any
 
-from sqlalchemy import func, insert, select, tuple_, update
+from sqlalchemy import delete, func, insert, select, tuple_, update
 
-from dqgate.gate.ledger.queries.base import Queries, on_date, within
+from dqgate.gate.ledger.queries.base import IS_HELD, Queries, on_date, within
 from dqgate.gate.ledger.records import (
     STARTED,
     FailedCheck,
@@ -25,12 +25,26 @@ from dqgate.gate.partition import PartitionKey
 class RunQueries(Queries):
     """A list of records holds only finished runs, newest first."""
 
-    def start(self, partition: PartitionKey) -> RunStub:
-        """Records that a run has started, and gives it a number and a gate id."""
+    def start(self, partition: PartitionKey, may_hold: bool = False) -> tuple[RunStub, int | None]:
+        """Records that a run has started, and gives it a number and a gate id.
+
+        With `may_hold`, it also returns a lower number that no run has, for the run's remainder.
+        """
+        spare = self.start_as(None, partition) if may_hold else None
+        started = self.start_as(None, partition)
+        if spare is None:
+            return started, None
+        self._connection.execute(delete(runs).where(runs.c.number == spare.number))
+        return started, spare.number
+
+    def start_as(self, number: int | None, partition: PartitionKey) -> RunStub:
+        """Records the start of a run with this number, or else with the next one."""
         gate_id = secrets.token_hex(4)
         while self.stubs([gate_id]):
             gate_id = secrets.token_hex(4)
-        values = {"gate_id": gate_id, "state": STARTED, "started_at": timestamp()}
+        values: dict[str, Any] = {"gate_id": gate_id, "state": STARTED, "started_at": timestamp()}
+        if number is not None:
+            values["number"] = number
         self._connection.execute(insert(runs).values(values | asdict(partition)))
         return self.stubs([gate_id])[0]
 
@@ -42,12 +56,10 @@ class RunQueries(Queries):
         if not self._connection.scalar(select(datasets).where(datasets.c.dataset == run.dataset)):
             self._connection.execute(insert(datasets).values(dataset=run.dataset))
 
-    def supersede_before(self, latest: Record) -> None:
-        """Marks the partition's earlier runs that still await a decision as superseded."""
+    def supersede_before(self, later: Record, state: State) -> None:
+        """Marks the partition's earlier runs that are still in this state as superseded."""
         overtaken = update(runs).where(
-            within(runs, latest.partition),
-            runs.c.state == "quarantined",
-            runs.c.number < latest.number,
+            within(runs, later.partition), runs.c.state == state, runs.c.number < later.number
         )
         self._connection.execute(overtaken.values(state="superseded"))
 
@@ -72,6 +84,38 @@ class RunQueries(Queries):
         """Returns the partition's runs, or those with the given values, as in `state="revoked"`."""
         conditions = [runs.c[name] == value for name, value in equal.items()]
         return self._find_runs(within(runs, partition), *conditions)
+
+    def between(self, dataset: str, first: str, last: str, *states: State) -> list[Record]:
+        """Returns the runs from one `as_of` to another, or only those in these states."""
+        conditions = [runs.c.dataset == dataset, runs.c.as_of.between(first, last)]
+        if states:
+            conditions.append(runs.c.state.in_(states))
+        return self._find_runs(*conditions)
+
+    def unfinished_between(self, dataset: str, first: str, last: str) -> list[RunStub]:
+        """Returns the runs that have no verdict: they were killed, or have not ended yet."""
+        in_range = (runs.c.dataset == dataset) & runs.c.as_of.between(first, last)
+        return self._find_stubs(in_range & (runs.c.state == STARTED))
+
+    def datasets(self) -> list[str]:
+        """Returns the datasets of which any run has started."""
+        return list(self._connection.scalars(select(runs.c.dataset).distinct()))
+
+    def held(self) -> list[Record]:
+        """Returns the deliveries of all datasets whose held rows await a decision."""
+        return self._find_runs(IS_HELD)
+
+    def of_earlier_partitions(self, partition: PartitionKey, count: int) -> list[Record]:
+        """Returns the newest run of each of the partitions just before this one, newest first."""
+        newest = (
+            select(func.max(runs.c.number))
+            .where(runs.c.dataset == partition.dataset, runs.c.part == partition.part)
+            .where(runs.c.as_of < partition.as_of, runs.c.state != STARTED, ~runs.c.closed_day)
+            .group_by(runs.c.as_of)
+            .order_by(runs.c.as_of.desc())
+        )
+        found = self.with_numbers(list(self._connection.scalars(newest.limit(count))))
+        return sorted(found, key=lambda run: run.as_of, reverse=True)
 
     def with_target(self, dataset: str, target: str) -> list[Record]:
         return self._find_runs(runs.c.dataset == dataset, runs.c.target == target)
@@ -115,7 +159,7 @@ class RunQueries(Queries):
         page = query.order_by(runs.c.number.desc()).limit(limit).correlate(None)
         return self._find_runs(runs.c.number.in_(page))
 
-    def started_at(self, run: Record) -> str:
+    def started_at(self, run: Record | RunStub) -> str:
         query = select(runs.c.started_at).where(runs.c.number == run.number)
         return str(self._connection.scalar(query))
 

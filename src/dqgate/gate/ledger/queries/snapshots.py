@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import and_, or_, select, update
+from sqlalchemy import and_, func, or_, select, update
 
 from dqgate.gate.ledger.queries.base import Queries
-from dqgate.gate.ledger.records import STARTED, Record, RunStub
+from dqgate.gate.ledger.records import AWAITING, STARTED, Record, RunStub
 from dqgate.gate.ledger.tables import partitions, runs
 
 _CURRENT_RUNS = select(partitions.c.current).where(partitions.c.current.isnot(None))
+_others = runs.alias("current_run")
+_CURRENT_IDS = select(_others.c.gate_id).where(_others.c.number.in_(_CURRENT_RUNS))
 
 
 class Cutoffs(NamedTuple):
@@ -51,7 +53,12 @@ class SnapshotQueries(Queries):
 def _unneeded(cutoffs: Cutoffs) -> Any:
     return and_(
         runs.c.snapshot.isnot(None),
-        runs.c.state != "quarantined",
+        runs.c.state.not_in(AWAITING),
+        # A later run may have superseded the held rows, and then have been revoked.
+        or_(
+            runs.c.state != "superseded",
+            func.coalesce(runs.c.remainder_gate_id, "").not_in(_CURRENT_IDS),
+        ),
         runs.c.number.not_in(_CURRENT_RUNS),
         runs.c.finished_at < cutoffs.finished_before,
     )

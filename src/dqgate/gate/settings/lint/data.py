@@ -179,7 +179,11 @@ def _lint_periods(dataset: ListedDataset, findings: Findings) -> None:
 
 
 def lint_targets(datasets: Sequence[ListedDataset], root: Path, findings: Findings) -> None:
-    """Finds the datasets that are published to one folder, or into each other's."""
+    """Finds the datasets that lack a target, or are published to one folder or each other's."""
+    for dataset in datasets:
+        if dataset.settings.hold_rows and not dataset.settings.publish_to:
+            text = f"{dataset.name} has `hold_rows`, so each run needs `publish_to` or --publish-to"
+            findings.warn(text, dataset.place("hold_rows"))
     targets = [
         (dataset, _folder(dataset.settings.publish_to, root))
         for dataset in datasets

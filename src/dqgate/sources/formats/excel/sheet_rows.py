@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.excel.sheet_xml import Cell, SheetScan, cell_name
@@ -21,8 +21,36 @@ from dqgate.sources.model import Part, Reader
 from dqgate.wording import counted, some
 
 
+class SheetTable(NamedTuple):
+    """Where the table lies in a sheet. Rows and columns go by their position in the sheet."""
+
+    texts: list[list[str]]  # of all cells
+    names: list[str]  # of all columns
+    columns: list[int]
+    rows: list[int]
+
+
 def load_sheet(cells: list[list[Any]], scan: SheetScan, reader: Reader) -> Part | None:
     """Returns the sheet's table as a part, or None where the sheet is blank."""
+    table = sheet_table(cells, scan, reader)
+    if table is None:
+        return None
+    records = ({at: table.texts[row][at] for at in table.columns} for row in table.rows)
+    part = load_records(records, reader, table.columns)
+    part.fields = [replace(f, name=table.names[int(f.name)], stored="untyped") for f in part.fields]
+    part.localised = True
+    part.decimal = decimal_mark(cells)
+    return part
+
+
+def decimal_mark(cells: list[list[Any]]) -> str | None:
+    """Returns the mark in which `cell_text` writes number cells, if any of them has decimals."""
+    has_decimals = any(type(c) is float and not c.is_integer() for row in cells for c in row)
+    return "." if has_decimals else None
+
+
+def sheet_table(cells: list[list[Any]], scan: SheetScan, reader: Reader) -> SheetTable | None:
+    """Finds the sheet's table. Returns None where the sheet is blank."""
     rows = as_text(cells, reader)
     _restore_cells(rows, scan, reader)
     header = sheet_header(rows, reader)
@@ -36,13 +64,7 @@ def load_sheet(cells: list[list[Any]], scan: SheetScan, reader: Reader) -> Part 
     names = column_names(rows[header.position])
     _report_uncomputed(scan, header.position, names, reader)
     used = [i for i in range(len(names)) if any(row[i] for row in rows[header.position :])]
-    table = _data_rows(rows, header.position, len(used), scan, reader)
-    part = load_records(({i: row[i] for i in used} for row in table), reader, used)
-    part.fields = [replace(f, name=names[int(f.name)], stored="untyped") for f in part.fields]
-    part.localised = True
-    if any(type(cell) is float and not cell.is_integer() for row in cells for cell in row):
-        part.decimal = "."  # `cell_text` writes number cells so, whatever the text cells do.
-    return part
+    return SheetTable(rows, names, used, _data_rows(rows, header.position, len(used), scan, reader))
 
 
 def as_text(rows: list[list[Any]], reader: Reader) -> list[list[str]]:
@@ -70,7 +92,7 @@ def _restore_cells(rows: list[list[str]], scan: SheetScan, reader: Reader) -> No
 
 def _data_rows(
     rows: list[list[str]], header: int, width: int, scan: SheetScan, reader: Reader
-) -> list[list[str]]:
+) -> list[int]:
     """Returns the rows below the header that are not blank. A row of error cells is not blank."""
     not_blank = {row for row, _ in (*scan.errors, *scan.uncomputed)}
     kept = [at for at in range(header + 1, len(rows)) if at in not_blank or filled(rows[at])]
@@ -80,7 +102,7 @@ def _data_rows(
         kept = list(range(header + 1, kept[-1] + 1))
     if blank := len(rows) - header - 1 - len(kept):
         reader.note(f"{counted(blank, 'blank row')} left out")
-    return [rows[at] for at in kept]
+    return kept
 
 
 def _report_uncomputed(scan: SheetScan, header: int, names: list[str], reader: Reader) -> None:

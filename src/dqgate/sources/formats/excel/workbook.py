@@ -33,6 +33,13 @@ def _errors_as_unreadable() -> Iterator[None]:
 
 def read_workbook(file: Location, plain: Path, reader: FileReader) -> None:
     """Adds one sheet of the workbook to the reader's source. `plain` is the unpacked file."""
+    if part := load_sheet(*open_sheet(plain, reader), reader):
+        part.files.append(file)
+        reader.source.parts.append(part)
+
+
+def open_sheet(plain: Path, reader: FileReader) -> tuple[list[list[Any]], SheetScan]:
+    """Returns the cells of the sheet that holds the table, and what its XML says of them."""
     from python_calamine import CalamineWorkbook
 
     from dqgate.sources.formats.excel.size import Package
@@ -56,6 +63,4 @@ def read_workbook(file: Location, plain: Path, reader: FileReader) -> None:
         scan = package.scan(sheet) if package else SheetScan(SharedText(), False)
     if others := [other for other in workbook.sheet_names if other != sheet]:
         reader.note(f"read the sheet {reader.listed([sheet])}, and not {reader.listed(others)}")
-    if part := load_sheet(cells, scan, reader):
-        part.files.append(file)
-        reader.source.parts.append(part)
+    return cells, scan

@@ -30,8 +30,7 @@ def read_json(file: Location, text: TextFile, reader: FileReader, by_line: bool 
         with text.stream() as stream:
             documents = read_documents(stream)
             start = list(islice(documents, 2))
-            is_one_document = by_line and len(start) == 1
-            if len(start) > 1 or (is_one_document and _is_one_line_record(start[0], text, reader)):
+            if is_json_lines(start, text, reader, by_line):
                 part = _load_lines(chain(start, documents), text, reader)
             else:
                 part = _load_document(start[0] if start else [], text, reader)
@@ -40,6 +39,18 @@ def read_json(file: Location, text: TextFile, reader: FileReader, by_line: bool 
     part.decimal = "."
     part.files.append(file)
     reader.source.parts.append(part)
+
+
+def is_json(form: str | None, text: TextFile) -> bool:
+    """Returns whether text is JSON or JSON Lines, given what its name or `read.format` says."""
+    return form in ("json", "jsonl") or (form is None and text.looks_like_json())
+
+
+def is_json_lines(start: list[Any], text: TextFile, reader: Reader, by_line: bool) -> bool:
+    """Returns whether each line of a file is a row. `start` are its first two documents."""
+    if len(start) > 1:
+        return True
+    return by_line and bool(start) and _is_one_line_record(start[0], text, reader)
 
 
 def _is_one_line_record(document: Any, text: TextFile, reader: Reader) -> bool:

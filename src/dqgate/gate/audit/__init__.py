@@ -1,0 +1,1 @@
+"""`dqgate audit`: every run, decision and waiver of some dates, with the state of its evidence."""

@@ -1,0 +1,195 @@
+"""Finds the waivers of a run's date, and which of its CRITICAL failures they cover."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from dqgate import expr
+from dqgate.calendars import DAY, UnknownDays
+from dqgate.checks.base import Skip
+from dqgate.engines.base import QueryError
+from dqgate.errors import UsageError
+from dqgate.evaluation.bound_checks import BoundCheck
+from dqgate.evaluation.errors import cause_of
+from dqgate.evaluation.evaluate import Evaluation
+from dqgate.evaluation.export import waived_rows
+from dqgate.evaluation.job import Job
+from dqgate.evaluation.parsing import parse_row_filter
+from dqgate.expr import Expr
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.waiver_files import WaiverFiles, has_lapsed
+from dqgate.gate.ledger.waiver import WaiverRecord
+from dqgate.gate.partition import PartitionKey
+from dqgate.gate.refusals import Refusals
+from dqgate.gate.runs.request import RunRequest
+from dqgate.suite.calendar import calendar_of
+from dqgate.suite_sql import SuiteSql
+from dqgate.wording import counted, some
+
+# For so long after a waiver's end, a failure of its check says that it has ended.
+_END_IS_MENTIONED = timedelta(days=14)
+_MOST_CLOSED_DAYS = 31  # in a row
+
+
+@dataclass
+class Waived:
+    """What waivers make of a batch's CRITICAL failures."""
+
+    used: list[WaiverRecord] = field(default_factory=list)
+    # The checks that still fail, each with a condition that is true of the rows that are waived.
+    blocking: dict[str, Expr] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)  # why a waiver did not cover a failure
+
+
+class RunWaivers:
+    """A dataset's waivers as they stand when a run begins."""
+
+    def __init__(self, context: GateContext, request: RunRequest) -> None:
+        self._context = context
+        self._request = request
+        self._day = request.partition.day
+        with context.ledger.reading() as transaction:
+            recorded = transaction.waivers.of(request.partition.dataset)
+        self.has_any = bool(recorded)
+        begun = [waiver for waiver in recorded if waiver.first_date <= self._day.isoformat()]
+        known = WaiverFiles(context.store).with_revocations(begun)
+        self._begun = [waiver for waiver in known if not waiver.revoked_at]
+
+    def choose(self, failed: list[str], refusals: Refusals) -> tuple[list[WaiverRecord], list[str]]:
+        """Returns the waivers that apply to these checks, and why others of them do not."""
+        chosen = []
+        passed_over = {}
+        for waiver in self._begun:
+            has_ended_long_ago = (
+                self._day - date.fromisoformat(waiver.last_date) > _END_IS_MENTIONED
+            )
+            if waiver.check_name not in failed or has_ended_long_ago:
+                continue
+            if why := self._why_not(waiver, refusals):
+                passed_over[waiver.waiver_id] = waiver, why
+            else:
+                chosen.append(waiver)
+        # A waiver that was renewed needs no mention.
+        renewed = {(waiver.check_name, waiver.condition) for waiver in chosen}
+        remarks = [
+            _does_not_apply(waiver, why)
+            for waiver, why in passed_over.values()
+            if (waiver.check_name, waiver.condition) not in renewed
+        ]
+        return chosen, remarks
+
+    def _why_not(self, waiver: WaiverRecord, refusals: Refusals) -> str | None:
+        if not waiver.covers(self._day):
+            return f"it ended on {waiver.last_date}"
+        if has_lapsed(waiver, self._request.job.suite):
+            return "the check has changed since it was granted"
+        settings = self._context.project.review_settings(waiver.dataset, waiver.settings)
+        if settings["approvers"] and waiver.by not in settings["approvers"]:
+            return f"{waiver.by} is no longer among the approvers"
+        if not refusals.allow(waiver):
+            return refusals.of_all_rows or "the bad rows of this data were held and rejected"
+        return None
+
+    def ending(self) -> list[WaiverRecord]:
+        """Returns the waivers of which this is the last run, unless people have been told so."""
+        untold = (waiver for waiver in self._begun if not waiver.is_end_announced)
+        return [waiver for waiver in untold if self._is_last_run(waiver)]
+
+    def _is_last_run(self, waiver: WaiverRecord) -> bool:
+        if not waiver.covers(self._day):
+            # Its last date had no run, so the first run after that has to tell.
+            with self._context.ledger.reading() as transaction:
+                return bool(transaction.waivers.runs_released_by(waiver.waiver_id))
+        partition = self._request.partition
+        if partition.as_of != self._request.identity.layout.as_of_texts(self._day)[-1]:
+            return False
+        days_left = (date.fromisoformat(waiver.last_date) - self._day).days
+        later = (self._day + DAY * days for days in range(1, min(days_left, _MOST_CLOSED_DAYS) + 1))
+        return not any(self._is_expected(partition, day) for day in later)
+
+    def _is_expected(self, partition: PartitionKey, day: date) -> bool:
+        schedule = self._context.project.dataset(partition.dataset).schedule
+        try:
+            if schedule:
+                return schedule.expects(day)
+            return calendar_of(self._request.job.suite.calendar).is_open(day)
+        except (UsageError, UnknownDays):  # The calendar does not know that year.
+            return True
+
+
+def conditions_of(waivers: list[WaiverRecord]) -> tuple[SuiteSql, ...]:
+    return tuple(parse_row_filter(waiver.condition) for waiver in waivers if waiver.condition)
+
+
+def apply_waivers(
+    evaluation: Evaluation, job: Job, failed: list[str], waivers: list[WaiverRecord]
+) -> Waived:
+    """Returns what is left of these CRITICAL failures. The report stays as it is."""
+    checks = {check.name: check for check in evaluation.judgements}
+    waived = Waived()
+    for name in failed:
+        own = [waiver for waiver in waivers if waiver.check_name == name]
+        if whole := next((waiver for waiver in own if waiver.condition is None), None):
+            waived.used.append(whole)
+        elif own:
+            _apply_to_rows(evaluation, job, checks[name], own, waived)
+        else:
+            waived.blocking[name] = expr.FALSE
+    if waived.blocking:
+        waived.remarks += [
+            f"waiver {one.waiver_id} covers {one.check_name}, but not {some(list(waived.blocking))}"
+            for one in waived.used
+            if one.check_name not in waived.blocking
+        ]
+    return waived
+
+
+def _apply_to_rows(
+    evaluation: Evaluation, job: Job, check: BoundCheck, waivers: list[WaiverRecord], waived: Waived
+) -> None:
+    """Adds to `waived` what the waivers with a condition make of one check."""
+    assert evaluation.measurer
+    conditions = []
+    used = []
+    for waiver in waivers:
+        try:
+            parsed = parse_row_filter(str(waiver.condition))
+            condition = waived_rows.bound_condition(check.context, parsed)
+            covered = waived_rows.covered_violations(evaluation.measurer, check, condition)
+        except (QueryError, LookupError, Skip) as error:
+            waived.remarks.append(_does_not_apply(waiver, _cause(error, waiver, job)))
+            continue
+        if waived_rows.total_of(covered):
+            conditions.append(condition)
+            used.append(waiver)
+        else:
+            waived.remarks.append(
+                _does_not_apply(
+                    waiver, "no violation is known to lie only in the rows of its --where"
+                )
+            )
+    if not used:
+        waived.blocking[check.name] = expr.FALSE
+        return
+    any_condition = expr.any_of(conditions)
+    covered = waived_rows.covered_violations(evaluation.measurer, check, any_condition)
+    result = waived_rows.result_without(evaluation, job, check, covered)
+    waived.used += used
+    if result.outcome == "error" or (not result.passed and result.severity == "CRITICAL"):
+        waived.blocking[check.name] = any_condition
+        violations = counted(waived_rows.total_of(covered), "violation")
+        ids = ", ".join(waiver.waiver_id for waiver in used)
+        waived.remarks.append(
+            f"{violations} of {check.name} can be waived ({ids}), but the check fails without "
+            "those too"
+        )
+
+
+def _cause(error: Exception, waiver: WaiverRecord, job: Job) -> str:
+    if waiver.is_condition_secret or job.has_secrets:
+        return "its --where cannot be evaluated"
+    cause = cause_of(error, job) if isinstance(error, QueryError) else error
+    return f"its --where cannot be evaluated: {cause}"
+
+
+def _does_not_apply(waiver: WaiverRecord, why: str) -> str:
+    return f"waiver {waiver.waiver_id} of {waiver.check_name} does not apply: {why}"
