@@ -36,6 +36,17 @@ say "Friday, and the week as it stands on Sunday."
 expect 0 dqgate run prices/2026-02-13.csv "$dataset" --as-of 2026-02-13
 expect 0 dqgate status --now 2026-02-15T12:00Z
 
+# Writes Friday's prices as those of a later day, with a text replaced.
+deliver() { sed "s/2026-02-13/$1/; s/$2/$3/" prices/2026-02-13.csv > "prices/$1.csv"; }
+say "CRUD may stay below zero next week. One waiver covers that symbol, and no other."
+expect 0 dqgate waive eod_prices_us close_positive --where "\"symbol = 'CRUD'\"" --until 2026-02-17 \
+    --by risk-desk --reason "'Storage is full'"
+deliver 2026-02-17 '^\(CRUD,[^,]*\),.*,' '\1,-1.0,-0.5,-2.0,-1.5,'
+expect 0 dqgate run prices/2026-02-17.csv "$dataset" --as-of 2026-02-17
+say "A day later, one close is unreadable. That row is held, and the others are published."
+deliver 2026-02-18 '^\(ACME,.*\),[^,]*,' '\1,8O.5,'
+expect 0 dqgate run prices/2026-02-18.csv "$dataset" --as-of 2026-02-18 --hold-rows 1
+
 cd "$folder/pipeline"
 day=2026-02-10
 # Replaces a text in one of the day's files.

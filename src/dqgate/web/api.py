@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 
 from dqgate.errors import Blocked, RunError, UsageError
 from dqgate.evaluation.parsing import parse_date, time_in
+from dqgate.gate.commands.people import NotAnApprover
 from dqgate.gate.context import GateContext
 from dqgate.gate.layout import partition_to_read
 from dqgate.gate.ledger.records import Record, State
@@ -46,7 +47,7 @@ def list_runs(
     before: Annotated[str | None, Query(description="Only runs older than this gate id.")] = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 100,
 ) -> Response:
-    """Newest first. `state=quarantined` gives what awaits a decision."""
+    """Newest first. `state=quarantined` and `state=held` give what awaits a decision."""
     ledger = context_of(request).ledger
     if dataset is not None:
         dataset = dataset_id(dataset)
@@ -66,7 +67,7 @@ def list_runs(
                 limit=limit + 1,
             )
     following = found[limit - 1].gate_id if len(found) > limit else None
-    return _json({"runs": list(map(_line, found[:limit])), "next": following})
+    return json_response({"runs": list(map(_line, found[:limit])), "next": following})
 
 
 def _periods_named(context: GateContext, dataset: str | None, as_of: str | None) -> dict[str, str]:
@@ -91,7 +92,7 @@ def verify_run(request: Request, gate_id: str) -> Response:
     """200 only if this very run is what consumers may read."""
     gate = gate_of(request)
     run = gate.verify(gate.show(record_of(request, gate_id).gate_id).contract)
-    return _json(masked_run(gate.context, run).to_dict())
+    return json_response(masked_run(gate.context, run).to_dict())
 
 
 @router.get(
@@ -122,8 +123,8 @@ def verify(
         runs = [verify_one(gate, asked)]
         document = masked_run(gate.context, runs[0]).to_dict()
     if not runs[0].report.as_of_time and (notes := stated_time.notes(time_in(as_of))):
-        return _json(document | {"warnings": notes})
-    return _json(document)
+        return json_response(document | {"warnings": notes})
+    return json_response(document)
 
 
 def _all_released(results: Runs) -> list[Run]:
@@ -148,18 +149,18 @@ def list_partitions(
         lines = status(context_of(request), name, last, datetime.now(UTC))
     except UsageError as error:
         raise Refused(404, str(error)) from None
-    return _json(list(map(status_document, lines)))
+    return json_response(list(map(status_document, lines)))
 
 
 @router.post("/runs/{gate_id}/approve", response_model=documents.Run, responses=_DECISION_ERRORS)
 def approve(request: Request, gate_id: str, body: Approval) -> Response:
-    """Releases a quarantined run. Its report stays FAIL."""
+    """Releases a quarantined run, or a delivery with its held rows. Its report stays FAIL."""
     return _decide(request, gate_id, "approved", body.reason, body.new_baseline)
 
 
 @router.post("/runs/{gate_id}/reject", response_model=documents.Run, responses=_DECISION_ERRORS)
 def reject(request: Request, gate_id: str, body: Reason) -> Response:
-    """Closes a quarantined run without releasing it."""
+    """Closes a quarantined run or held rows without releasing them."""
     return _decide(request, gate_id, "rejected", body.reason)
 
 
@@ -174,14 +175,11 @@ def _decide(
 ) -> Response:
     gate = gate_of(request)
     name = request.state.identity.name
-    run = record_of(request, gate_id)
+    record_of(request, gate_id)  # This refuses an unknown run.
     try:
         return _in_full(request, gate.decide(gate_id, state, reason, name, new_baseline))
     except UsageError as error:  # The gate has refused, and this only picks the status.
-        approvers = gate.context.project.review_settings(run.dataset, run.settings)["approvers"]
-        is_approvable = (run.state, state) == ("quarantined", "approved")
-        is_outsider = is_approvable and approvers and name not in approvers
-        raise Refused(403 if is_outsider else 409, str(error)) from None
+        raise Refused(403 if isinstance(error, NotAnApprover) else 409, str(error)) from None
 
 
 def _line(run: Record) -> dict[str, Any]:
@@ -196,13 +194,15 @@ def _line(run: Record) -> dict[str, Any]:
         "failed_checks": [check["name"] for check in run.failed_checks],
         "finished_at": run.finished_at,
         "stale": run.stale,
+        "waiver_ids": run.waiver_ids,
+        "rows_held": run.rows_held or 0,
     }
 
 
 def _in_full(request: Request, run: Run) -> Response:
-    return _json(document_of(masked_run(context_of(request), run)))
+    return json_response(document_of(masked_run(context_of(request), run)))
 
 
-def _json(document: Any) -> Response:
+def json_response(document: Any) -> Response:
     """Returns the document in ASCII, since a file's name in a report need not be valid UTF-8."""
     return Response(json.dumps(document, allow_nan=False), media_type="application/json")

@@ -5,7 +5,7 @@ from fastapi import FastAPI
 from dqgate.gate.service import GateService
 from dqgate.gate.views.bad_rows import BadRowCache
 from dqgate.version import __version__
-from dqgate.web import api, monitoring, pages
+from dqgate.web import api, monitoring, pages, waivers_api
 from dqgate.web.access import Access
 from dqgate.web.guard import Guard
 from dqgate.web.refusals import EXPECTED_ERRORS, refusal
@@ -25,7 +25,7 @@ def create_app(gate: GateService, access: Access) -> FastAPI:
     )
     app.state.gate = gate
     app.state.bad_rows = BadRowCache(gate.context)
-    for router in (api.router, monitoring.router, pages.router):
+    for router in (api.router, waivers_api.router, monitoring.router, pages.router):
         app.include_router(router)
     for kind in EXPECTED_ERRORS:
         app.add_exception_handler(kind, refusal)

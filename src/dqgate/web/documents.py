@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from dqgate.errors import UsageError
 from dqgate.gate.ledger.records import Decision, State, recordable
+from dqgate.gate.views.waivers import Waiver
 from dqgate.reports.model import Report, Status
 
 
@@ -30,6 +31,18 @@ class Approval(Reason):
     new_baseline: bool = Field(default=False, description="Judge later days against this one.")
 
 
+class NewWaiver(Reason):
+    dataset: str
+    check: str = Field(description="Its name in the dataset's suite.")
+    until: str = Field(description="The last as-of date that it covers.")
+    start: str | None = Field(default=None, description="The first; by default the newest run's.")
+    where: str | None = Field(default=None, description="SQL: cover only these rows' violations.")
+
+
+class Waivers(BaseModel):
+    waivers: list[Waiver]
+
+
 class RunLine(BaseModel):
     gate_id: str
     dataset_id: str
@@ -42,6 +55,8 @@ class RunLine(BaseModel):
     failed_checks: list[str]
     finished_at: str
     stale: bool = Field(description="Whether data that it is built on has been replaced.")
+    waiver_ids: list[str] = Field(description="The waivers that released it.")
+    rows_held: int = Field(description="Of a held delivery, and of its remainder.")
 
 
 class Runs(BaseModel):
@@ -88,7 +103,7 @@ _MEANINGS = {
     400: "The call is wrong, or the server does not go by the name in `Host`.",
     401: "No token, or a wrong one.",
     403: "A viewer, or not one of the dataset's approvers.",
-    404: "No such run or dataset.",
+    404: "No such run, waiver or dataset.",
     409: "The gate refuses: the data is blocked, or the run cannot be decided so.",
     413: "The body is too large.",
     422: "A parameter or the body does not fit this document.",

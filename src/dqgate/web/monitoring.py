@@ -22,6 +22,8 @@ _VERDICTS = ("PASS", "WARN", "FAIL")  # best first
 _GAUGES = {
     "status": "1 for the worst verdict on the dataset's newest date or period, and else 0.",
     "quarantined": "Partitions that await a decision.",
+    "held_rows": "Rows that were held back from published data, and await a decision.",
+    "waivers": "Waivers in force.",
     "stale": "Partitions whose data is built on data that has been replaced.",
     "missing_dates": "Dates from the newest run's on with data that was due and never arrived.",
     "missing_partitions": "The dates, periods and parts that never arrived on those dates.",
@@ -91,6 +93,8 @@ def _counts(lines: list[PartitionStatus]) -> Iterator[Sample]:
     for verdict in _VERDICTS:
         yield "status", f',status="{verdict}"', verdict == worst
     yield "quarantined", "", sum(line.state == "quarantined" for line in lines)
+    yield "held_rows", "", sum(line.rows_held for line in lines if line.held_state == "held")
+    yield "waivers", "", sum(one.state == "in force" for line in lines for one in line.waivers)
     yield "stale", "", sum(line.stale for line in lines)
     missing = [line.as_of_date for line in lines if line.state == MISSING]
     yield "missing_dates", "", len(set(missing))

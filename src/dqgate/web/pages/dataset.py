@@ -13,6 +13,7 @@ from dqgate.gate.partition import part_id, time_of
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.schedule import AFTER_THE_END
 from dqgate.gate.views.overview import strip
+from dqgate.gate.views.waivers import waivers_of
 from dqgate.web.lookups import Refused, context_of, reading_if_recorded
 from dqgate.web.pages.rendering import Pager, page
 from dqgate.web.pages.trends import trends
@@ -58,6 +59,7 @@ def dataset(request: Request, name: str, part: str = "") -> Response:
         settings=settings,
         due=_due_in_words(settings),
         strip=days,
+        waivers=waivers_of(context, name, datetime.now(UTC)),
         periods=periods[pager.skip : pager.skip + pager.size],
         period_pager=pager,
         **history,

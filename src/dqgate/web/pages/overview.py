@@ -28,6 +28,8 @@ def overview(request: Request, find: str = "") -> Response:
         waiting = transaction.incidents.count_open() if transaction else 0
         queue = Pager(request, "waiting", _RUNS_ON_A_PAGE, waiting)
         runs = []
+        held = transaction.runs.held()[::-1] if transaction else []
+        holds = Pager(request, "held", _RUNS_ON_A_PAGE, len(held))
         every = set(context.project.datasets)
         if transaction:
             runs = transaction.incidents.waiting_runs(queue.skip, queue.size) if waiting else []
@@ -44,6 +46,8 @@ def overview(request: Request, find: str = "") -> Response:
         "overview.html",
         queue=queue,
         runs=[masked_line(context, run) for run in runs],
+        holds=holds,
+        held=held[holds.skip : holds.skip + holds.size],
         listing=listing,
         strips=strips,
         find=find,

@@ -49,7 +49,7 @@ def _chosen(run: Record, bad: BadRows, check: str) -> str | None:
 
 @router.get("/runs/{gate_id}/rows")
 def rows(request: Request, gate_id: str, check: str = "") -> Response:
-    run = record_of(request, gate_id)
+    run = record_of(request, record_of(request, gate_id).held_gate_id or gate_id)
     bad = _bad_rows(request, run)
     chosen = _chosen(run, bad, check)
     pager = Pager(request, "page", _ROWS_ON_A_PAGE, len(bad.places.get(chosen, ())))

@@ -13,6 +13,7 @@ from dqgate.gate.evidence.files import CONTRACT, Evidence
 from dqgate.gate.layout import Layout
 from dqgate.gate.ledger.records import Record, State, recordable
 from dqgate.gate.runs.history import series_of
+from dqgate.gate.views.recorded import remarks_on
 from dqgate.reports import phrases
 from dqgate.reports.model import Report
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
@@ -79,6 +80,7 @@ def _run_page(
         stands = transaction.partitions.state(record.partition)
         reruns = transaction.listings.reruns(record.partition, _RERUNS_SHOWN)
         decisions = transaction.decisions.on(gate_id)
+        remarks = remarks_on(transaction, record)
         links = record.links[:_UPSTREAM_SHOWN]
         used = transaction.runs.with_ids([link.gate_id for link in links if link.gate_id])
     used_by_partition = {one.partition: one for one in used}
@@ -95,6 +97,7 @@ def _run_page(
         stands=stands,
         reruns=reruns,
         decisions=decisions,
+        remarks=remarks,
         upstream=[(link.partition, used_by_partition.get(link.partition)) for link in links],
         destination=target.path(record.partition.folder) if target else None,
         approvers=context.project.review_settings(record.dataset, record.settings)["approvers"],

@@ -44,7 +44,6 @@ def open_log(table: Location, number: int | None, scratch: Path) -> tuple[Any, P
         number = _newest(table, log)
     try:
         import deltalake
-        import pyarrow  # noqa: F401
     except ImportError:
         raise UsageError(f"{table} is a Delta table; install dqgate[delta] to read it") from None
     if table.in_bucket:

@@ -35,7 +35,7 @@ class TableVersion:
         self._table = table
         self._scratch = scratch
         self._opened, self._folder = open_log(table, number, scratch)
-        import pyarrow as pa  # `open_log` has made sure that it is installed
+        import pyarrow as pa
 
         with map_errors(table, DAMAGED_LOG):
             self.number: int = self._opened.version()
