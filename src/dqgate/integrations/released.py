@@ -10,6 +10,7 @@ from dqgate.gate.partition import PartitionKey
 from dqgate.gate.pipeline.verifying import unless_stale
 from dqgate.gate.runs import stated_time
 from dqgate.gate.service import GateService
+from dqgate.integrations.holding import note_on_held_rows
 
 
 class Wanted(NamedTuple):
@@ -25,6 +26,7 @@ def released_contracts(
     """Returns each partition's contract with its `data_uri`, oldest first. Raises `Blocked`.
 
     Stale data is blocked with `strict`, and is otherwise a warning in the orchestrator's `log`.
+    Waivers and held rows are warnings too.
     """
     context = gate.context
     partitions: set[PartitionKey] = set()
@@ -39,6 +41,10 @@ def released_contracts(
         run = unless_stale(gate.verify_partition(partition), strict)
         if run.stale:
             log.warning(f"{partition}: run {run.gate_id} is stale: {run.stale_reason}")
+        if run.waiver_ids:
+            log.warning(f"{partition}: run {run.gate_id} is waived by {', '.join(run.waiver_ids)}")
+        if note := note_on_held_rows(run):
+            log.warning(note)
         uri = Evidence(context.store, context.ledger.run(run.gate_id)).data_uri()
         contracts.append(run.to_dict() | {"data_uri": uri})
     return contracts

@@ -3,6 +3,8 @@
 import itertools
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from airflow.models.asset import AssetEvent
 from airflow.models.dagrun import DagRun
@@ -26,6 +28,10 @@ def example(file, dag_id):
     from airflow.dag_processing.dagbag import DagBag
 
     return DagBag(ROOT / "examples/airflow" / file).dags[dag_id]
+
+
+def text_at(uri):
+    return Path(url2pathname(urlsplit(uri).path)).read_text()
 
 
 class Finished:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from dag_runs import ROOT, Finished, example, triggered_run
+from dag_runs import ROOT, Finished, example, text_at, triggered_run
 
 import dqgate
 from dqgate.cli import run as command
@@ -123,6 +123,9 @@ def test_the_manual(capfd):
         run = Finished(names["prices"], logical_date=datetime(2026, 2, day, tzinfo=UTC))
         assert run.states["features"] == state
     assert Finished(names["taskflow"]).xcom("count") == 1
+    held = Finished(names["holding"], logical_date=datetime(2026, 2, 12, tzinfo=UTC))
+    symbols = [line[:4] for line in text_at(held.xcom("features")).split()[1:]]
+    assert (len(symbols), "CRUD" in symbols) == (9, False)
     hour = Path("incoming/events/2026-02-10/09")
     hour.mkdir(parents=True)
     for part in ("us", "eu"):

@@ -39,14 +39,15 @@ class _QualityGateDecoratedOperator(DecoratedOperator, QualityGateOperator):
             raise AirflowFailException(
                 "a gate cannot skip itself, since consumers with none_failed would run unchecked"
             ) from None
-        self._gate(data, context)
+        self._gate(data, context, returns_data=data is not None)
         return data
 
 
 def quality_gate(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> Any:
     """Makes a task that gates what its function returns, and hands it on only if it may flow.
 
-    If the function returns None, the gate checks the dataset's `data` in `dqgate.yaml`.
+    If the function returns None, the gate checks the dataset's `data` in `dqgate.yaml`. Only then
+    may the gate have `hold_rows`, since the returned data would still have the held rows.
     It takes the arguments of `QualityGateOperator`. The contract is under the XCom key `contract`.
     """
     kwargs["multiple_outputs"] = False  # A dict of columns is one batch.

@@ -30,7 +30,14 @@ def extra_of_run(run: "Run") -> dict[str, Any]:
     """Returns the `extra` of the event for one run."""
     contract = run.to_dict()
     extra = {name: contract[name] for name in _OF_THE_CONTRACT}
-    optional = {"as_of_time": run.report.as_of_time, "part": run.report.part, "stale": run.stale}
+    optional = {
+        "as_of_time": run.report.as_of_time,
+        "part": run.report.part,
+        "stale": run.stale,
+        "waiver_ids": run.waiver_ids,
+        "rows_held": run.rows_held,
+        "held_gate_id": run.held_gate_id,
+    }
     return extra | {name: value for name, value in optional.items() if value}
 
 

@@ -15,7 +15,13 @@ from dqgate.errors import Blocked, UsageError
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.integrations.airflow.defaults import KnowsDefaults
 from dqgate.integrations.airflow.events import extra_of_parts, extra_of_run
-from dqgate.integrations.airflow.running import CONTRACT_KEY, PathLike, query_text, working_in
+from dqgate.integrations.airflow.running import (
+    CONTRACT_KEY,
+    DATA_URI_KEY,
+    PathLike,
+    query_text,
+    working_in,
+)
 
 if TYPE_CHECKING:
     from dqgate.gate.pipeline.results import Runs
@@ -29,7 +35,7 @@ _ARGUMENTS = (
     *("data", "conn_id", "database", "hook_params"),
     *("suite", "column_mapping", "checks", "partition_clause", "accept_none"),
     *("dataset", "as_of", "part", "contract", "project", "store", "ledger"),
-    *("publish_to", "dataset_version", "report"),
+    *("publish_to", "hold_rows", "dataset_version", "report"),
     *(field.name for field in fields(RunOptions)),
 )
 
@@ -50,6 +56,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
 
     The contract is the return value, and is also under the XCom key `contract`, blocked or not.
     Where the gate takes all of a dataset's `parts`, their contracts are under `runs` in its place.
+    The XCom key `data_uri` names the data that was published, which lacks any held rows.
     """
 
     is_quality_gate = True
@@ -58,7 +65,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
     template_fields: Sequence[str] = (
         *("data", "conn_id", "database", "hook_params", "table", "query", "where", "suite"),
         *("dataset", "as_of", "part", "project", "store", "publish_to", "dataset_version"),
-        *("contract", "ref", "baseline", "column", "constant", "var", "now", "report"),
+        *("contract", "ref", "baseline", "column", "constant", "var", "now", "report", "hold_rows"),
     )
     template_fields_renderers = {"query": "sql", "where": "sql"}  # noqa: RUF012
 
@@ -85,6 +92,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         store: PathLike | None = None,
         ledger: str | None = None,
         publish_to: PathLike | None = None,
+        hold_rows: int | str | None = None,
         dataset_version: str | None = None,
         contract: Any = None,
         ref: Mapping[str, Any] | None = None,
@@ -120,6 +128,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         self.store = store
         self.ledger = ledger
         self.publish_to = publish_to
+        self.hold_rows = hold_rows
         self.dataset_version = dataset_version
         self.contract = contract
         self.ref = ref
@@ -155,13 +164,17 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
     def execute(self, context: Any) -> Any:
         return self._gate(self.data, context)
 
-    def _gate(self, data: Any, context: Any) -> dict[str, Any]:
-        """Runs the gate on the data, and returns the contract. Fails the task if it is blocked."""
+    def _gate(self, data: Any, context: Any, returns_data: bool = False) -> dict[str, Any]:
+        """Runs the gate on the data, and returns the contract. Fails the task if it is blocked.
+
+        `returns_data` says that the task's output will be this data.
+        """
         from dqgate.gate.layout import present_layout
         from dqgate.gate.pipeline.running import run_selected
         from dqgate.gate.pipeline.selection import Selection
         from dqgate.gate.service import GateService
         from dqgate.integrations.airflow.collisions import refuse_rival_in_dag
+        from dqgate.integrations.airflow.holding import published_uris, refuse_to_pass_held_rows
         from dqgate.integrations.airflow.partition import partition_of
 
         if self.inherited:
@@ -175,9 +188,11 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
                 dataset_version=self.dataset_version,
                 contract=self.contract,
                 publish_to=self.publish_to,
+                hold_rows=self.hold_rows,
                 report=self.report,
             )
             dataset = str(arguments.dataset)
+            refuse_to_pass_held_rows(self, gate.context, dataset, returns_data)
             day = present_layout(gate.context, dataset).day_of(str(arguments.as_of))
             suite = self._suite(day, context)
             arguments = self._naming_the_dag(gate, arguments)
@@ -187,6 +202,8 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
             contract = made.to_dict()
             context["ti"].xcom_push(key=CONTRACT_KEY, value=contract)
             extra = self._released(made)
+            if uris := published_uris(gate.context, made):
+                context["ti"].xcom_push(key=DATA_URI_KEY, value=uris)
         for asset in (outlet for outlet in self.outlets if isinstance(outlet, Asset)):
             context["outlet_events"][asset].extra.update(extra)
         return contract
@@ -194,10 +211,14 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
     def _released(self, made: "Run | Runs") -> dict[str, Any]:
         """Logs each verdict, and returns the `extra` for asset events. Raises unless all flows."""
         from dqgate.gate.pipeline.results import Runs
+        from dqgate.integrations.holding import note_on_held_rows
 
         log = {"PASS": self.log.info, "WARN": self.log.warning, "FAIL": self.log.error}
         for run in made.runs if isinstance(made, Runs) else [made]:
-            log[run.report.status]("%s", run.text(width=10_000))
+            is_waived = run.may_flow and run.waiver_ids
+            log["WARN" if is_waived else run.report.status]("%s", run.text(width=10_000))
+            if note := note_on_held_rows(run):
+                self.log.warning("%s", note)
         if isinstance(made, Runs):
             made.raise_if_blocked()
             return extra_of_parts(made.runs)

@@ -19,6 +19,7 @@ except ImportError:  # before Airflow 3.2
 
 __all__ = [
     "CONTRACT_KEY",
+    "DATA_URI_KEY",
     "AirflowFailException",
     "AirflowSkipException",
     "PathLike",
@@ -29,6 +30,7 @@ __all__ = [
 ]
 
 CONTRACT_KEY = "contract"
+DATA_URI_KEY = "data_uri"
 _STATEMENT = re.compile(r"(?i)\b(select|from)\s")
 
 

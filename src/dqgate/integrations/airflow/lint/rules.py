@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dqgate.integrations.airflow.lint.finding import Finding
 from dqgate.integrations.airflow.lint.graph import Graph
+from dqgate.integrations.airflow.lint.held_rows import held_row_findings
 from dqgate.integrations.airflow.lint.partitions import partition_findings
 from dqgate.integrations.airflow.lint.task import Task, shared
 from dqgate.integrations.airflow.lint.trigger_rules import FAILED, RAN
@@ -18,7 +19,11 @@ def findings_in(graph: Graph, file: str, others: list[Graph]) -> list[Finding]:
     for gate in graph.gates:
         for finding in _GateReview(graph, gate, file).findings(others):
             found.setdefault((finding.gate, finding.task), finding)
-    findings = [*found.values(), *partition_findings(graph, file, others)]
+    findings = [
+        *found.values(),
+        *held_row_findings(graph, file, others),
+        *partition_findings(graph, file, others),
+    ]
     return sorted(findings, key=lambda finding: finding.severity)
 
 

@@ -67,6 +67,10 @@ class Task:
             or only_removes(source_of(operator))
             or getattr(operator, "dqgate_not_consumer", False)
         )
+        # Such a gate's output is the data itself, where that of any other is a contract.
+        self.returns_data = {"QualityGateOperator", "DecoratedOperator"} <= self.kinds and (
+            _returns_something(operator)
+        )
         self.usage = usage_of(operator)
         self.paths: set[Datum] = set()
         self.checked = self._checked() if self.is_gate else set()
@@ -98,12 +102,11 @@ class Task:
     def _source(self) -> tuple[Any, Any, Any]:
         """Returns the `data`, `table` and `query` of one of dqgate's gates, or its dataset's."""
         data, table, query = (argument(self.operator, name) for name in _SOURCE)
-        is_returned = "DecoratedOperator" in self.kinds and _returns_something(self.operator)
         has_own_table = any(
             argument(self.operator, name) and not is_inherited(self.operator, name)
             for name in ("table", "query")
         )
-        if data is not None or is_returned or has_own_table:
+        if data is not None or self.returns_data or has_own_table:
             return data, table, query
         settings = self.settings
         if settings.table or settings.query:
