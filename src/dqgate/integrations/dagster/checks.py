@@ -22,6 +22,7 @@ from dqgate.gate.service import GateService
 from dqgate.gate.settings.options import with_dataset_data
 from dqgate.gate.settings.project import Project
 from dqgate.gate.views.recorded import Run
+from dqgate.integrations.dagster.holding import may_store_value, refuse_to_pass_held_rows
 from dqgate.integrations.dagster.partitions import AsOf, Partitioning
 from dqgate.integrations.dagster.results import (
     RELEASED,
@@ -30,6 +31,7 @@ from dqgate.integrations.dagster.results import (
     released_result,
 )
 from dqgate.integrations.dagster.running import working_in
+from dqgate.integrations.holding import may_hold_rows, note_on_held_rows
 from dqgate.integrations.keywords import require_known
 from dqgate.integrations.project_folder import PathLike, inside
 from dqgate.integrations.released import Wanted
@@ -38,7 +40,8 @@ from dqgate.suite.model import Suite, SuiteLike
 
 _OWN_KEYWORDS = ("project", "store", "ledger", "op_options")
 _RELEASED_DESCRIPTION = (
-    "The gate has released this data, or a person has approved it. It also covers the guards."
+    "The gate has released this data, or a person or a waiver has approved it. "
+    "It also covers the guards."
 )
 
 
@@ -60,6 +63,7 @@ def quality_checks(
 
     They check `data`, or the dataset's `data` in `dqgate.yaml`, or else the asset's value.
     `op_options` go to Dagster's `multi_asset_check`. Other keywords are those of `Gate.run`.
+    `hold_rows` is refused for an asset with a value, which would still have the held rows.
     """
     require_known("quality_checks", keywords, _OWN_KEYWORDS)
     if keywords.keys() & {"tag", "all"}:
@@ -81,6 +85,8 @@ def quality_checks(
     }
     released = AssetCheckSpec(RELEASED, description=_RELEASED_DESCRIPTION, **common)
     step = _GateStep(
+        key=spec.key,
+        has_value=takes_value or may_store_value(asset, spec.key),
         partitioning=Partitioning(spec.partitions_def, dataset, as_of, part),
         specs=specs,
         suite=suite,
@@ -122,6 +128,8 @@ def _spec_of(asset: Any) -> Any:
 class _GateStep:
     """The step that runs the gate for an asset."""
 
+    key: Any  # the asset's
+    has_value: bool  # whether an I/O manager may keep the asset's data
     partitioning: Partitioning
     specs: dict[str, Any]  # the asset checks, by their names in the suite
     suite: SuiteLike | None
@@ -133,13 +141,19 @@ class _GateStep:
     def results(self, context: Any, data: Any, is_value: bool = False) -> Iterator[Any]:
         """Yields the checks' results. A partition without a verdict fails the step instead."""
         with working_in(self.project):
-            found = self._run(context, data, is_value)
+            gate = GateService(self.store, self.ledger)
+            found = self._run(gate, context, data, is_value)
             for run in found.runs:
                 log = context.log.info if run.report.status == "PASS" else context.log.warning
                 log(run.text())
+                if note := note_on_held_rows(run):
+                    context.log.warning(note)
             if len(found.runs) < len(found.results):
                 found.raise_if_blocked()
-        yield from check_results(self.specs, found.runs)
+            held = {
+                run.gate_id: gate.show(run.held_gate_id) for run in found.runs if run.held_gate_id
+            }
+        yield from check_results(self.specs, found.runs, held)
         released = released_result(found.runs)
         if found.may_flow:
             yield released
@@ -149,8 +163,10 @@ class _GateStep:
         yield released.to_asset_check_evaluation(context.get_step_execution_context())
         raise Failure(released.description, allow_retries=False)
 
-    def _run(self, context: Any, data: Any, is_value: bool) -> Runs:
-        gate = GateService(self.store, self.ledger)
+    def _run(self, gate: GateService, context: Any, data: Any, is_value: bool) -> Runs:
+        dataset = self.partitioning.dataset
+        if may_hold_rows(gate.context, dataset, self.keywords.get("hold_rows")):
+            refuse_to_pass_held_rows(context, self.key, dataset, self.has_value)
         wanted = self.partitioning.to_check(context, gate.context)
         if is_value and data is None:
             raise UsageError(
@@ -161,9 +177,9 @@ class _GateStep:
             raise UsageError("an asset's value is checked for one partition, so run each alone")
         options, others = RunOptions.split(self.keywords)
         if len(wanted) > 1:
-            _require_own_data(gate.context, self.partitioning.dataset, wanted, data, options)
+            _require_own_data(gate.context, dataset, wanted, data, options)
         others["run_id"] = others.get("run_id") or context.run.run_id
-        selection = Selection.of(self.partitioning.dataset)
+        selection = Selection.of(dataset)
         results: list[RunResult] = []
         for as_of, part in wanted:
             arguments = RunArguments(as_of=as_of, part=part, **others)
