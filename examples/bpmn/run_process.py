@@ -65,6 +65,10 @@ def main() -> int:
         return getattr(error, "exit_code", 3)
     done = workflow.get_tasks(state=TaskState.COMPLETED, skip_subprocesses=True)
     print(" > ".join(task.task_spec.bpmn_name for task in done if task.task_spec.bpmn_name))
+    if workflow.data.get("waived"):
+        print(f"Waived by {', '.join(workflow.data['waiver_ids'])}")
+    if workflow.data.get("held_gate_id"):
+        print(f"Rows held in run {workflow.data['held_gate_id']}: {workflow.data['rows_held']}")
     if workflow.data.get("refusal"):
         print(workflow.data["refusal"], file=sys.stderr)
     return 0 if "features" in workflow.data else 1

@@ -30,9 +30,10 @@ def check_purpose(variables: dict) -> dict:
 
 
 def run_gate(variables: dict) -> dict:
-    """Returns what `dqgate run --json` prints, `dqPassed` and `may_flow` included."""
+    """Returns what `dqgate run --json` prints, `dqPassed` and `may_flow` included, and `waived`."""
     contract = {name: variables[name] for name in ("dataset_id", "as_of_date", "run_id")}
-    return dqgate.Gate().run(variables["staged"], contract=contract).to_dict()
+    run = dqgate.Gate().run(variables["staged"], contract=contract)
+    return run.to_dict() | {"waived": bool(run.waiver_ids)}
 
 
 def quarantine(variables: dict) -> dict:
@@ -67,7 +68,10 @@ def record_decision(variables: dict) -> dict:
 
 
 def build_features(variables: dict) -> dict:
-    """`require` holds even if someone draws a way round the gate."""
+    """Reads the released data, which lacks any held rows, and never the staged file.
+
+    `require` raises even if someone draws a way round the gate.
+    """
     uri = dqgate.Gate().require(variables["dataset_id"], variables["as_of_date"])
     output = str(new_file(f"features/{variables['as_of_date']}.csv"))
     with duckdb.connect() as database:

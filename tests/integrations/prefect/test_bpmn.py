@@ -51,6 +51,23 @@ def test_pass_and_warn_build_features(process):
         assert Path(f"features/{as_of}.csv").exists()
 
 
+def test_a_waived_day_builds_features_without_an_incident(process):
+    days = {"start": "2026-02-12", "until": "2026-02-12"}
+    under_review(process)
+    dqgate.Gate().waive("eod_prices_us", "close_positive", **days, reason="real", by="risk-desk")
+    workflow = advanced(process, "2026-02-12")
+    assert (steps(workflow), workflow.data["waived"]) == (JUDGED + BUILT, True)
+    assert "CRUD" in Path("features/2026-02-12.csv").read_text()
+
+
+def test_a_held_row_gets_no_features(process):
+    write("dqgate.yaml", Path("dqgate.yaml").read_text() + "    hold_rows: 1\n")
+    workflow = advanced(process, "2026-02-12")
+    assert (steps(workflow), workflow.data["rows_held"]) == (JUDGED + BUILT, 1)
+    symbols = [row[:4] for row in Path("features/2026-02-12.csv").read_text().split()[1:]]
+    assert (len(symbols), "CRUD" in symbols) == (9, False)
+
+
 def test_another_purpose_is_refused(process):
     assert steps(advanced(process, "2026-02-10", "resale")) == [*LOADED, "Refused"]
 
