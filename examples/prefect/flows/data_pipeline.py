@@ -48,7 +48,7 @@ def validate(dataset: str, as_of: date) -> dict:
 
 @task(task_run_name="features {dataset}")
 def features(dataset: str, run: dqgate.Run) -> Path:
-    """Reads the bytes that the gate released, never the staged file."""
+    """Reads the bytes that the gate released, never the staged file, which has any held rows."""
     as_of = run.contract["as_of_date"]
     released = url2pathname(urlsplit(dqgate.Gate().require(dataset, as_of)).path)
     output = Path(f"features/{as_of}/{dataset}.csv")

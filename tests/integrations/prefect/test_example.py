@@ -20,8 +20,11 @@ FEATURES = {
 }
 
 
-def test_the_first_flow():
-    exec(BLOCKS["python"], {"__name__": "example"})
+def test_the_flows_of_the_page():
+    names = {"__name__": "example"}
+    for language, text in BLOCK.findall((ROOT / "docs/prefect.md").read_text()):
+        if language == "python":
+            exec(text, names)
 
 
 def test_the_pipeline_healthy_and_failing():

@@ -8,8 +8,9 @@ from prefect.events import emit_event
 from prefect.logging import get_run_logger
 
 from dqgate.gate.gate import Run
+from dqgate.integrations.holding import note_on_held_rows
 from dqgate.reports import markdown
-from dqgate.wording import printable
+from dqgate.wording import counted, printable
 
 
 def announce(run: Run) -> None:
@@ -27,7 +28,8 @@ def warn(what: str, error: Exception) -> None:
 
 def describe(run: Run, *remarks: str) -> str:
     """Returns a run as Markdown. Its state is in a code block, where a reason stays plain text."""
-    lines = [*remarks, f"run {run.gate_id} is {run.state}", *map(str, run.decisions)]
+    lines = [*remarks, f"run {run.gate_id} is {run.standing}", *map(str, run.decisions)]
+    lines += filter(None, [*run.remarks, note_on_held_rows(run)])
     lines += [f"{what}: {command}" for what, command in run.commands.items()]
     standing = "".join(f"    {printable(line)}\n" for line in lines)
     return f"{standing}\n{markdown.render(run.report)}"
@@ -44,11 +46,11 @@ def _artifact_key(dataset: str, part: str | None) -> str:
 
 def _attach_artifact(run: Run) -> None:
     report = run.report
+    held = f", {counted(run.rows_held, 'row')} held" if run.held_gate_id else ""
     create_markdown_artifact(
         describe(run),
         key=_artifact_key(str(report.dataset_id), report.part),
-        description=f"{report.status} on {report.when}, {run.state}"
-        + (", stale" if run.stale else ""),
+        description=f"{report.status} on {report.when}, {run.standing}{held}",
     )
 
 
@@ -67,3 +69,5 @@ def _emit_event(run: Run) -> None:
         payload=run.to_dict() | {"failed_checks": [check.name for check in report.failures]},
     )
     get_run_logger().info("%s", run)
+    if note := note_on_held_rows(run):
+        get_run_logger().warning("%s", note)

@@ -59,7 +59,8 @@ def quality_gate(
 
     It returns what `Gate.run` does, and takes its keywords. `data` and `suite` default to the
     dataset's in `dqgate.yaml`, and `as_of` to the flow run's scheduled start. With `review`, a FAIL
-    pauses the flow for that long (in seconds, if a number) to await a decision.
+    pauses the flow for that long (in seconds, if a number) to await a decision. Where rows are
+    held, the `Run` is that of the other rows, which consumers get from `Gate.require`.
     """
     require_known("quality_gate", keywords, ["review", "store", "ledger"])
     if data is None:
@@ -102,8 +103,15 @@ def _reviewed_in_turn(gate: GateService, made: Runs, seconds: float, data: Any) 
                 break
     # A run that was released before the wait may have been revoked during it.
     return Runs(
-        [one if one.run is None else RunResult.of_run(gate.show(one.run.gate_id)) for one in made]
+        [one if one.run is None else RunResult.of_run(_as_decided(gate, one.run)) for one in made]
     )
+
+
+def _as_decided(gate: GateService, run: Run) -> Run:
+    """Returns the run as it stands now, or its whole delivery if a person has approved that."""
+    if run.held_gate_id and (delivery := gate.show(run.held_gate_id)).may_flow:
+        return delivery
+    return gate.show(run.gate_id)
 
 
 def _warn_of_shared_partition(gate: GateService, run: Run) -> None:
@@ -111,10 +119,12 @@ def _warn_of_shared_partition(gate: GateService, run: Run) -> None:
     # The run is on record by now, and a retry of the task would repeat it.
     with suppress(RunError):
         ledger = gate.context.ledger
-        own = ledger.run(run.gate_id)
+        own = ledger.run(run.held_gate_id or run.gate_id)
         with ledger.reading() as transaction:
             siblings = transaction.runs.of_partition(own.partition, run_id=own.run_id)
-        if any(other.content_hash != own.content_hash for other in siblings):
+        # A remainder differs from its delivery, and is no batch of its own.
+        deliveries = (other for other in siblings if not other.held_gate_id)
+        if any(other.content_hash != own.content_hash for other in deliveries):
             get_run_logger().warning(
                 "This flow run has gated different data as %s, where only the last verdict "
                 "counts. Unless one replaces the other, give each batch its own part",
