@@ -1,6 +1,6 @@
 """Judges a failed check again, without the violations in the rows that a waiver covers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from dqgate import expr
@@ -67,6 +67,20 @@ def covered_violations(measurer: Measurer, check: BoundCheck, condition: Expr) -
 
 def total_of(covered: Covered) -> int:
     return sum(sum(by_group.values()) for by_group in covered.values())
+
+
+def is_needed(
+    measurer: Measurer, check: BoundCheck, conditions: Mapping[str, Expr], name: str
+) -> bool:
+    """Returns whether fewer violations are covered without one that covers none by itself.
+
+    The rows of one violation, such as a repeated key, may be spread over several conditions.
+    """
+    others = [condition for own, condition in conditions.items() if own != name]
+    if not others:
+        return False
+    with_it = covered_violations(measurer, check, expr.any_of(list(conditions.values())))
+    return total_of(with_it) > total_of(covered_violations(measurer, check, expr.any_of(others)))
 
 
 def result_without(

@@ -148,8 +148,8 @@ def _apply_to_rows(
 ) -> None:
     """Adds to `waived` what the waivers with a condition make of one check."""
     assert evaluation.measurer
-    conditions = []
-    used = []
+    conditions = {}  # by waiver id
+    idle = []  # the waivers that cover nothing by themselves
     for waiver in waivers:
         try:
             parsed = parse_row_filter(str(waiver.condition))
@@ -158,19 +158,22 @@ def _apply_to_rows(
         except (QueryError, LookupError, Skip) as error:
             waived.remarks.append(_does_not_apply(waiver, _cause(error, waiver, job)))
             continue
-        if waived_rows.total_of(covered):
-            conditions.append(condition)
-            used.append(waiver)
-        else:
+        conditions[waiver.waiver_id] = condition
+        if not waived_rows.total_of(covered):
+            idle.append(waiver)
+    for waiver in idle:
+        if not waived_rows.is_needed(evaluation.measurer, check, conditions, waiver.waiver_id):
+            del conditions[waiver.waiver_id]
             waived.remarks.append(
                 _does_not_apply(
                     waiver, "no violation is known to lie only in the rows of its --where"
                 )
             )
+    used = [waiver for waiver in waivers if waiver.waiver_id in conditions]
     if not used:
         waived.blocking[check.name] = expr.FALSE
         return
-    any_condition = expr.any_of(conditions)
+    any_condition = expr.any_of(list(conditions.values()))
     covered = waived_rows.covered_violations(evaluation.measurer, check, any_condition)
     result = waived_rows.result_without(evaluation, job, check, covered)
     waived.used += used
