@@ -66,6 +66,7 @@ bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/pipeline.py
 	$(BIN)/python benchmarks/pipeline_status.py
+	$(BIN)/python benchmarks/holding.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/web.py
 	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/suggest_speed.py --work $(BENCH_DIR)

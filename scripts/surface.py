@@ -14,7 +14,8 @@ from dqgate.cli.app import build
 MODULES = ["dqgate", "dqgate.checks", "dqgate.quality_metrics", "dqgate.testing"]
 METHODS = {
     "Gate": "run verify require approve reject revoke status show backfill prune notify "
-    "setup_catalog sync_catalog",
+    "setup_catalog sync_catalog waive waivers audit",
+    "Waiver": "to_dict",
     "Run": "raise_if_blocked to_dict",
     "Runs": "raise_if_blocked to_dict",
     "Report": "raise_if_failed to_dict to_json from_dict",

@@ -38,7 +38,9 @@ class Api:
         Api.document = Api.document or self.client.get("/api/openapi.json").json()
 
     def call(self, method, path, gate_id="", **request):
-        reply = self.client.request(method, path.format(gate_id=gate_id), **request)
+        reply = self.client.request(
+            method, path.format(gate_id=gate_id, waiver_id=gate_id), **request
+        )
         declared = self.document["paths"][path][method]["responses"]
         assert str(reply.status_code) in declared, reply.text
         kind = reply.headers["Content-Type"].partition(";")[0]
@@ -260,3 +262,57 @@ def test_stale_data_is_marked_with_what_it_is_built_on():
     text = api.client.get(f"/runs/{features.gate_id}").text
     assert "This data is stale" in text
     assert f'<a href="/runs/{prices.gate_id}">prices {DAY}</a>' in text
+
+
+def test_a_waiver_is_granted_listed_and_revoked():
+    gate = project(datasets={"eod": {"approvers": ["desk"]}})
+    run(gate, -1)
+    api = Api(gate)
+    body = {
+        "dataset": "eod",
+        "check": "close_positive",
+        "until": DAY,
+        "where": "symbol = 'S0'",
+    } | WHY
+    assert Api(gate, "eve").call("post", "/api/waivers", json=body)[0] == 403
+    for wrong, status in [
+        ({"by": "eve"}, 422),
+        ({"check": "readable"}, 400),
+        ({"dataset": "x"}, 404),
+    ]:
+        assert api.call("post", "/api/waivers", json=body | wrong)[0] == status
+    status, waiver = api.call("post", "/api/waivers", json=body)
+    assert (status, waiver["by"], waiver["start"]) == (200, "desk", DAY)
+    waived = run(gate, -1)
+    assert api.get("/api/runs")[1]["runs"][0]["waiver_ids"] == [waiver["waiver_id"]]
+    assert api.get("/api/waivers")[1] == {
+        "waivers": [waiver | {"released": {waived.gate_id: f"eod {DAY}"}}]
+    }
+    assert 'dqgate_dataset_waivers{dataset="eod"} 1' in api.get("/metrics")[1]
+    assert waiver["waiver_id"] in api.client.get("/datasets/eod").text
+    assert "is waived in some rows" in api.client.get(f"/runs/{waived.gate_id}").text
+
+    revoke = "/api/waivers/{waiver_id}/revoke"
+    assert api.call("post", revoke, waiver["waiver_id"], json=WHY)[1]["state"] == "revoked"
+    assert api.call("post", revoke, waiver["waiver_id"], json=WHY)[0] == 409
+    assert api.get("/api/waivers/{waiver_id}", waived.gate_id)[0] == 404
+    assert [len(api.get("/api/waivers", all=all)[1]["waivers"]) for all in (False, True)] == [0, 1]
+
+
+def test_held_rows_are_listed_counted_and_decided():
+    gate = dqgate.Gate()
+    remainder = run(gate, -1, publish_to="lake", hold_rows=1)
+    api = Api(gate)
+    [line] = api.get("/api/runs", state="held")[1]["runs"]
+    assert (line["gate_id"], line["rows_held"]) == (remainder.held_gate_id, 1)
+    assert api.get("/api/verify", dataset="eod", as_of=DAY)[1]["gate_id"] == remainder.gate_id
+    assert api.get("/api/runs/{gate_id}/verify", line["gate_id"])[0] == 409
+    assert 'dqgate_dataset_held_rows{dataset="eod"} 1' in api.get("/metrics")[1]
+    assert f'href="/runs/{line["gate_id"]}"' in api.client.get("/").text
+    assert "/approve" in api.client.get(f"/runs/{line['gate_id']}").text
+    for gate_id in (remainder.gate_id, line["gate_id"]):
+        assert api.client.get(f"/runs/{gate_id}/rows.csv").text.splitlines()[1:] == [
+            "S0,-1,close_positive"
+        ]
+    assert api.decide("approve", line["gate_id"])[1]["state"] == "approved"
+    assert 'dqgate_dataset_held_rows{dataset="eod"} 0' in api.get("/metrics")[1]

@@ -90,6 +90,20 @@ def test_an_approval_resolves_the_incident_with_its_reason(catalog, configure):
     assert catalog.incident("close_positive") == ["New", "Resolved"] * 2
 
 
+def test_a_waived_failure_and_held_rows_show_and_open_no_incident(catalog, configure):
+    gate = configure()
+    run(gate, as_of=BEFORE)
+    waiver = gate.waive("eod", "close_positive", until=DAY, reason="halted")
+    run(gate, -1)
+    results = catalog.results[catalog.case("close_positive")]
+    assert any(one["result"].startswith(f"WAIVED ({waiver.waiver_id}): ") for one in results)
+    assert waiver.waiver_id in catalog.tables[TABLE]["extension"]["results_summary"]
+    run(gate, -1, AFTER, publish_to="lake", hold_rows=1)
+    assert catalog.shown() == ("WARN", ["DQ.WARN"])
+    assert "Held: 1 row" in catalog.tables[TABLE]["extension"]["results_summary"]
+    assert catalog.incident("close_positive") == []
+
+
 def test_an_incident_stays_open_while_any_partition_awaits_a_decision(catalog, configure):
     gate = configure()
     first, second = run(gate, -1, BEFORE), run(gate, -1)

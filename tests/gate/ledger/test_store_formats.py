@@ -14,6 +14,7 @@ from sqlalchemy.pool import NullPool
 
 import dqgate
 from dqgate.gate.ledger import schema, tables
+from excepting import hold
 from gating import DAY, path_of
 from support import ROOT
 
@@ -64,7 +65,7 @@ def open_store(ledger):
     return opened
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_1_published/store"])
+@pytest.mark.parametrize("name", ["format_1", "format_1_published/store", "format_2"])
 def test_a_migration_builds_todays_tables_and_keeps_every_value(open_store, name):
     gate = open_store(name)
     described, before = read_sqlite(STORES / name / LEDGER.name)
@@ -77,7 +78,9 @@ def test_a_migration_builds_todays_tables_and_keeps_every_value(open_store, name
     assert after == before | {tables.VERSION_TABLE: [{"version_num": tables.REVISION}]}
     assert runs
     for run in runs:
-        assert (run.template_hash, run.upstream, run.stale_causes) == (run.suite_hash, [], [])
+        assert (run.waived, run.remarks, run.rows_held) == ([], [], None)
+        if name != "format_2":
+            assert (run.template_hash, run.upstream, run.stale_causes) == (run.suite_hash, [], [])
 
 
 def test_the_store_of_format_1_opens_whole(cli, open_store):
@@ -120,6 +123,23 @@ def test_the_store_of_format_2_opens_whole(open_store):
     upstream = runs[2].contract["upstream"][1]
     assert upstream["as_of_time"].startswith(f"{DAY}T12:00")
     assert list(gate.revoke(upstream["gate_id"], "wrong").revoked_dependants) == [runs[2].gate_id]
+
+
+def test_the_store_of_format_3_opens_whole(cli, open_store):
+    """Never rebuild this fixture. A is waived on the 11th and 12th, and B is held on the 12th."""
+    shutil.copytree(STORES / "format_3/lake", "lake")
+    gate = open_store("format_3/store")
+    ended, waiver = gate.waivers(all=True)
+    assert (ended.state, waiver.state, len(waiver.released)) == ("revoked", "in force", 2)
+    line = gate.status()[-1]
+    assert (line.state, line.rows_held, line.held_state) == ("approved", 1, "held")
+    assert cli("rows", line.gate_id).out.splitlines()[1:] == ["B,1000,jump,1"]
+    assert gate.audit(start="2026-02-01", end="2026-02-28").faults == []
+    # The waiver's hash still fits its check, and B is still compared with its published value.
+    checks = next(Path(".dqgate/runs").rglob("suite.yaml"))
+    later = hold(gate, "2026-02-13", checks, A=0, B=1000)
+    assert (later.waiver_ids, later.rows_held) == ([waiver.waiver_id], 1)
+    assert gate.approve(line.held_gate_id, "a later release decides").may_flow
 
 
 def test_a_reader_who_cannot_upgrade_the_ledger_is_told_what_to_do(cli):

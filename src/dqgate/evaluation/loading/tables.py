@@ -79,6 +79,8 @@ def load(job: Job, engines: Engines) -> Tables:
         if not engine.capabilities.decodes_files:
             raise UsageError(f"cannot read {job.data.label}: {cause_of(error, job)}") from None
         raise Unreadable(f"{job.data.label} does not decode", str(error)) from None
+    if job.also_read:
+        typed_batch = _as_the_checks_name_it(typed_batch, job)
     tables = Tables(engine, _with_typos_named(typed_batch, job, batch.needs))
     show_as(engine, "data", tables.batch)
     for name, earlier in job.earlier_refs.items():
@@ -233,6 +235,17 @@ def _typed(given: _Input, scanned: _Scanned, job: Job) -> Relation:
     return keep(
         define_table(engine, given.label, raw, given.reading, given.needs, job, given.ref, where)
     )
+
+
+def _as_the_checks_name_it(batch: Relation, job: Job) -> Relation:
+    """Returns the batch such that `valid_values` passes over the columns that are only also read."""
+    needs = replace(job, also_read=()).needs(job.checks)
+    read = [name for name, need in needs.items() if need > Need.NAME]
+    read += [name for name, spec in job.reading.columns.items() if spec.type]
+    named = {batch.columns[name].name for name in read if name in batch.columns}
+    columns = {one.name: replace(one, named=one.name in named) for one in batch.layout}
+    by_spelling = {name: columns[column.name] for name, column in batch.columns.items()}
+    return replace(batch, columns=by_spelling, layout=tuple(columns.values()))
 
 
 def _with_typos_named(batch: Relation, job: Job, needs: Mapping[str, Need]) -> Relation:

@@ -91,8 +91,8 @@ def _require_kept_inputs(evidence: Evidence) -> None:
     if not evidence.run.snapshot:
         return
     with TemporaryDirectory(prefix="dqgate-") as scratch:
-        for role, content in evidence.json(INPUTS)["inputs"].items():
-            if not content["measures"]:
+        for role in evidence.json(INPUTS)["inputs"]:
+            if not evidence.content(role).measures:
                 evidence.data(Path(scratch), role)
 
 

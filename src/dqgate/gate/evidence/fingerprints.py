@@ -17,15 +17,21 @@ _GUARDS_BY_MESSAGE = ("matches_contract", UPSTREAM_GUARD)
 _PRIME = 2**31 - 1  # so that the sum of four billion hashes fits 64 bits
 
 
-def checksum(evaluation: Evaluation, job: Job) -> list[int] | None:
+def checksum(evaluation: Evaluation, job: Job, by_position: bool = False) -> list[int] | None:
     """Returns the count and a hash of a table's rows, in any order, or None if it is unreadable.
 
-    Counts alone would let other bad data inherit an approval.
+    Counts alone would let other bad data inherit an approval. Spark's hash covers the columns'
+    names in SQL, which depend on the suite unless they are named `by_position`.
     """
     if (measurer := evaluation.measurer) is None:
         return None
-    cells = ", ".join(column.written for column in measurer.table.layout if not column.stand_in)
-    select = f"SELECT count(*), sum(hash({cells}) % {_PRIME}) FROM {measurer.table.name}"
+    cells = [column.written for column in measurer.table.layout if not column.stand_in]
+    rows = measurer.table.name
+    if by_position:
+        renamed = {f"c{position}": cell for position, cell in enumerate(cells)}
+        listed = ", ".join(f"{cell} AS {name}" for name, cell in renamed.items())
+        cells, rows = list(renamed), f"(SELECT {listed} FROM {rows}) AS renamed"
+    select = f"SELECT count(*), sum(hash({', '.join(cells)}) % {_PRIME}) FROM {rows}"
     try:
         return [int(total or 0) for total in measurer.engine.fetch(select).rows[0]]
     except QueryError as error:

@@ -89,14 +89,16 @@ class Checker:
                 # Typing further columns could change the report, so it takes a second reading.
                 first = _facts_of(evaluation, job)
                 stack.close()
-                job = replace(job, also_read=conditions)
-                evaluation = stack.enter_context(evaluate(job, history))
+                wider = replace(job, also_read=conditions)
+                evaluation = stack.enter_context(evaluate(wider, history))
                 if _facts_of(evaluation, job) != first:
                     remarks.append(
                         "no waiver with --where applies: with the columns that it reads, the data "
                         "gives other results"
                     )
                     chosen = [waiver for waiver in chosen if waiver.condition is None]
+                    stack.close()
+                    evaluation = stack.enter_context(evaluate(job, history))
             waived = apply_waivers(evaluation, job, failed, chosen)
             waived.remarks[:0] = remarks
             yield replace(findings, waived=waived), evaluation
@@ -140,4 +142,4 @@ def _facts_of(evaluation: Evaluation, job: Job) -> object:
         if check.severity == "CRITICAL"
     ]
     # A table may have been written to between the two.
-    return failures, None if job.data.is_copyable else checksum(evaluation, job)
+    return failures, None if job.data.is_copyable else checksum(evaluation, job, by_position=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dqgate.engines.base import QueryError
-from dqgate.errors import Unreadable
+from dqgate.errors import RunError, Unreadable
 from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.held_rows import HeldRows, find_held_rows
@@ -64,11 +64,9 @@ def check_remainder(
     checker: Checker, job: Job, hold: Hold, delivery: Findings, held_gate_id: str, work: Path
 ) -> Remainder:
     """Writes the other rows and checks them. Raises `NotSeparable` unless they may flow."""
-    store = checker.context.store
     job.progress("writing the other rows", 0, 1)
-    with store.map_errors("write to"):
-        data = _written(job, hold.rows, work / "written")
-    inputs = RunInputs(replace(job, data=data), store, work, hold.last_published)
+    data = _written(job, hold.rows, work / "written")
+    inputs = RunInputs(replace(job, data=data), checker.context.store, work, hold.last_published)
     held = len(hold.rows.numbers)
     guard = guards.rows_held(held, hold.delivered, hold.checks, held_gate_id)
     checking = checker.check(
@@ -97,3 +95,5 @@ def _written(job: Job, rows: HeldRows, folder: Path) -> Source:
         except Unreadable as error:
             why = unreadable_message(error, job)
             raise NotSeparable(f"the other rows cannot be written: {why}") from None
+        except OSError as error:
+            raise RunError(f"cannot write to {folder}: {error.strerror or error}") from None

@@ -37,7 +37,8 @@ class RemainderSource(Source):
         return {_KEY: {"workbooks": marks}}
 
     def file_names(self) -> list[str]:
-        return [self.names[file] for file in self.files]
+        # A restored remainder is only read, as another run's ref, and has no names to publish.
+        return [self.names[file] for file in self.files] if self.names else super().file_names()
 
     def scan(self, request: ScanRequest) -> Scanned:
         paths = {file: self.at(file) for file in self.files}
