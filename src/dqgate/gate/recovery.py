@@ -6,6 +6,8 @@ from dqgate.errors import DqgateError, UsageError
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.journal import Journal
+from dqgate.gate.evidence.waiver_files import WaiverFiles
+from dqgate.gate.notify.incidents import Notifier
 from dqgate.gate.publish.targets import is_on_this_machine, target_with_key
 
 log = logging.getLogger("dqgate")
@@ -41,6 +43,7 @@ def repair(committer: Committer, dataset: str | None = None) -> None:
     """
     if committer.context.ledger.exists():
         _apply_forgotten_revocations(committer, dataset)
+        _end_revoked_waivers(committer, dataset)
         _sync_lagging_targets(committer.context, dataset)
 
 
@@ -53,6 +56,23 @@ def _apply_forgotten_revocations(committer: Committer, dataset: str | None) -> N
                 committer.commit_forgotten_revocation(revocation)
         except DqgateError as error:
             log.warning("the ledger may lack a revocation of %s: %s", name, error)
+
+
+def _end_revoked_waivers(committer: Committer, dataset: str | None) -> None:
+    """Records and announces the revocations of waivers that only the store has."""
+    context = committer.context
+    try:
+        with context.ledger.reading() as transaction:
+            unrevoked = [one for one in transaction.waivers.of(dataset) if not one.revoked_at]
+        for waiver in WaiverFiles(context.store).with_revocations(unrevoked):
+            if not waiver.revoked_at:
+                continue
+            with context.ledger.writing() as transaction:
+                if not transaction.waivers.get(waiver.waiver_id).revoked_at:
+                    transaction.waivers.save_revocation(waiver)
+                    Notifier(context.project, committer.hints).announce_waiver(transaction, waiver)
+    except DqgateError as error:
+        log.warning("the ledger may lack the revocation of a waiver: %s", error)
 
 
 def _datasets_to_repair(context: GateContext, dataset: str | None) -> list[str]:
