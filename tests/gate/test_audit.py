@@ -85,7 +85,7 @@ DAMAGE = {
     r"store's w\w+.json differs": in_the_ledger(
         "UPDATE dqgate_waivers SET first_date = '2030-01-01'"
     ),
-    "revoked.json differs": in_the_ledger("UPDATE dqgate_waivers SET revoked_at = NULL"),
+    "revoked.json differs": in_the_ledger("UPDATE dqgate_waivers SET revoked_by = 'ada'"),
     "the store has waiver": in_the_ledger("DELETE FROM dqgate_waivers"),
     "was approved, and the ledger lacks that": in_the_ledger("DELETE FROM dqgate_decisions"),
     "no verdict or decision on record": in_the_ledger(

@@ -67,7 +67,7 @@ def test_the_document_is_valid_and_asks_for_the_token():
     assert [api.client.get(path).status_code for path in ("/docs", "/redoc")] == [404, 404]
     api.client.headers.pop("Authorization")
     for path in paths.keys() - {"/health"}:
-        assert [api.call(method, path, "a")[0] for method in paths[path]] == [401]
+        assert {api.call(method, path, "a")[0] for method in paths[path]} == {401}
 
 
 def test_an_empty_store_answers_and_stays_empty():
@@ -185,8 +185,9 @@ def test_no_call_leaves_the_document():
     gate = project(datasets={"eod": {"cadence": "weekdays"}})
     gate_id, api = run(gate, close=-1).gate_id, Api(gate)
     seen = set()
-    for path, methods in api.document["paths"].items():
-        ((method, operation),) = methods.items()
+    paths = api.document["paths"]
+    operations = [(path, *one) for path, methods in paths.items() for one in methods.items()]
+    for path, method, operation in operations:
         fitting = {"params": {"dataset": "eod", "as_of": DAY}}
         if "requestBody" in operation:
             fitting["json"] = WHY

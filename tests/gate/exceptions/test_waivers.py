@@ -136,7 +136,8 @@ def test_a_ledger_from_a_backup_does_not_bring_a_waiver_back(local):
     shutil.copy("backup", ".dqgate/ledger.sqlite")
     assert deliver(local, NEXT, A=0).state == "quarantined"
     assert local.waivers() == []
-    assert local.revoke(waiver.waiver_id, "again", by="eve").revoked_by == "bob"
+    with pytest.raises(dqgate.UsageError, match="already revoked by bob"):
+        local.revoke(waiver.waiver_id, "again", by="eve")
 
 
 def test_approvers_apply_when_it_is_granted_and_at_each_run(cli):

@@ -29,7 +29,7 @@ def test_a_newer_ledger_is_refused(cli, gate):
 def test_a_gate_that_is_open_sees_a_newer_ledger_too(gate):
     run(gate)
     with gate._service.context.ledger.connection(write=True) as connection:
-        connection.exec_driver_sql(f"UPDATE {tables.VERSION_TABLE} SET version_num = '3'")
+        connection.exec_driver_sql(f"UPDATE {tables.VERSION_TABLE} SET version_num = '99'")
     with pytest.raises(dqgate.UsageError, match="newer"):
         gate.require("eod", DAY)
 

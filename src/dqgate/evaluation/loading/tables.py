@@ -238,7 +238,7 @@ def _typed(given: _Input, scanned: _Scanned, job: Job) -> Relation:
 
 
 def _as_the_checks_name_it(batch: Relation, job: Job) -> Relation:
-    """Returns the batch such that `valid_values` passes over the columns that are only also read."""
+    """Returns the batch in which `valid_values` passes over the columns that no check reads."""
     needs = replace(job, also_read=()).needs(job.checks)
     read = [name for name, need in needs.items() if need > Need.NAME]
     read += [name for name, spec in job.reading.columns.items() if spec.type]

@@ -91,14 +91,10 @@ def revoke_waiver(committer: Committer, waiver_id: str, reason: str | None, by: 
     context = committer.context
     files = WaiverFiles(context.store)
     reason = reason_of(reason)
+    by = name_of(by)
     waiver = context.ledger.waiver(waiver_id)
-    require_unrevoked(waiver)
-    # A killed command, or a ledger from a backup, may have left a revocation only in the store.
-    [waiver] = files.with_revocations([waiver])
-    if not waiver.revoked_at:
-        waiver = replace(
-            waiver, revoked_by=name_of(by), revoked_at=timestamp(), revoked_reason=reason
-        )
+    recovery.repair(committer, waiver.dataset)
+    waiver = replace(waiver, revoked_by=by, revoked_at=timestamp(), revoked_reason=reason)
     with context.ledger.writing() as transaction:
         require_unrevoked(transaction.waivers.get(waiver_id))
         files.write_revocation(waiver)  # It comes first, so that a crash can only end the waiver.

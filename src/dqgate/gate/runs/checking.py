@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 from dqgate.evaluation.evaluate import Evaluation, evaluate
 from dqgate.evaluation.export.waived_rows import has_columns_for
@@ -37,6 +37,10 @@ class Findings:
     content_hashes: list[str]  # its own, and any other by which earlier runs knew its rows
     refusals: Refusals = field(default_factory=Refusals)
     waived: Waived = field(default_factory=Waived)
+    remarks: list[str] = field(default_factory=list)  # why a waiver or `hold_rows` did not apply
+
+    def with_remarks(self, remarks: list[str]) -> Self:
+        return replace(self, remarks=[*self.remarks, *remarks])
 
     @property
     def critical_failures(self) -> list[str]:
@@ -100,8 +104,7 @@ class Checker:
                     stack.close()
                     evaluation = stack.enter_context(evaluate(job, history))
             waived = apply_waivers(evaluation, job, failed, chosen)
-            waived.remarks[:0] = remarks
-            yield replace(findings, waived=waived), evaluation
+            yield replace(findings, waived=waived, remarks=remarks + waived.remarks), evaluation
 
     def _findings(
         self, inputs: RunInputs, evaluation: Evaluation, own_guards: OwnGuards, others: list[str]

@@ -219,7 +219,7 @@ class Recorder:
             target=request.target.key if request.target else None,
             snapshot=snapshot,
             upstream=[link.to_dict() for link in self.findings.basis.links],
-            remarks=self.findings.waived.remarks,
+            remarks=self.findings.remarks,
             rows_held=self._rows_held,
             held_gate_id=self.held_gate_id,
         )

@@ -29,6 +29,7 @@ from dqgate.gate.runs.upstream import Upstreams
 from dqgate.gate.runs.waiving import RunWaivers
 from dqgate.reports.files import write_report
 from dqgate.reports.model import CheckResult
+from dqgate.sources.base import Source
 from dqgate.sources.remainder.model import NotSeparable
 
 
@@ -96,7 +97,9 @@ class _StartedRun:
         """`spare_number` is for a remainder, which then comes just before its delivery."""
         request = self.request
         is_published = request.target is not None and request.job.data.is_copyable
-        findings, remainder = self._check(is_published)
+        # Data to be published is checked in its copy, so that consumers get those very bytes.
+        sources = self.inputs.copy_to_snapshot() if is_published else self.inputs.sources
+        findings, remainder = self._check(sources)
 
         is_read_later = findings.report.status == "FAIL" or request.job.reads_own_partitions
         has_snapshot = is_published or (is_read_later and request.job.data.is_copyable)
@@ -123,33 +126,30 @@ class _StartedRun:
             write_report((kept or delivery).report, path)
         self._commit(delivery, kept)
 
-    def _check(self, is_published: bool) -> tuple[Findings, Remainder | None]:
+    def _check(self, sources: dict[str, Source]) -> tuple[Findings, Remainder | None]:
         """Returns the findings on the delivery, and its remainder if rows are held."""
-        request = self.request
-        # Data to be published is checked in its copy, so that consumers get those very bytes.
-        sources = self.inputs.copy_to_snapshot() if is_published else self.inputs.sources
         job = self.inputs.job_on(sources)
-        as_table = [request.hash_as_table] if request.hash_as_table else []
+        as_table = [self.request.hash_as_table] if self.request.hash_as_table else []
         try:
             with self.checker.check(self.inputs, sources, self._guards, as_table) as checked:
                 findings, evaluation = checked
-                # A table's hash is known only once it has been read.
-                if any(one in request.refused_hashes for one in findings.content_hashes):
-                    raise RefusedData(
-                        "its path now holds data that was rejected, revoked or replaced"
-                    )
-                if not (request.hold_rows and findings.waived.blocking) or self._is_approved(
-                    findings
-                ):
-                    return findings, None
-                hold = holding.plan_hold(evaluation, job, findings, request.hold_rows, self.work)
+                self._require_not_refused(findings)
+                limit = self.request.hold_rows
+                if not (limit and findings.waived.blocking) or self._is_approved(findings):
+                    return findings.with_remarks(findings.waived.in_vain), None
+                hold = holding.plan_hold(evaluation, job, findings, limit, self.work)
             # The delivery's engine is closed by now, so that only one batch is in memory.
             return findings, holding.check_remainder(
                 self.checker, job, hold, findings, self.started.gate_id, self.work / "remainder"
             )
         except NotSeparable as why:
-            findings.waived.remarks.append(f"no row is held: {why}")
-            return findings, None
+            remarks = [*findings.waived.in_vain, f"no row is held: {why}"]
+            return findings.with_remarks(remarks), None
+
+    def _require_not_refused(self, findings: Findings) -> None:
+        """Raises `RefusedData`. That cannot be known sooner, as a table's hash takes reading it."""
+        if any(one in self.request.refused_hashes for one in findings.content_hashes):
+            raise RefusedData("its path now holds data that was rejected, revoked or replaced")
 
     def _guards(self, rows: int | None, schema_hash: str | None) -> list[CheckResult]:
         settings = self.context.project.dataset(self.request.partition.dataset)

@@ -38,6 +38,21 @@ class Waived:
     # The checks that still fail, each with a condition that is true of the rows that are waived.
     blocking: dict[str, Expr] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)  # why a waiver did not cover a failure
+    covered_in_part: list[str] = field(default_factory=list)  # a phrase for each such check
+
+    @property
+    def in_vain(self) -> list[str]:
+        """Remarks on the waivers that apply, for a batch that is blocked all the same."""
+        remarks = [
+            f"{phrase}, but the check fails without those too" for phrase in self.covered_in_part
+        ]
+        others = some(list(self.blocking))
+        for waiver in self.used if self.blocking else ():
+            if waiver.check_name not in self.blocking:
+                remarks.append(
+                    f"waiver {waiver.waiver_id} covers {waiver.check_name}, but not {others}"
+                )
+        return remarks
 
 
 class RunWaivers:
@@ -134,12 +149,6 @@ def apply_waivers(
             _apply_to_rows(evaluation, job, checks[name], own, waived)
         else:
             waived.blocking[name] = expr.FALSE
-    if waived.blocking:
-        waived.remarks += [
-            f"waiver {one.waiver_id} covers {one.check_name}, but not {some(list(waived.blocking))}"
-            for one in waived.used
-            if one.check_name not in waived.blocking
-        ]
     return waived
 
 
@@ -181,10 +190,7 @@ def _apply_to_rows(
         waived.blocking[check.name] = any_condition
         violations = counted(waived_rows.total_of(covered), "violation")
         ids = ", ".join(waiver.waiver_id for waiver in used)
-        waived.remarks.append(
-            f"{violations} of {check.name} can be waived ({ids}), but the check fails without "
-            "those too"
-        )
+        waived.covered_in_part.append(f"{violations} of {check.name} can be waived ({ids})")
 
 
 def _cause(error: Exception, waiver: WaiverRecord, job: Job) -> str:
