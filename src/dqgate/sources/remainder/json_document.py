@@ -18,7 +18,6 @@ def write_document(
     path = find_records(document, reader, text)
     if path is None:  # The document is the one record, so nothing remains.
         require_all_seen(1, rows)
-        target.touch()
         return
     records = document
     for key in path:

@@ -77,9 +77,10 @@ def _write(plain: Path, form: str | None, reader: FileReader, rows: FileRows, ta
         start = list(islice(read_documents(stream), 2))
     if is_json_lines(start, text, reader, by_line=form == "jsonl"):
         write_json_lines(text, rows, target)
-        return len(rows.left_out) < rows.total
-    write_document(start[0], text, reader, rows, target)
-    return target.stat().st_size > 0
+    else:
+        write_document(start[0], text, reader, rows, target)
+    # JSON names its columns only in its records, so a file without any would lack them all.
+    return len(rows.left_out) < rows.total
 
 
 def _gzipped(plain: Path) -> Path:
