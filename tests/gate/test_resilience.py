@@ -127,6 +127,95 @@ def harm_steps(new_ledger, receiver, tmp_path, harm, work, stride):
     assert step > 10
 
 
+# The symbols in the lake before and after each kind of work, of which H is held and W is waived.
+# The number says how far apart the kills are. `make thorough` tries each step, on both ledgers.
+EXCEPTIONS = {
+    "hold": ("O", "AW", 13),
+    "waived run": ("O", "AW", 17),
+    "approve the delivery": ("AW", "AHW", 7),
+    "reject the delivery": ("AW", "AW", 2),
+    "revoke the delivery": ("AW", "O", 11),
+    "revoke the remainder": ("AW", "O", 11),
+    "grant a waiver": ("O", "O", 5),
+    "revoke a waiver": ("O", "O", 1),
+}
+
+
+def with_symbols(symbols):
+    rows = [f"{symbol},{-1 if symbol in 'HW' else 1}" for symbol in symbols]
+    return csv(" / ".join(["symbol,close", *rows]), f"in/{symbols}/prices.csv")
+
+
+def symbols_in_the_lake():
+    rows = [row for data in files_in("lake").values() for row in data.decode().split()[1:]]
+    return "".join(row[0] for row in rows)
+
+
+def prepare_exception(gate, work):
+    """Brings the gate to just before the work. Returns its method, arguments and keywords."""
+    gate.run(with_symbols("O"), SUITE, **PUBLISHED)
+    scope = {"until": DAY, "where": "symbol = 'W'", "reason": "halted"}
+    if work == "grant a waiver":
+        return "waive", ("eod", "close_positive"), scope
+    waiver = gate.waive("eod", "close_positive", **scope)
+    if work == "revoke a waiver":
+        return "revoke", (waiver.waiver_id, "because"), {}
+    if work == "waived run":
+        return "run", (with_symbols("AW"), SUITE), PUBLISHED
+    if work == "hold":
+        return "run", (with_symbols("AHW"), SUITE), PUBLISHED | {"hold_rows": 1}
+    remainder = gate.run(with_symbols("AHW"), SUITE, hold_rows=1, **PUBLISHED)
+    verb, _, half = work.split()
+    gate_id = remainder.held_gate_id if half == "delivery" else remainder.gate_id
+    return verb, (gate_id, "because"), {}
+
+
+def assert_sound_record(gate):
+    """The audit finds no fault, and no half of a split run is recorded or revoked alone."""
+    audit = gate.audit(start=DAY, end=DAY)
+    assert audit.faults == []
+    runs = {entry.gate_id: entry for entry in audit.entries if entry.kind == "run"}
+    for entry in runs.values():
+        if partner := runs.get(entry.held_gate_id or entry.remainder_gate_id):
+            assert entry.gate_id == (partner.held_gate_id or partner.remainder_gate_id)
+            assert (entry.state == "revoked") == (partner.state == "revoked")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("work", EXCEPTIONS)
+def test_kills_during_an_exception(new_ledger, tmp_path, work):
+    before, after, stride = EXCEPTIONS[work]
+    stride = 1 if THOROUGH else stride if new_ledger() is None else stride * 5
+    enter(folder := tmp_path / "project")
+    project()
+    gate = dqgate.Gate(ledger=(saved_ledger := new_ledger()))
+    method, arguments, keywords = prepare_exception(gate, work)
+    saved = shutil.copytree(folder, tmp_path / "saved")
+
+    for step in count(stride // 2, stride):
+        restore(saved, folder)
+        gate = dqgate.Gate(ledger=(ledger := new_ledger(copy_of=saved_ledger)))
+        code = workers.call(ledger, method, *arguments, **keywords, kill_at=step)
+        assert code in (0, workers.NEVER_REACHED, workers.KILLED)
+        assert symbols_in_the_lake() in (before, after, "")
+        released = current(gate)  # any command repairs the folder
+        assert symbols_in_the_lake() in (before, after)
+        assert released == current(gate, data=f"lake/as_of_date={DAY}") is not None
+        assert_sound_record(gate)
+
+        try:
+            getattr(gate, method)(*arguments, **keywords)
+        except dqgate.UsageError as error:
+            assert "already" in str(error)
+        assert symbols_in_the_lake() == after
+        assert_sound_record(gate)
+        is_waived = any(waiver.state != "revoked" for waiver in gate.waivers(all=True))
+        assert is_waived == (work != "revoke a waiver")
+        if code == workers.NEVER_REACHED:
+            break
+    assert step > stride
+
+
 @pytest.mark.parametrize("limit", [1, 600, 3_000, 20_000])
 @pytest.mark.parametrize("close", [2, -1])
 def test_a_store_that_takes_no_more_bytes(ledger, gate, limit, close):
