@@ -139,6 +139,7 @@ EXCEPTIONS = {
     "grant a waiver": ("O", "O", 5),
     "revoke a waiver": ("O", "O", 1),
 }
+ON_POSTGRES = list(EXCEPTIONS) if THOROUGH else ["hold", "approve the delivery"]
 
 
 def with_symbols(symbols):
@@ -182,7 +183,11 @@ def assert_sound_record(gate):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("work", EXCEPTIONS)
+@pytest.mark.parametrize(
+    ("new_ledger", "work"),
+    [("sqlite", work) for work in EXCEPTIONS] + [("postgres", work) for work in ON_POSTGRES],
+    indirect=["new_ledger"],
+)
 def test_kills_during_an_exception(new_ledger, tmp_path, work):
     before, after, stride = EXCEPTIONS[work]
     stride = 1 if THOROUGH else stride if new_ledger() is None else stride * 5
