@@ -91,6 +91,15 @@ DAMAGE = {
     "no verdict or decision on record": in_the_ledger(
         "UPDATE dqgate_runs SET state = 'approved' WHERE state = 'held'"
     ),
+    "were not compared": lambda: shutil.rmtree("lake"),
+    "which dqgate has not checked": lambda: write(f"lake/as_of_date={DAY}/more.csv", "x"),
+    "the ledger has run .* under eod 2025": in_the_ledger(
+        "UPDATE dqgate_runs SET as_of = '2025-02-12' WHERE state = 'held'"
+    ),
+    "disagree on its suite version": in_the_ledger("UPDATE dqgate_runs SET suite_version = '9'"),
+    "disagree on its waivers": in_the_ledger("UPDATE dqgate_decisions SET waiver_id = NULL"),
+    "the ledger lacks the state": in_the_ledger("DELETE FROM dqgate_partitions"),
+    r"w\w+.json differs from": in_the_ledger("UPDATE dqgate_waivers SET condition = '(('"),
     "disagree on its held rows": in_the_ledger(
         "UPDATE dqgate_runs SET rows_held = 1 WHERE rows_held = 2"
     ),
@@ -104,6 +113,17 @@ def test_it_reports_what_is_missing_or_altered(cli, fault):
     code, out, err = cli("audit", *RANGE)
     assert code == 1 and re.search(fault, out) and re.search(fault, err)
     assert sum(row["kind"] == "run" for row in csv.DictReader(io.StringIO(out))) >= 4
+
+
+def test_it_reports_revoked_data_that_is_back_in_the_target():
+    gate = dqgate.Gate()
+    run = hold(gate)
+    shutil.copytree("lake", "backup")
+    gate.revoke(run.gate_id, "wrong")
+    assert gate.audit(start=DAY, end=DAY)
+    shutil.copytree("backup", "lake", dirs_exist_ok=True)
+    [fault] = gate.audit(start=DAY, end=DAY).faults
+    assert "is not released" in fault and "eod.csv" in fault
 
 
 def test_it_reports_the_runs_that_a_ledger_from_a_backup_lacks():
@@ -126,6 +146,7 @@ def test_it_replaces_no_file_but_an_earlier_audit(cli):
         "in/eod.csv",
         "feed/2030-01-01.csv",
         f"lake/as_of_date={DAY}/a.csv",
+        "lake/a.csv",
         "a.txt",
     ):
         assert cli("audit", *RANGE, "--output", name).code == 2

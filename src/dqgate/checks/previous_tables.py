@@ -1,11 +1,6 @@
 """The names of the tables that hold the partitions before the batch."""
 
-import hashlib
-import json
 import re
-from collections.abc import Sequence
-
-from dqgate.columns import loose
 
 PREVIOUS = "previous"
 
@@ -22,12 +17,3 @@ def steps_back(table: str) -> int | None:
     """Returns the number that `previous_table` made a name from, or None for another name."""
     found = re.fullmatch(rf"{PREVIOUS}(?:\.([1-9][0-9]*))?", table)
     return int(found[1] or 1) if found else None
-
-
-def last_published_table(key: Sequence[str], column: str) -> str:
-    """Returns the name of the table with a column's last published value of each held key.
-
-    Only a previous partition from which rows were held has that table.
-    """
-    content = json.dumps([[*map(loose, key)], loose(column)])
-    return f"{PREVIOUS}.held_{hashlib.sha256(content.encode()).hexdigest()[:8]}"

@@ -36,8 +36,7 @@ class TypeTraits:
     tracks_distinct_values: bool = False
     # The columns that it needs must equal those of its ref, so they are sensitive if the ref's are.
     compares_with_ref: bool = False
-    # It compares the `column` of each `key` with `previous`, or for a held key with the value that
-    # was last published.
+    # It compares each `key` with earlier partitions, or a held key with its last published values.
     compares_with_last_published: bool = False
     # It can fail for the batch's size, age or columns, and then no row is at fault.
     judges_whole_batch: bool = False

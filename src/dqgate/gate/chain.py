@@ -57,9 +57,13 @@ def _judge(transaction: Transaction, partition: PartitionKey, effects: Effects) 
     links = {run.gate_id: upstream_policy.links_of_content(run, built) for run in runs}
     linked = {link.partition for own in links.values() for link in own}
     upstream = {one: transaction.runs.of_partition(one) for one in linked}
+    causes_to_revoke = {
+        run.gate_id: _revoked_upstream(run, links[run.gate_id], upstream) for run in runs
+    }
     has_changed = False
     for run in reversed(runs):
-        if revoked := _revoked_upstream(run, links[run.gate_id], upstream):
+        # A delivery and its remainder are revoked together.
+        if revoked := causes_to_revoke[run.gate_id] or causes_to_revoke.get(run.partner_id or ""):
             _revoke_with(transaction, run, revoked)
             effects.revoked[partition] = run.gate_id
             has_changed = True

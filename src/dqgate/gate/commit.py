@@ -53,13 +53,13 @@ class Committer:
             if target:
                 target.claim(transaction, partition)
             known_causes = chain.stale_causes_of(transaction, partition)
-            told = finishing.finish(transaction, delivery, remainder, forgotten)
-            states = self._follow(transaction, told.record, known_causes, told)
-            run = transaction.runs.get(told.record.gate_id)
+            announced = finishing.finish(transaction, delivery, remainder, forgotten)
+            states = self._follow(transaction, announced.record, known_causes, announced)
+            run = transaction.runs.get(announced.record.gate_id)
             self._notifier.announce_held_rows(transaction, run)
             for waiver in ending:
                 self._notifier.announce_last_run(transaction, waiver, run)
-        finished = [delivery.record, run] if told is remainder else [run]
+        finished = [delivery.record, run] if announced is remainder else [run]
         self._after_commit(finished, FINISHED, states, staged)
 
     def commit_decision(

@@ -43,7 +43,7 @@ def finish(
     if remainder is None:
         _finish(transaction, delivery, forgotten)
         return delivery
-    if why_not := _obstacle(transaction, remainder, forgotten):
+    if why_not := _why_not_released(transaction, remainder, forgotten):
         # The remainder stays unfinished, like a run that was killed.
         _finish(transaction, _with_remark(delivery, f"no row is held: {why_not}"), forgotten)
         return delivery
@@ -63,7 +63,7 @@ def _finish(transaction: Transaction, run: CheckedRun, forgotten: Sequence[Revoc
     identical = policy.runs_to_inherit_from(run.record, others, run.approvals)
     inherited = transaction.decisions.last_on(*(other.gate_id for other in identical))
     waivers = () if inherited else run.waivers
-    if waivers and (why_not := _obstacle(transaction, run, forgotten)):
+    if waivers and (why_not := _why_not_released(transaction, run, forgotten)):
         run, waivers = _with_remark(run, f"no waiver applies: {why_not}"), ()
     waived = [{"waiver_id": one.waiver_id, "check": one.check_name} for one in waivers]
     record = replace(run.record, waived=waived)
@@ -78,13 +78,13 @@ def _finish(transaction: Transaction, run: CheckedRun, forgotten: Sequence[Revoc
     transitions.update_partition(transaction, record.partition)
 
 
-def _obstacle(
+def _why_not_released(
     transaction: Transaction, run: CheckedRun, forgotten: Sequence[Revocation]
 ) -> str | None:
     """Returns why an exception can no longer release the run, or None if it can."""
     refusals = refusals_of(transaction, run.record.partition, run.content_hashes, forgotten)
-    if refusals.of_all_rows:
-        return refusals.of_all_rows
+    if refusals.who_refused:
+        return refusals.who_refused
     for waiver in run.waivers:
         if transaction.waivers.get(waiver.waiver_id).revoked_at:
             return f"waiver {waiver.waiver_id} was revoked during the run"

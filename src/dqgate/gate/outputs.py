@@ -45,6 +45,8 @@ def require_no_data(context: GateContext, path: Path, is_own: Callable[[Path], b
     """Refuses the same paths for a file in a format of data, and one that has other content."""
     require_outside(context, [path])
     _require_no_input_of(context.project, path)
+    if _known_targets(context, None).intersection(_folders_above(path)):
+        raise UsageError(f"{path} lies among published data; write it elsewhere")
     if path.is_file() and not is_own(path):
         raise UsageError(f"{path} exists and holds something else; write to another file")
 

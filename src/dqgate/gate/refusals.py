@@ -1,8 +1,10 @@
 """Tells whether a person has refused some data, which no waiver and no holding may release."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.records import Revocation
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.ledger.waiver import WaiverRecord
@@ -13,15 +15,26 @@ from dqgate.gate.partition import PartitionKey
 class Refusals:
     """What people have decided against some content, under any suite and any flags."""
 
-    of_all_rows: str | None = None  # who has rejected or revoked the data, as a phrase
-    held_rows_rejected_at: str | None = (
-        None  # when its first run whose held rows were rejected ended
-    )
+    who_refused: str | None = None  # a phrase, if someone has rejected or revoked all of the data
+    # If its held rows were rejected, the waivers that applied to its other rows at the time.
+    only_waivers: frozenset[str] | None = None
 
     def allow(self, waiver: WaiverRecord) -> bool:
-        """Returns whether a waiver may apply. A later one could cover rows that were rejected."""
-        is_later = self.held_rows_rejected_at is not None and waiver.at > self.held_rows_rejected_at
-        return not (self.of_all_rows or is_later)
+        """Returns whether a waiver may apply. A further one could cover the rejected rows."""
+        is_further = self.only_waivers is not None and waiver.waiver_id not in self.only_waivers
+        return not (self.who_refused or is_further)
+
+
+def known_refusals(
+    context: GateContext, partition: PartitionKey, content_hashes: Collection[str]
+) -> Refusals:
+    """Returns the refusals of this content that the ledger or the store's journal knows."""
+    journal = Journal(context)
+    revocations = journal.forgotten_revocations(partition.dataset)
+    if gate_id := _first_of_content(journal.forgotten_rejections(partition), content_hashes):
+        return Refusals(f"run {gate_id} of this data was rejected, though the ledger has lost that")
+    with context.ledger.reading() as transaction:
+        return refusals_of(transaction, partition, content_hashes, revocations)
 
 
 def refusals_of(
@@ -30,13 +43,13 @@ def refusals_of(
     content_hashes: Collection[str],
     forgotten: Iterable[Revocation],
 ) -> Refusals:
-    """Returns the refusals of this content. `forgotten` are revocations that the ledger lacks."""
+    """Returns the refusals in the ledger. `forgotten` are revocations that the ledger lacks."""
     against = [
         one.decision
         for one in forgotten
         if one.partition == partition and one.content_hash in content_hashes
     ]
-    held_rows_rejected = []
+    waivers_at_the_time = []  # of each delivery whose held rows were rejected
     for run in transaction.runs.of_partition(partition):
         if run.content_hash not in content_hashes or run.revoked_with:
             continue
@@ -44,10 +57,18 @@ def refusals_of(
             # An inherited rejection is judged by the run on which it was made.
             is_own_rejection = decision.state == "rejected" and not decision.inherited_from
             if is_own_rejection and run.remainder_gate_id:
-                held_rows_rejected.append(run.finished_at)
+                remainder = transaction.runs.get(run.remainder_gate_id)
+                waivers_at_the_time.append(frozenset(remainder.waiver_ids))
             elif is_own_rejection or decision.state == "revoked":
                 against.append(decision)
     if against:
         first = against[0]
         return Refusals(f"{first.by} has {first.state} this data (run {first.gate_id})")
-    return Refusals(held_rows_rejected_at=min(held_rows_rejected, default=None))
+    if waivers_at_the_time:
+        return Refusals(only_waivers=frozenset.intersection(*waivers_at_the_time))
+    return Refusals()
+
+
+def _first_of_content(runs: Mapping[str, str | None], hashes: Collection[str]) -> str | None:
+    """Returns the first run that has one of the hashes. One whose hash is unknown may have it."""
+    return next((run for run, own in runs.items() if own is None or own in hashes), None)

@@ -20,7 +20,7 @@ from dqgate.evaluation.parsing import parse_clock
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate import outputs, recovery
-from dqgate.gate.audit.entries import SUFFIXES, Audit, is_audit_file, write_entries
+from dqgate.gate.audit.entries import SUFFIXES, Audit, is_audit_file, save_entries
 from dqgate.gate.audit.trail import audit
 from dqgate.gate.commands.choosing import Choice, chosen_runs
 from dqgate.gate.commands.decide import DecisionRequest, PlannedChange, decide, preview
@@ -32,7 +32,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import ContractLike, local_file, read_contract
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.hints import CommandHints
-from dqgate.gate.layout import Layout, Span, partition_of_contract, partition_to_read
+from dqgate.gate.layout import partition_of_contract, partition_to_read
 from dqgate.gate.ledger.records import AWAITING, Record, State
 from dqgate.gate.notify.channels import NoticeChannels
 from dqgate.gate.notify.destination import Destination
@@ -48,8 +48,8 @@ from dqgate.gate.update_queues import CatalogQueues
 from dqgate.gate.views.recorded import Run, held_rows_of, is_data_of, job_of, view_of
 from dqgate.gate.views.recurring import recurring_failures
 from dqgate.gate.views.status import PartitionStatus, status
-from dqgate.gate.views.waivers import Waiver, waiver_with_id, waivers_of
-from dqgate.reports.files import ReportFiles, output_path, replacing, report_paths, write_report
+from dqgate.gate.views.waivers import Waiver, runs_that_came_before, waiver_with_id, waivers_of
+from dqgate.reports.files import ReportFiles, output_path, report_paths, write_report
 from dqgate.storage.base import Storage
 from dqgate.suite.model import SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
@@ -196,7 +196,7 @@ class GateService:
     @_on_one_connection
     def decide_each(self, choice: Choice, asked: DecisionRequest) -> list[Run]:
         """Records the decision on each of the chosen runs, and returns them."""
-        gate_ids = self._chosen(choice)
+        gate_ids = self._chosen(choice, asked)
         try:
             decide(self._committer, gate_ids, asked)
         finally:
@@ -210,12 +210,12 @@ class GateService:
     @_on_one_connection
     def preview(self, choice: Choice, asked: DecisionRequest) -> list[PlannedChange]:
         """Returns what `decide_each` would do to the chosen runs and to others."""
-        return preview(self._committer, self._chosen(choice), asked)
+        return preview(self._committer, self._chosen(choice, asked), asked)
 
-    def _chosen(self, choice: Choice) -> list[str]:
+    def _chosen(self, choice: Choice, asked: DecisionRequest) -> list[str]:
         if choice.dataset:
             self.repair(dataset_id(choice.dataset))
-        return chosen_runs(self.context, choice)
+        return chosen_runs(self.context, choice, asked.state)
 
     def waive(self, asked: WaiverRequest) -> Waiver:
         """Grants a waiver, and returns it."""
@@ -244,10 +244,7 @@ class GateService:
 
     def runs_that_came_before(self, waiver: Waiver) -> list[str]:
         """Returns the runs in a new waiver's range that failed its check, and await a decision."""
-        span = Span.of(Layout(), waiver.start, waiver.until)
-        with self.context.ledger.reading() as transaction:
-            runs = transaction.runs.between(waiver.dataset_id, span.first, span.last, *AWAITING)
-        return [run.gate_id for run in runs if waiver.check in run.failed_check_names]
+        return runs_that_came_before(self.context, waiver)
 
     def audit(
         self, start: date | str, end: date | str, dataset: str | None, output: PathLike | None
@@ -260,8 +257,7 @@ class GateService:
             self.repair(dataset and dataset_id(dataset))
             trail = audit(self.context, start, end, dataset, self._progress)
         if path:
-            with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-                write_entries(trail, stream, path.suffix.lower())
+            save_entries(trail, path)
         return trail
 
     @_on_one_connection
@@ -352,11 +348,12 @@ class GateService:
     def _next_commands(self, record: Record) -> dict[str, str]:
         """Returns what to type next. For a remainder, that is about its held rows."""
         commands = self._hints.next_commands(record)
+        delivery = record
         if record.held_gate_id:
-            record = self.context.ledger.run(record.held_gate_id)
-            commands |= self._hints.next_commands(record)
-        if record.state in AWAITING:
-            recurring = recurring_failures(self.context, record)
+            delivery = self.context.ledger.run(record.held_gate_id)
+            commands |= self._hints.next_commands(delivery)
+        if delivery.state in AWAITING:
+            recurring = recurring_failures(self.context, delivery)
             for check, condition in recurring.items():
                 what = "waive it" if len(recurring) == 1 else f"waive {check}"
                 commands[what] = self._hints.waive(record.dataset, check, condition)

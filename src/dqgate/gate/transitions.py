@@ -119,7 +119,9 @@ def update_partition(transaction: Transaction, partition: PartitionKey) -> None:
     runs = transaction.runs.of_partition(partition)
     state = policy.partition_state(runs, before=transaction.partitions.state(partition))
     transaction.runs.supersede_before(state.latest, "quarantined")
-    # Held rows wait for as long as consumers get their remainder.
+    # Held rows wait whenever consumers get their remainder.
     if state.current and any(run.state == "held" for run in runs):
         transaction.runs.supersede_before(state.current, "held")
+    if state.current and state.current.held_gate_id:
+        transaction.runs.hold_again(state.current.held_gate_id)
     transaction.partitions.save(state)

@@ -17,7 +17,6 @@ from dqgate.checks.base import COUNTED, Check, Dimension, Severity
 from dqgate.checks.builtin.guards import FIXED_GUARDS, GUARDS
 from dqgate.checks.model import Model
 from dqgate.checks.params import Allowance, Name, Names, Text, fraction
-from dqgate.checks.previous_tables import last_published_table
 from dqgate.checks.registry import check_type
 from dqgate.columns import Need
 from dqgate.suite_sql import SuiteSql, parse
@@ -111,14 +110,6 @@ class CheckSpec(Model):
     def filter(self) -> SuiteSql | None:
         """Returns its parsed `where`, or None."""
         return parse(self.where, "condition") if self.where else None
-
-    @property
-    def last_published_table(self) -> str | None:
-        """Returns the name of the table of held keys that it reads where there is one."""
-        params: Any = self.params
-        if not params.type_traits.compares_with_last_published:
-            return None
-        return last_published_table(params.key, params.column)
 
     @property
     def holds_a_secret(self) -> bool:

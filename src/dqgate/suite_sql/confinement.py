@@ -81,8 +81,8 @@ def _require_allowed(node: Any) -> None:
         raise ValueError(f"name the column in place of `{node.sql('duckdb')}`")
     if isinstance(node, exp.Placeholder | exp.Parameter) and not _is_partition_value(node):
         raise ValueError(
-            f"{node.sql('duckdb')} is not known. A suite's SQL takes $as_of, $as_of_time, $part "
-            "and the variables that the suite declares under `vars`"
+            f"{node.sql('duckdb')} is not known. SQL takes $as_of, $as_of_time and $part, and "
+            "within a suite the variables that it declares under `vars`"
         )
     if isinstance(node, exp.TableSample) or (
         isinstance(node, exp.Func) and _VOLATILE_FUNCTIONS.fullmatch(function_name(node))

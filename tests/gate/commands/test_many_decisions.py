@@ -1,15 +1,17 @@
 """One decision on several runs, and its preview."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 import dqgate
 from chains import CHAIN, deliver, deliver_all, pipeline, published
-from excepting import hold
+from dqgate.gate.commit import Committer
+from excepting import POSITIVE, hold
+from excepting import deliver as deliver_prices
 from gating import DAY, files_in, run
 from hourly import hourly, run_at
+from support import write
 
 DAYS = ["2026-02-09", "2026-02-10", "2026-02-11", DAY]
 RANGE = ("--dataset", "eod", "--from", DAYS[1], "--to", DAY)
@@ -52,16 +54,51 @@ def test_several_ids_are_decided_all_or_none():
     assert [made.state for made in gate.reject([*ids, ids[0]], "wrong")] == ["rejected"] * 3
 
 
-def test_a_failure_midway_names_the_runs_that_are_left():
+def test_a_target_that_cannot_take_one_run_stops_all():
     gate = dqgate.Gate()
     ids = [run(gate, -1, day, publish_to="lake").gate_id for day in DAYS[:3]]
-    Path(f"lake/as_of_date={DAYS[1]}").mkdir(parents=True)
-    Path(f"lake/as_of_date={DAYS[1]}/theirs.csv").write_text("x")
-    with pytest.raises(
-        dqgate.UsageError, match=f"1 run before it got the decision, and {ids[2]} did not"
-    ):
+    write(f"lake/as_of_date={DAYS[1]}/theirs.csv", "x")
+    for dry_run in (True, False):
+        with pytest.raises(dqgate.UsageError, match=r"theirs\.csv.* No run was approved"):
+            gate.approve(ids, "true", dry_run=dry_run)
+    assert states(gate) == ["quarantined"] * 3
+
+
+def test_a_failure_midway_names_the_runs_that_are_left(monkeypatch):
+    gate = dqgate.Gate()
+    ids = [run(gate, -1, day, publish_to="lake").gate_id for day in DAYS[:3]]
+    commit = Committer.commit_decision
+
+    def fail_on_the_second(committer, run, *others):
+        if run.gate_id == ids[1]:
+            raise dqgate.RunError("the disk is full")
+        commit(committer, run, *others)
+
+    monkeypatch.setattr(Committer, "commit_decision", fail_on_the_second)
+    left = f"run {ids[1]}: .* Approved before that: {ids[0]}. Not tried: {ids[2]}"
+    with pytest.raises(dqgate.DqgateError, match=left):
         gate.approve(ids, "true")
     assert states(gate) == ["approved", "quarantined", "quarantined"]
+
+
+def test_a_decision_that_would_supersede_a_later_one_stops_all():
+    gate = dqgate.Gate()
+    held = hold(gate, A=0).held_gate_id
+    later = hold(gate, limit=0, B=0).gate_id
+    with pytest.raises(dqgate.UsageError, match=f"{held} is superseded.* No run was approved"):
+        gate.approve([later, held], "true")
+    assert gate.show(later).state == "quarantined"
+
+
+def test_a_range_leaves_out_data_that_a_person_has_rejected(cli):
+    gate = dqgate.Gate()
+    gate.reject(deliver_prices(gate, A=0).gate_id, "wrong", by="bob")
+    again = deliver_prices(gate, checks=POSITIVE | {"suite_version": "2"}, A=0)
+    deliver_prices(gate, DAYS[2], A=0)
+    assert "is left out: bob has rejected" in cli("approve", *RANGE, "--reason", "all").err
+    assert states(gate) == ["approved", "quarantined"]
+    assert "bob has rejected" in cli("approve", again.gate_id, "--reason", "after all").err
+    assert states(gate) == ["approved", "approved"]
 
 
 def test_a_range_takes_periods_parts_and_held_rows():

@@ -215,35 +215,6 @@ def test_waivers_come_first_and_their_rows_are_published(local):
     assert in_the_lake() == lines(A=0, B="gone")
 
 
-JUMP = rule(
-    "change_from_previous",
-    "jump",
-    {"severity": "CRITICAL"},
-    key="symbol",
-    column="close",
-    max_change="50%",
-)
-
-
-def test_a_bad_price_does_not_pass_on_its_second_day_or_its_third(local, cli):
-    checks = suite(JUMP)
-    hold(local, "2026-02-09", checks, A=10)
-    for day in ("2026-02-10", "2026-02-11", "2026-02-12"):
-        remainder = hold(local, day, checks, A=1000)
-        assert in_the_lake(day) == WITHOUT_A
-        local.prune("0s")
-        assert cli("rows", remainder.gate_id).out.splitlines()[1] == "A,1000,jump,10"
-    back = hold(local, "2026-02-13", checks, A=11, F=500)
-    assert (back.report.status, back.report["jump"].details["new_keys"]) == ("PASS", 1)
-
-
-def test_a_key_that_was_absent_and_not_held_is_new(local):
-    checks = suite(JUMP)
-    hold(local, "2026-02-09", checks)
-    hold(local, "2026-02-10", checks, A=1000, B="gone")
-    assert hold(local, "2026-02-11", checks, B=1000).report.status == "PASS"
-
-
 def test_dependants_are_built_on_the_published_rows(cli):
     gate = pipeline({"eod": {"hold_rows": 1}, "features": {"depends_on": ["eod"]}})
     remainder = deliver(gate, A=0)
@@ -289,3 +260,24 @@ def test_held_rows_send_one_notice_and_open_no_incident(receiver):
     notice = receiver.notices[0]
     assert (notice["rows_held"], notice["held_gate_id"]) == (1, first.held_gate_id)
     assert f"Held: 1 row. The others are published, as run {first.gate_id}" in notice_lines(notice)
+
+
+def test_held_rows_wait_again_once_their_remainder_is_current_again(gate):
+    remainder = hold(gate, A=0)
+    gate.revoke(hold(gate, A=7).gate_id, "the wrong file")
+    assert (in_the_lake(), gate.show(remainder.held_gate_id).state) == (WITHOUT_A, "held")
+    gate.approve(remainder.held_gate_id, "true")
+    assert in_the_lake() == lines(A=0)
+
+
+def test_a_remainder_is_built_on_what_its_delivery_is():
+    gate = pipeline({"up": {}, "eod": {"hold_rows": 1, "depends_on": ["up"]}})
+    for close in (1, 2):
+        upstream = deliver(gate, dataset="up", A=close)
+        remainder = deliver(gate, A=-close)
+    assert [entry["gate_id"] for entry in remainder.contract["upstream"]] == [upstream.gate_id]
+    assert not remainder.stale
+    gate.revoke(upstream.gate_id, "wrong")
+    assert {gate.show(one).state for one in (remainder.gate_id, remainder.held_gate_id)} == {
+        "revoked"
+    }

@@ -178,7 +178,10 @@ def test_a_workbook_is_published_as_typed_parquet_and_read_as_before():
     flags = {"dataset": "eod", "publish_to": "lake", "hold_rows": 1}
     gate.run(workbook("in/eu.xlsx", *good), checks, as_of="2026-02-11", **flags)
     run = gate.run(
-        workbook("in/eu.xlsx", good[0], ["C", date(2026, 2, 12), "n/v", 5], good[1]), checks, as_of=DAY, **flags
+        workbook("in/eu.xlsx", good[0], ["C", date(2026, 2, 12), "n/v", 5], good[1]),
+        checks,
+        as_of=DAY,
+        **flags,
     )
     assert [check.name for check in run.report.failures] == ["rows_held"]
     assert pq.ParquetFile(f"lake/as_of_date={DAY}/eu.parquet").read().to_pydict() == {
@@ -203,3 +206,28 @@ def test_a_workbook_never_takes_the_name_of_another_file():
         "in", POSITIVE, dataset="eod", as_of=DAY, publish_to="lake", hold_rows=1
     )
     assert run.state == "quarantined" and "the name of another file" in json.dumps(run.remarks)
+
+
+def why_not_held(data):
+    run = dqgate.Gate().run(
+        data, POSITIVE, dataset="eod", as_of=DAY, publish_to="lake", hold_rows=1
+    )
+    assert run.state == "quarantined"
+    return run.text(1000)
+
+
+def test_a_pandas_index_is_kept_or_no_row_is_held():
+    frame = pd.DataFrame({"close": [1, -1, 2]}, index=pd.RangeIndex(101, 104, name="id"))
+    frame.to_parquet("a.parquet")
+    assert "to_parquet(index=True)" in why_not_held("a.parquet")
+    frame.to_parquet("a.parquet", index=True)
+    published("a.parquet")
+    assert list(pd.read_parquet(f"lake/as_of_date={DAY}/a.parquet").index) == [101, 103]
+
+
+def test_a_sheet_with_a_repeated_header_is_not_converted():
+    book = openpyxl.Workbook()
+    for row in (["note", "close", "note"], ["a", 1, "b"], ["c", -1, "d"]):
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert "have the same name" in why_not_held("a.xlsx")

@@ -8,7 +8,7 @@ import json
 import os
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import pytest
@@ -75,7 +75,6 @@ class Model:
         self.decided = {}  # a person's last decision on each delivery
         self.revoked = set()
         self.refused = set()  # the deliveries that were rejected whole, or revoked
-        self.waivers_at = {}  # by run, those that were in force then
         self.allowed_waivers = {}  # by delivery whose held rows were rejected
 
     @property
@@ -103,7 +102,6 @@ class Model:
             if run.state == "quarantined":
                 run.state = "superseded"
         self.runs += runs
-        self.waivers_at[runs[-1]] = set(self.waivers)
         if runs[-1].state in DECIDED.values() and not runs[-1].waiver_ids:
             self.decided[runs[-1].delivery] = runs[-1].state
         self._supersede_held_rows()
@@ -116,8 +114,8 @@ class Model:
                 if other.delivery == delivery and other.is_revocable:
                     other.state = "revoked"
         if verb == "reject" and run.is_split:
-            earlier = self.allowed_waivers.get(delivery, self.waivers_at[run])
-            self.allowed_waivers[delivery] = earlier & self.waivers_at[run]
+            used = set(self.runs[self.runs.index(run) - 1].waiver_ids)
+            self.allowed_waivers[delivery] = self.allowed_waivers.get(delivery, used) & used
         elif verb != "approve":
             self.refused.add(delivery)
         run.state = self.decided[delivery] = DECIDED[verb]
@@ -127,6 +125,9 @@ class Model:
         for run in self.runs[: self.runs.index(self.current)] if self.current else []:
             if run.state == "held":
                 run.state = "superseded"
+        for remainder, run in pairwise(self.runs):
+            if remainder is self.current and run.is_split and run.state == "superseded":
+                run.state = "held"
 
 
 class Exceptions(RuleBasedStateMachine):

@@ -51,7 +51,7 @@ def test_it_covers_one_symbol_on_each_day_up_to_its_end_and_nothing_else(gate):
     stricter = suite(rule("unique_key", key="symbol"), rule("close_positive", min=0.5))
     blocked = {
         "fails without those too": deliver(gate, NEXT, A=0, B=0),
-        "no violation is known": deliver(gate, NEXT, B=0),
+        "No violation of close_positive is known": deliver(gate, NEXT, B=0),
         "ended on 2026-02-14": deliver(gate, "2026-02-15", A=0),
         "the check has changed": deliver(gate, NEXT, stricter, A=0),
         "covers close_positive, but not valid_values": deliver(gate, NEXT, A=0, B="abc"),
@@ -347,3 +347,36 @@ def test_the_same_rows_three_times_in_a_row_offer_a_command_that_works(cli, chec
 )
 def test_other_failures_offer_none(bad_by_day):
     assert list(daily(dqgate.Gate(), bad_by_day, KEYED).commands) == ["bad rows", "release"]
+
+
+def test_an_unreadable_value_is_not_taken_for_a_missing_one(local):
+    checks = POSITIVE | {"columns": {"lot": "integer"}}
+    checks["checks"] = [*checks["checks"], rule("valid_values", options={"tolerance": 1})]
+
+    def run(lot):
+        return local.run(
+            csv(f"symbol,close,lot / A,0,{lot} / B,1,1"), checks, dataset="eod", as_of=DAY
+        )
+
+    run("1")
+    waive(local, where="lot IS NULL")
+    assert [run(lot).state for lot in ("", "abc")] == ["approved", "quarantined"]
+
+
+def test_waivers_that_cover_nothing_today_are_not_mentioned(local):
+    ids = [waive(local, where=f"symbol = '{symbol}'").waiver_id for symbol in "ABCD"]
+    run = deliver(local, B=0)
+    assert (run.waiver_ids, len(run.remarks)) == ([ids[1]], 1)
+
+
+def test_a_start_at_a_rerun_of_an_old_date_is_pointed_out(local, caplog):
+    deliver(local, "2025-01-06")
+    assert waive(local).start == "2025-01-06"
+    assert "starts on 2025-01-06, the date that was run last" in caplog.text
+
+
+def test_suggest_learns_nothing_from_a_waived_run(gate, cli):
+    deliver(gate, A=0)
+    waive(gate)
+    assert deliver(gate, A=0).may_flow
+    assert "no released partition" in cli("suggest", "--dataset", "eod").err

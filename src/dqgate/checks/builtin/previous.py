@@ -8,11 +8,12 @@ from pydantic import Field
 from dqgate import expr
 from dqgate.checks.base import Context, RowCheck, Skip, Verdict
 from dqgate.checks.exact import Operand
+from dqgate.checks.held_keys import last_published_table, outdated_table
 from dqgate.checks.key_lookup import ENDS, OURS, THEIRS, KeyLookup, paired
 from dqgate.checks.measures import Counterpart, Measure, Rows
 from dqgate.checks.pairs import all_equal, is_within, or_false
 from dqgate.checks.params import Distance, Name, Names
-from dqgate.checks.previous_tables import PREVIOUS, last_published_table, previous_table
+from dqgate.checks.previous_tables import PREVIOUS, previous_table
 from dqgate.checks.traits import MAIN_MEASURE, TypeTraits
 from dqgate.columns import NUMERIC, Need
 from dqgate.expr import Expr
@@ -27,12 +28,21 @@ class _ByKey(RowCheck):
     """The base of the checks that pair each row with the earlier rows of its key."""
 
     severity = "WARNING"
+    type_traits = TypeTraits(compares_with_last_published=True)
 
     key: Names = Field(description="The columns that pair the rows, such as `symbol`.")
 
     def _lookup(self, context: Context, table: str, suffix: object) -> KeyLookup:
         keys = paired(context, self.key, table, self.key)
         return KeyLookup(context.refs[table], THEIRS, keys, suffix=f"_{suffix}")
+
+    def _lookups(self, context: Context, steps: int) -> dict[str, KeyLookup]:
+        """Returns a lookup in an earlier partition, and in any table of its held keys, by name."""
+        table = previous_table(steps)
+        lookups = {table: self._lookup(context, table, steps)}
+        if (of_held_keys := last_published_table(table, self)) in context.refs:
+            lookups[of_held_keys] = self._lookup(context, of_held_keys, f"{steps}_held")
+        return lookups
 
     def _measures(
         self,
@@ -78,7 +88,6 @@ class ChangeFromPrevious(_ByKey):
 
     type = "change_from_previous"
     dimension = "consistency"
-    type_traits = TypeTraits(compares_with_last_published=True)
 
     column: Name = Field(description="The number.")
     max_change: Distance = Field(description="An amount, or a share of the previous value.")
@@ -90,17 +99,15 @@ class ChangeFromPrevious(_ByKey):
         return {PREVIOUS: self.needs()}
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
-        tables = [PREVIOUS]
-        if (of_held_keys := last_published_table(self.key, self.column)) in context.refs:
-            tables.append(of_held_keys)
-        lookups = [self._lookup(context, table, index) for index, table in enumerate(tables, 1)]
-        holds, shown = self._comparison(context, PREVIOUS, lookups[0])
-        if len(tables) > 1:
-            held_holds, held_shown = self._comparison(context, of_held_keys, lookups[1])
-            is_in_previous = expr.is_not_null(lookups[0].copies)
-            holds = expr.if_else(is_in_previous, holds, held_holds)
-            shown = expr.if_else(is_in_previous, shown, held_shown)
-        is_known = expr.any_of(expr.is_not_null(lookup.copies) for lookup in lookups)
+        by_table = self._lookups(context, 1)
+        lookups = list(by_table.values())
+        is_known = _has_key(lookups)
+        comparisons = [self._comparison(context, *item) for item in by_table.items()]
+        holds = _of_first_with_key(lookups, [rule for rule, _ in comparisons])
+        shown = _of_first_with_key(lookups, [value for _, value in comparisons])
+        if outdated_table(self) in context.refs:
+            lookups.append(outdated := self._lookup(context, outdated_table(self), "outdated"))
+            holds = expr.if_else(_has_key([outdated]), expr.FALSE, holds)
         is_marked = context.refs[PREVIOUS].columns[self.column].sensitive
         counterpart = Counterpart(PREVIOUS, context[self.column], shown, is_marked)
         return self._measures(context, holds, is_known, lookups, (counterpart,))
@@ -127,7 +134,13 @@ class ChangeFromPrevious(_ByKey):
         return holds, expr.if_else(or_false(near_least), greatest, least)
 
     def fault(self, context: Context) -> str:
-        return f"{self.column} more than {self.max_change} from its previous value"
+        fault = f"{self.column} more than {self.max_change} from its previous value"
+        if outdated_table(self) in context.refs:
+            fault += (
+                ", or a held key whose last published value has since been revoked or replaced "
+                "(`backfill --outdated` judges those days again)"
+            )
+        return fault
 
 
 class Unchanged(_ByKey):
@@ -135,7 +148,8 @@ class Unchanged(_ByKey):
 
     A row fails if all of `columns` equal those of every earlier row of its key. A row is passed
     over if it lacks one of the values, or if one of the earlier partitions lacks its key, which
-    `new_keys` counts. The check is skipped until there are enough partitions.
+    `new_keys` counts. The check is skipped until there are enough partitions. While a key's rows
+    are held, it counts as keeping its last published values.
     """
 
     type = "unchanged"
@@ -152,20 +166,40 @@ class Unchanged(_ByKey):
 
     def measures(self, context: Context) -> Mapping[str, Measure]:
         lookups = []
+        are_known = []
         are_equal = []
         for steps in range(1, self.partitions):
-            lookup = self._lookup(context, previous_table(steps), steps)
-            lookups.append(lookup)
-            for name in self.columns:
-                pairs = paired(context, [name], previous_table(steps), [name])
-                # All rows of a key equal a value if none lacks one, and both ends equal it.
-                present = lookup.aggregate("count", pairs[0][1])
-                ends = [(ours, lookup.aggregate(end, its)) for ours, its in pairs for end in ENDS]
-                are_equal += [expr.compare(present, "=", lookup.copies), all_equal(ends)]
-        is_known = expr.all_of(expr.is_not_null(lookup.copies) for lookup in lookups)
+            by_table = self._lookups(context, steps)
+            own = list(by_table.values())
+            lookups += own
+            are_known.append(_has_key(own))
+            equal = [self._equals(context, *item) for item in by_table.items()]
+            are_equal.append(_of_first_with_key(own, equal))
         holds = expr.not_(or_false(expr.all_of(are_equal)))
-        return self._measures(context, holds, is_known, lookups)
+        return self._measures(context, holds, expr.all_of(are_known), lookups)
+
+    def _equals(self, context: Context, table: str, lookup: KeyLookup) -> Expr:
+        """Returns whether a row has the values of all the table's rows of its key."""
+        tests = []
+        for name in self.columns:
+            pairs = paired(context, [name], table, [name])
+            # All rows of a key equal a value if none lacks one, and both ends equal it.
+            present = lookup.aggregate("count", pairs[0][1])
+            ends = [(ours, lookup.aggregate(end, its)) for ours, its in pairs for end in ENDS]
+            tests += [expr.compare(present, "=", lookup.copies), all_equal(ends)]
+        return expr.all_of(tests)
 
     def fault(self, context: Context) -> str:
         in_a_row = counted(self.partitions, "partition")
         return f"the same {', '.join(self.columns)} in {in_a_row} in a row"
+
+
+def _has_key(lookups: list[KeyLookup]) -> Expr:
+    return expr.any_of(expr.is_not_null(lookup.copies) for lookup in lookups)
+
+
+def _of_first_with_key(lookups: list[KeyLookup], values: list[Expr]) -> Expr:
+    """Returns the value for a partition, or for its held keys where the partition lacks the key."""
+    if len(values) == 1:
+        return values[0]
+    return expr.if_else(_has_key(lookups[:1]), *values)

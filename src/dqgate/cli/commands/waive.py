@@ -15,7 +15,7 @@ def waive(
     reason: Annotated[str, Option(metavar="TEXT", help="Why. It goes on the record.")],
     start: Annotated[
         str | None,
-        Option("--from", metavar="DATE", help="The first; by default, that of the newest run."),
+        Option("--from", metavar="DATE", help="The first; by default, the date run last."),
     ] = None,
     where: Annotated[
         str | None, Option(metavar="SQL", help="Cover only the violations in these rows.")

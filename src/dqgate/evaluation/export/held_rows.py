@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dqgate.checks.measures import Query
 from dqgate.checks.params import exceeds
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.row_set import NUMBERED, ROW, number_rows
@@ -51,7 +52,7 @@ def find_held_rows(
 
 def _traces(evaluation: Evaluation, checks: Mapping[str, Expr]) -> list[Trace]:
     # The other rows are checked again as a whole, which is all the proof that a row rule needs.
-    tracer = Tracer(evaluation, NUMBERED, verify="queries")
+    tracer = Tracer(evaluation, NUMBERED, verify=(Query,))
     traces = []
     without_rows = []
     for check, judgement in evaluation.judgements.items():

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from dqgate.checks.measures import Counterpart, Rows
+from dqgate.checks.measures import Counterpart, Query, Repeats, Rows
 from dqgate.columns import Relation
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.execution.printing import from_clause, listed
@@ -102,7 +102,7 @@ def find_bad_rows(
     local = evaluation.local
     if measurer.engine.capabilities.keeps_row_order:
         number_rows(evaluation)
-        traces = Tracer(evaluation, NUMBERED, verify).traces()
+        traces = Tracer(evaluation, NUMBERED, (Rows, Repeats, Query) if verify else ()).traces()
         compared = _compared(traces)
         _mark_in_place(local, traces)
         if only is not None:
@@ -111,7 +111,7 @@ def find_bad_rows(
         beside = [f"(SELECT {ROW}, {one.values} {one.rows})" for one in compared]
     else:
         # No good row leaves a database, so it does not matter whether a trace is complete.
-        found = Tracer(evaluation, measurer.table.name, verify=False).traces()
+        found = Tracer(evaluation, measurer.table.name, verify=()).traces()
         traces = [replace(trace, complete=True) for trace in found]
         compared = _compared(traces)
         numbers = _fetch_and_mark(local, measurer, traces)

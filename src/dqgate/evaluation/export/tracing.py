@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from dqgate import expr
 from dqgate.checks.base import HistoryCheck
@@ -31,13 +30,10 @@ class Trace:
 class Tracer:
     """Writes the SQL that selects a check's bad rows from `table`, a view of the batch.
 
-    With `verify`, it runs further queries to hold each trace against the check's counts, or only
-    the traces of "queries".
+    For the kinds of measure in `verify`, further queries hold the trace against the check's counts.
     """
 
-    def __init__(
-        self, evaluation: Evaluation, table: str, verify: bool | Literal["queries"]
-    ) -> None:
+    def __init__(self, evaluation: Evaluation, table: str, verify: tuple[type, ...]) -> None:
         assert evaluation.measurer
         self._evaluation = evaluation
         self._measurer = evaluation.measurer
@@ -78,7 +74,7 @@ class Tracer:
             trace.rows.append(rows)
             if isinstance(measure, Rows) and measure.counterparts:
                 trace.comparing[rows] = measure
-            is_verified = self._verify is True or (self._verify and isinstance(measure, Query))
+            is_verified = isinstance(measure, self._verify)
             if is_verified and not self._adds_up(measure, check.scope, violations):
                 trace.complete = False
         return trace
@@ -100,17 +96,17 @@ class Tracer:
             return from_clause(table, *rows_that_break(measure, scope.where, only=is_outside))
         if isinstance(measure, Repeats):
             rows = self._rows_by_key(measure, scope, table, "count(*)")
-            link, together = "AND", _key_of(measure, scope)
+            keyword, shared = "AND", _key_of(measure, scope)
         else:
             returned = self._query_rows(measure, scope)
             if not returned.can_match():
                 return None
             rows = returned.matching_rows(table)
-            link, together = "QUALIFY", listed(returned.shared_values)
+            keyword, shared = "QUALIFY", listed(returned.shared_values)
         if is_outside == TRUE:
             return rows
         # These rows are at fault together, so they are waived only if all of them are.
-        return f"{rows} {link} bool_or({is_outside}) OVER (PARTITION BY {together})"
+        return f"{rows} {keyword} bool_or({is_outside}) OVER (PARTITION BY {shared})"
 
     def _adds_up(self, measure: ViolationMeasure, scope: Scope, violations: int) -> bool:
         """Returns whether the rows that are selected stand for all of a measure's violations."""

@@ -1,6 +1,6 @@
 """Judges a failed check again, without the violations in the rows that a waiver covers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from dqgate import expr
@@ -35,12 +35,16 @@ def bound_condition(context: Context, condition: SuiteSql) -> Expr:
     """Returns a waiver's condition on the batch. Raises `LookupError` or `Skip`."""
     batch = context.batch
     if absent := [name for name in condition.needs if name not in batch.columns]:
-        hint = "" if batch.has_secrets else f". {closest(absent[0], batch.headers)}"
-        raise LookupError(f"the data has no column {some(absent)}{hint}".rstrip("."))
+        if batch.has_secrets:  # A value that was typed in double quotes is taken for a name.
+            raise LookupError("the data lacks a column that it names. Text takes single quotes")
+        hint = closest(absent[0], batch.headers)
+        raise LookupError(f"the data has no column {some(absent)}. {hint}".rstrip(". "))
     # In a file without the column, `symbol IS NULL` would be true of every row.
     if lacking := [name for name in condition.needs if context[name].absent_from]:
         raise LookupError(f"one of the files has no column {some(lacking)}")
-    return from_suite(condition, context)
+    # An unreadable value is NULL in SQL, but a waiver of missing values is not meant for it.
+    readable = expr.all_readable(context[name] for name in condition.needs)
+    return expr.all_of([readable, from_suite(condition, context)])
 
 
 def rows_within(evaluation: Evaluation, condition: SuiteSql) -> int:
@@ -65,22 +69,41 @@ def covered_violations(measurer: Measurer, check: BoundCheck, condition: Expr) -
     return covered
 
 
+def measure_together(measurer: Measurer, check: BoundCheck, conditions: Iterable[Expr]) -> None:
+    """Takes in shared scans what `covered_violations` would take in a scan for each condition."""
+    rules = [measure for measure in check.measures.values() if isinstance(measure, Rows)]
+    broken = [rule for rule in rules if measurer.results.violations((rule, check.scope))]
+    measurer.measure(_within(rule, check.scope, one) for one in conditions for rule in broken)
+
+
 def total_of(covered: Covered) -> int:
     return sum(sum(by_group.values()) for by_group in covered.values())
 
 
-def is_needed(
-    measurer: Measurer, check: BoundCheck, conditions: Mapping[str, Expr], name: str
-) -> bool:
-    """Returns whether fewer violations are covered without one that covers none by itself.
+def needed_conditions(
+    measurer: Measurer, check: BoundCheck, conditions: Mapping[str, Expr], idle: Collection[str]
+) -> dict[str, Expr]:
+    """Returns the conditions without those of the `idle` ones that add nothing to the others.
 
-    The rows of one violation, such as a repeated key, may be spread over several conditions.
+    One that covers no violation by itself may still have some of a repeated key's rows.
     """
-    others = [condition for own, condition in conditions.items() if own != name]
-    if not others:
-        return False
-    with_it = covered_violations(measurer, check, expr.any_of(list(conditions.values())))
-    return total_of(with_it) > total_of(covered_violations(measurer, check, expr.any_of(others)))
+
+    def total(chosen: Mapping[str, Expr]) -> int:
+        if not chosen:
+            return 0
+        return total_of(covered_violations(measurer, check, expr.any_of(chosen.values())))
+
+    def without(chosen: Mapping[str, Expr], names: Collection[str]) -> dict[str, Expr]:
+        return {name: condition for name, condition in chosen.items() if name not in names}
+
+    needed = dict(conditions)
+    whole = total(needed)
+    if total(without(needed, idle)) == whole:
+        return without(needed, idle)
+    for name in idle:
+        if total(without(needed, [name])) == whole:
+            del needed[name]
+    return needed
 
 
 def result_without(
@@ -102,18 +125,21 @@ def result_without(
 def _covered(
     measurer: Measurer, check: BoundCheck, measure: Measure, condition: Expr
 ) -> dict[Group, int]:
-    scope = check.scope
-    is_within = expr.is_true(condition)
     if isinstance(measure, Query):
         return {(): _covered_by_query(measurer, check, measure, condition)}
+    request = _within(measure, check.scope, condition)
+    measurer.measure([request])
+    return {group: c.violations for group, c in measurer[request].items() if c.violations}
+
+
+def _within(measure: Measure, scope: Scope, condition: Expr) -> tuple[Measure, Scope]:
+    """Returns the request that counts a measure's violations in the rows of a condition."""
+    is_within = expr.is_true(condition)
     if isinstance(measure, Rows):
         holds = expr.only_if(is_within, expr.as_expr(measure.holds))
-        measure = replace(measure, holds=holds, only=None)
-    else:
-        # A key that also has a row outside keeps at least one violation.
-        scope = replace(scope, where=expr.all_of([scope.where, is_within]))
-    measurer.measure([(measure, scope)])
-    return {group: c.violations for group, c in measurer[measure, scope].items() if c.violations}
+        return replace(measure, holds=holds, only=None), scope
+    # A key that also has a row outside keeps at least one violation.
+    return measure, replace(scope, where=expr.all_of([scope.where, is_within]))
 
 
 def _covered_by_query(measurer: Measurer, check: BoundCheck, query: Query, condition: Expr) -> int:

@@ -14,6 +14,7 @@ from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.evaluation.loading.defining import define_table
+from dqgate.evaluation.loading.held_keys import held_key_tables
 from dqgate.evaluation.loading.previous_filter import require_its_date, with_date_of_previous
 from dqgate.evaluation.loading.ref_reading import ref_reading
 from dqgate.evaluation.loading.row_filter import narrowed
@@ -137,28 +138,13 @@ def _other_inputs(job: Job) -> list[_Input]:
         else:
             reading = ref_reading(job, name)
         inputs.append(_Input(source, f"other{index}", reading, needs, filters, name, earlier))
-    inputs += _last_published_inputs(job)
+    for index, (name, held) in enumerate(held_key_tables(job).items()):
+        inputs.append(_Input(held.data, f"held{index}", Reading(), held.needs, held.filters, name))
     if job.baseline and (_has_history_checks(job) or not _baseline_is_previous(job)):
         needs = job.needs([c for c in job.checks if isinstance(c.params, HistoryCheck)])
         filters = job.filters(job.baseline)
         inputs.append(_Input(job.baseline, "baseline", job.reading, needs, filters))
     return inputs
-
-
-def _last_published_inputs(job: Job) -> list[_Input]:
-    """Returns the previous partition's tables of held keys that a check reads."""
-    previous = job.earlier_refs.get(PREVIOUS)
-    if not (previous and previous.read_as and previous.partitions):
-        return []
-    kept = previous.partitions[0].last_published
-    inputs: dict[str, _Input] = {}
-    for index, check in enumerate(job.checks):
-        if (name := check.last_published_table) and name in kept:
-            spellings = strongest(
-                check.params.needs(), inputs[name].needs if name in inputs else {}
-            )
-            inputs[name] = _Input(kept[name], f"held{index}", Reading(), spellings, [], name)
-    return list(inputs.values())
 
 
 def _read_others(
@@ -205,7 +191,7 @@ def _add(tables: Tables, other: _Input, scanned: _Scanned, engines: Engines, job
 
 def _note_unreadable(tables: Tables, other: _Input, error: Unreadable, job: Job) -> None:
     why = unreadable_message(error, job)
-    if other.ref and other.ref not in job.refs:  # It is a part of `previous`.
+    if other.ref and other.ref not in job.refs:  # It has an earlier partition's held keys.
         tables.unavailable_refs[PREVIOUS] = LookupError(f"cannot read {other.source.label}: {why}")
     elif other.ref:
         subject = f"{other.ref} (its options go under refs.{other.ref})"

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
+from dqgate.reports.files import replacing
 from dqgate.wording import printable
 
 Kind = Literal["run", "decision", "waiver", "waiver revocation"]
@@ -76,6 +77,12 @@ def write_entries(audit: Audit, stream: TextIO, suffix: str) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(field.name for field in fields(AuditEntry))
     writer.writerows(map(_cell, asdict(entry).values()) for entry in audit.entries)
+
+
+def save_entries(audit: Audit, path: Path) -> None:
+    """Writes the entries to a file, in the format of its suffix."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        write_entries(audit, stream, path.suffix.lower())
 
 
 def is_audit_file(path: Path) -> bool:

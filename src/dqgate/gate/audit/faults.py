@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dqgate.errors import Blocked
+from dqgate.errors import Blocked, DqgateError
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import CONTRACT, INPUTS, Evidence
 from dqgate.gate.evidence.journal import FINISHED, Journal
 from dqgate.gate.layout import Span
 from dqgate.gate.ledger.records import STARTED, Decision, Record
+from dqgate.gate.publish.binding import Bindings
+from dqgate.gate.publish.folder import Folder
+from dqgate.gate.publish.manifest import may_have_been_published
 from dqgate.gate.publish.verification import require_published
 from dqgate.gate.release import require_sound_evidence
+from dqgate.storage.listing import listed
 
 _AS_OF = re.compile(r"\d{4}-\d\d-\d\d(_\d{8}T\d{4}Z)?")
 _GATE_ID = re.compile("[0-9a-f]{8}")
@@ -23,14 +28,14 @@ _DECIDED = ("approved", "rejected", "revoked")
 def faults_of(context: GateContext, run: Record, decisions: list[Decision]) -> list[str]:
     """Returns what is missing or altered of a run. Data that `prune` has deleted is no fault."""
     evidence = Evidence(context.store, run)
+    faults: list[str] = []
     tests: list[Callable[[], object]] = [partial(evidence.text, name) for name in run.evidence]
     tests += [
         partial(require_sound_evidence, evidence),
         partial(_require_as_recorded, evidence),
         partial(_require_kept_inputs, evidence),
-        partial(_require_published, context, run),
+        partial(_require_published, context, run, faults.append),
     ]
-    faults = []
     for test in tests:
         try:
             test()
@@ -38,6 +43,8 @@ def faults_of(context: GateContext, run: Record, decisions: list[Decision]) -> l
             faults.append(str(error))
     if not _follows_from(run, decisions):
         faults.append(f"no verdict or decision on record makes run {run.gate_id} {run.state}")
+    if {one.waiver_id for one in decisions if one.waiver_id} != set(run.waiver_ids):
+        faults.append(f"the records of run {run.gate_id} disagree on its waivers")
     return list(dict.fromkeys(faults))
 
 
@@ -60,6 +67,8 @@ def forgotten_events(
             if stub is None or (stub.state == STARTED and (gate_id, FINISHED) in events):
                 yield as_of, gate_id, f"the store has run {gate_id}, and the ledger lacks it"
                 continue
+            if (stub.partition.dataset, stub.partition.as_of) != (dataset, as_of):
+                yield as_of, gate_id, f"the ledger has run {gate_id} under {stub.partition}"
             with context.ledger.reading() as transaction:
                 made = {decision.state for decision in transaction.decisions.on(gate_id)}
             for state in _DECIDED:
@@ -77,6 +86,8 @@ def _require_as_recorded(evidence: Evidence) -> None:
         "row count": (report.summary.row_count, run.row_count),
         "failed checks": ([check.name for check in report.failures], run.failed_check_names),
         "suite": (report.suite_hash, run.suite_hash),
+        "suite version": (report.dq_suite_version, run.suite_version),
+        "run id": (report.run_id, run.run_id),
         "content": (contract["content_hash"], run.content_hash),
     }
     if run.held_gate_id:
@@ -96,10 +107,18 @@ def _require_kept_inputs(evidence: Evidence) -> None:
                 evidence.data(Path(scratch), role)
 
 
-def _require_published(context: GateContext, run: Record) -> None:
+def _require_published(context: GateContext, run: Record, note: Callable[[str], None]) -> None:
+    """Tests the partition's published folder. What only warns a consumer is given to `note`."""
     state = context.ledger.state(run.partition)
-    if state and state.current == run:
-        require_published(context, state, run)
+    if state is None:
+        raise Blocked(f"the ledger lacks the state of {run.partition}")
+    if state.current == run:
+        require_published(context, state, run, note)
+    elif state.target and not state.current and may_have_been_published(run):
+        with suppress(DqgateError):  # A target that is gone has no data.
+            folder = Folder(Bindings(context).locate(run.dataset, state.target), run.partition)
+            if left := folder.other_data([]):
+                note(f"{run.partition} is not released, but {folder} holds {listed(left)}")
 
 
 def _follows_from(run: Record, decisions: list[Decision]) -> bool:

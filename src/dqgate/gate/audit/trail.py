@@ -140,8 +140,10 @@ def _of_waivers(context: GateContext, dataset: str | None, span: Span) -> Iterat
     files = WaiverFiles(context.store)
     first, last = day_of(span.first).isoformat(), day_of(span.last).isoformat()
     waivers = waivers_of(context, dataset, datetime.now(UTC), ended_too=True)
+    with context.ledger.reading() as transaction:
+        records = {record.waiver_id: record for record in transaction.waivers.of(dataset)}
     for waiver in waivers:
-        faults = files.faults(context.ledger.waiver(waiver.waiver_id))
+        faults = files.faults(records[waiver.waiver_id])
         # The dates of a waiver that was altered cannot be trusted.
         if not faults and (waiver.until < first or waiver.start > last):
             continue

@@ -1,5 +1,6 @@
 """Which runs a decision is on: those that it names, or those of a range that await one."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -7,10 +8,13 @@ from datetime import date
 from dqgate.errors import UsageError
 from dqgate.gate.context import GateContext
 from dqgate.gate.layout import Span, present_layout
-from dqgate.gate.ledger.records import AWAITING
+from dqgate.gate.ledger.records import AWAITING, Record, State
 from dqgate.gate.ledger.waiver import is_waiver_id
 from dqgate.gate.partition import dataset_id, part_id
+from dqgate.gate.refusals import Refusals, known_refusals
 from dqgate.suite.resolve import PROJECT_FILE
+
+log = logging.getLogger("dqgate")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +32,7 @@ class Choice:
         return any(value is not None for value in (self.dataset, self.start, self.end, self.part))
 
 
-def chosen_runs(context: GateContext, choice: Choice) -> list[str]:
+def chosen_runs(context: GateContext, choice: Choice, decided: State) -> list[str]:
     """Returns the gate ids: as they are named, or a range's with the oldest date first."""
     if bool(choice.gate_ids) == choice.is_range:
         raise UsageError("give one or more gate ids, or else --dataset ID --from DATE --to DATE")
@@ -49,9 +53,22 @@ def chosen_runs(context: GateContext, choice: Choice) -> list[str]:
     if choice.part is not None:
         runs = [run for run in runs if run.part == part_id(choice.part)]
     # Held rows go on waiting beside a later run in quarantine. One decision takes only the later.
-    newest = {run.partition: run.gate_id for run in reversed(runs)}
-    if not newest:
+    newest = {run.partition: run for run in reversed(runs)}
+    chosen = [newest[partition] for partition in sorted(newest)]
+    if decided == "approved":
+        chosen = [run for run in chosen if not _was_refused(context, run)]
+    if not chosen:
         raise UsageError(
             f"no run of {dataset} from {choice.start} to {choice.end} awaits a decision"
         )
-    return [newest[partition] for partition in sorted(newest)]
+    return [run.gate_id for run in chosen]
+
+
+def _was_refused(context: GateContext, run: Record) -> bool:
+    """Returns whether a person has refused the run's data, and warns that a range leaves it out."""
+    refusals = known_refusals(context, run.partition, [run.content_hash])
+    if refusals == Refusals():
+        return False
+    why = refusals.who_refused or "the bad rows of this data were held and rejected"
+    log.warning("%s is left out: %s. Approve it by its id, %s", run.partition, why, run.gate_id)
+    return True

@@ -18,9 +18,10 @@ from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.records import Decision, Record, State, timestamp
 from dqgate.gate.partition import fields_of
 from dqgate.gate.publish.targets import target_for_approval
+from dqgate.gate.refusals import known_refusals
 from dqgate.gate.release import released_run, require_sound_evidence
 from dqgate.suite.resolve import PROJECT_FILE
-from dqgate.wording import counted, some
+from dqgate.wording import some
 
 log = logging.getLogger("dqgate")
 
@@ -57,15 +58,15 @@ class PlannedChange:
 def decide(committer: Committer, gate_ids: Sequence[str], asked: DecisionRequest) -> None:
     """Records the decision on each run. If one of them cannot take it, none gets it."""
     planned = _planned(committer, gate_ids, asked)
-    for done, (run, decision) in enumerate(planned):
+    for position, (run, decision) in enumerate(planned):
         try:
             _carry_out(committer, run, replace(decision, at=timestamp()))
         except DqgateError as error:
             if len(planned) > 1:
-                left = gate_ids[done + 1 :]
+                done, left = gate_ids[:position], gate_ids[position + 1 :]
                 error.args = (
-                    f"{run.partition}: {error}. {counted(done, 'run')} before it got the decision"
-                    + (f", and {some(left)} did not" if left else ""),
+                    f"{run.partition}, run {run.gate_id}: {error}. {asked.state.capitalize()} "
+                    f"before that: {some(done) or 'none'}. Not tried: {some(left) or 'none'}",
                 )
             raise
 
@@ -121,7 +122,19 @@ def _planned(
                 error.args = (f"{run.partition}: {error}. No run was {asked.state}",)
             raise
         planned.append((run, decision))
+    if len({run.partition for run, _ in planned}) < len(planned):
+        _require_possible_in_turn(committer, [decision for _, decision in planned])
     return planned
+
+
+def _require_possible_in_turn(committer: Committer, decisions: list[Decision]) -> None:
+    """Raises `UsageError` where one of the decisions would make a later one impossible."""
+    try:
+        committer.preview(decisions)
+    except UsageError as error:
+        raise UsageError(
+            f"after the runs named before it, {error}. No run was {decisions[0].state}"
+        ) from None
 
 
 def _require_possible(context: GateContext, run: Record, decision: Decision) -> None:
@@ -130,6 +143,17 @@ def _require_possible(context: GateContext, run: Record, decision: Decision) -> 
         transitions.require_decidable(transaction, run, decision)
     if decision.state == "approved":
         _require_approvable(context, run, decision.by)
+    elif decision.state == "rejected":
+        _warn_if_still_published(context, run)
+
+
+def _warn_if_still_published(context: GateContext, run: Record) -> None:
+    state = context.ledger.state(run.partition)
+    if state and state.current and state.current.content_hash == run.content_hash:
+        log.warning(
+            "consumers still get the same data as run %s. To take it back, revoke that run",
+            state.current.gate_id,
+        )
 
 
 def _carry_out(committer: Committer, run: Record, decision: Decision) -> None:
@@ -145,6 +169,8 @@ def _approve(committer: Committer, run: Record, decision: Decision) -> None:
     """Records the approval, and publishes the run's data if it has a target."""
     context = committer.context
     target = target_for_approval(context, run)
+    if target:
+        target.warn_if_missing(run.dataset)
     with target.stage(run) if target else nullcontext() as staged:
         named = target_in_settings(context.project, run.dataset)
         if named and not (target and target.uri == named.uri):
@@ -166,6 +192,10 @@ def _require_approvable(context: GateContext, run: Record, by: str) -> None:
         )
     require_sound_evidence(Evidence(context.store, run))
     Journal(context).require_up_to_date(run)
+    if not run.stale:
+        target_for_approval(context, run)
+        if refusal := known_refusals(context, run.partition, [run.content_hash]).who_refused:
+            log.warning("%s: %s", run.partition, refusal)
     # The commit checks this again, but only here can the evidence of new upstream runs be read.
     with context.ledger.reading() as transaction:
         links = chain.links_after_approval(transaction, run)

@@ -23,7 +23,7 @@ from dqgate.gate.evidence.waiver_files import WaiverFiles, definition_of
 from dqgate.gate.ledger.records import GATE_GUARDS, HELD_GUARD, Record, recordable, timestamp
 from dqgate.gate.ledger.waiver import WaiverRecord, new_waiver_id
 from dqgate.gate.notify.incidents import Notifier
-from dqgate.gate.partition import dataset_id
+from dqgate.gate.partition import dataset_id, day_of
 from dqgate.gate.views.recorded import job_of
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.gate.views.waivers import is_secret
@@ -62,6 +62,8 @@ def grant(committer: Committer, asked: WaiverRequest) -> str:
     settings = context.project.review_settings(dataset, run.settings if run else None)
     require_approver(settings, dataset, by)
     first, last = _dates(asked, run)
+    if run and asked.start is None:
+        _warn_of_early_start(context, run)
     suite = _suite_of_later_runs(context, dataset, run)
     check = _waivable(suite, asked.check, condition)
     marks = current_marks(context, dataset) if run else Marks.of(suite)
@@ -150,6 +152,19 @@ def _dates(asked: WaiverRequest, newest: Record | None) -> tuple[date, date]:
             "waiver starts by default. For earlier dates, give --from"
         )
     return newest.partition.day, last
+
+
+def _warn_of_early_start(context: GateContext, newest: Record) -> None:
+    """Warns where the run that a waiver starts with was a rerun of an earlier date."""
+    with context.ledger.reading() as transaction:
+        _, last = transaction.listings.date_range(newest.dataset)
+    if last and day_of(last) > newest.partition.day:
+        log.warning(
+            "the waiver starts on %s, the date that was run last, although there is data up to %s. "
+            "To start later, revoke it and give --from",
+            newest.partition.day,
+            day_of(last),
+        )
 
 
 def _suite_of_later_runs(context: GateContext, dataset: str, newest: Record | None) -> Suite:

@@ -19,6 +19,7 @@ from dqgate.sources.base import Source
 from dqgate.storage.store import Store
 
 _LAST_PUBLISHED = "@last_published"
+_OUTDATED = "outdated_origins"
 
 
 def copy_role(ref: str, position: int) -> str:
@@ -61,12 +62,14 @@ def partition_of_run(store: Store, run: Record, scratch: Path) -> EarlierPartiti
 
 def _last_published(evidence: Evidence, scratch: Path) -> dict[str, Source]:
     """Returns a remainder's tables of its held keys' earlier values, by their names."""
+    roles = last_published_hashes(evidence)
+    return {role.removesuffix(_LAST_PUBLISHED): evidence.data(scratch, role) for role in roles}
+
+
+def last_published_hashes(evidence: Evidence) -> dict[str, str]:
+    """Returns the content hash of each of those tables, by its role."""
     roles = evidence.json(INPUTS)["inputs"] if evidence.run.held_gate_id else ()
-    return {
-        role.removesuffix(_LAST_PUBLISHED): evidence.data(scratch, role)
-        for role in roles
-        if role.endswith(_LAST_PUBLISHED)
-    }
+    return {role: evidence.content(role).hash for role in roles if role.endswith(_LAST_PUBLISHED)}
 
 
 def without_data(key: PartitionKey, cause: Exception | None = None) -> EarlierPartition:
@@ -98,7 +101,7 @@ def document_of(tables: Mapping[str, EarlierData]) -> dict[str, Any]:
 
 
 def _entry_of(partition: EarlierPartition) -> dict[str, Any]:
-    return {
+    entry = {
         "as_of_date": partition.day and partition.day.isoformat(),
         "as_of_time": partition.time and partition.time.isoformat(),
         "part": partition.part,
@@ -108,6 +111,9 @@ def _entry_of(partition: EarlierPartition) -> dict[str, Any]:
         "undecided": list(partition.gap.undecided),
         "refused": list(partition.gap.refused),
     }
+    if partition.outdated_origins:
+        entry[_OUTDATED] = list(partition.outdated_origins)
+    return entry
 
 
 def runs_in(document: Mapping[str, Any]) -> set[str]:
@@ -139,7 +145,8 @@ def _reopened(
     if entry["gate_id"] and not entry["fault"]:
         run = context.ledger.run(entry["gate_id"])
         if copy is None:
-            return replace(partition_of_run(context.store, run, scratch), gap=gap)
+            partition = partition_of_run(context.store, run, scratch)
+            return replace(partition, gap=gap, outdated_origins=tuple(entry.get(_OUTDATED, ())))
         options = Evidence(context.store, run).report().options
         return replace(without_data(run.partition), data=copy, fault="", options=options, gap=gap)
     day, time = entry["as_of_date"], entry["as_of_time"]

@@ -21,7 +21,7 @@ from typing import Any
 from dqgate.errors import Blocked, RunError
 from dqgate.gate import policy
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import INPUTS, REPORT, Evidence, key_of
+from dqgate.gate.evidence.files import CONTRACT, INPUTS, REPORT, Evidence, key_of
 from dqgate.gate.ledger.records import AWAITING, STARTED, Decision, Record, Revocation, RunStub
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS
 from dqgate.gate.partition import PartitionKey
@@ -94,6 +94,24 @@ class Journal:
             if not report or (report.get("part") or "") == partition.part
         }
 
+    def forgotten_rejections(self, partition: PartitionKey) -> dict[str, str | None]:
+        """Returns the runs whose rejection the ledger lacks, with any known content hash."""
+        names = self.store.names_in(partition.store_folder("journal"))
+        gate_ids = [name.removesuffix(".rejected") for name in names if name.endswith(".rejected")]
+        with self.ledger.reading() as transaction:
+            recorded = {
+                gate_id
+                for gate_id in gate_ids
+                for decision in transaction.decisions.on(gate_id)
+                if decision.state == "rejected"
+            }
+        lost = {}
+        for gate_id in sorted(set(gate_ids) - recorded):
+            contract = self._unverified(partition, gate_id, CONTRACT)
+            if not contract or (contract.get("part") or "") == partition.part:
+                lost[gate_id] = contract.get("content_hash")
+        return lost
+
     def require_known_parts(self, partitions: Sequence[PartitionKey]) -> None:
         """Raises `Blocked` where the store has a run of their date for a part other than these."""
         day = partitions[0].without_part()
@@ -111,7 +129,7 @@ class Journal:
         names = self.store.names_in(day.store_folder("runs"))
         gate_ids = set(filter(_GATE_ID.fullmatch, names))
         forgotten = sorted(gate_ids - self.look_up(gate_ids).keys())
-        return {gate_id: self._unverified_report(day, gate_id) for gate_id in forgotten}
+        return {gate_id: self._unverified(day, gate_id, REPORT) for gate_id in forgotten}
 
     def require_up_to_date(self, run: Record) -> None:
         """Raises `Blocked` where the store shows that this run may no longer be the current one."""
@@ -211,9 +229,9 @@ class Journal:
         except (ValueError, KeyError, TypeError):
             raise RunError(f"{self.store.path(key)} is damaged; restore it") from None
 
-    def _unverified_report(self, partition: PartitionKey, gate_id: str) -> dict[str, Any]:
-        """Returns a report of which the ledger has no hash, or nothing if it cannot be read."""
-        content = self.store.read(f"{key_of('runs', partition, gate_id)}/{REPORT}")
+    def _unverified(self, partition: PartitionKey, gate_id: str, name: str) -> dict[str, Any]:
+        """Returns a run's JSON file without testing its hash, or nothing if it cannot be read."""
+        content = self.store.read(f"{key_of('runs', partition, gate_id)}/{name}")
         try:
             return dict(json.loads(content or b""))
         except (ValueError, TypeError):

@@ -62,5 +62,4 @@ def target_for_approval(context: GateContext, run: Record) -> PublishTarget | No
     target = FolderTarget(context, Bindings(context).locate(run.dataset, run.target))
     target.require_attached(run.partition)
     target.require_no_foreign_data(run.partition)
-    target.warn_if_missing(run.dataset)
     return target

@@ -1,6 +1,7 @@
 """The release rule's last step: the published folder must hold the run's data."""
 
 import logging
+from collections.abc import Callable
 
 from dqgate.errors import Blocked, DqgateError
 from dqgate.gate.context import GateContext
@@ -13,7 +14,12 @@ from dqgate.storage.listing import listed
 log = logging.getLogger("dqgate")
 
 
-def require_published(context: GateContext, state: PartitionState, run: Record) -> None:
+def require_published(
+    context: GateContext,
+    state: PartitionState,
+    run: Record,
+    warn: Callable[[str], None] = log.warning,
+) -> None:
     """Raises `Blocked` where a published file is missing or changed.
 
     On a disk the files are hashed. In a bucket, only their sizes are compared. A consumer need
@@ -25,12 +31,12 @@ def require_published(context: GateContext, state: PartitionState, run: Record) 
     try:
         target = Bindings(context).locate(run.dataset, state.target)
         if target.local and not target.local.is_dir():
-            log.warning("the published files were not compared: %s is not there", target)
+            warn(f"the published files were not compared: {target} is not there")
             return
         folder = Folder(target, run.partition)
         wrong = [file.name for file in files if not folder.has(file, by_hash=bool(target.local))]
     except DqgateError as error:
-        log.warning("the published files were not compared: %s", error)
+        warn(f"the published files were not compared: {error}")
         return
     foreign = folder.other_data(files)
     if state.target_lags and (wrong or foreign):
@@ -42,4 +48,4 @@ def require_published(context: GateContext, state: PartitionState, run: Record) 
             f"up to date: {rebind_command(run.dataset, target)} --republish"
         )
     if foreign:
-        log.warning("%s also holds %s, which dqgate has not checked", folder, listed(foreign))
+        warn(f"{folder} also holds {listed(foreign)}, which dqgate has not checked")

@@ -11,10 +11,9 @@ from dqgate.evaluation.job import Job
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import schema_hash
 from dqgate.gate.evidence.fingerprints import checksum
-from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.records import UNJUDGED_GUARDS
 from dqgate.gate.ledger.waiver import WaiverRecord
-from dqgate.gate.refusals import Refusals, refusals_of
+from dqgate.gate.refusals import Refusals, known_refusals
 from dqgate.gate.runs import guards
 from dqgate.gate.runs.inputs import RunInputs
 from dqgate.gate.runs.jobs import Batch
@@ -104,7 +103,9 @@ class Checker:
                     stack.close()
                     evaluation = stack.enter_context(evaluate(job, history))
             waived = apply_waivers(evaluation, job, failed, chosen)
-            yield replace(findings, waived=waived, remarks=remarks + waived.remarks), evaluation
+            if waived.blocking:
+                findings = findings.with_remarks(remarks + waived.remarks)
+            yield replace(findings, waived=waived), evaluation
 
     def _findings(
         self, inputs: RunInputs, evaluation: Evaluation, own_guards: OwnGuards, others: list[str]
@@ -130,11 +131,7 @@ class Checker:
         )
         if not (self.waivers.has_any or self.request.hold_rows):
             return findings
-        forgotten = Journal(self.context).forgotten_revocations(partition.dataset)
-        with self.context.ledger.reading() as transaction:
-            return replace(
-                findings, refusals=refusals_of(transaction, partition, hashes, forgotten)
-            )
+        return replace(findings, refusals=known_refusals(self.context, partition, hashes))
 
 
 def _facts_of(evaluation: Evaluation, job: Job) -> object:

@@ -8,13 +8,14 @@ from dqgate.errors import RunError, Unreadable
 from dqgate.evaluation.errors import cause_of, unreadable_message
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.held_rows import HeldRows, find_held_rows
-from dqgate.evaluation.export.last_published import save_last_published
+from dqgate.evaluation.export.last_published import LastPublished, save_last_published
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import Engines
 from dqgate.gate.ledger.records import GATE_GUARDS
 from dqgate.gate.runs import guards
 from dqgate.gate.runs.checking import Checker, Findings
 from dqgate.gate.runs.inputs import RunInputs
+from dqgate.gate.runs.origins import origin_of_previous
 from dqgate.sources.base import Source
 from dqgate.sources.remainder.model import NotSeparable
 from dqgate.sources.remainder.writing import write_remainder
@@ -28,7 +29,7 @@ class Hold:
     rows: HeldRows
     checks: list[str]  # which they fail
     delivered: int  # the number of all rows
-    last_published: dict[str, Source]  # the earlier values of their keys, by a table's name
+    last_published: LastPublished  # the earlier values of their keys
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,15 @@ def plan_hold(
     """Returns the rows to hold. Raises `NotSeparable`, with why the whole batch must wait."""
     if findings.is_unjudged:
         raise NotSeparable("the data could not be read or evaluated in full")
-    if findings.refusals.of_all_rows:
-        raise NotSeparable(findings.refusals.of_all_rows)
+    if findings.refusals.who_refused:
+        raise NotSeparable(findings.refusals.who_refused)
     blocking = findings.waived.blocking
     if failed := [check.name for check in findings.report.failures if check.type in GATE_GUARDS]:
         raise NotSeparable(f"the failure of {some(failed)} cannot be traced to rows")
     job.progress("finding the rows to hold", 0, 1)
     try:
         rows = find_held_rows(evaluation, job.data, blocking, limit)
-        last_published = save_last_published(evaluation, work)
+        last_published = save_last_published(evaluation, origin_of_previous(job), work)
     except QueryError as error:
         raise NotSeparable(f"the bad rows cannot be found: {cause_of(error, job)}") from None
     return Hold(rows, list(blocking), findings.report.summary.row_count or 0, last_published)
@@ -66,7 +67,8 @@ def check_remainder(
     """Writes the other rows and checks them. Raises `NotSeparable` unless they may flow."""
     job.progress("writing the other rows", 0, 1)
     data = _written(job, hold.rows, work / "written")
-    inputs = RunInputs(replace(job, data=data), checker.context.store, work, hold.last_published)
+    store = checker.context.store
+    inputs = RunInputs(replace(job, data=data), store, work, hold.last_published.tables)
     held = len(hold.rows.numbers)
     guard = guards.rows_held(held, hold.delivered, hold.checks, held_gate_id)
     checking = checker.check(
@@ -74,17 +76,27 @@ def check_remainder(
     )
     with checking as (findings, _):
         without = f"without the {counted(held, 'bad row')}"
-        if findings.refusals.of_all_rows:
-            raise NotSeparable(f"{without}, {findings.refusals.of_all_rows}")
-        for check in findings.report.failures:
-            if check.name in findings.waived.blocking:
-                raise NotSeparable(f"{without}, the batch fails {check.name}: {check.message}")
+        if findings.refusals.who_refused:
+            raise NotSeparable(f"{without}, {findings.refusals.who_refused}")
+        if findings.waived.blocking:
+            raise NotSeparable(f"{without}, {_failure_of(findings)}")
         found = findings.report.summary.row_count or 0
         if found + held != hold.delivered:
             raise NotSeparable(
                 f"the rows do not add up ({found:,} left and {held:,} bad, of {hold.delivered:,})"
             )
-        return Remainder(inputs, findings, hold)
+        # The same bytes may have come from other upstream runs before, but these came from the
+        # delivery's.
+        return Remainder(inputs, replace(findings, basis=delivery.basis), hold)
+
+
+def _failure_of(findings: Findings) -> str:
+    """Returns a phrase on the first check that could not run, or else on the first that blocks."""
+    checks = findings.report.checks
+    if broken := next((check for check in checks if check.outcome == "error"), None):
+        return f"{broken.name} cannot run: {broken.message}"
+    failed = next(check for check in checks if check.name in findings.waived.blocking)
+    return f"the batch fails {failed.name}: {failed.message}"
 
 
 def _written(job: Job, rows: HeldRows, folder: Path) -> Source:

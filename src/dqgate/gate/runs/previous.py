@@ -6,13 +6,15 @@ from pathlib import Path
 from dqgate.errors import Blocked
 from dqgate.evaluation.earlier_data import EarlierPartition, EarlierPartitions
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.compared_with import partition_of_run, without_data
+from dqgate.gate.evidence.compared_with import last_published_hashes, partition_of_run, without_data
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.layout import Layout
 from dqgate.gate.ledger.records import COMPARED_WITH, Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.release import released_run
 from dqgate.gate.runs.batch_time import BatchTime
+from dqgate.gate.runs.origins import outdated_origins
 from dqgate.gate.runs.released_before import (
     ReleasedBefore,
     other_partitions_before,
@@ -46,9 +48,10 @@ def _with_data(
 def _released_data(context: GateContext, key: PartitionKey, scratch: Path) -> EarlierPartition:
     try:
         run = released_run(context, key)
+        outdated = outdated_origins(context, run) if run.held_gate_id else ()
     except Blocked as error:
         return without_data(key, error)
-    return partition_of_run(context.store, run, scratch)
+    return replace(partition_of_run(context.store, run, scratch), outdated_origins=outdated)
 
 
 def was_judged_against_other_data(context: GateContext, run: Record) -> bool:
@@ -73,4 +76,23 @@ def was_judged_against_other_data(context: GateContext, run: Record) -> bool:
             now = now[count - 1 :]
         if now != [partition["content_hash"] for partition in table["partitions"]]:
             return True
+        read = table["partitions"] if table["read_as_batch"] else ()
+        if any(_has_other_held_keys(context, partition["gate_id"]) for partition in read):
+            return True
     return False
+
+
+def _has_other_held_keys(context: GateContext, gate_id: str | None) -> bool:
+    """Returns whether a run's partition now has other last published values of held keys."""
+    with context.ledger.reading() as transaction:
+        found = transaction.runs.with_ids([gate_id or ""])
+        state = transaction.partitions.state(found[0].partition) if found else None
+    if not (state and state.current) or state.current.gate_id == gate_id:
+        return False
+    try:
+        then, now = (
+            last_published_hashes(Evidence(context.store, run)) for run in (*found, state.current)
+        )
+    except Blocked:
+        return True
+    return then != now

@@ -23,7 +23,7 @@ from dqgate.gate.evidence.journal import AFTER_FORGOTTEN
 from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.finishing import CheckedRun
 from dqgate.gate.ledger.records import Record, RunStub, timestamp
-from dqgate.gate.runs import stated_time, warnings
+from dqgate.gate.runs import origins, stated_time, warnings
 from dqgate.gate.runs.checking import Checker, Findings
 from dqgate.gate.runs.holding import Hold
 from dqgate.gate.runs.inputs import BATCH, RunInputs
@@ -111,6 +111,7 @@ class Recorder:
         }
         if self.hold:
             held = {"format": 1, "checks": self.hold.checks, "rows": self.hold.rows.numbers}
+            held[origins.KEY] = sorted(self.hold.last_published.origins)
             contents[files.HELD_ROWS] = json.dumps(held).encode()
         return write_evidence(self._context.store, self._evidence_key, self.inputs.work, contents)
 

@@ -57,7 +57,10 @@ def _execute(committer: Committer, request: RunRequest) -> str:
     upstreams = Upstreams(context, partition.dataset, time, request.identity.contract)
     waivers = RunWaivers(context, request)
     with context.ledger.writing() as transaction:
-        started, spare_number = transaction.runs.start(partition, bool(request.hold_rows))
+        if request.hold_rows:
+            started, spare_number = transaction.runs.start_after_a_gap(partition)
+        else:
+            started, spare_number = transaction.runs.start(partition), None
     checker = Checker(
         context=context,
         request=request,
@@ -136,14 +139,14 @@ class _StartedRun:
                 self._require_not_refused(findings)
                 limit = self.request.hold_rows
                 if not (limit and findings.waived.blocking) or self._is_approved(findings):
-                    return findings.with_remarks(findings.waived.in_vain), None
+                    return findings.with_remarks(findings.waived.remarks_if_blocked), None
                 hold = holding.plan_hold(evaluation, job, findings, limit, self.work)
             # The delivery's engine is closed by now, so that only one batch is in memory.
             return findings, holding.check_remainder(
                 self.checker, job, hold, findings, self.started.gate_id, self.work / "remainder"
             )
         except NotSeparable as why:
-            remarks = [*findings.waived.in_vain, f"no row is held: {why}"]
+            remarks = [*findings.waived.remarks_if_blocked, f"no row is held: {why}"]
             return findings.with_remarks(remarks), None
 
     def _require_not_refused(self, findings: Findings) -> None:
@@ -170,7 +173,7 @@ class _StartedRun:
         self, of_delivery: Recorder, remainder: Remainder, number: int
     ) -> CheckedRun:
         with self.context.ledger.writing() as transaction:
-            started = transaction.runs.start_as(number, self.request.partition)
+            started = transaction.runs.start(self.request.partition, number)
         remainder.inputs.nest_snapshot()
         recorder = replace(
             of_delivery,

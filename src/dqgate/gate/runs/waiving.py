@@ -13,6 +13,7 @@ from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export import waived_rows
 from dqgate.evaluation.job import Job
+from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.expr import Expr
 from dqgate.gate.context import GateContext
@@ -41,7 +42,7 @@ class Waived:
     covered_in_part: list[str] = field(default_factory=list)  # a phrase for each such check
 
     @property
-    def in_vain(self) -> list[str]:
+    def remarks_if_blocked(self) -> list[str]:
         """Remarks on the waivers that apply, for a batch that is blocked all the same."""
         remarks = [
             f"{phrase}, but the check fails without those too" for phrase in self.covered_in_part
@@ -101,7 +102,7 @@ class RunWaivers:
         if settings["approvers"] and waiver.by not in settings["approvers"]:
             return f"{waiver.by} is no longer among the approvers"
         if not refusals.allow(waiver):
-            return refusals.of_all_rows or "the bad rows of this data were held and rejected"
+            return refusals.who_refused or "the bad rows of this data were held and rejected"
         return None
 
     def ending(self) -> list[WaiverRecord]:
@@ -157,27 +158,7 @@ def _apply_to_rows(
 ) -> None:
     """Adds to `waived` what the waivers with a condition make of one check."""
     assert evaluation.measurer
-    conditions = {}  # by waiver id
-    idle = []  # the waivers that cover nothing by themselves
-    for waiver in waivers:
-        try:
-            parsed = parse_row_filter(str(waiver.condition))
-            condition = waived_rows.bound_condition(check.context, parsed)
-            covered = waived_rows.covered_violations(evaluation.measurer, check, condition)
-        except (QueryError, LookupError, Skip) as error:
-            waived.remarks.append(_does_not_apply(waiver, _cause(error, waiver, job)))
-            continue
-        conditions[waiver.waiver_id] = condition
-        if not waived_rows.total_of(covered):
-            idle.append(waiver)
-    for waiver in idle:
-        if not waived_rows.is_needed(evaluation.measurer, check, conditions, waiver.waiver_id):
-            del conditions[waiver.waiver_id]
-            waived.remarks.append(
-                _does_not_apply(
-                    waiver, "no violation is known to lie only in the rows of its --where"
-                )
-            )
+    conditions = _covering_conditions(evaluation.measurer, job, check, waivers, waived.remarks)
     used = [waiver for waiver in waivers if waiver.waiver_id in conditions]
     if not used:
         waived.blocking[check.name] = expr.FALSE
@@ -191,6 +172,36 @@ def _apply_to_rows(
         violations = counted(waived_rows.total_of(covered), "violation")
         ids = ", ".join(waiver.waiver_id for waiver in used)
         waived.covered_in_part.append(f"{violations} of {check.name} can be waived ({ids})")
+
+
+def _covering_conditions(
+    measurer: Measurer, job: Job, check: BoundCheck, waivers: list[WaiverRecord], remarks: list[str]
+) -> dict[str, Expr]:
+    """Returns the conditions that cover violations, by waiver id. The others get a remark."""
+    by_id = {waiver.waiver_id: waiver for waiver in waivers}
+    conditions = {}
+    for waiver_id, waiver in by_id.items():
+        try:
+            parsed = parse_row_filter(str(waiver.condition))
+            conditions[waiver_id] = waived_rows.bound_condition(check.context, parsed)
+        except (LookupError, Skip) as error:
+            remarks.append(_does_not_apply(waiver, _cause(error, waiver, job)))
+    waived_rows.measure_together(measurer, check, conditions.values())
+    idle = []
+    for waiver_id, condition in list(conditions.items()):
+        try:
+            if not waived_rows.total_of(waived_rows.covered_violations(measurer, check, condition)):
+                idle.append(waiver_id)
+        except QueryError as error:
+            del conditions[waiver_id]
+            remarks.append(_does_not_apply(by_id[waiver_id], _cause(error, by_id[waiver_id], job)))
+    needed = waived_rows.needed_conditions(measurer, check, conditions, idle)
+    if unused := [waiver_id for waiver_id in idle if waiver_id not in needed]:
+        remarks.append(
+            f"no violation of {check.name} is known to lie only in the rows of "
+            f"{'waiver' if len(unused) == 1 else 'the waivers'} {some(unused)}"
+        )
+    return needed
 
 
 def _cause(error: Exception, waiver: WaiverRecord, job: Job) -> str:

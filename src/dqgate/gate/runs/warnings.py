@@ -27,6 +27,7 @@ def for_run(
     found = [
         _reused_suite_version(context, partition.dataset, report, template_hash),
         _revoked_under_another_suite(context, partition, template_hash, content_hash),
+        _released_after_a_rejection(context, partition, report, content_hash),
         _uncompared_hash(identity.contract, content_hash),
         _replaces_another_time(context, partition, identity.stated_time),
     ]
@@ -58,6 +59,18 @@ def _revoked_under_another_suite(
     if not revoked or any(run.template_hash == template_hash for run in revoked):
         return None
     return f"the same data was revoked under another suite, in run {revoked[0].gate_id}"
+
+
+def _released_after_a_rejection(
+    context: GateContext, partition: PartitionKey, report: Report, content_hash: str
+) -> str | None:
+    if report.status == "FAIL":
+        return None
+    with context.ledger.reading() as transaction:
+        same = transaction.runs.of_partition(partition, state="rejected", content_hash=content_hash)
+    if not same:
+        return None
+    return f"the same data was rejected in run {same[-1].gate_id}, and passes these checks"
 
 
 def _uncompared_hash(contract: Mapping[str, Any], content_hash: str) -> str | None:

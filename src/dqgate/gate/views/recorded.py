@@ -155,15 +155,19 @@ def remarks_on(transaction: Transaction, run: Record) -> list[str]:
         remarks.append(
             f"{waiver.check_name} is waived{rows} until {waiver.last_date} ({waiver.waiver_id})."
         )
-    held = counted(run.rows_held or 0, "row")
     if run.remainder_gate_id:
+        held = counted(run.rows_held or 0, "row")
         remarks.append(f"It was published without {held}, as run {run.remainder_gate_id}.")
+    recorded = run.remarks
     if run.held_gate_id:
         delivery = transaction.runs.get(run.held_gate_id)
-        run = delivery if run.may_flow else run
+        if run.may_flow:  # The delivery's remarks say why no waiver covers the held rows.
+            recorded = delivery.remarks
         if delivery.state not in ("held", "revoked"):
-            remarks.append(f"Run {delivery.gate_id}, with the {held}, is {delivery.state} since.")
-    return remarks + [f"{remark[0].upper()}{remark[1:]}." for remark in run.remarks]
+            remarks.append(
+                f"Its delivery, run {delivery.gate_id}, has since been {delivery.state}."
+            )
+    return remarks + [f"{remark[0].upper()}{remark[1:]}." for remark in recorded]
 
 
 def is_data_of(context: GateContext, record: Record, data: Any) -> bool:

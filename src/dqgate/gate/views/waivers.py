@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import Any, Literal
 
 from dqgate.columns import loose
-from dqgate.errors import DqgateError
+from dqgate.errors import DqgateError, UsageError
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.evidence.waiver_files import WaiverFiles, has_lapsed
+from dqgate.gate.layout import Layout, Span
+from dqgate.gate.ledger.records import AWAITING
 from dqgate.gate.ledger.waiver import WaiverRecord
 from dqgate.gate.partition import day_of
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
@@ -79,13 +81,26 @@ def waiver_with_id(context: GateContext, waiver_id: str) -> Waiver:
     return _Standing(context, record.dataset, datetime.now(UTC)).view(record)
 
 
+def runs_that_came_before(context: GateContext, waiver: Waiver) -> list[str]:
+    """Returns the runs in a new waiver's range that failed its check, and await a decision."""
+    span = Span.of(Layout(), waiver.start, waiver.until)
+    with context.ledger.reading() as transaction:
+        runs = transaction.runs.between(waiver.dataset_id, span.first, span.last, *AWAITING)
+    return [run.gate_id for run in runs if waiver.check in run.failed_check_names]
+
+
 def is_secret(condition: str, marks: Marks | None) -> bool:
     """Returns whether a condition may hold a sensitive value. None stands for unknown marks."""
     if marks is None:
         return True
-    read = set(map(loose, parse_row_filter(condition).needs))
+    if not marks:
+        return False
+    try:
+        read = set(map(loose, parse_row_filter(condition).needs))
+    except UsageError:
+        return True
     # A column that no suite names may be a marked one under another name.
-    return bool(marks) and bool(read & marks.names or read - marks.named)
+    return bool(read & marks.names or read - marks.named)
 
 
 class _Standing:

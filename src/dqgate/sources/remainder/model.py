@@ -18,5 +18,6 @@ def require_all_seen(seen: int, rows: FileRows) -> None:
     """Raises `NotSeparable` unless a writer has met as many rows as the checks read."""
     if seen != rows.total:
         raise NotSeparable(
-            f"a file's rows do not add up ({seen:,} found in it, {rows.total:,} checked)"
+            f"a file's rows do not add up ({seen:,} found in it, {rows.total:,} checked), as when "
+            "a quoted line break has a space before its quote"
         )

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,7 @@ from dqgate.storage.location import Location
 _MOST_ROWS_AT_ONCE = 122_880  # They become one row group, and this is the size of DuckDB's.
 _BYTES_AT_ONCE = 32_000_000  # as the file counts them before compression
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # where pyarrow writes under another name
+_DEFAULT_INDEX = {"name": None, "start": 0, "step": 1}  # It only numbers the rows.
 _NANOSECOND_YEARS = range(1678, 2262)
 
 
@@ -29,7 +31,9 @@ def write_parquet(source: Path, reader: Reader, rows: FileRows, target: Path) ->
     pairs = zip(_fields_of(source, reader), _fields_of(target, reader), strict=True)
     for position, (before, after) in enumerate(pairs, 1):
         if before != after:
-            raise NotSeparable(f"column {position} of a Parquet file would not keep its type")
+            raise NotSeparable(
+                f"column {position} of a Parquet file would not keep its type, {before.native}"
+            )
 
 
 def _write(source: Path, rows: FileRows, target: Path) -> None:
@@ -38,15 +42,27 @@ def _write(source: Path, rows: FileRows, target: Path) -> None:
     unit = _unit_of_int96(source)
     with _open(source, unit) as file:
         require_all_seen(file.metadata.num_rows, rows)
+        _require_no_implied_index(file)
         # A file that has no Arrow schema of its own must not gain one.
         metadata = dict(file.metadata.metadata or {})
         has_arrow_schema = metadata.pop(b"ARROW:schema", None) is not None
         options = _writer_options(file) | {"store_schema": has_arrow_schema}
         with pq.ParquetWriter(target, file.schema_arrow, **options) as writer:
-            for table in _kept_rows(file, sorted(rows.left_out)):
+            for table in _read_ahead(_kept_rows(file, sorted(rows.left_out))):
                 writer.write_table(table)
             if metadata and not has_arrow_schema:
                 writer.add_key_value_metadata(metadata)
+
+
+def _require_no_implied_index(file: Any) -> None:
+    """Refuses a file whose pandas index is only a range, which fits no other number of rows."""
+    for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
+        as_range = index if isinstance(index, dict) else {}
+        if any(as_range.get(name, usual) != usual for name, usual in _DEFAULT_INDEX.items()):
+            raise NotSeparable(
+                "the file's pandas index is stored as a range, and would be lost. "
+                "Save it with to_parquet(index=True)"
+            )
 
 
 def _open(source: Path, int96_unit: str) -> Any:
@@ -81,6 +97,15 @@ def _kept_rows(file: Any, left_out: list[int]) -> Iterator[Any]:
         if pieces:
             yield _without_unused_entries(pa.Table.from_batches(pieces))
         first = end
+
+
+def _read_ahead(tables: Iterator[Any]) -> Iterator[Any]:
+    """Yields the tables, and reads each on another thread while the one before is written."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, tables, None)
+        while (table := coming.result()) is not None:
+            coming = pool.submit(next, tables, None)
+            yield table
 
 
 def _without_unused_entries(table: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from dqgate.sources.formats.excel.sheet_rows import SheetTable, decimal_mark, sheet_table
 from dqgate.sources.formats.excel.workbook import open_sheet
 from dqgate.sources.formats.file_notes import FileReader
-from dqgate.sources.remainder.model import FileRows, require_all_seen
+from dqgate.sources.remainder.model import FileRows, NotSeparable, require_all_seen
 
 _LARGEST_INTEGER = 2**63 - 1
 
@@ -21,12 +21,14 @@ def write_workbook(source: Path, reader: FileReader, rows: FileRows, target: Pat
     table = sheet_table(cells, scan, reader)
     assert table  # A blank sheet beside other files is unreadable, and alone it has no bad row.
     require_all_seen(len(table.rows), rows)
+    names = [table.names[column] for column in table.columns]
+    if len(set(names)) < len(names):
+        raise NotSeparable("two columns of the sheet have the same name, which Parquet forbids")
     kept = [row for position, row in enumerate(table.rows) if position not in rows.left_out]
     arrays = []
     for column in table.columns:
         has_long_numbers = any((row, column) in scan.long_numbers for row in kept)
         arrays.append(_column(cells, table, column, kept, has_long_numbers))
-    names = [table.names[column] for column in table.columns]
     pq.write_table(pa.Table.from_arrays(arrays, names), target)
     return decimal_mark(cells)
 

@@ -17,7 +17,8 @@ CURRENT = partitions.join(runs, partitions.c.current == runs.c.number)
 
 # Data that the run is built on has been replaced. PostgreSQL cannot compare JSON but as text.
 HAS_STALE_CAUSES = cast(runs.c.stale_causes, Text) != literal_column("'[]'")
-# The run's held rows await a decision. The first test lets an index find the few deliveries.
+# The run's held rows await a decision. All gate ids are hexadecimal, and so lie from "0" to "g".
+# Unlike IS NOT NULL, that range makes SQLite use the index that has only the few deliveries in it.
 IS_HELD = runs.c.remainder_gate_id.between("0", "g") & (runs.c.state == "held")
 
 

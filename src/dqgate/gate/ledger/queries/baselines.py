@@ -82,12 +82,14 @@ def _baselines(series: Series, before: str | None) -> Any:
     by_a_waiver = exists().where(
         decisions.c.gate_id == runs.c.gate_id, decisions.c.waiver_id == waivers.c.waiver_id
     )
-    is_waived_otherwise = by_a_waiver & ~by_a_waiver.where(waivers.c.check_name == check)
+    is_baseline = (runs.c.state == "released") | runs.c.new_baseline
+    if check is not None:  # A waived run is a baseline for each check but the waived one.
+        is_baseline |= by_a_waiver & ~by_a_waiver.where(waivers.c.check_name == check)
     query = (
         select(runs.c.number)
         .select_from(CURRENT)
         .where(partitions.c.dataset == dataset, partitions.c.part == part, ~runs.c.closed_day)
-        .where((runs.c.state == "released") | runs.c.new_baseline | is_waived_otherwise)
+        .where(is_baseline)
         .order_by(partitions.c.as_of.desc())
     )
     if minutes is None:

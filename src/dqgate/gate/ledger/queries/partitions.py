@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import exists, func, insert, select, true, update
 
+from dqgate.errors import RunError
 from dqgate.gate.ledger.queries.base import (
     CURRENT,
     HAS_STALE_CAUSES,
@@ -46,6 +47,8 @@ class PartitionQueries(Queries):
             return None
         both = self._find_runs(runs.c.number.in_({row.latest, row.current or row.latest}))
         by_number = {run.number: run for run in both}
+        if row.latest not in by_number:
+            raise RunError(f"the ledger is damaged: it lacks the newest run of {partition}")
         return PartitionState(
             by_number[row.latest], by_number.get(row.current), row.target, row.published, row.stale
         )

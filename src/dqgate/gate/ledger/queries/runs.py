@@ -25,20 +25,16 @@ from dqgate.gate.partition import PartitionKey
 class RunQueries(Queries):
     """A list of records holds only finished runs, newest first."""
 
-    def start(self, partition: PartitionKey, may_hold: bool = False) -> tuple[RunStub, int | None]:
-        """Records that a run has started, and gives it a number and a gate id.
+    def start_after_a_gap(self, partition: PartitionKey) -> tuple[RunStub, int]:
+        """Starts a run, and also returns a lower number that is reserved for its remainder."""
+        # The database gives no number twice, so that of a deleted row stays free.
+        reserved = self.start(partition).number
+        started = self.start(partition)
+        self._connection.execute(delete(runs).where(runs.c.number == reserved))
+        return started, reserved
 
-        With `may_hold`, it also returns a lower number that no run has, for the run's remainder.
-        """
-        spare = self.start_as(None, partition) if may_hold else None
-        started = self.start_as(None, partition)
-        if spare is None:
-            return started, None
-        self._connection.execute(delete(runs).where(runs.c.number == spare.number))
-        return started, spare.number
-
-    def start_as(self, number: int | None, partition: PartitionKey) -> RunStub:
-        """Records the start of a run with this number, or else with the next one."""
+    def start(self, partition: PartitionKey, number: int | None = None) -> RunStub:
+        """Records that a run has started, and gives it a gate id and by default the next number."""
         gate_id = secrets.token_hex(4)
         while self.stubs([gate_id]):
             gate_id = secrets.token_hex(4)
@@ -62,6 +58,13 @@ class RunQueries(Queries):
             within(runs, later.partition), runs.c.state == state, runs.c.number < later.number
         )
         self._connection.execute(overtaken.values(state="superseded"))
+
+    def hold_again(self, gate_id: str) -> None:
+        """Makes a superseded delivery await a decision again, unless its data has been pruned."""
+        delivery = update(runs).where(
+            runs.c.gate_id == gate_id, runs.c.state == "superseded", runs.c.snapshot.is_not(None)
+        )
+        self._connection.execute(delivery.values(state="held"))
 
     def get(self, gate_id: str) -> Record:
         """Returns the finished run with this id. Raises `UnknownRun`."""
