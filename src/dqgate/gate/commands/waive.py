@@ -18,8 +18,9 @@ from dqgate.gate import recovery
 from dqgate.gate.commands.people import name_of, reason_of, require_approver
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.check_definition import definition_of
 from dqgate.gate.evidence.files import SUITE, Evidence
-from dqgate.gate.evidence.waiver_files import WaiverFiles, definition_of
+from dqgate.gate.evidence.waiver_files import WaiverFiles
 from dqgate.gate.ledger.records import GATE_GUARDS, HELD_GUARD, Record, recordable, timestamp
 from dqgate.gate.ledger.waiver import WaiverRecord, new_waiver_id
 from dqgate.gate.notify.incidents import Notifier

@@ -1,4 +1,4 @@
-"""The store's own record of each waiver, and the hash that binds a waiver to its check.
+"""The store's own record of each waiver.
 
     waivers/DATASET/ID.json           written before the ledger records the waiver
     waivers/DATASET/ID.granted        written after that
@@ -8,45 +8,18 @@ A revocation in the store holds even where a restored ledger has forgotten it. A
 the store has covers nothing, because the right to write to the store must not release data.
 """
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from dqgate.columns import loose
 from dqgate.errors import RunError
 from dqgate.gate.ledger.waiver import WaiverRecord, is_waiver_id
 from dqgate.storage.store import Store
-from dqgate.suite.model import CheckSpec, Suite, checks_to_run
 
 _REVOCATION = ("revoked_by", "revoked_at", "revoked_reason")
 _CHANGING = (*_REVOCATION, "is_end_announced")
 _GRANTED = ".granted"
 _REVOKED = ".revoked.json"
-
-
-def definition_of(check: CheckSpec, suite: Suite) -> str:
-    """Returns a hash of all that decides what a check finds. Its description is left out."""
-    own = check.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    read = set(map(loose, check.needs()))
-    columns = {
-        name: spec.model_dump(
-            mode="json", by_alias=True, exclude_defaults=True, exclude={"sensitive"}
-        )
-        for name, spec in suite.columns.items()
-        if loose(name) in read
-    }
-    facts = [
-        {name: value for name, value in own.items() if name not in ("description", "dimension")},
-        {name: spec for name, spec in columns.items() if spec},
-    ]
-    return "sha256:" + hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
-
-
-def has_lapsed(waiver: WaiverRecord, suite: Suite) -> bool:
-    """Returns whether the suite lacks the waiver's check, or defines it in another way."""
-    check = next((one for one in checks_to_run(suite) if one.name == waiver.check_name), None)
-    return check is None or definition_of(check, suite) != waiver.definition
 
 
 @dataclass(frozen=True)

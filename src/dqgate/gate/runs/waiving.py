@@ -17,7 +17,8 @@ from dqgate.evaluation.measuring import Measurer
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.expr import Expr
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.waiver_files import WaiverFiles, has_lapsed
+from dqgate.gate.evidence.check_definition import has_lapsed
+from dqgate.gate.evidence.waiver_files import WaiverFiles
 from dqgate.gate.ledger.waiver import WaiverRecord
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.refusals import Refusals

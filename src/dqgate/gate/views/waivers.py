@@ -10,8 +10,9 @@ from dqgate.columns import loose
 from dqgate.errors import DqgateError, UsageError
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.check_definition import has_lapsed
 from dqgate.gate.evidence.files import SUITE, Evidence
-from dqgate.gate.evidence.waiver_files import WaiverFiles, has_lapsed
+from dqgate.gate.evidence.waiver_files import WaiverFiles
 from dqgate.gate.layout import Layout, Span
 from dqgate.gate.ledger.records import AWAITING
 from dqgate.gate.ledger.waiver import WaiverRecord
