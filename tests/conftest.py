@@ -16,7 +16,13 @@ collect_ignore = ["integrations/airflow", "integrations/dagster", "integrations/
 # At the end of a run, a test of minutes would leave the other workers idle.
 RUN_FIRST = ("test_differential.py", "test_packaging.py")
 # `make test` leaves these out. They are not slow, so `make thorough` runs them at the floors too.
-LEFT_TO_TEST_LONG = ("test_properties.py", "test_prove.py", "test_real_files.py")
+LEFT_TO_TEST_LONG = (
+    "test_exception_properties.py",
+    "test_held_keys.py",
+    "test_properties.py",
+    "test_prove.py",
+    "test_real_files.py",
+)
 
 settings.register_profile(
     "seeded",

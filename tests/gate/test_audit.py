@@ -124,6 +124,9 @@ def test_it_reports_revoked_data_that_is_back_in_the_target():
     shutil.copytree("backup", "lake", dirs_exist_ok=True)
     [fault] = gate.audit(start=DAY, end=DAY).faults
     assert "is not released" in fault and "eod.csv" in fault
+    shutil.rmtree(f"lake/as_of_date={DAY}")
+    hold(gate, A=2, flags={"part": "eu"})
+    assert gate.audit(start=DAY, end=DAY)
 
 
 def test_it_reports_the_runs_that_a_ledger_from_a_backup_lacks():

@@ -22,5 +22,5 @@ def last_published_table(previous: str, check: Check) -> str:
 
 
 def outdated_table(check: Check) -> str:
-    """Returns the name for those last published values whose data is now revoked or replaced."""
+    """Returns the name for those last published values that may no longer be the last."""
     return f"{last_published_table(PREVIOUS, check)}.outdated"

@@ -55,7 +55,7 @@ class EarlierPartition:
     is_kept: bool = False  # whether the store has a snapshot of it
     # By a table's name, the last published values of the keys whose rows were held from it.
     last_published: Mapping[str, Source] = field(default_factory=dict)
-    outdated_origins: tuple[str, ...] = ()  # of those values, whose data is revoked or replaced
+    outdated_origins: tuple[str, ...] = ()  # of those values that may no longer be the last
 
     @property
     def when(self) -> str:

@@ -1,7 +1,7 @@
 """Tells whether a person has refused some data, which no waiver and no holding may release."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.journal import Journal
@@ -18,6 +18,8 @@ class Refusals:
     who_refused: str | None = None  # a phrase, if someone has rejected or revoked all of the data
     # If its held rows were rejected, the waivers that applied to its other rows at the time.
     only_waivers: frozenset[str] | None = None
+    rejected_deliveries: tuple[str, ...] = ()  # the gate ids of the runs that held those rows
+    rejected_rows: frozenset[int] = frozenset()  # their numbers, which only the store has
 
     def allow(self, waiver: WaiverRecord) -> bool:
         """Returns whether a waiver may apply. A further one could cover the rejected rows."""
@@ -31,10 +33,20 @@ def known_refusals(
     """Returns the refusals of this content that the ledger or the store's journal knows."""
     journal = Journal(context)
     revocations = journal.forgotten_revocations(partition.dataset)
-    if gate_id := _first_of_content(journal.forgotten_rejections(partition), content_hashes):
-        return Refusals(f"run {gate_id} of this data was rejected, though the ledger has lost that")
     with context.ledger.reading() as transaction:
-        return refusals_of(transaction, partition, content_hashes, revocations)
+        refusals = refusals_of(transaction, partition, content_hashes, revocations)
+    rejections = journal.forgotten_rejections(partition)
+    # A run whose hash is unknown may have had this content.
+    lost = [gate_id for gate_id, own in rejections.items() if own in (None, *content_hashes)]
+    if lost:
+        refusals = replace(refusals, only_waivers=frozenset())
+    for gate_id in (*refusals.rejected_deliveries, *lost):
+        rows = journal.rows_held_from(partition, gate_id)
+        if not rows:
+            why = "the ledger has lost that" if gate_id in lost else "its evidence is damaged"
+            return Refusals(f"run {gate_id} of this data was rejected, though {why}")
+        refusals = replace(refusals, rejected_rows=refusals.rejected_rows.union(rows))
+    return refusals
 
 
 def refusals_of(
@@ -49,7 +61,7 @@ def refusals_of(
         for one in forgotten
         if one.partition == partition and one.content_hash in content_hashes
     ]
-    waivers_at_the_time = []  # of each delivery whose held rows were rejected
+    waivers_at_the_time = {}  # by each delivery whose held rows were rejected
     for run in transaction.runs.of_partition(partition):
         if run.content_hash not in content_hashes or run.revoked_with:
             continue
@@ -58,17 +70,13 @@ def refusals_of(
             is_own_rejection = decision.state == "rejected" and not decision.inherited_from
             if is_own_rejection and run.remainder_gate_id:
                 remainder = transaction.runs.get(run.remainder_gate_id)
-                waivers_at_the_time.append(frozenset(remainder.waiver_ids))
+                waivers_at_the_time[run.gate_id] = frozenset(remainder.waiver_ids)
             elif is_own_rejection or decision.state == "revoked":
                 against.append(decision)
     if against:
         first = against[0]
         return Refusals(f"{first.by} has {first.state} this data (run {first.gate_id})")
     if waivers_at_the_time:
-        return Refusals(only_waivers=frozenset.intersection(*waivers_at_the_time))
+        common = frozenset.intersection(*waivers_at_the_time.values())
+        return Refusals(only_waivers=common, rejected_deliveries=tuple(waivers_at_the_time))
     return Refusals()
-
-
-def _first_of_content(runs: Mapping[str, str | None], hashes: Collection[str]) -> str | None:
-    """Returns the first run that has one of the hashes. One whose hash is unknown may have it."""
-    return next((run for run, own in runs.items() if own is None or own in hashes), None)

@@ -6,7 +6,7 @@ directly, since they need more than is promised to users.
 
 import logging
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import wraps
@@ -42,7 +42,14 @@ from dqgate.gate.publish.targets import target_at
 from dqgate.gate.release import released_run
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.jobs import Batch, job_for, resolve_options
-from dqgate.gate.runs.request import RunArguments, RunIdentity, RunRequest, rows_to_hold
+from dqgate.gate.runs.request import (
+    NOTHING_REFUSED,
+    RefusedContent,
+    RunArguments,
+    RunIdentity,
+    RunRequest,
+    rows_to_hold,
+)
 from dqgate.gate.runs.run import execute
 from dqgate.gate.update_queues import CatalogQueues
 from dqgate.gate.views.recorded import Run, held_rows_of, is_data_of, job_of, view_of
@@ -98,12 +105,12 @@ class GateService:
         arguments: RunArguments,
         options: RunOptions,
         unreachable: set[str],
-        refused_hashes: Collection[str] = (),
+        refused: RefusedContent = NOTHING_REFUSED,
     ) -> Run:
         """Runs one partition of several. `unreachable` names the receivers known to be down.
 
         The runs share that set, so that a receiver that is down delays only the first of them.
-        It raises `RefusedData` for content that has one of the `refused_hashes`.
+        It raises `RefusedData` for `refused` content.
         """
         project = self.context.project
         arguments = arguments.with_contract_path(self.context)
@@ -123,7 +130,7 @@ class GateService:
                 paths = report_paths(job.path_values.fill(arguments.report), inputs)
             outputs.require_outside(self.context, paths, target)
             identity = identity.with_version_of(job.data)
-            request = RunRequest(job, identity, target, paths, hold_rows, refused_hashes)
+            request = RunRequest(job, identity, target, paths, hold_rows, refused)
             try:
                 gate_id = execute(self._committer, request)
             finally:

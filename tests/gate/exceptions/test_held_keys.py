@@ -47,25 +47,30 @@ def test_a_key_that_was_absent_and_not_held_is_new(local):
     assert hold(local, "2026-02-11", checks, B=1000).report.status == "PASS"
 
 
-@pytest.mark.parametrize("is_revoked", [True, False])
-def test_a_value_that_was_replaced_since_releases_nothing(cli, is_revoked):
+@pytest.fixture
+def listed():
+    """The gate of a project whose dataset `run` delivers to."""
     settings = {"data": "in/{as_of}/eod.csv", "publish_to": "lake", "hold_rows": 2}
     Path("s.yaml").write_text(json.dumps(suite(JUMP, rule("close_positive"))))
-    gate = project(datasets={"eod": settings | {"suite": "s.yaml"}})
+    return project(datasets={"eod": settings | {"suite": "s.yaml"}})
 
-    def run(day, **closes):
-        csv(" / ".join(lines(**closes)), f"in/2026-02-{day}/eod.csv")
-        return gate.run(dataset="eod", as_of=f"2026-02-{day}")
 
+def run(day, **closes):
+    csv(" / ".join(lines(**closes)), f"in/2026-02-{day}/eod.csv")
+    return dqgate.Gate().run(dataset="eod", as_of=f"2026-02-{day}")
+
+
+@pytest.mark.parametrize("is_revoked", [True, False])
+def test_a_value_that_was_replaced_since_releases_nothing(listed, cli, is_revoked):
     in_pence = run("09", A=100)
     run("10", A=-1)
     run("11", A=-1)
     if is_revoked:
-        gate.revoke(in_pence.gate_id, "in pence")
+        listed.revoke(in_pence.gate_id, "in pence")
     run("09", A=10)
     wrong = run("12", A=100)
     assert in_the_lake("2026-02-12") == WITHOUT_A
-    assert "backfill --outdated" in gate.show(wrong.held_gate_id).report["jump"].message
+    assert "backfill --outdated" in listed.show(wrong.held_gate_id).report["jump"].message
     assert cli("rows", wrong.gate_id).out.splitlines()[1].startswith("A,100,jump")
     run("12", A=11)
     assert in_the_lake("2026-02-12") == WITHOUT_A
@@ -79,6 +84,7 @@ def test_a_value_stays_in_use_when_the_rows_held_beside_it_are_approved(local):
     first = hold(local, "2026-02-09", checks, B=0)
     hold(local, "2026-02-10", checks, A=0)
     local.approve(first.held_gate_id, "true")
+    hold(local, "2026-02-09", checks, B=0)
     assert hold(local, "2026-02-11", checks).report.status == "PASS"
 
 
@@ -90,3 +96,27 @@ def test_a_stale_price_stays_held_until_it_moves(local):
         run = hold(local, f"2026-02-0{day}", suite(stale), A=5 if day < 7 else 6, **others)
         held.append(run.rows_held or 0)
     assert held == [0, 0, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("change", ["approved", "replaced", "late"])
+def test_a_value_that_a_later_day_has_published_since_releases_nothing(listed, change):
+    run("09", A=10)
+    between = None if change == "late" else run("10", A=100)
+    run("11", A=100)
+    if change == "approved":
+        listed.approve(between.held_gate_id, "a split")
+    else:
+        run("10", A=14)
+    run("12", A=6)  # It is within 50% of 10, but not of 14 or of 100.
+    assert in_the_lake("2026-02-12") == WITHOUT_A
+
+
+@pytest.mark.parametrize("others", [{}, {"C": -1}])
+def test_catching_up_publishes_no_rejected_row(listed, cli, others):
+    first = run("09", A=10)
+    listed.reject(run("10", A=100, **others).held_gate_id, "wrong")
+    published = in_the_lake("2026-02-10")
+    listed.revoke(first.gate_id, "Without it, nothing shows the jump")
+    code = cli("backfill", "--dataset", "eod", "--outdated").code
+    assert (code, in_the_lake("2026-02-10")) == (1, published)
+    assert listed.verify(dataset="eod", as_of="2026-02-10").rows_held

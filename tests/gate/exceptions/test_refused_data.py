@@ -55,3 +55,14 @@ def test_rejecting_a_rerun_says_that_consumers_still_get_its_data(cli):
     gate.revoke(waiver.waiver_id, "over")
     said = cli("reject", hold(gate, limit=0, A=0).gate_id, "--reason", "wrong").err
     assert f"still get the same data as run {waived.gate_id}" in said
+
+
+def test_a_lost_rejection_of_held_rows_lets_only_the_other_rows_flow():
+    gate = dqgate.Gate()
+    hold(gate, "2026-02-11")
+    shutil.copy(".dqgate/ledger.sqlite", "backup")
+    gate.reject(hold(gate, A=0).held_gate_id, "wrong")
+    shutil.copy("backup", ".dqgate/ledger.sqlite")
+    waive(gate)
+    assert gate.verify(hold(gate, A=0).contract)
+    assert in_the_lake() == lines(A="gone")

@@ -137,7 +137,7 @@ class ChangeFromPrevious(_ByKey):
         fault = f"{self.column} more than {self.max_change} from its previous value"
         if outdated_table(self) in context.refs:
             fault += (
-                ", or a held key whose last published value has since been revoked or replaced "
+                ", or a held key whose earlier days have changed since "
                 "(`backfill --outdated` judges those days again)"
             )
         return fault

@@ -66,7 +66,9 @@ def _selects(check: BoundCheck, table: str, origin: str) -> Iterator[str]:
                 column: str(expr.value(earlier.columns[column], THEIRS))
                 for column in check.spec.params.needs()
             }
-            values[ORIGIN] = literal(origin) if name == PREVIOUS else f"{THEIRS}.{quote(ORIGIN)}"
+            values[ORIGIN] = literal(origin)
+            if name == table:  # The value was carried through the previous partition.
+                values[ORIGIN] = f"concat({THEIRS}.{quote(ORIGIN)}, ',', {literal(origin)})"
             columns = ", ".join(f"{value} AS {quote(column)}" for column, value in values.items())
             yield (
                 f"SELECT {columns} FROM {earlier.name} AS {THEIRS}"

@@ -15,7 +15,7 @@ from dqgate.gate.layout import Span
 from dqgate.gate.ledger.records import STARTED, Decision, Record
 from dqgate.gate.publish.binding import Bindings
 from dqgate.gate.publish.folder import Folder
-from dqgate.gate.publish.manifest import may_have_been_published
+from dqgate.gate.publish.manifest import files_of, may_have_been_published
 from dqgate.gate.publish.verification import require_published
 from dqgate.gate.release import require_sound_evidence
 from dqgate.storage.listing import listed
@@ -117,7 +117,8 @@ def _require_published(context: GateContext, run: Record, note: Callable[[str], 
     elif state.target and not state.current and may_have_been_published(run):
         with suppress(DqgateError):  # A target that is gone has no data.
             folder = Folder(Bindings(context).locate(run.dataset, state.target), run.partition)
-            if left := folder.other_data([]):
+            own = (file.name for file in files_of(context.store, run))
+            if left := [name for name in own if name in folder.sizes]:
                 note(f"{run.partition} is not released, but {folder} holds {listed(left)}")
 
 

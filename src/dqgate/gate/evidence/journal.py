@@ -21,7 +21,8 @@ from typing import Any
 from dqgate.errors import Blocked, RunError
 from dqgate.gate import policy
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import CONTRACT, INPUTS, REPORT, Evidence, key_of
+from dqgate.gate.evidence.contract import HELD_GATE_ID
+from dqgate.gate.evidence.files import CONTRACT, HELD_ROWS, INPUTS, REPORT, Evidence, key_of
 from dqgate.gate.ledger.records import AWAITING, STARTED, Decision, Record, Revocation, RunStub
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS
 from dqgate.gate.partition import PartitionKey
@@ -111,6 +112,15 @@ class Journal:
             if not contract or (contract.get("part") or "") == partition.part:
                 lost[gate_id] = contract.get("content_hash")
         return lost
+
+    def rows_held_from(self, partition: PartitionKey, delivery: str) -> list[int] | None:
+        """Returns the numbers of a run's held rows, if the store has a remainder of it."""
+        for gate_id in filter(
+            _GATE_ID.fullmatch, self.store.names_in(partition.store_folder("runs"))
+        ):
+            if self._unverified(partition, gate_id, CONTRACT).get(HELD_GATE_ID) == delivery:
+                return self._unverified(partition, gate_id, HELD_ROWS).get("rows")
+        return None
 
     def require_known_parts(self, partitions: Sequence[PartitionKey]) -> None:
         """Raises `Blocked` where the store has a run of their date for a part other than these."""

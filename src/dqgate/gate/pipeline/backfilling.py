@@ -1,7 +1,7 @@
 """`backfill`: runs the past batches of one dataset or of several, oldest first."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -30,7 +30,7 @@ from dqgate.gate.pipeline.variables import options_by_dataset
 from dqgate.gate.runs import stated_time
 from dqgate.gate.runs.batch_time import BatchTime
 from dqgate.gate.runs.past_batches import PastBatch, PastBatches, names_the_part
-from dqgate.gate.runs.request import RefusedData, RunArguments
+from dqgate.gate.runs.request import NOTHING_REFUSED, RefusedContent, RefusedData, RunArguments
 from dqgate.gate.service import GateService
 from dqgate.gate.settings.options import with_dataset_data
 from dqgate.gate.views.recorded import Run
@@ -187,19 +187,19 @@ class _DatasetBackfill:
             return blank.after(Blocked("it failed matches_contract, so run it with its --contract"))
         now = time_to_judge_at(context, outdated.latest, batch)
         try:
-            result = self._run(replace(batch, now=now), outdated.refused_hashes)
+            result = self._run(replace(batch, now=now), outdated.refused)
         except RefusedData as error:
             return blank.after(error)
         if not result.may_flow:
             _warn_if_still_released(context, partition)
         return result
 
-    def _run(self, batch: PastBatch, refused_hashes: Collection[str] = ()) -> RunResult:
+    def _run(self, batch: PastBatch, refused: RefusedContent = NOTHING_REFUSED) -> RunResult:
         as_of = batch.time or batch.as_of
         own = replace(self._asked.arguments, dataset=self._dataset, as_of=as_of, part=batch.part)
         options = replace(self._past.options, now=batch.now)
         run = self._gate.run_next(
-            batch.data, self._past.suite, own, options, self._unreachable, refused_hashes
+            batch.data, self._past.suite, own, options, self._unreachable, refused
         )
         return RunResult.of_run(run)
 

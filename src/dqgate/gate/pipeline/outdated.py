@@ -15,6 +15,7 @@ from dqgate.gate.ledger.records import REFUSED, Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.runs.past_batches import PastBatch
 from dqgate.gate.runs.previous import was_judged_against_other_data
+from dqgate.gate.runs.request import RefusedContent
 from dqgate.gate.views.recorded import is_data_of
 from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import closest
@@ -26,8 +27,7 @@ class Outdated(NamedTuple):
     """A partition that needs another run."""
 
     latest: Record
-    # Content that must not come back: a person has refused it, or other content has replaced it.
-    refused_hashes: set[str]
+    refused: RefusedContent  # which a person has refused, or other content has replaced
 
     @property
     def failed_its_contract(self) -> bool:
@@ -77,7 +77,9 @@ def _if_outdated(context: GateContext, partition: PartitionKey) -> Outdated | No
         return None
     released = [as_delivered(run) for run in runs if run.may_flow]  # newest first
     replaced = {one for one in released if one not in (released[0], as_delivered(latest))}
-    return Outdated(latest, refused | replaced)
+    with_rejected_rows = {run.content_hash for run in runs if run.state == "rejected"}
+    flowing = {state.current.content_hash} if state.current else set()
+    return Outdated(latest, RefusedContent(refused | replaced, with_rejected_rows - flowing))
 
 
 def _is_refused(run: Record) -> bool:

@@ -58,6 +58,8 @@ def plan_hold(
         last_published = save_last_published(evaluation, origin_of_previous(job), work)
     except QueryError as error:
         raise NotSeparable(f"the bad rows cannot be found: {cause_of(error, job)}") from None
+    if not findings.refusals.rejected_rows.issubset(rows.numbers):
+        raise NotSeparable("that would publish rows of this data which were held and rejected")
     return Hold(rows, list(blocking), findings.report.summary.row_count or 0, last_published)
 
 

@@ -163,7 +163,18 @@ def rows_to_hold(given: int | str | None, settings: Dataset) -> int | str | None
 
 
 class RefusedData(Blocked):
-    """The data has one of a request's `refused_hashes`, so no verdict was recorded."""
+    """The data is of a request's `refused` content, so no verdict was recorded."""
+
+
+@dataclass(frozen=True)
+class RefusedContent:
+    """The content hashes of data that must not come back."""
+
+    whole: Collection[str] = ()  # It is not run.
+    in_part: Collection[str] = ()  # Its held rows were rejected, so it must not flow whole.
+
+
+NOTHING_REFUSED = RefusedContent()
 
 
 @dataclass(frozen=True)
@@ -175,7 +186,7 @@ class RunRequest:
     target: PublishTarget | None
     report_paths: list[Path]
     hold_rows: int | str | None = None  # a count or a share; 0 holds none
-    refused_hashes: Collection[str] = ()  # of content that must not be run
+    refused: RefusedContent = NOTHING_REFUSED
     hash_as_table: str | None = None  # where an earlier run checked a copy's rows in their table
 
     @property

@@ -151,8 +151,12 @@ class _StartedRun:
 
     def _require_not_refused(self, findings: Findings) -> None:
         """Raises `RefusedData`. That cannot be known sooner, as a table's hash takes reading it."""
-        if any(one in self.request.refused_hashes for one in findings.content_hashes):
+        refused = self.request.refused
+        hashes = set(findings.content_hashes)
+        if hashes.intersection(refused.whole):
             raise RefusedData("its path now holds data that was rejected, revoked or replaced")
+        if hashes.intersection(refused.in_part) and not findings.waived.blocking:
+            raise RefusedData("its rejected rows would now pass. To release them, `run` it")
 
     def _guards(self, rows: int | None, schema_hash: str | None) -> list[CheckResult]:
         settings = self.context.project.dataset(self.request.partition.dataset)
