@@ -53,11 +53,14 @@ def client_of(gate=None, peer="127.0.0.1", url="http://localhost", **access):
     return TestClient(app, base_url=url, client=(peer, 50000), follow_redirects=False)
 
 
-def routes_of(app, gate_id):
+def routes_of(app, gate_id, waiver_id="w00000000"):
     from fastapi.routing import iter_route_contexts
 
+    def value(match):
+        return waiver_id if match[1] == "waiver_id" else filled(match[1], gate_id)
+
     found = [
-        (method, re.sub(r"\{(\w+)\}", lambda name: filled(name[1], gate_id), route.path_format))
+        (method, re.sub(r"\{(\w+)\}", value, route.path_format))
         for route in iter_route_contexts(app.routes)
         for method in sorted(route.methods)
         if route.path != "/health"
@@ -92,7 +95,8 @@ def test_every_route_but_health_needs_a_token(headers):
 def test_a_viewer_reads_every_route_and_posts_to_none():
     gate = dqgate.Gate()
     gate_id, client = run(gate, close=-1).gate_id, client_of(gate)
-    for method, path in routes_of(client.app, gate_id):
+    waiver = gate.waive("eod", "close_positive", until="2026-02-13", reason="known")
+    for method, path in routes_of(client.app, gate_id, waiver.waiver_id):
         query = "?dataset=eod&as_of=2026-02-12" * (path == "/api/verify")
         reply = client.request(method, path + query, headers=bearer(VIEWER), json={"reason": "Ok"})
         expected = 403 if method == "POST" else 409 if path.endswith("/verify") else 200
