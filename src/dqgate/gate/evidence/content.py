@@ -110,20 +110,26 @@ class Content:
         """Returns the file's path within its folder of a snapshot."""
         return "/".join([*self.folders, file.name])
 
-    def copy(self, data: Source, folder: Path, names: Sequence[str] = ()) -> Source:
+    def copy(
+        self, data: Source, folder: Path, names: Sequence[str] = (), scratch: Path | None = None
+    ) -> Source:
         """Copies the files to `folder`, and returns the same data as read from there.
 
-        `names` replace the files' kept names. Raises `Changed` or `OSError`.
+        `names` replace the files' kept names. A file in `scratch` is moved, since nobody else
+        writes there. Raises `Changed` or `OSError`.
         """
         copies = {}
         names = names or [self.kept_name(file) for file in self.files]
         for file, path, name in zip(self.files, data.files, names, strict=True):
             copy = folder / name
             copy.parent.mkdir(parents=True, exist_ok=True)
+            copies[path] = copy
+            if scratch and data.at(path).is_relative_to(scratch):
+                data.at(path).rename(copy)
+                continue
             shutil.copyfile(data.at(path), copy)
             if file_hash(copy) != file.sha256:
                 raise Changed(f"{path} changed while it was being read; run again")
-            copies[path] = copy
         return data.with_copies(copies)
 
     def reopen(self, find: Callable[[File], Path]) -> Source:

@@ -68,13 +68,14 @@ def check_remainder(
 ) -> Remainder:
     """Writes the other rows and checks them. Raises `NotSeparable` unless they may flow."""
     job.progress("writing the other rows", 0, 1)
-    data = _written(job, hold.rows, work / "written")
+    written = work / "written"
+    data = _written(job, hold.rows, written)
     store = checker.context.store
     inputs = RunInputs(replace(job, data=data), store, work, hold.last_published.tables)
     held = len(hold.rows.numbers)
     guard = guards.rows_held(held, hold.delivered, hold.checks, held_gate_id)
     checking = checker.check(
-        inputs, inputs.copy_to_snapshot(), lambda *_: [guard], delivery.content_hashes
+        inputs, inputs.copy_to_snapshot(written), lambda *_: [guard], delivery.content_hashes
     )
     with checking as (findings, _):
         without = f"without the {counted(held, 'bad row')}"

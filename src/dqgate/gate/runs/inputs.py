@@ -78,11 +78,16 @@ class RunInputs:
             baseline = on_copies.baseline or baseline
         return replace(self._job, data=sources[BATCH], refs=refs, baseline=baseline)
 
-    def copy_to_snapshot(self) -> dict[str, Source]:
-        """Returns the inputs as read from new copies. Raises `Changed` if a hash differs."""
+    def copy_to_snapshot(self, scratch: Path | None = None) -> dict[str, Source]:
+        """Returns the inputs as read from new copies. Raises `Changed` if a hash differs.
+
+        Files in `scratch` are moved instead.
+        """
         with self._store.map_errors("write to"):
             return {
-                role: self.contents[role].copy(data, self.snapshot_folder / folder_of(role))
+                role: self.contents[role].copy(
+                    data, self.snapshot_folder / folder_of(role), scratch=scratch
+                )
                 for role, data in self.sources.items()
             }
 

@@ -17,6 +17,7 @@ _MOST_ROWS_AT_ONCE = 122_880  # They become one row group, and this is the size 
 _BYTES_AT_ONCE = 32_000_000  # as the file counts them before compression
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # where pyarrow writes under another name
 _DEFAULT_INDEX = {"name": None, "start": 0, "step": 1}  # It only numbers the rows.
+_BYTES_OF_A_NUMBER = {"INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8}
 _NANOSECOND_YEARS = range(1678, 2262)
 
 
@@ -127,10 +128,20 @@ def _writer_options(file: Any) -> dict[str, Any]:
     chunks = [first_group.column(index) for index in range(len(columns))]
     return {
         "compression": _CODECS.get(chunks[0].compression, chunks[0].compression),
+        "use_dictionary": [one.path_in_schema for one in chunks if _suits_a_dictionary(one)],
         "use_deprecated_int96_timestamps": any(c.physical_type == "INT96" for c in columns),
         "store_decimal_as_integer": any(c.physical_type.startswith("INT") for c in decimals),
         "use_compliant_nested_type": not any(".list.item" in c.path for c in columns),
     }
+
+
+def _suits_a_dictionary(chunk: Any) -> bool:
+    """Returns false for numbers that the file stores in no less than their plain size.
+
+    Building a dictionary of those takes much of the time, and makes the file larger.
+    """
+    width = _BYTES_OF_A_NUMBER.get(chunk.physical_type)
+    return width is None or bool(chunk.total_uncompressed_size < width * chunk.num_values)
 
 
 def _unit_of_int96(source: Path) -> str:
