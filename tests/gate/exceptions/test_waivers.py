@@ -3,6 +3,8 @@
 import json
 import shlex
 import shutil
+import subprocess
+import sys
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -380,3 +382,13 @@ def test_suggest_learns_nothing_from_a_waived_run(gate, cli):
     waive(gate)
     assert deliver(gate, A=0).may_flow
     assert "no released partition" in cli("suggest", "--dataset", "eod").err
+
+
+def test_a_guard_can_be_waived_by_a_process_that_has_checked_nothing():
+    write("s.yaml", json.dumps(POSITIVE))
+    project(datasets={"eod": {"suite": "s.yaml"}})
+    call = f"'eod', 'valid_values', where='true', start='{DAY}', until='{DAY}', reason='known'"
+    subprocess.run(
+        [sys.executable, "-c", f"import dqgate; dqgate.Gate().waive({call})"], check=True
+    )
+    assert [waiver.check for waiver in dqgate.Gate().waivers("eod")] == ["valid_values"]

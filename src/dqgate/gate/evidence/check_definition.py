@@ -10,6 +10,8 @@ from dqgate.suite.model import CheckSpec, Suite, checks_to_run
 
 def definition_of(check: CheckSpec, suite: Suite) -> str:
     """Returns a hash of all that decides what a check finds. Its description is left out."""
+    # A guard's parameters were never validated, so pydantic may not have built their class yet.
+    type(check.params).model_rebuild()
     own = check.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     read = set(map(loose, check.needs()))
     columns = {
