@@ -391,4 +391,4 @@ def test_a_guard_can_be_waived_by_a_process_that_has_checked_nothing():
     subprocess.run(
         [sys.executable, "-c", f"import dqgate; dqgate.Gate().waive({call})"], check=True
     )
-    assert [waiver.check for waiver in dqgate.Gate().waivers("eod")] == ["valid_values"]
+    assert [waiver.check for waiver in dqgate.Gate().waivers(all=True)] == ["valid_values"]
