@@ -9,6 +9,7 @@ from dqgate.gate.ledger.connection import SQLITE_FILE, Ledger
 from dqgate.gate.settings.project import Project
 from dqgate.gate.settings.variables import expanded
 from dqgate.storage.store import Store
+from dqgate.suite.resolve import PROJECT_FILE
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +42,8 @@ class GateContext:
             return False
         with self.ledger.reading() as transaction:
             return dataset in transaction.partitions.datasets()
+
+    def require_dataset(self, dataset: str) -> None:
+        """Raises `UsageError` for a dataset that neither the project nor the ledger has."""
+        if not self.has_dataset(dataset):
+            raise UsageError(f"neither {PROJECT_FILE} nor the store has a dataset {dataset}")

@@ -89,7 +89,7 @@ def _why_not_released(
         if transaction.waivers.get(waiver.waiver_id).revoked_at:
             return f"waiver {waiver.waiver_id} was revoked during the run"
         if not refusals.allow(waiver):
-            return "the bad rows of this data were held and rejected"
+            return refusals.reason
     return None
 
 

@@ -21,6 +21,13 @@ class Refusals:
     rejected_deliveries: tuple[str, ...] = ()  # the gate ids of the runs that held those rows
     rejected_rows: frozenset[int] = frozenset()  # their numbers, which only the store has
 
+    @property
+    def reason(self) -> str | None:
+        """A phrase on what was refused, whether all of the data or only its held rows."""
+        if self.who_refused or self.only_waivers is None:
+            return self.who_refused
+        return "the bad rows of this data were held and rejected"
+
     def allow(self, waiver: WaiverRecord) -> bool:
         """Returns whether a waiver may apply. A further one could cover the rejected rows."""
         is_further = self.only_waivers is not None and waiver.waiver_id not in self.only_waivers

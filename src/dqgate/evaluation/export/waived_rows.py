@@ -97,6 +97,8 @@ def needed_conditions(
         return {name: condition for name, condition in chosen.items() if name not in names}
 
     needed = dict(conditions)
+    if not idle:
+        return needed
     whole = total(needed)
     if total(without(needed, idle)) == whole:
         return without(needed, idle)

@@ -11,8 +11,7 @@ from dqgate.gate.layout import Span, present_layout
 from dqgate.gate.ledger.records import AWAITING, Record, State
 from dqgate.gate.ledger.waiver import is_waiver_id
 from dqgate.gate.partition import dataset_id, part_id
-from dqgate.gate.refusals import Refusals, known_refusals
-from dqgate.suite.resolve import PROJECT_FILE
+from dqgate.gate.refusals import known_refusals
 
 log = logging.getLogger("dqgate")
 
@@ -43,8 +42,7 @@ def chosen_runs(context: GateContext, choice: Choice, decided: State) -> list[st
     if choice.dataset is None or choice.start is None or choice.end is None:
         raise UsageError("a range takes all of --dataset ID --from DATE --to DATE")
     dataset = dataset_id(choice.dataset)
-    if not context.has_dataset(dataset):
-        raise UsageError(f"neither {PROJECT_FILE} nor the store has a dataset {dataset}")
+    context.require_dataset(dataset)
     span = Span.of(present_layout(context, dataset), choice.start, choice.end)
     runs = []
     if context.ledger.exists():
@@ -66,9 +64,8 @@ def chosen_runs(context: GateContext, choice: Choice, decided: State) -> list[st
 
 def _was_refused(context: GateContext, run: Record) -> bool:
     """Returns whether a person has refused the run's data, and warns that a range leaves it out."""
-    refusals = known_refusals(context, run.partition, [run.content_hash])
-    if refusals == Refusals():
+    why = known_refusals(context, run.partition, [run.content_hash]).reason
+    if why is None:
         return False
-    why = refusals.who_refused or "the bad rows of this data were held and rejected"
     log.warning("%s is left out: %s. Approve it by its id, %s", run.partition, why, run.gate_id)
     return True

@@ -29,7 +29,6 @@ from dqgate.gate.views.recorded import job_of
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.gate.views.waivers import is_secret
 from dqgate.suite.model import CheckSpec, Suite, checks_to_run
-from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import closest
 
 _NEVER_WAIVED = {*GATE_GUARDS, HELD_GUARD, *(guard.type for guard in GUARDS)} - {ValidValues.type}
@@ -57,8 +56,7 @@ def grant(committer: Committer, asked: WaiverRequest) -> str:
     reason = reason_of(asked.reason)
     by = name_of(asked.by)
     condition = None if asked.where is None else recordable(asked.where, "--where")
-    if not context.has_dataset(dataset):
-        raise UsageError(f"neither {PROJECT_FILE} nor the store has a dataset {dataset}")
+    context.require_dataset(dataset)
     run = _newest_run(context, dataset)
     settings = context.project.review_settings(dataset, run.settings if run else None)
     require_approver(settings, dataset, by)

@@ -17,7 +17,6 @@ from dqgate.gate.runs.past_batches import PastBatch
 from dqgate.gate.runs.previous import was_judged_against_other_data
 from dqgate.gate.runs.request import RefusedContent
 from dqgate.gate.views.recorded import is_data_of
-from dqgate.suite.resolve import PROJECT_FILE
 from dqgate.wording import closest
 
 log = logging.getLogger("dqgate")
@@ -41,8 +40,7 @@ def outdated_partitions(
 
     Each is looked at only when its turn comes, since running one can outdate the next.
     """
-    if not context.has_dataset(dataset):
-        raise UsageError(f"neither {PROJECT_FILE} nor the store has a dataset {dataset}")
+    context.require_dataset(dataset)
     recorded = []
     if context.ledger.exists():
         with context.ledger.reading() as transaction:

@@ -103,7 +103,7 @@ class RunWaivers:
         if settings["approvers"] and waiver.by not in settings["approvers"]:
             return f"{waiver.by} is no longer among the approvers"
         if not refusals.allow(waiver):
-            return refusals.who_refused or "the bad rows of this data were held and rejected"
+            return refusals.reason
         return None
 
     def ending(self) -> list[WaiverRecord]:

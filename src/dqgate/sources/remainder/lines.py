@@ -67,12 +67,13 @@ def _copy_without(text: TextFile, pieces: Iterable[_Piece], rows: FileRows, targ
     """Finds where the unwanted rows lie in the file's bytes, and copies all the rest."""
     # Python's "utf-8-sig" is slow to call for each line, and differs only in the mark.
     encoding = text.encoding.removesuffix("-sig")
-    mark_of_each_piece = len("".encode(encoding))
+    # UTF-16 and UTF-32 put a byte order mark before each text that they encode.
+    mark_size = len("".encode(encoding))
     unwanted = []
     offset = 0
     seen = 0
     for piece, is_row in pieces:
-        size = len(piece.encode(encoding)) - mark_of_each_piece
+        size = len(piece.encode(encoding)) - mark_size
         if is_row:
             if seen in rows.left_out:
                 unwanted.append(range(offset, offset + size))
