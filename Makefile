@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 PYTHON ?= >=3.11
 BENCH_DIR ?= .bench
 # Airflow and Prefect conflict, so each orchestrator has an environment of its own.
-EXTRAS := apprise azure bigquery clickhouse databricks delta gcs iceberg mysql postgres s3 \
+EXTRAS := apprise avro azure bigquery clickhouse databricks delta gcs iceberg mysql postgres s3 \
 	snowflake spark trino web
 # CI runs these with the newest dependencies, and `make thorough` also with the oldest.
 MANY_EXAMPLES := anomaly backtest fuzz_readers fuzz_suites properties prove real_files suggest

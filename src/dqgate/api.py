@@ -50,6 +50,7 @@ def check(
     as_of: date | str | None = None,
     ref: Mapping[str, Any] | None = None,
     baseline: Any = None,
+    read: Mapping[str, Any] | None = None,
     column: Mapping[str, str] | None = None,
     constant: Mapping[str, Any] | None = None,
     var: Mapping[str, Any] | None = None,
@@ -85,6 +86,7 @@ def check(
     options = RunOptions(
         ref=ref,
         baseline=baseline,
+        read=read,
         column=column,
         constant=constant,
         var=var,

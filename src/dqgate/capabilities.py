@@ -26,6 +26,7 @@ class Capabilities:
     has_infinity: bool = True  # Without it or NaN, a stored float needs no test.
     has_128_bit_integers: bool = False
     has_nanoseconds: bool = False
+    has_decimals: bool = True  # Without them, every fraction is a double.
     # A decimal may have any scale, and two of them compare without losing a decimal place.
     has_exact_decimals: bool = False
     # SQL that users write may use all of DuckDB's dialect, and not just the portable subset.

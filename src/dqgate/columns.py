@@ -10,9 +10,15 @@ from dqgate.capabilities import Capabilities
 from dqgate.sql import INTERNAL, SUITE_MARK, quote
 
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "timestamp"]
+NestedType = Literal["list", "record"]
+# What a suite may declare. Checks see a `decimal` as a number, and a nested type as "other".
+DeclaredType = Literal[
+    "text", "integer", "number", "decimal", "boolean", "date", "timestamp", "list", "record"
+]
 EVERY_COLUMN = f"{INTERNAL}every"  # in a check's `mentions`, it stands for all of them
 NUMERIC = ("integer", "number")
 TEMPORAL = ("date", "timestamp")
+NESTED = ("list", "record")
 
 
 class Need(IntEnum):
@@ -50,6 +56,13 @@ class Column:
     void: bool = False  # it has no value from which to tell its type
     # The type of `sql` as DuckDB names it, such as DECIMAL(18,2), for numbers and timestamps.
     sql_type: str = ""
+    advice: str = ""  # a setting under which its unreadable values may be read
+    is_decimal: bool = False  # whether it is declared `decimal`
+
+    @property
+    def type_name(self) -> str:
+        """Its type as a suite would declare it."""
+        return "decimal" if self.is_decimal else self.type
 
     @property
     def readable(self) -> str:
@@ -102,6 +115,7 @@ class Relation:
     folder_dates: tuple[str, ...] = ()  # of `as_of_date=` folders in its paths
     folder_times: tuple[str, ...] = ()  # of `as_of_time=` folders
     notes: tuple[str, ...] = field(default=(), compare=False)
+    name_advice: str = ""  # a setting that may be the reason why a column is not found
 
     def __post_init__(self) -> None:
         # A copy under another name, such as the rows that a filter keeps, has other rows.
@@ -113,6 +127,10 @@ class Relation:
         """Returns the SELECT list of what a suite's SQL sees: the typed values alone."""
         # A SELECT list cannot be empty, so a table without columns shows the row's file.
         return ", ".join(map(quote, self.visible)) or f"{INTERNAL}file"
+
+    def with_advice(self, message: str) -> str:
+        """Returns a message on a column that is not found, with the setting that may find it."""
+        return f"{message}; {self.name_advice}" if self.name_advice else message
 
     def marked(self, suite_sql: str) -> str:
         """Returns a user's SQL, marked for an engine that must hold it to the portable subset."""

@@ -22,6 +22,7 @@ def assert_proven(
     min: float | str = 0,
     as_of: date | str | None = None,
     ref: Mapping[str, Any] | None = None,
+    read: Mapping[str, Any] | None = None,
     column: Mapping[str, str] | None = None,
     constant: Mapping[str, Any] | None = None,
     var: Mapping[str, Any] | None = None,
@@ -45,6 +46,7 @@ def assert_proven(
     """
     options = RunOptions(
         ref=ref,
+        read=read,
         column=column,
         constant=constant,
         var=var,

@@ -1,6 +1,7 @@
 """Numbers, lists and users' text, put into messages."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
@@ -69,3 +70,14 @@ def clipped(text: str, width: int) -> str:
 def printable(text: str) -> str:
     """Returns the text on one line, with the characters that could steer a terminal escaped."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def read_flag(key: str, value: object) -> str:
+    """Returns the flag that sets one `read` option, ready to paste into a shell."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return f"--read {key}={shlex.quote(text)}"
+
+
+def read_setting(key: str, value: object) -> str:
+    """Returns how a message names a `read` option: for a suite, and as a flag with a value."""
+    return f"read.{key} ({read_flag(key, value)})"

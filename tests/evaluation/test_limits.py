@@ -14,8 +14,8 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.resources import Resources
 from dqgate.gate.evidence.contract import read_contract
 from dqgate.sources import limits
-from dqgate.sources.formats import unpacking
 from dqgate.sources.formats.excel import size as workbook_size
+from dqgate.sources.formats.packed import unpacking
 from dqgate.suite import document
 from support import csv, rule, suite, write
 

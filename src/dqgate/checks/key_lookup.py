@@ -20,7 +20,8 @@ def paired(context: Context, ours: Sequence[str], to: str, theirs: Sequence[str]
     """Returns pairs that are all equal where each of the batch's columns equals the ref's."""
     other = context.refs[to.lower()]
     if absent := [name for name in theirs if name not in other.columns]:
-        raise LookupError(f"{to} has no column {some(absent)}; it has {some([*other.headers], 10)}")
+        message = f"{to} has no column {some(absent)}; it has {some([*other.headers], 10)}"
+        raise LookupError(other.with_advice(message))
     pairs = []
     for our_name, their_name in zip(ours, theirs, strict=True):
         pairs += _comparable(context[our_name], other.columns[their_name], context)

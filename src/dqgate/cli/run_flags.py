@@ -27,6 +27,7 @@ class _Flag(NamedTuple):
 _FLAGS = {
     "ref": _Flag(_Pairs, "NAME=DATA", "A table that checks refer to."),
     "baseline": _Flag(str | None, "DATA", "An earlier batch to compare with."),
+    "read": _Flag(_Pairs, "KEY=VALUE", "A `read` setting, such as skip_footer=1."),
     "column": _Flag(_Pairs, "NAME=SOURCE", "The data's name for a suite's column."),
     "constant": _Flag(_Pairs, "NAME=VALUE", "A column with one value in every row."),
     "var": _Flag(_Pairs, "NAME=VALUE", "A value for one of the suite's variables."),
@@ -120,7 +121,8 @@ def _by_name(flag: str, pairs: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
-        if not (name and equals and value) or "://" in name:
+        may_be_empty = (flag, name) == ("--read", "thousands")  # That allows no mark.
+        if not (name and equals and (value or may_be_empty)) or "://" in name:
             raise UsageError(f"{flag} takes NAME=VALUE, with neither left out")
         if name in found and found[name] != value:
             raise UsageError(f"{flag} {name} is given twice")

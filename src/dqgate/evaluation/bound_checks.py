@@ -139,7 +139,8 @@ def _require_columns(spec: CheckSpec, context: Context) -> None:
             raise Skip(f"no column {some(absent)}")
         free = [header for header, name in batch.headers.items() if name not in batch.declared]
         hint = closest(absent[0], free)
-        raise LookupError(f"no column {some(absent)}" + (f". {hint}" if hint.endswith("?") else ""))
+        message = batch.with_advice(f"no column {some(absent)}")
+        raise LookupError(f"{message}. {hint}" if hint.endswith("?") else message)
     for name, need in spec.needs().items():
         column = context[name]
         if need in _TYPES_FOR:

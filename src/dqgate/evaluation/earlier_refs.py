@@ -15,7 +15,7 @@ from dqgate.evaluation.earlier_data import (
     span_of,
 )
 from dqgate.evaluation.job import Job
-from dqgate.evaluation.overrides import with_overrides
+from dqgate.evaluation.overrides import with_overrides, with_read
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sources.base import Source
@@ -131,7 +131,10 @@ def _reading_of(partition: EarlierPartition, suite: Suite, batch: BatchReading) 
             # The call's `--column` may follow a renaming that came after the earlier partition.
             sources = (*spec.sources, *usual)
             columns[name] = spec.model_copy(update={"sources": sources}).replacing(spec)
-    reading = Reading.model_construct(read=batch.reading.read, columns=columns)
+    # A `--baseline` has no run of its own, and is read with the call's `--read`.
+    read = batch.reading.read if partition.day is None else suite.read
+    reading = Reading.model_construct(read=read, columns=columns)
+    reading = with_read(reading, then.get("read"))
     reading = with_overrides(reading, then.get("column", {}), then.get("constant", {}))
     where = then.get("where", HIDDEN)  # A report hides a filter on a sensitive column.
     return BatchReading(reading, batch.where if where == HIDDEN else parse_row_filter(where))

@@ -30,7 +30,7 @@ class Job:
 
     # What is asked.
     suite: Suite
-    reading: Reading  # the suite's, with the call's columns and constants
+    reading: Reading  # the suite's, with the call's `read`, columns and constants
     as_of: date | None
     as_of_time: datetime | None = None  # the start, in UTC, of a period shorter than a day
     periods: Periods | None = None  # how the dataset divides its days, where there is a period

@@ -25,7 +25,7 @@ from dqgate.evaluation.job import Job
 from dqgate.evaluation.marked_ref import MarkedRef
 from dqgate.evaluation.masking.errors import masked_while_finding
 from dqgate.evaluation.masking.jobs import masked_job
-from dqgate.evaluation.overrides import with_overrides
+from dqgate.evaluation.overrides import given_read, with_overrides, with_read
 from dqgate.evaluation.parsing import parse_clock, parse_date, parse_row_filter
 from dqgate.evaluation.path_templates import PathValues
 from dqgate.evaluation.progress import Progress, quiet
@@ -81,6 +81,7 @@ def prepare_job(
     now = parse_clock(options.now, suite.zone)
     where = None if options.where is None else parse_row_filter(with_values(options.where, suite))
     reading = with_overrides(suite, options.column or {}, options.constant or {})
+    reading = with_read(reading, options.read)
     refs = _named_refs(suite, options.ref or {})
     marked = {name: ref for name, ref in refs.items() if isinstance(ref, MarkedRef)}
     refs |= {name: ref.data for name, ref in marked.items()}
@@ -187,6 +188,7 @@ def _reported_options(
     sensitive = {loose(name) for name, spec in reading.columns.items() if spec.sensitive}
     constants = options.constant or {}
     reported = {
+        "read": given_read(reading, options.read),
         "column": dict(options.column or {}),
         "constant": {
             name: str(value) for name, value in constants.items() if loose(name) not in sensitive

@@ -25,6 +25,7 @@ class RunOptions:
     var: Mapping[str, Any] | None = None  # values for the suite's variables
 
     # How the data is read.
+    read: Mapping[str, Any] | None = None  # settings that override the suite's `read`
     column: Mapping[str, str] | None = None  # the data's name for each of these columns
     constant: Mapping[str, Any] | None = None  # the one value of each of these columns
     where: str | None = None

@@ -68,6 +68,7 @@ class Gate:
         hold_rows: int | str | None = None,
         ref: Mapping[str, Any] | None = None,
         baseline: Any = None,
+        read: Mapping[str, Any] | None = None,
         column: Mapping[str, str] | None = None,
         constant: Mapping[str, Any] | None = None,
         var: Mapping[str, Any] | None = None,
@@ -103,6 +104,7 @@ class Gate:
         options = RunOptions(
             ref=ref,
             baseline=baseline,
+            read=read,
             column=column,
             constant=constant,
             var=var,

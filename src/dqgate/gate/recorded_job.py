@@ -57,6 +57,7 @@ def _job(kept: Evidence, batch: Source, refs: dict[str, Any], progress: Progress
     options = RunOptions(
         ref=refs,
         now=inputs["now"],
+        read=reported.get("read"),
         column=reported.get("column"),
         constant=reported.get("constant"),
         where=reported.get("where"),

@@ -34,6 +34,7 @@ class Field:
     sql_type: str | None = None  # of `sql`, as DuckDB names it, where `stored` leaves a choice
     holds: StoredType | None = None  # what its type stands for, though it admits other values
     is_list: bool = False  # whether it is a database's list, which `sql` gives as text
+    aliases: tuple[str, ...] = ()  # its other names, such as one row's in a header of several
     is_lossy: bool = False  # whether the stored value cannot be told from the one that `sql` gives
 
 
@@ -63,6 +64,7 @@ class RawTable:
 
     parts: list[Part]
     notes: list[str] = field(default_factory=list)  # what was worked out or left out
+    name_advice: list[str] = field(default_factory=list)  # why a column may not be found
     scanned: list[str] = field(default_factory=list)  # the paths that queries still read
     folder_dates: tuple[str, ...] = ()  # the values of the `as_of_date=` folders above its files
     folder_times: tuple[str, ...] = ()  # and of the `as_of_time=` folders

@@ -107,7 +107,7 @@ class Pushdown:
         copy the whole table.
         """
         clues = [_UNCLEAR_DATE]
-        if self.reading.read.thousands:
+        if self.reading.read.thousands or self.reading.read.currency:
             clues.append(_UNCLEAR_NUMBER)
         tests = [
             f"regexp_matches({field.sql}, {literal('|'.join(clues))})"
@@ -159,6 +159,8 @@ class Pushdown:
             bound = by_name.get(name)
             field = bound.fields[0] if bound else None
             if not bound or not field or field.is_envelope or bound.spec.from_path:
+                return None
+            if bound.spec.epoch or (self.reading.read.trim and field.stored in TEXTUAL):
                 return None
             is_iso = field.name in iso_dates and not self.reading.read.date_format
             kind = "iso date" if is_iso else field.stored

@@ -3,7 +3,10 @@
 import re
 
 DELTA_LOG = "_delta_log"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".jsonl")
+_TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".arrow", ".feather", ".orc", ".avro"),
+    *(".gz", ".zip", ".bz2", ".xz", ".zst"),
+)
 _NOT_DATA = re.compile(
     r"[._].*|~\$.*|readme(\..*)?|.*\.md|thumbs\.db|desktop\.ini|.*_\$folder\$", re.IGNORECASE
 )

@@ -8,13 +8,18 @@ from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model
 
 from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names, Text, Texts, compiled_pattern
-from dqgate.columns import ColumnType
+from dqgate.columns import TEMPORAL, ColumnType, DeclaredType
 
 _DIRECTIVES = set("YymdbBaAjHIMSfpz%")
+_MOST_LINES_SKIPPED = 1_000_000
+_ESCAPES = {"true": "\\", "backslash": "\\", "\\\\": "\\", "false": '"'}
+
+Format = Literal["csv", "json", "jsonl", "parquet", "xlsx", "arrow", "orc", "avro"]
+Epoch = Literal["s", "ms", "us", "ns", "excel"]
 
 
 class ReadOptions(Model):
-    format: Literal["csv", "json", "jsonl", "parquet", "xlsx"] | None = Field(
+    format: Format | None = Field(
         None, description="By default, told from the file's first bytes and its name."
     )
     encoding: Name | None = Field(
@@ -30,10 +35,44 @@ class ReadOptions(Model):
     date_format: Name | None = Field(None, description="As for strptime, such as `%d/%m/%Y`.")
     missing: Texts = Field((), description="More tokens that mean a missing value.")
     skip: int | None = Field(
-        None, ge=0, le=1_000_000, description="How many lines stand above the header."
+        None, ge=0, le=_MOST_LINES_SKIPPED, description="How many lines stand above the header."
     )
     sheet: Name | None = Field(None, description="A workbook's sheet: its name, or number from 1.")
     records: Name | None = Field(None, description="A dotted path to the records in JSON.")
+    member: Name | None = Field(None, description="The files to read in a zip: a name or a glob.")
+    header_rows: int | None = Field(
+        None, ge=0, le=20, description="How many rows the header has. 0 means that there is none."
+    )
+    names: Names | None = Field(None, description="The columns' names, with `header_rows`.")
+    skip_after_header: int | None = Field(
+        None, ge=0, le=_MOST_LINES_SKIPPED, description="Lines of notes or units under the header."
+    )
+    skip_footer: int | None = Field(
+        None, ge=0, le=_MOST_LINES_SKIPPED, description="Lines of totals or notes under the rows."
+    )
+    block: int | None = Field(None, ge=1, description="Which of a file's tables to read, from 1.")
+    trim: bool = Field(False, description="Whether to strip the spaces around text.")
+    escape: Text | None = Field(
+        None, description="What stands before a quote within quotes: a backslash, or a quote."
+    )
+    fill_merged: bool = Field(False, description="Whether a merged cell's value fills its range.")
+    currency: Texts = Field((), description="Signs to pass over in numbers, such as `$`.")
+
+    @field_validator("escape")
+    @classmethod
+    def _known_escape(cls, escape: str | None) -> str | None:
+        escape = _ESCAPES.get(escape or "", escape)
+        if escape not in (None, "\\", '"'):
+            raise ValueError(f"write backslash, or '\"' for doubled quotes, not {escape!r}")
+        return escape
+
+    @field_validator("currency")
+    @classmethod
+    def _signs_are_no_part_of_a_number(cls, signs: tuple[str, ...]) -> tuple[str, ...]:
+        for sign in signs:
+            if not re.fullmatch(r"[^-+\N{MINUS SIGN}()\d\s.,][^-+\N{MINUS SIGN}()\d,]{0,9}", sign):
+                raise ValueError(f"write a sign such as $ or EUR, not {sign!r}")
+        return signs
 
     @field_validator("encoding")
     @classmethod
@@ -67,9 +106,20 @@ class ReadOptions(Model):
             raise ValueError("decimal and thousands cannot be the same mark")
         return self
 
+    @model_validator(mode="after")
+    def _names_say_what_they_replace(self) -> Self:
+        if self.names and self.header_rows is None:
+            raise ValueError(
+                "names needs header_rows: 0 if the file has no header, or 1 to replace its header"
+            )
+        return self
+
 
 class ColumnSpec(Model):
-    type: ColumnType | None = Field(None, description="By default, what its checks need.")
+    type: DeclaredType | None = Field(None, description="By default, what its checks need.")
+    epoch: Epoch | None = Field(
+        None, description="Reads numbers as times: their unit since 1970, or Excel's serial dates."
+    )
     sources: Names | None = Field(
         None, alias="from", description="Its name in the data, or several to try in order."
     )
@@ -82,6 +132,17 @@ class ColumnSpec(Model):
 
     # The names under `from` that a flag or a ref has overridden. A mark still covers them.
     _replaced_sources: tuple[str, ...] = PrivateAttr(())
+
+    @property
+    def column_type(self) -> ColumnType | Literal["other"] | None:
+        """The declared type as checks see it."""
+        match self.type:
+            case "decimal":
+                return "number"
+            case "list" | "record":
+                return "other"
+            case _:
+                return self.type
 
     def replacing(self, other: "ColumnSpec") -> Self:
         """Returns a copy that remembers the other's names in the data."""
@@ -96,6 +157,12 @@ class ColumnSpec(Model):
             raise ValueError(f"the pattern needs one group in brackets, not {groups}")
         return regex
 
+    @model_validator(mode="after")
+    def _epoch_is_of_a_time(self) -> Self:
+        if self.epoch and self.type not in TEMPORAL:
+            raise ValueError("epoch needs `type: timestamp` or `type: date` beside it")
+        return self
+
 
 def in_full(column: object) -> object:
     """Returns a column's setting as a mapping: `volume: integer` means `{type: integer}`."""
@@ -104,7 +171,9 @@ def in_full(column: object) -> object:
 
 Columns = dict[
     Name,
-    Annotated[ColumnSpec, BeforeValidator(in_full, json_schema_input_type=ColumnSpec | ColumnType)],
+    Annotated[
+        ColumnSpec, BeforeValidator(in_full, json_schema_input_type=ColumnSpec | DeclaredType)
+    ],
 ]
 
 

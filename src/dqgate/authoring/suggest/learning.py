@@ -11,9 +11,10 @@ from dqgate.authoring.suggest.partitions import Batch
 from dqgate.authoring.suggest.rules import declarations, learning_volume, row_rules
 from dqgate.authoring.suggest.signals import signals
 from dqgate.errors import UsageError
-from dqgate.evaluation.overrides import declared_name
+from dqgate.evaluation.overrides import declared_name, with_read
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
+from dqgate.suite.reading import Reading
 
 DEFAULT_BUDGET = 0.01
 
@@ -30,6 +31,10 @@ def suggest(
     `batches` are oldest first, and `reading` holds a suite's settings without its checks.
     """
     reading = reading or {}
+    if options.read:  # The suite gets these settings, so that it needs no flag.
+        own = Reading.model_validate({"read": reading.get("read", {})})
+        read = with_read(own, options.read).read
+        reading = reading | {"read": read.model_dump(mode="json", exclude_defaults=True)}
     seen = observe(batches, reading, options, progress)
     declared = _with_origins(reading.get("columns", {}), options, seen)
     progress("choosing rules", 0, 1)

@@ -31,6 +31,8 @@ class Released:
         hidden += self.marked
         reading = reading_from(suite or self.newest.json(SUITE), [*hidden, *sensitive])
         options = self.newest.report().options
+        if "read" in options:
+            reading["read"] = reading.get("read", {}) | options["read"]
         columns = reading["columns"]
         for name, source in options.get("column", {}).items():
             columns[name] = columns.get(name, {}) | {"from": source}

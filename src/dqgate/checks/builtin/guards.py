@@ -74,12 +74,14 @@ class ValidValues(Check):
     def judge(self, values: Mapping[str, Any], context: Context) -> Verdict:
         found = {name: counts.violations for name, counts in values.items() if counts.violations}
         total = sum(found.values())
-        types = {column.name: column.type for column in context.batch.layout}
+        types = {column.name: column.type_name for column in context.batch.layout}
         places = [
             f"{count:,} in {name} (not {_A_VALUE_OF.get(types[name], f'a {types[name]}')})"
             for name, count in found.items()
         ]
         message = f"{counted(total, 'unreadable value')}: {some(places)}"
+        advice = (one.advice for one in context.batch.layout if one.name in found and one.advice)
+        message = "; ".join([message, *list(dict.fromkeys(advice))[:2]])
         return Verdict.counted(Counts(total, context.rows), message, columns=found)
 
     def proof_hints(self, context: ProofContext) -> ProofHints:

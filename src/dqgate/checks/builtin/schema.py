@@ -56,7 +56,10 @@ class RequiredColumns(Check):
             details["columns"] = list(batch.headers)[:50]
             messages.append(f"the data has {some(list(batch.headers), 10)}")
         violations = len(details["missing"]) + len(details.get("extra", ()))
-        return Verdict(not violations, "; ".join(messages), {"violations": violations, **details})
+        message = "; ".join(messages)
+        if absent:
+            message = batch.with_advice(message)
+        return Verdict(not violations, message, {"violations": violations, **details})
 
     def _missing(self, context: Context) -> tuple[list[str], list[tuple[str, list[str]]]]:
         """Returns the required columns that no file has, and those that some lack, with these."""

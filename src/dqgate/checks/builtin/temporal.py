@@ -202,7 +202,7 @@ class Freshness(DateCheck):
             # This is in UTC: adding to a local time forgets which copy of a repeated hour it is in.
             soon = context.now.astimezone(UTC) + _CLOCK_SKEW
             plausible = expr.compare(moment, "<=", soon)
-            if context.as_of_time and not _has_offset(column):
+            if not _has_offset(column):
                 # An engine would take a repeated clock time for its second occurrence.
                 shown = TimeRange(soon - _LONGEST_REPEAT, soon).on_the_clock(_zone(context))
                 plausible = expr.compare(moment, "<=", shown.end)
@@ -219,7 +219,7 @@ class Freshness(DateCheck):
         ended = newest
         if not isinstance(newest, datetime):
             ended = datetime.combine(newest + DAY, time())
-        if context.as_of_time and not ended.tzinfo:
+        if isinstance(newest, datetime) and not ended.tzinfo:
             ended = _latest_occurrence(ended, now)
         ended = ended.replace(tzinfo=ended.tzinfo or now.tzinfo)
         age = max(now.astimezone(UTC) - ended.astimezone(UTC), timedelta())

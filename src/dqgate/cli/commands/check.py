@@ -101,6 +101,7 @@ def _arguments_for_rows(request: "CheckRequest") -> list[str]:
     }
     repeated = {
         "--ref": run_options.ref,
+        "--read": run_options.read,
         "--column": run_options.column,
         "--constant": run_options.constant,
         "--var": run_options.var,

@@ -50,7 +50,7 @@ class Sqlite(SqlDatabase):
     """A SQLite file, or a connection that the caller has open."""
 
     version_query = "SELECT sqlite_version()"
-    capabilities = Capabilities(streams_rows=True)
+    capabilities = Capabilities(has_decimals=False, streams_rows=True)
 
     @contextmanager
     def opened(self) -> Iterator[None]:

@@ -27,12 +27,13 @@ def define_table(
     """Types and masks a table. `ref` is the name of a ref, and empty for the batch or baseline."""
     notes = list(source.notes)
     zone_is_set = job.suite.sets_timezone
-    relation = define(engine, label, source, reading, needs, where, zone_is_set)
+    comparing = (one.params for one in job.checks if one.params.type_traits.compares_with_ref)
+    reconciled = {name for check in comparing for name in check.needs()}
+    relation = define(engine, label, source, reading, needs, where, zone_is_set, reconciled)
     if more := _needs_through_renaming(relation, ref or "data", needs, job):
         source.notes[:] = notes  # the second definition adds its own
-        relation = define(
-            engine, label, source, reading, strongest(needs, more), where, zone_is_set
-        )
+        needs = strongest(needs, more)
+        relation = define(engine, label, source, reading, needs, where, zone_is_set, reconciled)
     if not job.has_secrets:
         return relation
     files = [file for part in source.parts if part.fields for file in part.files]

@@ -44,6 +44,7 @@ def _shared_columns(job: Job, name: str) -> dict[str, ColumnSpec]:
         if is_needed or spec.sensitive:
             columns[column] = ColumnSpec.model_construct(
                 type=spec.type if is_needed else None,
+                epoch=spec.epoch if is_needed else None,
                 sources=(column, *(spec.sources or ())),
                 sensitive=spec.sensitive,
             ).replacing(spec)

@@ -33,7 +33,9 @@ def narrowed(engine: Engine, relation: Relation, filters: list[SuiteSql], job: J
     """Defines a view of the rows that the filters keep, and returns it."""
     for where in filters:
         if absent := [name for name in where.needs if name not in relation.columns]:
-            raise UsageError(f"--where: the data has no column {some(absent)}")
+            raise UsageError(
+                relation.with_advice(f"--where: the data has no column {some(absent)}")
+            )
         for column in (relation.columns[name] for name in where.needs):
             if column.absent_from and not column.optional:
                 raise Unreadable(

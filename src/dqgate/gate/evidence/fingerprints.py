@@ -42,6 +42,8 @@ def checksum(evaluation: Evaluation, job: Job, by_position: bool = False) -> lis
 def fingerprint(content: dict[str, str], report: Report) -> str:
     """Returns a hash that is equal for the same bytes and refs, read and failing the same way."""
     reading = [report.options.get(name) for name in ("column", "constant", "where")]
+    if "read" in report.options:  # Without `--read`, a run keeps the hash that approvals bind to.
+        reading.append(report.options["read"])
     failures = [
         [
             check.name,

@@ -12,7 +12,8 @@ from typing import Any, Self
 
 # A default of another type was meant for another operator, such as a Git `ref`.
 _TYPES: dict[str, Any] = {
-    **dict.fromkeys(["ref", "column", "constant", "var", "column_mapping", "checks"], Mapping),
+    **dict.fromkeys(["ref", "read", "column", "constant", "var"], Mapping),
+    **dict.fromkeys(["column_mapping", "checks"], Mapping),
     **dict.fromkeys(["table", "query", "where", "partition_clause"], str),
     **dict.fromkeys(["project", "store", "publish_to", "report"], str | os.PathLike),
     "timeout": int | float,

@@ -66,6 +66,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         *("data", "conn_id", "database", "hook_params", "table", "query", "where", "suite"),
         *("dataset", "as_of", "part", "project", "store", "publish_to", "dataset_version"),
         *("contract", "ref", "baseline", "column", "constant", "var", "now", "report", "hold_rows"),
+        "read",
     )
     template_fields_renderers = {"query": "sql", "where": "sql"}  # noqa: RUF012
 
@@ -99,6 +100,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         contract: Any = None,
         ref: Mapping[str, Any] | None = None,
         baseline: Any = None,
+        read: Mapping[str, Any] | None = None,
         column: Mapping[str, str] | None = None,
         constant: Mapping[str, Any] | None = None,
         var: Mapping[str, Any] | None = None,
@@ -138,6 +140,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         self.contract = contract
         self.ref = ref
         self.baseline = baseline
+        self.read = read
         self.column = column
         self.constant = constant
         self.var = var
@@ -239,6 +242,7 @@ class QualityGateOperator(KnowsDefaults, BaseOperator):
         return RunOptions(
             ref=self.ref,
             baseline=self.baseline,
+            read=self.read,
             column=self.column,
             constant=self.constant,
             var=self.var,

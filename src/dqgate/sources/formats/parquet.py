@@ -12,6 +12,7 @@ from typing import Any
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
+from dqgate.sources.formats.pandas_metadata import RangeIndex, aliases_of, range_indexes
 from dqgate.sources.formats.python_values import has_decimal_comma
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sql import MOST_DIGITS, literals
@@ -32,10 +33,14 @@ def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
         reader.engine.execute(f"SET parquet_metadata_cache = {len(paths) < _MANY_FILES}")
     alike = defaultdict(list)
     waiting = iter(paths.items())
+    indexes: dict[str, RangeIndex] = {}
     while batch := dict(islice(waiting, _FOOTERS_AT_ONCE)):
-        for path, schema in _schemas(batch, reader).items():
-            alike[tuple(schema)].append(path)
-    for layout, group in alike.items():
+        schemas = _schemas(batch, reader)
+        indexes |= range_indexes(batch, reader)
+        for path, schema in schemas.items():
+            index_name = indexes[path].name if path in indexes else None
+            alike[tuple(schema), index_name].append(path)
+    for (layout, index_name), group in alike.items():
         note_lost_nanoseconds(layout, reader)
         columns = _top_level(layout)
         names = [name for name, _ in columns]
@@ -46,8 +51,11 @@ def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
         except QueryError as error:
             raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
         fields = _with_rounded_decimals(fields, layout, reader)
+        fields = [replace(field, aliases=aliases_of(field.name)) for field in fields]
         members = [paths[path] for path in group]
         part = Part(by_position(scan, len(names)), fields, members, "file_index")
+        if index_name is not None and index_name not in names:
+            part = _with_index(part, [indexes[path] for path in group])
         are_many = len(group) >= _MANY_FILES
         if are_many and sum(map(os.path.getsize, group)) < _FEW_BYTES * len(group):
             part = _loaded(part, reader)
@@ -87,6 +95,24 @@ def _with_rounded_decimals(
     if rounded:
         reader.note(f"decimals of more than {MOST_DIGITS} digits were read as doubles")
     return [replace(f, sql_type=ROUNDED_DECIMAL) if f in rounded else f for f in fields]
+
+
+def _with_index(part: Part, indexes: list[RangeIndex]) -> Part:
+    """Returns the part with a column for the index, which counts each file's rows."""
+    start = part.per_file([str(index.values.start) for index in indexes])
+    step = part.per_file([str(index.values.step) for index in indexes])
+    values = f"CAST({start} AS BIGINT) + CAST({step} AS BIGINT) * file_row_number"
+    rows = f"SELECT *, {values} AS index_value, file_index AS file_position FROM {part.relation}"
+    field = Field(
+        indexes[0].name,
+        "index_value",
+        "integer",
+        native="bigint",
+        required=False,
+        sql_type="BIGINT",
+    )
+    fields = [*part.fields, field]
+    return replace(part, relation=f"({rows}) AS indexed", fields=fields, file_index="file_position")
 
 
 def _loaded(part: Part, reader: Reader) -> Part:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from dqgate.sources.formats.duckdb_types import HAS_ZONED_NANOSECONDS, note_lost_nanoseconds
+from dqgate.sources.formats.headers.naming import joined_name
 from dqgate.sources.formats.python_values import ValueTypes
 from dqgate.sources.frames.from_arrow import register_frame
 from dqgate.sources.model import Field, Part, Reader
@@ -33,20 +34,15 @@ def read_pandas(frame: Any, reader: Reader) -> Part:
             series = type(series)([types.text(value, reader) for value in series], dtype=object)
         columns[f"c{index}"] = series
 
-    names = [_column_name(label) for label in frame.columns]
-    part = register_frame(DataFrame(columns, copy=False), names, reader)
+    named = [joined_name(one if isinstance(one, tuple) else [one]) for one in frame.columns]
+    part = register_frame(DataFrame(columns, copy=False), [name for name, _ in named], reader)
     for index, types in written_as_text.items():
         part.fields[index] = types.field(part.fields[index].name, f"CAST(c{index} AS VARCHAR)")
     for index in without_zone:
         part.fields[index] = _in_utc(part.fields[index], f"c{index}")
+    for index, (_, aliases) in enumerate(named):
+        part.fields[index] = replace(part.fields[index], aliases=aliases)
     return part
-
-
-def _column_name(label: Any) -> str:
-    """Returns a column's label as text. The levels of a `MultiIndex` are joined by spaces."""
-    if isinstance(label, tuple):
-        return " ".join(filter(None, map(str, label)))
-    return str(label)
 
 
 def _with_a_plain_dtype(series: Any) -> Any:

@@ -1,7 +1,10 @@
 """Saves a frame as a Parquet file, so that it has bytes to hash, keep and publish."""
 
+import glob
+import json
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from dqgate.engines.base import QueryError
@@ -13,6 +16,8 @@ from dqgate.sources.model import Field, RawTable, Reader
 from dqgate.sql import literal, quote
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
+
+_ALIASES_KEY = "dqgate_aliases"  # a key of the file's metadata
 
 
 def save_frame(frame: object, path: Path, options: ReadOptions, zone: ZoneInfo) -> list[str]:
@@ -28,10 +33,18 @@ def save_frame(frame: object, path: Path, options: ReadOptions, zone: ZoneInfo) 
             return []
         try:
             select = f"SELECT {columns} FROM {part.relation}"
-            engine.execute(f"COPY ({select}) TO {literal(str(path))} (FORMAT parquet)")
+            engine.execute(f"COPY ({select}) TO {literal(str(path))} ({_format_for(part.fields)})")
         except QueryError as error:
             raise RunError(f"cannot keep the frame as Parquet: {error}") from None
     return [field.name for field in part.fields if field.stored == "untyped"]
+
+
+def _format_for(fields: list[Field]) -> str:
+    """Returns the options of COPY, with the columns' aliases as the file's metadata."""
+    aliases = {field.name: field.aliases for field in fields if field.aliases}
+    if not aliases:
+        return "FORMAT parquet"
+    return f"FORMAT parquet, KV_METADATA {{{_ALIASES_KEY}: {literal(json.dumps(aliases))}}}"
 
 
 def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> RawTable:
@@ -39,9 +52,17 @@ def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> RawTable
     if path.stat().st_size:
         read_parquet({Location(path): path}, reader)
     for part in reader.source.parts:
+        aliases = _saved_aliases(path, reader)
+        part.fields = [replace(f, aliases=tuple(aliases.get(f.name, ()))) for f in part.fields]
         part.files = []  # the file's name and folders say nothing about the rows
         part.fields = [_as_in_the_frame(field, untyped) for field in part.fields]
     return reader.source
+
+
+def _saved_aliases(path: Path, reader: Reader) -> Any:
+    metadata = f"parquet_kv_metadata({literal(glob.escape(str(path)))})"
+    found = reader.engine.execute(f"SELECT value FROM {metadata} WHERE key = '{_ALIASES_KEY}'").rows
+    return json.loads(found[0][0]) if found else {}
 
 
 def _as_in_the_frame(field: Field, untyped: list[str]) -> Field:

@@ -25,6 +25,7 @@ class BoundColumn:
     need: Need = Need.NAME
     named: bool = True  # whether the suite declares its type or reads it by name
     sensitive: bool = False
+    is_reconciled: bool = False  # whether its values are compared with another table's
     header: str | None = None  # the source's name for it, unless it is an envelope field
 
     @property
@@ -125,6 +126,10 @@ def _find_field(names: Sequence[str], part: Part) -> Field | None:
                 raise Unreadable(f"the column {name} could be any of {which}. {fix}")
             if alike:
                 return alike[0]
+        for name in names:
+            by_alias = [field for field in fields if loose(name) in map(loose, field.aliases)]
+            if len(by_alias) == 1:
+                return by_alias[0]
     return None
 
 

@@ -22,6 +22,8 @@ class TypedColumn:
         self.sql_type = merged.sql_type
         self.cast = ColumnCast(self.hidden("written"), "TRUE", may_fail=False)
         self.is_all_null = False  # whether it is undeclared, and has no value to show a type
+        self.advice = ""  # a setting under which its unreadable values may be read
+        self.is_trimmed = False  # whether its text differs from the stored one
         self.differs_by_file = False  # whether its cast reads the number of a row's file
 
     def hidden(self, role: str) -> str:

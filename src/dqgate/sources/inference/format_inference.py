@@ -5,6 +5,7 @@ ambiguous are all rows and the file's other columns read. Last come the files wi
 and delimiter. The checks have no say, and a format that is still ambiguous is refused.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -25,6 +26,7 @@ from dqgate.sources.inference.stats.type_stats import (
 )
 from dqgate.sources.inference.text_columns import StoredColumn, TextColumns
 from dqgate.sources.model import TEXTUAL
+from dqgate.wording import read_flag, read_setting
 
 _T = TypeVar("_T")
 FormatByFile = dict[int, TextFormat]
@@ -63,6 +65,8 @@ class FormatInference:
             return {}
         has_nanoseconds = Feature.NANOSECONDS in stats.features
         base = replace(base, kinds=frozenset(stats.kinds), nanoseconds=has_nanoseconds)
+        if column.bound.spec.epoch:
+            return self._number_formats(column, by_file, base)
         return self._date_formats(column, by_file, base)
 
     def _number_formats(
@@ -80,7 +84,7 @@ class FormatInference:
             decimal = marks[file]
             if decimal is None:
                 cause = "its numbers are ambiguous: the mark could be for decimals or for thousands"
-                fix = 'Set read.decimal to "." or ","'
+                fix = 'Set read.decimal to "." or "," (--read decimal=. or --read decimal=,)'
                 raise self._refusal(column, file, stats, AMBIGUOUS_NUMBERS, f"{cause}. {fix}")
             formats[file] = replace(
                 base,
@@ -175,7 +179,11 @@ class FormatInference:
         cause = "no day is above 12"
         if is_mixed or self._file_stats_with(column, _DATE_ORDERS, file).count("day first"):
             cause = "some have the day first, others the month"
-        fix = 'Set read.date_format, such as "%d/%m/%Y" or "%m/%d/%Y"'
+        day_first, month_first = _date_formats_like(_example(stats, AMBIGUOUS_DATES))
+        fix = (
+            f"Set {read_setting('date_format', day_first)} if the day is first, "
+            f"or else {read_flag('date_format', month_first)}"
+        )
         message = f"its dates are ambiguous: {cause}. {fix}"
         return self._refusal(column, file, stats, AMBIGUOUS_DATES, message)
 
@@ -225,17 +233,28 @@ class FormatInference:
         message: str,
     ) -> Unreadable:
         """Returns the error, with a value of one of these kinds as its example."""
-        example = next((stats.examples[kind] for kind in kinds if stats.count(kind)), "")
         place = f"{self._texts.files[file].path}: " if self._texts.has_many_files else ""
-        return Unreadable(f"{place}column {column.bound.name}: {message}", example.strip())
+        return Unreadable(f"{place}column {column.bound.name}: {message}", _example(stats, kinds))
 
     def _note(self, note: str) -> None:
         if note not in self._texts.source.notes:
             self._texts.source.notes.append(note)
 
 
+def _example(stats: TypeStats, kinds: Collection[str]) -> str:
+    return next((stats.examples[kind].strip() for kind in kinds if stats.count(kind)), "")
+
+
+def _date_formats_like(example: str) -> tuple[str, str]:
+    """Returns the formats for a date such as 01.02.26: with the day first, and with the month."""
+    found = re.match(r"\d+(\D)\d+\D(\d+)", example)
+    mark, year = found.groups() if found else ("/", "2026")
+    end = "%y" if len(year) == 2 else "%Y"
+    return mark.join(["%d", "%m", end]), mark.join(["%m", "%d", end])
+
+
 def _mostly_holds(column: StoredColumn, stats: TypeStats, kinds: Collection[str]) -> bool:
     """Returns whether a column holds `NUMBERS`, or `DATES`: as declared, or by most values."""
-    if declared := column.bound.spec.type:
+    if declared := column.bound.spec.column_type:
         return declared in (NUMERIC if kinds == NUMBERS else TEMPORAL)
     return 2 * stats.count(*kinds) > stats.kinds.total()

@@ -10,13 +10,17 @@ from dqgate.engines.base import Engine
 from dqgate.sources.formats.duckdb_types import HAS_ZONED_NANOSECONDS
 from dqgate.sources.inference.casting.number_casts import decimal_places
 from dqgate.sources.inference.casting.target import CastTarget
+from dqgate.sources.inference.casting.text_sql import replaced
 from dqgate.sources.inference.merging import Merged
 from dqgate.sources.inference.stats.type_stats import Feature, TypeStats
 from dqgate.sources.model import Field
 from dqgate.sql import MOST_DIGITS, matches, only_if
+from dqgate.suite.reading import ColumnSpec
 
 _DIGITS_IN_A_BIGINT = 18
 _DIGITS_IN_A_DOUBLE = 15
+_DIGITS_OF_A_PRINTED_DOUBLE = 17
+_PLACES_OF_AN_AMOUNT = 8
 _PORTABLE_SCALE = 18  # Engines without exact decimals read one from text with this many places.
 
 
@@ -29,6 +33,8 @@ class NumberColumn(NamedTuple):
     is_declared: bool
     has_long_decimals: bool  # whether some file stores it as a decimal that a double may round
     stats: TypeStats
+    is_decimal: bool = False  # whether it is declared `decimal`
+    is_reconciled: bool = False  # whether its digits are compared with another table's
 
 
 class _Digits(NamedTuple):
@@ -40,6 +46,7 @@ class _Digits(NamedTuple):
     with_exponent: int  # how many numbers have one
     too_long: int  # how many have no exponent, and fit no decimal
     beyond_64_bits: int
+    significant: int | None  # the most digits, from the first that is not 0
 
 
 def stored_target(engine: Engine, column: Merged, to: ColumnType) -> CastTarget:
@@ -79,6 +86,16 @@ def timestamp_target(engine: Engine, stats: TypeStats) -> CastTarget:
     return CastTarget("timestamp", sql_type)
 
 
+def epoch_target(engine: Engine, spec: ColumnSpec, has_nanoseconds: bool) -> CastTarget:
+    """Returns the target of numbers that stand for times. Only Excel's have no time zone."""
+    if spec.type == "date":
+        return CastTarget("date", epoch=spec.epoch)
+    features = {Feature.NANOSECONDS} if has_nanoseconds else set()
+    if spec.epoch != "excel":
+        features.add(Feature.ZONE)
+    return timestamp_target(engine, TypeStats(features=features))._replace(epoch=spec.epoch)
+
+
 def number_targets(
     engine: Engine, columns: Sequence[NumberColumn], table_of: Callable[[Sequence[str]], str]
 ) -> dict[str, CastTarget]:
@@ -102,7 +119,9 @@ def _needs_digits(engine: Engine, column: NumberColumn) -> bool:
         # A value of the kind "integer" has at most 18 digits, which fit 64 bits.
         may_overflow = is_long and column.stats.kinds.keys() != {"integer"}
         return may_overflow and not engine.capabilities.has_128_bit_integers
-    return not column.is_declared and (is_long or column.has_long_decimals)
+    if column.is_declared:
+        return column.is_decimal
+    return is_long or column.has_long_decimals or column.is_reconciled
 
 
 def _measure_digits(
@@ -136,6 +155,7 @@ def _digits_sql(engine: Engine, plain: str) -> list[str]:
         f"count_if({has_exponent})",
         f"count_if(NOT ({fits}) AND NOT {has_exponent})",
         f"count_if({is_huge} AND TRY_CAST({plain} AS BIGINT) IS NULL)",
+        f"max(length({replaced(plain, '^[-+0.]+|[.]')}))",
     ]
 
 
@@ -147,19 +167,33 @@ def _number_target(engine: Engine, column: NumberColumn, digits: _Digits | None)
         return CastTarget("integer", "BIGINT")
     if digits is None or _fits_a_double(column, digits):
         return CastTarget("number", "DOUBLE")
-    if digits.places <= 0 and not digits.with_exponent:
+    if not column.is_decimal and digits.places <= 0 and not digits.with_exponent:
         return _long_integer_target(engine, column, digits)
     scale = _PORTABLE_SCALE
     if engine.capabilities.has_exact_decimals:
         whole_digits = max(Decimal(digits.largest).adjusted() + 1, 1)
-        scale = min(max(digits.places, 0), MOST_DIGITS - whole_digits)
+        scale = min(max(digits.places or 0, 0), MOST_DIGITS - whole_digits)
     return CastTarget("number", f"DECIMAL({MOST_DIGITS},{scale})")
 
 
 def _fits_a_double(column: NumberColumn, digits: _Digits) -> bool:
+    if column.is_decimal or (column.is_reconciled and _are_long_amounts(digits)):
+        return False
     if column.has_long_decimals and (digits.longest or 0) > _DIGITS_IN_A_DOUBLE:
         return False
     return digits.largest < EXACT_IN_A_DOUBLE and not digits.too_long
+
+
+def _are_long_amounts(digits: _Digits) -> bool:
+    """Returns whether numbers have more digits than a double keeps, and are not printed doubles.
+
+    A program prints a double with up to 17 digits, or with many more than an amount has places.
+    """
+    significant = digits.significant or 0
+    if significant <= _DIGITS_IN_A_DOUBLE or digits.with_exponent:
+        return False
+    is_longer_than_a_double = significant > _DIGITS_OF_A_PRINTED_DOUBLE
+    return digits.places <= (_PORTABLE_SCALE if is_longer_than_a_double else _PLACES_OF_AN_AMOUNT)
 
 
 def _long_integer_target(

@@ -59,6 +59,7 @@ def define_relation(
         folder_dates=source.folder_dates,
         folder_times=source.folder_times,
         notes=tuple(source.notes),
+        name_advice=next(iter(source.name_advice), ""),
     )
 
 
@@ -148,12 +149,18 @@ def _column(column: TypedColumn, source: RawTable, capabilities: Capabilities) -
         stand_in=not any(bound.fields),
         void=column.is_all_null,
         sql_type=column.sql_type,
+        advice=column.advice,
+        is_decimal=bound.spec.type == "decimal",
     )
 
 
 def _suspect(column: TypedColumn, capabilities: Capabilities) -> str | None:
     """Returns a test on the stored value that is true of any unreadable one, if there is one."""
     own = OWN_TYPE[column.merged.stored]
+    if column.is_trimmed or (
+        column.bound.spec.type == "decimal" and column.merged.stored == "float"
+    ):
+        return None
     if own != column.type and (own, column.type) != ("integer", "number"):
         return None
     if not column.cast.may_fail:

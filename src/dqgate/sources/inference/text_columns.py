@@ -47,7 +47,12 @@ class TextColumns:
         self.options = options
         self.files = _files_of(source.parts)
         self.has_many_files = len(self.files) > 1
-        self.default_format = TextFormat(date_format=options.date_format, missing=options.missing)
+        self.default_format = TextFormat(
+            date_format=options.date_format,
+            missing=options.missing,
+            currency=options.currency,
+            trim=options.trim,
+        )
         self._columns = {column.written: column for column in columns}
         self._stats_of_all_rows: dict[str, StatsByFile] = {}
 
@@ -84,7 +89,8 @@ class TextColumns:
         candidates = [
             column
             for column in self._columns.values()
-            if column.merged.stored in TEXTUAL and column.bound.spec.type not in ("text", "boolean")
+            if column.merged.stored in TEXTUAL
+            and column.bound.spec.column_type not in ("text", "boolean", "other")
         ]
         names = [column.written for column in candidates]
         counts = ", ".join(f"count_if(regexp_matches({n}, {literal(pattern)}))" for n in names)
@@ -101,7 +107,8 @@ class TextColumns:
         if not self.files or self.stored_in(column, file) not in TEXTUAL:
             return False
         options = self.options
-        return bool(self.files[file].part.localised or options.decimal or options.thousands)
+        is_described = options.decimal or options.thousands or options.currency
+        return bool(self.files[file].part.localised or is_described)
 
 
 def _files_of(parts: list[Part]) -> list[SourceFile]:

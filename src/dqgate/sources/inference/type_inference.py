@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 from dqgate.checks.exact import Operand
 from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need
 from dqgate.engines.type_mapping import OWN_TYPE
-from dqgate.errors import Unreadable
+from dqgate.errors import Unreadable, UsageError
 from dqgate.sources.inference import precision
-from dqgate.sources.inference.casting import casts, number_casts
+from dqgate.sources.inference.advice import advice_on
+from dqgate.sources.inference.casting import casts, epoch_casts, number_casts
 from dqgate.sources.inference.casting.casts import ColumnCast
 from dqgate.sources.inference.casting.target import CastTarget
 from dqgate.sources.inference.casting.text_format import TextFormat
@@ -17,10 +18,11 @@ from dqgate.sources.inference.column_types import TypedColumn
 from dqgate.sources.inference.definition import in_files
 from dqgate.sources.inference.format_inference import FormatByFile, FormatInference
 from dqgate.sources.inference.precision import NumberColumn
-from dqgate.sources.inference.stats.type_stats import StatsByFile, TypeStats, combined
+from dqgate.sources.inference.stats.type_stats import Feature, StatsByFile, TypeStats, combined
 from dqgate.sources.inference.text_columns import TextColumns
 from dqgate.sources.inference.text_types import infer_type
-from dqgate.sources.model import TEXTUAL
+from dqgate.sources.model import ROUNDED_DECIMAL, TEXTUAL
+from dqgate.sql import MOST_DIGITS, any_of
 
 
 class _Inferred(NamedTuple):
@@ -50,29 +52,59 @@ class TypeInference:
         there is something to scan. Without it, all rows decide.
         """
         text_columns = []
+        floats = []
         for column in columns:
+            self._require_decimals(column)
             if _needs_stats(column):
                 text_columns.append(column)
+            elif column.bound.spec.type == "decimal" and column.merged.stored == "float":
+                floats.append(column)
             else:
                 self._cast_without_stats(column)
-        if text_columns:
-            self._infer_from_text(text_columns, filtered_rows() if filtered_rows else None)
+        if text_columns or floats:
+            self._infer_from_text(text_columns, floats, filtered_rows() if filtered_rows else None)
+
+    def _require_decimals(self, column: TypedColumn) -> None:
+        """Refuses a declared `decimal` whose values would be doubles."""
+        if column.bound.spec.type != "decimal":
+            return
+        name = column.bound.name
+        if not self._engine.capabilities.has_decimals and column.merged.stored != "integer":
+            raise UsageError(
+                f"the column {name} is declared decimal, but this database keeps fractions as "
+                "doubles. Declare it number, or export the table to a file"
+            )
+        if any(field and field.sql_type == ROUNDED_DECIMAL for field in column.bound.fields):
+            raise Unreadable(
+                f"the column {name} has over {MOST_DIGITS} digits, too many to be exact"
+            )
 
     def _cast_without_stats(self, column: TypedColumn) -> None:
-        to = column.bound.spec.type or _needed_type(column)
-        if to != "other" and column.is_read:
-            self._set_cast(column, precision.stored_target(self._engine, column.merged, to), {})
+        to = column.bound.spec.column_type or _needed_type(column)
+        if to == "other" or not column.is_read:
+            return
+        if _counts_time(column):
+            target = self._epoch_target(column, {}, False)
+        else:
+            target = precision.stored_target(self._engine, column.merged, to)
+        self._set_cast(column, target, {})
+        column.advice = advice_on(column, None)
 
-    def _infer_from_text(self, columns: list[TypedColumn], rows: str | None) -> None:
+    def _infer_from_text(
+        self, columns: list[TypedColumn], floats: list[TypedColumn], rows: str | None
+    ) -> None:
+        """Types text, and the `floats` that are to be decimals, whose digits are measured alike."""
         all_stats = self._texts.stats([column.stored for column in columns], rows)
         results = [self._decide(*pair) for pair in zip(columns, all_stats, strict=True)]
-
+        results += [_Inferred(column, "number", {}, TypeStats()) for column in floats]
         numbers = [self._as_numbers(result) for result in results if result.type in NUMERIC]
         number_targets = precision.number_targets(
             self._engine, numbers, lambda names: rows or self._texts.all_rows(names)
         )
         for column, to, formats, stats in results:
-            if to in NUMERIC:
+            if _counts_time(column):
+                target = self._epoch_target(column, formats, Feature.NANOSECONDS in stats.features)
+            elif to in NUMERIC:
                 target = number_targets[column.stored.written]
             elif to == "timestamp":
                 target = precision.timestamp_target(self._engine, stats)
@@ -80,10 +112,28 @@ class TypeInference:
                 target = CastTarget(to)
             column.is_all_null = not column.bound.spec.type and not stats.kinds
             self._set_cast(column, target, formats)
+            column.advice = advice_on(column, stats)
+
+    def _epoch_target(
+        self, column: TypedColumn, formats: FormatByFile, has_nanoseconds: bool
+    ) -> CastTarget:
+        """Returns the target of numbers that stand for times, in nanoseconds if one needs them."""
+        spec, written, stored = column.bound.spec, column.stored.written, column.merged.stored
+        assert spec.epoch
+        if self._engine.capabilities.has_nanoseconds and not has_nanoseconds:
+            text = casts.as_written(written, stored)
+            is_finer = any_of(
+                epoch_casts.has_nanoseconds(written, stored, text, spec.epoch, text_format)
+                for text_format in self._files_by_format(formats)
+            )
+            finer = f"SELECT 1 FROM {self._texts.all_rows([written])} WHERE {is_finer} LIMIT 1"
+            has_nanoseconds = bool(self._engine.fetch(finer).rows)
+        return precision.epoch_target(self._engine, spec, has_nanoseconds)
 
     def _decide(self, column: TypedColumn, by_file: StatsByFile) -> _Inferred:
         """Returns the column's type and formats. Raises `Unreadable` where they are ambiguous."""
-        declared = column.bound.spec.type
+        declared = column.bound.spec.column_type
+        assert declared != "other"
         stats = combined(by_file.values())
         to = declared or infer_type(self._texts, column.stored, by_file)
         try:
@@ -98,8 +148,9 @@ class TypeInference:
     def _as_numbers(self, inferred: _Inferred) -> NumberColumn:
         bound = inferred.column.bound
         written = inferred.column.stored.written
+        text = casts.as_written(written, inferred.column.merged.stored)
         plain_numbers = [
-            (files, number_casts.plain_number(written, text_format))
+            (files, number_casts.plain_number(text, text_format))
             for text_format, files in self._files_by_format(inferred.formats).items()
         ]
         return NumberColumn(
@@ -109,6 +160,8 @@ class TypeInference:
             is_declared=bool(bound.spec.type),
             has_long_decimals=any(map(precision.is_long_decimal, filter(None, bound.fields))),
             stats=inferred.stats,
+            is_decimal=bound.spec.type == "decimal",
+            is_reconciled=bound.is_reconciled,
         )
 
     def _files_by_format(self, formats: FormatByFile) -> dict[TextFormat, list[int]]:
@@ -140,6 +193,7 @@ class TypeInference:
             # The value is an instant, whose date is that in the suite's zone.
             cast = cast._replace(day=None)
         column.type = target.type
+        column.is_trimmed = target.type == "text" and self._texts.options.trim
         column.sql_type = target.sql_type
         column.cast = casts.for_engine(cast, source.sql, stored, self._engine.capabilities)
 
@@ -151,6 +205,11 @@ def _choose_by_file(choices: list[tuple[list[int], str]]) -> str:
     return f"CASE {arms} ELSE {usual} END" if arms else usual
 
 
+def _counts_time(column: TypedColumn) -> bool:
+    """Returns whether the column has an `epoch`, which does not apply to a stored time."""
+    return bool(column.bound.spec.epoch) and OWN_TYPE[column.merged.stored] not in TEMPORAL
+
+
 def _needs_stats(column: TypedColumn) -> bool:
     """Returns whether the column is stored as text, and may be read as a number or a date."""
     bound = column.bound
@@ -158,7 +217,7 @@ def _needs_stats(column: TypedColumn) -> bool:
     if merged.stored not in TEXTUAL:
         return False
     if bound.spec.type:
-        return bound.spec.type not in ("text", "boolean")
+        return bound.spec.column_type not in ("text", "boolean", "other")
     if bound.need in (Need.NAME, Need.BOOLEAN):
         return False
     if merged.holds or bound.need > Need.TEXT:

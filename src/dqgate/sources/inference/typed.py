@@ -35,12 +35,16 @@ def define(
     needs: Mapping[str, Need],
     where: RowFilter | None = None,
     zone_is_set: bool = False,
+    reconciled: Collection[str] = (),
 ) -> Relation:
     """Defines a relation of all the rows. Raises `Unreadable` where they could be read two ways.
 
-    `zone_is_set` says whether the suite states its time zone.
+    `zone_is_set` says whether the suite states its time zone. `reconciled` names the columns whose
+    values are compared with another table's, in which a long amount keeps its digits.
     """
     bound_columns = bind(source, reading.columns, needs)
+    for bound in bound_columns:
+        bound.is_reconciled = any(name in reconciled for name in bound.names)
     mark_sensitive(bound_columns, reading.columns)
     all_merged = merge_columns(engine, source.parts, bound_columns)
     columns = [

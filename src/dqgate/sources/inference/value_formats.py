@@ -1,8 +1,12 @@
 """How numbers and dates are written in text, as patterns that RE2 and Python both take."""
 
+import re
+from collections.abc import Iterable
+
 _SIGN = r"[+-]?"
 _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
 _FIRST_GROUP = r"[1-9]\d{0,2}"  # of digits, before a mark between thousands
+_INDIAN_GROUPS = r"[1-9]\d?(?:,\d\d)+,\d{3}"  # as in 12,34,567
 SPACES = " '\u00a0\u202f\u2019"  # marks that can only be between groups of digits
 # Unicode's white space, and the two spaces that have no width.
 BLANKS = (
@@ -17,7 +21,12 @@ MISSING_TOKENS = ("null", "nan", "na", "n/a", "#n/a", "none")
 
 def number(decimal: str = ".", thousands: str = "") -> str:
     """Returns the pattern of a number with this decimal mark, and any of these between groups."""
-    whole = rf"(?:\d+|{_FIRST_GROUP}(?:[{thousands}]\d{{3}})+)" if thousands else r"\d+"
+    spellings = [r"\d+"]
+    if thousands:
+        spellings.append(rf"{_FIRST_GROUP}(?:[{thousands}]\d{{3}})+")
+    if "," in thousands:
+        spellings.append(_INDIAN_GROUPS)
+    whole = f"(?:{'|'.join(spellings)})" if thousands else r"\d+"
     return rf"{_SIGN}(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}"
 
 
@@ -83,6 +92,21 @@ PLAIN_KINDS = {
 _MINUS = "\N{MINUS SIGN}"
 _AMOUNT = rf"\d[\d.,{SPACES}]*"
 OTHER_MINUS = rf"\(({_AMOUNT})\)|{_MINUS}({_AMOUNT})|({_AMOUNT})-"  # as in accounts
+
+
+def with_currency(signs: Iterable[str]) -> tuple[str, str]:
+    """Returns the patterns of an amount with one of these signs before it, and behind it.
+
+    The two groups of each are what stands on either side of the sign.
+    """
+    escaped = (re.sub(r"[$.*?^|\\[\]{}]", r"\\\g<0>", sign) for sign in signs)
+    sign = f"{PAD}(?:{'|'.join(escaped)}){PAD}"
+    amount = rf"[.,]?{_AMOUNT}"
+    before = rf"^{PAD}([-+({_MINUS}]?){sign}([-(]?{amount}[-)]?){PAD}$"
+    behind = rf"^{PAD}([-+({_MINUS}]?[.,]?(?:{_AMOUNT})?\d[-)]?){sign}([-)]?){PAD}$"
+    return before, behind
+
+
 WITH_UNIT = rf"-?[$€£¥] ?-?{_AMOUNT}|-?{_AMOUNT}[%$€£¥]"
 BOOLEAN = r"(?i:true|false)"
 # The start of a number with 16 or more digits before its decimal mark, which a double may round.

@@ -26,10 +26,12 @@ def write_delimited(text: TextFile, layout: Layout, rows: FileRows, target: Path
     """Copies the file without the lines of the rows that are left out."""
     with text.stream() as stream:
         head = [_Piece(line, False) for line in islice(stream, layout.data_starts)]
-        records = _delimited_records(stream, layout.delimiter)
+        length = None if layout.data_ends is None else layout.data_ends - layout.data_starts
+        records = _delimited_records(islice(stream, length), layout)
         if len(layout.names) == 1:
             records = _with_empty_lines_as_rows(records, rows.total)
-        _copy_without(text, chain(head, records), rows, target)
+        footer = (_Piece(line, False) for line in stream)
+        _copy_without(text, chain(head, records, footer), rows, target)
 
 
 def write_json_lines(text: TextFile, rows: FileRows, target: Path) -> None:
@@ -38,16 +40,17 @@ def write_json_lines(text: TextFile, rows: FileRows, target: Path) -> None:
         _copy_without(text, (_Piece(line, bool(line.strip())) for line in stream), rows, target)
 
 
-def _delimited_records(lines: Iterator[str], delimiter: str) -> Iterator[_Piece]:
+def _delimited_records(lines: Iterator[str], layout: Layout) -> Iterator[_Piece]:
     """Yields each record's text. A record that is blank in every cell is no row."""
-    blanks = _BLANKS + delimiter
+    blanks = _BLANKS + layout.delimiter
     for line in lines:
         if '"' not in line:
             yield _Piece(line, bool(line.strip(blanks)))
             continue
         # A quoted cell may hold line breaks, so the parser says how many lines the record has.
         taken: list[str] = []
-        cells = next(csv.reader(_noting(chain([line], lines), taken), delimiter=delimiter))
+        own_lines = layout.standard(_noting(chain([line], lines), taken))
+        cells = next(csv.reader(own_lines, delimiter=layout.delimiter))
         yield _Piece("".join(taken), any(cell.strip(_BLANKS) for cell in cells))
 
 

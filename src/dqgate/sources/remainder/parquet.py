@@ -43,7 +43,7 @@ def _write(source: Path, rows: FileRows, target: Path) -> None:
     unit = _unit_of_int96(source)
     with _open(source, unit) as file:
         require_all_seen(file.metadata.num_rows, rows)
-        _require_no_implied_index(file)
+        require_no_implied_index(file.schema_arrow)
         # A file that has no Arrow schema of its own must not gain one.
         metadata = dict(file.metadata.metadata or {})
         has_arrow_schema = metadata.pop(b"ARROW:schema", None) is not None
@@ -55,9 +55,9 @@ def _write(source: Path, rows: FileRows, target: Path) -> None:
                 writer.add_key_value_metadata(metadata)
 
 
-def _require_no_implied_index(file: Any) -> None:
+def require_no_implied_index(schema: Any) -> None:
     """Refuses a file whose pandas index is only a range, which fits no other number of rows."""
-    for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
+    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
         as_range = index if isinstance(index, dict) else {}
         if any(as_range.get(name, usual) != usual for name, usual in _DEFAULT_INDEX.items()):
             raise NotSeparable(

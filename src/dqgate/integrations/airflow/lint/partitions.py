@@ -21,7 +21,7 @@ from dqgate.periods import Periods
 _PARTITION = ("dataset", "as_of", "part", "contract")
 _LEDGER = ("project", "store", "ledger")
 # From `default_args`, these change what a gate checks or what it compares with.
-_NARROWING = ("where", "partition_clause", "now", "baseline", "column", "constant", "var")
+_NARROWING = ("where", "partition_clause", "now", "baseline", "read", "column", "constant", "var")
 _OF_THE_TASK = re.compile(r"\{[{%].*\b(task|ti|task_instance\w*|map_index)\b", re.DOTALL)
 _OF_THE_DAG = re.compile(r"\{[{%].*\b(dag|dag_run|params|run_id)\b", re.DOTALL)
 _OF_THE_TIME = re.compile(

@@ -5,11 +5,11 @@ The lines are counted without a parser, so a line that the parser loses cannot g
 
 import re
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Unreadable
+from dqgate.sources.formats.delimited.layout import Layout
 from dqgate.sources.formats.row_accounting import lost_rows
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Part, Reader
@@ -36,18 +36,22 @@ class LoadedLines:
         blanks = f' \t\r\n\f"{part.delimiter}'
         self._filled = "[^" + "".join(_escaped(character) for character in blanks) + "]"
 
-    def reconcile(self, index: int, text: TextFile, data_starts: int, reader: Reader) -> None:
-        """Raises `Unreadable` unless each line below the header is blank or part of a row.
+    def has_a_row_for_each_line(self, index: int, text: TextFile, layout: Layout) -> bool:
+        """Returns whether that is certain of the file at this position in the part."""
+        end = text.lines if layout.data_ends is None else layout.data_ends
+        return end is not None and end - layout.data_starts == self._rows.get(index, 0)
 
-        `index` is the file's position in the part, and `data_starts` the number of lines above its
-        data. `reader` takes the notes on it.
+    def reconcile(self, index: int, text: TextFile, layout: Layout, reader: Reader) -> None:
+        """Raises `Unreadable` unless each line of the table is blank or part of a row.
+
+        `index` is the file's position in the part, and `reader` takes the notes on it.
         """
-        if text.lines is not None and text.lines - data_starts == self._rows.get(index, 0):
-            return  # There is one row for each line, as in most files.
+        if self.has_a_row_for_each_line(index, text, layout):
+            return
         filled = last_filled = 0
         is_filled = re.compile(self._filled).search
         with text.stream() as stream:
-            for number, line in enumerate(islice(stream, data_starts, None), 1):
+            for number, line in enumerate(layout.data_lines(stream), 1):
                 if is_filled(line):
                     filled += 1
                     last_filled = number

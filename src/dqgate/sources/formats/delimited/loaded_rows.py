@@ -6,7 +6,7 @@ from dqgate.errors import Unreadable
 from dqgate.sources.formats.headers.finding import MOST_TITLE_ROWS
 from dqgate.sources.model import Part, Reader
 from dqgate.sql import literals, matches, only_if
-from dqgate.wording import counted, rows_have
+from dqgate.wording import counted, read_flag, read_setting, rows_have
 
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -50,15 +50,17 @@ class LoadedRows:
             return
         delimited = "regexp_matches(c0, '[;|\\t]')"
         found = self._engine.execute(
-            f"SELECT file FROM {self._table} GROUP BY file"
+            f"SELECT file, min(rowid) FILTER ({delimited}) - min(rowid) + 1"
+            f" FROM {self._table} GROUP BY file"
             f" HAVING min(rowid) FILTER ({delimited}) - min(rowid) >= {MOST_TITLE_ROWS}"
             f" AND min(rowid) FILTER ({delimited}) > max(rowid) FILTER (NOT {delimited})"
             f" AND count(*) FILTER ({delimited}) > 1 ORDER BY file LIMIT 1"
         )
-        for (index,) in found.rows:
+        for index, above in found.rows:
             raise Unreadable(
                 f"{self._part.files[index]}: it seems to have over {MOST_TITLE_ROWS} lines above "
-                "its header; set read.skip to their number, or to 0 if it is a single column"
+                f"its header; set read.skip to their number ({read_flag('skip', above)}), or to 0 "
+                "if it is a single column"
             )
 
     def _drop_blank_rows(self) -> None:
@@ -82,7 +84,7 @@ class LoadedRows:
             if not in_order and self._options.skip is None:
                 raise Unreadable(
                     f"{self._part.files[index]}: a second header has the columns in another order. "
-                    "Split the file there, or if that line is a row, set read.skip"
+                    f"Split the file there, or if that line is a row, set {read_setting('skip', 0)}"
                 )
             self._readers[index].note(f"{rows_have(count)} the header's names as values")
 

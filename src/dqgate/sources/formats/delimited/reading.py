@@ -9,10 +9,12 @@ from pathlib import Path
 
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.delimited.layout import LONGEST_LINE, Layout, find_layout
+from dqgate.sources.formats.delimited import advice
+from dqgate.sources.formats.delimited.layout import Layout, find_layout
 from dqgate.sources.formats.delimited.line_counts import LoadedLines
 from dqgate.sources.formats.delimited.loaded_rows import LoadedRows
-from dqgate.sources.formats.text_file import TextFile
+from dqgate.sources.formats.delimited.parsing import LONGEST_LINE
+from dqgate.sources.formats.text_file import ANOTHER_ENCODING, TextFile
 from dqgate.sources.model import Field, Part, Reader
 from dqgate.sql import literal, literals, matches
 from dqgate.storage.location import Location
@@ -23,8 +25,8 @@ _FAULTS = {
     "MISSING COLUMNS": "has fewer fields than the header's {width}",
     "TOO MANY COLUMNS": "has more fields than the header's {width}",
     "UNQUOTED VALUE": "has a quote that is not closed, or text after one",
-    "INVALID ENCODING": "is not UTF-8 (set read.encoding)",
-    "INVALID UNICODE": "is not UTF-8 (set read.encoding)",
+    "INVALID ENCODING": f"is not UTF-8; set {ANOTHER_ENCODING}",
+    "INVALID UNICODE": f"is not UTF-8; set {ANOTHER_ENCODING}",
     "LINE SIZE OVER MAXIMUM": f"is longer than {LONGEST_LINE:,} bytes",
 }
 
@@ -51,7 +53,7 @@ class DelimitedFiles:
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
-        self.parts: dict[tuple[str, ...], Part] = {}
+        self.parts: dict[tuple[object, ...], Part] = {}
         self.pending: list[_PendingFile] = []
 
     def add(self, file: Location, text: TextFile, reader: Reader) -> None:
@@ -61,10 +63,11 @@ class DelimitedFiles:
         if layout is None:
             return
         part = self._part(layout)
-        if text.is_plain and layout.data_starts == 1:
+        is_all_rows = layout.data_starts == 1 and layout.data_ends is None
+        if text.is_plain and is_all_rows and layout.above == 0 and not layout.has_backslashes:
             path = text.path.absolute()
         else:
-            path = _plain_copy(text, layout, reader.engine.new_file())
+            path = _plain_copy(text, layout, reader)
         self.pending.append(_PendingFile(file, path, layout, part, len(part.files), text, reader))
         part.files.append(file)
 
@@ -83,10 +86,12 @@ class DelimitedFiles:
     def _reconcile(self, files: list[_PendingFile]) -> None:
         loaded = LoadedLines(files[0].part, self.reader.engine)
         for pending in files:
+            text, layout = pending.text, pending.layout
             try:
-                loaded.reconcile(
-                    pending.index, pending.text, pending.layout.data_starts, pending.reader
-                )
+                loaded.reconcile(pending.index, text, layout, pending.reader)
+                advice.advise_on_trailer(text, layout, pending.reader)
+                if not loaded.has_a_row_for_each_line(pending.index, text, layout):
+                    advice.advise_on_blank_lines(text, layout, pending.reader)
             except Unreadable as error:
                 raise Unreadable(f"{pending.file}: {error}") from None
 
@@ -105,7 +110,7 @@ class DelimitedFiles:
                 "hive_partitioning = false, allow_quoted_nulls = false, store_rejects = true, "
                 f"max_line_size = {LONGEST_LINE})"
             )
-            self._refuse_ragged(first.layout)
+            self._refuse_ragged(first)
             # The blank lines that were rejected must not be held against the next files.
             engine.execute("DELETE FROM reject_errors")
         except (QueryError, Unreadable) as error:
@@ -122,10 +127,11 @@ class DelimitedFiles:
 
     def _part(self, layout: Layout) -> Part:
         """Returns the part for files of this layout, and creates its table if it is new."""
-        key = (layout.delimiter, *layout.names)
+        key = (layout.delimiter, *layout.names, *layout.aliases)
         if key not in self.parts:
             fields = [
-                Field(name, f"c{index}", "untyped") for index, name in enumerate(layout.names)
+                Field(name, f"c{index}", "untyped", aliases=layout.aliases[index])
+                for index, name in enumerate(layout.names)
             ]
             part = Part(self.reader.engine.new_name(), fields, file_index="file")
             part.localised = True
@@ -136,8 +142,9 @@ class DelimitedFiles:
             self.reader.source.parts.append(part)
         return self.parts[key]
 
-    def _refuse_ragged(self, layout: Layout) -> None:
+    def _refuse_ragged(self, pending: _PendingFile) -> None:
         """Raises `Unreadable` if DuckDB rejected a line that is not blank."""
+        layout = pending.layout
         blank = matches("csv_line", rf"[\s{re.escape(layout.delimiter)}]*")
         ragged = self.reader.engine.fetch(
             "SELECT line, CAST(error_type AS VARCHAR), count(DISTINCT line) OVER ()"
@@ -146,23 +153,23 @@ class DelimitedFiles:
         for line, fault, lines in ragged:
             what = _FAULTS.get(fault, "does not parse").format(width=len(layout.names))
             more = f", and {counted(lines - 1, 'more line')} cannot be read" if lines > 1 else ""
-            raise Unreadable(
-                f"line {line + layout.data_starts - 1} {what}{more}. Mend the file, or if the "
-                f"header is not line {layout.above + 1}, split at {layout.delimiter!r}, "
-                "set read.skip or read.delimiter"
-            )
+            fix = advice.fix_for_bad_lines(pending.text, layout, pending.reader)
+            raise Unreadable(f"line {line + layout.data_starts - 1} {what}{more}. {fix}")
 
 
-def _plain_copy(text: TextFile, layout: Layout, copy: Path) -> Path:
+def _plain_copy(text: TextFile, layout: Layout, reader: Reader) -> Path:
     """Returns a copy of the rows in UTF-8, with one kind of line end and a one-line header."""
+    copy = reader.engine.new_file()
     with text.stream() as stream, copy.open("w", encoding="utf-8", newline="") as target:
         writer = csv.writer(target, delimiter=layout.delimiter)
         writer.writerow("c" * len(layout.names))
-        lines = islice(stream, layout.data_starts, None)
-        parser = csv.reader(lines, delimiter=layout.delimiter, strict=True)
+        parser = csv.reader(layout.data_lines(stream), delimiter=layout.delimiter, strict=True)
         try:
             writer.writerows(parser)
         except csv.Error:
             line = layout.data_starts + parser.line_num
-            raise Unreadable(f"a quote is open or misplaced, at or before line {line}") from None
+            fix = advice.fix_for_bad_lines(text, layout, reader)
+            raise Unreadable(
+                f"a quote is open or misplaced, at or before line {line}. {fix}"
+            ) from None
     return copy

@@ -10,7 +10,7 @@ from dqgate.sources.formats.headers.finding import (
     SAMPLED_ROWS,
 )
 from dqgate.sources.model import Reader
-from dqgate.wording import closest, some
+from dqgate.wording import closest, read_setting, some
 
 # Returns the cells of the named sheet: so many of its first rows, or with None all of them.
 _CellsOf = Callable[[str, int | None], Any]
@@ -40,7 +40,8 @@ def choose_sheet(sheets: list[str], cells_of: _CellsOf, reader: Reader) -> str:
     rivals = [s for s in headers if _may_be_the_table(headers[s], headers[best], reader.wanted)]
     if len(rivals) > 1:
         choices = some(rivals, 5)
-        message = f"the table could be in any of the sheets {choices}; set read.sheet"
+        setting = read_setting("sheet", sheets.index(best) + 1)
+        message = f"the table could be in any of the sheets {choices}; set {setting}"
         raise Unreadable(message, quoted=choices)
     return best
 

@@ -5,14 +5,23 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from dqgate.errors import Unreadable
+from dqgate.sources.formats.excel.extent import (
+    naming_all_columns,
+    placed_rows,
+    sample_of,
+    table_rows,
+    used_columns,
+)
+from dqgate.sources.formats.excel.merged_cells import fill_merged
 from dqgate.sources.formats.excel.sheet_xml import Cell, SheetScan, cell_name
+from dqgate.sources.formats.headers import margins
+from dqgate.sources.formats.headers.blocks import find_tables
 from dqgate.sources.formats.headers.finding import (
     SAMPLED_ROWS,
     Header,
-    accept_header,
-    column_names,
     find_header,
 )
+from dqgate.sources.formats.headers.naming import Aliases, Naming, name_columns
 from dqgate.sources.formats.headers.row_shapes import filled
 from dqgate.sources.formats.python_values import cell_text
 from dqgate.sources.formats.records import load_records
@@ -26,6 +35,7 @@ class SheetTable(NamedTuple):
 
     texts: list[list[str]]  # of all cells
     names: list[str]  # of all columns
+    aliases: list[Aliases]  # of all columns
     columns: list[int]
     rows: list[int]
 
@@ -37,7 +47,10 @@ def load_sheet(cells: list[list[Any]], scan: SheetScan, reader: Reader) -> Part 
         return None
     records = ({at: table.texts[row][at] for at in table.columns} for row in table.rows)
     part = load_records(records, reader, table.columns)
-    part.fields = [replace(f, name=table.names[int(f.name)], stored="untyped") for f in part.fields]
+    part.fields = [
+        replace(field, name=table.names[column], aliases=table.aliases[column], stored="untyped")
+        for column, field in zip(table.columns, part.fields, strict=True)
+    ]
     part.localised = True
     part.decimal = decimal_mark(cells)
     return part
@@ -53,18 +66,36 @@ def sheet_table(cells: list[list[Any]], scan: SheetScan, reader: Reader) -> Shee
     """Finds the sheet's table. Returns None where the sheet is blank."""
     rows = as_text(cells, reader)
     _restore_cells(rows, scan, reader)
-    header = sheet_header(rows, reader)
+    span = table_rows(rows, scan, reader)
+    header = sheet_header(rows, reader, span)
     if header is None:
         if any(map(filled, rows)):
-            raise Unreadable(f"read.skip is {reader.options.skip:,}, which leaves no header")
+            key = "skip_footer" if reader.options.skip_footer else "skip"
+            raise Unreadable(
+                f"read.{key} is {getattr(reader.options, key)}, which leaves no header"
+            )
         if scan.uncomputed:
             raise _uncomputed(scan.uncomputed)
         return None
-    accept_header(rows, header, range(1, len(rows) + 1), "row", reader)
-    names = column_names(rows[header.position])
-    _report_uncomputed(scan, header.position, names, reader)
-    used = [i for i in range(len(names)) if any(row[i] for row in rows[header.position :])]
-    return SheetTable(rows, names, used, _data_rows(rows, header.position, len(used), scan, reader))
+    sample = sample_of(rows, range(span.start, min(header.position + SAMPLED_ROWS, span.stop)))
+    naming = name_columns(
+        sample,
+        header.moved(-span.start),
+        naming_all_columns(rows[header.position : span.stop], reader),
+    )
+    first = span.start + naming.rows.stop + (reader.options.skip_after_header or 0)
+    data = range(min(first, span.stop), span.stop)
+    header_rows = range(span.start + naming.rows.start, span.start + naming.rows.stop)
+    fill_merged(cells, rows, scan.merged, data, reader)
+    margins.note_top(sample, naming, data.start + 1, reader)
+    _report_uncomputed(scan, header_rows, data, naming, reader)
+    used = used_columns(rows[header_rows.start : header_rows.stop] + rows[data.start : data.stop])
+    kept = _data_rows(rows, data, len(used), scan, reader)
+    if kept:
+        margins.advise_on_last_row(rows[kept[-1]], "row", reader)
+    if len(kept) < len(data) and not reader.options.block:
+        margins.advise_on_tables(len(find_tables(placed_rows(rows))), reader)
+    return SheetTable(rows, naming.names, naming.aliases, used, kept)
 
 
 def as_text(rows: list[list[Any]], reader: Reader) -> list[list[str]]:
@@ -91,25 +122,31 @@ def _restore_cells(rows: list[list[str]], scan: SheetScan, reader: Reader) -> No
 
 
 def _data_rows(
-    rows: list[list[str]], header: int, width: int, scan: SheetScan, reader: Reader
+    rows: list[list[str]], data: range, width: int, scan: SheetScan, reader: Reader
 ) -> list[int]:
-    """Returns the rows below the header that are not blank. A row of error cells is not blank."""
+    """Returns those of the rows that are not blank. A row of error cells is not blank."""
     not_blank = {row for row, _ in (*scan.errors, *scan.uncomputed)}
-    kept = [at for at in range(header + 1, len(rows)) if at in not_blank or filled(rows[at])]
-    has_gaps = bool(kept) and kept[-1] - header > len(kept)
+    kept = [at for at in data if at in not_blank or filled(rows[at])]
+    has_gaps = bool(kept) and kept[-1] - data.start >= len(kept)
     if width == 1 and has_gaps:
         reader.note("an empty row in a sheet of one column counts as a missing value")
-        kept = list(range(header + 1, kept[-1] + 1))
-    if blank := len(rows) - header - 1 - len(kept):
+        kept = list(range(data.start, kept[-1] + 1))
+    if blank := len(data) - len(kept):
         reader.note(f"{counted(blank, 'blank row')} left out")
     return kept
 
 
-def _report_uncomputed(scan: SheetScan, header: int, names: list[str], reader: Reader) -> None:
+def _report_uncomputed(
+    scan: SheetScan, header: range, data: range, naming: Naming, reader: Reader
+) -> None:
     """Refuses formulas without results in the header or the suite's columns, and notes others."""
-    cells = [(row, column) for row, column in scan.uncomputed if row >= header]
-    named = {column for column, name in enumerate(names) if reader.known([name])}
-    if needed := [(row, column) for row, column in cells if row == header or column in named]:
+    cells = [(row, column) for row, column in scan.uncomputed if row in header or row in data]
+    named = {
+        column
+        for column, name in enumerate(naming.names)
+        if reader.known([name, *naming.aliases[column]])
+    }
+    if needed := [(row, column) for row, column in cells if row in header or column in named]:
         raise _uncomputed(needed)
     if cells:
         reader.note(f"{_formulas(cells)} read as missing")
@@ -127,12 +164,10 @@ def _formulas(cells: list[Cell]) -> str:
     return f"{counted(len(cells), 'formula')} with no computed value ({places})"
 
 
-def sheet_header(rows: list[list[str]], reader: Reader) -> Header | None:
-    """Returns the header among all rows of a sheet, or None where they are blank."""
-    skip = reader.options.skip or 0
-    start = next((at for at in range(skip, len(rows)) if filled(rows[at])), len(rows))
-    found = find_header(rows[start : start + SAMPLED_ROWS], reader)
-    if found is None:
-        return None
-    data_above = None if found.data_above is None else start + found.data_above
-    return Header(start + found.position, data_above)
+def sheet_header(rows: list[list[str]], reader: Reader, span: range | None = None) -> Header | None:
+    """Returns the header in a span of a sheet's rows, or None where they are blank."""
+    if span is None:
+        span = range(reader.options.skip or 0, len(rows))
+    start = next((at for at in span if filled(rows[at])), span.stop)
+    found = find_header(rows[start : min(start + SAMPLED_ROWS, span.stop)], reader)
+    return found.moved(start) if found else None

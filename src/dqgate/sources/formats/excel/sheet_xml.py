@@ -5,6 +5,7 @@ import string
 from functools import lru_cache
 
 Cell = tuple[int, int]  # row and column, from 0
+Area = tuple[Cell, Cell]  # the first and the last cell of a rectangle
 _Attributes = dict[str, str]
 # A double is written with at most 17 digits, and holds any whole number of 15.
 _MORE_THAN_A_DOUBLE = re.compile(r"-?(\d{16,}|[0.]*[1-9](\.?\d){17,}([eE][-+]?\d{1,3})?)")
@@ -39,6 +40,7 @@ class SheetScan:
         self.values = 0  # how many cells have a value or a formula
         self.shared_text = 0  # the characters of shared strings, counted for each cell with one
         self.rows_with_values: set[int] = set()
+        self.merged: list[Area] = []  # calamine reports these, also of an old xls file.
         self.errors: list[Cell] = []
         self.long_numbers: dict[Cell, str] = {}
         self._shared = shared

@@ -9,7 +9,7 @@ from typing import Any
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.excel.sheet_choice import choose_sheet
 from dqgate.sources.formats.excel.sheet_rows import load_sheet
-from dqgate.sources.formats.excel.sheet_xml import SharedText, SheetScan
+from dqgate.sources.formats.excel.sheet_xml import Area, SharedText, SheetScan
 from dqgate.sources.formats.file_notes import FileReader
 from dqgate.storage.location import Location
 
@@ -27,7 +27,7 @@ def _errors_as_unreadable() -> Iterator[None]:
         # The errors of zip, XML and Rust share no base class, and a Rust panic is no `Exception`.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
-        message = "it is not a whole Excel workbook; unpack it first if it is a zip archive"
+        message = "it is not a whole Excel workbook"
         raise Unreadable(message, str(error)) from None
 
 
@@ -51,16 +51,20 @@ def open_sheet(plain: Path, reader: FileReader) -> tuple[list[list[Any]], SheetS
             stream.seek(0)
             workbook = CalamineWorkbook.from_filelike(stream)
 
+        merged: dict[str, list[Area]] = {}
+
         def cells_of(sheet: str, most: int | None) -> Any:
             with _errors_as_unreadable():
                 if package:
                     package.scan(sheet)  # It refuses a sheet that is too large for calamine.
                 found = workbook.get_sheet_by_name(sheet)
+                merged[sheet] = found.merged_cell_ranges or []
                 return found.to_python(skip_empty_area=False, nrows=most)
 
         sheet = choose_sheet(workbook.sheet_names, cells_of, reader)
         cells = cells_of(sheet, None)
         scan = package.scan(sheet) if package else SheetScan(SharedText(), False)
+        scan.merged = merged[sheet]
     if others := [other for other in workbook.sheet_names if other != sheet]:
         reader.note(f"read the sheet {reader.listed([sheet])}, and not {reader.listed(others)}")
     return cells, scan

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from dqgate.errors import Unreadable
 from dqgate.sources.formats.headers import row_shapes
 from dqgate.sources.formats.headers.row_shapes import Row, filled, is_value
 from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Reader
-from dqgate.wording import counted
 
 MOST_TITLE_ROWS = 50
 SAMPLED_ROWS = 3 * MOST_TITLE_ROWS  # from the top of a file, to find its header
@@ -23,6 +21,11 @@ class Header:
     position: int
     data_above: int | None = None  # the position of a row above it that may be data
 
+    def moved(self, rows: int) -> "Header":
+        """Returns the same header among rows that start so many earlier."""
+        data_above = None if self.data_above is None else self.data_above + rows
+        return Header(self.position + rows, data_above)
+
 
 def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
     """Returns the header of these rows, or None where all are blank.
@@ -34,7 +37,7 @@ def find_header(rows: Sequence[Row], reader: Reader) -> Header | None:
     if not positions:
         return None
     header = positions[0]
-    if reader.options.skip is not None:
+    if reader.options.skip is not None or reader.options.header_rows == 0:
         return Header(header)
     widest = _width(rows[header])
     for position in positions[1:]:
@@ -129,41 +132,6 @@ def agreement(rows: Sequence[Row], header: int) -> float:
     """Returns the share of the rows below the header that are as wide as it is."""
     widths = [len(row) for row in rows[header + 1 :] if filled(row)]
     return widths.count(len(rows[header])) / len(widths) if widths else 0
-
-
-def accept_header(
-    rows: Sequence[Row], header: Header, numbers: Sequence[int], unit: str, reader: Reader
-) -> None:
-    """Notes what is left out above the header. Raises `Unreadable` where that would be a guess.
-
-    `numbers` gives the place of each row in its file, from 1, and `unit` is "line" or "row".
-    """
-    row = rows[header.position]
-    number = numbers[header.position]
-    place = f"{unit} {number}"
-    if header.data_above is not None:
-        raise Unreadable(
-            f"{place} looks like the header, but {unit} {numbers[header.data_above]} above it may "
-            f"be a header or data too. Set read.skip to {number - 1} to leave out all that is "
-            f"above {place}, or to the number of {unit}s above the real header"
-        )
-    if row_shapes.looks_like_data(row, rows_below(rows, header.position)):
-        is_confirmed = reader.options.skip is not None or reader.known(row)
-        if not is_confirmed and not row_shapes.numbers_its_columns(row):
-            raise Unreadable(
-                f"{place} looks like data, so the table seems to have no header. Add one, or if "
-                f"{place} is the header, set read.skip to {number - 1}",
-                ", ".join(cell.strip() for cell in row),
-            )
-        reader.note(f"{place} is read as the header, though it looks like data")
-    elif row_shapes.has_numbers_as_names(row):
-        reader.note(f"{place} is read as the header, though some of its cells look like data")
-    if number > 1:
-        left_out = f"{counted(number - 1, unit)} above it left out"
-        if reader.options.skip:
-            reader.note(f"header on {place}, by read.skip: {left_out}")
-        else:
-            reader.note(f"header found {'on' if unit == 'line' else 'in'} {place}: {left_out}")
 
 
 def column_names(header: Row) -> list[str]:

@@ -119,6 +119,25 @@ def is_a_fact(row: Row, header: Row) -> bool:
     return len(cells) < 2 or _is_labelled(cells)
 
 
+def is_table_row(row: Row) -> bool:
+    """Returns whether a row has cells of a table, and is no title, sentence or labelled value."""
+    cells = _cells(row, ["a", "b"])
+    return len(cells) > 2 or (len(cells) == 2 and not _is_labelled(cells))
+
+
+def is_note(row: Row, kinds: Sequence[CellKind]) -> bool:
+    """Returns whether a row has words where its columns, of these kinds, hold values."""
+    pairs = [
+        pair for pair in zip(map(kind_of, row), kinds, strict=False) if pair[1] in _VALUE_KINDS
+    ]
+    words = sum(own == "text" for own, _ in pairs)
+    if words and kinds[0] in _VALUE_KINDS and _LABEL.search(row[0]):
+        return True
+    if not words or any(own == usual for own, usual in pairs):
+        return kinds[0] == "date" and kind_of(row[0]) == "text" and not re.search(r"\d", row[0])
+    return words > 1 or not row[0].strip() or _is_labelled(row)
+
+
 def names_groups(row: Row, rows: Sequence[Row]) -> bool:
     """Returns whether a row has a few names with gaps between them, as above groups of columns."""
     last = max((column for column, cell in enumerate(row) if cell.strip()), default=0)

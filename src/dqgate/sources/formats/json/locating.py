@@ -8,7 +8,7 @@ from dqgate.errors import Unreadable
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.limits import MOST_NESTING, TOO_DEEP
 from dqgate.sources.model import Reader
-from dqgate.wording import closest, some
+from dqgate.wording import closest, read_flag, read_setting, some
 
 KeyPath = tuple[str, ...]  # the keys that lead from the top of a document to a node
 _SHORT_DOCUMENT = 500  # characters; a shorter one without the suite's columns may be a message
@@ -37,17 +37,19 @@ def find_records(document: Any, reader: Reader, text: TextFile) -> KeyPath | Non
     paths = likely or list(found)
     if len(paths) > 1:
         choices = some([".".join(path) for path in paths], 5)
-        raise Unreadable(f"the records could be any of {choices}; set read.records", quoted=choices)
+        quoted = f"{choices} (as with {read_flag('records', '.'.join(paths[0]))})"
+        raise Unreadable(f"the records could be any of {quoted}; set read.records", quoted=quoted)
     may_be_a_message = not likely and reader.wanted and len(excerpt) < _SHORT_DOCUMENT
     if not paths or (may_be_a_message and found[paths[0]]):
-        advice = "If it is one record on one line, set read.format to jsonl"
+        advice = f"If it is one record on one line, set {read_setting('format', 'jsonl')}"
         raise Unreadable(f"it holds no records. {advice}", excerpt)
     [path] = paths
     if likely and _may_be_one_record(document, found[path], reader):
-        under = f"under {'.'.join(path)}"
+        under = f"under {'.'.join(path)} ({read_flag('records', '.'.join(path))})"
         raise Unreadable(
             f"the suite's columns are both in the document and in the records {under}; set "
-            "read.records to those, or read.format to jsonl if the document is one record",
+            f"read.records to those, or {read_setting('format', 'jsonl')} if the document is one "
+            "record",
             quoted=under,
         )
     return path

@@ -12,7 +12,7 @@ from dqgate.checks.params import as_number
 from dqgate.columns import NUMERIC, TEMPORAL, ColumnType
 from dqgate.engines.type_mapping import StoredType
 from dqgate.sources.inference import value_formats
-from dqgate.sources.inference.casting import date_casts, number_casts, text_sql
+from dqgate.sources.inference.casting import date_casts, epoch_casts, number_casts, text_sql
 from dqgate.sources.inference.casting.target import CastTarget
 from dqgate.sources.inference.casting.text_format import TextFormat
 from dqgate.sources.model import ROUNDED_DECIMAL, TEXTUAL
@@ -41,7 +41,14 @@ def cast(
     has_infinite_dates: bool = True,
 ) -> ColumnCast:
     """Returns the cast of `source`, which is stored as `stored`, to the target's type."""
-    result = _from_native(source, stored, target, has_infinite_dates)
+    if target.epoch:
+        text = as_written(source.sql, stored)
+        value = epoch_casts.from_epoch(source.sql, stored, text, target, text_format)
+        result: ColumnCast | None = ColumnCast(
+            value, text_sql.is_missing(text, text_format.missing)
+        )
+    else:
+        result = _from_native(source, stored, target, has_infinite_dates)
     if result is None:
         result = _from_text(as_written(source.sql, stored), target, text_format)
     is_token = _is_missing_token(source.sql, stored, target, result.value, text_format.missing)
@@ -137,6 +144,8 @@ def _from_native_number(
         return ColumnCast(only_if(all_of(tests), converted), is_null)
     if stored not in ("float", "numeric", "decimal"):
         return None
+    if stored == "float" and target.type == "number" and target.sql_type.startswith("DECIMAL"):
+        return None  # By way of its shortest digits, 0.1 stays 0.1.
     if target.type == "number":
         if source.sql_type == "FLOAT":
             return ColumnCast(only_if(is_finite, widened(sql)), is_null_or_nan)
@@ -175,7 +184,10 @@ def _from_text(text: str, target: CastTarget, text_format: TextFormat) -> Column
     if to == "text":
         # Blank text starts outside printable ASCII, so the pattern runs on few values.
         blank = f"{text} NOT BETWEEN '!' AND '~' AND {matches(text, value_formats.PAD)}"
-        return ColumnCast(f"CASE WHEN {blank} THEN NULL ELSE {text} END", "TRUE", may_fail=False)
+        value = text_sql.trimmed(text) if text_format.trim else text
+        return ColumnCast(f"CASE WHEN {blank} THEN NULL ELSE {value} END", "TRUE", may_fail=False)
+    if to in NUMERIC:
+        text = number_casts.without_currency(text, text_format)
     if own_cast := _from_plain_text(text, target, text_format):
         return ColumnCast(own_cast, text_sql.is_empty(text))
     missing = text_sql.is_missing(text, text_format.missing)

@@ -84,9 +84,15 @@ def to_timestamp(text: str, text_format: TextFormat, sql_type: str) -> str:
     micros = f"epoch_us({_in_microseconds(without_nanos, day, text_format, is_zoned)})"
     digits = extracted(text, rf"{_MICROSECOND}(\d+)")
     nanos = f"CAST({micros} AS HUGEINT) * 1000 + CAST(rpad({digits}, 3, '0') AS INTEGER)"
-    # Nanoseconds in 64 bits reach from 1677 to 2262.
-    moment = f"TRY(make_timestamp_ns(TRY_CAST({nanos} AS BIGINT)))"
-    return f"TRY_CAST(CAST({moment} AS VARCHAR) || '+00' AS {sql_type})" if is_zoned else moment
+    return from_nanoseconds(nanos, sql_type)
+
+
+def from_nanoseconds(count: str, sql_type: str) -> str:
+    """Returns SQL for the time so long after 1970. In 64 bits it reaches from 1677 to 2262."""
+    moment = f"TRY(make_timestamp_ns(TRY_CAST({count} AS BIGINT)))"
+    if "TZ" not in sql_type:
+        return moment
+    return f"TRY_CAST(CAST({moment} AS VARCHAR) || '+00' AS {sql_type})"
 
 
 def _in_microseconds(text: str, day: str, text_format: TextFormat, is_zoned: bool) -> str:

@@ -13,7 +13,7 @@ def to_number(text: str, target: CastTarget, text_format: TextFormat) -> str:
     is_number, plain = _test_and_plain_text(text, text_format)
     double = f"TRY_CAST({plain} AS DOUBLE)"
     if target.type == "integer":
-        value = within_limits(_integer(plain, target.sql_type), target)
+        value = within_limits(whole_number(plain, target.sql_type), target)
     elif shape := decimal_shape(target.sql_type):
         _, scale = shape
         fits = f"{decimal_places(plain)} <= {scale}"
@@ -25,7 +25,15 @@ def to_number(text: str, target: CastTarget, text_format: TextFormat) -> str:
 
 def plain_number(text: str, text_format: TextFormat) -> str:
     """Returns SQL for a number as a program would write it, which is NULL for other text."""
-    return only_if(*_test_and_plain_text(text, text_format))
+    return only_if(*_test_and_plain_text(without_currency(text, text_format), text_format))
+
+
+def without_currency(text: str, text_format: TextFormat) -> str:
+    """Returns SQL that rewrites -$5 as -5, and leaves what is no amount as it is."""
+    if text_format.currency:
+        for pattern in value_formats.with_currency(text_format.currency):
+            text = replaced(text, pattern, r"\1\2")
+    return text
 
 
 def decimal_places(plain: str) -> str:
@@ -59,7 +67,7 @@ def _test_and_plain_text(text: str, text_format: TextFormat) -> tuple[str, str]:
     return matches_padded(text, pattern), plain
 
 
-def _integer(plain: str, sql_type: str) -> str:
+def whole_number(plain: str, sql_type: str) -> str:
     """Returns SQL for a whole number, which may be written as 12, 12.0 or 1.2e1."""
     digits = f"TRY_CAST({extracted(plain, '^([+-]?[0-9]+)')} AS {sql_type})"
     if sql_type.startswith("DECIMAL"):  # Other engines read text with 18 decimal places.

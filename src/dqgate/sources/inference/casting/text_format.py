@@ -14,6 +14,8 @@ class TextFormat:
     nanoseconds: bool = False  # whether a time may be finer than a microsecond
     date_format: str | None = None  # the suite's `read.date_format`
     missing: tuple[str, ...] = ()  # the suite's `read.missing`
+    currency: tuple[str, ...] = ()  # the suite's `read.currency`
+    trim: bool = False  # the suite's `read.trim`
 
     # These two only make the SQL shorter and faster. `value_formats` defines the kinds.
     # The kinds of value that a column of dates holds, or None where it may hold any.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dqgate.engines.base import Engine
+from dqgate.sources.inference.casting import number_casts
 from dqgate.sources.inference.casting.text_format import TextFormat
 from dqgate.sources.inference.definition import FILE_NUMBER
 from dqgate.sources.inference.stats import labels
@@ -96,6 +97,10 @@ class StatsScanner:
             values = f"SELECT {same}, count(*) AS {_REPEATS} FROM ({values}) AS v GROUP BY {same}"
             count = f"sum({_REPEATS})"
 
+        if self.text_format.currency:
+            bare = number_casts.without_currency(VALUE, self.text_format)
+            others = [POSITION, *file_key, *([_REPEATS] if groups_values else [])]
+            values = f"SELECT {', '.join(others)}, {bare} AS {VALUE} FROM ({values}) AS signed"
         keys = [POSITION, self._label_sql(columns), labels.is_long_sql(VALUE), *file_key]
         key_numbers = ", ".join(str(number) for number in range(1, len(keys) + 1))
         select = (
