@@ -27,6 +27,7 @@ class Capabilities:
     has_128_bit_integers: bool = False
     has_nanoseconds: bool = False
     has_decimals: bool = True  # Without them, every fraction is a double.
+    casts_iso_times: bool = False  # Its cast reads 2026-02-12T10:00:00Z exactly as DuckDB's does.
     # A decimal may have any scale, and two of them compare without losing a decimal place.
     has_exact_decimals: bool = False
     # SQL that users write may use all of DuckDB's dialect, and not just the portable subset.

@@ -1,7 +1,7 @@
 """Columns as checks see them: a type, and SQL for each view of the value."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple, Protocol
@@ -58,11 +58,14 @@ class Column:
     sql_type: str = ""
     advice: str = ""  # a setting under which its unreadable values may be read
     is_decimal: bool = False  # whether it is declared `decimal`
+    nested_type: NestedType | None = None  # where it holds lists or records
+    json_structure: str | None = None  # Where they are JSON text, `from_json` takes this type.
+    parent: str | None = None  # for a field of a record, the source's name of its column
 
     @property
     def type_name(self) -> str:
         """Its type as a suite would declare it."""
-        return "decimal" if self.is_decimal else self.type
+        return "decimal" if self.is_decimal else self.nested_type or self.type
 
     @property
     def readable(self) -> str:
@@ -140,3 +143,15 @@ class Relation:
 def loose(name: str) -> str:
     """Returns a name without what does not tell columns apart: case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def enclosing_paths(names: Iterable[str]) -> frozenset[str]:
+    """Returns the records that these paths lead through: `a` and `a.b` for `a.b.c`."""
+    return frozenset(name[: dot.start()] for name in names for dot in re.finditer(r"\.", name))
+
+
+def overlaps(name: str, paths: Collection[str]) -> bool:
+    """Returns whether a column is one of these loose names, lies within one, or holds one."""
+    own = loose(name)
+    is_within = not enclosing_paths([own]).isdisjoint(paths)
+    return own in paths or is_within or any(path.startswith(f"{own}.") for path in paths)

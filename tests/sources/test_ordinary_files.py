@@ -1,10 +1,6 @@
 """Files as their publishers write them. A numbered test is one known case of its kind."""
 
-import bz2
-import io
 import json
-import lzma
-import zipfile
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -15,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dqgate
+from packing import PACKERS
 from support import counts, csv, failures, judge, rule, suite, write
 from workbooks import workbook
 
@@ -197,22 +194,9 @@ def test_19_indian_digit_groups(read):
     assert failures(report) == {"range": 1}
 
 
-def as_zip(content):
-    with zipfile.ZipFile(sink := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("prices.csv", content)
-    return sink.getvalue()
-
-
-def as_zstd(content):
-    return pa.compress(content, "zstd", asbytes=True)
-
-
-@pytest.mark.parametrize(
-    ("suffix", "pack"),
-    [("zip", as_zip), ("bz2", bz2.compress), ("xz", lzma.compress), ("zst", as_zstd)],
-)
-def test_20_packed_files(suffix, pack):
-    data = write(f"d.csv.{suffix}", pack(b"symbol,close\nAAA,1\nBBB,\n"))
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_20_packed_files(suffix):
+    data = write(f"d.csv.{suffix}", PACKERS[suffix](b"symbol,close\nAAA,1\nBBB,\n"))
     assert counts(judge(data, rule("not_null", column="close"))) == (1, 2)
 
 

@@ -74,7 +74,7 @@ def _params(before: Column, now: Column) -> dict[str, str] | None:
 
     Dates always drift, and a change of type is for `schema_drift` to report.
     """
-    types = {column.type for column in (before, now) if not column.void}
+    types = {column.nested_type or column.type for column in (before, now) if not column.void}
     if types and types <= set(NUMERIC):
         return {"column": now.name}
     return {"column": now.name, "kind": "category"} if types in ({"text"}, {"boolean"}) else None

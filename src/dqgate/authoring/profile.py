@@ -85,7 +85,7 @@ def _described(column: Column, values: dict[str, Any], rows: int) -> dict[str, A
     top = values["top"]
     unreadable = values["readable"].violations
     facts = {
-        "type": "unknown" if column.void else column.type,
+        "type": "unknown" if column.void else column.type_name,
         "missing": rows - top.rows - unreadable,
         "unreadable": unreadable,
         "distinct": top.distinct,

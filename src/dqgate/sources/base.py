@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 from zoneinfo import ZoneInfo
 
-from dqgate.columns import Need
+from dqgate.columns import EVERY_COLUMN, Need
 from dqgate.engines.base import Engine
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
@@ -48,7 +48,12 @@ class ScanRequest:
         wanted = names_sought(columns, self.needs)
         has_secrets = any(spec.sensitive for spec in columns.values())
         return FileReader(
-            self.engine, self.reading.read, self.zone, wanted, has_secrets=has_secrets
+            self.engine,
+            self.reading.read,
+            self.zone,
+            wanted,
+            reads_every_column=self.needs.get(EVERY_COLUMN, Need.NAME) > Need.NAME,
+            has_secrets=has_secrets,
         )
 
 

@@ -6,6 +6,8 @@ from dqgate.errors import Unreadable
 
 MOST_COLUMNS = 10_000
 MOST_NESTING = 100
+# A record with more keys is taken for a map, whose keys are data. They are columns only by name.
+MOST_FIELDS_LISTED = 200
 TOO_DEEP = f"nested more than {MOST_NESTING} levels deep"
 
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
-from dqgate.columns import loose
+from dqgate.columns import NestedType, enclosing_paths, loose
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.type_mapping import StoredType
+from dqgate.sources.nested.shape import Shape
 from dqgate.sources.record_keys import RecordKeys
 from dqgate.sql import literal, literals
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
 
 TEXTUAL = ("untyped", "text")
+_RECORD_TYPES = ("struct", "map", "row", "record", "tuple")
 # The `sql_type` of a decimal of more than 38 digits, which DuckDB reads as a double.
 ROUNDED_DECIMAL = "ROUNDED DECIMAL"
 
@@ -35,7 +38,21 @@ class Field:
     holds: StoredType | None = None  # what its type stands for, though it admits other values
     is_list: bool = False  # whether it is a database's list, which `sql` gives as text
     aliases: tuple[str, ...] = ()  # its other names, such as one row's in a header of several
+    # The keys that lead to a field of a record, from its column's name on. It is an envelope field.
+    path: tuple[str, ...] = ()
+    is_json: bool = False  # whether its text may be that of a list or a record
+    shape: Shape | None = field(default=None, compare=False)  # of that JSON, once it is known
     is_lossy: bool = False  # whether the stored value cannot be told from the one that `sql` gives
+
+    @property
+    def nested_type(self) -> NestedType | None:
+        """Whether it holds lists or records, as JSON text or in a type of the source."""
+        if self.shape:
+            return self.shape.nested_type
+        native = self.native or ""
+        if self.is_list or native.endswith("]"):
+            return "list"
+        return "record" if native.lower().startswith(_RECORD_TYPES) else None
 
 
 @dataclass
@@ -49,6 +66,7 @@ class Part:
     localised: bool = False  # whether its numbers may be written for people, as 1.234,5 is
     decimal: str | None = None  # the decimal mark, where the format has settled it
     delimiter: str | None = None  # of delimited files
+    is_flat: bool = False  # whether the fields of its records are among its columns already
     keys: RecordKeys | None = None  # of records, which need not all have the same
 
     def per_file(self, values: Sequence[str | None]) -> str:
@@ -79,10 +97,15 @@ class Reader:
     zone: ZoneInfo
     wanted: frozenset[str]  # the loose names of the columns that the suite looks for
     source: RawTable = field(default_factory=lambda: RawTable([]))
+    reads_every_column: bool = False
 
     def known(self, names: Iterable[object]) -> int:
-        """Returns how many of these names the suite looks for."""
-        return len({loose(str(name)) for name in names} & self.wanted)
+        """Returns how many of these names the suite looks for, or looks into by a path."""
+        return len({loose(str(name)) for name in names} & self._known_names)
+
+    @cached_property
+    def _known_names(self) -> frozenset[str]:
+        return self.wanted | enclosing_paths(self.wanted)
 
     def note(self, text: str) -> None:
         """Adds a note for the report, unless it is there already."""

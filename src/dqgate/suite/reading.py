@@ -58,6 +58,11 @@ class ReadOptions(Model):
     fill_merged: bool = Field(False, description="Whether a merged cell's value fills its range.")
     currency: Texts = Field((), description="Signs to pass over in numbers, such as `$`.")
 
+    @property
+    def has_decimal_comma(self) -> bool:
+        """Whether these options say that numbers in text have a decimal comma."""
+        return self.decimal == "," or self.thousands == "."
+
     @field_validator("escape")
     @classmethod
     def _known_escape(cls, escape: str | None) -> str | None:

@@ -121,7 +121,8 @@ def _view_outputs(table: str, relation: Relation) -> list[Output]:
     """Returns the internal columns that hold other views of a column, such as its text."""
     outputs = []
     for column in relation.layout:
-        names: set[str] = set()
+        # A field of a record may be a column of the relation and not of the suite's table.
+        names = {column.name.lower()} if column.parent else set()
         for sql in (column.text, column.day, column.unreadable, column.written):
             names |= _internal_names_read(sql)
         outputs += [Output(name, stored(table, column.name).origins) for name in names]

@@ -25,7 +25,7 @@ class ExpressionKinds:
     def of(self, node: Any) -> Kind | None:
         """Returns the node's kind, or None where it is another or is not certain."""
         if isinstance(node, exp.Column):
-            kinds = {_kind_of(column) for column in self._meant_by(node)}
+            kinds = {_kind_of(column) for column in self.meant_by(node)}
             return kinds.pop() if len(kinds) == 1 else None
         if isinstance(node, exp.Count) or (node.is_number and "e" not in node.sql().lower()):
             return "exact number"
@@ -46,7 +46,7 @@ class ExpressionKinds:
             return "exact number" if is_exact else None
         return None
 
-    def _meant_by(self, node: Any) -> list[Column]:
+    def meant_by(self, node: Any) -> list[Column]:
         """Returns the stored columns that a name may stand for, or none if the SQL defines it."""
         name = node.name.lower()
         qualifier = node.table.lower()

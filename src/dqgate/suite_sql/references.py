@@ -22,8 +22,8 @@ def referenced_columns(tree: Any) -> tuple[dict[str, Need], dict[str, Need]]:
             continue
         found = needs if is_batch_column(column) else mentions
         found[column.name] = max(found.get(column.name, Need.ANY), need_of(column))
-        if column.table:  # in `a.b`, `a` may be a struct column
-            mentions.setdefault(column.table, Need.ANY)
+        for part in column.parts[:-1]:  # in `a.b`, `a` may be a struct column
+            mentions.setdefault(part.name, Need.ANY)
     # `SELECT high AS h ... WHERE h < l` orders high. The outermost query is visited first.
     for alias in tree.find_all(exp.Alias):
         if isinstance(alias.this, exp.Column) and alias.this.name in mentions:

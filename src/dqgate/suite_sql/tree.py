@@ -17,6 +17,7 @@ from dqgate.suite_sql.guards import guard
 from dqgate.suite_sql.literals import keep_digits
 from dqgate.suite_sql.lookups import require_own_columns
 from dqgate.suite_sql.model import PartitionValues, Shape, SuiteSql, Tables
+from dqgate.suite_sql.nesting import read_json_as_nested, with_paths_as_columns
 from dqgate.suite_sql.parameters import fill_parameters
 from dqgate.suite_sql.references import is_batch_column, referenced_columns, referenced_tables
 
@@ -28,12 +29,13 @@ _PLAIN_COMPARISONS = (
 
 def analyse(text: str, shape: Shape) -> SuiteSql:
     """Returns what dqgate needs to know about a suite's SQL. Raises ValueError if it is refused."""
-    tree = parse_confined(text, shape)
+    tree = with_paths_as_columns(parse_confined(text, shape))
     needs, mentions = referenced_columns(tree)
     has_subquery = tree.find(exp.Query) is not None
     # The tree does not show each column as one: `name` is a column in `name.upper()`, and `addr`
     # in `addr.geo.lat`. The tokens have them all.
     words = frozenset(token.text.lower() for token in sqlglot.tokenize(text, read="duckdb"))
+    words |= {name.lower() for name in needs}
     has_star = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
     return SuiteSql(
         render=partial(_render, tree, shape),
@@ -72,6 +74,7 @@ def _render(
         if column.name in void and is_batch_column(column):
             column.replace(exp.Null())
     fill_parameters(tree, values, tables)
+    read_json_as_nested(tree, tables)
     keep_text_whole(tree, tables)
     keep_digits(tree, tables)
     guard(tree, is_judged_whole=shape == "aggregate")

@@ -9,7 +9,7 @@ from typing import Any
 
 from dqgate.checks.base import RowCheck
 from dqgate.checks.registry import is_built_in
-from dqgate.columns import EVERY_COLUMN, loose
+from dqgate.columns import EVERY_COLUMN, loose, overlaps
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.diagnosis.segments import IN_FILE
 from dqgate.evaluation.masking.reports import with_mask
@@ -148,7 +148,8 @@ class _Masker:
     def _is_masked(self, name: str) -> bool:
         column = self._column_of(name)
         is_unnamed = column not in self._marks.named
-        return bool({loose(name), column} & self._secret) or (self.in_doubt and is_unnamed)
+        is_marked = overlaps(name, self._secret) or overlaps(column, self._secret)
+        return is_marked or (self.in_doubt and is_unnamed)
 
     def _column_of(self, name: str) -> str:
         """Returns the loose name of the column that a name in a report stands for."""

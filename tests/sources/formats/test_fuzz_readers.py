@@ -8,6 +8,7 @@ import re
 import zipfile
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,6 +19,7 @@ import pytest
 
 import dqgate
 from mutating import ODD_VALUES, chances, damaged, reshaped
+from packing import PACKERS, TYPED_FORMATS, UNPACKERS, zipped
 from support import rule, suite, write
 
 RECORDS = [
@@ -52,11 +54,8 @@ def as_parquet():
     return sink.getvalue()
 
 
-def zipped(parts):
-    with zipfile.ZipFile(sink := io.BytesIO(), "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return sink.getvalue()
+def packed(name):
+    return PACKERS[name](as_csv())
 
 
 def workbook_parts():
@@ -94,6 +93,13 @@ FORMATS = {
     "jsonl": (lambda: "\n".join(map(json.dumps, RECORDS)).encode(), jsonl_rows),
     "xlsx": (lambda: zipped(workbook_parts()), lambda _: len(RECORDS)),
     "parquet": (as_parquet, lambda _: len(RECORDS)),
+    **{f"csv.{name}": (partial(packed, name), lambda _: len(RECORDS)) for name in PACKERS},
+    # This writer adds no checksum.
+    "csv.zst": (partial(packed, "zst"), lambda b: csv_rows(UNPACKERS["zst"](b))),
+    **{
+        name: (partial(write_typed, RECORDS), lambda _: len(RECORDS))
+        for name, write_typed in TYPED_FORMATS.items()
+    },
 }
 
 

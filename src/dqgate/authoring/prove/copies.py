@@ -1,7 +1,7 @@
 """A private, typed copy of healthy data, and the faults that are laid over it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -23,11 +23,13 @@ class _Selected(Source):
 
     select: str = ""
     names: tuple[str, ...] = ()
+    in_json: frozenset[str] = frozenset()
 
     def scan(self, request: ScanRequest) -> Scanned:
         scan = f"({self.select})"
         fields = native_fields(request.engine, scan, list(self.names), {})
-        part = Part(by_position(scan, len(self.names)), fields)
+        fields = [replace(one, is_json=True) if one.name in self.in_json else one for one in fields]
+        part = Part(by_position(scan, len(self.names)), fields, is_flat=True)
         return request.engine, RawTable([part], scanned=[str(file) for file in self.files])
 
 
@@ -41,6 +43,7 @@ class Copy:
     seed: int
     scan: str  # what follows FROM
     files: list[Path]  # those that it reads
+    in_json: frozenset[str] = frozenset()  # the columns whose text is that of lists or records
 
     @classmethod
     def at(cls, path: Path, engine: DuckEngine, seed: int, view: "View | None" = None) -> "Copy":
@@ -70,7 +73,7 @@ class Copy:
         engine.execute(
             f"COPY (SELECT {numbered} FROM {self.scan} WHERE {in_sample}) TO {literal(str(path))}"
         )
-        return Copy.at(path, engine, self.seed)
+        return replace(Copy.at(path, engine, self.seed), in_json=self.in_json)
 
     def select(self, fault: Fault) -> str:
         """Returns a SELECT of the rows with the fault in them."""
@@ -101,7 +104,9 @@ class Copy:
             return FileSource.of_paths("the copy", [cut])
         names = tuple(name for name in self.types if name not in fault.dropped)
         files = [Location(file) for file in self.files]
-        return _Selected("the copy", files, select=self.select(fault), names=names)
+        return _Selected(
+            "the copy", files, select=self.select(fault), names=names, in_json=self.in_json
+        )
 
 
 def _scan(path: Path) -> str:

@@ -71,6 +71,7 @@ class Harness:
         path = folder / "whole.parquet"
         self.batch, view = write_copy(job, path)
         self.whole = self.sample = Copy.at(path, engine, seed, view)
+        self.whole.in_json = frozenset(c.name for c in self.batch.layout if c.json_structure)
         if self.whole.rows > 2 * SAMPLE_ROWS:
             self.sample = self.whole.sampled(SAMPLE_ROWS, engine)
         self.constants = {n for n, spec in job.reading.columns.items() if spec.value is not None}

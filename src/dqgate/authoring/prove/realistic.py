@@ -70,7 +70,7 @@ def _changes_something(fault: Fault, harness: Harness) -> bool:
 def _every_fault(harness: Harness, stats: dict[str, ColumnStats]) -> Iterator[RealisticFault]:
     filled = [column for name, column in harness.columns.items() if stats[name].present]
     numbers = [column for column in filled if column.type in NUMERIC]
-    texts = [column for column in filled if column.type == "text"]
+    texts = [column for column in filled if column.type_name == "text"]
     dates = [column for column in filled if column.type in TEMPORAL]
 
     def in_some(kind: str, column: Column, what: str, sql: str) -> RealisticFault:
@@ -101,7 +101,7 @@ def _every_fault(harness: Harness, stats: dict[str, ColumnStats]) -> Iterator[Re
         future = literal(shifted(harness.today, 364))
         yield in_some("future date", column, "a year ahead", future)
     for column in filled:
-        if stats[column.name].distinct > 1 and column.type != "other":
+        if stats[column.name].distinct > 1 and column.type != "other" and not column.nested_type:
             [value] = harness.fetch_one(f"CAST(max({column.sql}) AS VARCHAR)")
             fault = Fault(f"one {column.name} in every row", {column.name: literal(value)})
             yield RealisticFault("constant column", (column,), fault)

@@ -78,7 +78,11 @@ def _spoiled(column: Column, hints: ProofHints) -> Iterator[Fault]:
         yield from (with_values({column: value}) for value in (0, 10**9, -(10**9)))
     elif column.type in TEMPORAL:
         yield from (shifted_dates(column, days) for days in (-3650, 3650, 45))
-    elif column.type == "text":
+    elif column.nested_type == "list":
+        yield with_values({column: "[]"})
+        if column.json_structure:
+            yield with_values({column: f"[{', '.join(['null'] * 1000)}]"})
+    elif column.type_name == "text":
         yield from (with_values({column: text}) for text in ODD_TEXTS)
         yield Fault(f"a new {name}", {name: f"'?' || {ROW}"})
     elif column.type == "boolean":

@@ -19,6 +19,7 @@ class ColumnHistory:
     sensitive: bool
     types: list[str] = field(default_factory=list)  # "" where it has no value to tell by
     stored_whole: bool = False  # whether the newest partition stores it as integers
+    nested_type: str | None = None  # "list" or "record", if a partition had those
     figures: list[dict[str, Any]] = field(default_factory=list)  # such as "min" and "count"
     values: list[Counter[str]] | None = field(default_factory=list)  # None if there are too many
     pattern: TextPattern = field(default_factory=TextPattern)

@@ -44,6 +44,8 @@ def observe(
 
 def _corrected_type(history: ColumnHistory) -> str | None:
     """Returns the type that the suite will declare, if a partition was measured as another."""
+    if history.nested_type:
+        return history.nested_type
     ends = [*history.known("min"), *history.known("max")]
     if history.type == "text" and ends and all(_ISO.fullmatch(str(end)) for end in ends):
         return "timestamp" if any(":" in str(end) for end in ends) else "date"
@@ -154,7 +156,8 @@ def _common_columns(seen: Observations, measurer: Measurer) -> dict[str, Column]
     columns = {}
     for column in (column for column in table.layout if not column.stand_in):
         name = column.name
-        if name.strip() and (name in table.declared or table.headers.get(name) == name):
+        is_own_name = table.headers.get(name) == name or column.parent is not None
+        if name.strip() and (name in table.declared or is_own_name):
             if name not in seen.columns:  # An earlier partition may have spelled it otherwise.
                 name = by_loose.get(loose(name), name)
             columns[name] = column
@@ -165,5 +168,7 @@ def _common_columns(seen: Observations, measurer: Measurer) -> dict[str, Column]
     seen.columns = {name: history for name, history in seen.columns.items() if name in columns}
     for name, history in seen.columns.items():
         history.types.append("" if columns[name].void else columns[name].type)
+        if table.capabilities.decodes_files:
+            history.nested_type = columns[name].nested_type or history.nested_type
         history.stored_whole = bool(columns[name].native) and columns[name].type == "integer"
     return {name: columns[name] for name in seen.columns}

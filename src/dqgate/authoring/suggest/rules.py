@@ -22,7 +22,7 @@ def declarations(seen: Observations, declared: Mapping[str, Any]) -> dict[str, A
     """Returns the suite's `columns`: each column's type, with what was declared already."""
     columns = {}
     for name, history in seen.columns.items():
-        kind = history.type if history.type != "other" else ""
+        kind = history.type if history.type != "other" else history.nested_type
         # A few whole numbers do not rule out a fraction, and a wrong type stops the batch.
         sure = (
             history.stored_whole

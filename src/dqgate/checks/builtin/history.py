@@ -20,7 +20,7 @@ from dqgate.checks.mutations import (
 )
 from dqgate.checks.params import Names, Points, Share, fraction
 from dqgate.checks.traits import TypeTraits
-from dqgate.columns import EVERY_COLUMN, Column, Need, loose
+from dqgate.columns import EVERY_COLUMN, Column, Need, enclosing_paths, loose
 from dqgate.expr import Expr
 from dqgate.wording import counted, percent, some
 
@@ -196,7 +196,11 @@ class SchemaDrift(HistoryCheck):
 
     def remember(self, values: Mapping[str, Any], context: Context) -> Any:
         columns = {column.name: column for column in context.batch.layout}
-        return {header: _described(columns[name]) for header, name in context.batch.headers.items()}
+        named = {header: columns[name] for header, name in context.batch.headers.items()}
+        for column in context.batch.layout:
+            if column.parent and "." in column.name:
+                named.setdefault(column.name, column)
+        return {name: _described(column) for name, column in named.items()}
 
     def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
         if not (current and earlier[0].memory):
@@ -292,11 +296,38 @@ def _described(column: Column) -> dict[str, Any]:
     }
     if column.absent_from:
         described["partial"] = True
+    if column.nested_type:
+        described["nested"] = column.nested_type
+    if column.parent:
+        described["field"] = True
     return described
+
+
+def _with_comparable_fields(own: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns a schema without the fields of those records that the other does not look into.
+
+    The other may lack the record, have no value in it, or be from before fields were remembered.
+    """
+    records = {loose(name) for name, column in other.items() if column.get("nested") == "record"}
+    names = set(map(loose, own))
+    return {
+        name: column
+        for name, column in own.items()
+        if not column.get("field") or _record_around(name, names) in records
+    }
+
+
+def _record_around(field: str, names: set[str]) -> str:
+    """Returns the loose name of the innermost record among `names` that holds this field."""
+    return max(enclosing_paths([loose(field)]) & names, key=len, default="")
 
 
 def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> dict[str, list[Any]]:
     """Returns how two remembered schemas differ, as the details of `schema_drift`."""
+    baseline, current = (
+        _with_comparable_fields(baseline, current),
+        _with_comparable_fields(current, baseline),
+    )
     # A column that is still there under its own name cannot also have been respelled.
     gone = {loose(name): name for name in baseline if name not in current}
     pairs = {name: name if name in baseline else gone.pop(loose(name), None) for name in current}
@@ -322,7 +353,12 @@ def schema_changes(baseline: Mapping[str, Any], current: Mapping[str, Any]) -> d
 
 def _comparable_types(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str | None]:
     """Returns the stored types where both columns have one, and else the inferred types."""
-    if before["native"] and now["native"]:
+    kinds = [before.get("nested"), now.get("nested")]
+    are_stored = before["native"] and now["native"]
+    # The fields of a record are compared one by one.
+    if all(kinds) and (not are_stored or "record" in kinds):
+        return kinds
+    if are_stored:
         return [before["native"], now["native"]]
     # Text has no widths, and cannot tell 5 from 5.0.
     return ["number" if side["type"] == "integer" else side["type"] for side in (before, now)]

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from itertools import count
@@ -34,6 +34,7 @@ class DuckEngine(Engine):
         has_nan=True,
         has_128_bit_integers=True,
         has_nanoseconds=True,
+        casts_iso_times=True,
         has_exact_decimals=True,
         runs_any_user_sql=True,
         decodes_files=True,
@@ -160,6 +161,17 @@ class DuckEngine(Engine):
             rows.append(tuple(row))
         return rows
 
+    def type_of(self, select: str) -> Any:
+        """Returns the type of a query's first column, which has the types of its `children`."""
+        result = self._within_deadline(lambda: self._connection.execute(f"{select} LIMIT 0"))
+        return result.description[0][1]
+
+    def values(self, select: str) -> Iterator[Any]:
+        """Yields the first column of a query, a few rows at a time. No other may run meanwhile."""
+        result = self._within_deadline(lambda: self._connection.execute(select))
+        while rows := self._within_deadline(lambda: result.fetchmany(2048)):
+            yield from (row[0] for row in rows)
+
     def array(self, select: str) -> Any:
         """Returns the one column of a query, as a NumPy array."""
         if self.explain:
@@ -236,4 +248,5 @@ def _own_error(error: duckdb.Error) -> Exception:
     # These arise before any row is read, so their messages cannot quote one.
     before_running = duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException
     message = session_values.explained(first.partition("Error: ")[2] or first)
-    return QueryError(message, may_quote_data=not isinstance(error, before_running))
+    names_keys = "STRUCT(" in message  # The keys of JSON records may be data.
+    return QueryError(message, may_quote_data=names_keys or not isinstance(error, before_running))

@@ -28,6 +28,7 @@ def candidate_columns(
         column
         for column in columns
         if not (column.sensitive or column.stand_in or column.type in ("number", "other"))
+        and not column.nested_type
     ]
     candidates = {column.name: expr.day(column) for column in usable[:most]}
     # A path may hold a sensitive value.

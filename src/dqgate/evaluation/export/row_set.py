@@ -146,7 +146,7 @@ def exported_columns(batch: Relation) -> dict[str, str]:
     headers |= batch.hidden_headers  # An export is the data, and so keeps them.
     columns: dict[str, str] = {}
     for column in batch.layout:
-        if not column.stand_in:
+        if not column.stand_in and not column.parent:  # A field is exported within its record.
             name = headers.get(column.name, column.name)
             columns[column.name if name in columns else name] = column.written
     return columns

@@ -125,6 +125,7 @@ class Engines:
         # Checks also read a column as text and as a day. Only those views have unquoted names.
         views = {sql for c in relation.layout if c.named for sql in (c.text, c.day)}
         hidden = sorted(sql for sql in views if not sql.startswith('"'))
+        hidden += [c.sql for c in relation.layout if c.named and c.name not in relation.visible]
         name = f"{relation.name}_carried"
         owner.define(name, f"SELECT {', '.join([relation.public, *hidden])} FROM {relation.name}")
         return replace(relation, name=to.upload(name, owner))

@@ -34,10 +34,21 @@ def define_table(
         source.notes[:] = notes  # the second definition adds its own
         needs = strongest(needs, more)
         relation = define(engine, label, source, reading, needs, where, zone_is_set, reconciled)
+    relation = _without_needless_paths(relation, job)
     if not job.has_secrets:
         return relation
     files = [file for part in source.parts if part.fields for file in part.files]
     return replace(masked(relation, reading.columns, named_in(job), files), has_secrets=True)
+
+
+def _without_needless_paths(relation: Relation, job: Job) -> Relation:
+    """Hides from queries the fields of records that none names, so that `*` stays the data's."""
+    in_queries = {name for sql in job.sql_of_checks for name in sql.mentions}
+    named = {column.name for name, column in relation.columns.items() if name in in_queries}
+    hidden = {column.name for column in relation.layout if column.parent} - named
+    if not hidden:
+        return relation
+    return replace(relation, visible=tuple(name for name in relation.visible if name not in hidden))
 
 
 def _needs_through_renaming(

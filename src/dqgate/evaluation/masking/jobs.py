@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from dqgate.columns import loose
+from dqgate.columns import overlaps
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.paths import Mask, masked_texts, path_mask
 from dqgate.evaluation.masking.variables import secret_variables, with_secrets_noted
@@ -45,7 +45,7 @@ def _masked_options(job: Job, mask: Mask) -> dict[str, Any]:
         options[name] = masked_texts(options[name], mask)
     sensitive = marked_names(job.reading.columns)
     filtered_on = [name for condition in job.filters(job.data) for name in condition.needs]
-    if any(loose(name) in sensitive for name in filtered_on):
+    if any(overlaps(name, sensitive) for name in filtered_on):
         options["where"] = HIDDEN
     secret = secret_variables(job)
     if secret:

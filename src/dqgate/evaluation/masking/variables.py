@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dqgate.columns import EVERY_COLUMN, loose
+from dqgate.columns import EVERY_COLUMN, overlaps
 from dqgate.evaluation.job import Job
 from dqgate.sources.inference.sensitivity import marked_names
 from dqgate.suite.model import Suite
@@ -14,7 +14,7 @@ def secret_variables(job: Job) -> set[str]:
     marked = {name for reading in job.readings for name in marked_names(reading.columns)}
 
     def any_is_marked(columns: Iterable[str]) -> bool:
-        return any(name == EVERY_COLUMN or loose(name) in marked for name in columns)
+        return any(name == EVERY_COLUMN or overlaps(name, marked) for name in columns)
 
     in_filters = job.variables_in_filters
     secret = suite.given.keys() - suite.variables_in_checks - in_filters

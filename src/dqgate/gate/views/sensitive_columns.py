@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from dqgate.columns import overlaps
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.masking.columns import named_by
 from dqgate.gate.context import GateContext
@@ -85,7 +86,7 @@ def _marked_by_name(
     return {
         name: spec.model_copy(update={"sensitive": True})
         for name, spec in columns.items()
-        if names_sought({name: spec}, {}) & names
+        if any(overlaps(own, names) for own in names_sought({name: spec}, {}))
     }
 
 

@@ -10,6 +10,7 @@ from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Reader
 
 TITLES = {"arrow": "Arrow", "orc": "ORC"}
+_END_OF_STREAM = bytes(4)  # A writer that is closed writes this length of a last message.
 _ROWS_IN_A_GROUP = 122_880  # as in the Parquet files that DuckDB writes
 
 
@@ -70,6 +71,9 @@ def _to_the_end(stream: Any, file: Any) -> Iterator[Any]:
     yield from stream
     if file.read(1):
         raise Unreadable("more bytes follow the end of its Arrow stream; split the file there")
+    file.seek(file.size() - len(_END_OF_STREAM))
+    if file.read() != _END_OF_STREAM:
+        raise ValueError("its stream has no end mark")
 
 
 def _orc_stripes(file: Any) -> Batches:

@@ -16,6 +16,7 @@ HAS_ZONED_NANOSECONDS = not duckdb.__version__.startswith("1.")
 _ZONED_NANOSECONDS = re.compile(  # as Parquet, Arrow, pandas and Polars name the type
     r"isAdjustedToUTC=1.*NANOS=Nano|\[ns, |time_unit='ns', time_zone='"
 )
+_ENUM = re.compile(r"ENUM\((?:'(?:[^']|'')*'|, )*\)")
 _AS_THEY_ARE: dict[str, StoredType] = {
     "VARCHAR": "text",
     **dict.fromkeys(["BIGINT", "UBIGINT", "HUGEINT", "UHUGEINT"], "integer"),
@@ -50,9 +51,14 @@ def native_fields(
     types = [row[1] for row in engine.execute(f"DESCRIBE FROM {relation}").rows]
     fields = []
     for index, (name, native) in enumerate(zip(names, types, strict=True)):
-        field = _field(name or f"column{index}", f"c{index}", native)
-        fields.append(replace(field, native=_shown_type(native), required=required.get(name)))
+        field = native_field(name or f"column{index}", f"c{index}", native)
+        fields.append(replace(field, required=required.get(name)))
     return fields
+
+
+def native_field(name: str, sql: str, native: str) -> Field:
+    """Returns the field of a value whose type DuckDB calls `native`."""
+    return replace(_field(name, sql, native), native=_shown_type(native), is_json=native == "JSON")
 
 
 def note_lost_nanoseconds(types: Iterable[object], reader: Reader) -> None:
@@ -65,9 +71,7 @@ def _shown_type(native: str) -> str | None:
     """Returns the type as reports show it, or None for a column of NULLs, which has no type."""
     if native == '"NULL"':
         return None
-    if native.startswith("ENUM"):  # The type of an enum lists its values, which are data.
-        return "varchar"
-    return native.lower()
+    return _ENUM.sub("varchar", native).lower()  # An enum's type lists its values, which are data.
 
 
 def _field(name: str, sql: str, native: str) -> Field:

@@ -13,7 +13,6 @@ from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
 from dqgate.sources.formats.pandas_metadata import RangeIndex, aliases_of, range_indexes
-from dqgate.sources.formats.python_values import has_decimal_comma
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sql import MOST_DIGITS, literals
 from dqgate.storage.location import Location
@@ -83,7 +82,7 @@ def _as_cell_text(field: Field, reader: Reader) -> str:
     if field.stored != "float":
         return text
     number = rf"regexp_replace({text}, '\.0$', '')"
-    return f"replace({number}, '.', ',')" if has_decimal_comma(reader) else number
+    return f"replace({number}, '.', ',')" if reader.options.has_decimal_comma else number
 
 
 def _with_rounded_decimals(

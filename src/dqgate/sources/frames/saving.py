@@ -68,4 +68,6 @@ def _saved_aliases(path: Path, reader: Reader) -> Any:
 def _as_in_the_frame(field: Field, untyped: list[str]) -> Field:
     # Whether the file allows NULL in a column was the writer's choice, and not the frame's.
     field = replace(field, required=None)
-    return replace(field, stored="untyped", native=None) if field.name in untyped else field
+    if field.name in untyped:
+        return replace(field, stored="untyped", native=None, is_json=True)
+    return field

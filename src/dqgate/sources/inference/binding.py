@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from dqgate.columns import EVERY_COLUMN, Need, loose
+from dqgate.columns import EVERY_COLUMN, Need, NestedType, loose
 from dqgate.errors import Unreadable
 from dqgate.sources.limits import refuse_too_wide
 from dqgate.sources.model import Field, Part, RawTable
+from dqgate.sources.nested.shape import structure
 from dqgate.sources.path_values import value_from_path
 from dqgate.sql import literal
 from dqgate.suite.reading import ColumnSpec
@@ -31,6 +32,28 @@ class BoundColumn:
     @property
     def name(self) -> str:
         return self.names[0]
+
+    @property
+    def parent(self) -> str | None:
+        """For a field of a record, the source's name of the column that it is in."""
+        if self.header:
+            return None
+        return next((field.path[0] for field in self.fields if field and field.path), None)
+
+    @property
+    def nested_type(self) -> NestedType | None:
+        """Whether it holds lists or records: as declared, or else as its fields show."""
+        if self.spec.type == "list" or self.spec.type == "record":
+            return self.spec.type
+        found = (field.nested_type for field in self.fields if field)
+        return None if self.spec.type else next(filter(None, found), None)
+
+    @property
+    def json_structure(self) -> str | None:
+        """The type of its lists or records for `from_json`, where they are stored as JSON text."""
+        shapes = [field.shape for field in self.fields if field and field.shape]
+        nested_type = self.nested_type
+        return structure(shapes, nested_type) if nested_type and shapes else None
 
 
 def names_sought(columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]) -> frozenset[str]:
@@ -90,7 +113,9 @@ def _bind_declared(source: RawTable, columns: Mapping[str, ColumnSpec]) -> list[
         fields = [_declared_field(name, spec, part) for part in source.parts]
         if any(fields) or spec.optional:
             bound_columns.append(BoundColumn([name], fields, spec))
-        for outer in {field.name for field in fields if field and field.is_envelope}:
+        for outer in {
+            field.name for field in fields if field and field.is_envelope and not field.path
+        }:
             if loose(outer) != loose(name):
                 source.notes.append(f"{name} is the {outer} from outside the records")
         if spec.value is not None and any(_find_field([name], part) for part in source.parts):
@@ -161,7 +186,7 @@ def _bind_remaining(parts: list[Part], bound_columns: list[BoundColumn]) -> list
     for index, part in enumerate(parts):
         taken = {bound.fields[index] for bound in bound_columns}
         for field in part.fields:
-            if field.is_envelope or field in taken:
+            if (field.is_envelope and not field.path) or field in taken:
                 continue
             name = loose(field.name)
             repeat = 0

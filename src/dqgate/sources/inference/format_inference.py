@@ -65,6 +65,7 @@ class FormatInference:
             return {}
         has_nanoseconds = Feature.NANOSECONDS in stats.features
         base = replace(base, kinds=frozenset(stats.kinds), nanoseconds=has_nanoseconds)
+        base = replace(base, has_only_iso_times=stats.all_iso_times and bool(stats.kinds))
         if column.bound.spec.epoch:
             return self._number_formats(column, by_file, base)
         return self._date_formats(column, by_file, base)

@@ -2,7 +2,7 @@
 
 from dqgate.capabilities import Capabilities
 from dqgate.checks.exact import Operand, whole_microseconds
-from dqgate.columns import TEMPORAL, Column, FiniteProof, Relation
+from dqgate.columns import NESTED, TEMPORAL, Column, FiniteProof, Relation
 from dqgate.engines.base import Engine
 from dqgate.engines.type_mapping import OWN_TYPE
 from dqgate.sources.inference.binding import BoundColumn
@@ -10,6 +10,7 @@ from dqgate.sources.inference.casting import casts
 from dqgate.sources.inference.column_types import TypedColumn
 from dqgate.sources.inference.definition import ColumnViews, TypedSelect
 from dqgate.sources.model import RawTable
+from dqgate.sources.nested.json_sql import as_json
 from dqgate.sql import INTERNAL, only_if, quote
 from dqgate.suite.reading import Reading
 
@@ -32,17 +33,21 @@ def define_relation(
     exact, if_finite, proofs = [], [], []
     for column, checked in zip(columns, made, strict=True):
         own_aliases = [alias for alias, owner in aliases.items() if owner == column.name]
-        exact.append(_views(column, own_aliases, assume_finite=False))
-        if_finite.append(_views(column, own_aliases, assume_finite=True))
+        exact.append(_views(column, own_aliases, capabilities.decodes_files, assume_finite=False))
+        if_finite.append(
+            _views(column, own_aliases, capabilities.decodes_files, assume_finite=True)
+        )
         # Without NaN, infinity minus infinity is NULL, and so a sum proves nothing.
         if column.cast.all_finite and (capabilities.has_nan or capabilities.has_zero_dates):
             proofs.append(FiniteProof(checked, f"(({column.cast.all_finite}) IS NOT FALSE)"))
     definition = TypedSelect(name, source.parts, exact, if_finite, tuple(proofs), numbered)
     engine.define(name, definition.select(None))
     visible = sorted(columns, key=lambda column: _position(column.bound, source))
+    # `SELECT *` gives the source's own columns first, and no field that the suite does not name.
+    named_paths = [c.name for c in visible if c.bound.parent and c.bound.named]
     return Relation(
         name=name,
-        visible=(*(column.name for column in visible), *aliases),
+        visible=(*(c.name for c in visible if not c.bound.parent), *aliases, *named_paths),
         columns={name: made[c.index] for c in reversed(columns) for name in c.bound.names},
         layout=tuple(made[column.index] for column in visible),
         headers={c.bound.header: c.name for c in visible if c.bound.header},
@@ -63,12 +68,15 @@ def define_relation(
     )
 
 
-def _position(bound: BoundColumn, source: RawTable) -> tuple[int, int]:
+def _position(bound: BoundColumn, source: RawTable) -> tuple[int, int, int]:
     """Returns a key that sorts the columns in the source's order, after any constants."""
     for index, (found, part) in enumerate(zip(bound.fields, source.parts, strict=True)):
         if found and not found.is_envelope:
-            return index, part.fields.index(found)
-    return (-1, 0) if any(bound.fields) else (len(source.parts), 0)
+            return index, part.fields.index(found), 0
+        if found and found.path:  # The fields of a record follow its column.
+            parent = next(at for at, one in enumerate(part.fields) if one.name == found.path[0])
+            return index, parent, part.fields.index(found)
+    return (-1, 0, 0) if any(bound.fields) else (len(source.parts), 0, 0)
 
 
 def _give_names(columns: list[TypedColumn]) -> tuple[dict[str, str], frozenset[str]]:
@@ -101,7 +109,9 @@ def _give_names(columns: list[TypedColumn]) -> tuple[dict[str, str], frozenset[s
     return aliases, frozenset(shadowed)
 
 
-def _views(column: TypedColumn, aliases: list[str], assume_finite: bool) -> ColumnViews:
+def _views(
+    column: TypedColumn, aliases: list[str], has_json: bool, assume_finite: bool
+) -> ColumnViews:
     """Returns the SQL of each view of a column: its value, its text, its day, and so on."""
     cast = column.cast
     written = column.hidden("written")
@@ -114,6 +124,8 @@ def _views(column: TypedColumn, aliases: list[str], assume_finite: bool) -> Colu
         views[quote(name)] = value
     if column.type != "text":
         as_text = casts.as_written(written, column.merged.stored)
+        if column.bound.spec.type in NESTED and has_json:
+            as_text = as_json(value)  # The same list then has the same text in every format.
         views[column.hidden("text")] = only_if(is_present, as_text)
     if column.type == "timestamp":
         moment = whole_microseconds(Operand.of_sql(value, column.sql_type))
@@ -150,6 +162,9 @@ def _column(column: TypedColumn, source: RawTable, capabilities: Capabilities) -
         void=column.is_all_null,
         sql_type=column.sql_type,
         advice=column.advice,
+        nested_type=bound.nested_type,
+        json_structure=bound.json_structure if column.type == "text" else None,
+        parent=bound.parent,
         is_decimal=bound.spec.type == "decimal",
     )
 

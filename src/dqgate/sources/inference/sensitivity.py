@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from dqgate.columns import Column, Relation, loose
+from dqgate.columns import Column, Relation, loose, overlaps
 from dqgate.sources.inference.binding import BoundColumn, names_sought
 from dqgate.sources.path_values import folder_values, from_path_values
 from dqgate.storage.location import Location
@@ -33,11 +33,16 @@ def marked_names(columns: Mapping[str, ColumnSpec]) -> frozenset[str]:
 
 
 def mark_sensitive(bound_columns: list[BoundColumn], columns: Mapping[str, ColumnSpec]) -> None:
-    """Sets `sensitive` on each column that the suite marks, or that reads the same field."""
+    """Sets `sensitive` on each column that the suite marks, or that reads the same field.
+
+    A mark on a record covers its fields, and a mark on a field covers the records that hold it.
+    """
     secret = marked_names(columns)
+    if not secret:
+        return
     for bound in bound_columns:
-        fields = filter(None, bound.fields)
-        bound.sensitive = bound.spec.sensitive or any(loose(f.name) in secret for f in fields)
+        names = (name for one in bound.fields if one for name in (one.name, *one.aliases))
+        bound.sensitive = bound.spec.sensitive or any(overlaps(name, secret) for name in names)
 
 
 def masked(
@@ -80,6 +85,7 @@ def masked(
         elif lacking and names[column.name].isdisjoint(named):
             name = column.name
             is_data = headerless.difference(column.absent_from) or looks_like_a_value(name)
+            is_data = is_data or column.parent is not None
             if is_data and name not in relation.hidden_headers:
                 name = _placeholder(name, {other.name for other in changed.values()})
             changed[column.name] = replace(column, name=name, sensitive=True)
@@ -88,7 +94,15 @@ def masked(
 
 def with_sensitive(relation: Relation, names: Collection[str]) -> Relation:
     """Returns the relation, in which these columns are sensitive too."""
-    changed = {c.name: replace(c, sensitive=True) for c in relation.layout if c.name in names}
+    # The record around a field, and the fields of a record, hold the same values.
+    marks = set(map(loose, names))
+    records = {loose(c.parent) for c in relation.layout if c.parent and c.name in names}
+    headers = {name: loose(header) for header, name in relation.headers.items()}
+    changed = {
+        c.name: replace(c, sensitive=True)
+        for c in relation.layout
+        if overlaps(c.name, marks) or headers.get(c.name) in records
+    }
     return _with_columns(relation, changed, lacking=False)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from dqgate.checks.exact import Operand
-from dqgate.columns import NUMERIC, TEMPORAL, ColumnType, Need
+from dqgate.columns import NESTED, NUMERIC, TEMPORAL, ColumnType, Need
 from dqgate.engines.type_mapping import OWN_TYPE
 from dqgate.errors import Unreadable, UsageError
 from dqgate.sources.inference import precision
@@ -17,6 +17,7 @@ from dqgate.sources.inference.casting.text_format import TextFormat
 from dqgate.sources.inference.column_types import TypedColumn
 from dqgate.sources.inference.definition import in_files
 from dqgate.sources.inference.format_inference import FormatByFile, FormatInference
+from dqgate.sources.inference.nested_casts import nested_cast
 from dqgate.sources.inference.precision import NumberColumn
 from dqgate.sources.inference.stats.type_stats import Feature, StatsByFile, TypeStats, combined
 from dqgate.sources.inference.text_columns import TextColumns
@@ -81,6 +82,9 @@ class TypeInference:
 
     def _cast_without_stats(self, column: TypedColumn) -> None:
         to = column.bound.spec.column_type or _needed_type(column)
+        if column.bound.spec.type in NESTED:
+            column.type, column.sql_type = "other", ""
+            column.cast = nested_cast(column.stored, self._engine, self._texts.options.missing)
         if to == "other" or not column.is_read:
             return
         if _counts_time(column):

@@ -8,6 +8,7 @@ from dqgate.engines.base import Engine
 from dqgate.sources.inference.binding import bind
 from dqgate.sources.inference.column_types import TypedColumn
 from dqgate.sources.inference.merging import merge_columns
+from dqgate.sources.inference.nesting import with_nested_fields
 from dqgate.sources.inference.relation import define_relation
 from dqgate.sources.inference.sensitivity import mark_sensitive
 from dqgate.sources.inference.text_columns import TextColumns
@@ -42,6 +43,7 @@ def define(
     `zone_is_set` says whether the suite states its time zone. `reconciled` names the columns whose
     values are compared with another table's, in which a long amount keeps its digits.
     """
+    source = with_nested_fields(engine, source, reading, needs)
     bound_columns = bind(source, reading.columns, needs)
     for bound in bound_columns:
         bound.is_reconciled = any(name in reconciled for name in bound.names)

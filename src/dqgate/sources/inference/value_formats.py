@@ -89,6 +89,9 @@ PLAIN_KINDS = {
     "point3": rf"-?{_FIRST_GROUP}\.\d{{3}}",
     "year first": ISO_DATE,
 }
+# These are times as programs write them, which DuckDB's own cast reads just as dqgate would.
+ISO_TIME = r"(?:19|2\d)\d\d-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
+ISO_OFFSET = r"(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)"
 _MINUS = "\N{MINUS SIGN}"
 _AMOUNT = rf"\d[\d.,{SPACES}]*"
 OTHER_MINUS = rf"\(({_AMOUNT})\)|{_MINUS}({_AMOUNT})|({_AMOUNT})-"  # as in accounts

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.sources.formats.json.locating import column_names, find_records
-from dqgate.sources.formats.python_values import Number
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Reader
+from dqgate.sources.nested.shape import Number
 from dqgate.sources.remainder.model import FileRows, require_all_seen
 
 

@@ -66,15 +66,20 @@ def own_schema(job: Job) -> Any:
     """Returns the Arrow schema of a new table that the job's batch fits into."""
     with Engines(job) as engines:
         batch = _load(job, engines, None)
-        columns = [column for column in batch.layout if not column.stand_in]
+        columns = [column for column in batch.layout if not (column.stand_in or column.parent)]
         stored = _types_of(engines.local, batch, [column.written for column in columns])
         listed = [
-            f"{column.sql if kind == 'VARCHAR' else column.written} AS {quote(column.name)}"
+            f"{_as_published(column, kind)} AS {quote(column.name)}"
             for column, kind in zip(columns, stored, strict=True)
         ]
         file = engines.local.new_file()
         engines.local.write_parquet(f"SELECT {', '.join(listed)} FROM {batch.name} LIMIT 0", file)
         return pa.schema(map(_in_microseconds, pq.read_schema(file)))
+
+
+def _as_published(column: Column, stored: str) -> str:
+    """Returns SQL for a column in its type. Nested JSON stays text, which keeps all its digits."""
+    return column.sql if stored == "VARCHAR" and not column.nested_type else column.written
 
 
 def _in_microseconds(field: Any) -> Any:

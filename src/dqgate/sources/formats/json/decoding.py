@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from dqgate.errors import Unreadable
-from dqgate.sources.formats.python_values import Number
+from dqgate.sources.nested.shape import Number
 
 
 def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return built
 
 
-_DECODER = json.JSONDecoder(
+DECODER = json.JSONDecoder(
     parse_float=Number, parse_int=Number, object_pairs_hook=_object_with_unique_keys
 )
 
@@ -29,12 +29,12 @@ def read_documents(stream: TextIO) -> Iterator[Any]:
         if not line.strip():
             continue
         try:
-            document = _DECODER.decode(line)
+            document = DECODER.decode(line)
         except json.JSONDecodeError as error:
             if started:
                 raise _syntax_error(error, number) from None
             try:
-                document = _DECODER.decode(line + stream.read())
+                document = DECODER.decode(line + stream.read())
             except json.JSONDecodeError as whole:
                 raise _syntax_error(whole, number) from None
         started = True

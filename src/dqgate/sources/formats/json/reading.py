@@ -9,6 +9,7 @@ from dqgate.columns import loose
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.file_notes import FileReader
 from dqgate.sources.formats.json.decoding import read_documents
+from dqgate.sources.formats.json.large_lines import load_large_lines, short_records
 from dqgate.sources.formats.json.locating import KeyPath, column_names, find_records, lists_of_rows
 from dqgate.sources.formats.python_values import cell_text
 from dqgate.sources.formats.records import load_records
@@ -68,7 +69,9 @@ def _is_one_line_record(document: Any, text: TextFile, reader: Reader) -> bool:
 def _load_lines(records: Iterable[Any], text: TextFile, reader: Reader) -> Part:
     if reader.options.records:
         reader.note("read.records is not used, as each line of JSON Lines is a row")
-    part = load_records(_without_errors(records, reader), reader)
+    part = load_large_lines(text, reader)
+    if part is None or any(_is_an_error(one, reader) for one in short_records(part, reader)):
+        part = load_records(_without_errors(records, reader), reader)
     _reconcile_lines(text, count_rows(part, reader))
     return part
 
@@ -110,11 +113,17 @@ def _reports_an_error(node: Any) -> bool:
     )
 
 
+def _is_an_error(record: Any, reader: Reader) -> bool:
+    is_short = isinstance(record, dict) and len(record) < 4
+    return (
+        is_short and _reports_an_error(record) and bool(reader.wanted) and not reader.known(record)
+    )
+
+
 def _without_errors(records: Iterable[Any], reader: Reader) -> Iterator[Any]:
     """Yields the records, but refuses an API's error that a paged download saved as one more."""
     for position, record in enumerate(records, 1):
-        short = isinstance(record, dict) and len(record) < 4
-        if short and _reports_an_error(record) and reader.wanted and not reader.known(record):
+        if _is_an_error(record, reader):
             raise Unreadable(f"record {position:,} is an error, not data", json.dumps(record))
         yield record
 

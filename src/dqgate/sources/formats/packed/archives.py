@@ -15,7 +15,7 @@ from dqgate.wording import closest
 
 MOST_MEMBERS = 10_000
 _MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # of an archive with files, and of an empty one
-_PARTS_OF_A_DOCUMENT = {"[content_types].xml", "xl/workbook.xml", "meta-inf/manifest.xml"}
+_PARTS_OF_A_DOCUMENT = ("[content_types].xml", "xl/work", "meta-inf/manifest.xml")
 _ENCRYPTED = 1  # a bit of a member's flags
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
 
@@ -30,7 +30,7 @@ def is_archive(path: Path, name: str) -> bool:
             parts = {part.replace("\\", "/").lower() for part in archive.namelist()}
     except Unreadable:
         return not name.lower().endswith(".xlsx")
-    return parts.isdisjoint(_PARTS_OF_A_DOCUMENT)
+    return not any(part.startswith(_PARTS_OF_A_DOCUMENT) for part in parts)
 
 
 @contextmanager

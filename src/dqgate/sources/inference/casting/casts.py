@@ -190,6 +190,11 @@ def _from_text(text: str, target: CastTarget, text_format: TextFormat) -> Column
         text = number_casts.without_currency(text, text_format)
     if own_cast := _from_plain_text(text, target, text_format):
         return ColumnCast(own_cast, text_sql.is_empty(text))
+    if text_format.has_only_iso_times:
+        day = f"TRY_CAST(left({text}, 10) AS DATE)"
+        if to == "date":
+            return ColumnCast(day, text_sql.is_empty(text))
+        return ColumnCast(f"TRY_CAST({text} AS {target.sql_type})", text_sql.is_empty(text), day)
     missing = text_sql.is_missing(text, text_format.missing)
     if to == "boolean":
         is_true = text_sql.matches_padded(text, _TRUE)

@@ -77,7 +77,7 @@ def _from_iso(text: str, target: CastTarget, text_format: TextFormat) -> str:
 def _number(sql: str, stored: StoredType, text: str, text_format: TextFormat) -> _Number:
     if stored == "integer":
         return _Number(f"TRY_CAST({sql} AS BIGINT)")
-    if text_format.plain_kinds == {"integer"}:
+    if text_format.plain_kinds == frozenset({"integer"}):
         return _Number(f"TRY_CAST({text} AS BIGINT)")
     plain = number_casts.plain_number(text, text_format)
     before_the_mark = f"TRY_CAST({extracted(plain, '^(-?[0-9]+)')} AS BIGINT)"

@@ -17,11 +17,12 @@ class TextFormat:
     currency: tuple[str, ...] = ()  # the suite's `read.currency`
     trim: bool = False  # the suite's `read.trim`
 
-    # These two only make the SQL shorter and faster. `value_formats` defines the kinds.
+    # These three only make the SQL shorter and faster. `value_formats` defines the kinds.
     # The kinds of value that a column of dates holds, or None where it may hold any.
     kinds: frozenset[str] | None = None
     # The kinds of value that the column holds, where each value fits `PLAIN_KINDS`.
     plain_kinds: frozenset[str] | None = None
+    has_only_iso_times: bool = False
 
     def may_hold(self, *kinds: str) -> bool:
         """Returns whether some value may be of one of these kinds."""

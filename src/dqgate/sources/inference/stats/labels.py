@@ -26,6 +26,7 @@ class Label(NamedTuple):
     """What `label_sql` says of a value."""
 
     is_plain: bool  # whether it is empty or fits `value_formats.PLAIN_KINDS`
+    is_iso_time: bool  # whether it is empty or fits `value_formats.ISO_TIME`
     kind: str
     features: frozenset[Feature]
     kind_as_negative: str  # of (5) or 5-, the kind of -5; empty for other values
@@ -34,7 +35,8 @@ class Label(NamedTuple):
     def parse(cls, label: str) -> Self:
         form, kind, features, kind_as_negative = label.split("|")
         found = frozenset(map(Feature, features.split()))
-        return cls(form == "plain", kind, found, kind_as_negative)
+        is_iso_time = form == "iso" or (form, kind) == ("plain", "missing")
+        return cls(form == "plain", is_iso_time, kind, found, kind_as_negative)
 
     def features_as(self, kind: str) -> frozenset[Feature]:
         """Returns the features that matter for this kind: `12:30 sharp` is no date with a time."""
@@ -42,11 +44,14 @@ class Label(NamedTuple):
         return self.features if kind in relevant_kinds else frozenset()
 
 
-def label_sql(text: str, text_format: TextFormat, expects_date: str, with_negatives: bool) -> str:
+def label_sql(
+    text: str, text_format: TextFormat, expects_date: str, with_negatives: bool, with_iso: bool
+) -> str:
     """Returns SQL for the label of `text`.
 
     `expects_date` is SQL that is true where the value is likely a date, and only affects speed.
-    `with_negatives` says whether `Label.kind_as_negative` is wanted.
+    `with_negatives` says whether `Label.kind_as_negative` is wanted, and `with_iso` whether
+    `Label.is_iso_time` is.
     """
     # Most columns hold only plain values, which a few short patterns tell apart.
     plain = [(text_sql.is_empty(text), "missing")]
@@ -57,7 +62,14 @@ def label_sql(text: str, text_format: TextFormat, expects_date: str, with_negati
     as_negative = _kind_as_negative(text, text_format) if with_negatives else "''"
     kind = _kind(text, _ALL_KINDS, text_format)
     other = f"'other|' || {kind} || '|' || {_features(text)} || '|' || {as_negative}"
-    return _first_of([(test, f"plain|{kind}||") for test, kind in plain], otherwise=other)
+    branches = [(test, f"plain|{kind}||") for test, kind in plain]
+    if with_iso and not text_format.date_format:
+        time, offset = value_formats.ISO_TIME, value_formats.ISO_OFFSET
+        branches.append((matches(text, time), f"iso|year first|{Feature.TIME}|"))
+        branches.append(
+            (matches(text, time + offset), f"iso|year first|{Feature.TIME} {Feature.ZONE}|")
+        )
+    return _first_of(branches, otherwise=other)
 
 
 def is_long_sql(text: str) -> str:

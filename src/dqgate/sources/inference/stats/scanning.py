@@ -121,7 +121,8 @@ class StatsScanner:
         dates = [position for position, column in enumerate(columns) if column.expects_dates]
         expects_date = f"{POSITION} IN ({literals(dates)})" if dates else "FALSE"
         with_negatives = any(column.localised_files for column in columns)
-        return labels.label_sql(VALUE, self.text_format, expects_date, with_negatives)
+        with_iso = self.engine.capabilities.casts_iso_times
+        return labels.label_sql(VALUE, self.text_format, expects_date, with_negatives, with_iso)
 
 
 def _stats_by_file(counts: list[_LabelCount], localised_files: Collection[int]) -> StatsByFile:
@@ -138,6 +139,7 @@ def _stats_by_file(counts: list[_LabelCount], localised_files: Collection[int]) 
                 stats.features.add(Feature.OTHER_MINUS)
         stats.add(kind, count.values, count.example)
         stats.all_plain &= label.is_plain
+        stats.all_iso_times &= label.is_iso_time
         stats.features |= label.features_as(kind)
         if label.is_plain and count.is_long:
             stats.features.add(Feature.LONG_NUMBER)

@@ -31,6 +31,7 @@ class TypeStats:
     examples: dict[str, str] = field(default_factory=dict)  # the least value of each kind
     features: set[Feature] = field(default_factory=set)
     all_plain: bool = True  # whether each value is empty or fits `value_formats.PLAIN_KINDS`
+    all_iso_times: bool = True  # whether each value is empty or fits `value_formats.ISO_TIME`
 
     def add(self, kind: str, count: int, example: str) -> None:
         if kind != "missing":
@@ -54,4 +55,5 @@ def combined(all_stats: Iterable[TypeStats]) -> TypeStats:
             total.add(kind, count, stats.examples[kind])
         total.features |= stats.features
         total.all_plain &= stats.all_plain
+        total.all_iso_times &= stats.all_iso_times
     return total
