@@ -64,6 +64,7 @@ test-floors: | $(UV)
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/scale.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/nested_events.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/pipeline.py
 	$(BIN)/python benchmarks/pipeline_status.py

@@ -180,7 +180,7 @@ class SchemaDrift(HistoryCheck):
     types are told from all the values, whole numbers and others are one type, and a column without
     values has none. The one constraint that files state is Parquet's and Arrow's `required`.
     A column that one file of the batch lacks counts as removed, unless the baseline had such a
-    file too.
+    file too. The fields of a record are compared as columns.
     """
 
     type = "schema_drift"
