@@ -200,6 +200,7 @@ def test_20_packed_files(suffix):
     assert counts(judge(data, rule("not_null", column="close"))) == (1, 2)
 
 
+@pytest.mark.filterwarnings("ignore:.epoch. date format")
 def test_21_epochs():
     check = rule("freshness", column="ts", max_age="2h")
     now = "2026-02-12T12:00:00Z"

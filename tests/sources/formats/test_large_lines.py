@@ -1,13 +1,14 @@
 """DuckDB reads a large file of JSON Lines just as Python would, or leaves it to Python."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import dqgate
 from dqgate.sources.formats.json import large_lines, reading
 from mutating import chances, damaged
-from support import rule, suite, write
+from support import failures, rule, suite, write
 
 NUMBERS = [
     *("0", "-0", "5", "-17", "1.5", "1.50", "0.0", "-0.0", "100.0", "0.000001", "0.0000001"),
@@ -64,8 +65,8 @@ def test_both_readers_give_the_same_text(both_ways, cli):
 
         def exported(file=file):
             cli("rows", file, "--suite", every_row, "--output", "bad.json")
-            with open("bad.json") as rows:  # noqa: PTH123
-                return json.load(rows), json.loads(cli("profile", file, "--json").out)
+            rows = json.loads(Path("bad.json").read_text())
+            return rows, json.loads(cli("profile", file, "--json").out)
 
         of_python, of_duckdb, is_taken = both_ways(exported)
         assert is_taken and of_duckdb == of_python and len(of_python[0]) == 12, lines
@@ -105,6 +106,19 @@ def test_a_bad_line_far_down_is_refused_alike(both_ways, line):
     checks = suite(rule("not_null", column="id"))
     of_python, of_duckdb, _ = both_ways(lambda: dqgate.check(file, checks)["readable"].message)
     assert of_duckdb == of_python != ""
+
+
+def test_keys_in_changing_order_are_left_to_python(both_ways):
+    file = write("d.jsonl", '{"a": 1, "b": 2}\n' * 5 + '{"b": 1, "a": -2}\n')
+    checks = suite(rule("range", column="a", min=0))
+    assert both_ways(lambda: failures(dqgate.check(file, checks))) == ({"range": 1},) * 2 + (False,)
+
+
+def test_a_position_in_a_list_is_no_key(both_ways):
+    file = write("d.jsonl", '{"a": {"0": 1}}\n{"a": [5]}\n')
+    checks = suite(rule("not_null", column="a.0"))
+    found = both_ways(lambda: failures(dqgate.check(file, checks)))
+    assert found == ({"not_null": 1}, {"not_null": 1}, True)
 
 
 def test_damaged_lines_give_the_same_report(both_ways):

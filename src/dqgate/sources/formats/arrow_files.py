@@ -68,11 +68,15 @@ def _arrow_batches(file: Any) -> Batches:
 
 
 def _to_the_end(stream: Any, file: Any) -> Iterator[Any]:
-    yield from stream
+    """Yields the batches. pyarrow would take a stream that is cut between two of them as whole."""
+    last_end = file.tell()
+    for batch in stream:
+        last_end = file.tell()
+        yield batch
     if file.read(1):
         raise Unreadable("more bytes follow the end of its Arrow stream; split the file there")
-    file.seek(file.size() - len(_END_OF_STREAM))
-    if file.read() != _END_OF_STREAM:
+    file.seek(last_end)
+    if not file.read().endswith(_END_OF_STREAM):
         raise ValueError("its stream has no end mark")
 
 

@@ -44,7 +44,7 @@ class JsonValue(NamedTuple):
         text = extracted or f"json_extract_string({self.document}, {self.pointer})"
         kinds = self.shape.kinds
         if self.stored == "boolean":
-            return f"CAST({text} AS BOOLEAN)"
+            return f"TRY_CAST({text} AS BOOLEAN)"  # A line of another shape is read again.
         json_type = f"json_type({self.document}, {self.pointer})"
         scalar = text
         if not kinds.isdisjoint({"long", "number"}):

@@ -6,6 +6,7 @@ anything wrong with it, is left to the reader that decodes every line, and that 
 
 from collections.abc import Iterable, Iterator
 from glob import escape
+from graphlib import CycleError
 from itertools import islice
 from typing import Any
 
@@ -58,7 +59,7 @@ def load_large_lines(text: TextFile, reader: Reader) -> Part | None:
     table = reader.engine.new_name()
     try:
         return _load(text, table, reader)
-    except (_Irregular, QueryError, UnicodeError):
+    except (_Irregular, CycleError, QueryError, UnicodeError):
         reader.engine.execute(f"DROP TABLE IF EXISTS {table}")
         return None
 
@@ -113,7 +114,7 @@ def _learn_from_other_lines(table: str, pattern: LinePattern, engine: DuckEngine
         if not found.rows:
             return done > 0
         _learn(pattern, (line for (line,) in found.rows))
-        if pattern.regex == regex:  # Their keys may be in another order.
+        if pattern.regex == regex:  # They may have more spaces, or a rare escape.
             break
     raise _Irregular
 
@@ -156,6 +157,8 @@ def _values_read(
         name = loose(".".join(path))
         if name in reader.wanted or reader.reads_every_column:
             yield path, value
+        if "list" in value.shape.kinds:  # A JSON pointer would take the key 0 for a position.
+            continue
         is_listed = reader.reads_every_column and len(value.shape.fields) <= MOST_FIELDS_LISTED
         if name in looked_into or is_listed:
             inner = {(*path, key): value.at(key) for key in value.shape.fields}

@@ -6,6 +6,8 @@ kind of value that the shape lists. So DuckDB can read it, and nothing is left t
 
 import json
 import re
+from graphlib import TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 from dqgate.sources.nested.shape import NUMBER_KINDS, Kind, Shape
@@ -24,29 +26,28 @@ class LinePattern:
 
     def __init__(self) -> None:
         self.shape = Shape()
-        self._orders: dict[Shape, list[str]] = {}
+        self._keys_before: dict[Shape, dict[str, dict[str, None]]] = {}
 
     def add(self, record: dict[str, Any]) -> None:
         self.shape.add(record)
         self._add_order(record, self.shape)
 
     def _add_order(self, value: Any, shape: Shape | None) -> None:
-        """Puts each new key behind the one that it follows here."""
+        """Notes which key each key follows here."""
         if shape and isinstance(value, list):
             for item in value:
                 self._add_order(item, shape.items)
         elif shape and isinstance(value, dict) and not shape.is_open:
-            order = self._orders.setdefault(shape, [])
-            before = None
+            keys_before = self._keys_before.setdefault(shape, {})
             for key, inner in value.items():
-                if key not in order:
-                    order.insert(0 if before is None else order.index(before) + 1, key)
+                keys_before.setdefault(key, {})
                 self._add_order(inner, shape.fields[key])
-                before = key
+            for before, key in pairwise(value):
+                keys_before[key][before] = None
 
     @property
     def regex(self) -> str:
-        """The pattern of a whole line, in RE2's syntax."""
+        """The pattern of a whole line, for RE2. Raises `CycleError` if keys change their order."""
         return self._record(self.shape)
 
     def _value(self, shape: Shape) -> str:
@@ -61,7 +62,7 @@ class LinePattern:
     def _record(self, shape: Shape) -> str:
         members = (
             f"(?:,? ?{_key(key)}: ?{self._value(shape.fields[key])})?"
-            for key in self._orders.get(shape, ())
+            for key in TopologicalSorter(self._keys_before.get(shape, {})).static_order()
         )
         return rf"\{{{''.join(members)}\}}"
 
