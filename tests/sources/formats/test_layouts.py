@@ -139,6 +139,12 @@ def test_yfinance_with_several_tickers(suffix, by_ticker):
     assert judge(data, rule("range", column="close", min=0)).outcome == "error"
 
 
+@pytest.mark.parametrize(("title", "gap"), [("Daily prices / ", ""), ("", " / ")])
+def test_yfinance_under_a_title_or_with_empty_lines(title, gap):
+    rows = f"{title}Price,Close,Open / {gap}Ticker,A,A / {gap}Date,, / 2026-02-12,-1,1"
+    assert counts(judge(rows, rule("range", column="close", min=0))) == (1, 1)
+
+
 def test_each_file_has_its_own_range_index_and_a_stale_one_is_ignored():
     Path("in").mkdir()
     for name, start in [("a", 10), ("b", 12)]:

@@ -31,7 +31,7 @@ def name_columns(sample: Sample, header: Header, reader: Reader) -> Naming:
         blank = [""] * len(rows[header.position])
         span = range(header.position, header.position)
         naming = Naming(column_names(blank), [()] * len(blank), span)
-    elif of_yfinance := _yfinance_header(rows, reader):
+    elif of_yfinance := _yfinance_header(rows, header, reader):
         naming = of_yfinance
         reader.note(f"read the header of yfinance, which has {len(naming.rows)} {sample.unit}s")
     else:
@@ -82,27 +82,30 @@ def _joined(header: Sequence[Row], span: range) -> Naming:
     return Naming(column_names([name for name, _ in named]), [one for _, one in named], span)
 
 
-def _yfinance_header(rows: Sequence[Row], reader: Reader) -> Naming | None:
-    """Returns the names of a file whose first rows start with Price, Ticker and Date."""
+def _yfinance_header(rows: Sequence[Row], header: Header, reader: Reader) -> Naming | None:
+    """Returns the names of a table whose first rows start with Price, Ticker and Date."""
     options = reader.options
-    is_described = options.header_rows or options.skip_after_header is not None or options.skip
-    levels = {row[0].strip().casefold(): row for row in rows[:2] if len(row) > 1}
-    if is_described or levels.keys() != {"price", "ticker"} or len(rows[0]) != len(rows[1]):
+    if options.header_rows or options.skip_after_header is not None:
+        return None
+    positions = [at for at in range(header.position, len(rows)) if filled(rows[at])][:3]
+    top = [rows[at] for at in positions]
+    levels = {row[0].strip().casefold(): row for row in top[:2]}
+    if header.data_above is not None or levels.keys() != {"price", "ticker"}:
         return None
     prices, tickers = levels["price"][1:], levels["ticker"][1:]
-    if "close" not in (price.strip().casefold() for price in prices):
+    if len(prices) != len(tickers) or "close" not in (price.strip().casefold() for price in prices):
         return None
-    index = rows[2][0].strip() if len(rows) > 2 and rows[2] and not filled(rows[2][1:]) else ""
+    index = top[2][0].strip() if len(top) > 2 and not filled(top[2][1:]) else ""
     if row_shapes.is_value(index):  # This is a day without prices, under an index with no name.
         index = ""
-    naming = _joined([rows[0][1:], rows[1][1:]], range(3 if index else 2))
-    names, aliases = naming.names, naming.aliases
+    span = range(positions[0], positions[2 if index else 1] + 1)
+    names, aliases, _ = _joined([top[0][1:], top[1][1:]], span)
     of_dates: Aliases = ()
     if len(set(tickers)) == 1:
         names, aliases = column_names(prices), [(name,) for name in names]
-        if rows[0] is levels["price"]:  # A suite may name the dates by the file's first cell.
-            of_dates = (rows[0][0],)
-    return Naming([index or "Date", *names], [of_dates, *aliases], naming.rows)
+        if top[0] is levels["price"]:  # A suite may name the dates by the file's first cell.
+            of_dates = (top[0][0],)
+    return Naming([index or "Date", *names], [of_dates, *aliases], span)
 
 
 def _with_given_names(naming: Naming, reader: Reader) -> Naming:
