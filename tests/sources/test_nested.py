@@ -160,10 +160,47 @@ def test_an_unknown_field_is_an_error_and_a_record_without_values_has_every_fiel
     assert counts(judge([{"user": None, "id": 1}], check)) == (1, 1)
 
 
-def test_a_key_in_two_spellings_is_refused():
-    records = [{"a": {"price": 1}}, {"a": {"Price": -1}}]
-    report = dqgate.check(records, suite(rule("range", column="a.price", min=0)))
-    assert "Give them one key" in report["readable"].message
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ({"a": {"Price": -1}}, "Give them one key"),
+        ({"A": {"price": -1}}, "Give them one key"),
+        ({"a.price": -1}, "Give them one key"),
+        ({"a": [{"price": -1}]}, "a path does not lead into a list"),
+    ],
+)
+def test_a_field_in_two_forms_is_refused(other, cause, monkeypatch):
+    monkeypatch.setattr(large_lines, "SMALLEST", 0)
+    records = [{"a": {"price": 1}}, other]
+    for data in (records, lines(records)):
+        report = dqgate.check(data, suite(rule("range", column="a.price", min=0)))
+        assert cause in report["readable"].message
+
+
+def test_a_lookup_of_a_path_needs_it_in_the_other_table():
+    check = rule("condition", sql="user.name IN (SELECT user.name FROM known)")
+    assert "no column user in known" in judge(EVENTS, check, ref={"known": [{"k": 1}]}).message
+    assert counts(judge(EVENTS, check, ref={"known": EVENTS[:1]})) == (1, 3)
+
+
+def test_a_path_and_its_mark_follow_a_renamed_record(saved):
+    data = saved([{"id": n, "cust": {"ssn": "secret", "age": -1}} for n in (1, 2, 3)])
+    checks = [rule("range", column="customer.age", min=0), rule("query", sql="FROM data")]
+    mark = {"customer.ssn": {"sensitive": True}}
+    by_suite = dqgate.check(data, suite(*checks, columns=mark | {"customer": {"from": "cust"}}))
+    by_flag = dqgate.check(data, suite(*checks, columns=mark), column={"customer": "cust"})
+    for report in (by_suite, by_flag):
+        assert failures(report) == {"range": 3, "query": 3} and "secret" not in report.to_json()
+
+
+@pytest.mark.parametrize("field", ["user.name", "user['name']", "user->>'name'"])
+def test_a_waiver_on_a_marked_field_is_masked(field):
+    columns = {"user": "record", "user.name": {"sensitive": True}}
+    checks = suite(rule("range", column="id", min=0), columns=columns)
+    gate = dqgate.Gate()
+    gate.run(lines(EVENTS), checks, dataset="d", as_of="2026-02-12")
+    waiver = gate.waive("d", "range", until="2026-02-13", reason="Known.", where=f"{field} = 'ann'")
+    assert waiver.where == "***"
 
 
 def test_a_map_has_its_keys_as_fields():

@@ -1,6 +1,7 @@
 """Applies `--read`, `--column` and `--constant` to the way in which a suite reads data."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,10 +54,13 @@ def given_read(reading: Reading, given: Mapping[str, Any] | None) -> dict[str, A
 
 
 def _as_listed(key: str, value: Any) -> Any:
-    """Returns `a,b` or `["a", "b"]` as a list, for a setting that takes one."""
+    """Returns `a,b`, `[a, b]` or `["a", "b"]` as a list, for a setting that takes one."""
     if key not in _LISTS or not isinstance(value, str):
         return value
     if not value.startswith('["'):
+        is_one_token = key == "missing" and "," not in value  # Some statistics write [x].
+        if re.fullmatch(r"\[[^][]*\]", value) and not is_one_token:
+            value = value[1:-1]
         return [item.strip() for item in value.split(",")]
     try:
         return json.loads(value)

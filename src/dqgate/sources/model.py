@@ -98,6 +98,7 @@ class Reader:
     wanted: frozenset[str]  # the loose names of the columns that the suite looks for
     source: RawTable = field(default_factory=lambda: RawTable([]))
     reads_every_column: bool = False
+    has_secrets: bool = False  # whether the suite marks any column as sensitive
 
     def known(self, names: Iterable[object]) -> int:
         """Returns how many of these names the suite looks for, or looks into by a path."""

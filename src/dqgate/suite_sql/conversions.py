@@ -74,6 +74,6 @@ def _has_nanoseconds(text: str) -> bool:
 def _refuse_nanoseconds(text: str) -> None:
     if _has_nanoseconds(text):
         raise LookupError(
-            "SQL would cut a time to microseconds here. Write it as a TIMESTAMP_NS without an "
-            "offset, or use a `range` check"
+            "SQL would cut a time to microseconds here. Use a `range` check, or for a column "
+            "without a zone, write it as a TIMESTAMP_NS without an offset"
         )

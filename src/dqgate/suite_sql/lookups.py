@@ -16,6 +16,8 @@ from dqgate.wording import some
 def require_own_columns(tree: Any, tables: Tables) -> None:
     """Raises `LookupError` if a subquery of IN, ANY or ALL returns only the outer row's values."""
     stored = tables.keys() - cte_names(tree)
+    named = tree.find_all(exp.Table, exp.TableAlias)
+    every_table = {"data", *(one.name.lower() for one in named)}
     for select in filter(_is_a_lookup, tree.find_all(exp.Select)):
         sources = sources_of(select)
         if not sources or not all(_has_its_stored_columns(source, stored) for source in sources):
@@ -26,9 +28,14 @@ def require_own_columns(tree: Any, tables: Tables) -> None:
         own.update(source.alias_or_name.lower() for source in sources)
         for output in select.expressions:
             columns = list(output.find_all(exp.Column))
-            is_outer = [not one.table and one.name.lower() not in own for one in columns]
+            # In `addr.city`, the first name is a column too, unless it is a table's.
+            first_names = [one.parts[0].name for one in columns]
+            is_outer = [
+                name.lower() not in own and not (one.table and name.lower() in every_table)
+                for name, one in zip(first_names, columns, strict=True)
+            ]
             if columns and all(is_outer) and not output.find(exp.Query, exp.Star):
-                raise LookupError(f"no column {columns[0].name} in {some(names)}")
+                raise LookupError(f"no column {first_names[0]} in {some(names)}")
 
 
 def _has_its_stored_columns(source: Any, stored: set[str]) -> bool:

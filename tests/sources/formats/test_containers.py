@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import dqgate
@@ -172,3 +173,13 @@ def test_avro_without_its_extra_says_what_to_install(monkeypatch, cli):
     checks = write("s.yaml", json.dumps(suite(POSITIVE)))
     code, _, err = cli("check", write("d.avro", b"Obj\1\0"), "--suite", checks)
     assert (code, "dqgate[avro]" in err) == (2, True)
+
+
+def test_a_held_text_leaves_an_arrow_file_of_polars():
+    texts = ["a text that is kept", "a text that is held"]
+    pl.DataFrame({"k": texts, "l": [[one] for one in texts], "v": [1, -1]}).write_ipc("d.arrow")
+    call = {"dataset": "d", "as_of": "2026-02-12", "publish_to": "lake", "hold_rows": 1}
+    assert dqgate.Gate().run("d.arrow", suite(POSITIVE), **call).may_flow
+    published = Path("lake/as_of_date=2026-02-12/d.arrow")
+    assert pl.read_ipc(published).rows() == [(texts[0], texts[:1], 1)]
+    assert b"is held" not in published.read_bytes()

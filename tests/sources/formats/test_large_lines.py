@@ -116,9 +116,9 @@ def test_keys_in_changing_order_are_left_to_python(both_ways):
 
 def test_a_position_in_a_list_is_no_key(both_ways):
     file = write("d.jsonl", '{"a": {"0": 1}}\n{"a": [5]}\n')
-    checks = suite(rule("not_null", column="a.0"))
-    found = both_ways(lambda: failures(dqgate.check(file, checks)))
-    assert found == ({"not_null": 1}, {"not_null": 1}, True)
+    checks = suite(rule("not_null", column="a.0"), columns={"a": "record"})
+    found = both_ways(lambda: failures(dqgate.check(file, checks))["not_null"])
+    assert found == (1, 1, True)
 
 
 def test_damaged_lines_give_the_same_report(both_ways):

@@ -113,6 +113,80 @@ def test_a_block_does_not_end_at_a_blank_line_before_a_row(last):
     assert report.summary.row_count == 4 or "readable" in failures(report)
 
 
+@pytest.mark.parametrize("saved", [csv, as_workbook])
+@pytest.mark.parametrize(
+    "below", [" / C,oops / D,-4 / E,5", "C, / D,halted / E,-4", " / C, / D,x / E,-4", " / C,"]
+)
+def test_a_bad_row_starts_no_table(saved, below):
+    lines = f"k,v / A,1 / B,2 / {below}"
+    rows = len([line for line in lines.split(" / ") if line]) - 1
+    report = dqgate.check(saved(lines), suite(POSITIVE), read={"block": 1})
+    assert report.summary.row_count == rows
+
+
+@pytest.mark.parametrize("saved", [csv, as_workbook])
+@pytest.mark.parametrize("years", ["2023,2024", "2024,2025"])
+def test_tables_with_years_as_names(saved, years):
+    lines = f"GDP / ,2023,2024 / AT,1.5,2.5 / BE,1.1,2.2 /  / CPI / ,{years} / AT,-7.5,-2.9"
+    check = rule("range", column="2024", min=0)
+    assert counts(judge(saved(lines), check, read={"block": 1})) == (0, 2)
+    assert counts(judge(saved(lines), check, read={"block": 2})) == (1, 1)
+
+
+def test_a_table_of_another_width_needs_no_blank_line():
+    lines = "Statement,Field,Value / Statement,Title,Activity / Trades,k,qty,v / Trades,A,1,-3"
+    assert counts(judge(lines, POSITIVE, read={"block": 2})) == (1, 1)
+
+
+@pytest.mark.parametrize("saved", [csv, as_workbook])
+@pytest.mark.parametrize("first", ["A,oops", "A,", "A,-1"])
+def test_a_row_never_becomes_the_second_row_of_a_header(saved, first):
+    data = saved(f"Title / k,v / {first} / B,2")
+    report = dqgate.check(data, suite(POSITIVE), read={"header_rows": 2, "skip": 1})
+    assert "--read header_rows=1" in report["readable"].message
+
+
+def test_a_layout_setting_moves_no_sensitive_value():
+    checks = suite(POSITIVE, columns={"k": {"sensitive": True}})
+    book = workbook([["k", "v"], ["Ann Unseen", None], ["B", 2]], merged=["A2:B2"])
+    for read in ({"header_rows": 2}, {"fill_merged": True}):
+        report = dqgate.check(book, checks, read=read)
+        assert "readable" in failures(report) and "Unseen" not in report.to_json()
+
+
+@pytest.mark.parametrize("last", ["2026-02-1", "2026-02-13,d,oops"])
+def test_a_damaged_row_in_place_of_the_trailer_is_reported(last):
+    data = csv(f"{HEADER} / {ROWS} / {last}")
+    report = dqgate.check(data, suite(POSITIVE), read={"skip_footer": 1})
+    assert "look like data" in " ".join(report.notes)
+
+
+def test_only_spark_may_leave_an_empty_file_without_a_header():
+    read = {"header_rows": 0, "names": "[k, v]"}
+    write("out/part-00000-a.csv", "")
+    write("out/part-00001-a.csv", "A,1\nB,-1\n")
+    assert counts(judge(Path("out"), POSITIVE, read=read)) == (1, 2)
+    write("out/late.csv", "")
+    assert "readable" in failures(dqgate.check("out", suite(POSITIVE), read=read))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [("a,b,geo\t2023\nA,B,AT\t1.5", ["a,b,geo", "2023"]), ("a,\tb\nx,\t1", ["a", "b"])],
+)
+def test_tabs_beside_commas(cli, text, names):
+    columns = json.loads(cli("profile", write("d.txt", text), "--json").out)["columns"]
+    assert [column["name"] for column in columns] == names
+
+
+def test_a_row_is_held_under_a_header_of_two_rows_in_a_workbook():
+    book = as_workbook(LAYOUTS["two rows"][0])
+    call = {"dataset": "d", "as_of": "2026-02-12", "publish_to": "lake", "hold_rows": 1}
+    assert dqgate.Gate().run(book, suite(POSITIVE), read={"header_rows": 2}, **call).may_flow
+    [published] = Path("lake").rglob("*.parquet")
+    assert pq.read_table(published)["Quote v"].to_pylist() == ["1.5", "2.5"]
+
+
 def test_backslashes_are_kept_unless_they_escape():
     rows = r'k,v / "27\"",1 / C:\temp,1 / "a\\",1 / "two\" / lines, \"x\"",-1'
     values = ['27"', r"C:\temp", "a\\", 'two"\nlines, "x"']

@@ -89,6 +89,11 @@ def test_a_decimal_that_fits_no_type_is_unreadable():
     assert read_as(["1" * 30, "0." + "1" * 20, "1e400"], "decimal", ["1" * 30]) == (0, 2)
 
 
+def test_cents_beside_sixteen_digits_are_kept_undeclared():
+    check = rule("range", column="v", max=1234567890123456)
+    assert counts(judge("k,v / a,1234567890123456.01 / b,1234567890123456.00", check)) == (1, 2)
+
+
 def test_printed_doubles_still_reconcile():
     check = rule("reconcile", to="src", key="k", columns=["v"])
     source = csv("k,v / 1,0.10000000000000001 / 2,2.500000000000000000e+00", "ref.csv")

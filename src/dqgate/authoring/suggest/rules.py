@@ -15,11 +15,14 @@ from dqgate.authoring.suggest.keys import is_named_as_id
 from dqgate.authoring.suggest.limits import as_percent
 from dqgate.authoring.suggest.model import ColumnHistory, Observations, Rule
 from dqgate.authoring.suggest.relationships import informative_relationships
+from dqgate.columns import enclosing_paths, loose
 from dqgate.wording import counted
 
 
 def declarations(seen: Observations, declared: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the suite's `columns`: each column's type, with what was declared already."""
+    marks = (loose(name) for name, spec in declared.items() if spec.get("sensitive"))
+    around_marks = enclosing_paths(marks)
     columns = {}
     for name, history in seen.columns.items():
         kind = history.type if history.type != "other" else history.nested_type
@@ -33,7 +36,8 @@ def declarations(seen: Observations, declared: Mapping[str, Any]) -> dict[str, A
             kind = "number"
         spec = {key: value for key, value in declared.get(name, {}).items() if value is not None}
         spec = ({"type": kind} if kind else {}) | spec
-        if history.sensitive:  # it may stand in for a marked column that the data lacks
+        # A record is masked for its marked field. Any other column may stand in for a marked one.
+        if history.sensitive and loose(name) not in around_marks:
             spec["sensitive"] = True
         columns[name] = spec["type"] if spec.keys() == {"type"} else spec
     hidden = {n: spec for n, spec in declared.items() if spec.get("sensitive") and n not in columns}

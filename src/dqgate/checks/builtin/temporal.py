@@ -178,7 +178,8 @@ class Freshness(DateCheck):
 
     A date lasts until its day ends in the suite's `timezone`. Dates after tomorrow, and
     timestamps more than five minutes ahead, are left out, so that one wrong value cannot make
-    stale data look fresh. No value at all fails.
+    stale data look fresh. No value at all fails. Where the clocks go back, the latest clock time
+    without an offset is taken for its second occurrence once that has come.
     """
 
     type = "freshness"

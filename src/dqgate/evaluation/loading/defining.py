@@ -7,6 +7,7 @@ from dqgate.columns import Need, Relation
 from dqgate.engines.base import Engine
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.columns import named_in
+from dqgate.sources.inference.renamed_records import with_renamed_paths
 from dqgate.sources.inference.sensitivity import masked
 from dqgate.sources.inference.typed import RowFilter, define
 from dqgate.sources.model import RawTable
@@ -26,6 +27,8 @@ def define_table(
 ) -> Relation:
     """Types and masks a table. `ref` is the name of a ref, and empty for the batch or baseline."""
     notes = list(source.notes)
+    columns = with_renamed_paths(reading.columns, needs)
+    reading = Reading.model_construct(read=reading.read, columns=columns)
     zone_is_set = job.suite.sets_timezone
     comparing = (one.params for one in job.checks if one.params.type_traits.compares_with_ref)
     reconciled = {name for check in comparing for name in check.needs()}

@@ -15,10 +15,12 @@ from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import Report
 from dqgate.sources.base import Changed, Relocate, Source
+from dqgate.sources.inference.sensitivity import marked
 from dqgate.storage.disk import file_hash
 from dqgate.storage.listing import leads_to_data, listed, sizes_in
 from dqgate.storage.location import Location
 from dqgate.storage.store import Store
+from dqgate.suite.reading import ColumnSpec
 
 REPORT = "report.json"
 CONTRACT = "contract.json"
@@ -88,11 +90,14 @@ class Evidence:
         columns = self.json(SUITE).get("columns", {})
         specs = {name: spec for name, spec in columns.items() if isinstance(spec, dict)}
         renamed = self.report().options.get("column", {})
-        return {
-            name: [*spec.get("from", []), renamed.get(name, name)]
-            for name, spec in specs.items()
-            if spec.get("sensitive")
+        declared = {
+            name: ColumnSpec.model_construct(
+                sources=(*specs.get(name, {}).get("from", []), renamed.get(name, name)),
+                sensitive=specs.get(name, {}).get("sensitive", False),
+            )
+            for name in (*specs, *renamed)
         }
+        return {name: list(spec.sources or ()) for name, spec in marked(declared).items()}
 
     def _detail(self, error: Changed) -> str:
         """Returns what has changed, without a path where that could hold a sensitive value."""

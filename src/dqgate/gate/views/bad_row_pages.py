@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
-from dqgate.columns import NUMERIC, loose
+from dqgate.columns import NUMERIC, overlaps
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation
@@ -130,7 +130,7 @@ def store_bad_rows(
     secret = {column.written for column in batch.layout if column.sensitive}
     numbers = {column.written for column in batch.layout if column.type in NUMERIC} - secret
     for _, sql, other in found.counterparts:
-        is_marked_now = other.column.written in secret or loose(other.column.name) in marks.names
+        is_marked_now = other.column.written in secret or overlaps(other.column.name, marks.names)
         if other.sensitive or is_marked_now:
             secret.add(sql)
         elif other.value.type in NUMERIC:

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any, Literal
 
-from dqgate.columns import loose
+from dqgate.columns import loose, overlaps
 from dqgate.errors import DqgateError, UsageError
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.gate.context import GateContext
@@ -101,7 +101,7 @@ def is_secret(condition: str, marks: Marks | None) -> bool:
     except UsageError:
         return True
     # A column that no suite names may be a marked one under another name.
-    return bool(read & marks.names or read - marks.named)
+    return any(overlaps(name, marks.names) for name in read) or bool(read - marks.named)
 
 
 class _Standing:

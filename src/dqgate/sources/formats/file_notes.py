@@ -14,8 +14,6 @@ _MOST_NAMES = 20
 class FileReader(Reader):
     """A reader for files, whose notes can name parts of them."""
 
-    has_secrets: bool = False  # whether the suite marks any column as sensitive
-
     def listed(self, names: Sequence[object], shown: int = 10) -> str:
         """Returns sheets, keys or paths for a note. They can be data, so they may be masked."""
         return some(["***"] * len(names) if self.has_secrets else names, shown)

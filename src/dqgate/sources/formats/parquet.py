@@ -1,5 +1,7 @@
 """Parquet files, which are scanned where they lie unless they are many and small."""
 
+import glob
+import json
 import os
 import re
 import shutil
@@ -14,10 +16,11 @@ from dqgate.errors import Unreadable
 from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
 from dqgate.sources.formats.pandas_metadata import RangeIndex, aliases_of, range_indexes
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
-from dqgate.sql import MOST_DIGITS, literals
+from dqgate.sql import MOST_DIGITS, literal, literals
 from dqgate.storage.location import Location
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
+ALIASES_KEY = "dqgate_aliases"  # in the metadata of a file that dqgate writes from a frame or sheet
 _FOOTERS_AT_ONCE = 500
 # At least this many files, with at most so many bytes and values on average, are loaded.
 _MANY_FILES = 50
@@ -71,9 +74,25 @@ def read_converted_workbook(
     """
     read_parquet({file: path}, reader)
     part = reader.source.parts[-1]
-    part.fields = [Field(one.name, _as_cell_text(one, reader), "untyped") for one in part.fields]
+    aliases = saved_aliases(path, reader)
+    part.fields = [
+        Field(
+            one.name,
+            _as_cell_text(one, reader),
+            "untyped",
+            aliases=tuple(aliases.get(one.name, ())),
+        )
+        for one in part.fields
+    ]
     part.localised = True
     part.decimal = decimal
+
+
+def saved_aliases(path: Path, reader: Reader) -> Any:
+    """Returns the other names of each column that has any, as dqgate has noted them in the file."""
+    metadata = f"parquet_kv_metadata({literal(glob.escape(str(path)))})"
+    found = reader.engine.execute(f"SELECT value FROM {metadata} WHERE key = '{ALIASES_KEY}'").rows
+    return json.loads(found[0][0]) if found else {}
 
 
 def _as_cell_text(field: Field, reader: Reader) -> str:

@@ -1,5 +1,6 @@
 """Reads each file by its format."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,8 @@ from dqgate.sources.model import Field, RawTable
 from dqgate.sources.path_values import folder_values
 from dqgate.storage.location import Location
 from dqgate.wording import read_setting
+
+_SPARK_PART = re.compile(r"part-\d{5}")
 
 
 def read_files(
@@ -61,6 +64,8 @@ def read_files(
     read_parquet(loader.parquet, reader)
     read = {file for part in reader.source.parts for file in part.files}
     blank = [file for file in loader.files if file not in read]
+    if reader.options.header_rows == 0:  # Spark writes an empty file for a task without rows.
+        blank = [file for file in blank if not _SPARK_PART.match(file.name)]
     if blank and len(loader.files) > 1:
         raise Unreadable(f"{blank[0]}: the file is empty, without even a header")
     for file, members in archives.items():

@@ -1,23 +1,19 @@
 """Saves a frame as a Parquet file, so that it has bytes to hash, keep and publish."""
 
-import glob
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from dqgate.engines.base import QueryError
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
-from dqgate.sources.formats.parquet import read_parquet
+from dqgate.sources.formats.parquet import ALIASES_KEY, read_parquet, saved_aliases
 from dqgate.sources.frames.reading import read_frame
 from dqgate.sources.model import Field, RawTable, Reader
 from dqgate.sql import literal, quote
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
-
-_ALIASES_KEY = "dqgate_aliases"  # a key of the file's metadata
 
 
 def save_frame(frame: object, path: Path, options: ReadOptions, zone: ZoneInfo) -> list[str]:
@@ -44,7 +40,7 @@ def _format_for(fields: list[Field]) -> str:
     aliases = {field.name: field.aliases for field in fields if field.aliases}
     if not aliases:
         return "FORMAT parquet"
-    return f"FORMAT parquet, KV_METADATA {{{_ALIASES_KEY}: {literal(json.dumps(aliases))}}}"
+    return f"FORMAT parquet, KV_METADATA {{{ALIASES_KEY}: {literal(json.dumps(aliases))}}}"
 
 
 def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> RawTable:
@@ -52,17 +48,11 @@ def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> RawTable
     if path.stat().st_size:
         read_parquet({Location(path): path}, reader)
     for part in reader.source.parts:
-        aliases = _saved_aliases(path, reader)
+        aliases = saved_aliases(path, reader)
         part.fields = [replace(f, aliases=tuple(aliases.get(f.name, ()))) for f in part.fields]
         part.files = []  # the file's name and folders say nothing about the rows
         part.fields = [_as_in_the_frame(field, untyped) for field in part.fields]
     return reader.source
-
-
-def _saved_aliases(path: Path, reader: Reader) -> Any:
-    metadata = f"parquet_kv_metadata({literal(glob.escape(str(path)))})"
-    found = reader.engine.execute(f"SELECT value FROM {metadata} WHERE key = '{_ALIASES_KEY}'").rows
-    return json.loads(found[0][0]) if found else {}
 
 
 def _as_in_the_frame(field: Field, untyped: list[str]) -> Field:

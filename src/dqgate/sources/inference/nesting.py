@@ -64,6 +64,10 @@ class _FieldFinder:
         if part.is_flat:
             return replace(part, fields=fields)
         inner = [one for field in fields for one in self._fields_within(field, part, loaded)]
+        if part.keys:
+            # Records may differ in how they spell a record's key, or write a path as one key.
+            in_paths = [one for one in fields if "." in one.name or one.is_json]
+            self._refuse_mixed_keys([*in_paths, *inner], part)
         own = {field.name for field in fields}  # A column with the very name of a path wins.
         return replace(part, fields=[*fields, *(one for one in inner if one.name not in own)])
 
@@ -127,6 +131,7 @@ class _FieldFinder:
 
     def _json_children(self, field: Field, part: Part) -> list[Field]:
         shape = field.shape or self._shape_of(field, part)
+        self._refuse_lists(field, shape)
         record = JsonValue(if_it_starts_with("{", field.sql), shape, (), shape)
         keys = list(shape.fields)
         if shape.is_open or (not shape.kinds and self._is_all_null(field, part)):
@@ -138,6 +143,16 @@ class _FieldFinder:
             json_field((*path, key), value, value.sql(self._has_decimal_comma))
             for key, value in values.items()
         ]
+
+    def _refuse_lists(self, field: Field, shape: Shape) -> None:
+        """Raises `Unreadable` where a path would pass over the values in a list."""
+        name = loose(field.name)
+        has_both = "record" in shape.kinds and shape.items and shape.items.kinds
+        if has_both and name in self._looked_into and name not in self._declared:
+            raise Unreadable(
+                f"{field.name} is a record in some rows and a list in others, and a path does not "
+                "lead into a list. Declare it as a record, to count those rows as unreadable"
+            )
 
     def _native_children(self, field: Field, part: Part) -> list[Field]:
         if field.nested_type != "record":
@@ -182,6 +197,7 @@ class _FieldFinder:
             if self._engine.execute(
                 f"SELECT 1 FROM {part.relation} WHERE {lacks_one} LIMIT 1"
             ).rows:
-                raise Unreadable(
-                    f"some records have {one.name!r}, and others {other.name!r}. Give them one key"
-                )
+                forms = f"{one.name!r}, and others {other.name!r}"
+                if one.name == other.name:
+                    forms = f"{one.name!r} as one key, and others as a field of a record"
+                raise Unreadable(f"some records have {forms}. Give them one key")

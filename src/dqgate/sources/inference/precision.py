@@ -177,7 +177,9 @@ def _number_target(engine: Engine, column: NumberColumn, digits: _Digits | None)
 
 
 def _fits_a_double(column: NumberColumn, digits: _Digits) -> bool:
-    if column.is_decimal or (column.is_reconciled and _are_long_amounts(digits)):
+    # Next to 16 whole digits, a double has no room for cents.
+    has_no_room = Feature.LONG_NUMBER in column.stats.features and (digits.places or 0) > 0
+    if column.is_decimal or ((column.is_reconciled or has_no_room) and _are_long_amounts(digits)):
         return False
     if column.has_long_decimals and (digits.longest or 0) > _DIGITS_IN_A_DOUBLE:
         return False

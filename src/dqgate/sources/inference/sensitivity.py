@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from dqgate.columns import Column, Relation, loose, overlaps
 from dqgate.sources.inference.binding import BoundColumn, names_sought
+from dqgate.sources.inference.renamed_records import with_renamed_paths
 from dqgate.sources.path_values import folder_values, from_path_values
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ColumnSpec
@@ -22,7 +23,7 @@ def looks_like_a_value(name: str) -> bool:
 
 def marked(columns: Mapping[str, ColumnSpec]) -> dict[str, ColumnSpec]:
     """Returns the declarations of the columns that the suite marks as sensitive."""
-    return {name: spec for name, spec in columns.items() if spec.sensitive}
+    return {name: spec for name, spec in with_renamed_paths(columns).items() if spec.sensitive}
 
 
 def marked_names(columns: Mapping[str, ColumnSpec]) -> frozenset[str]:

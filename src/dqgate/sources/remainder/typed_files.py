@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from io import BytesIO
+from itertools import compress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -51,14 +52,26 @@ def _writer(target: Path, schema: Any, form: str, is_stream: bool) -> Any:
 
 def _kept_batches(batches: Iterable[Any], rows: FileRows) -> Iterator[Any]:
     import numpy as np
+    import pyarrow as pa
 
     left_out = np.fromiter(rows.left_out, np.int64)
     seen = 0
     for batch in batches:
         positions = np.arange(seen, seen + batch.num_rows)
         seen += batch.num_rows
-        yield batch.filter(~np.isin(positions, left_out))
+        is_kept = ~np.isin(positions, left_out)
+        columns = [_filtered(column, is_kept) for column in batch.columns]
+        yield pa.RecordBatch.from_arrays(columns, schema=batch.schema)
     require_all_seen(seen, rows)
+
+
+def _filtered(column: Any, is_kept: Any) -> Any:
+    import pyarrow as pa
+
+    # Polars writes text as views. A filter would keep the held values in their buffers.
+    if "_view" in str(column.type):
+        return pa.array(list(compress(column.to_pylist(), is_kept)), column.type)
+    return column.filter(is_kept)
 
 
 def write_avro(source: Path, rows: FileRows, target: Path) -> None:

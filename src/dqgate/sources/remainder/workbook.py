@@ -1,5 +1,6 @@
 """Writes the table of a workbook as Parquet, without some rows."""
 
+import json
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from dqgate.sources.formats.excel.sheet_rows import SheetTable, decimal_mark, sheet_table
 from dqgate.sources.formats.excel.workbook import open_sheet
 from dqgate.sources.formats.file_notes import FileReader
+from dqgate.sources.formats.parquet import ALIASES_KEY
 from dqgate.sources.remainder.model import FileRows, NotSeparable, require_all_seen
 
 _LARGEST_INTEGER = 2**63 - 1
@@ -29,7 +31,9 @@ def write_workbook(source: Path, reader: FileReader, rows: FileRows, target: Pat
     for column in table.columns:
         has_long_numbers = any((row, column) in scan.long_numbers for row in kept)
         arrays.append(_column(cells, table, column, kept, has_long_numbers))
-    pq.write_table(pa.Table.from_arrays(arrays, names), target)
+    aliases = {table.names[at]: table.aliases[at] for at in table.columns if table.aliases[at]}
+    metadata = {ALIASES_KEY: json.dumps(aliases)} if aliases else None
+    pq.write_table(pa.Table.from_arrays(arrays, names, metadata=metadata), target)
     return decimal_mark(cells)
 
 

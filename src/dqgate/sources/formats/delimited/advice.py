@@ -31,7 +31,8 @@ def fix_for_bad_lines(text: TextFile, layout: Layout, reader: Reader) -> str:
     if not options.block and (tables := _count_tables(text, layout)) > 1:
         setting = read_setting("block", 1)
         return (
-            f"It seems to hold {tables:,} tables, so choose one with {setting}; or {other_header}"
+            f"It seems to hold {tables:,} tables, so choose one with {setting}; or if the header "
+            f"is not line {layout.above + 1}, set read.skip"
         )
     good, bad = _extents(text, layout)
     if good and bad and bad.start >= good.stop:

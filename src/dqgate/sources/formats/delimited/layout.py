@@ -74,7 +74,12 @@ class _Split:
         position = self.header.position
         width = len(self.header_cells)
         known = reader.known(column_names(self.header_cells))
-        return known, width > 1, agreement(self.rows, position), -position, width
+        # Eurostat puts commas between the parts of a key, and tabs between the columns.
+        cells = self.header_cells
+        is_tabbed = self.delimiter == "\t" and all(
+            cell and cell == cell.strip(_DELIMITERS) for cell in cells
+        )
+        return known, width > 1, agreement(self.rows, position), -position, is_tabbed, width
 
 
 def find_layout(text: TextFile, reader: Reader) -> Layout | None:

@@ -25,6 +25,11 @@ def fill_merged(
                 f"set {read_setting('fill_merged', True)}"
             )
         return
+    if reader.has_secrets and any(right - left > 1 for _, left, _, right in areas):
+        raise Unreadable(
+            "a merged cell spans several columns, so read.fill_merged could copy a sensitive "
+            "value into a column that is not masked. Unmerge that cell"
+        )
     size = sum((end - top) * (right - left) for top, left, end, right in areas)
     if areas and size > len(rows) * len(rows[0]):
         raise Unreadable("its merged cells overlap; open and save it in a spreadsheet program")

@@ -45,7 +45,9 @@ def note_footer(footer: Sequence[Row], rows: Sequence[Row], unit: str, reader: R
     """Notes what `read.skip_footer` left out. `rows` are some of the table's."""
     lines = counted(reader.options.skip_footer or 0, unit)
     without_totals = [row for row in footer if filled(row) and not _is_trailer(row)]
-    _note_left_out("skip_footer", lines, _has_data(without_totals, rows), reader)
+    # A download that is cut short ends in a part of a row, which only starts as the others do.
+    is_cut = any(row_shapes.starts_like(row, rows[:_COMPARED_ROWS]) for row in without_totals)
+    _note_left_out("skip_footer", lines, is_cut or _has_data(without_totals, rows), reader)
 
 
 def advise_on_last_row(row: Row, unit: str, reader: Reader) -> None:

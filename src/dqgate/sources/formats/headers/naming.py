@@ -1,7 +1,7 @@
 """Takes the columns' names from a header of one row, of several, or of none."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from dqgate.errors import Unreadable
@@ -35,10 +35,13 @@ def name_columns(sample: Sample, header: Header, reader: Reader) -> Naming:
         naming = of_yfinance
         reader.note(f"read the header of yfinance, which has {len(naming.rows)} {sample.unit}s")
     else:
-        _refuse_data_above(sample, header)
+        _refuse_data_above(sample, header, reader)
         span = _header_rows(rows, header.position, height or 1, reader)
-        _refuse_data_as_header(sample, span, reader)
         naming = _joined([rows[position] for position in span], span)
+        if len(span) > 1:
+            _refuse_row_as_last_level(sample, naming, reader)
+            reader.note(f"the header ends with {sample.place(span[-1])}, by read.header_rows")
+        _refuse_data_as_header(sample, span, reader)
     _note_titles(sample, naming.rows.start, reader)
     return _with_given_names(naming, reader)
 
@@ -120,17 +123,37 @@ def _with_given_names(naming: Naming, reader: Reader) -> Naming:
     return Naming(list(names), [()] * width, naming.rows)
 
 
-def _refuse_data_above(sample: Sample, header: Header) -> None:
+def _refuse_data_above(sample: Sample, header: Header, reader: Reader) -> None:
     if header.data_above is None:
         return
     place = sample.place(header.position)
     skip = sample.numbers[header.position] - 1
+    of_tables = f". If it has several tables, choose one with {read_flag('block', 1)}"
     raise Unreadable(
         f"{place} looks like the header, but {sample.place(header.data_above)} above it may be a "
         f"header or data too. Set {read_setting('skip', skip)} to leave out all that is above "
-        f"{place}, or to the number of {sample.unit}s above the real header. If it has several "
-        f"tables, choose one with {read_flag('block', 1)}"
+        f"{place}, or to the number of {sample.unit}s above the real header"
+        + ("" if reader.options.block else of_tables)
     )
+
+
+def _refuse_row_as_last_level(sample: Sample, naming: Naming, reader: Reader) -> None:
+    """Raises `Unreadable` if the header is whole without its last row, and that may be data."""
+    *upper, row = (sample.rows[position] for position in naming.rows)
+    cells_above = [[cell.strip() for cell in cells] for cells in zip_longest(*upper, fillvalue="")]
+    names_above = [" ".join(cells).strip() for cells in cells_above if any(cells)]
+    is_whole = len(set(names_above)) == len(names_above) >= filled(row)
+    new_names = {*row, *naming.names} - set(names_above)
+    if not is_whole or reader.known(new_names):
+        return
+    below = rows_below(sample.rows, naming.rows[-1])
+    may_be_data = row_shapes.looks_like_data(row, below) or row_shapes.starts_like(row, below)
+    if may_be_data or reader.has_secrets:  # A sensitive value must not become part of a name.
+        raise Unreadable(
+            f"{sample.place(naming.rows[-1])} may be data, since the header is whole without it. "
+            f"Set {read_setting('header_rows', len(upper))}, and if it holds notes or units, "
+            f"also {read_flag('skip_after_header', 1)}"
+        )
 
 
 def _refuse_data_as_header(sample: Sample, span: range, reader: Reader) -> None:

@@ -97,6 +97,14 @@ def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
     return 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in cells) > len(cells)
 
 
+def starts_like(row: Row, rows: Sequence[Row]) -> bool:
+    """Returns whether the row's cell in the rows' first column is written as one of theirs is."""
+    for at, cell in enumerate(row):
+        if shapes := {_shape(other[at].strip()) for other in rows if at < len(other)} - {""}:
+            return _shape(cell.strip()) in shapes
+    return False
+
+
 def has_numbers_as_names(row: Row) -> bool:
     return any(kind_of(cell) == "number" and not _YEAR.fullmatch(cell.strip()) for cell in row)
 
