@@ -4,23 +4,39 @@ Only the added values go. The rest of each sample and row is still compared, cha
 """
 
 import re
+from dataclasses import replace
 from typing import Any
 
 # The generated cases reconcile with a ref of this name, and no column of theirs has a dot.
 _TRUE_VALUE = "truth."
 _REASONS = "dq_failed_checks"
 _CSV_CELL = re.compile(r'("(?:[^"]|"")*"|[^,\n]*)([,\n])')
+# The advice on a line that does not parse, and on unreadable values, up to their share.
+_ADVICE = re.compile(
+    r"\. (Mend the file, or if (the header|it ends|notes)|It seems to hold|If a backslash).*"
+    r"|; (to pass over|to read numbers|if '.*' means no value|set read\.date)"
+    r".*?(?= \([\d.<]+% of|$)"
+)
 
 
-def drop_true_values_from_samples(report: Any) -> bool:
-    """Removes the other side's values from `reconcile`'s samples. Returns whether it had any."""
-    had_any = False
+def without_advice(text: str) -> str:
+    """Returns a message without the `read` setting that it names."""
+    return _ADVICE.sub("", text)
+
+
+def report_without_advice(report: Any) -> Any:
+    """Returns the report without advice on settings, and with its notes in a fixed order."""
+    checks = [replace(check, message=without_advice(check.message)) for check in report.checks]
+    notes = sorted(note for note in report.notes if "(--read " not in note)
+    return replace(report, checks=type(report.checks)(checks), notes=type(report.notes)(notes))
+
+
+def drop_true_values_from_samples(report: Any) -> None:
+    """Removes the other side's values from `reconcile`'s samples."""
     for check in report.checks:
         for sample in check.details.get("samples", ()) if check.type == "reconcile" else ():
             for name in [name for name in sample if name.startswith(_TRUE_VALUE)]:
                 del sample[name]
-                had_any = True
-    return had_any
 
 
 def without_true_values(bad_rows: str) -> str:

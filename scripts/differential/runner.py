@@ -3,7 +3,7 @@
     python -m differential.runner SOURCE CASES RESULTS
 
 It works in a copy of the folder of inputs, and uses only what every version has: the public
-API and the command line.
+API, the command line and `write_report`.
 """
 
 import io
@@ -16,7 +16,13 @@ from typing import Any
 import dqgate
 import dqgate.cli
 from differential.case import NOW, Case
-from differential.intended_changes import drop_true_values_from_samples, without_true_values
+from differential.intended_changes import (
+    drop_true_values_from_samples,
+    report_without_advice,
+    without_advice,
+    without_true_values,
+)
+from dqgate.reports.files import write_report
 
 # These fields say when and by what a report was made, and nothing about the data.
 VARYING_FIELDS = ("created_at", "gate_id", "run_id", "dqgate_version")
@@ -42,11 +48,10 @@ def _check(case: Case, keywords: dict[str, Any], folder: Path) -> dict[str, Any]
     data = _load_frame(case.data, case.frame) if case.frame else case.data
     paths = [folder / f"report{suffix}" for suffix in RENDERINGS]
     report = dqgate.check(data, case.suite, report=paths, **keywords)
-    if drop_true_values_from_samples(report):
-        from dqgate.reports.files import write_report  # Each version that shows them has this.
-
-        for path in paths:
-            write_report(report, path)
+    drop_true_values_from_samples(report)
+    report = report_without_advice(report)
+    for path in paths:
+        write_report(report, path)
     results = {"report": _steady_fields(report), "terminal": str(report)}
     for path in paths:
         results[path.name] = _steady_text(path.read_text(encoding="utf-8"), report)
@@ -62,7 +67,7 @@ def _run_in_the_gate(case: Case, keywords: dict[str, Any], folder: Path) -> dict
         run = gate.run(data, case.suite, dataset="prices", **keywords | {"as_of": as_of})
         days_by_id[run.report.gate_id] = as_of
         drop_true_values_from_samples(run.report)
-        reports.append(_steady_fields(run.report))
+        reports.append(_steady_fields(report_without_advice(run.report)))
     # A check names its baseline by that run's random id.
     text = json.dumps(reports)
     for gate_id, as_of in days_by_id.items():
@@ -107,7 +112,11 @@ def _export_rows(case: Case, keywords: dict[str, Any], folder: Path) -> dict[str
     out, err = io.StringIO(), io.StringIO()
     with redirect_stdout(out), redirect_stderr(err):
         code = dqgate.cli.run(arguments)
-    results = {"exit code": code, "stdout": out.getvalue(), "stderr": err.getvalue()}
+    results = {
+        "exit code": code,
+        "stdout": out.getvalue(),
+        "stderr": without_advice(err.getvalue()),
+    }
     for path in outputs.values():
         if path.exists():
             results[path.name] = path.read_bytes().decode()

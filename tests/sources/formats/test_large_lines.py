@@ -1,6 +1,7 @@
 """DuckDB reads a large file of JSON Lines just as Python would, or leaves it to Python."""
 
 import json
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -108,10 +109,13 @@ def test_a_bad_line_far_down_is_refused_alike(both_ways, line):
     assert of_duckdb == of_python != ""
 
 
-def test_keys_in_changing_order_are_left_to_python(both_ways):
-    file = write("d.jsonl", '{"a": 1, "b": 2}\n' * 5 + '{"b": 1, "a": -2}\n')
+@pytest.mark.parametrize(("keys", "is_taken"), [("abc", True), ("abcde", False)])
+def test_keys_may_come_in_a_few_orders(both_ways, keys, is_taken):
+    records = [dict.fromkeys(order, -1) for order in permutations(keys)]
+    file = write("d.jsonl", "\n".join(map(json.dumps, records)))
     checks = suite(rule("range", column="a", min=0))
-    assert both_ways(lambda: failures(dqgate.check(file, checks))) == ({"range": 1},) * 2 + (False,)
+    found = both_ways(lambda: failures(dqgate.check(file, checks))["range"])
+    assert found == (len(records), len(records), is_taken)
 
 
 def test_a_position_in_a_list_is_no_key(both_ways):

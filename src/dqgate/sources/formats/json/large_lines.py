@@ -6,7 +6,6 @@ anything wrong with it, is left to the reader that decodes every line, and that 
 
 from collections.abc import Iterable, Iterator
 from glob import escape
-from graphlib import CycleError
 from itertools import islice
 from typing import Any
 
@@ -16,7 +15,7 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.json.decoding import DECODER
 from dqgate.sources.formats.json.fields import json_field
-from dqgate.sources.formats.json.line_pattern import LinePattern
+from dqgate.sources.formats.json.line_pattern import Irregular, LinePattern
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.limits import MOST_FIELDS_LISTED, is_too_deep
 from dqgate.sources.model import Part, Reader
@@ -26,13 +25,8 @@ from dqgate.sql import literal, matches
 
 SMALLEST = 500_000  # bytes; Python decodes a smaller file about as fast
 _LONGEST_LINE = 2_000_000
-_LONGEST_PATTERN = 100_000
 _LINES_AT_ONCE = 300
 _MOST_ROUNDS = 20
-
-
-class _Irregular(Exception):
-    """The file is left to the other reader."""
 
 
 class _KeysInLines(RecordKeys):
@@ -59,7 +53,7 @@ def load_large_lines(text: TextFile, reader: Reader) -> Part | None:
     table = reader.engine.new_name()
     try:
         return _load(text, table, reader)
-    except (_Irregular, CycleError, QueryError, UnicodeError):
+    except (Irregular, QueryError, UnicodeError):
         reader.engine.execute(f"DROP TABLE IF EXISTS {table}")
         return None
 
@@ -88,7 +82,7 @@ def _load(text: TextFile, table: str, reader: Reader) -> Part:
     if _learn_from_other_lines(table, pattern, reader.engine):
         part = _create(table, source, pattern, reader)
         if reader.engine.execute(f"SELECT 1 FROM {table} WHERE NOT fits LIMIT 1").rows:
-            raise _Irregular
+            raise Irregular
     return part
 
 
@@ -97,12 +91,12 @@ def _learn(pattern: LinePattern, lines: Iterable[str]) -> None:
         try:
             record = DECODER.decode(line)
         except (ValueError, RecursionError, Unreadable):
-            raise _Irregular from None
+            raise Irregular from None
         if not isinstance(record, dict) or is_too_deep(record):
-            raise _Irregular
+            raise Irregular
         pattern.add(record)
-    if len(pattern.regex) > _LONGEST_PATTERN or not pattern.shape.fields:
-        raise _Irregular
+    if not pattern.shape.fields:
+        raise Irregular
 
 
 def _learn_from_other_lines(table: str, pattern: LinePattern, engine: DuckEngine) -> bool:
@@ -116,7 +110,7 @@ def _learn_from_other_lines(table: str, pattern: LinePattern, engine: DuckEngine
         _learn(pattern, (line for (line,) in found.rows))
         if pattern.regex == regex:  # They may have more spaces, or a rare escape.
             break
-    raise _Irregular
+    raise Irregular
 
 
 def _create(table: str, source: str, pattern: LinePattern, reader: Reader) -> Part:

@@ -6,8 +6,10 @@ kind of value that the shape lists. So DuckDB can read it, and nothing is left t
 
 import json
 import re
-from graphlib import TopologicalSorter
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from dqgate.sources.nested.shape import NUMBER_KINDS, Kind, Shape
@@ -19,35 +21,68 @@ _SCALARS: dict[Kind, str] = {
     "boolean": "true|false",
     **NUMBER_KINDS,
 }
+_LONGEST_PATTERN = 100_000
+_MOST_KEY_SETS = 2_000  # Each new one is sorted with all keys of its place, which takes time.
+_MOST_ORDERS = 6  # in which the records in one place may have their keys
+
+_Keys = tuple[str, ...]
+
+
+class Irregular(Exception):
+    """No pattern of a useful size describes the lines."""
+
+
+class _KeyOrders:
+    """A few orders of keys. The keys of each record seen so far follow one of them."""
+
+    def __init__(self) -> None:
+        self._seen: set[_Keys] = set()
+        self._keys_before: list[dict[str, _Keys]] = []  # for each order, what precedes each key
+
+    def add(self, keys: _Keys) -> None:
+        if keys in self._seen:
+            return
+        self._seen.add(keys)
+        if len(self._seen) > _MOST_KEY_SETS:
+            raise Irregular
+        own = {key: keys[max(at - 1, 0) : at] for at, key in enumerate(keys)}
+        for order in self._keys_before:
+            merged = {key: tuple(dict.fromkeys(order.get(key, ()) + own[key])) for key in own}
+            with suppress(CycleError):
+                TopologicalSorter(order | merged).prepare()
+                order.update(merged)
+                return
+        if len(self._keys_before) == _MOST_ORDERS:
+            raise Irregular
+        self._keys_before.append(own)
+
+    def __iter__(self) -> Iterator[Iterable[str]]:
+        return (TopologicalSorter(order).static_order() for order in self._keys_before)
 
 
 class LinePattern:
-    """Learns the shape of some records, and the order of their keys."""
+    """Learns the shape of some records, and the orders of their keys. It may raise `Irregular`."""
 
     def __init__(self) -> None:
         self.shape = Shape()
-        self._keys_before: dict[Shape, dict[str, dict[str, None]]] = {}
+        self._orders: dict[Shape, _KeyOrders] = defaultdict(_KeyOrders)
 
     def add(self, record: dict[str, Any]) -> None:
         self.shape.add(record)
         self._add_order(record, self.shape)
 
     def _add_order(self, value: Any, shape: Shape | None) -> None:
-        """Notes which key each key follows here."""
         if shape and isinstance(value, list):
             for item in value:
                 self._add_order(item, shape.items)
         elif shape and isinstance(value, dict) and not shape.is_open:
-            keys_before = self._keys_before.setdefault(shape, {})
+            self._orders[shape].add(tuple(value))
             for key, inner in value.items():
-                keys_before.setdefault(key, {})
                 self._add_order(inner, shape.fields[key])
-            for before, key in pairwise(value):
-                keys_before[key][before] = None
 
     @property
     def regex(self) -> str:
-        """The pattern of a whole line, for RE2. Raises `CycleError` if keys change their order."""
+        """The pattern of a whole line, in RE2's syntax."""
         return self._record(self.shape)
 
     def _value(self, shape: Shape) -> str:
@@ -60,11 +95,14 @@ class LinePattern:
         return f"(?:{'|'.join(choices)})"
 
     def _record(self, shape: Shape) -> str:
-        members = (
-            f"(?:,? ?{_key(key)}: ?{self._value(shape.fields[key])})?"
-            for key in TopologicalSorter(self._keys_before.get(shape, {})).static_order()
-        )
-        return rf"\{{{''.join(members)}\}}"
+        members = {
+            key: f"(?:,? ?{_key(key)}: ?{self._value(inner)})?"
+            for key, inner in shape.fields.items()
+        }
+        orders = "|".join("".join(members[key] for key in keys) for keys in self._orders[shape])
+        if len(orders) > _LONGEST_PATTERN:
+            raise Irregular
+        return rf"\{{(?:{orders})\}}"
 
 
 def _key(key: str) -> str:
