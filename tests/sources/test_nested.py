@@ -241,6 +241,7 @@ def test_a_record_without_values_has_lost_no_field():
     assert result.outcome == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [lines, parquet])
 def test_profile_suggest_and_prove(cli, form):
     data = form([event | {"id": n} for n, event in enumerate(EVENTS[:3] * 20)])
