@@ -145,6 +145,11 @@ def loose(name: str) -> str:
     return re.sub(r"[\s_]+", "", name).casefold()
 
 
+def reads_every_column(needs: Mapping[str, Need]) -> bool:
+    """Returns whether some check reads the values of all columns, and not just their names."""
+    return needs.get(EVERY_COLUMN, Need.NAME) > Need.NAME
+
+
 def enclosing_paths(names: Iterable[str]) -> frozenset[str]:
     """Returns the records that these paths lead through: `a` and `a.b` for `a.b.c`."""
     return frozenset(name[: dot.start()] for name in names for dot in re.finditer(r"\.", name))

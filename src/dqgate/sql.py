@@ -71,6 +71,10 @@ def matches(text: str, regex: str) -> str:
     return f"regexp_full_match({text}, {literal(regex)})"
 
 
+def replaced(text: str, pattern: str, by: str = "") -> str:
+    return f"regexp_replace({text}, {literal(pattern)}, {literal(by)}, 'g')"
+
+
 def same(left: str, right: str) -> str:
     """Returns an equality in which two missing values are equal."""
     return f"{left} IS NOT DISTINCT FROM {right}"

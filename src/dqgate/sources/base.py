@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 from zoneinfo import ZoneInfo
 
-from dqgate.columns import EVERY_COLUMN, Need
+from dqgate.columns import Need, reads_every_column
 from dqgate.engines.base import Engine
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
@@ -52,7 +52,7 @@ class ScanRequest:
             self.reading.read,
             self.zone,
             wanted,
-            reads_every_column=self.needs.get(EVERY_COLUMN, Need.NAME) > Need.NAME,
+            reads_every_column=reads_every_column(self.needs),
             has_secrets=has_secrets,
         )
 

@@ -9,6 +9,7 @@ MOST_NESTING = 100
 # A record with more keys is taken for a map, whose keys are data. They are columns only by name.
 MOST_FIELDS_LISTED = 200
 TOO_DEEP = f"nested more than {MOST_NESTING} levels deep"
+ROWS_IN_A_GROUP = 122_880  # in a Parquet file that dqgate writes, as in those of DuckDB
 
 
 def refuse_too_wide(columns: int) -> None:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dqgate.errors import Unreadable
-from dqgate.sources.limits import refuse_too_wide
+from dqgate.sources.limits import ROWS_IN_A_GROUP, refuse_too_wide
 from dqgate.sources.model import Reader
 
-TITLES = {"arrow": "Arrow", "orc": "ORC"}
+_TITLES = {"arrow": "Arrow", "orc": "ORC"}
 _END_OF_STREAM = bytes(4)  # A writer that is closed writes this length of a last message.
-_ROWS_IN_A_GROUP = 122_880  # as in the Parquet files that DuckDB writes
 
 
 class Batches(NamedTuple):
@@ -31,7 +30,7 @@ def as_parquet(path: Path, form: str, reader: Reader) -> Path:
             for batch in batches:
                 reader.engine.deadline.left()
                 batch.validate(full=True)  # Reading does not test the offsets in a batch.
-                writer.write_batch(batch, _ROWS_IN_A_GROUP)
+                writer.write_batch(batch, ROWS_IN_A_GROUP)
     return copy
 
 
@@ -49,7 +48,7 @@ def opened(path: Path, form: str) -> Iterator[Batches]:
     except (pa.ArrowException, OSError, ValueError) as error:
         if getattr(error, "errno", None):  # The disk has failed, and not the data.
             raise
-        message = f"it is not a whole {TITLES[form]} file; it may be cut short or damaged"
+        message = f"it is not a whole {_TITLES[form]} file; it may be cut short or damaged"
         raise Unreadable(message, str(error)) from None
 
 

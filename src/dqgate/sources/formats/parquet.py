@@ -74,25 +74,18 @@ def read_converted_workbook(
     """
     read_parquet({file: path}, reader)
     part = reader.source.parts[-1]
-    aliases = saved_aliases(path, reader)
-    part.fields = [
-        Field(
-            one.name,
-            _as_cell_text(one, reader),
-            "untyped",
-            aliases=tuple(aliases.get(one.name, ())),
-        )
-        for one in part.fields
-    ]
+    as_text = [Field(one.name, _as_cell_text(one, reader), "untyped") for one in part.fields]
+    part.fields = with_saved_aliases(as_text, path, reader)
     part.localised = True
     part.decimal = decimal
 
 
-def saved_aliases(path: Path, reader: Reader) -> Any:
-    """Returns the other names of each column that has any, as dqgate has noted them in the file."""
+def with_saved_aliases(fields: list[Field], path: Path, reader: Reader) -> list[Field]:
+    """Returns the fields with the aliases that dqgate has noted in the file's metadata."""
     metadata = f"parquet_kv_metadata({literal(glob.escape(str(path)))})"
     found = reader.engine.execute(f"SELECT value FROM {metadata} WHERE key = '{ALIASES_KEY}'").rows
-    return json.loads(found[0][0]) if found else {}
+    aliases = json.loads(found[0][0]) if found else {}
+    return [replace(field, aliases=tuple(aliases.get(field.name, ()))) for field in fields]
 
 
 def _as_cell_text(field: Field, reader: Reader) -> str:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from dqgate.engines.base import QueryError
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
-from dqgate.sources.formats.parquet import ALIASES_KEY, read_parquet, saved_aliases
+from dqgate.sources.formats.parquet import ALIASES_KEY, read_parquet, with_saved_aliases
 from dqgate.sources.frames.reading import read_frame
 from dqgate.sources.model import Field, RawTable, Reader
 from dqgate.sql import literal, quote
@@ -48,8 +48,7 @@ def read_saved_frame(path: Path, untyped: list[str], reader: Reader) -> RawTable
     if path.stat().st_size:
         read_parquet({Location(path): path}, reader)
     for part in reader.source.parts:
-        aliases = saved_aliases(path, reader)
-        part.fields = [replace(f, aliases=tuple(aliases.get(f.name, ()))) for f in part.fields]
+        part.fields = with_saved_aliases(part.fields, path, reader)
         part.files = []  # the file's name and folders say nothing about the rows
         part.fields = [_as_in_the_frame(field, untyped) for field in part.fields]
     return reader.source

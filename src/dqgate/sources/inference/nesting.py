@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import permutations
 
-from dqgate.columns import EVERY_COLUMN, NESTED, Need, enclosing_paths, loose
+from dqgate.columns import NESTED, Need, enclosing_paths, loose, reads_every_column
 from dqgate.engines.base import Engine
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Unreadable
@@ -39,6 +39,8 @@ def with_nested_fields(
 
 
 class _FieldFinder:
+    """Finds the fields of records that a suite reads, in JSON text and in stored records."""
+
     def __init__(
         self, engine: DuckEngine, source: RawTable, reading: Reading, needs: Mapping[str, Need]
     ) -> None:
@@ -46,7 +48,7 @@ class _FieldFinder:
         self._engine = engine
         self._source = source
         self._has_decimal_comma = reading.read.has_decimal_comma
-        self._reads_all = needs.get(EVERY_COLUMN, Need.NAME) > Need.NAME
+        self._reads_all = reads_every_column(needs)
         self._sought = names_sought(columns, needs)
         self._looked_into = enclosing_paths(self._sought)
         self._secret = marked_names(columns)

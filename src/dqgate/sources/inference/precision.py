@@ -10,11 +10,10 @@ from dqgate.engines.base import Engine
 from dqgate.sources.formats.duckdb_types import HAS_ZONED_NANOSECONDS
 from dqgate.sources.inference.casting.number_casts import decimal_places
 from dqgate.sources.inference.casting.target import CastTarget
-from dqgate.sources.inference.casting.text_sql import replaced
 from dqgate.sources.inference.merging import Merged
 from dqgate.sources.inference.stats.type_stats import Feature, TypeStats
 from dqgate.sources.model import Field
-from dqgate.sql import MOST_DIGITS, matches, only_if
+from dqgate.sql import MOST_DIGITS, matches, only_if, replaced
 from dqgate.suite.reading import ColumnSpec
 
 _DIGITS_IN_A_BIGINT = 18

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from dqgate.engines.type_mapping import StoredType
 from dqgate.sources.nested.shape import CONTAINERS, Shape
-from dqgate.sql import literal
+from dqgate.sql import literal, replaced
 
-STRING = r'"(?:[^"\\]|\\.)*"'
+_STRING = r'"(?:[^"\\]|\\.)*"'
 _PLAIN_KEY = re.compile(r"[\w .-]+", re.ASCII)
 _MARK = r"\\u0001#"  # It starts a number that was put into quotes, in a pattern or its replacement.
 
@@ -55,7 +55,7 @@ class JsonValue(NamedTuple):
         if kinds.isdisjoint(CONTAINERS):
             return scalar
         if self.shape.has_rewritten_numbers:
-            text = _replaced(self._with_quoted_numbers(), f'"{_MARK}([^"]*)"', r"\1")
+            text = replaced(self._with_quoted_numbers(), f'"{_MARK}([^"]*)"', r"\1")
         if kinds <= CONTAINERS:
             return with_spaces(text)
         is_container = f"{json_type} IN ('ARRAY', 'OBJECT')"
@@ -64,7 +64,7 @@ class JsonValue(NamedTuple):
     def _with_digits(self, text: str) -> str:
         key = self.keys[-1]
         if not _PLAIN_KEY.fullmatch(key) or self.root.count_key(key) != 1:
-            return _replaced(self._with_quoted_numbers(), r"^\x01#", "")
+            return replaced(self._with_quoted_numbers(), r"^\x01#", "")
         # Where a key stands in one place only, a search for it is ten times as fast.
         after_key = rf'[{{,]\s*"{key.replace(".", "[.]")}"\s*:\s*(-?\d[-+.\deE]*)'
         digits = f"regexp_extract({self.document}, {literal(after_key)}, 1)"
@@ -73,8 +73,8 @@ class JsonValue(NamedTuple):
     def _with_quoted_numbers(self) -> str:
         """Returns SQL for DuckDB's text of the value, after each number was put into quotes."""
         # With a number at the end, each match starts where the last ended, and none in a string.
-        up_to_a_number = rf'((?:{STRING}|-I|[^"\d-])*)(-?\d[-+.\deE]*)'
-        document = _replaced(f"'[' || {self.document} || ',0]'", up_to_a_number, rf'\1"{_MARK}\2"')
+        up_to_a_number = rf'((?:{_STRING}|-I|[^"\d-])*)(-?\d[-+.\deE]*)'
+        document = replaced(f"'[' || {self.document} || ',0]'", up_to_a_number, rf'\1"{_MARK}\2"')
         return f"json_extract_string({document}, {pointer(['0', *self.keys])})"
 
 
@@ -91,14 +91,10 @@ def if_it_starts_with(bracket: str, text: str) -> str:
 def with_spaces(minified: str) -> str:
     """Returns SQL for JSON as dqgate writes it, with a space after each comma and colon."""
     # With a comma at the end, each match starts where the last ended, and none in a string.
-    spaced = _replaced(f"({minified}) || ','", f'((?:{STRING}|[^",:])*[,:])', r"\1 ")
+    spaced = replaced(f"({minified}) || ','", f'((?:{_STRING}|[^",:])*[,:])', r"\1 ")
     return f"left({spaced}, -2)"
 
 
 def as_json(nested: str) -> str:
     """Returns SQL for a list or a struct as JSON text."""
     return with_spaces(f"CAST(to_json({nested}) AS VARCHAR)")
-
-
-def _replaced(text: str, pattern: str, by: str) -> str:
-    return f"regexp_replace({text}, {literal(pattern)}, {literal(by)}, 'g')"

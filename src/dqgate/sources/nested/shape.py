@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from dqgate.columns import NestedType
@@ -25,15 +26,22 @@ class Number(str):
     """A number in JSON, as it is written there."""
 
 
+@dataclass
+class _KeyCount:
+    """How many keys the shapes of one column list. All of them share this count."""
+
+    total: int = 0
+
+
 class Shape:
     """The kinds of the values in one place, and the shapes of what is inside them."""
 
-    def __init__(self, keys_left: list[int] | None = None) -> None:
+    def __init__(self, key_count: _KeyCount | None = None) -> None:
         self.kinds: set[Kind] = set()
         self.fields: dict[str, Shape] = {}  # in the order in which they were first seen
         self.items: Shape | None = None
         self.is_open = False  # whether its records have more keys than `fields` lists
-        self._keys_left = keys_left or [MOST_KEYS]  # All shapes of a column share this count.
+        self._key_count = key_count or _KeyCount()
 
     def add(self, value: Any) -> None:
         """Takes in a decoded value, whose numbers are of the class `Number`."""
@@ -44,7 +52,7 @@ class Shape:
                     field.add(inner)
         elif isinstance(value, list):
             self.kinds.add("list")
-            self.items = self.items or Shape(self._keys_left)
+            self.items = self.items or Shape(self._key_count)
             for item in value:
                 self.items.add(item)
         elif value is not None:
@@ -52,11 +60,11 @@ class Shape:
 
     def _field(self, key: str) -> "Shape | None":
         if key not in self.fields:
-            if not self._keys_left[0]:
+            if self._key_count.total == MOST_KEYS:
                 self.is_open = True
                 return None
-            self._keys_left[0] -= 1
-            self.fields[key] = Shape(self._keys_left)
+            self._key_count.total += 1
+            self.fields[key] = Shape(self._key_count)
         return self.fields[key]
 
     @classmethod

@@ -49,7 +49,7 @@ def _delimited_records(lines: Iterator[str], layout: Layout) -> Iterator[_Piece]
             continue
         # A quoted cell may hold line breaks, so the parser says how many lines the record has.
         taken: list[str] = []
-        own_lines = layout.standard(_noting(chain([line], lines), taken))
+        own_lines = layout.unescaped(_noting(chain([line], lines), taken))
         cells = next(csv.reader(own_lines, delimiter=layout.delimiter))
         yield _Piece("".join(taken), any(cell.strip(_BLANKS) for cell in cells))
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.sources.formats.parquet import read_parquet
+from dqgate.sources.limits import ROWS_IN_A_GROUP
 from dqgate.sources.model import Field, RawTable, Reader
 from dqgate.sources.remainder.model import FileRows, NotSeparable, require_all_seen
 from dqgate.storage.location import Location
 
-_MOST_ROWS_AT_ONCE = 122_880  # They become one row group, and this is the size of DuckDB's.
 _BYTES_AT_ONCE = 32_000_000  # as the file counts them before compression
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # where pyarrow writes under another name
 _DEFAULT_INDEX = {"name": None, "start": 0, "step": 1}  # It only numbers the rows.
@@ -85,7 +85,7 @@ def _kept_rows(file: Any, left_out: list[int]) -> Iterator[Any]:
 
     groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
     size = max(sum(group.total_byte_size for group in groups), 1)
-    at_once = min(_MOST_ROWS_AT_ONCE, _BYTES_AT_ONCE * file.metadata.num_rows // size + 1)
+    at_once = min(ROWS_IN_A_GROUP, _BYTES_AT_ONCE * file.metadata.num_rows // size + 1)
     first = 0
     for batch in file.iter_batches(at_once):
         end = first + batch.num_rows

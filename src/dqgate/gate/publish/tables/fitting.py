@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dqgate.columns import EVERY_COLUMN, Column, Need, Relation, loose
+from dqgate.columns import Column, Need, Relation, loose, reads_every_column
 from dqgate.engines.base import QueryError
 from dqgate.engines.database import ROWS_AT_ONCE
 from dqgate.engines.duckdb.engine import DuckEngine
@@ -107,7 +107,7 @@ def _reading_for(job: Job, target: Sequence[TargetColumn]) -> Reading:
     The others keep their types, so that the rows and their values are those that were judged.
     """
     needs = job.needs(job.checks)
-    if needs.get(EVERY_COLUMN, Need.NAME) > Need.NAME:
+    if reads_every_column(needs):
         return job.reading
     read = {loose(name) for name, need in needs.items() if need > Need.NAME}
     read.update(loose(name) for where in job.filters(job.data) for name in where.needs)

@@ -62,7 +62,7 @@ def advise_on_blank_lines(text: TextFile, layout: Layout, reader: Reader) -> Non
 
 def _count_tables(text: TextFile, layout: Layout) -> int:
     with text.stream() as stream:
-        return len(find_tables(placed_rows(layout.standard(stream), layout.delimiter)))
+        return len(find_tables(placed_rows(layout.unescaped(stream), layout.delimiter)))
 
 
 def _extents(text: TextFile, layout: Layout) -> tuple[range, range]:

@@ -49,9 +49,10 @@ class Layout:
 
     def data_lines(self, lines: Iterable[str]) -> Iterator[str]:
         """Returns the lines of the rows among all of the file, with their quotes doubled."""
-        return self.standard(islice(lines, self.data_starts, self.data_ends))
+        return self.unescaped(islice(lines, self.data_starts, self.data_ends))
 
-    def standard(self, lines: Iterator[str]) -> Iterator[str]:
+    def unescaped(self, lines: Iterator[str]) -> Iterator[str]:
+        """Returns the lines with doubled quotes in place of any backslash escapes."""
         return with_doubled_quotes(lines, self.delimiter) if self.has_backslashes else lines
 
 

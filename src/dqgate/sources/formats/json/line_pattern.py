@@ -8,8 +8,8 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 from dqgate.sources.nested.shape import NUMBER_KINDS, Kind, Shape
@@ -26,6 +26,7 @@ _MOST_KEY_SETS = 2_000  # Each new one is sorted with all keys of its place, whi
 _MOST_ORDERS = 6  # in which the records in one place may have their keys
 
 _Keys = tuple[str, ...]
+_Order = dict[str, _Keys]  # for each key, those that have stood right before it
 
 
 class Irregular(Exception):
@@ -37,7 +38,7 @@ class _KeyOrders:
 
     def __init__(self) -> None:
         self._seen: set[_Keys] = set()
-        self._keys_before: list[dict[str, _Keys]] = []  # for each order, what precedes each key
+        self._orders: list[_Order] = []
 
     def add(self, keys: _Keys) -> None:
         if keys in self._seen:
@@ -45,19 +46,29 @@ class _KeyOrders:
         self._seen.add(keys)
         if len(self._seen) > _MOST_KEY_SETS:
             raise Irregular
-        own = {key: keys[max(at - 1, 0) : at] for at, key in enumerate(keys)}
-        for order in self._keys_before:
+        own: _Order = dict.fromkeys(keys, ())
+        for before, key in pairwise(keys):
+            own[key] = (before,)
+        for order in self._orders:
             merged = {key: tuple(dict.fromkeys(order.get(key, ()) + own[key])) for key in own}
-            with suppress(CycleError):
-                TopologicalSorter(order | merged).prepare()
+            if not _has_a_cycle(order | merged):
                 order.update(merged)
                 return
-        if len(self._keys_before) == _MOST_ORDERS:
+        if len(self._orders) == _MOST_ORDERS:
             raise Irregular
-        self._keys_before.append(own)
+        self._orders.append(own)
 
     def __iter__(self) -> Iterator[Iterable[str]]:
-        return (TopologicalSorter(order).static_order() for order in self._keys_before)
+        return (TopologicalSorter(order).static_order() for order in self._orders)
+
+
+def _has_a_cycle(order: _Order) -> bool:
+    """Returns whether some key would have to stand both before and after another."""
+    try:
+        TopologicalSorter(order).prepare()
+    except CycleError:
+        return True
+    return False
 
 
 class LinePattern:

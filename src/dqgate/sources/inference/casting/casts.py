@@ -16,7 +16,7 @@ from dqgate.sources.inference.casting import date_casts, epoch_casts, number_cas
 from dqgate.sources.inference.casting.target import CastTarget
 from dqgate.sources.inference.casting.text_format import TextFormat
 from dqgate.sources.model import ROUNDED_DECIMAL, TEXTUAL
-from dqgate.sql import all_of, any_of, literals, matches, only_if
+from dqgate.sql import all_of, any_of, literals, matches, only_if, replaced
 
 _TRUE = r"(?i:true|t|yes|y|1(?:\.0*)?)"
 _FALSE = r"(?i:false|f|no|n|0(?:\.0*)?)"
@@ -79,7 +79,7 @@ def as_written(sql: str, stored: StoredType) -> str:
         return sql
     text = f"CAST({sql} AS VARCHAR)"
     if stored == "float":  # pandas turns whole numbers into floats to make room for NaN.
-        return only_if(f"NOT isnan({sql})", text_sql.replaced(text, r"\.0$"))
+        return only_if(f"NOT isnan({sql})", replaced(text, r"\.0$"))
     return only_if(f"NOT isnan({sql})", text) if stored == "numeric" else text
 
 

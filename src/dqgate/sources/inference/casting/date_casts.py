@@ -4,9 +4,9 @@ import re
 
 from dqgate.sources.inference import value_formats
 from dqgate.sources.inference.casting.text_format import TextFormat
-from dqgate.sources.inference.casting.text_sql import extracted, matches_padded, replaced, trimmed
+from dqgate.sources.inference.casting.text_sql import extracted, matches_padded, trimmed
 from dqgate.sources.inference.value_formats import PAD
-from dqgate.sql import literal, matches, only_if
+from dqgate.sql import literal, matches, only_if, replaced
 
 _MICROSECOND = r":\d\d\.\d{6}"
 _YEAR_LAST_KINDS = ("day first", "month first", "day is month", "dotted", "either first")

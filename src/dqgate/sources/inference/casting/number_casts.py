@@ -4,8 +4,8 @@ from dqgate.checks.exact import decimal_shape
 from dqgate.sources.inference import value_formats
 from dqgate.sources.inference.casting.target import CastTarget
 from dqgate.sources.inference.casting.text_format import TextFormat
-from dqgate.sources.inference.casting.text_sql import extracted, matches_padded, replaced
-from dqgate.sql import matches, only_if
+from dqgate.sources.inference.casting.text_sql import extracted, matches_padded
+from dqgate.sql import matches, only_if, replaced
 
 
 def to_number(text: str, target: CastTarget, text_format: TextFormat) -> str:

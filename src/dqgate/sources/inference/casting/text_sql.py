@@ -16,10 +16,6 @@ def trimmed(text: str) -> str:
     return f"trim({text}, {literal(BLANKS)})"
 
 
-def replaced(text: str, pattern: str, by: str = "") -> str:
-    return f"regexp_replace({text}, {literal(pattern)}, {literal(by)}, 'g')"
-
-
 def extracted(text: str, pattern: str, group: int = 1) -> str:
     return f"regexp_extract({text}, {literal(pattern)}, {group})"
 
