@@ -25,9 +25,11 @@ def without_advice(text: str) -> str:
 
 
 def report_without_advice(report: Any) -> Any:
-    """Returns the report without advice on settings, and with its notes in a fixed order."""
+    """Returns the report without advice on settings, and with any note on a rule last."""
     checks = [replace(check, message=without_advice(check.message)) for check in report.checks]
-    notes = sorted(note for note in report.notes if "(--read " not in note)
+    notes = [note for note in report.notes if "(--read " not in note]
+    # Earlier versions note a dashed rule before the header. All other notes keep their order.
+    notes.sort(key=lambda note: "the dashed rule" in note)
     return replace(report, checks=type(report.checks)(checks), notes=type(report.notes)(notes))
 
 

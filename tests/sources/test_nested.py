@@ -241,7 +241,6 @@ def test_a_record_without_values_has_lost_no_field():
     assert result.outcome == "passed"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", [lines, parquet])
 def test_profile_suggest_and_prove(cli, form):
     data = form([event | {"id": n} for n, event in enumerate(EVENTS[:3] * 20)])
@@ -283,6 +282,13 @@ def test_a_mark_covers_a_record_and_its_fields(cli, saved, marked):
     ]
     report = dqgate.check(saved(records), suite(*checks, columns={marked: {"sensitive": True}}))
     assert len(report.failures) == 4 and secret not in report.to_json()
+
+
+def test_suggest_does_not_widen_a_mark_to_the_whole_record(cli):
+    given = write("marks.yaml", json.dumps({"columns": {"user.name": {"sensitive": True}}}))
+    assert cli("suggest", lines(EVENTS), "--suite", given, "--output", "s.yaml").code == 0
+    columns = dqgate.Suite.load("s.yaml").columns
+    assert [name for name, spec in columns.items() if spec.sensitive] == ["user.name"]
 
 
 def test_exported_rows_have_only_the_columns_of_the_data(cli):

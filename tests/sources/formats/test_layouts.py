@@ -13,8 +13,6 @@ import dqgate
 from support import counts, csv, failures, judge, rule, suite, write
 from workbooks import workbook
 
-pytestmark = pytest.mark.slow
-
 POSITIVE = rule("range", column="v", min=0)
 ROWS = "2026-02-10,a,1.5 / 2026-02-11,b,-1.5 / 2026-02-12,c,2.5"
 OTHERS = "2025-01-01,x,-7.5 / 2025-01-02,y,-8.5"
