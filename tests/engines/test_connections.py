@@ -278,7 +278,8 @@ def test_text_rules_judged_per_value_share_the_scan_too(place, odd):
     assert list(map(counts, report.checks[:2])) == [(12_000, 24_000), (12_000, 24_000)]
     assert report["valid_values"].passed == (odd == 200)
     # The queries for samples and causes are each about one rule.
-    scans = [query for query in whole_scans(queries) if "A-Z" in query and "100" in query]
+    has_the_limit = re.compile(r"\b100\b").search  # The table's random name may hold these digits.
+    scans = [query for query in whole_scans(queries) if "A-Z" in query and has_the_limit(query)]
     assert "GROUP BY" in scans[-1]
     assert plan_of(place, scans[-1]).count("Seq Scan") == 1
     assert len(scans) == (1 if odd == 200 else 2)  # an infinity undoes the shortcut
