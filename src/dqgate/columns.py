@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple, Protocol
 
+from dqgate.blocks import Vectors
 from dqgate.capabilities import Capabilities
 from dqgate.sql import INTERNAL, SUITE_MARK, quote
 
@@ -88,6 +89,10 @@ class Definition(Protocol):
 
     name: str  # of the relation
     proofs: tuple[FiniteProof, ...]
+    vectors: Vectors | None  # where the rows can be read without SQL
+
+    def reading(self, rows: str) -> "Definition":
+        """Returns the same columns over other rows, which are from `Blocks.relation_of_rows`."""
 
     def names(self, columns: Collection[str] | None) -> list[str]:
         """Returns the relation's own names for those of `columns` that it has."""

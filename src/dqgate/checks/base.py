@@ -16,6 +16,7 @@ from dqgate.expr import Expr, RawSql
 from dqgate.periods import Periods
 from dqgate.sql import quote
 from dqgate.suite_sql import PartitionValues, SuiteSql
+from dqgate.suite_sql.plain import as_expression
 from dqgate.wording import rows_have
 
 Severity = Literal["CRITICAL", "WARNING"]
@@ -75,6 +76,11 @@ class Context:
 
 def from_suite(sql: SuiteSql, context: Context) -> Expr:
     """Returns a piece of a suite's SQL as an expression, with the columns that it reads."""
+    # On other engines a suite's SQL is held to the portable subset, for which it must stay text.
+    if context.batch.capabilities.runs_any_user_sql and (
+        expression := as_expression(sql.comparisons, context.batch)
+    ):
+        return expression
     reads = None if sql.may_read_unnamed else frozenset(map(quote, sql.words))
     return RawSql(context.render(sql), reads=reads, has_distinct=sql.has_distinct)
 

@@ -70,16 +70,21 @@ class Engine(ABC):
         return Buckets([column.sql for column in key], "1")
 
 
+def dense_column(key: Sequence[Column]) -> Column | None:
+    """Returns the key's last date, or else its last integer."""
+    dates = [column for column in key if column.type == "date"]
+    integers = [column for column in key if column.type == "integer"]
+    dense = dates or integers
+    return dense[-1] if dense else None
+
+
 def dense_part(key: Sequence[Column]) -> tuple[str, list[str]] | None:
     """Returns SQL for a date or integer of the key as a number, and SQL for the other parts.
 
     Such numbers tend to be neighbours, so that an engine can count many of them in one bit mask.
     """
-    dates = [column for column in key if column.type == "date"]
-    integers = [column for column in key if column.type == "integer"]
-    dense = dates or integers
-    if not dense:
+    part = dense_column(key)
+    if not part:
         return None
-    part = dense[-1]
     number = f"({part.sql} - DATE '1970-01-01')" if part.type == "date" else part.sql
     return number, [column.sql for column in key if column is not part]

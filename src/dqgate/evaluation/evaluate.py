@@ -52,7 +52,8 @@ def evaluate(job: Job, history: History | None = None) -> Iterator[Evaluation]:
     """Checks the job's data. The engines stay open until the context ends."""
     with masked_errors(job), Engines(job) as engines:
         try:
-            evaluation = _evaluate(job, load(job, engines), history, engines.local)
+            tables = load(job, engines, is_for_checks=True)
+            evaluation = _evaluate(job, tables, history, engines.local)
         except Unreadable as error:
             report = masked_report(unreadable_report(job, error), job, None)
             evaluation = Evaluation(report, engines.local)

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqgate import expr
 from dqgate.checks.measures import Aggregate, Counts, Repeats, Rows
 from dqgate.columns import Relation
 from dqgate.engines.base import Engine, QueryError
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.execution.executor import Executor, MemoryBudget, Row, TooManyGroups
 from dqgate.engines.execution.groups import converted
 from dqgate.engines.executors import executor_for
@@ -20,6 +21,9 @@ from dqgate.plan.planner import ALL_RULES, Facts, columns_worth_a_look, key_scan
 from dqgate.plan.scans import AggregateScan, KeyScan
 from dqgate.plan.scope import Group, Scope
 from dqgate.plan.steps import Answer, Request, Step
+
+if TYPE_CHECKING:
+    from dqgate.evaluation.single_pass import SinglePass
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +39,12 @@ class Measurer:
     def __init__(self, engine: Engine, table: Relation, memory: int | None = None) -> None:
         self.engine = engine
         self.table = table
-        self.executor = executor_for(engine, table, MemoryBudget(memory))
+        self._memory = MemoryBudget(memory)
+        self.executor = executor_for(engine, table, self._memory)
         self.results = Measurements()
         self._facts = Facts(table.layout, engine.capabilities)
+        self._is_first_call = True
+        self.single_pass = self._single_pass_if_possible()
 
     def __getitem__(self, request: Request) -> ByGroup:
         return self.results[request]
@@ -46,17 +53,44 @@ class Measurer:
         """Takes the measures. One that fails keeps its error, and does not stop the others."""
         progress("checking", 0, 1)
         wanted = self._not_yet_taken(requests)
+        if self.single_pass:
+            for step in self.single_pass.plan(wanted, self.rules):
+                self._try_in_one_pass(step, self.single_pass.executor)
+            wanted = self._not_yet_taken(wanted)
         self._find_few_valued_columns(wanted)
-        if not self.results.found:
+        if self._is_first_call:
+            self._is_first_call = False
             self._try_assuming_finite(wanted)
         steps = plan_scans(self._not_yet_taken(wanted), self._facts, self.rules)
         for done, step in enumerate(steps, 1):
             progress("checking", done, len(steps) + 1)
             self._run_or_halve(step)
 
-    def key_scan(self, request: Request) -> KeyScan:
-        """Returns the scan behind a request for a key, from which its samples are fetched."""
-        return key_scan(request, self._facts)
+    def key_scan(self, request: Request) -> tuple[KeyScan, Executor]:
+        """Returns the scan behind a request for a key, and the executor that has its samples."""
+        if self.single_pass and request in self.single_pass:
+            return key_scan(request, self.single_pass.facts), self.single_pass.executor
+        return key_scan(request, self._facts), self.executor
+
+    def _single_pass_if_possible(self) -> "SinglePass | None":
+        vectors = self.table.definition.vectors if self.table.definition else None
+        if not (
+            vectors and isinstance(self.engine, DuckEngine) and self.engine.memory_for_blocks()
+        ):
+            return None
+        # These import pyarrow and NumPy, which a small batch does without.
+        from dqgate.engines.single_pass.executor import SinglePassExecutor
+        from dqgate.evaluation.single_pass import SinglePass
+
+        executor = SinglePassExecutor(self.engine, self.table, self._memory, vectors)
+        return SinglePass(executor, self._facts)
+
+    def _try_in_one_pass(self, step: Step, executor: Executor) -> None:
+        try:
+            self._run(step, executor, self.results)
+        except QueryError:
+            # The error is not logged, as it may quote data. The plain scans will report it.
+            log.debug("a scan of the single pass failed, so its measures are planned again")
 
     def _not_yet_taken(self, requests: Iterable[Request]) -> list[Request]:
         wanted: dict[Request, None] = {}

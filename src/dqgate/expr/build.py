@@ -83,7 +83,7 @@ def constant(item: object) -> Expr:
     if item is None:
         return NULL
     kinds = (kind for python_type, kind in _PYTHON_TYPES.items() if isinstance(item, python_type))
-    return Constant(literal(item), next(kinds, "text"))
+    return Constant(literal(item), next(kinds, "text"), item)
 
 
 def compare(left: Expr, sign: Comparison, right: object) -> Expr:

@@ -65,10 +65,11 @@ class Name(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Constant(Expr):
-    """A value, kept as its SQL literal. Python's equality would take 1, 1.0 and True for one."""
+    """A value, known by its SQL literal. Python's equality would take 1, 1.0 and True for one."""
 
     sql: str
     of_type: Type
+    value: object = None  # the same in Python, for an executor that runs no SQL
 
     @property
     def type(self) -> Type:
@@ -78,8 +79,8 @@ class Constant(Expr):
         return self.sql
 
 
-TRUE = Constant(literal(True), "boolean")
-FALSE = Constant(literal(False), "boolean")
+TRUE = Constant(literal(True), "boolean", True)
+FALSE = Constant(literal(False), "boolean", False)
 NULL = Constant(literal(None), "other")
 
 

@@ -14,7 +14,8 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import RunError, UsageError
 from dqgate.sources.formats.file_notes import FileReader
 from dqgate.sources.inference.binding import names_sought
-from dqgate.sources.model import RawTable, Reader
+from dqgate.sources.inference.parsed import columns_read
+from dqgate.sources.model import ColumnsRead, Part, RawTable, Reader
 from dqgate.sources.pushdown import Pushdown
 from dqgate.sources.table import Table, beside
 from dqgate.storage.base import Storage
@@ -41,6 +42,8 @@ class ScanRequest:
     zone: ZoneInfo
     on_file: Callable[[int], None]  # is told how many files have been read
     pushdown: Pushdown | None = None  # tells a source that copies rows which ones it may leave out
+    # Whether few queries will want anything but the typed values of the columns in `needs`.
+    wants_typed_values: bool = False
 
     def reader(self) -> FileReader:
         """Returns a new reader, which collects the parts and notes of one source."""
@@ -54,7 +57,11 @@ class ScanRequest:
             wanted,
             reads_every_column=reads_every_column(self.needs),
             has_secrets=has_secrets,
+            columns_read=self._columns_read if self.wants_typed_values else None,
         )
+
+    def _columns_read(self, part: Part) -> ColumnsRead:
+        return columns_read(part, self.reading.columns, self.needs)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """Data as a reader finds it, before the suite gives its columns names and types."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+from dqgate.blocks import Blocks
 from dqgate.columns import NestedType, enclosing_paths, loose
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.type_mapping import StoredType
@@ -18,6 +21,9 @@ TEXTUAL = ("untyped", "text")
 _RECORD_TYPES = ("struct", "map", "row", "record", "tuple")
 # The `sql_type` of a decimal of more than 38 digits, which DuckDB reads as a double.
 ROUNDED_DECIMAL = "ROUNDED DECIMAL"
+ParsedType = Literal["numbers", "dates"]
+# The position of each column that a suite reads, with what a parser may convert it to.
+ColumnsRead = Mapping[int, frozenset[ParsedType]]
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,16 @@ class Field:
     is_lossy: bool = False  # whether the stored value cannot be told from the one that `sql` gives
 
     @property
+    def position(self) -> int | None:
+        """The position of the part's column whose values it gives unchanged, if there is one."""
+        sql = self.sql
+        if self.stored == "integer" and self.original:  # It is only widened.
+            sql = self.original
+        elif self.native == "varchar":  # An enum is read as its text.
+            sql = sql.removeprefix("CAST(").removesuffix(" AS VARCHAR)")
+        return int(sql[1:]) if sql.startswith("c") and sql[1:].isdecimal() else None
+
+    @property
     def nested_type(self) -> NestedType | None:
         """Whether it holds lists or records, as JSON text or in a type of the source."""
         if self.shape:
@@ -53,6 +69,29 @@ class Field:
         if self.is_list or native.endswith("]"):
             return "list"
         return "record" if native.lower().startswith(_RECORD_TYPES) else None
+
+
+class ParsedValues(NamedTuple):
+    """What the text of a column of numbers or dates was like, in one file."""
+
+    kinds: Counter[str]  # how many values there are of each kind of `value_formats`
+    least_point3: str | None  # the least such value as 1.234, for a message that it is ambiguous
+
+
+@dataclass(frozen=True)
+class ParsedColumns:
+    """Those columns of delimited files that the suite reads, parsed once and kept.
+
+    The part's own relation has every column as text, and parses the files again for each query.
+    """
+
+    relation: str  # It names each column, and a row's file, as the part's relation does.
+    positions: frozenset[int]  # of the columns that it has
+    # For each of those that it has as doubles or dates, the values in each file that has rows.
+    typed: Mapping[int, Mapping[int, ParsedValues]]
+
+    def has_text(self, position: int | None) -> bool:
+        return position in self.positions and position not in self.typed
 
 
 @dataclass
@@ -68,6 +107,13 @@ class Part:
     delimiter: str | None = None  # of delimited files
     is_flat: bool = False  # whether the fields of its records are among its columns already
     keys: RecordKeys | None = None  # of records, which need not all have the same
+    blocks: Blocks | None = None  # its rows for the single-pass executor, where they are many
+    parsed: ParsedColumns | None = None
+
+    @property
+    def own_blocks(self) -> Blocks | None:
+        """Its blocks, unless it has been given another relation since, and so other rows."""
+        return self.blocks if self.blocks and self.blocks.relation == self.relation else None
 
     def per_file(self, values: Sequence[str | None]) -> str:
         """Returns SQL that gives each row its file's value. `values` go with `files`."""
@@ -87,6 +133,12 @@ class RawTable:
     folder_dates: tuple[str, ...] = ()  # the values of the `as_of_date=` folders above its files
     folder_times: tuple[str, ...] = ()  # and of the `as_of_time=` folders
 
+    @property
+    def parsed(self) -> ParsedColumns | None:
+        """The columns that a parser has kept, if they hold all rows of the source."""
+        is_one_part = len(self.parts) == 1 and self.parts[0].own_blocks
+        return self.parts[0].parsed if is_one_part else None
+
 
 @dataclass
 class Reader:
@@ -99,6 +151,8 @@ class Reader:
     source: RawTable = field(default_factory=lambda: RawTable([]))
     reads_every_column: bool = False
     has_secrets: bool = False  # whether the suite marks any column as sensitive
+    # Where only typed values will be wanted: it tells which columns of a part those are from.
+    columns_read: Callable[[Part], ColumnsRead] | None = None
 
     def known(self, names: Iterable[object]) -> int:
         """Returns how many of these names the suite looks for, or looks into by a path."""

@@ -24,6 +24,14 @@ class PartitionValues(NamedTuple):
         return next((name for name in used if not getattr(self, name)), None)
 
 
+class PlainComparison(NamedTuple):
+    """A column that is compared with a column, a number or a text. Each part is as written."""
+
+    left: str
+    sign: str
+    right: str
+
+
 class Render(Protocol):
     def __call__(
         self, values: PartitionValues, void: Collection[str], tables: Tables | None = None
@@ -55,6 +63,8 @@ class SuiteSql:
     # Returns its needs of one table, given that table's name and columns. It is set only where
     # the SQL can rename columns.
     needs_in: Callable[[str, Sequence[str]], dict[str, Need]] | None = None
+    # Where it is a condition of nothing but plain comparisons, joined by AND: those.
+    comparisons: tuple[PlainComparison, ...] = ()
 
     @property
     def uses_as_of(self) -> bool:

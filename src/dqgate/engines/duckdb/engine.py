@@ -24,6 +24,8 @@ from dqgate.sql import INTERNAL, literal, literals, quote
 
 _T = TypeVar("_T")
 _SYSTEM_ERRORS = ("No space left", "Too many open files", "Input/output")
+BUCKET_WIDTH = 64  # neighbouring days or integers of a key, each of which takes one bit of a mask
+_LEAST_FOR_BLOCKS = 400 * 10**6  # pyarrow and the blocks of its threads need room beside DuckDB.
 _WITH_NANOSECONDS = ("TIMESTAMP_NS", "TIMESTAMPTZ_NS")
 
 
@@ -92,6 +94,10 @@ class DuckEngine(Engine):
     def __exit__(self, *_: object) -> None:
         self._connection.close()
         self._scratch.cleanup()
+
+    @property
+    def threads(self) -> int:
+        return self._limits.threads
 
     def new_name(self) -> str:
         """Returns a name that no table has yet."""
@@ -185,6 +191,10 @@ class DuckEngine(Engine):
         """Returns the bytes of its limit that DuckDB does not hold now, and at least a fifth."""
         [(held,)] = self.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").rows
         return max(self._limits.memory - int(held), self._limits.memory // 5)
+
+    def memory_for_blocks(self) -> int:
+        """Returns the bytes that the single pass may keep, which is 0 under a tight limit."""
+        return self.free_memory() // 3 if self._limits.memory >= _LEAST_FOR_BLOCKS else 0
 
     def _within_deadline(self, work: Callable[[], _T]) -> _T:
         try:

@@ -16,7 +16,7 @@ from dqgate.plan.scans import KeyScan
 from dqgate.plan.scope import Group
 from dqgate.sql import INTERNAL, all_of, any_of, literal, same
 
-_EXAMPLES_PER_GROUP = 3
+EXAMPLES_PER_GROUP = 3
 
 
 class Example(NamedTuple):
@@ -46,7 +46,7 @@ def count_repeats(scan: KeyScan, table: str, buckets: Buckets, fetch: Fetch) -> 
     rows = fetch(
         f"SELECT sum(extra) OVER ({per_group}), size, {listed(names)} FROM ({with_repeats}) AS b"
         f" QUALIFY row_number() OVER ({per_group} ORDER BY {listed(names)})"
-        f" <= {_EXAMPLES_PER_GROUP}"
+        f" <= {EXAMPLES_PER_GROUP}"
     )
     found = RepeatedKeys({}, defaultdict(list))
     for extra, size, *values in rows:

@@ -22,7 +22,7 @@ from dqgate.evaluation.diagnosis.segments import (
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.measurements import Measurements
 from dqgate.evaluation.measuring import Measurer
-from dqgate.evaluation.rows.failed_row_cache import LARGE_BATCH, FailedRowCache
+from dqgate.evaluation.rows.failed_row_cache import LARGE_BATCH, FailedRowCache, rows_to_read
 from dqgate.expr import Expr, Name, Window
 from dqgate.plan.scans import RowScan, RowSource, rows_that_break
 from dqgate.plan.scope import Scope
@@ -31,8 +31,7 @@ from dqgate.sources.inference.value_formats import MISSING_TOKENS
 from dqgate.sql import INTERNAL
 from dqgate.statistics.concentration import LEAST_SHARE, Segment, could_stand_out, likeliest
 
-_ROWS_READ = 2_000  # bad rows that propose segments, and ordinary rows that show what is usual
-_BAD_ROWS_READ_IF_LARGE = 10
+_ROWS_READ = 2_000  # ordinary rows that show what is usual
 _STEP = 127  # between the ordinary rows that are read, since neighbours are alike
 _LEAST_SURPRISE = 7
 Candidates = dict[str, Expr]
@@ -127,8 +126,7 @@ class SegmentSearch:
         """Returns each candidate's commonest value in the first bad rows, if enough have it."""
         is_large = rows > LARGE_BATCH
         source, keep = rows_that_break(rule, scope.where)
-        limit = _BAD_ROWS_READ_IF_LARGE if is_large else _ROWS_READ
-        scan = RowScan(tuple(candidates.values()), source, limit, keep)
+        scan = RowScan(tuple(candidates.values()), source, rows_to_read(rows), keep)
         bad_rows = self.cache.executor_for((rule, scope)).fetch_rows(scan)
         shared = []
         for name, values in zip(candidates, zip(*bad_rows, strict=True), strict=False):

@@ -83,9 +83,11 @@ class Engines:
         reading: Reading,
         needs: Mapping[str, Need],
         on_file: Callable[[int], None] = lambda done: None,
+        wants_typed_values: bool = False,
     ) -> Scanned:
         """Returns one of the job's sources as rows, and their engine. Raises `Unreadable`."""
-        return data.scan(self.request(data, reading, needs, on_file))
+        request = self.request(data, reading, needs, on_file)
+        return data.scan(replace(request, wants_typed_values=wants_typed_values))
 
     def request(
         self,

@@ -58,14 +58,20 @@ class _Input(NamedTuple):
 _Scanned = tuple[Engine, RawTable]
 
 
-def load(job: Job, engines: Engines) -> Tables:
-    """Reads and types all tables. Raises `Unreadable` where the batch itself cannot be read."""
+def load(job: Job, engines: Engines, is_for_checks: bool = False) -> Tables:
+    """Reads and types all tables. Raises `Unreadable` where the batch itself cannot be read.
+
+    `is_for_checks` says that the batch is read by the job's checks, and hardly by other queries.
+    """
     batch = _batch_input(job)
+    # A filter and a subquery read the table by its name, and so read it as it is written.
+    reads_by_name = batch.filters or any(sql.may_read_unnamed for sql in job.sql_of_checks)
     engine, raw_batch = engines.read(
         batch.source,
         batch.reading,
         batch.needs,
         lambda done: job.progress("reading", done, len(job.data.files)),
+        wants_typed_values=is_for_checks and not reads_by_name,
     )
     others = _read_others(job, engines, batch)
     # Every file has been opened, and no SQL of the suite's has run yet.

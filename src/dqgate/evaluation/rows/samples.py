@@ -100,10 +100,10 @@ class Sampler:
         ]
 
     def _repeated_rows(self, check: BoundCheck, repeats: Repeats, group: Group) -> list[Sample]:
-        scan = self.measurer.key_scan((repeats, check.scope))
+        scan, executor = self.measurer.key_scan((repeats, check.scope))
         columns = _real([*check.columns, *scan.shown])
         cells = _cells(columns, self.measurer.engine.capabilities)
-        rows = self.measurer.executor.fetch_repeated_rows(scan, group, cells, SAMPLES)
+        rows = executor.fetch_repeated_rows(scan, group, cells, SAMPLES)
         return [_sample(columns, row) for row in rows]
 
     def _returned_rows(self, check: BoundCheck, query: Query) -> list[Sample]:

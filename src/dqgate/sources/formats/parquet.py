@@ -15,6 +15,7 @@ from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
 from dqgate.sources.formats.pandas_metadata import RangeIndex, aliases_of, range_indexes
+from dqgate.sources.formats.parquet_blocks import blocks_of
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sql import MOST_DIGITS, literal, literals
 from dqgate.storage.location import Location
@@ -56,6 +57,7 @@ def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
         fields = [replace(field, aliases=aliases_of(field.name)) for field in fields]
         members = [paths[path] for path in group]
         part = Part(by_position(scan, len(names)), fields, members, "file_index")
+        part.blocks = blocks_of(group, names, part.relation)
         if index_name is not None and index_name not in names:
             part = _with_index(part, [indexes[path] for path in group])
         are_many = len(group) >= _MANY_FILES

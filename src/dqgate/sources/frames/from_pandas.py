@@ -6,7 +6,8 @@ from typing import Any
 from dqgate.sources.formats.duckdb_types import HAS_ZONED_NANOSECONDS, note_lost_nanoseconds
 from dqgate.sources.formats.headers.naming import joined_name
 from dqgate.sources.formats.python_values import ValueTypes
-from dqgate.sources.frames.from_arrow import register_frame
+from dqgate.sources.frames.blocks import PandasBlocks
+from dqgate.sources.frames.from_arrow import add_blocks, register_frame
 from dqgate.sources.model import Field, Part, Reader
 
 
@@ -35,7 +36,9 @@ def read_pandas(frame: Any, reader: Reader) -> Part:
         columns[f"c{index}"] = series
 
     named = [joined_name(one if isinstance(one, tuple) else [one]) for one in frame.columns]
-    part = register_frame(DataFrame(columns, copy=False), [name for name, _ in named], reader)
+    plain = DataFrame(columns, copy=False)
+    part = register_frame(plain, [name for name, _ in named], reader)
+    add_blocks(part, PandasBlocks, plain, reader)
     for index, types in written_as_text.items():
         part.fields[index] = types.field(part.fields[index].name, f"CAST(c{index} AS VARCHAR)")
     for index in without_zone:

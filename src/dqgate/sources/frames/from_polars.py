@@ -1,11 +1,12 @@
 """Reads a Polars frame, by way of Arrow."""
 
-from importlib.util import find_spec
 from typing import Any
 
+from dqgate.engines.arrow_stream import ArrowStream
 from dqgate.errors import RunError, Unreadable
 from dqgate.sources.formats.duckdb_types import note_lost_nanoseconds
-from dqgate.sources.frames.from_arrow import ArrowStream, register_frame
+from dqgate.sources.frames.blocks import ArrowBlocks
+from dqgate.sources.frames.from_arrow import add_blocks, register_frame
 from dqgate.sources.model import Part, Reader
 
 _READ_AS_TEXT = ("Null", "Int128", "UInt128")  # DuckDB cannot take these types from Polars
@@ -24,12 +25,14 @@ def read_polars(frame: Any, reader: Reader) -> Part:
     frame = frame.with_columns([_objects_as_text(frame[name]) for name in objects])
     frame = frame.cast({name: str for name in types if types[name] in _READ_AS_TEXT})
     # Polars' own stream would first join the chunks, in a copy.
-    if types and find_spec("pyarrow"):
+    if types:
         try:
             frame = frame.to_arrow(compat_level=CompatLevel.newest())
         except (ValueError, PanicException) as error:
             raise Unreadable("the frame cannot be read", str(error)) from None
-    return register_frame(ArrowStream(frame), list(types), reader)
+    part = register_frame(ArrowStream(frame), list(types), reader)
+    add_blocks(part, ArrowBlocks, frame, reader)
+    return part
 
 
 def _collected(lazy_frame: Any) -> Any:

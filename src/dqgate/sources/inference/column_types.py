@@ -25,6 +25,7 @@ class TypedColumn:
         self.advice = ""  # a setting under which its unreadable values may be read
         self.is_trimmed = False  # whether its text differs from the stored one
         self.differs_by_file = False  # whether its cast reads the number of a row's file
+        self.has_decimal_point = True  # whether no file's 1.234 is read as a thousand and more
 
     def hidden(self, role: str) -> str:
         """Returns the internal name in SQL of one view of the column, such as its "text"."""

@@ -1,10 +1,11 @@
 """The SELECT of a typed relation, whole or cut down to the columns that a query names."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from dqgate.blocks import Vectors
 from dqgate.columns import FiniteProof
 from dqgate.sources.model import Part
 from dqgate.sql import INTERNAL, literals
@@ -32,6 +33,13 @@ class TypedSelect:
     if_finite: list[ColumnViews]  # the same columns, without the tests for NaN and infinity
     proofs: tuple[FiniteProof, ...]
     numbered: bool  # whether `FILE_NUMBER` is there, for views that differ by file
+    vectors: Vectors | None = None
+    # A faster SELECT of some of the same views, from the values that a parser has already typed.
+    parsed: "TypedSelect | None" = None
+
+    def reading(self, rows: str) -> "TypedSelect":
+        [part] = self.parts
+        return replace(self, parts=[replace(part, relation=rows)], vectors=None, parsed=None)
 
     def names(self, columns: Collection[str] | None) -> list[str]:
         names = [FILE, *(name for column in self.exact for name in column.views)]
@@ -42,6 +50,8 @@ class TypedSelect:
 
     def select(self, columns: Collection[str] | None, assume_finite: bool = False) -> str:
         wanted = set(self.names(columns))
+        if self.parsed and wanted.issubset(self.parsed.names(None)):
+            return self.parsed.select(wanted)
         every = self.if_finite if assume_finite else self.exact
         read = [column for column in every if not wanted.isdisjoint(column.views)]
         stored = {column.written: column.stored for column in read}

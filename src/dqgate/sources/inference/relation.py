@@ -9,6 +9,8 @@ from dqgate.sources.inference.binding import BoundColumn
 from dqgate.sources.inference.casting import casts
 from dqgate.sources.inference.column_types import TypedColumn
 from dqgate.sources.inference.definition import ColumnViews, TypedSelect
+from dqgate.sources.inference.parsed import parsed_select
+from dqgate.sources.inference.vectors import vectors_of
 from dqgate.sources.model import RawTable
 from dqgate.sources.nested.json_sql import as_json
 from dqgate.sql import INTERNAL, only_if, quote
@@ -42,6 +44,9 @@ def define_relation(
             proofs.append(FiniteProof(checked, f"(({column.cast.all_finite}) IS NOT FALSE)"))
     definition = TypedSelect(name, source.parts, exact, if_finite, tuple(proofs), numbered)
     engine.define(name, definition.select(None))
+    definition.vectors = vectors_of(source, reading.read, list(zip(columns, made, strict=True)))
+    if parsed := source.parsed:
+        definition.parsed = parsed_select(definition, columns, parsed)
     visible = sorted(columns, key=lambda column: _position(column.bound, source))
     # `SELECT *` gives the source's own columns first, and no field that the suite does not name.
     named_paths = [c.name for c in visible if c.bound.parent and c.bound.named]

@@ -1,6 +1,7 @@
 """The columns of a source as they are stored, and the statistics of those that are text."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from dqgate.columns import TEMPORAL, Need, loose
@@ -11,8 +12,8 @@ from dqgate.sources.inference.casting.text_format import TextFormat
 from dqgate.sources.inference.definition import as_stored, file_numbers
 from dqgate.sources.inference.merging import Merged
 from dqgate.sources.inference.stats.scanning import ScannedColumn, StatsScanner
-from dqgate.sources.inference.stats.type_stats import StatsByFile
-from dqgate.sources.model import TEXTUAL, Part, RawTable
+from dqgate.sources.inference.stats.type_stats import StatsByFile, TypeStats
+from dqgate.sources.model import TEXTUAL, ParsedColumns, ParsedValues, Part, RawTable
 from dqgate.sql import literal
 from dqgate.storage.location import Location
 from dqgate.suite.reading import ReadOptions
@@ -55,11 +56,28 @@ class TextColumns:
         )
         self._columns = {column.written: column for column in columns}
         self._stats_of_all_rows: dict[str, StatsByFile] = {}
+        self._kept_as_text: set[str] = set()
+        if source.parsed:
+            self._take_from(source.parsed)
+
+    def _take_from(self, parsed: ParsedColumns) -> None:
+        """Takes the statistics that a parser has collected, so that those columns need no scan."""
+        for name, column in self._columns.items():
+            [field] = column.bound.fields
+            position = field.position if field else None
+            if parsed.has_text(position):
+                self._kept_as_text.add(name)
+            elif position is not None and position in parsed.typed:
+                by_file = parsed.typed[position].items()
+                self._stats_of_all_rows[name] = {file: _stats_of(one) for file, one in by_file}
 
     def all_rows(self, names: Sequence[str]) -> str:
         """Returns what follows FROM for all rows of the columns with these names in SQL."""
         sql = {name: self._columns[name].merged.sql for name in names}
-        return f"({as_stored(self.source.parts, sql, numbered=self.has_many_files)}) AS stored"
+        parts = self.source.parts
+        if self.source.parsed and self._kept_as_text.issuperset(names):
+            parts = [replace(parts[0], relation=self.source.parsed.relation)]
+        return f"({as_stored(parts, sql, numbered=self.has_many_files)}) AS stored"
 
     def stats(self, columns: Sequence[StoredColumn], rows: str | None = None) -> list[StatsByFile]:
         """Returns each column's statistics. `rows` is what follows FROM, or None for all rows."""
@@ -109,6 +127,15 @@ class TextColumns:
         options = self.options
         is_described = options.decimal or options.thousands or options.currency
         return bool(self.files[file].part.localised or is_described)
+
+
+def _stats_of(values: ParsedValues) -> TypeStats:
+    """Returns the statistics. They do not vouch for the plain forms, which only shorten SQL."""
+    stats = TypeStats(all_plain=False, all_iso_times=False)
+    for kind, count in values.kinds.items():
+        example = values.least_point3 if kind == "point3" else None
+        stats.add(kind, count, example or "")
+    return stats
 
 
 def _files_of(parts: list[Part]) -> list[SourceFile]:

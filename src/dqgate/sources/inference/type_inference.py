@@ -196,6 +196,7 @@ class TypeInference:
         if self._zone_is_set and column.bound.spec.type == "timestamp":
             # The value is an instant, whose date is that in the suite's zone.
             cast = cast._replace(day=None)
+        column.has_decimal_point = all(one.decimal == "." for one in formats.values())
         column.type = target.type
         column.is_trimmed = target.type == "text" and self._texts.options.trim
         column.sql_type = target.sql_type

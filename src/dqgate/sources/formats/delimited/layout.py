@@ -30,8 +30,8 @@ from dqgate.sources.formats.headers.sample import Sample
 from dqgate.sources.formats.text_file import TextFile
 from dqgate.sources.model import Reader
 
-_DELIMITERS = ",;\t|"
-_FILLED = re.compile(rf"[^\s{_DELIMITERS}]")
+USUAL_DELIMITERS = ",;\t|"
+_FILLED = re.compile(rf"[^\s{USUAL_DELIMITERS}]")
 _RULE = re.compile(r"[-=+|,;\t ]*(-{3}|={3})[-=+|,;\t ]*")
 
 
@@ -78,7 +78,7 @@ class _Split:
         # Eurostat puts commas between the parts of a key, and tabs between the columns.
         cells = self.header_cells
         is_tabbed = self.delimiter == "\t" and all(
-            cell and cell == cell.strip(_DELIMITERS) for cell in cells
+            cell and cell == cell.strip(USUAL_DELIMITERS) for cell in cells
         )
         return known, width > 1, agreement(self.rows, position), -position, is_tabbed, width
 
@@ -215,7 +215,7 @@ def _refuse_other_text(head: _Head, data_starts: int, reader: Reader) -> None:
 
 def _choose_split(lines: list[str], reader: Reader) -> _Split | None:
     """Returns the lines split at the likeliest delimiter, or None where all are blank."""
-    delimiters = reader.options.delimiter or _DELIMITERS
+    delimiters = reader.options.delimiter or USUAL_DELIMITERS
     sample = "".join(lines)
     best = _best_split(
         lines, [delimiter for delimiter in delimiters if delimiter in sample], reader

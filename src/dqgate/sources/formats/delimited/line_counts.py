@@ -38,8 +38,7 @@ class LoadedLines:
 
     def has_a_row_for_each_line(self, index: int, text: TextFile, layout: Layout) -> bool:
         """Returns whether that is certain of the file at this position in the part."""
-        end = text.lines if layout.data_ends is None else layout.data_ends
-        return end is not None and end - layout.data_starts == self._rows.get(index, 0)
+        return rows_by_lines(text, layout) == int(self._rows.get(index, 0))
 
     def reconcile(self, index: int, text: TextFile, layout: Layout, reader: Reader) -> None:
         """Raises `Unreadable` unless each line of the table is blank or part of a row.
@@ -88,6 +87,12 @@ class LoadedLines:
                 f"SELECT 0, {aggregates} FROM {rows} HAVING count(*) > 0"
             ).rows
         return self._engine.execute(f"SELECT file, {aggregates} FROM {rows} GROUP BY file").rows
+
+
+def rows_by_lines(text: TextFile, layout: Layout) -> int | None:
+    """Returns how many rows the file has if each line is one, where its lines were counted."""
+    end = text.lines if layout.data_ends is None else layout.data_ends
+    return None if end is None else end - layout.data_starts
 
 
 def _lost_lines(lines: int, loaded: int) -> Unreadable:

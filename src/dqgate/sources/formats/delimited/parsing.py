@@ -1,15 +1,33 @@
 """Splits lines of delimited text into rows, with either way to write a quote within quotes."""
 
 import csv
+import glob
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.headers.blocks import PlacedRow
+from dqgate.sql import literal, literals
 
 LONGEST_LINE = 2_000_000
 BACKSLASH = "\\"
 _ESCAPED = re.compile(r'\\(["\\])')
+
+
+def read_csv_sql(paths: Iterable[Path], delimiter: str, width: int, rejects: bool = False) -> str:
+    """Returns the call by which DuckDB reads each cell below a file's first line as text.
+
+    With `rejects`, a line that does not parse goes to the table `reject_errors`.
+    """
+    files = literals(glob.escape(str(path)) for path in paths)
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    return (
+        f"read_csv([{files}], auto_detect = false, header = true, delim = {literal(delimiter)}, "
+        f"quote = '\"', escape = '\"', comment = '', columns = {{{columns}}}, "
+        "compression = 'none', hive_partitioning = false, allow_quoted_nulls = false, "
+        f"store_rejects = {rejects}, max_line_size = {LONGEST_LINE})"
+    )
 
 
 def placed_rows(lines: Iterable[str], delimiter: str, first: int = 0) -> Iterator[PlacedRow]:

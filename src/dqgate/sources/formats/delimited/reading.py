@@ -10,16 +10,20 @@ from pathlib import Path
 from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.delimited import advice
-from dqgate.sources.formats.delimited.layout import Layout, find_layout
-from dqgate.sources.formats.delimited.line_counts import LoadedLines
+from dqgate.sources.formats.delimited.layout import USUAL_DELIMITERS, Layout, find_layout
+from dqgate.sources.formats.delimited.line_counts import LoadedLines, rows_by_lines
 from dqgate.sources.formats.delimited.loaded_rows import LoadedRows
-from dqgate.sources.formats.delimited.parsing import LONGEST_LINE
+from dqgate.sources.formats.delimited.parsing import LONGEST_LINE, read_csv_sql
 from dqgate.sources.formats.text_file import ANOTHER_ENCODING, TextFile
 from dqgate.sources.model import Field, Part, Reader
-from dqgate.sql import literal, literals, matches
+from dqgate.sql import matches
 from dqgate.storage.location import Location
+from dqgate.suite.reading import ReadOptions
 from dqgate.wording import counted
 
+# From this size on, parsing straight to types saves more time than importing pyarrow takes.
+PARSED_FROM_BYTES = 8_000_000
+PARSED_FROM_BYTES_A_FILE = 200_000  # Smaller files would make blocks of too few rows.
 _FILES_AT_ONCE = 200
 _FAULTS = {
     "MISSING COLUMNS": "has fewer fields than the header's {width}",
@@ -73,6 +77,10 @@ class DelimitedFiles:
 
     def finish(self) -> None:
         """Loads all files that were added, and checks that no line was lost."""
+        if self._parse_to_types():
+            for pending in self.pending:
+                advice.advise_on_trailer(pending.text, pending.layout, pending.reader)
+            return
         for _, alike in groupby(self.pending, lambda pending: pending.table_and_delimiter):
             while files := list(islice(alike, _FILES_AT_ONCE)):
                 self._load(files)
@@ -82,6 +90,32 @@ class DelimitedFiles:
         for files in by_part.values():
             LoadedRows(files[0].part, [pending.reader for pending in files]).tidy()
             self._reconcile(files)
+
+    def _parse_to_types(self) -> bool:
+        """Parses large files of one layout without DuckDB. Returns whether that could be done."""
+        reader = self.reader
+        if len(self.parts) != 1 or not reader.columns_read or not _are_plain(reader.options):
+            return False
+        part, layout = self.pending[0].part, self.pending[0].layout
+        size = sum(pending.path.stat().st_size for pending in self.pending)
+        is_large = size >= max(PARSED_FROM_BYTES, PARSED_FROM_BYTES_A_FILE * len(self.pending))
+        if not (is_large and len(part.fields) > 1 and layout.delimiter in USUAL_DELIMITERS):
+            return False
+        counts = [rows_by_lines(pending.text, pending.layout) for pending in self.pending]
+        columns = reader.columns_read(part)
+        if None in counts or not (columns and reader.engine.memory_for_blocks()):
+            return False
+        # This imports pyarrow and NumPy, which a small file does without.
+        from dqgate.sources.formats.delimited.parsed.table import CountedFile, parse_part
+
+        pairs = zip(self.pending, counts, strict=True)
+        files = [CountedFile(pending.path, rows or 0) for pending, rows in pairs]
+        if not parse_part(part, files, layout, columns, reader.engine):
+            return False
+        reader.source.scanned += (
+            name for file in files for name in {str(file.path), glob.escape(str(file.path))}
+        )
+        return True
 
     def _reconcile(self, files: list[_PendingFile]) -> None:
         loaded = LoadedLines(files[0].part, self.reader.engine)
@@ -99,17 +133,11 @@ class DelimitedFiles:
         """Loads files of one part. Raises `Unreadable` with the name of the first at fault."""
         first = files[0]
         engine = self.reader.engine
-        paths = literals(glob.escape(str(pending.path)) for pending in files)
-        columns = ", ".join(f"{field.sql}: 'VARCHAR'" for field in first.part.fields)
+        paths = [pending.path for pending in files]
+        rows = read_csv_sql(paths, first.layout.delimiter, len(first.part.fields), rejects=True)
         try:
-            engine.execute(
-                f"INSERT INTO {first.part.relation} SELECT *, {first.index} + file_index"
-                f" FROM read_csv([{paths}], auto_detect = false, header = true, "
-                f"delim = {literal(first.layout.delimiter)}, quote = '\"', escape = '\"', "
-                f"comment = '', columns = {{{columns}}}, compression = 'none', "
-                "hive_partitioning = false, allow_quoted_nulls = false, store_rejects = true, "
-                f"max_line_size = {LONGEST_LINE})"
-            )
+            select = f"SELECT *, {first.index} + file_index FROM {rows}"
+            engine.execute(f"INSERT INTO {first.part.relation} {select}")
             self._refuse_ragged(first)
             # The blank lines that were rejected must not be held against the next files.
             engine.execute("DELETE FROM reject_errors")
@@ -155,6 +183,12 @@ class DelimitedFiles:
             more = f", and {counted(lines - 1, 'more line')} cannot be read" if lines > 1 else ""
             fix = advice.fix_for_bad_lines(pending.text, layout, pending.reader)
             raise Unreadable(f"line {line + layout.data_starts - 1} {what}{more}. {fix}")
+
+
+def _are_plain(options: ReadOptions) -> bool:
+    """Returns whether no setting changes which text is a number, a date or missing."""
+    given = (options.missing, options.currency, options.date_format, options.thousands)
+    return not (any(given) or options.has_decimal_comma)
 
 
 def _plain_copy(text: TextFile, layout: Layout, reader: Reader) -> Path:

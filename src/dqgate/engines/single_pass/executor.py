@@ -1,0 +1,162 @@
+"""Runs the scans that it fully understands in one pass. DuckDB runs the others.
+
+The pass notes the first rows of which each condition is true. Samples and causes are then read
+from just those rows, by DuckDB, so they are what DuckDB would find in the whole table.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from dqgate import expr
+from dqgate.blocks import Vectors
+from dqgate.columns import Relation
+from dqgate.engines.base import dense_column
+from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.engines.duckdb.executor import DuckDbExecutor
+from dqgate.engines.execution.executor import Executor, MemoryBudget, Row
+from dqgate.engines.single_pass.arrays import NotUnderstood
+from dqgate.engines.single_pass.conditions import is_understood
+from dqgate.engines.single_pass.keys import PackedKeys, TooManyValues
+from dqgate.engines.single_pass.one_pass import Pass, Tally
+from dqgate.engines.single_pass.threads import Threads
+from dqgate.expr import TRUE, Expr
+from dqgate.expr.simplify import simplified
+from dqgate.plan.scans import AggregateScan, Count, KeyScan, RowSource, Scan, every_view
+from dqgate.plan.scope import Group
+
+log = logging.getLogger(__name__)
+_MOST_KEY_BYTES = 2 * 10**9  # Ctrl-C has to wait for a sort, so it is kept short.
+_MOST_ROWS_FETCHED = 20_000
+# What a damaged file can raise. DuckDB then reads it, and reports the damage in its usual words.
+_DECODING_ERRORS = (NotUnderstood, pa.ArrowException, OSError, IndexError, UnicodeError)
+
+
+class SinglePassExecutor(DuckDbExecutor):
+    """Takes scans that count rows, and perhaps the repeats of a key, over the whole table."""
+
+    def __init__(
+        self, engine: DuckEngine, table: Relation, memory: MemoryBudget, vectors: Vectors
+    ) -> None:
+        super().__init__(engine, table, memory)
+        self._vectors = vectors
+        self._threads = Threads(engine)
+        self._has_failed = False
+        self._first_rows: dict[AggregateScan, dict[int, list[int]]] = {}
+        self._repeated_rows: dict[KeyScan, list[int]] = {}
+
+    def understands(self, condition: Expr) -> bool:
+        return not self._has_failed and is_understood(condition, self._vectors.views)
+
+    def understands_key(self, scan: KeyScan) -> bool:
+        views = [self._vectors.views.get(column.sql) for column in scan.key]
+        can_pack = all(view and view.kind != "float" for view in views)
+        can_pack = can_pack and all(column.type != "number" for column in scan.key)
+        return can_pack and not scan.scope.by and self.understands(scan.scope.where)
+
+    def positions_of(self, names: Iterable[str]) -> set[int]:
+        """Returns the positions of the stored columns behind those views that it can compute."""
+        views = self._vectors.views
+        return {views[name].position for name in names if name in views}
+
+    def run(self, scan: Scan) -> Mapping[Group, Row]:
+        found = None
+        if isinstance(scan, KeyScan) and self.understands_key(scan):
+            found = self._in_one_pass(AggregateScan(RowSource(), (), (scan,)))
+        elif isinstance(scan, AggregateScan) and self._understands_scan(scan):
+            found = self._in_one_pass(scan)
+        return {(): found} if found else super().run(scan)
+
+    def first_rows(self, scan: AggregateScan, output: int) -> list[int] | None:
+        """Returns the numbers of the first rows that an output counted, if the pass noted them."""
+        return self._first_rows.get(scan, {}).get(output)
+
+    def on_rows(self, rows: Iterable[int], values: Iterable[Expr]) -> Executor | None:
+        """Returns an executor on a copy of these values in these rows, unless they are many."""
+        rows = sorted(set(rows))
+        if not 0 < len(rows) <= _MOST_ROWS_FETCHED:
+            return None
+        assert self.table.definition
+        try:
+            few = self.table.definition.reading(self._vectors.blocks.relation_of_rows(rows))
+        except _DECODING_ERRORS:
+            return None
+        table = replace(self.table, definition=few)
+        return DuckDbExecutor(self.engine, table, self.memory).cached(TRUE, values)
+
+    def fetch_repeated_rows(
+        self, scan: KeyScan, group: Group, values: Sequence[Expr], limit: int
+    ) -> list[Row]:
+        read = [*scan.expressions(), *every_view(scan.shown), *values]
+        few = self.on_rows(self._repeated_rows.get(scan, ()), read)
+        if few:
+            return few.fetch_repeated_rows(scan, group, values, limit)
+        return super().fetch_repeated_rows(scan, group, values, limit)
+
+    def _understands_scan(self, scan: AggregateScan) -> bool:
+        if scan.source != RowSource() or scan.by:
+            return False
+        # For this test, a computed condition is as good as a stored one.
+        computed: dict[Expr, Expr] = {expr.Name(name, "other"): TRUE for name, _ in scan.computed}
+        conditions = [condition for _, condition in scan.computed]
+        for output in scan.outputs:
+            if isinstance(output, Count):
+                conditions.append(_with_replaced(output.condition, computed))
+            elif output is not scan.key or not self.understands_key(output):
+                return False
+        return all(map(self.understands, conditions))
+
+    def _in_one_pass(self, scan: AggregateScan) -> Row | None:
+        """Returns the scan's outputs, or None where DuckDB has to run it after all."""
+        positions = sorted(self.positions_of(scan.columns or ()))
+        if not positions:
+            return None
+        places = [place for place, one in enumerate(scan.outputs) if isinstance(one, Count)]
+        conditions = [one.condition for one in scan.outputs if isinstance(one, Count)]
+        self._explain(conditions, scan.key)
+        memory = min(self.engine.memory_for_blocks(), _MOST_KEY_BYTES)
+        one = Pass(self._vectors, conditions, dict(scan.computed), scan.key, memory, self._threads)
+        try:
+            tally = one.run(positions)
+        except _DECODING_ERRORS as error:
+            # The message is not logged, as it may quote data.
+            log.debug("the single pass ended in a %s, so DuckDB scans", type(error).__name__)
+            self._has_failed = True
+            return None
+        finally:
+            pa.default_memory_pool().release_unused()
+        self._rows_counted = tally.rows
+        self._first_rows[scan] = dict(zip(places, tally.first_rows, strict=True))
+        outputs = tally.counts.copy()
+        if scan.key:
+            outputs.insert(scan.outputs.index(scan.key), self._extra_rows(scan.key, tally))
+        return tuple(outputs)
+
+    def _extra_rows(self, scan: KeyScan, tally: Tally) -> int:
+        """Returns the rows minus the distinct keys. DuckDB counts a key that cannot be packed."""
+        try:
+            keys = PackedKeys(tally.keys, self._threads.map) if tally.keys else None
+        except TooManyValues:
+            keys = None
+        if keys is None:
+            tally.keys.clear()
+            return int(super().run(scan).get((), (0,))[0])
+        repeats = keys.repeats()
+        if len(repeats):
+            dense = dense_column(scan.key)
+            position = scan.key.index(dense) if dense else None
+            self._repeated_rows[scan] = keys.example_rows(repeats, position)
+        return len(repeats)
+
+    def _explain(self, conditions: Sequence[Expr], key: KeyScan | None) -> None:
+        if self.engine.explain:
+            counted = [f"count_if({condition})" for condition in conditions]
+            if key:
+                counted.append(f"repeats of ({', '.join(column.sql for column in key.key)})")
+            self.engine.explain(f"-- in one pass, without SQL\n{', '.join(counted)}")
+
+
+def _with_replaced(condition: Expr, known: Mapping[Expr, Expr]) -> Expr:
+    return simplified(condition, known) if known else condition

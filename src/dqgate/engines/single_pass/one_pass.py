@@ -1,0 +1,96 @@
+"""One pass over the blocks of a table, which counts conditions and collects a key."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dqgate.blocks import ROWS_NOTED, Task, Vectors
+from dqgate.engines.single_pass.conditions import BlockConditions
+from dqgate.engines.single_pass.keys import KeyBlock, TooManyValues
+from dqgate.engines.single_pass.threads import Threads
+from dqgate.expr import Expr
+from dqgate.plan.scans import KeyScan
+
+
+@dataclass
+class Tally:
+    """What was found in some neighbouring rows."""
+
+    counts: list[int]  # for each condition, the rows of which it is true
+    first_rows: list[list[int]]  # and the numbers of the first of those
+    rows: int = 0
+    keys: list[KeyBlock] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, conditions: int) -> "Tally":
+        return cls([0] * conditions, [[] for _ in range(conditions)])
+
+    def extend(self, later: "Tally") -> None:
+        """Adds what was found in the rows that follow."""
+        for index, noted in enumerate(self.first_rows):
+            self.counts[index] += later.counts[index]
+            room = ROWS_NOTED - len(noted)
+            noted += (self.rows + row for row in later.first_rows[index][:room])
+        self.rows += later.rows
+        self.keys += later.keys
+
+
+@dataclass
+class Pass:
+    """Decodes each block once. `key` becomes None if its values do not fit `key_memory`."""
+
+    vectors: Vectors
+    conditions: Sequence[Expr]
+    computed: Mapping[str, Expr]
+    key: KeyScan | None
+    key_memory: int
+    threads: Threads
+
+    def __post_init__(self) -> None:
+        self._total = Tally.empty(len(self.conditions))
+
+    def run(self, positions: Sequence[int]) -> Tally:
+        """Reads the columns at these positions, and returns the tally of all rows."""
+        for tally in self.threads.map(self._tally_of, self.vectors.blocks.tasks(positions)):
+            self._total.extend(tally)
+            if not self.key:
+                self._total.keys.clear()
+        return self._total
+
+    def _tally_of(self, task: Task) -> Tally:
+        tally = Tally.empty(len(self.conditions))
+        for block in task():
+            if self.threads.is_stopping.is_set():
+                break
+            judged = BlockConditions(block, self.vectors.views, self.computed)
+            if judged.rows:
+                self._count(judged, tally)
+                self._keep_key(judged, tally)
+                tally.rows += judged.rows
+        return tally
+
+    def _count(self, block: BlockConditions, tally: Tally) -> None:
+        for index, condition in enumerate(self.conditions):
+            mask = block.rows_where(condition)
+            count = block.rows * mask if isinstance(mask, bool) else int(np.count_nonzero(mask))
+            tally.counts[index] += count
+            # The total holds only rows from before this task, so they come first.
+            room = ROWS_NOTED - len(tally.first_rows[index]) - len(self._total.first_rows[index])
+            if count and room > 0:
+                rows = np.arange(min(count, room)) if mask is True else np.flatnonzero(mask)[:room]
+                tally.first_rows[index] += (rows + tally.rows).tolist()
+
+    def _keep_key(self, block: BlockConditions, tally: Tally) -> None:
+        if not (key := self.key):
+            return
+        parts = [block.values(column.sql) for column in key.key]
+        are_numbers = [column.type in ("date", "integer") for column in key.key]
+        try:
+            tally.keys.append(KeyBlock(parts, are_numbers, block.rows_where(key.scope.where)))
+        except TooManyValues:
+            self.key = None
+            return
+        self.key_memory -= tally.keys[-1].memory
+        if self.key_memory < 0:
+            self.key = None

@@ -1,0 +1,87 @@
+"""Chooses the measures that the single-pass executor takes, and finds their first bad rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from dqgate import expr
+from dqgate.checks.measures import Query, Repeats, Rows
+from dqgate.engines.execution.executor import Executor
+from dqgate.engines.single_pass.executor import SinglePassExecutor
+from dqgate.expr import Expr
+from dqgate.expr.inspect import columns_read
+from dqgate.plan.planner import Facts, PlannerRule, key_scan, plan_scans
+from dqgate.plan.scans import AggregateScan
+from dqgate.plan.steps import Request, RuleAnswer, Step
+
+# A wide table is read in several passes, each on its own columns, so that a block stays small.
+_MOST_MEASURES = 64
+
+
+class SinglePass:
+    """Plans scans for the single-pass executor, and keeps the step behind each measure."""
+
+    def __init__(self, executor: SinglePassExecutor, facts: Facts) -> None:
+        self.executor = executor
+        capabilities = replace(
+            facts.capabilities, shares_scan_with_key=True, max_measures_per_scan=_MOST_MEASURES
+        )
+        self.facts = Facts(facts.columns, capabilities)
+        self._steps: dict[Request, Step] = {}
+
+    def __contains__(self, request: Request) -> bool:
+        return request in self._steps
+
+    def plan(self, requests: Sequence[Request], rules: frozenset[PlannerRule]) -> list[Step]:
+        """Returns the steps for those requests that it takes. The others are left to DuckDB."""
+        taken = dict.fromkeys(filter(self._understands, requests))
+        others = [request for request in requests if request not in taken]
+        has_key = any(isinstance(measure, Repeats) for measure, _ in taken)
+        if not has_key and self._positions_read(taken) <= self._positions_read(others):
+            return []  # DuckDB decodes those columns anyway.
+        steps = plan_scans(taken, self.facts, rules)
+        self._steps |= {request: step for step in steps for request in step.answers}
+        return steps
+
+    def on_first_bad_rows(
+        self, most_rows: Mapping[Request, int], values: Iterable[Expr]
+    ) -> dict[Request, Executor]:
+        """Returns an executor on a few rows, for each rule that has its first bad rows among them.
+
+        `most_rows` says how many are wanted of each rule, and `values` what will be read of them.
+        """
+        located = {}
+        for request, most in most_rows.items():
+            if rows := self._first_bad_rows(request):
+                located[request] = rows[:most]
+        few = self.executor.on_rows((row for rows in located.values() for row in rows), values)
+        return dict.fromkeys(located, few) if few else {}
+
+    def _first_bad_rows(self, request: Request) -> list[int] | None:
+        step = self._steps.get(request)
+        answer = step.answers[request] if step else None
+        if not (step and isinstance(step.scan, AggregateScan) and isinstance(answer, RuleAnswer)):
+            return None
+        if answer.violations.minus or len(answer.violations.plus) != 1:
+            return None  # No output counts just the violations.
+        return self.executor.first_rows(step.scan, answer.violations.plus[0])
+
+    def _understands(self, request: Request) -> bool:
+        measure, scope = request
+        if isinstance(measure, Repeats):
+            return self.executor.understands_key(key_scan(request, self.facts))
+        if not isinstance(measure, Rows) or measure.helpers or scope.by:
+            return False
+        return all(map(self.executor.understands, [expr.as_expr(measure.holds), scope.where]))
+
+    def _positions_read(self, requests: Iterable[Request]) -> set[int]:
+        """Returns the stored columns that these measures are known to read."""
+        names: set[str] = set()
+        for measure, scope in requests:
+            read = [scope.where, *scope.keys]
+            if isinstance(measure, Repeats):
+                read += map(expr.value, measure.key)
+            elif not isinstance(measure, Query):
+                sql = measure.holds if isinstance(measure, Rows) else measure.sql
+                read.append(expr.as_expr(sql))
+            names |= columns_read(read) or set()
+        return self.executor.positions_of(names)
