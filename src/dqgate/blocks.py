@@ -23,10 +23,16 @@ class Blocks(ABC):
     """The rows of one part of a source. They are those of `relation` in SQL, in the same order."""
 
     relation: str
+    # Whether a query on `relation` parses all of the text again, however few rows it keeps.
+    is_text: bool = False
 
     @abstractmethod
     def tasks(self, positions: Sequence[int]) -> Iterator[Task]:
         """Yields the tasks that decode the columns at these positions, which are one or more."""
+
+    @abstractmethod
+    def count_rows(self) -> int:
+        """Returns how many rows `tasks` should have given. It is known without decoding any."""
 
     @abstractmethod
     def relation_of_rows(self, rows: Sequence[int]) -> str:

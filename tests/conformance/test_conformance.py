@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 
@@ -10,8 +11,10 @@ from dqgate.checks.builtin.guards import FIXED_GUARDS
 from dqgate.checks.registry import BUILT_IN
 from dqgate.conformance import TOPICS, Agreement, run_kit
 from dqgate.engines.portable.dialect import Clause
+from dqgate.engines.single_pass.executor import SinglePassExecutor
 from dqgate.engines.sqlite.dialect import CLAUSES
 from dqgate.engines.sqlite.functions import FUNCTIONS
+from executors import in_one_pass
 from support import THOROUGH
 
 LONG_TOPIC = "tables of text"  # Each of its cases is a run of its own.
@@ -53,6 +56,25 @@ def test_the_cases_for_files_hold_in_columns_of_text(place):
 def test_the_cases_for_files_hold_on_an_engine_with_slow_queries(place, monkeypatch):
     monkeypatch.setitem(TOPICS, LONG_TOPIC, TOPICS[LONG_TOPIC][:: 1 if THOROUGH else 13])
     assert faults(place, LONG_TOPIC) == []
+
+
+@on("duckdb")
+@pytest.mark.parametrize("topic", ["check types", "traps"])
+def test_the_single_pass_gives_the_known_answers(place, topic):
+    run = SinglePassExecutor.run
+    with (
+        in_one_pass(),
+        patch.object(SinglePassExecutor, "run", autospec=True, side_effect=run) as spy,
+    ):
+        assert faults(place, topic) == []
+    assert spy.called
+
+
+@on("duckdb")
+@pytest.mark.long
+def test_the_single_pass_gives_the_known_answers_on_columns_of_text(place):
+    with in_one_pass():
+        assert faults(place, LONG_TOPIC) == []
 
 
 def test_the_cases_cover_every_type():

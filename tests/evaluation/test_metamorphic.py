@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqgate
+from executors import check_with_both
 from support import DUCKDB_1, THOROUGH, counts, rule, suite, write
 
 EXAMPLES = settings(max_examples=60 if THOROUGH else 8)
@@ -148,7 +149,7 @@ class Case(NamedTuple):
     def report(self, data, checks):
         named = [check | {"name": f"c{number}"} for number, check in enumerate(checks)]
         given = suite(*named, columns=DECLARED, timezone=ZONE)
-        return dqgate.check(data, given, ref={"known": save(self.known, self.known_format)})
+        return check_with_both(data, given, ref={"known": save(self.known, self.known_format)})
 
     def counts(self, data):
         """From dqgate: each rule's counts, and by each column the counts of `v` and its groups."""

@@ -18,6 +18,7 @@ from databases import USUAL, on
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.execution.sql_executor import SqlExecutor
 from dqgate.sources.inference import value_formats
+from executors import check_with_both
 from support import THOROUGH, counts, rule, suite, write
 
 AS_OF = date(1970, 1, 10)  # near day 0, so that keys fall on both sides of it
@@ -141,18 +142,18 @@ def test_counts_agree_with_plain_python(records, form, per_value):
         ),
         patch("dqgate.engines.duckdb.executor.PREFILTER_FROM_ROWS", 0),
     ):
-        hold_to_plain_python(records, stored(records, form))
+        hold_to_plain_python(records, stored(records, form), check_with_both)
 
 
-def hold_to_plain_python(records, data):
+def hold_to_plain_python(records, data, check=dqgate.check):
     expected = cases([{name: cleaned(value) for name, value in row.items()} for row in records])
     checks = [{"type": c["name"], **c, "name": f"c{i}"} for i, (c, _) in enumerate(expected)]
     columns = {"symbol": "text", "date": "date", "n": "integer"}
     columns |= dict.fromkeys(["low", "close", "high"], "number")
-    report = dqgate.check(data, suite(*checks, columns=columns), as_of=AS_OF)
-    for result, (check, truth) in zip(report.checks, expected, strict=True):
+    report = check(data, suite(*checks, columns=columns), as_of=AS_OF)
+    for result, (written, truth) in zip(report.checks, expected, strict=True):
         assert ((0, 0) if result.outcome == "skipped" else counts(result)) == truth, result
-        assert bool(result.details.get("samples")) == bool(truth[0]), check
+        assert bool(result.details.get("samples")) == bool(truth[0]), written
 
 
 @on(*(name for name in USUAL if name != "duckdb"), "trino", "mysql", "mariadb")

@@ -54,8 +54,7 @@ class Measurer:
         progress("checking", 0, 1)
         wanted = self._not_yet_taken(requests)
         if self.single_pass:
-            for step in self.single_pass.plan(wanted, self.rules):
-                self._try_in_one_pass(step, self.single_pass.executor)
+            self._measure_in_one_pass(wanted, self.single_pass)
             wanted = self._not_yet_taken(wanted)
         self._find_few_valued_columns(wanted)
         if self._is_first_call:
@@ -74,9 +73,9 @@ class Measurer:
 
     def _single_pass_if_possible(self) -> "SinglePass | None":
         vectors = self.table.definition.vectors if self.table.definition else None
-        if not (
-            vectors and isinstance(self.engine, DuckEngine) and self.engine.memory_for_blocks()
-        ):
+        if not (vectors and isinstance(self.engine, DuckEngine)):
+            return None
+        if not self.engine.memory_for_blocks():
             return None
         # These import pyarrow and NumPy, which a small batch does without.
         from dqgate.engines.single_pass.executor import SinglePassExecutor
@@ -85,12 +84,15 @@ class Measurer:
         executor = SinglePassExecutor(self.engine, self.table, self._memory, vectors)
         return SinglePass(executor, self._facts)
 
-    def _try_in_one_pass(self, step: Step, executor: Executor) -> None:
+    def _measure_in_one_pass(self, requests: list[Request], single_pass: "SinglePass") -> None:
+        """Takes those that the single pass understands. If it fails, DuckDB takes the rest."""
         try:
-            self._run(step, executor, self.results)
+            for step in single_pass.plan(requests, self.rules):
+                self._run(step, single_pass.executor, self.results)
+                single_pass.note_done(step)
         except QueryError:
             # The error is not logged, as it may quote data. The plain scans will report it.
-            log.debug("a scan of the single pass failed, so its measures are planned again")
+            log.debug("the single pass failed, so its measures are planned again")
 
     def _not_yet_taken(self, requests: Iterable[Request]) -> list[Request]:
         wanted: dict[Request, None] = {}

@@ -10,7 +10,7 @@ from dqgate.engines.single_pass.executor import SinglePassExecutor
 from dqgate.expr import Expr
 from dqgate.expr.inspect import columns_read
 from dqgate.plan.planner import Facts, PlannerRule, key_scan, plan_scans
-from dqgate.plan.scans import AggregateScan
+from dqgate.plan.scans import AggregateScan, rows_that_break
 from dqgate.plan.steps import Request, RuleAnswer, Step
 
 # A wide table is read in several passes, each on its own columns, so that a block stays small.
@@ -38,9 +38,10 @@ class SinglePass:
         has_key = any(isinstance(measure, Repeats) for measure, _ in taken)
         if not has_key and self._positions_read(taken) <= self._positions_read(others):
             return []  # DuckDB decodes those columns anyway.
-        steps = plan_scans(taken, self.facts, rules)
-        self._steps |= {request: step for step in steps for request in step.answers}
-        return steps
+        return plan_scans(taken, self.facts, rules)
+
+    def note_done(self, step: Step) -> None:
+        self._steps |= dict.fromkeys(step.answers, step)
 
     def on_first_bad_rows(
         self, most_rows: Mapping[Request, int], values: Iterable[Expr]
@@ -51,12 +52,15 @@ class SinglePass:
         """
         located = {}
         for request, most in most_rows.items():
-            if rows := self._first_bad_rows(request):
+            rule, scope = request
+            assert isinstance(rule, Rows)
+            is_bad = rows_that_break(rule, scope.where)[0].where
+            if rows := self._noted_rows(request) or self.executor.find_first_rows(is_bad, most):
                 located[request] = rows[:most]
         few = self.executor.on_rows((row for rows in located.values() for row in rows), values)
         return dict.fromkeys(located, few) if few else {}
 
-    def _first_bad_rows(self, request: Request) -> list[int] | None:
+    def _noted_rows(self, request: Request) -> list[int] | None:
         step = self._steps.get(request)
         answer = step.answers[request] if step else None
         if not (step and isinstance(step.scan, AggregateScan) and isinstance(answer, RuleAnswer)):

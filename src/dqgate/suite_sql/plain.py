@@ -55,7 +55,8 @@ def plain_comparisons(text: str) -> tuple[PlainComparison, ...]:
 def needs_of(comparisons: Sequence[PlainComparison]) -> dict[str, Need]:
     """Returns what the comparisons ask of each column that they name."""
     needs: dict[str, Need] = {}
-    for left, sign, right in comparisons:
+    # Samples show the columns in this order, which is that of the parser's tree from its root.
+    for left, sign, right in [*reversed(comparisons[2:]), *comparisons[:2]]:
         names = [left, right] if _is_name(right) else [left]
         need = Need.ORDERED
         if sign in _EQUALITIES and _is_name(right):

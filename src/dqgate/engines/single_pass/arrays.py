@@ -143,9 +143,13 @@ def _timestamps(array: Any) -> Values:
 
 
 def _within(numbers: Array, present: Mask, usual: range) -> Values:
-    """Returns dates or times, after making sure that none is infinite or absurd."""
-    given = numbers if present is True else numbers[present]
-    if len(given) and not (int(given.min()) in usual and int(given.max()) in usual):
+    """Returns the values, unless one is out of range, as an infinite date or damage would be."""
+
+    def fit(some: Array) -> bool:
+        return not len(some) or (int(some.min()) in usual and int(some.max()) in usual)
+
+    # The rows without a value seldom hold anything odd, and leaving them out takes a copy.
+    if not (fit(numbers) or (present is not True and fit(numbers[present]))):
         raise NotUnderstood
     return Values(numbers, present)
 
@@ -159,7 +163,7 @@ def _text(array: Any, missing: str | None) -> Values:
     words = words.cast(pa.large_string())
     words.validate(full=True)  # DuckDB refuses text that is not UTF-8.
     positions = numbers_in(array.indices, str(array.indices.type))
-    values = Values(positions, _is_valid(array), words=words)
+    values = _within(positions, _is_valid(array), range(len(words)))._replace(words=words)
     if missing is None:
         return values
     is_missing = values.per_row(words_matching(words, missing))

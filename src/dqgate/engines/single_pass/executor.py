@@ -1,19 +1,17 @@
-"""Runs the scans that it fully understands in one pass. DuckDB runs the others.
+"""Runs a scan in one pass, without SQL. It is given only what it has said that it understands.
 
 The pass notes the first rows of which each condition is true. Samples and causes are then read
 from just those rows, by DuckDB, so they are what DuckDB would find in the whole table.
 """
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
-from dqgate import expr
 from dqgate.blocks import Vectors
 from dqgate.columns import Relation
-from dqgate.engines.base import dense_column
+from dqgate.engines.base import QueryError, dense_column
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.duckdb.executor import DuckDbExecutor
 from dqgate.engines.execution.executor import Executor, MemoryBudget, Row
@@ -23,15 +21,14 @@ from dqgate.engines.single_pass.keys import PackedKeys, TooManyValues
 from dqgate.engines.single_pass.one_pass import Pass, Tally
 from dqgate.engines.single_pass.threads import Threads
 from dqgate.expr import TRUE, Expr
-from dqgate.expr.simplify import simplified
-from dqgate.plan.scans import AggregateScan, Count, KeyScan, RowSource, Scan, every_view
+from dqgate.plan.scans import AggregateScan, Count, KeyScan, RowScan, RowSource, Scan, every_view
 from dqgate.plan.scope import Group
+from dqgate.sql import INTERNAL
 
-log = logging.getLogger(__name__)
 _MOST_KEY_BYTES = 2 * 10**9  # Ctrl-C has to wait for a sort, so it is kept short.
 _MOST_ROWS_FETCHED = 20_000
 # What a damaged file can raise. DuckDB then reads it, and reports the damage in its usual words.
-_DECODING_ERRORS = (NotUnderstood, pa.ArrowException, OSError, IndexError, UnicodeError)
+_DECODING_ERRORS = (NotUnderstood, pa.ArrowException, OSError, LookupError, UnicodeError)
 
 
 class SinglePassExecutor(DuckDbExecutor):
@@ -62,16 +59,25 @@ class SinglePassExecutor(DuckDbExecutor):
         return {views[name].position for name in names if name in views}
 
     def run(self, scan: Scan) -> Mapping[Group, Row]:
-        found = None
-        if isinstance(scan, KeyScan) and self.understands_key(scan):
-            found = self._in_one_pass(AggregateScan(RowSource(), (), (scan,)))
-        elif isinstance(scan, AggregateScan) and self._understands_scan(scan):
-            found = self._in_one_pass(scan)
-        return {(): found} if found else super().run(scan)
+        """Runs a scan whose conditions and key it understands, on all rows and without groups."""
+        if isinstance(scan, KeyScan):
+            scan = AggregateScan(RowSource(), (), (scan,))
+        assert isinstance(scan, AggregateScan) and scan.source == RowSource() and not scan.by
+        positions = sorted(self.positions_of(scan.columns or ()))
+        return {(): self._in_one_pass(scan, positions)} if positions else super().run(scan)
 
     def first_rows(self, scan: AggregateScan, output: int) -> list[int] | None:
         """Returns the numbers of the first rows that an output counted, if the pass noted them."""
         return self._first_rows.get(scan, {}).get(output)
+
+    def find_first_rows(self, condition: Expr, limit: int) -> list[int] | None:
+        """Has DuckDB find the numbers of the first such rows, where that spares it parsing text."""
+        if not self._vectors.blocks.is_text:
+            return None
+        number = expr.Name(f"{INTERNAL}row_number", "integer")
+        numbering = expr.Window(expr.call("row_number", type="integer"))
+        scan = RowScan((number,), RowSource(helpers=((number.sql, numbering),)), limit, condition)
+        return [row - 1 for (row,) in self.fetch_rows(scan)]
 
     def on_rows(self, rows: Iterable[int], values: Iterable[Expr]) -> Executor | None:
         """Returns an executor on a copy of these values in these rows, unless they are many."""
@@ -95,24 +101,7 @@ class SinglePassExecutor(DuckDbExecutor):
             return few.fetch_repeated_rows(scan, group, values, limit)
         return super().fetch_repeated_rows(scan, group, values, limit)
 
-    def _understands_scan(self, scan: AggregateScan) -> bool:
-        if scan.source != RowSource() or scan.by:
-            return False
-        # For this test, a computed condition is as good as a stored one.
-        computed: dict[Expr, Expr] = {expr.Name(name, "other"): TRUE for name, _ in scan.computed}
-        conditions = [condition for _, condition in scan.computed]
-        for output in scan.outputs:
-            if isinstance(output, Count):
-                conditions.append(_with_replaced(output.condition, computed))
-            elif output is not scan.key or not self.understands_key(output):
-                return False
-        return all(map(self.understands, conditions))
-
-    def _in_one_pass(self, scan: AggregateScan) -> Row | None:
-        """Returns the scan's outputs, or None where DuckDB has to run it after all."""
-        positions = sorted(self.positions_of(scan.columns or ()))
-        if not positions:
-            return None
+    def _in_one_pass(self, scan: AggregateScan, positions: Sequence[int]) -> Row:
         places = [place for place, one in enumerate(scan.outputs) if isinstance(one, Count)]
         conditions = [one.condition for one in scan.outputs if isinstance(one, Count)]
         self._explain(conditions, scan.key)
@@ -120,11 +109,12 @@ class SinglePassExecutor(DuckDbExecutor):
         one = Pass(self._vectors, conditions, dict(scan.computed), scan.key, memory, self._threads)
         try:
             tally = one.run(positions)
+            if tally.rows != self._vectors.blocks.count_rows():
+                raise NotUnderstood
         except _DECODING_ERRORS as error:
-            # The message is not logged, as it may quote data.
-            log.debug("the single pass ended in a %s, so DuckDB scans", type(error).__name__)
             self._has_failed = True
-            return None
+            cause = f"a block could not be judged ({type(error).__name__})"
+            raise QueryError(cause, may_quote_data=False) from None
         finally:
             pa.default_memory_pool().release_unused()
         self._rows_counted = tally.rows
@@ -156,7 +146,3 @@ class SinglePassExecutor(DuckDbExecutor):
             if key:
                 counted.append(f"repeats of ({', '.join(column.sql for column in key.key)})")
             self.engine.explain(f"-- in one pass, without SQL\n{', '.join(counted)}")
-
-
-def _with_replaced(condition: Expr, known: Mapping[Expr, Expr]) -> Expr:
-    return simplified(condition, known) if known else condition

@@ -22,7 +22,7 @@ _FEW_WORDS = 20_000  # With more, and most of them distinct, DuckDB's hashes of 
 
 
 class TooManyValues(Exception):
-    """The key does not fit into 64 bits, or into memory."""
+    """The key does not fit into one integer, or into memory."""
 
 
 class _Codes(NamedTuple):
@@ -101,14 +101,14 @@ class _Part:
 
 
 class PackedKeys:
-    """The keys of all blocks. Raises `TooManyValues` if their ranges need more than 64 bits."""
+    """The keys of all blocks. Raises `TooManyValues` if their ranges need 64 bits or more."""
 
     def __init__(self, blocks: Sequence[KeyBlock], in_threads: InThreads) -> None:
         self._blocks = blocks
         self._in_threads = in_threads
         self._parts = [_Part(one) for one in zip(*(block.parts for block in blocks), strict=True)]
         self._sizes = [part.missing + 1 for part in self._parts]
-        if math.prod(self._sizes) >= 2**64:
+        if math.prod(self._sizes) >= 2**63:
             raise TooManyValues
         self._dtype = np.uint32 if math.prod(self._sizes) < 2**32 else np.uint64
 
@@ -138,7 +138,7 @@ class PackedKeys:
             order.insert(0, ranks)
         if dense is not None:
             part, ranks = self._parts[dense], order.pop(dense)
-            buckets = (ranks + self._dtype(part.least % BUCKET_WIDTH)) // BUCKET_WIDTH
+            buckets = (ranks.astype(np.int64) + part.least % BUCKET_WIDTH) // BUCKET_WIDTH
             order.insert(0, np.where(ranks == part.missing, buckets.max() + 1, buckets))
 
         is_chosen = np.zeros(len(repeats), bool)

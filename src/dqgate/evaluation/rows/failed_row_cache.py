@@ -55,16 +55,14 @@ class FailedRowCache:
         return self._cached.get(request, self._measurer.executor)
 
     def _cache_first_rows(self, rules: _Rules) -> None:
-        """Copies the rows that the single pass has noted, which takes no scan."""
+        """Copies the first bad rows by their numbers, which the single pass has noted."""
+        # With `by`, samples are from the failing groups, whose rows need not be the first.
+        rules = [(rule, check) for rule, check in rules if not check.scope.by]
         if not (self._measurer.single_pass and rules):
             return
         requests: list[Request] = [(rule, check.scope) for rule, check in rules]
         results = self._measurer.results
-        most_rows = {
-            request: rows_to_read(results[request][()].evaluated)
-            for request in requests
-            if request in self._measurer.single_pass
-        }
+        most_rows = {request: rows_to_read(results[request][()].evaluated) for request in requests}
         read = [_is_bad(rules), *self._read_of(rules)]
         self._cached |= self._measurer.single_pass.on_first_bad_rows(most_rows, read)
 

@@ -2,8 +2,9 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from dqgate.blocks import Block, Blocks, Task, rows_per_block
@@ -32,25 +33,27 @@ class ParquetBlocks(Blocks):
         self.relation = relation
         self._paths = paths
         self._names = names
-        self._first_rows: dict[int, int] = {}  # the number of each file's first row
+        self._rows: dict[str, int] = {}  # of each file, as its footer says
 
     def tasks(self, positions: Sequence[int]) -> Iterator[Task]:
         import pyarrow.parquet as pq
 
         names = {position: self._names[position] for position in positions}
-        rows = 0
-        for index, path in enumerate(self._paths):
+        for path in self._paths:
             footer = pq.read_metadata(path)
-            self._first_rows[index] = rows
+            self._rows[path] = footer.num_rows
             leaves = {footer.schema.column(leaf).path: leaf for leaf in range(footer.num_columns)}
             for group in range(footer.num_row_groups):
                 chunks = footer.row_group(group)
-                rows += chunks.num_rows
+                _refuse_old_timestamps(chunks, (leaves.get(name) for name in names.values()))
                 coded = [n for n in names.values() if _is_coded_text(chunks, leaves.get(n))]
                 yield partial(_decode, path, footer, group, names, coded)
 
+    def count_rows(self) -> int:
+        return sum(self._rows.values())
+
     def relation_of_rows(self, rows: Sequence[int]) -> str:
-        starts = list(self._first_rows.values())
+        starts = [0, *accumulate(self._rows.values())]
         files = [bisect_right(starts, row) - 1 for row in rows]
         in_file = {row - starts[file] for row, file in zip(rows, files, strict=True)}
         # With two plain lists DuckDB skips the other files and row groups. Extra rows do no harm.
@@ -59,6 +62,12 @@ class ParquetBlocks(Blocks):
         # A long list becomes a join, which keeps no order.
         order = "ORDER BY file_index, file_row_number"
         return f"(SELECT *, file_index FROM {self.relation} WHERE {wanted} {order}) AS few"
+
+
+def _refuse_old_timestamps(row_group: Any, leaves: Iterable[int | None]) -> None:
+    """Raises for INT96, which pyarrow reads as nanoseconds that wrap around after the year 2262."""
+    if any(row_group.column(at).physical_type == "INT96" for at in leaves if at is not None):
+        raise OSError("a column has timestamps of the type INT96")
 
 
 def _is_coded_text(row_group: Any, leaf: int | None) -> bool:

@@ -27,6 +27,9 @@ class FrameBlocks(Blocks):
         for start in range(0, len(self._frame), _ROWS_PER_TASK):
             yield partial(_blocks_in, self._as_arrow, start, positions)
 
+    def count_rows(self) -> int:
+        return len(self._frame)
+
     def relation_of_rows(self, rows: Sequence[int]) -> str:
         # Taking rows from the whole frame would first join the chunks of each column, in a copy.
         by_slice = groupby(rows, lambda row: row - row % _ROWS_PER_TASK)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from dqgate.blocks import Kind, Vector, Vectors
 from dqgate.columns import Column
+from dqgate.sources.formats.duckdb_types import HAS_ZONED_NANOSECONDS
 from dqgate.sources.inference.column_types import TypedColumn
 from dqgate.sources.inference.value_formats import PAD
 from dqgate.sources.model import TEXTUAL, ParsedValues, Part, RawTable
@@ -18,9 +19,10 @@ _KINDS: dict[tuple[str, str], Kind] = {
     ("boolean", "boolean"): "boolean",
     ("date", "date"): "date",
     ("timestamp", "timestamp"): "timestamp",
-    ("instant", "timestamp"): "timestamp",
     ("timestamp", "date"): "day",
 }
+if HAS_ZONED_NANOSECONDS:  # Otherwise DuckDB cuts to microseconds what pyarrow keeps apart.
+    _KINDS["instant", "timestamp"] = "timestamp"
 _SQL_TYPES = {"float": "DOUBLE", "integer": "BIGINT"}
 
 

@@ -16,6 +16,13 @@ _MOST_BYTES_SEARCHED = 5_000_000  # for more tables, in a file that does parse
 
 def fix_for_bad_lines(text: TextFile, layout: Layout, reader: Reader) -> str:
     """Returns a sentence on what to do about lines that do not parse."""
+    try:
+        return _fix_by_layout(text, layout, reader)
+    except UnicodeError:  # No setting of the layout helps with bytes that are not text.
+        return "Mend the file, or give its encoding"
+
+
+def _fix_by_layout(text: TextFile, layout: Layout, reader: Reader) -> str:
     options = reader.options
     width = len(layout.names)
     if not options.escape:

@@ -69,6 +69,8 @@ def parse_part(
 
 
 class _ParsedBlocks(Blocks):
+    is_text = True
+
     def __init__(
         self,
         parsed: Sequence[ParsedChunk],
@@ -83,6 +85,9 @@ class _ParsedBlocks(Blocks):
 
     def tasks(self, positions: Sequence[int]) -> Iterator[Task]:
         return (partial(_blocks_in, one.kept, positions) for one in self._parsed)
+
+    def count_rows(self) -> int:
+        return sum(one.rows for one in self._parsed)
 
     def relation_of_rows(self, rows: Sequence[int]) -> str:
         """Copies the lines of these rows, so that DuckDB reads them as they are written."""
