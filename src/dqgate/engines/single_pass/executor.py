@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from dqgate import expr
 from dqgate.blocks import Vectors
 from dqgate.columns import Relation
 from dqgate.engines.base import QueryError, dense_column
