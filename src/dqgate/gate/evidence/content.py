@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from urllib.parse import unquote
 
 from dqgate.columns import loose
 from dqgate.errors import RunError
+from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.ledger.records import MEASURED_PREFIX
 from dqgate.sources.base import Changed, Source
 from dqgate.sources.opening import restore_source
@@ -22,6 +24,7 @@ from dqgate.storage.location import Location
 # Every record has these keys of a source's details, also where they do not apply.
 _NO_DETAILS = {"untyped": None, "delta": None}
 _OWN_KEYS = ("label", "files", "measures", "folders")
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -56,17 +59,45 @@ class Content:
     @classmethod
     def of(cls, data: Source) -> Self:
         """Returns the content of what `Source.snapshot` returned. It hashes each file."""
+        with _reading():
+            return cls._described(data, lambda path, _: (file_hash(path), path.stat().st_size))
+
+    @classmethod
+    def of_copy(
+        cls, data: Source, folder: Path, written: WrittenFiles, scratch: Path | None = None
+    ) -> tuple[Self, Source]:
+        """Copies the files to `folder`, and hashes each as it is copied.
+
+        Returns the content of the copies, and the same data as read from them. A file in `scratch`
+        is moved, since nobody else writes there. Raises `OSError` where it cannot write.
+        """
+
+        def take(path: Path, name: str) -> tuple[str, int]:
+            copy = folder / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if scratch and path.is_relative_to(scratch):
+                sha256 = file_hash(path.rename(copy))
+            else:
+                sha256 = _copy_and_hash(path, copy)
+            written.add(copy, sha256)
+            return sha256, copy.stat().st_size
+
+        content = cls._described(data, take)
+        pairs = zip(data.files, content.files, strict=True)
+        return content, data.with_copies({place: folder / file.name for place, file in pairs})
+
+    @classmethod
+    def _described(
+        cls, data: Source, hash_and_size: Callable[[Path, str], tuple[str, int]]
+    ) -> Self:
+        """Returns the content. `hash_and_size` is given each file's local path and its name."""
         if not data.is_copyable:
             return cls(data.label, ()).measured(data.own_filter)
-        origins = [str(file.normalised()) for file in data.files]
-        files = []
-        try:
-            for file, origin, name in zip(data.files, origins, data.file_names(), strict=True):
-                path = data.at(file)
-                files.append(File(origin, name, file_hash(path), path.stat().st_size))
-        except OSError as error:
-            raise RunError(f"cannot read {error.filename}: {error.strerror}") from None
-        return cls(data.label, tuple(files), data.details())
+        files = tuple(
+            File(str(file.normalised()), name, *hash_and_size(data.at(file), name))
+            for file, name in zip(data.files, data.file_names(), strict=True)
+        )
+        return cls(data.label, files, data.details())
 
     @cached_property
     def source(self) -> Source:
@@ -111,30 +142,31 @@ class Content:
         return "/".join([*self.folders, file.name])
 
     def copy(
-        self, data: Source, folder: Path, names: Sequence[str] = (), scratch: Path | None = None
-    ) -> Source:
-        """Copies the files to `folder`, and returns the same data as read from there.
+        self, data: Source, folder: Path, written: WrittenFiles, names: Sequence[str] = ()
+    ) -> None:
+        """Copies the files to `folder`. Raises `Changed` or `OSError`.
 
-        `names` replace the files' kept names. A file in `scratch` is moved, since nobody else
-        writes there. Raises `Changed` or `OSError`.
+        Each copy is hashed, unless its original is `written` and still untouched afterwards.
+        `names` replace the files' kept names.
         """
-        copies = {}
         names = names or [self.kept_name(file) for file in self.files]
         for file, path, name in zip(self.files, data.files, names, strict=True):
             copy = folder / name
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copies[path] = copy
-            if scratch and data.at(path).is_relative_to(scratch):
-                data.at(path).rename(copy)
-                continue
             shutil.copyfile(data.at(path), copy)
+            is_whole = copy.stat().st_size == file.size
+            if is_whole and written.is_untouched(data.at(path), file.sha256):
+                continue
             if file_hash(copy) != file.sha256:
-                raise Changed(f"{path} changed while it was being read; run again")
-        return data.with_copies(copies)
+                raise changed_while_read(path)
 
-    def reopen(self, find: Callable[[File], Path]) -> Source:
+    def reopen(self, find: Callable[[File], Path], written: WrittenFiles) -> Source:
         """Returns the source, read from the copies that `find` gives. Raises `Changed`."""
-        copies = {Location.of(file.origin): file.require(find(file)) for file in self.files}
+        copies = {}
+        for file in self.files:
+            copies[Location.of(file.origin)] = path = find(file)
+            if not written.is_untouched(path, file.sha256):
+                file.require(path)
         return self.source.with_copies(copies)
 
     def to_dict(self) -> dict[str, Any]:
@@ -159,13 +191,31 @@ class Content:
         return cls(stored["label"], files, details, stored.get("measures"), folders)
 
 
-def stamps(data: Source) -> list[tuple[int, ...] | None]:
-    """Returns enough about each file to see later that it was written to, without reading it."""
-    return [_stamp(data.at(file)) for file in data.files]
+def changed_while_read(file: Location) -> Changed:
+    """Returns the error for a file that was written to while it was being copied."""
+    return Changed(f"{file} changed while it was being read; run again")
 
 
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    if not path.exists():
-        return None
-    stat = path.stat()
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+def _copy_and_hash(path: Path, copy: Path) -> str:
+    """Copies a file, and returns the SHA-256 of the bytes that it wrote."""
+    digest = hashlib.sha256()
+    with copy.open("wb") as target:
+        for block in _blocks(path):
+            digest.update(block)
+            target.write(block)
+    return digest.hexdigest()
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with _reading(path), path.open("rb") as stream:
+        while block := stream.read(_BLOCK):
+            yield block
+
+
+@contextmanager
+def _reading(path: Path | None = None) -> Iterator[None]:
+    """Turns a failure to read an input into a `RunError`, so that the store is not blamed."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot read {error.filename or path}: {error.strerror}") from None

@@ -4,13 +4,14 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Blocked, UsageError
 from dqgate.gate.evidence.content import Content, File
+from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import Report
@@ -64,6 +65,8 @@ class Evidence:
 
     store: Store
     run: Record
+    # Only the run itself has any. Every later command hashes the whole snapshot.
+    written: WrittenFiles = field(default_factory=WrittenFiles, compare=False)
 
     def key(self, name: str) -> str:
         return f"{key_of('runs', self.run.partition, self.run.gate_id)}/{name}"
@@ -161,7 +164,7 @@ class Evidence:
             return self.store.fetch(key, scratch / key)
 
         try:
-            return content.reopen(fetch)
+            return content.reopen(fetch, self.written)
         except Changed as error:
             detail = self._detail(error)
             raise Blocked(f"the kept data of run {self.run.gate_id} is damaged: {detail}") from None

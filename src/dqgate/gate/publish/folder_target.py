@@ -12,6 +12,7 @@ from typing import Any
 from dqgate.errors import UsageError
 from dqgate.evaluation.job import Job
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import PartitionState, Record, RunStub
 from dqgate.gate.ledger.transaction import Transaction
@@ -105,8 +106,8 @@ class FolderTarget:
         return nullcontext()  # A folder takes any file.
 
     @contextmanager
-    def stage(self, run: Record) -> Iterator["_StagedFolder"]:
-        with stage_files(self.context.store, run, self.storage) as files:
+    def stage(self, run: Record, written: WrittenFiles | None = None) -> Iterator["_StagedFolder"]:
+        with stage_files(self.context.store, run, self.storage, written) as files:
             yield _StagedFolder(Publisher(self.context), files)
 
     def claim(self, transaction: Transaction, partition: PartitionKey) -> None:

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from dqgate.evaluation.job import Job
+from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.ledger.records import PartitionState, Record, RunStub
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import PartitionKey
@@ -64,8 +65,13 @@ class PublishTarget(Protocol):
         It raises `DoesNotFit`, which becomes part of the verdict.
         """
 
-    def stage(self, run: Record) -> AbstractContextManager[StagedData | None]:
-        """Does all that is likely to fail. Leaving the block discards what was not published."""
+    def stage(
+        self, run: Record, written: WrittenFiles | None = None
+    ) -> AbstractContextManager[StagedData | None]:
+        """Does all that is likely to fail. Leaving the block discards what was not published.
+
+        The run itself gives the files that it has `written`, which need not be hashed again.
+        """
 
     def claim(self, transaction: Transaction, partition: PartitionKey) -> None:
         """Records that the target is the dataset's. Refuses one that is another dataset's."""

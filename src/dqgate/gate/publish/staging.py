@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.publish.manifest import files_of
 from dqgate.storage.base import Storage
@@ -27,14 +28,19 @@ class StagedFiles:
 
 
 @contextmanager
-def stage_files(store: Store, run: Record, target: Storage) -> Iterator[StagedFiles]:
-    """Yields copies of the run's files, each compared with its hash. What is left is deleted."""
+def stage_files(
+    store: Store, run: Record, target: Storage, written: WrittenFiles | None = None
+) -> Iterator[StagedFiles]:
+    """Yields copies of the run's files. What is left of them is deleted.
+
+    Each is compared with its hash, unless it is among the `written` files and untouched.
+    """
     with scratch_folder(store, target) as scratch:
-        evidence = Evidence(store, run)
+        evidence = Evidence(store, run, written or WrittenFiles())
         data = evidence.data(scratch / "fetched")
         names = [file.name for file in files_of(store, run)]
         with target.map_errors("write to"):
-            evidence.content().copy(data, scratch / "new", names)
+            evidence.content().copy(data, scratch / "new", evidence.written, names)
         yield StagedFiles(run, target, scratch / "new")
 
 

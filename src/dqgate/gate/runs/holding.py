@@ -74,10 +74,11 @@ def check_remainder(
     written = work / "written"
     data = _written(job, hold.rows, written)
     store = checker.context.store
-    inputs = RunInputs(replace(job, data=data), store, work, hold.last_published.tables)
+    tables = hold.last_published.tables
+    inputs = RunInputs(replace(job, data=data), store, work, tables, copy_now=True, scratch=written)
     held = len(hold.rows.numbers)
     guard = guards.rows_held(held, hold.delivered, hold.checks, held_gate_id)
-    sources = inputs.copy_to_snapshot(written)
+    sources = inputs.sources
     checking = checker.check(inputs, sources, lambda *_: [guard], delivery.content_hashes)
     with checking as (findings, _):
         without = f"without the {counted(held, 'bad row')}"

@@ -10,13 +10,15 @@ from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import batch_pushdown
 from dqgate.gate.evidence.compared_with import copy_role, document_of, last_published_role
-from dqgate.gate.evidence.content import Content, stamps
+from dqgate.gate.evidence.content import Content, changed_while_read
 from dqgate.gate.evidence.files import KEPT_ROWS, Evidence, folder_of
 from dqgate.gate.evidence.fingerprints import checksum
+from dqgate.gate.evidence.written import Stamp, WrittenFiles, stamp_of
 from dqgate.gate.ledger.records import COMPARED_WITH
 from dqgate.gate.runs.same_rows import run_with_same_rows
 from dqgate.sources.base import Changed, Source
 from dqgate.sources.inference.binding import names_sought
+from dqgate.storage.disk import file_hash
 from dqgate.storage.store import Store
 
 BATCH = ""  # the role of the batch; a ref's role is its name
@@ -25,11 +27,21 @@ BATCH = ""  # the role of the batch; a ref's role is its name
 class RunInputs:
     """Hashes the job's data when it is created. Any copies go to the scratch folder `work`.
 
+    With `copy_now`, the data is copied to the snapshot as it is hashed, and `sources` read those
+    copies. Files in `scratch` are moved there instead.
+
     A remainder also keeps the tables of `last_published`, which only later runs read.
     """
 
     def __init__(
-        self, job: Job, store: Store, work: Path, last_published: Mapping[str, Source] | None = None
+        self,
+        job: Job,
+        store: Store,
+        work: Path,
+        last_published: Mapping[str, Source] | None = None,
+        *,
+        copy_now: bool = False,
+        scratch: Path | None = None,
     ) -> None:
         self._job = job
         self._store = store
@@ -42,8 +54,29 @@ class RunInputs:
             folder = work / "frames" / folder_of(role)
             pushdown = batch_pushdown(job) if role == BATCH else None
             self.sources[role] = data.snapshot(folder, job.reading.read, job.suite.zone, pushdown)
-        self._stamps = [stamps(data) for data in self.sources.values()]
-        self.contents = {role: Content.of(data) for role, data in self.sources.items()}
+        self._stamps = {role: _stamps(data) for role, data in self.sources.items()}
+        self.written = WrittenFiles()
+        self.contents: dict[str, Content] = {}
+        if copy_now:
+            self._copy_and_hash(scratch)
+        else:
+            self.contents = {role: Content.of(data) for role, data in self.sources.items()}
+
+    def _copy_and_hash(self, scratch: Path | None) -> None:
+        """Fills the snapshot. Raises `Changed` if a file is written to before all are copied."""
+        originals = dict(self.sources)
+        with self._store.map_errors("write to"):
+            for role, data in originals.items():
+                folder = self.snapshot_folder / folder_of(role)
+                copied = Content.of_copy(data, folder, self.written, scratch)
+                self.contents[role], self.sources[role] = copied
+        for role, data in originals.items():
+            files = zip(data.files, self.contents[role].files, self._stamps[role], strict=True)
+            for place, file, before in files:
+                path = data.at(place)
+                was_moved = scratch and path.is_relative_to(scratch)
+                if not (was_moved or stamp_of(path) == before or _has_hash(path, file.sha256)):
+                    raise changed_while_read(place)
 
     @property
     def batch(self) -> Content:
@@ -88,23 +121,19 @@ class RunInputs:
             baseline = on_copies.baseline or baseline
         return replace(self._job, data=sources[BATCH], refs=refs, baseline=baseline)
 
-    def copy_to_snapshot(self, scratch: Path | None = None) -> dict[str, Source]:
-        """Returns the inputs as read from new copies. Raises `Changed` if a hash differs.
-
-        Files in `scratch` are moved instead.
-        """
+    def copy_to_snapshot(self) -> None:
+        """Copies inputs that were checked where they lie. Raises `Changed` if a hash differs."""
         with self._store.map_errors("write to"):
-            return {
-                role: self.contents[role].copy(
-                    data, self.snapshot_folder / folder_of(role), scratch=scratch
-                )
-                for role, data in self.sources.items()
-            }
+            for role, data in self.sources.items():
+                self.contents[role].copy(data, self.snapshot_folder / folder_of(role), self.written)
 
     def require_unchanged(self) -> None:
         """Raises `Changed` if a file has been written to since it was hashed."""
-        if [stamps(data) for data in self.sources.values()] != self._stamps:
-            raise Changed(f"{self._job.data.label} changed while it was being checked; run again")
+        for role, data in self.sources.items():
+            for before, now in zip(self._stamps[role], _stamps(data), strict=True):
+                if not (before and now and now.has_same_writes(before)):
+                    label = self._job.data.label
+                    raise Changed(f"{label} changed while it was being checked; run again")
 
     def complete_from(
         self, evaluation: Evaluation, schema_hash: str | None, table_runs: Iterable[Evidence]
@@ -139,6 +168,18 @@ class RunInputs:
             copies.rename(aside)
             nested.parent.mkdir(parents=True)
             aside.rename(nested)
+
+
+def _stamps(data: Source) -> list[Stamp | None]:
+    return [stamp_of(data.at(file)) for file in data.files]
+
+
+def _has_hash(path: Path, sha256: str) -> bool:
+    """Returns whether a file is there with this hash, as it is after a mere `chmod` or `touch`."""
+    try:
+        return file_hash(path) == sha256
+    except OSError:
+        return False
 
 
 def _without_a_snapshot(job: Job) -> dict[str, Source]:

@@ -19,6 +19,7 @@ from dqgate.gate.commit import Committer
 from dqgate.gate.evidence.dependants import note_dependant
 from dqgate.gate.evidence.fingerprints import fingerprint
 from dqgate.gate.evidence.journal import Journal
+from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.finishing import CheckedRun
 from dqgate.gate.ledger.records import RunStub
 from dqgate.gate.publish.protocol import PublishTarget, StagedData
@@ -99,8 +100,11 @@ class _StartedRun:
         self.started = started
         self.work = work
         self.from_catalog = from_catalog
-        self.request.job.progress("taking the content's hash", 0, 1)
-        self.inputs = RunInputs(self.request.job, self.context.store, work)
+        job = self.request.job
+        self.is_published = self.request.target is not None and job.data.is_copyable
+        job.progress("taking the content's hash", 0, 1)
+        # Data to be published is checked in its copy, so that consumers get those very bytes.
+        self.inputs = RunInputs(job, self.context.store, work, copy_now=self.is_published)
 
     def complete(self, spare_number: int | None, staging: ExitStack) -> None:
         """`spare_number` is for a remainder, which then comes just before its delivery.
@@ -108,9 +112,7 @@ class _StartedRun:
         Closing `staging` discards whatever has been staged in the target and not published.
         """
         request = self.request
-        is_published = request.target is not None and request.job.data.is_copyable
-        # Data to be published is checked in its copy, so that consumers get those very bytes.
-        sources = self.inputs.copy_to_snapshot() if is_published else self.inputs.sources
+        sources = self.inputs.sources
         findings, remainder = self._check(sources)
         staged = None
         if request.target:
@@ -123,9 +125,9 @@ class _StartedRun:
                 remainder = None
 
         is_read_later = findings.report.status == "FAIL" or request.job.reads_own_partitions
-        has_snapshot = is_published or (is_read_later and request.job.data.is_copyable)
+        has_snapshot = self.is_published or (is_read_later and request.job.data.is_copyable)
         has_snapshot = has_snapshot or self.inputs.has_bad_rows
-        if is_published:
+        if self.is_published:
             self.inputs.nest_snapshot()
         elif has_snapshot:
             self.inputs.copy_to_snapshot()
@@ -146,7 +148,8 @@ class _StartedRun:
             kept = self._keep_remainder(recorder, remainder, spare_number)
         for path in request.report_paths:
             write_report((kept or delivery).report, path)
-        self._commit(delivery, kept, staged, staging)
+        written = (remainder.inputs if remainder and kept else self.inputs).written
+        self._commit(delivery, kept, written, staged, staging)
 
     def _check(self, sources: dict[str, Source]) -> tuple[Findings, Remainder | None]:
         """Returns the findings on the delivery, and its remainder if rows are held."""
@@ -247,6 +250,7 @@ class _StartedRun:
         self,
         delivery: CheckedRun,
         remainder: CheckedRun | None,
+        written: WrittenFiles,
         staged: StagedData | None,
         staging: ExitStack,
     ) -> None:
@@ -262,7 +266,7 @@ class _StartedRun:
         flowing = remainder or delivery
         ending = [] if delivery.record.closed_day else self.checker.waivers.ending()
         if target and not staged and (flowing.record.may_flow or flowing.waivers):
-            staged = staging.enter_context(target.stage(flowing.record))
+            staged = staging.enter_context(target.stage(flowing.record, written))
             # Someone may have written to the target while the data was being checked.
             target.require_no_foreign_data(self.request.partition, quick=True)
         self.committer.commit_run(delivery, remainder, ending, forgotten, target, staged)

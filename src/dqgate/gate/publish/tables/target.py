@@ -10,6 +10,7 @@ from dqgate.engines.writer import DoesNotFit
 from dqgate.errors import Blocked, DqgateError, RunError, UsageError
 from dqgate.evaluation.job import Job
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import ADOPTED, PARTITION_COLUMNS, PartitionState, Record, RunStub
 from dqgate.gate.ledger.transaction import Transaction
@@ -160,7 +161,9 @@ class TableTarget:
             yield StagedRows(self._publisher(run.partition), job, run, self.adopted, stack)
 
     @contextmanager
-    def stage(self, run: Record) -> Iterator[StagedData | None]:
+    def stage(
+        self, run: Record, written: WrittenFiles | None = None
+    ) -> Iterator[StagedData | None]:
         if run.closed_day:  # It replaces nothing.
             yield None
             return
