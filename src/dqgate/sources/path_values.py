@@ -1,5 +1,6 @@
 """Reads the values that a file's path gives its rows: `key=value` folders and `from_path`."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import unquote
@@ -14,7 +15,9 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"  # Hive and Spark name the folder of NU
 
 def folder_values(file: Location) -> dict[str, str | None]:
     """Returns the value of each `key=value` folder above a file. The innermost of a key wins."""
-    values = {}
+    values: dict[str, str | None] = {}
+    if "=" not in unquote(os.path.abspath(file.path)):  # Taking a path apart is slow.
+        return values
     for folder in file.normalised().parent.parts:
         key, equals, value = unquote(folder).partition("=")
         if key and equals:

@@ -21,6 +21,31 @@ class ScratchFolder:
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
+class RealPaths:
+    """Follows the links in the paths of many files, and those of each folder only once."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, str] = {}
+
+    def of(self, file: Path) -> str:
+        """Returns the same as `os.path.realpath` does for a file that is there."""
+        if file.is_symlink():
+            return os.path.realpath(file)
+        folder, name = os.path.split(file)
+        if folder not in self._folders:
+            self._folders[folder] = os.path.realpath(folder)
+        return os.path.join(self._folders[folder], name)  # noqa: PTH118
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """Returns the start of a file. It sets up no buffer, which counts for thousands of files."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        return os.read(descriptor, count)
+    finally:
+        os.close(descriptor)
+
+
 def file_hash(path: Path) -> str:
     """Returns a file's SHA-256, in hexadecimal."""
     with path.open("rb") as stream:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dqgate.sources.formats.excel.workbook import OLD_EXCEL
 from dqgate.sources.formats.packed.codecs import plain_name
+from dqgate.storage.disk import first_bytes
 from dqgate.suite.reading import ReadOptions
 
 _MAGIC = {
@@ -48,19 +49,22 @@ def format_of(name: str, plain: Path) -> str | None:
 
     `plain` is the file's content, unpacked.
     """
-    with plain.open("rb") as stream:
-        head = stream.read(8)
-        stream.seek(max(plain.stat().st_size - 4, 0))
-        tail = stream.read()
+    head = first_bytes(plain, 8)
     # A header may start with the letters PAR1, so printable text is never taken for Parquet.
     if not head.decode("latin-1").isprintable():
         for magic, form in _MAGIC.items():
             if head.startswith(magic):
                 return form
-    if head.startswith(b"ORC") and re.fullmatch(rb"ORC[^\r\n\x20-\x7e]", tail):
+    if head.startswith(b"ORC") and re.fullmatch(rb"ORC[^\r\n\x20-\x7e]", _tail(plain)):
         return "orc"
     name = plain_name(name).lower()
     return "jsonl" if _SPARK_JSON.fullmatch(name) else _SUFFIXES.get(Path(name).suffix)
+
+
+def _tail(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - 4, 0))
+        return stream.read()
 
 
 def unused_options(options: ReadOptions, formats: Collection[str]) -> list[str]:

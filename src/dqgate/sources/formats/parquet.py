@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -15,8 +16,10 @@ from dqgate.engines.base import QueryError
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.duckdb_types import by_position, native_fields, note_lost_nanoseconds
 from dqgate.sources.formats.pandas_metadata import RangeIndex, aliases_of, range_indexes
+from dqgate.sources.formats.parquet_footer import Footer, FooterReader
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sql import MOST_DIGITS, literal, literals
+from dqgate.storage.disk import RealPaths
 from dqgate.storage.location import Location
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
@@ -26,43 +29,44 @@ _FOOTERS_AT_ONCE = 500
 _MANY_FILES = 50
 _FEW_BYTES = 256_000
 _FEW_VALUES = 10_000
+_WILDCARD = re.compile(r"[*?[]")
+
+Schema = tuple[tuple[Any, ...], ...]  # its nodes, depth first
 
 
 def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
     """Adds a part for each schema to the reader's source. `files` gives their unpacked paths."""
-    paths = {_scannable(plain, reader): file for file, plain in files.items()}
+    real = RealPaths()
+    paths = {_scannable(real.of(plain), reader): file for file, plain in files.items()}
     if paths:  # Cached footers take memory outside DuckDB's limit.
         reader.engine.execute(f"SET parquet_metadata_cache = {len(paths) < _MANY_FILES}")
+    footers = _footers(paths, reader) if len(paths) >= _MANY_FILES else {}
+    schemas, indexes = _schemas_and_indexes(paths, footers, reader)
     alike = defaultdict(list)
-    waiting = iter(paths.items())
-    indexes: dict[str, RangeIndex] = {}
-    while batch := dict(islice(waiting, _FOOTERS_AT_ONCE)):
-        schemas = _schemas(batch, reader)
-        indexes |= range_indexes(batch, reader)
-        for path, schema in schemas.items():
-            index_name = indexes[path].name if path in indexes else None
-            alike[tuple(schema), index_name].append(path)
+    for path, schema in schemas.items():
+        alike[schema, indexes[path].name if path in indexes else None].append(path)
+    in_place: set[str] = set()
     for (layout, index_name), group in alike.items():
         note_lost_nanoseconds(layout, reader)
         columns = _top_level(layout)
         names = [name for name, _ in columns]
-        # Writers leave NaN out of a file's statistics, which DuckDB would otherwise trust.
-        scan = f"read_parquet([{literals(group)}], hive_partitioning = false, can_have_nan = true)"
         try:
-            fields = native_fields(reader.engine, scan, names, dict(columns))
+            fields = native_fields(reader.engine, _scan(group[:1]), names, dict(columns))
         except QueryError as error:
             raise Unreadable(f"{paths[group[0]]}: {DAMAGED}", str(error)) from None
         fields = _with_rounded_decimals(fields, layout, reader)
         fields = [replace(field, aliases=aliases_of(field.name)) for field in fields]
         members = [paths[path] for path in group]
-        part = Part(by_position(scan, len(names)), fields, members, "file_index")
+        part = Part(by_position(_scan(group), len(names)), fields, members, "file_index")
         if index_name is not None and index_name not in names:
             part = _with_index(part, [indexes[path] for path in group])
-        are_many = len(group) >= _MANY_FILES
-        if are_many and sum(map(os.path.getsize, group)) < _FEW_BYTES * len(group):
-            part = _loaded(part, reader)
-        reader.source.parts.append(part)
-    reader.source.scanned += paths
+        loaded = _loaded(part, group, footers, reader)
+        if not loaded:
+            in_place.update(group)
+        reader.source.parts.append(loaded or part)
+    # DuckDB has read the whole footer of each file that it has loaded, but not of all the others.
+    _require_whole({path: paths[path] for path in footers if path in in_place}, reader)
+    reader.source.scanned += (path for path in paths if path in in_place)
 
 
 def read_converted_workbook(
@@ -97,9 +101,7 @@ def _as_cell_text(field: Field, reader: Reader) -> str:
     return f"replace({number}, '.', ',')" if reader.options.has_decimal_comma else number
 
 
-def _with_rounded_decimals(
-    fields: list[Field], schema: tuple[tuple[Any, ...], ...], reader: Reader
-) -> list[Field]:
+def _with_rounded_decimals(fields: list[Field], schema: Schema, reader: Reader) -> list[Field]:
     """Marks the decimals that are too long for DuckDB, which reads them as doubles."""
     long = {name for name, *_, precision in schema if (precision or 0) > MOST_DIGITS}
     rounded = [field for field in fields if field.name in long and field.stored == "float"]
@@ -126,27 +128,89 @@ def _with_index(part: Part, indexes: list[RangeIndex]) -> Part:
     return replace(part, relation=f"({rows}) AS indexed", fields=fields, file_index="file_position")
 
 
-def _loaded(part: Part, reader: Reader) -> Part:
-    """Returns the part as a table if it is small, as opening its files is the slow step."""
+def _scan(paths: list[str]) -> str:
+    # Writers leave NaN out of a file's statistics, which DuckDB would otherwise trust.
+    return f"read_parquet([{literals(paths)}], hive_partitioning = false, can_have_nan = true)"
+
+
+def _loaded(
+    part: Part, paths: list[str], footers: dict[str, Footer], reader: Reader
+) -> Part | None:
+    """Returns the part as a table if its files are many and small, as opening them is slow."""
+    if len(paths) < _MANY_FILES or sum(map(os.path.getsize, paths)) >= _FEW_BYTES * len(paths):
+        return None
     table = reader.engine.new_name()
     try:
-        [(rows,)] = reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows
+        if all(path in footers for path in paths):
+            rows = sum(footers[path].rows for path in paths)
+        else:
+            [(rows,)] = reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows
         if rows * len(part.fields) > _FEW_VALUES * len(part.files):
-            return part
+            return None
         reader.engine.execute(
             f"CREATE TABLE {table} AS SELECT *, {part.file_index} AS file FROM {part.relation}"
         )
     except QueryError:  # The damage may be in a column that no check reads.
-        return part
+        return None
     return replace(part, relation=table, file_index="file")
 
 
-def _scannable(path: Path, reader: Reader) -> str:
+def _scannable(real_path: str, reader: Reader) -> str:
     """Returns a path by which DuckDB reads just this file."""
-    name = str(path.resolve())
-    if re.search(r"[*?[]", name):  # DuckDB would take the name for a glob.
-        return str(shutil.copyfile(path, reader.engine.new_file()))
-    return name
+    if _WILDCARD.search(real_path):  # DuckDB would take the name for a glob.
+        return str(shutil.copyfile(real_path, reader.engine.new_file()))
+    return real_path
+
+
+def _footers(paths: Iterable[str], reader: Reader) -> dict[str, Footer]:
+    """Returns the footer of each file whose footer can be read without DuckDB."""
+    footers = {}
+    footer_reader = FooterReader()
+    for path in paths:
+        reader.engine.deadline.left()
+        if footer := footer_reader.read(path):
+            footers[path] = footer
+    return footers
+
+
+def _schemas_and_indexes(
+    paths: dict[str, Location], footers: dict[str, Footer], reader: Reader
+) -> tuple[dict[str, Schema], dict[str, RangeIndex]]:
+    """Returns each file's schema, and the range indexes that there are. Raises `Unreadable`.
+
+    Of the files whose `footers` have the same schema, DuckDB is asked only about the first.
+    """
+    first_with: dict[bytes, str] = {}
+    stand_ins = {
+        path: first_with.setdefault(footers[path].schema, path) if path in footers else path
+        for path in paths
+    }
+    of_pandas = [path for path in paths if path not in footers or footers[path].mentions_pandas]
+    schemas: dict[str, Schema] = {}
+    indexes: dict[str, RangeIndex] = {}
+    try:
+        for batch in _batches(dict.fromkeys(stand_ins.values())):
+            found = _schemas({path: paths[path] for path in batch}, reader)
+            schemas |= {path: tuple(nodes) for path, nodes in found.items()}
+        for batch in _batches(of_pandas):
+            indexes |= range_indexes(batch, reader)
+    except (Unreadable, QueryError):
+        if footers:  # The first damaged file may be one that DuckDB was not asked about.
+            _require_whole(paths, reader)
+        raise
+    return {path: schemas[stand_in] for path, stand_in in stand_ins.items()}, indexes
+
+
+def _require_whole(paths: dict[str, Location], reader: Reader) -> None:
+    """Raises `Unreadable` for the first of these files whose footer is damaged."""
+    for batch in _batches(paths):
+        _schemas({path: paths[path] for path in batch}, reader)
+
+
+def _batches(paths: Collection[str]) -> Iterator[list[str]]:
+    waiting = iter(paths)
+    while batch := list(islice(waiting, _FOOTERS_AT_ONCE)):
+        yield batch
 
 
 def _schemas(paths: dict[str, Location], reader: Reader) -> dict[str, list[tuple[Any, ...]]]:
@@ -166,7 +230,7 @@ def _schemas(paths: dict[str, Location], reader: Reader) -> dict[str, list[tuple
     return schemas
 
 
-def _top_level(schema: tuple[tuple[Any, ...], ...]) -> list[tuple[str, bool]]:
+def _top_level(schema: Schema) -> list[tuple[str, bool]]:
     """Returns each column's name and whether it is required. The nodes are listed depth first."""
     names = []
     nested = 0  # how many of the next nodes are inside the last column

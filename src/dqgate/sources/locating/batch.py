@@ -16,6 +16,7 @@ from dqgate.sources.path_values import folder_values
 from dqgate.sources.table import kind_of
 from dqgate.storage import objects
 from dqgate.storage.clouds import SCHEMES
+from dqgate.storage.disk import RealPaths
 from dqgate.storage.location import Location
 from dqgate.storage.names import DELTA_LOG
 
@@ -73,7 +74,8 @@ def is_delta_table(folder: Location) -> bool:
 
 def locate(names: Sequence[str]) -> Located:
     """Returns each file once, however many of the names lead to it. Nothing is downloaded."""
-    by_real_path: dict[Location, Location] = {}
+    by_real_path: dict[str, Location] = {}
+    real_paths = RealPaths()
     tags: Tags = {}
     passed_over: list[Location] = []
     repeated: list[Location] = []
@@ -88,14 +90,14 @@ def locate(names: Sequence[str]) -> Located:
             tags |= found_tags
             found = list(found_tags)
         for file in dict.fromkeys(found):
-            real = file.resolved()
+            real = real_paths.of(file.local) if file.local else str(file)
             if real in by_real_path:
                 _refuse_other_folder_values(by_real_path[real], file)
                 repeated.append(file)
             by_real_path[real] = file
     for real, file in by_real_path.items():
         if _UNDECODED.search(f"{real}{file}"):
-            raise UsageError(f"the path {os.fsencode(str(real))!r} is not UTF-8; rename it")
+            raise UsageError(f"the path {os.fsencode(real)!r} is not UTF-8; rename it")
 
     files = list(by_real_path.values())
     folders = {

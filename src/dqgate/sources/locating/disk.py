@@ -73,17 +73,28 @@ def _files_under(path: Path, passed_over: list[Location]) -> Iterator[Path]:
     if path.is_dir():
         if path.name == DELTA_LOG:
             raise not_plain_files(Location(path.parent))
-        for entry in sorted(path.iterdir()):
-            if is_data(entry.name, entry.is_dir()):
-                yield from _files_under(entry, passed_over)
-            else:
+        is_plain = _plain_files_in(path)
+        for name in sorted(is_plain, key=os.path.normcase):
+            entry = path / name
+            if not is_data(name, is_folder=not is_plain[name] and entry.is_dir()):
                 _pass_over(entry, passed_over)
+            elif is_plain[name]:
+                yield entry
+            else:
+                yield from _files_under(entry, passed_over)
     elif path.is_file():
         yield path
     elif path.exists():
         raise UsageError(f"{path} is a pipe or a device; save the data to a file first")
     else:
         _no_such_file(path)
+
+
+def _plain_files_in(folder: Path) -> dict[str, bool]:
+    """Returns for each name in a folder whether the listing alone shows it to be a plain file."""
+    can_enter = os.access(folder, os.X_OK)  # Otherwise asking about an entry gives the error.
+    with os.scandir(folder) as listing:
+        return {one.name: can_enter and one.is_file(follow_symlinks=False) for one in listing}
 
 
 def _no_such_file(path: Path) -> NoReturn:

@@ -10,6 +10,7 @@ from pathlib import Path
 from dqgate.errors import Unreadable
 from dqgate.sources.formats.file_notes import FileReader
 from dqgate.sources.formats.packed.codecs import BLOCK
+from dqgate.storage.disk import first_bytes
 from dqgate.storage.names import DELTA_LOG, is_data, may_hold_data
 from dqgate.wording import closest
 
@@ -22,9 +23,8 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
 
 def is_archive(path: Path, name: str) -> bool:
     """Returns whether the file is a zip of other files. A workbook is a zip too, but is not one."""
-    with path.open("rb") as stream:
-        if stream.read(4) not in _MAGIC:
-            return False
+    if first_bytes(path, 4) not in _MAGIC:
+        return False
     try:
         with opened(path) as archive:
             parts = {part.replace("\\", "/").lower() for part in archive.namelist()}

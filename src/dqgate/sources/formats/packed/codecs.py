@@ -10,23 +10,23 @@ from pathlib import Path
 from typing import IO, Any
 
 from dqgate.errors import Unreadable
+from dqgate.storage.disk import first_bytes
 
 BLOCK = 1 << 20
 _SUFFIX = re.compile(r"\.(gz|bz2|xz|zstd?)$", re.IGNORECASE)
 _MAGIC = {
-    "gzip": rb"\x1f\x8b",
-    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
-    "xz": rb"\xfd7zXZ\x00",
-    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
+    "gzip": re.compile(rb"\x1f\x8b"),
+    "bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),
+    "xz": re.compile(rb"\xfd7zXZ\x00"),
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
 _MOST_XZ_MEMORY = 1 << 28  # `xz -9` needs a quarter of this.
 
 
 def codec_of(path: Path) -> str | None:
     """Returns the compression that the file's first bytes name, or None if they name none."""
-    with path.open("rb") as stream:
-        head = stream.read(10)
-    return next((codec for codec, magic in _MAGIC.items() if re.match(magic, head)), None)
+    head = first_bytes(path, 10)
+    return next((codec for codec, magic in _MAGIC.items() if magic.match(head)), None)
 
 
 def plain_name(name: str) -> str:
