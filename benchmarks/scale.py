@@ -8,9 +8,8 @@ from pathlib import Path
 
 from compare import generated, prices
 from race import Entrant, race
-from works import LARGE, TEN_CHECKS, dqgate_on, suite_options, uuids
+from works import LARGE, TEN_CHECKS, dqgate_on, slices, suite_options, uuids
 
-ROWS_A_FILE = 200
 TARGET = 12
 
 
@@ -22,13 +21,8 @@ def many_rows(args):
 
 
 def many_files(args, suffix):
-    def folder(files):
-        source, _ = prices(args.work, files * ROWS_A_FILE, state=args.state)
-        options = [source, "--slices", files, "--format", suffix]
-        return generated(args.work, f"{source.stem}_{files}_{suffix}", "make_parts.py", *options)
-
-    label = f"{args.files:,} {suffix} files, {args.state}"
-    return label, TEN_CHECKS, folder(args.files), folder(args.files * 10)
+    small, large = (slices(args.work, n, suffix, args.state) for n in (args.files, args.files * 10))
+    return f"{args.files:,} {suffix} files, {args.state}", TEN_CHECKS, small, large
 
 
 def many_uuids(args):

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from compare import NUMPY, PANDAS, PEERS, POLARS, PYARROW, generated, prices
+from compare import BASELINES, NUMPY, PANDAS, PEERS, POLARS, PYARROW, generated, prices
 from harness import DQGATE, HERE, virtualenv
 from peers.rules import RULES
 from race import Entrant
 
 LARGE = 18_234_567
+ROWS_A_FILE = 200
 SCRIPTS = HERE / "peers"
 TEN_CHECKS = ["--suite", HERE / "suite.yaml", "--as-of", "2026-02-12"]
 OURS = [DQGATE, "check", "{data}", *TEN_CHECKS, "--json"]
@@ -51,6 +52,13 @@ def uuids(folder, rows):
     return generated(folder, f"uuid_{rows}.parquet", "make_uuids.py", "--rows", rows)
 
 
+def slices(folder, files, suffix, state="clean"):
+    """A folder of so many small files of prices, and its true counts."""
+    source, _ = prices(folder, files * ROWS_A_FILE, state=state)
+    options = [source, "--slices", files, "--format", suffix]
+    return generated(folder, f"{source.stem}_{files}_{suffix}", "make_parts.py", *options)
+
+
 def suite_options(folder, name):
     """Writes the rules of that name as a dqgate suite, and returns the flags that choose it."""
     lines = ['suite_version: "1"', "checks:"]
@@ -74,6 +82,17 @@ def on_file(folder, rows, peers, **options):
         script, variants, _ = PEERS[peer]
         command = [peer_python(folder, peer), SCRIPTS / f"{script}.py", data]
         entrants += [Entrant(peer, variant, [*command, variant]) for variant in variants]
+    return entrants, truth
+
+
+def on_many_files(folder, rows, _peers):
+    """The one peer here is the hand-written DuckDB query, whichever peers were chosen."""
+    data, truth = slices(folder, rows // ROWS_A_FILE, "parquet")
+    script, variants, packages = BASELINES["duckdb"]
+    python = virtualenv(folder, "duckdb", packages)
+    command = [python, SCRIPTS / f"{script}.py", data / "*.parquet"]
+    entrants = [Entrant("dqgate", "", dqgate_on(data, TEN_CHECKS))]
+    entrants += [Entrant("duckdb", variant, [*command, variant]) for variant in variants]
     return entrants, truth
 
 
@@ -115,23 +134,24 @@ class Work:
     clean_twin: str | None = None  # the same work without faults, where no peer is slower
 
 
-def parquet(order, state, target):
+def parquet(order, state):
     prepare = partial(on_file, order=order, state=state)
     twin = f"{order}-clean" if state == "dirty" else None
-    return Work(f"Parquet, {order} order, {state}", LARGE, target, prepare, twin)
+    return Work(f"Parquet, {order} order, {state}", LARGE, "0.45, 350 MB", prepare, twin)
 
 
 WORKS = {
-    "date-clean": parquet("date", "clean", "0.35, 250 MB"),
-    "date-dirty": parquet("date", "dirty", "0.35, 250 MB"),
-    "symbol-clean": parquet("symbol", "clean", "0.35, 250 MB"),
-    "symbol-dirty": parquet("symbol", "dirty", "0.35, 250 MB"),
-    "shuffled": parquet("shuffled", "clean", "0.5"),
-    "csv": Work("CSV, clean", 3_000_000, "1.0, 400 MB", partial(on_file, suffix="csv")),
+    "date-clean": parquet("date", "clean"),
+    "date-dirty": parquet("date", "dirty"),
+    "symbol-clean": parquet("symbol", "clean"),
+    "symbol-dirty": parquet("symbol", "dirty"),
+    "shuffled": parquet("shuffled", "clean"),
+    "csv": Work("CSV, clean", 3_000_000, "0.9, 450 MB", partial(on_file, suffix="csv")),
     "small-clean": Work("Parquet, clean", 7_000, "1.0", on_file),
     "small-dirty": Work("Parquet, dirty", 7_000, "1.0", partial(on_file, state="dirty")),
-    "polars": Work("a Polars frame", LARGE, "0.5, no copy", partial(on_frame, kind="polars")),
-    "pandas": Work("a pandas frame", LARGE, "0.5, no copy", partial(on_frame, kind="pandas")),
+    "polars": Work("a Polars frame", LARGE, "0.3, no copy", partial(on_frame, kind="polars")),
+    "pandas": Work("a pandas frame", LARGE, "0.3, no copy", partial(on_frame, kind="pandas")),
     "uuid": Work("a key of UUIDs", LARGE, "1.0", partial(on_rules, name="uuid")),
-    "wide": Work("500 checks on 200 columns", 500_000, "0.5", partial(on_rules, name="wide")),
+    "wide": Work("500 checks on 200 columns", 500_000, "0.9", partial(on_rules, name="wide")),
+    "parquet-files": Work(f"Parquet files of {ROWS_A_FILE} rows", 2_000_000, "3", on_many_files),
 }
