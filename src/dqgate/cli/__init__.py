@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 
+from dqgate.cli import lazy_dataclasses
 from dqgate.errors import DqgateError, safe_message
 from dqgate.wording import printable
 
@@ -55,6 +56,7 @@ def main() -> None:
     """Sets the process up for one command, runs it and exits."""
     # Imports are most of a small run, and make many objects but no garbage.
     gc.set_threshold(200_000)
+    lazy_dataclasses.compile_on_first_use()
     # Pydantic would search every installed package for plugins, which may report on the data.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # An orchestrator stops a task with SIGTERM, which by default would leave temporary files.
