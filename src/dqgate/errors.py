@@ -64,6 +64,10 @@ class RunError(DqgateError):
     """The run could not finish, so there is no verdict. Trying again may help."""
 
 
+class Changed(RunError):
+    """Data is not what it was when its hash was taken."""
+
+
 class NoSuchData(RunError):
     """The path or glob of the call matches no file."""
 

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from dqgate.columns import Need, reads_every_column
 from dqgate.engines.base import Engine
 from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.errors import RunError, UsageError
+from dqgate.errors import Changed, UsageError
 from dqgate.sources.formats.file_notes import FileReader
 from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.model import RawTable, Reader
@@ -24,10 +24,6 @@ from dqgate.suite.reading import Reading, ReadOptions
 # Maps the place where data was once read to the place where it may be since its store moved.
 Relocate = Callable[[Location], Location]
 Scanned = tuple[Engine, RawTable]  # the rows, and the engine that can query them
-
-
-class Changed(RunError):
-    """Data is not what it was when its hash was taken."""
 
 
 @dataclass(frozen=True)

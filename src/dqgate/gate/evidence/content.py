@@ -8,16 +8,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
 
 from dqgate.columns import loose
-from dqgate.errors import RunError
+from dqgate.errors import Changed, RunError
 from dqgate.gate.ledger.records import MEASURED_PREFIX
-from dqgate.sources.base import Changed, Source
-from dqgate.sources.opening import restore_source
 from dqgate.storage.disk import file_hash
 from dqgate.storage.location import Location
+
+if TYPE_CHECKING:
+    from dqgate.sources.base import Source
 
 # Every record has these keys of a source's details, also where they do not apply.
 _NO_DETAILS = {"untyped": None, "delta": None}
@@ -54,7 +55,7 @@ class Content:
     folders: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: Source) -> Self:
+    def of(cls, data: "Source") -> Self:
         """Returns the content of what `Source.snapshot` returned. It hashes each file."""
         if not data.is_copyable:
             return cls(data.label, ()).measured(data.own_filter)
@@ -69,8 +70,10 @@ class Content:
         return cls(data.label, tuple(files), data.details())
 
     @cached_property
-    def source(self) -> Source:
+    def source(self) -> "Source":
         """Returns the source that was checked, which has yet to be given its bytes."""
+        from dqgate.sources.opening import restore_source
+
         origins = [Location.of(file.origin) for file in self.files]
         return restore_source(self.label, origins, self.details)
 
@@ -111,8 +114,8 @@ class Content:
         return "/".join([*self.folders, file.name])
 
     def copy(
-        self, data: Source, folder: Path, names: Sequence[str] = (), scratch: Path | None = None
-    ) -> Source:
+        self, data: "Source", folder: Path, names: Sequence[str] = (), scratch: Path | None = None
+    ) -> "Source":
         """Copies the files to `folder`, and returns the same data as read from there.
 
         `names` replace the files' kept names. A file in `scratch` is moved, since nobody else
@@ -132,7 +135,7 @@ class Content:
                 raise Changed(f"{path} changed while it was being read; run again")
         return data.with_copies(copies)
 
-    def reopen(self, find: Callable[[File], Path]) -> Source:
+    def reopen(self, find: Callable[[File], Path]) -> "Source":
         """Returns the source, read from the copies that `find` gives. Raises `Changed`."""
         copies = {Location.of(file.origin): file.require(find(file)) for file in self.files}
         return self.source.with_copies(copies)
@@ -159,7 +162,7 @@ class Content:
         return cls(stored["label"], files, details, stored.get("measures"), folders)
 
 
-def stamps(data: Source) -> list[tuple[int, ...] | None]:
+def stamps(data: "Source") -> list[tuple[int, ...] | None]:
     """Returns enough about each file to see later that it was written to, without reading it."""
     return [_stamp(data.at(file)) for file in data.files]
 

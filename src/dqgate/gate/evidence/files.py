@@ -9,12 +9,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from dqgate.errors import Blocked, UsageError
+from dqgate.errors import Blocked, Changed, UsageError
 from dqgate.gate.evidence.content import Content, File
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import Report
-from dqgate.sources.base import Changed, Relocate, Source
+from dqgate.sources.base import Relocate, Source
 from dqgate.sources.inference.sensitivity import marked
 from dqgate.storage.disk import file_hash
 from dqgate.storage.listing import leads_to_data, listed, sizes_in

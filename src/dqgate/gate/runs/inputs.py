@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.columns import loose
+from dqgate.errors import Changed
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.loading.connections import batch_pushdown
@@ -15,7 +16,7 @@ from dqgate.gate.evidence.files import KEPT_ROWS, Evidence, folder_of
 from dqgate.gate.evidence.fingerprints import checksum
 from dqgate.gate.ledger.records import COMPARED_WITH
 from dqgate.gate.runs.same_rows import run_with_same_rows
-from dqgate.sources.base import Changed, Source
+from dqgate.sources.base import Source
 from dqgate.sources.inference.binding import names_sought
 from dqgate.storage.store import Store
 

@@ -6,11 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from dqgate.checks.params import allowance, fraction
 from dqgate.errors import Blocked, UsageError
-from dqgate.evaluation.job import Job
 from dqgate.evaluation.parsing import parse_date, time_in
 from dqgate.evaluation.path_templates import PathValues, has_placeholder
 from dqgate.gate.context import GateContext
@@ -29,8 +28,11 @@ from dqgate.gate.publish.targets import NamedTarget
 from dqgate.gate.settings.dataset import Dataset
 from dqgate.gate.settings.project import Project
 from dqgate.reports.files import ReportFiles
-from dqgate.sources.base import Source
 from dqgate.wording import closest
+
+if TYPE_CHECKING:
+    from dqgate.evaluation.job import Job
+    from dqgate.sources.base import Source
 
 log = logging.getLogger("dqgate")
 
@@ -95,7 +97,7 @@ class RunIdentity:
         run_id = recordable(str(run_id), "--run-id") if run_id else None
         return cls(partition, stated, run_id, version, time, layout)
 
-    def with_version_of(self, data: Source) -> Self:
+    def with_version_of(self, data: "Source") -> Self:
         """Returns this with the data's own version, such as a Delta table's, if none was stated."""
         stated = self.dataset_version
         # The pipeline may use a label of its own, but a number claims to be the table's version.
@@ -207,7 +209,7 @@ NOTHING_REFUSED = RefusedContent()
 class RunRequest:
     """All that a run needs, with its arguments parsed and checked."""
 
-    job: Job  # the data and the suite
+    job: "Job"  # the data and the suite
     identity: RunIdentity
     target: PublishTarget | None
     report_paths: list[Path]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from dqgate.errors import UsageError
-from dqgate.sources.base import Changed, Relocate, already_published
+from dqgate.errors import Changed, UsageError
+from dqgate.sources.base import Relocate, already_published
 from dqgate.sources.files import shortened
 from dqgate.sources.locating.batch import is_delta_table, names_in, parse_name
 from dqgate.sources.tables.delta.log import newest_version

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from dqgate.errors import NoSuchData, UsageError
-from dqgate.sources.base import Changed, Relocate, already_published
+from dqgate.errors import Changed, NoSuchData, UsageError
+from dqgate.sources.base import Relocate, already_published
 from dqgate.sources.locating.batch import names_in
 from dqgate.sources.tables.iceberg.catalog import PREFIX, IcebergName
 from dqgate.sources.tables.iceberg.errors import NoSuchTable
