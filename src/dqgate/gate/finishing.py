@@ -6,7 +6,7 @@ here, since a person may have refused the data or revoked a waiver while it was 
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqgate.gate import policy, transitions
 from dqgate.gate.ledger.records import Decision, Record, Revocation, timestamp
@@ -14,7 +14,9 @@ from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.ledger.waiver import WaiverRecord
 from dqgate.gate.refusals import refusals_of
 from dqgate.reports.model import Report
-from dqgate.suite.model import Suite
+
+if TYPE_CHECKING:
+    from dqgate.suite.model import Suite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +25,7 @@ class CheckedRun:
 
     record: Record
     report: Report
-    suite: Suite
+    suite: "Suite"
     metrics: Mapping[str, Any]  # what its checks keep for later runs, by each check's key
     approvals: Collection[str] | None  # if given, the only runs whose approval it may inherit
     content_hashes: Collection[str]  # all under which a person may have refused its data

@@ -2,6 +2,8 @@
 
 `dqgate.Gate` is its public face. The command line, the review site and the integrations call it
 directly, since they need more than is promised to users.
+
+Every consumer starts `verify`, so a method that needs the checks or DuckDB imports them itself.
 """
 
 import logging
@@ -14,20 +16,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from dqgate.errors import Blocked, RunError, UsageError
-from dqgate.evaluation.job import Job
-from dqgate.evaluation.masking.errors import masked_errors
 from dqgate.evaluation.parsing import parse_clock
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate import outputs, recovery
 from dqgate.gate.audit.entries import SUFFIXES, Audit, is_audit_file, save_entries
-from dqgate.gate.audit.trail import audit
 from dqgate.gate.commands.choosing import Choice, chosen_runs
 from dqgate.gate.commands.decide import DecisionRequest, PlannedChange, decide, preview
-from dqgate.gate.commands.prune import parse_age, prune
 from dqgate.gate.commands.rebind import Rebound, rebind
-from dqgate.gate.commands.rebind_table import is_rebound_as_table, rebind_table
-from dqgate.gate.commands.waive import WaiverRequest, grant, require_unrevoked, revoke_waiver
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import ContractLike, local_file, read_contract
@@ -39,10 +35,8 @@ from dqgate.gate.notify.channels import NoticeChannels
 from dqgate.gate.notify.destination import Destination
 from dqgate.gate.notify.outbox import Delivery
 from dqgate.gate.partition import PartitionKey, dataset_id
-from dqgate.gate.recorded_job import job_of
 from dqgate.gate.release import released_run
 from dqgate.gate.runs import stated_time
-from dqgate.gate.runs.jobs import Batch, job_for, resolve_options
 from dqgate.gate.runs.request import (
     NOTHING_REFUSED,
     RefusedContent,
@@ -52,19 +46,20 @@ from dqgate.gate.runs.request import (
     named_target,
     rows_to_hold,
 )
-from dqgate.gate.runs.run import execute
 from dqgate.gate.update_queues import CatalogQueues
 from dqgate.gate.views.recorded import Run, held_rows_of, is_data_of, view_of
-from dqgate.gate.views.recurring import recurring_failures
-from dqgate.gate.views.status import PartitionStatus, status
-from dqgate.gate.views.waivers import Waiver, runs_that_came_before, waiver_with_id, waivers_of
 from dqgate.reports.files import ReportFiles, output_path, report_paths, write_report
 from dqgate.storage.base import Storage
-from dqgate.suite.model import SuiteLike
 from dqgate.suite.resolve import PROJECT_FILE
 
 if TYPE_CHECKING:
+    from dqgate.evaluation.job import Job
+    from dqgate.gate.commands.waive import WaiverRequest
+    from dqgate.gate.runs.jobs import Batch
     from dqgate.gate.views.bad_row_pages import BadRows
+    from dqgate.gate.views.status import PartitionStatus
+    from dqgate.gate.views.waivers import Waiver
+    from dqgate.suite.model import SuiteLike
 
 PathLike = str | os.PathLike[str]
 _P = ParamSpec("_P")
@@ -98,7 +93,7 @@ class GateService:
         self._progress = progress
 
     def run(
-        self, data: Any, suite: SuiteLike | None, arguments: RunArguments, options: RunOptions
+        self, data: Any, suite: "SuiteLike | None", arguments: RunArguments, options: RunOptions
     ) -> Run:
         """Checks one partition, and releases or quarantines it."""
         return self.run_next(data, suite, arguments, options, unreachable=set())
@@ -106,7 +101,7 @@ class GateService:
     def run_next(
         self,
         data: Any,
-        suite: SuiteLike | None,
+        suite: "SuiteLike | None",
         arguments: RunArguments,
         options: RunOptions,
         unreachable: set[str],
@@ -117,6 +112,10 @@ class GateService:
         The runs share that set, so that a receiver that is down delays only the first of them.
         It raises `RefusedData` for `refused` content.
         """
+        from dqgate.evaluation.masking.errors import masked_errors
+        from dqgate.gate.runs.jobs import Batch
+        from dqgate.gate.runs.run import execute
+
         project = self.context.project
         arguments = arguments.with_contract_path(self.context)
         identity = RunIdentity.of(self.context, arguments)
@@ -226,8 +225,11 @@ class GateService:
             self.repair(dataset_id(choice.dataset))
         return chosen_runs(self.context, choice, asked.state)
 
-    def waive(self, asked: WaiverRequest) -> Waiver:
+    def waive(self, asked: "WaiverRequest") -> "Waiver":
         """Grants a waiver, and returns it."""
+        from dqgate.gate.commands.waive import grant
+        from dqgate.gate.views.waivers import waiver_with_id
+
         waiver_id = grant(self._committer, asked)
         self._send_queued(set())
         return waiver_with_id(self.context, waiver_id)
@@ -235,8 +237,11 @@ class GateService:
     @_on_one_connection
     def revoke_waiver(
         self, waiver_id: str, reason: str | None, by: str | None, dry_run: bool = False
-    ) -> Waiver:
+    ) -> "Waiver":
         """Ends a waiver, and returns it with the runs that it has released."""
+        from dqgate.gate.commands.waive import require_unrevoked, revoke_waiver
+        from dqgate.gate.views.waivers import waiver_with_id
+
         if dry_run:
             require_unrevoked(self.context.ledger.waiver(waiver_id))
         else:
@@ -247,18 +252,24 @@ class GateService:
     @_on_one_connection
     def waivers(
         self, dataset: str | None, now: datetime | str | None = None, ended_too: bool = False
-    ) -> list[Waiver]:
+    ) -> "list[Waiver]":
+        from dqgate.gate.views.waivers import waivers_of
+
         name = dataset and dataset_id(dataset)
         return waivers_of(self.context, name, parse_clock(now, UTC), ended_too)
 
-    def runs_that_came_before(self, waiver: Waiver) -> list[str]:
+    def runs_that_came_before(self, waiver: "Waiver") -> list[str]:
         """Returns the runs in a new waiver's range that failed its check, and await a decision."""
+        from dqgate.gate.views.waivers import runs_that_came_before
+
         return runs_that_came_before(self.context, waiver)
 
     def audit(
         self, start: date | str, end: date | str, dataset: str | None, output: PathLike | None
     ) -> Audit:
         """Returns the audit trail of some as-of dates, and writes it to `output`."""
+        from dqgate.gate.audit.trail import audit
+
         path = None if output is None else output_path(output, SUFFIXES)
         if path:
             outputs.require_no_data(self.context, path, is_audit_file)
@@ -278,17 +289,23 @@ class GateService:
     @_on_one_connection
     def status(
         self, dataset: str | None, last: int | None, now: datetime | str | None
-    ) -> list[PartitionStatus]:
+    ) -> "list[PartitionStatus]":
+        from dqgate.gate.views.status import status
+
         self.repair(dataset and dataset_id(dataset))
         self._send_queued(set())
         return status(self.context, dataset, last, parse_clock(now, UTC))
 
     def prune(self, older_than: str | timedelta, dry_run: bool) -> list[str]:
+        from dqgate.gate.commands.prune import parse_age, prune
+
         age = parse_age(older_than)
         self.repair()
         return prune(self.context, age, dry_run)
 
     def rebind(self, dataset: str, publish_to: PathLike, force: bool, republish: bool) -> Rebound:
+        from dqgate.gate.commands.rebind_table import is_rebound_as_table, rebind_table
+
         dataset = dataset_id(dataset)
         location = os.fspath(publish_to)
         if is_rebound_as_table(self.context, dataset, location):
@@ -318,28 +335,34 @@ class GateService:
 
     def prepare(
         self,
-        batch: Batch,
+        batch: "Batch",
         data: Any,
-        suite: SuiteLike | None,
+        suite: "SuiteLike | None",
         options: RunOptions,
         stack: ExitStack,
-    ) -> Job:
+    ) -> "Job":
         """Returns a batch's job, with what the call leaves out taken from `dqgate.yaml`.
 
         Data that the job reads from the store can be read until `stack` is closed.
         """
+        from dqgate.gate.runs.jobs import job_for
+
         return job_for(self._committer, batch, data, suite, options, stack, self._progress)
 
-    def resolve_options(self, batch: Batch, options: RunOptions, stack: ExitStack) -> RunOptions:
+    def resolve_options(self, batch: "Batch", options: RunOptions, stack: ExitStack) -> RunOptions:
         """Returns the options with the dataset's settings, and with its refs looked up."""
+        from dqgate.gate.runs.jobs import resolve_options
+
         return resolve_options(self._committer, batch, options, stack)
 
     def repair(self, dataset: str | None = None) -> None:
         """Finishes what a killed command left undone. Each command does this first."""
         recovery.repair(self._committer, dataset)
 
-    def job_of(self, gate_id: str) -> AbstractContextManager[Job]:
+    def job_of(self, gate_id: str) -> "AbstractContextManager[Job]":
         """Opens a recorded run's job again, on the data that it checked."""
+        from dqgate.gate.recorded_job import job_of
+
         return job_of(self.context, gate_id, self._progress)
 
     def kept_rows_of(self, gate_id: str) -> "BadRows | None":
@@ -373,6 +396,8 @@ class GateService:
             delivery = self.context.ledger.run(record.held_gate_id)
             commands |= self._hints.next_commands(delivery)
         if delivery.state in AWAITING:
+            from dqgate.gate.views.recurring import recurring_failures
+
             recurring = recurring_failures(self.context, delivery)
             for check, condition in recurring.items():
                 what = "waive it" if len(recurring) == 1 else f"waive {check}"

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from dqgate.errors import DqgateError, RunError, UsageError
 from dqgate.storage.clouds import cloud_for
-from dqgate.storage.disk import file_hash, flush, move_durably
+from dqgate.storage.disk import file_hash, flush, move_durably, path_of_file_url
 from dqgate.storage.location import Location
 
 
@@ -20,14 +19,13 @@ class Storage:
 
     A key is a path from there. Whatever goes wrong is a `RunError`. On a disk, writes use the
     operating system's own calls, since fsspec neither flushes nor renames a whole folder at once.
+    So do reads, since fsspec is slow to import.
     """
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         text = os.fspath(location)
         if text.startswith("file://"):
-            from urllib.request import url2pathname  # it brings ssl and http
-
-            text = url2pathname(urlsplit(text).path)
+            text = path_of_file_url(text)
         is_url = "://" in text
         if not text or (is_url and any(mark in text for mark in "@?#")):
             raise UsageError(
@@ -38,7 +36,8 @@ class Storage:
         self.uri = self.local.as_uri() if self.local else text.rstrip("/")
         self._protocol = text.partition("://")[0] if is_url else "file"
         self.cloud = cloud_for(self._protocol)
-        _require_installed(self._protocol)
+        if is_url:
+            _require_installed(self._protocol)
 
     @property
     def fs(self) -> Any:
@@ -104,12 +103,16 @@ class Storage:
     def read(self, key: str) -> bytes | None:
         """Returns a file's content, or None if there is no such file."""
         with self.map_errors("read"), suppress(FileNotFoundError):
+            if self.local:
+                return Path(self.path(key)).read_bytes()
             return bytes(self.fs.cat_file(self.path(key)))
         return None
 
     def size(self, key: str) -> int | None:
         """Returns a file's size, or None if there is no such file."""
         with self.map_errors("read"), suppress(FileNotFoundError):
+            if self.local:
+                return Path(self.path(key)).stat().st_size
             return int(self.fs.size(self.path(key)))
         return None
 
@@ -147,7 +150,9 @@ class Storage:
                         folder.rmdir()
 
     def sha256(self, key: str) -> str:
-        """Returns a file's SHA-256. Its errors are fsspec's own, such as `FileNotFoundError`."""
+        """Returns a file's SHA-256. Its errors are not mapped, such as `FileNotFoundError`."""
+        if self.local:
+            return file_hash(Path(self.path(key)))
         with self.fs.open(self.path(key), "rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 

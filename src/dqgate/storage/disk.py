@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import weakref
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from dqgate.errors import RunError
 
@@ -19,6 +20,16 @@ class ScratchFolder:
         except OSError as error:
             raise RunError(f"cannot make a temporary folder: {error.strerror}") from None
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+def path_of_file_url(url: str) -> str:
+    """Returns the path that a `file://` URL names."""
+    path = urlsplit(url).path
+    if os.name == "posix" and "%" not in path:
+        return path
+    from urllib.request import url2pathname  # It brings ssl and http, which are slow to import.
+
+    return url2pathname(path)
 
 
 def file_hash(path: Path) -> str:

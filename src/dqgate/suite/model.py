@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -30,19 +30,11 @@ from dqgate.suite.check_spec import CheckSpec, strongest
 from dqgate.suite.extends import Ancestry
 from dqgate.suite.faults import validated
 from dqgate.suite.reading import Reading
+from dqgate.suite.time_zone import known_zone
 from dqgate.suite.variables import Value, Variable, declared_in, given_values
-from dqgate.wording import closest, some
+from dqgate.wording import some
 
-__all__ = ["CheckSpec", "Suite", "SuiteLike", "checks_to_run", "known_zone", "strongest"]
-
-
-def known_zone(name: str) -> str:
-    """Returns the name of a time zone. Raises ValueError if there is none of that name."""
-    # "localtime" is a file in some zone databases, and means the host's.
-    zones = available_timezones() - {"localtime", "Factory"}
-    if name not in zones:
-        raise ValueError(f"unknown time zone {name!r}. {closest(name, sorted(zones))}")
-    return name
+__all__ = ["CheckSpec", "Suite", "SuiteLike", "checks_to_run", "strongest"]
 
 
 @dataclass(frozen=True)

@@ -135,11 +135,6 @@ class Content:
                 raise Changed(f"{path} changed while it was being read; run again")
         return data.with_copies(copies)
 
-    def reopen(self, find: Callable[[File], Path]) -> "Source":
-        """Returns the source, read from the copies that `find` gives. Raises `Changed`."""
-        copies = {Location.of(file.origin): file.require(find(file)) for file in self.files}
-        return self.source.with_copies(copies)
-
     def to_dict(self) -> dict[str, Any]:
         return {
             "label": self.label,

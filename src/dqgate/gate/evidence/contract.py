@@ -6,13 +6,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from dqgate.columns import Relation
 from dqgate.errors import RunError, UsageError
 from dqgate.sources.limits import TOO_DEEP, is_too_deep
 from dqgate.storage.base import Storage
+from dqgate.storage.disk import path_of_file_url
 
 ContractLike = Mapping[str, Any] | str | os.PathLike[str]
 CONTRACT_FORMAT = 1
@@ -81,7 +80,7 @@ def local_file(contract: ContractLike | None) -> list[Path]:
 
 
 def _without_scheme(name: str) -> str:
-    return url2pathname(urlsplit(name).path) if name.startswith("file://") else name
+    return path_of_file_url(name) if name.startswith("file://") else name
 
 
 def _bytes_of(name: str) -> bytes:

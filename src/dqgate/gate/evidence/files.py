@@ -7,20 +7,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqgate.errors import Blocked, Changed, UsageError
 from dqgate.gate.evidence.content import Content, File
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.partition import PartitionKey
 from dqgate.reports.model import Report
-from dqgate.sources.base import Relocate, Source
-from dqgate.sources.inference.sensitivity import marked
 from dqgate.storage.disk import file_hash
 from dqgate.storage.listing import leads_to_data, listed, sizes_in
 from dqgate.storage.location import Location
 from dqgate.storage.store import Store
-from dqgate.suite.reading import ColumnSpec
+
+if TYPE_CHECKING:
+    from dqgate.sources.base import Relocate, Source
 
 REPORT = "report.json"
 CONTRACT = "contract.json"
@@ -87,6 +87,9 @@ class Evidence:
 
     def marks(self) -> dict[str, list[str]]:
         """Returns the columns that the run's suite marks as sensitive, with their other names."""
+        from dqgate.sources.inference.sensitivity import marked
+        from dqgate.suite.reading import ColumnSpec
+
         columns = self.json(SUITE).get("columns", {})
         specs = {name: spec for name, spec in columns.items() if isinstance(spec, dict)}
         renamed = self.report().options.get("column", {})
@@ -122,7 +125,7 @@ class Evidence:
         store_uri, _, _ = self.run.report_uri.rpartition(f"/runs/{self.run.dataset}/")
         return Store(store_uri).local
 
-    def _relocator(self, content: Content, hash_of: Callable[[Path], str]) -> Relocate:
+    def _relocator(self, content: Content, hash_of: Callable[[Path], str]) -> "Relocate":
         """Returns a function that tells where an input is, given that the store may have moved.
 
         A file counts as moved only if it lies unchanged beside the moved store.
@@ -138,7 +141,7 @@ class Evidence:
 
         return relocate
 
-    def data(self, scratch: Path, role: str = "") -> Source:
+    def data(self, scratch: Path, role: str = "") -> "Source":
         """Returns the data that was checked: from the store, or else from where it was read."""
         content = self.content(role)
         gate_id = self.run.gate_id
@@ -155,18 +158,24 @@ class Evidence:
     def _kept_key(self, content: Content, file: File, role: str = "") -> str:
         return f"{self.run.snapshot}/{folder_of(role)}/{content.kept_name(file)}"
 
-    def _from_the_snapshot(self, content: Content, role: str, scratch: Path) -> Source:
-        def fetch(file: File) -> Path:
+    def _from_the_snapshot(self, content: Content, role: str, scratch: Path) -> "Source":
+        return content.source.with_copies(self._kept_copies(content, role, scratch))
+
+    def _kept_copies(self, content: Content, role: str, scratch: Path) -> dict[Location, Path]:
+        """Returns the snapshot's copy of each file. Raises `Blocked` if one has another hash."""
+        copies = {}
+        for file in content.files:
             key = self._kept_key(content, file, role)
-            return self.store.fetch(key, scratch / key)
+            try:
+                copies[Location.of(file.origin)] = file.require(
+                    self.store.fetch(key, scratch / key)
+                )
+            except Changed as error:
+                damage = f"the kept data of run {self.run.gate_id} is damaged"
+                raise Blocked(f"{damage}: {self._detail(error)}") from None
+        return copies
 
-        try:
-            return content.reopen(fetch)
-        except Changed as error:
-            detail = self._detail(error)
-            raise Blocked(f"the kept data of run {self.run.gate_id} is damaged: {detail}") from None
-
-    def _from_its_origin(self, content: Content, scratch: Path) -> Source:
+    def _from_its_origin(self, content: Content, scratch: Path) -> "Source":
         gate_id = self.run.gate_id
         source = content.source
         if not source.can_reopen:
@@ -194,10 +203,10 @@ class Evidence:
         if not (self.run.snapshot and self.run.has_files):
             return
         self._require_no_added_data()
-        if self.store.local:
-            self.data(self.store.local)
-            return
         content = self.content()
+        if self.store.local:
+            self._kept_copies(content, "", self.store.local)
+            return
         for file in content.files:
             if self.store.size(self._kept_key(content, file)) != file.size:
                 raise Blocked(f"the kept data of run {self.run.gate_id} is damaged")

@@ -11,15 +11,11 @@ from dqgate.evaluation.parsing import parse_date
 from dqgate.gate.evidence.contract import ContractLike
 from dqgate.gate.layout import expected_partitions
 from dqgate.gate.partition import PartitionKey
-from dqgate.gate.pipeline.arrival import has_files, why_not_expected
 from dqgate.gate.pipeline.results import PASSED_OVER, RunResult, Runs
 from dqgate.gate.pipeline.selection import Selection
 from dqgate.gate.runs import stated_time
-from dqgate.gate.runs.jobs import Batch
 from dqgate.gate.service import GateService
 from dqgate.gate.views.recorded import Run
-from dqgate.sources.table import kind_of
-from dqgate.sources.tables.iceberg.catalog import PREFIX as ICEBERG_PREFIX
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +71,8 @@ def verify_each(gate: GateService, asked: Verification) -> Runs:
 
 
 def _results_of(gate: GateService, asked: Verification, dataset: str) -> Iterator[RunResult]:
+    from dqgate.gate.pipeline.arrival import why_not_expected
+
     expected = expected_partitions(gate.context, dataset, asked.as_of, asked.part)
     if asked.data is not None and len(expected) > 1:
         raise UsageError("--data is of one partition, so give its time in --as-of, and its --part")
@@ -99,6 +97,11 @@ def _results_of(gate: GateService, asked: Verification, dataset: str) -> Iterato
 
 def _has_a_run_or_file(gate: GateService, expected: list[PartitionKey]) -> bool:
     """Returns whether the date has any run, or a file on this machine that has not been run."""
+    from dqgate.gate.pipeline.arrival import has_files
+    from dqgate.gate.runs.jobs import Batch
+    from dqgate.sources.table import kind_of
+    from dqgate.sources.tables.iceberg.catalog import PREFIX as ICEBERG_PREFIX
+
     context = gate.context
     first = expected[0]
     if context.ledger.exists():

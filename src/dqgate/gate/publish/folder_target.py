@@ -7,10 +7,9 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqgate.errors import UsageError
-from dqgate.evaluation.job import Job
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import PartitionState, Record, RunStub
@@ -31,6 +30,9 @@ from dqgate.gate.publish.staging import StagedFiles, stage_files
 from dqgate.storage.base import Storage
 from dqgate.storage.listing import listed
 from dqgate.storage.names import is_data
+
+if TYPE_CHECKING:
+    from dqgate.evaluation.job import Job
 
 log = logging.getLogger("dqgate")
 
@@ -62,7 +64,7 @@ class FolderTarget:
     def require_attached(self, partition: PartitionKey) -> None:
         Bindings(self.context).require_attached(partition, self.storage)
 
-    def require_suitable(self, job: Job, partition: PartitionKey) -> None:
+    def require_suitable(self, job: "Job", partition: PartitionKey) -> None:
         if not (job.data.is_copyable or job.reads_own_partitions):
             raise UsageError(
                 "a table cannot be published to a folder. Give --partition-column, and publish to "
@@ -101,7 +103,7 @@ class FolderTarget:
                 rebind_command(dataset),
             )
 
-    def try_out(self, job: Job, run: RunStub) -> AbstractContextManager[None]:
+    def try_out(self, job: "Job", run: RunStub) -> AbstractContextManager[None]:
         return nullcontext()  # A folder takes any file.
 
     @contextmanager

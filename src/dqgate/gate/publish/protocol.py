@@ -6,12 +6,14 @@ target in the transaction that releases the run, and publish after the commit.
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from dqgate.evaluation.job import Job
 from dqgate.gate.ledger.records import PartitionState, Record, RunStub
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import PartitionKey
+
+if TYPE_CHECKING:
+    from dqgate.evaluation.job import Job
 
 
 class StagedData(Protocol):
@@ -46,7 +48,7 @@ class PublishTarget(Protocol):
     def require_attached(self, partition: PartitionKey) -> None:
         """Refuses if the store was moved or copied away from this target, or the partition's."""
 
-    def require_suitable(self, job: Job, partition: PartitionKey) -> None:
+    def require_suitable(self, job: "Job", partition: PartitionKey) -> None:
         """Refuses a job whose data cannot be published here."""
 
     def require_no_foreign_data(self, partition: PartitionKey, quick: bool = False) -> None:
@@ -58,7 +60,7 @@ class PublishTarget(Protocol):
     def warn_if_missing(self, dataset: str) -> None:
         """Warns if the target should hold earlier partitions, and is not there."""
 
-    def try_out(self, job: Job, run: RunStub) -> AbstractContextManager[StagedData | None]:
+    def try_out(self, job: "Job", run: RunStub) -> AbstractContextManager[StagedData | None]:
         """Stages the job's rows before the run is recorded, if the target may refuse rows.
 
         It raises `DoesNotFit`, which becomes part of the verdict.

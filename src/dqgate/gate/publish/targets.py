@@ -5,9 +5,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dqgate.errors import UsageError
-from dqgate.evaluation.job import Job
 from dqgate.evaluation.path_templates import has_placeholder
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import PARTITION_COLUMNS, Record, is_table_key
@@ -18,8 +18,10 @@ from dqgate.gate.publish.manifest import load_manifest
 from dqgate.gate.publish.protocol import PublishTarget
 from dqgate.gate.publish.table_address import TableAddress
 from dqgate.gate.settings.dataset import TABLE_PREFIXES
-from dqgate.sources.tables.database_source import DatabaseSource
 from dqgate.storage.base import Storage
+
+if TYPE_CHECKING:
+    from dqgate.evaluation.job import Job
 
 log = logging.getLogger("dqgate")
 
@@ -73,9 +75,11 @@ def is_on_this_machine(key: str) -> bool:
 
 
 def target_for_run(
-    context: GateContext, job: Job, partition: PartitionKey, named: NamedTarget
+    context: GateContext, job: "Job", partition: PartitionKey, named: NamedTarget
 ) -> PublishTarget | None:
     """Returns where a run is published, if anywhere. Refuses a target that is not safe."""
+    from dqgate.sources.tables.database_source import DatabaseSource
+
     if isinstance(job.data, DatabaseSource):
         context.databases[partition.dataset] = job.data.table.source
     if named.location is None:
@@ -109,7 +113,7 @@ def target_for_approval(context: GateContext, run: Record) -> PublishTarget | No
 
 
 def _named_target(
-    context: GateContext, job: Job, partition: PartitionKey, named: NamedTarget
+    context: GateContext, job: "Job", partition: PartitionKey, named: NamedTarget
 ) -> PublishTarget:
     location = str(named.location)
     if named.is_table:
@@ -124,7 +128,7 @@ def _named_target(
 
 
 def _earlier_target(
-    context: GateContext, job: Job, partition: PartitionKey, named: NamedTarget
+    context: GateContext, job: "Job", partition: PartitionKey, named: NamedTarget
 ) -> PublishTarget | None:
     """Returns the partition's own target. It keeps that, or the target would go out of date."""
     Bindings(context).require_attached(partition, None)

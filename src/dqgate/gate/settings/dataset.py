@@ -14,8 +14,8 @@ from dqgate.errors import UsageError
 from dqgate.evaluation.path_templates import has_placeholder
 from dqgate.gate.partition import dataset_id, part_id
 from dqgate.gate.settings.schedule import AFTER_THE_END, Cadence, Schedule, known_due
-from dqgate.suite.model import known_zone
 from dqgate.suite.resolve import PROJECT_FILE
+from dqgate.suite.time_zone import known_zone
 from dqgate.suite.variables import GivenValue
 
 log = logging.getLogger("dqgate")

@@ -13,15 +13,12 @@ from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_
 
 from dqgate.checks.model import Model
 from dqgate.checks.params import Name, Names
-from dqgate.engines.registry import engine_for
-from dqgate.engines.urls import with_folder
 from dqgate.errors import UsageError
 from dqgate.gate.settings.dataset import TABLE_PREFIXES, Dataset, DatasetId
 from dqgate.gate.settings.links import broken_links
 from dqgate.gate.settings.variables import Setting, expand_settings, expanded
 from dqgate.sources.tables.iceberg.catalog import PREFIX as ICEBERG_PREFIX
 from dqgate.suite.document import place_of, read_yaml
-from dqgate.suite.faults import explain, listed
 from dqgate.suite.resolve import PROJECT_FILE, project_root
 
 log = logging.getLogger("dqgate")
@@ -116,9 +113,13 @@ class Project(Model):
         try:
             project = cls.model_validate(content) if content else cls.model_construct()
         except ValidationError as error:
+            from dqgate.suite.faults import explain  # It imports every check type.
+
             raise explain(error, content, cls) from None
         datasets = {name: project.dataset(name) for name in project.datasets}
         if faults := list(broken_links(datasets, project.notify)):
+            from dqgate.suite.faults import listed
+
             raise listed([(text, place_of(content, setting)) for text, setting in faults])
         project._root = root
         return project
@@ -222,6 +223,9 @@ class Project(Model):
 
     def data_location(self, setting: str) -> str:
         """Returns `data` or a ref as `location` does. In a URL too, a file starts at the root."""
+        from dqgate.engines.registry import engine_for
+        from dqgate.engines.urls import with_folder
+
         text = self.location(setting)
         engine = engine_for(text)
         if not (engine and engine.url_names_file):

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqgate.errors import Blocked, UsageError
 from dqgate.gate.context import GateContext
@@ -11,14 +11,14 @@ from dqgate.gate.evidence import files
 from dqgate.gate.evidence.content import Content
 from dqgate.gate.evidence.contract import STALE, WAIVER_IDS
 from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.evidence.path_values import folder_keys, path_values
 from dqgate.gate.ledger.records import FLOWING, Decision, Record, State
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.reports.model import Report
 from dqgate.reports.terminal import render
-from dqgate.sources.opening import find_source
-from dqgate.suite.model import Suite
 from dqgate.wording import counted
+
+if TYPE_CHECKING:
+    from dqgate.suite.model import Suite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +162,9 @@ def remarks_on(transaction: Transaction, run: Record) -> list[str]:
 
 def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
     """Returns whether this is the data that the run checked, or its published copy."""
+    from dqgate.gate.evidence.path_values import folder_keys, path_values
+    from dqgate.suite.model import Suite
+
     if not record.has_files:
         raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
     kept = Evidence(context.store, record)
@@ -177,8 +180,10 @@ def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
     return all(expected[place] == found[place] for place in expected.keys() & found.keys())
 
 
-def _content_of(data: Any, suite: Suite) -> Content:
+def _content_of(data: Any, suite: "Suite") -> Content:
     """Returns files or a frame as a run would record them, with their hashes."""
+    from dqgate.sources.opening import find_source
+
     found = find_source(data)
     if not found.is_copyable:
         raise UsageError("--data takes files or a frame; a table has no hash to compare")
