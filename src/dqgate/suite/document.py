@@ -7,11 +7,13 @@ turn text into a number or a flag where they want one.
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Place, SuiteError, UsageError
+from dqgate.suite.simple_yaml import simple_tree
 
 MOST_BYTES = 2_000_000
 MOST_NODES = 100_000  # with aliases expanded
@@ -88,6 +90,14 @@ def parse_yaml(
     text: bytes, label: str, keep_nulls: bool = False, allow_repeats: bool = False
 ) -> Any:
     """Returns the content of a YAML text. `read_yaml` describes the other arguments."""
+    # ruamel takes longer to import than a small suite takes to read, and is slow on a large one.
+    if tree := _simple_tree(text):
+        with suppress(SuiteError):  # Each error is worded and placed from ruamel's nodes.
+            return _Builder(label, keep_nulls, allow_repeats).build(tree, depth=0)
+    return _parse_in_full(text, label, keep_nulls, allow_repeats)
+
+
+def _parse_in_full(text: bytes, label: str, keep_nulls: bool, allow_repeats: bool) -> Any:
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
     try:
@@ -112,7 +122,11 @@ def _syntax_error(error: Any, label: str) -> SuiteError:
     return SuiteError(f"not valid YAML: {error.problem}{hint}", _place(label, error.problem_mark))
 
 
-@lru_cache(maxsize=8)  # A process that checks batch after batch reads the same suite each time.
+# A process that checks batch after batch reads the same suite each time.
+_simple_tree = lru_cache(maxsize=8)(simple_tree)
+
+
+@lru_cache(maxsize=8)
 def _composed(text: bytes, label: str) -> Any:
     """Returns ruamel's tree of nodes. The parser is slow, so it stops once it passes a limit."""
     from ruamel.yaml import YAML
@@ -160,7 +174,7 @@ def _is_bare_scalar(node: Any) -> bool:
 
 
 class _Builder:
-    """Turns ruamel's nodes into plain data, and stops where aliases expand beyond the limits."""
+    """Turns a parser's nodes into plain data, and stops where aliases expand beyond the limits."""
 
     def __init__(self, label: str, keep_nulls: bool, allow_repeats: bool) -> None:
         self.label = label
