@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from dqgate.sources.formats.excel.workbook import OLD_EXCEL
+from dqgate.sources.formats.excel import OLD_EXCEL
 from dqgate.sources.formats.packed.codecs import plain_name
 from dqgate.suite.reading import ReadOptions
 

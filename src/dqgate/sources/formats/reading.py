@@ -1,22 +1,17 @@
-"""Reads each file by its format."""
+"""Reads each file by its format. A format's reader is imported when the first such file is met."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from dqgate.columns import loose
 from dqgate.engines.base import QueryError
 from dqgate.errors import RunError, Unreadable
-from dqgate.sources.formats.arrow_files import as_parquet
-from dqgate.sources.formats.avro import read_avro
-from dqgate.sources.formats.delimited.parsing import LONGEST_LINE
-from dqgate.sources.formats.delimited.reading import DelimitedFiles
-from dqgate.sources.formats.excel.workbook import read_workbook
 from dqgate.sources.formats.file_notes import FileNotes, FileReader
 from dqgate.sources.formats.file_types import format_of, unused_options
-from dqgate.sources.formats.json.reading import is_json, read_json
 from dqgate.sources.formats.packed.unpacking import Content, unpacked
 from dqgate.sources.formats.parquet import read_converted_workbook, read_parquet
 from dqgate.sources.formats.text_file import ANOTHER_ENCODING, TextFile
@@ -24,6 +19,9 @@ from dqgate.sources.model import Field, RawTable
 from dqgate.sources.path_values import folder_values
 from dqgate.storage.location import Location
 from dqgate.wording import read_setting
+
+if TYPE_CHECKING:
+    from dqgate.sources.formats.delimited.reading import DelimitedFiles
 
 _SPARK_PART = re.compile(r"part-\d{5}")
 
@@ -59,7 +57,8 @@ def read_files(
         else:
             with _naming(file):
                 loader.add(file, contents[0], own_reader)
-    loader.delimited.finish()
+    if loader.delimited:
+        loader.delimited.finish()
     notes.add_to_source()
     read_parquet(loader.parquet, reader)
     read = {file for part in reader.source.parts for file in part.files}
@@ -81,7 +80,8 @@ class _Loader:
     """Reads files. Delimited and Parquet ones are collected, so that those alike load together."""
 
     def __init__(self, reader: FileReader) -> None:
-        self.delimited = DelimitedFiles(reader)
+        self._reader = reader
+        self.delimited: DelimitedFiles | None = None
         self.parquet: dict[Location, Path] = {}
         self.files: list[Location] = []
         self.formats: set[str] = set()
@@ -95,12 +95,21 @@ class _Loader:
         if form == "parquet":
             self.parquet[file] = plain
         elif form in ("arrow", "orc"):
+            from dqgate.sources.formats.arrow_files import as_parquet
+
             self.parquet[file] = as_parquet(plain, form, reader)
         elif form == "avro":
+            from dqgate.sources.formats.avro import read_avro
+
             read_avro(file, plain, reader)
         elif form == "xlsx":
+            from dqgate.sources.formats.excel.workbook import read_workbook
+
             read_workbook(file, plain, reader)
         else:
+            from dqgate.sources.formats.delimited.reading import DelimitedFiles
+
+            self.delimited = self.delimited or DelimitedFiles(self._reader)
             form = _read_text(file, plain, form, self.delimited, reader)
         self.formats.add(form)
         if content.member:
@@ -163,9 +172,12 @@ def _member_setting(members: Mapping[Location, Content], reader: FileReader) -> 
 
 
 def _read_text(
-    file: Location, plain: Path, form: str | None, delimited: DelimitedFiles, reader: FileReader
+    file: Location, plain: Path, form: str | None, delimited: "DelimitedFiles", reader: FileReader
 ) -> str:
     """Reads JSON, or adds delimited text to its like. Returns which of the two the file is."""
+    from dqgate.sources.formats.delimited.parsing import LONGEST_LINE
+    from dqgate.sources.formats.json.reading import is_json, read_json
+
     text = TextFile.open(plain, reader)
     if is_json(form, text):
         read_json(file, text, reader, by_line=form == "jsonl")

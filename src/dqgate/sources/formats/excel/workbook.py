@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Unreadable
+from dqgate.sources.formats.excel import OLD_EXCEL
 from dqgate.sources.formats.excel.sheet_choice import choose_sheet
 from dqgate.sources.formats.excel.sheet_rows import load_sheet
 from dqgate.sources.formats.excel.sheet_xml import Area, SharedText, SheetScan
 from dqgate.sources.formats.file_notes import FileReader
 from dqgate.storage.location import Location
-
-OLD_EXCEL = b"\xd0\xcf\x11\xe0"  # the first bytes of an xls file
 
 
 @contextmanager

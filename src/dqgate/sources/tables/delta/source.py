@@ -9,8 +9,6 @@ from dqgate.errors import Changed, UsageError
 from dqgate.sources.base import Relocate, already_published
 from dqgate.sources.files import shortened
 from dqgate.sources.locating.batch import is_delta_table, names_in, parse_name
-from dqgate.sources.tables.delta.log import newest_version
-from dqgate.sources.tables.delta.version import TableVersion
 from dqgate.sources.tables.versioned import ROWS, VersionedSource
 from dqgate.storage.base import Storage
 from dqgate.storage.disk import ScratchFolder
@@ -36,6 +34,8 @@ class DeltaSource(VersionedSource):
 
     @classmethod
     def _open(cls, label: str, table: Location, scratch: Path, number: int | None = None) -> Self:
+        from dqgate.sources.tables.delta.version import TableVersion
+
         opened = TableVersion(table, scratch, number)
         files = [table / ROWS]
         return cls(label, files, table=table.normalised(), number=opened.number, opened=opened)
@@ -60,6 +60,8 @@ class DeltaSource(VersionedSource):
         return f"version {self.number} of the Delta table"
 
     def reopen(self, scratch: Path, relocate: Relocate) -> Self:
+        from dqgate.sources.tables.delta.log import newest_version
+
         table = self.table
         if relocate(table) != table and not is_delta_table(table):
             table = relocate(table)
@@ -71,6 +73,8 @@ class DeltaSource(VersionedSource):
 
     def current_uri(self, relocate: Relocate) -> str | None:
         """Returns the table's URI for as long as it is at this version."""
+        from dqgate.sources.tables.delta.log import newest_version
+
         is_newest = is_delta_table(self.table) and newest_version(self.table) == self.number
         return self.table.uri if is_newest else None
 
