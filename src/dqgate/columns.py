@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol
 
 from dqgate.capabilities import Capabilities
@@ -140,6 +141,7 @@ class Relation:
         return suite_sql if self.capabilities.runs_any_user_sql else SUITE_MARK + suite_sql
 
 
+@lru_cache(maxsize=16_384)  # Binding and each check ask for the same names.
 def loose(name: str) -> str:
     """Returns a name without what does not tell columns apart: case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", name).casefold()

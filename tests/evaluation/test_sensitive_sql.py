@@ -177,7 +177,7 @@ class LargestBefore(HistoryCheck, Largest):
 def test_the_measures_of_a_plugin_are_traced(monkeypatch):
     plugins = (Renaming, Largest, LargestBefore)
     for plugin in plugins:
-        monkeypatch.setitem(registry.BUILT_IN, plugin.type, plugin)
+        monkeypatch.setattr(registry, "BUILT_IN", {**registry.BUILT_IN, plugin.type: plugin})
     checks = suite(*(rule(plugin.type) for plugin in plugins), columns=MARKED)
     report = dqgate.Gate().run(csv(PEOPLE), checks, dataset="people", as_of="2026-02-12").report
     assert report["renaming"].details["samples"][0] == {"id": "***", "name": "ann"}

@@ -1,7 +1,7 @@
 """Every check type by name: those in `builtin/`, and those that installed packages add."""
 
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 from dqgate.checks import builtin
@@ -49,7 +49,27 @@ def built_in_types() -> dict[str, type[Check]]:
     return types
 
 
-BUILT_IN = built_in_types()
+class _BuiltInTypes(Mapping[str, type[Check]]):
+    """The built-in types by name. A look-up imports no module beyond the one that has the type."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, type[Check] | None] = {}
+
+    def __getitem__(self, name: str) -> type[Check]:
+        if name not in self._found:
+            self._found[name] = next((one for one in _built_in_classes() if one.type == name), None)
+        if check := self._found[name]:
+            return check
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(built_in_types())
+
+    def __len__(self) -> int:
+        return len(built_in_types())
+
+
+BUILT_IN: Mapping[str, type[Check]] = _BuiltInTypes()
 
 
 def type_names() -> list[str]:

@@ -131,17 +131,17 @@ def _require_refs(spec: CheckSpec, context: Context, unavailable: Mapping[str, E
 
 def _require_columns(spec: CheckSpec, context: Context) -> None:
     """Raises `LookupError` or `Skip` unless each column is there, and of a type that fits."""
-    batch = context.batch
-    if named := [name for name in spec.needs() if loose(name) in batch.unfound]:
+    batch, needs = context.batch, spec.needs()
+    if named := [name for name in needs if loose(name) in batch.unfound]:
         raise LookupError(batch.unfound[loose(named[0])])
-    if absent := [name for name in spec.needs() if name not in batch.columns]:
+    if absent := [name for name in needs if name not in batch.columns]:
         if spec.if_present:
             raise Skip(f"no column {some(absent)}")
         free = [header for header, name in batch.headers.items() if name not in batch.declared]
         hint = closest(absent[0], free)
         message = batch.with_advice(f"no column {some(absent)}")
         raise LookupError(f"{message}. {hint}" if hint.endswith("?") else message)
-    for name, need in spec.needs().items():
+    for name, need in needs.items():
         column = context[name]
         if need in _TYPES_FOR:
             use, types = _TYPES_FOR[need]

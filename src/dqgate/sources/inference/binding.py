@@ -56,6 +56,23 @@ class BoundColumn:
         return structure(shapes, nested_type) if nested_type and shapes else None
 
 
+class _FieldsByName:
+    """A part's fields by their loose names and aliases, so that a wide table is bound quickly."""
+
+    def __init__(self, part: Part) -> None:
+        self.part = part
+        self._positions: dict[str, list[int]] = {}
+        for position, field in enumerate(part.fields):
+            for name in (field.name, *field.aliases):
+                self._positions.setdefault(loose(name), []).append(position)
+
+    def like(self, names: Sequence[str]) -> list[Field]:
+        """Returns the fields that one of these names could mean, in the part's order."""
+        keys = map(loose, [*names, *map(str.upper, names)])
+        positions = {position for key in keys for position in self._positions.get(key, ())}
+        return [self.part.fields[position] for position in sorted(positions)]
+
+
 def names_sought(columns: Mapping[str, ColumnSpec], needs: Mapping[str, Need]) -> frozenset[str]:
     """Returns the loose form of every name under which the suite looks for a column."""
     aliases = (alias for spec in columns.values() for alias in spec.sources or ())
@@ -78,12 +95,9 @@ def bind(
         # `[]` and an empty file name no column, so no column is wrong: they are all empty.
         columns = _all_optional(columns, needs)
 
-    bound_columns = _bind_declared(source, columns)
-    for name, need in needs.items():
-        if bound := _find_or_add(name, bound_columns, columns, parts):
-            if name not in bound.names:
-                bound.names.append(name)
-            bound.need = max(bound.need, need)
+    indexes = [_FieldsByName(part) for part in parts]
+    bound_columns = _bind_declared(source, indexes, columns)
+    bound_columns += _bind_needed(indexes, bound_columns, columns, needs)
     for index, part in enumerate(parts):
         _refuse_mixed_keys(part, index, bound_columns)
     bound_columns += _bind_remaining(parts, bound_columns)
@@ -106,11 +120,13 @@ def _all_optional(
     return {name: spec.model_copy(update={"optional": True}) for name, spec in specs.items()}
 
 
-def _bind_declared(source: RawTable, columns: Mapping[str, ColumnSpec]) -> list[BoundColumn]:
+def _bind_declared(
+    source: RawTable, indexes: list[_FieldsByName], columns: Mapping[str, ColumnSpec]
+) -> list[BoundColumn]:
     """Returns the declared columns that are found or optional, and notes surprising matches."""
     bound_columns = []
     for name, spec in columns.items():
-        fields = [_declared_field(name, spec, part) for part in source.parts]
+        fields = [_declared_field(name, spec, index) for index in indexes]
         if any(fields) or spec.optional:
             bound_columns.append(BoundColumn([name], fields, spec))
         for outer in {
@@ -118,28 +134,30 @@ def _bind_declared(source: RawTable, columns: Mapping[str, ColumnSpec]) -> list[
         }:
             if loose(outer) != loose(name):
                 source.notes.append(f"{name} is the {outer} from outside the records")
-        if spec.value is not None and any(_find_field([name], part) for part in source.parts):
+        if spec.value is not None and any(_find_field([name], index) for index in indexes):
             source.notes.append(f"the constant stands in for the data's own column {name}")
     return bound_columns
 
 
-def _declared_field(name: str, spec: ColumnSpec, part: Part) -> Field | None:
+def _declared_field(name: str, spec: ColumnSpec, index: _FieldsByName) -> Field | None:
     """Returns a declared column's field: a constant, a piece of the path, or the part's own."""
+    part = index.part
     if spec.value is not None:
         return Field(name, f"CAST({literal(spec.value)} AS VARCHAR)", "untyped", is_envelope=True)
     if spec.from_path and part.files:
         values = [value_from_path(name, spec.from_path, file) for file in part.files]
         return Field(name, part.per_file(values), "untyped", is_envelope=True)
-    return _find_field(spec.sources or [name], part)
+    return _find_field(spec.sources or [name], index)
 
 
-def _find_field(names: Sequence[str], part: Part) -> Field | None:
+def _find_field(names: Sequence[str], index: _FieldsByName) -> Field | None:
     """Returns the field with the first of these names. Envelope fields are tried last."""
+    candidates = index.like(names)
     # A pseudo-column goes only by its own name: _PARTITIONDATE is not `partition_date`.
-    for field in part.fields:
+    for field in candidates:
         if field.is_pseudo and field.name in map(str.upper, names):
             return field
-    others = [field for field in part.fields if not field.is_pseudo]
+    others = [field for field in candidates if not field.is_pseudo]
     for is_envelope in (False, True):
         fields = [field for field in others if field.is_envelope == is_envelope]
         for name in names:
@@ -158,24 +176,37 @@ def _find_field(names: Sequence[str], part: Part) -> Field | None:
     return None
 
 
-def _find_or_add(
-    name: str,
-    bound_columns: list[BoundColumn],
+def _bind_needed(
+    indexes: list[_FieldsByName],
+    declared: list[BoundColumn],
     columns: Mapping[str, ColumnSpec],
-    parts: list[Part],
-) -> BoundColumn | None:
-    """Returns the column that a check means by `name`, and adds it to the list if it is new."""
-    declared = [name] if name in columns else [c for c in columns if loose(c) == loose(name)]
-    if len(declared) == 1:
-        return next((bound for bound in bound_columns if bound.name == declared[0]), None)
-    fields = [_find_field([name], part) for part in parts]
-    if not any(fields):
-        return None
-    for bound in bound_columns:
-        if bound.fields == fields:
-            return bound
-    added = BoundColumn([name], fields)
-    bound_columns.append(added)
+    needs: Mapping[str, Need],
+) -> list[BoundColumn]:
+    """Gives each name and need of a check to its column. Returns the columns that are new."""
+    by_name = {bound.name: bound for bound in declared}
+    # Of several columns with the same fields, the first is meant.
+    by_fields = {tuple(bound.fields): bound for bound in reversed(declared)}
+    declared_like: dict[str, list[str]] = {}
+    for name in columns:
+        declared_like.setdefault(loose(name), []).append(name)
+
+    added = []
+    for name, need in needs.items():
+        meant = [name] if name in columns else declared_like.get(loose(name), [])
+        if len(meant) == 1:
+            bound = by_name.get(meant[0])
+        else:
+            fields = tuple(_find_field([name], index) for index in indexes)
+            if not any(fields):
+                continue
+            if fields not in by_fields:
+                by_fields[fields] = BoundColumn([name], list(fields))
+                added.append(by_fields[fields])
+            bound = by_fields[fields]
+        if bound:
+            if name not in bound.names:
+                bound.names.append(name)
+            bound.need = max(bound.need, need)
     return added
 
 
