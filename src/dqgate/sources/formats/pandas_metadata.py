@@ -3,11 +3,13 @@
 import ast
 import json
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dqgate.sources.formats.headers.naming import Aliases, joined_name
 from dqgate.sources.model import Reader
 from dqgate.sql import literals
+
+if TYPE_CHECKING:
+    from dqgate.sources.formats.headers.naming import Aliases
 
 _LONGEST_NAME = 1000
 
@@ -43,7 +45,7 @@ def _range_index(metadata: bytes) -> RangeIndex | None:
     return RangeIndex(str(name), values) if name is not None and is_small else None
 
 
-def aliases_of(name: str) -> Aliases:
+def aliases_of(name: str) -> "Aliases":
     """Returns the other names of a column that pandas has named `('Close', 'ZZZ')`."""
     if not name.startswith("('") or len(name) > _LONGEST_NAME:
         return ()
@@ -53,5 +55,7 @@ def aliases_of(name: str) -> Aliases:
         return ()
     if not isinstance(levels, tuple):
         return ()
+    from dqgate.sources.formats.headers.naming import joined_name
+
     joined, parts = joined_name(levels)
     return joined, *parts
