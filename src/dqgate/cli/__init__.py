@@ -13,11 +13,15 @@ INTERRUPTED = 130
 _stop_signals: list[int] = []  # those that this process has received
 
 
-def run(arguments: list[str]) -> int:
+def run(arguments: list[str], owns_process: bool = False) -> int:
     """Runs a command line and returns its exit code. An error never has that of a verdict."""
     from dqgate.cli.app import build
 
     try:
+        if owns_process and arguments[:1] == ["check"]:
+            from dqgate.engines.duckdb.starting import start_ahead
+
+            start_ahead()
         build(arguments)(arguments, prog_name="dqgate")
     except SystemExit as stop:
         return int(stop.code or 0)
@@ -65,7 +69,7 @@ def main() -> None:
         signal.signal(signal.SIGINT, _stop)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    exit_code = run(sys.argv[1:])
+    exit_code = run(sys.argv[1:], owns_process=True)
     if _stop_signals:
         # Python drops its handlers as it exits, and a repeated SIGTERM would replace the exit code.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

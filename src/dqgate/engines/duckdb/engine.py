@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -18,6 +17,7 @@ from dqgate.columns import Column
 from dqgate.engines.base import Buckets, Engine, QueryError, QueryResult, dense_part
 from dqgate.engines.deadline import Deadline
 from dqgate.engines.duckdb import session_values
+from dqgate.engines.duckdb.starting import start_database
 from dqgate.engines.resources import Resources
 from dqgate.errors import RunError
 from dqgate.sql import INTERNAL, literal, literals, quote
@@ -53,24 +53,9 @@ class DuckEngine(Engine):
     ) -> None:
         self.deadline = deadline or Deadline()
         resources = resources or Resources.of()
-        try:
-            self._scratch = tempfile.TemporaryDirectory(prefix="dqgate-")
-        except OSError as error:
-            raise RunError(f"cannot make a temporary folder: {error.strerror}") from None
         self._serial = count()
-        self._connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "allow_community_extensions": False,
-                "python_enable_replacements": False,
-                # DuckDB would trust a file's statistics, which can be wrong, as a NaN maximum is.
-                "disabled_optimizers": "statistics_propagation",
-                "temp_directory": self._scratch.name,
-            }
-        )
-        defaults = "SELECT current_setting('memory_limit'), current_setting('threads')"
-        self._limits = resources.share(*self.execute(defaults).rows[0])
+        self._connection, self._scratch, default_limits = start_database()
+        self._limits = resources.share(*default_limits)
         self._set(
             f"memory_limit = '{self._limits.memory}B'",
             f"threads = {self._limits.threads}",
