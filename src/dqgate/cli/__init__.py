@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 
+from dqgate.cli import lazy_dataclasses
 from dqgate.errors import DqgateError, safe_message
 from dqgate.wording import printable
 
@@ -12,11 +13,15 @@ INTERRUPTED = 130
 _stop_signals: list[int] = []  # those that this process has received
 
 
-def run(arguments: list[str]) -> int:
+def run(arguments: list[str], owns_process: bool = False) -> int:
     """Runs a command line and returns its exit code. An error never has that of a verdict."""
     from dqgate.cli.app import build
 
     try:
+        if owns_process and arguments[:1] == ["check"]:
+            from dqgate.engines.duckdb.starting import start_ahead
+
+            start_ahead()
         build(arguments)(arguments, prog_name="dqgate")
     except SystemExit as stop:
         return int(stop.code or 0)
@@ -55,6 +60,7 @@ def main() -> None:
     """Sets the process up for one command, runs it and exits."""
     # Imports are most of a small run, and make many objects but no garbage.
     gc.set_threshold(200_000)
+    lazy_dataclasses.compile_on_first_use()
     # Pydantic would search every installed package for plugins, which may report on the data.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # An orchestrator stops a task with SIGTERM, which by default would leave temporary files.
@@ -63,7 +69,7 @@ def main() -> None:
         signal.signal(signal.SIGINT, _stop)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    exit_code = run(sys.argv[1:])
+    exit_code = run(sys.argv[1:], owns_process=True)
     if _stop_signals:
         # Python drops its handlers as it exits, and a repeated SIGTERM would replace the exit code.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import weakref
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from dqgate.errors import RunError
 
@@ -44,6 +45,16 @@ def first_bytes(path: Path, count: int) -> bytes:
         return os.read(descriptor, count)
     finally:
         os.close(descriptor)
+
+
+def path_of_file_url(url: str) -> str:
+    """Returns the path that a `file://` URL names."""
+    path = urlsplit(url).path
+    if os.name == "posix" and "%" not in path:
+        return path
+    from urllib.request import url2pathname  # It brings ssl and http, which are slow to import.
+
+    return url2pathname(path)
 
 
 def file_hash(path: Path) -> str:

@@ -9,17 +9,18 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
 
 from dqgate.columns import loose
-from dqgate.errors import RunError
+from dqgate.errors import Changed, RunError
 from dqgate.gate.evidence.written import WrittenFiles
 from dqgate.gate.ledger.records import MEASURED_PREFIX
-from dqgate.sources.base import Changed, Source
-from dqgate.sources.opening import restore_source
 from dqgate.storage.disk import file_hash
 from dqgate.storage.location import Location
+
+if TYPE_CHECKING:
+    from dqgate.sources.base import Source
 
 # Every record has these keys of a source's details, also where they do not apply.
 _NO_DETAILS = {"untyped": None, "delta": None}
@@ -57,15 +58,15 @@ class Content:
     folders: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: Source) -> Self:
+    def of(cls, data: "Source") -> Self:
         """Returns the content of what `Source.snapshot` returned. It hashes each file."""
         with _reading():
             return cls._described(data, lambda path, _: (file_hash(path), path.stat().st_size))
 
     @classmethod
     def of_copy(
-        cls, data: Source, folder: Path, written: WrittenFiles, scratch: Path | None = None
-    ) -> tuple[Self, Source]:
+        cls, data: "Source", folder: Path, written: WrittenFiles, scratch: Path | None = None
+    ) -> tuple[Self, "Source"]:
         """Copies the files to `folder`, and hashes each as it is copied.
 
         Returns the content of the copies, and the same data as read from them. A file in `scratch`
@@ -88,7 +89,7 @@ class Content:
 
     @classmethod
     def _described(
-        cls, data: Source, hash_and_size: Callable[[Path, str], tuple[str, int]]
+        cls, data: "Source", hash_and_size: Callable[[Path, str], tuple[str, int]]
     ) -> Self:
         """Returns the content. `hash_and_size` is given each file's local path and its name."""
         if not data.is_copyable:
@@ -100,8 +101,10 @@ class Content:
         return cls(data.label, files, data.details())
 
     @cached_property
-    def source(self) -> Source:
+    def source(self) -> "Source":
         """Returns the source that was checked, which has yet to be given its bytes."""
+        from dqgate.sources.opening import restore_source
+
         origins = [Location.of(file.origin) for file in self.files]
         return restore_source(self.label, origins, self.details)
 
@@ -142,7 +145,7 @@ class Content:
         return "/".join([*self.folders, file.name])
 
     def copy(
-        self, data: Source, folder: Path, written: WrittenFiles, names: Sequence[str] = ()
+        self, data: "Source", folder: Path, written: WrittenFiles, names: Sequence[str] = ()
     ) -> None:
         """Copies the files to `folder`. Raises `Changed` or `OSError`.
 
@@ -159,15 +162,6 @@ class Content:
                 continue
             if file_hash(copy) != file.sha256:
                 raise changed_while_read(path)
-
-    def reopen(self, find: Callable[[File], Path], written: WrittenFiles) -> Source:
-        """Returns the source, read from the copies that `find` gives. Raises `Changed`."""
-        copies = {}
-        for file in self.files:
-            copies[Location.of(file.origin)] = path = find(file)
-            if not written.is_untouched(path, file.sha256):
-                file.require(path)
-        return self.source.with_copies(copies)
 
     def to_dict(self) -> dict[str, Any]:
         return {
