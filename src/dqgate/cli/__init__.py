@@ -63,6 +63,8 @@ def main() -> None:
     lazy_dataclasses.compile_on_first_use()
     # Pydantic would search every installed package for plugins, which may report on the data.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # dqgate does no linear algebra, and NumPy's threads for it would keep the other cores busy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # An orchestrator stops a task with SIGTERM, which by default would leave temporary files.
     signal.signal(signal.SIGTERM, _stop)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:

@@ -14,7 +14,7 @@ from dqgate.plan.scans import AggregateScan, rows_that_break
 from dqgate.plan.steps import Request, RuleAnswer, Step
 
 # A wide table is read in several passes, each on its own columns, so that a block stays small.
-_MOST_MEASURES = 64
+_MOST_MEASURES = 40
 
 
 class SinglePass:

@@ -21,11 +21,12 @@ def simplified(expression: Expr, known: Mapping[Expr, Expr]) -> Expr:
     parts: dict[str, Any] = {}
     for field in fields(expression):
         part = getattr(expression, field.name)
-        if isinstance(part, Expr):
-            parts[field.name] = simplified(part, known)
+        if isinstance(part, Expr) and (new := simplified(part, known)) is not part:
+            parts[field.name] = new
         elif isinstance(part, tuple):
             parts[field.name] = tuple(simplified(item, known) for item in part)
-    return _folded(replace(expression, **parts))
+    # A node that stays the same keeps its printed SQL, by which nodes are compared.
+    return _folded(replace(expression, **parts) if parts else expression)
 
 
 def _folded(node: Expr) -> Expr:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from dqgate.errors import Place, SuiteError, UsageError
-from dqgate.suite.simple_yaml import simple_tree
+from dqgate.suite.quick_yaml import quick_tree
 
 MOST_BYTES = 2_000_000
 MOST_NODES = 100_000  # with aliases expanded
@@ -90,8 +90,8 @@ def parse_yaml(
     text: bytes, label: str, keep_nulls: bool = False, allow_repeats: bool = False
 ) -> Any:
     """Returns the content of a YAML text. `read_yaml` describes the other arguments."""
-    # ruamel takes longer to import than a small suite takes to read, and is slow on a large one.
-    if tree := _simple_tree(text):
+    # ruamel is written in Python, and takes a third of a second for 500 checks.
+    if tree := _quick_tree(text):
         with suppress(SuiteError):  # Each error is worded and placed from ruamel's nodes.
             return _Builder(label, keep_nulls, allow_repeats).build(tree, depth=0)
     return _parse_in_full(text, label, keep_nulls, allow_repeats)
@@ -114,16 +114,19 @@ def _parse_in_full(text: bytes, label: str, keep_nulls: bool, allow_repeats: boo
 
 def _syntax_error(error: Any, label: str) -> SuiteError:
     """Returns the parser's complaint at its place, with a hint where one helps."""
+    # For some faults in a block of text, ruamel fills in the context alone.
+    problem = error.problem if error.problem_mark else error.context
+    mark = error.problem_mark or error.context_mark
     hint = ""
-    if error.context_mark and error.context_mark.line != error.problem_mark.line:
+    if error.context_mark and error.context_mark.line != mark.line:
         hint = f" ({error.context} that starts on line {error.context_mark.line + 1})"
-    if "'\\t'" in error.problem:
+    if "'\\t'" in problem:
         hint += ". Indent with spaces, not tabs"
-    return SuiteError(f"not valid YAML: {error.problem}{hint}", _place(label, error.problem_mark))
+    return SuiteError(f"not valid YAML: {problem}{hint}", _place(label, mark))
 
 
 # A process that checks batch after batch reads the same suite each time.
-_simple_tree = lru_cache(maxsize=8)(simple_tree)
+_quick_tree = lru_cache(maxsize=8)(quick_tree)
 
 
 @lru_cache(maxsize=8)

@@ -18,6 +18,7 @@ Mask = Array | bool
 
 _PER_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _DAYS = range(-719_162, 2_932_897)  # from the year 1 to 9999, counted from 1970
+_FEW_COMPARISONS = 16
 _LARGEST = 2**63 - 1  # DuckDB reads a timestamp of this size as infinite.
 
 
@@ -37,6 +38,12 @@ class Values(NamedTuple):
         """Returns, for each row, what the mask says of the row's word."""
         if isinstance(of_words, bool):
             return of_words
+        # Comparing with a few positions is many times faster than looking each one up.
+        count = np.count_nonzero(of_words)
+        if count <= _FEW_COMPARISONS:
+            return is_among(self.numbers, np.flatnonzero(of_words).tolist())
+        if len(of_words) - count <= _FEW_COMPARISONS:
+            return opposite(is_among(self.numbers, np.flatnonzero(~of_words).tolist()))
         # A row without a value may hold any position.
         return settled(of_words.take(self.numbers, mode="clip"))
 
@@ -64,6 +71,19 @@ def settled(mask: Array) -> Mask:
     if mask[0]:
         return True if mask.all() else mask
     return mask if mask.any() else False
+
+
+def is_among(numbers: Array, constants: Sequence[Any]) -> Mask:
+    if len(constants) > 2 * _FEW_COMPARISONS:
+        return settled(np.isin(numbers, constants))
+    if len(constants) > 2 and numbers.dtype.kind == "i":
+        size = max(-int(numbers.min()), int(numbers.max()))
+        if size < 2**15:  # Short integers are compared several times as fast.
+            numbers = numbers.astype(np.int16)
+    found = np.zeros(len(numbers), bool)
+    for constant in constants:
+        found |= numbers == constant
+    return settled(found)
 
 
 def values_of(array: Any, vector: Vector) -> Values:

@@ -10,7 +10,6 @@ from datetime import date
 from functools import reduce
 from typing import Any
 
-import numpy as np
 import pyarrow.compute as pc
 
 from dqgate.blocks import Block, Vector
@@ -161,7 +160,7 @@ def _compared(values: Values, sign: str, constant: object) -> Mask:
 
 def _is_among(values: Values, constants: list[Any]) -> Mask:
     if values.words is None:
-        return settled(np.isin(values.numbers, [_as_stored(one) for one in constants]))
+        return arrays.is_among(values.numbers, [_as_stored(one) for one in constants])
     listed = pc.is_in(values.words, value_set=arrays.texts_as_arrow(constants))
     return values.per_row(settled(arrays.bits_in(listed)))
 

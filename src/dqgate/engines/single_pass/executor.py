@@ -116,8 +116,6 @@ class SinglePassExecutor(DuckDbExecutor):
             self._has_failed = True
             cause = f"a block could not be judged ({type(error).__name__})"
             raise QueryError(cause, may_quote_data=False) from None
-        finally:
-            pa.default_memory_pool().release_unused()
         self._rows_counted = tally.rows
         self._first_rows[scan] = dict(zip(places, tally.first_rows, strict=True))
         outputs = tally.counts.copy()
@@ -127,6 +125,7 @@ class SinglePassExecutor(DuckDbExecutor):
 
     def _extra_rows(self, scan: KeyScan, tally: Tally) -> int:
         """Returns the rows minus the distinct keys. DuckDB counts a key that cannot be packed."""
+        pa.default_memory_pool().release_unused()  # The blocks make room for the sorted keys.
         try:
             keys = PackedKeys(tally.keys, self._threads.map) if tally.keys else None
         except TooManyValues:

@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 
 from dqgate.engines.duckdb.engine import BUCKET_WIDTH
 from dqgate.engines.execution.keys import EXAMPLES_PER_GROUP
-from dqgate.engines.single_pass.arrays import Array, Mask, Values, as_arrow, numbers_in
+from dqgate.engines.single_pass.arrays import Array, Mask, Values, as_arrow, is_among, numbers_in
 
 InThreads = Callable[[Callable[[int], Any], range], Iterable[Any]]  # as `map` is
+_COMPARED_AT_ONCE = 1 << 18
 _FEW_WORDS = 20_000  # With more, and most of them distinct, DuckDB's hashes of the key are faster.
 
 
@@ -122,8 +123,17 @@ class PackedKeys:
             keys[starts[index] : starts[index + 1]] = packed if counted is True else packed[counted]
 
         list(self._in_threads(fill, range(len(self._blocks))))
-        keys.sort()
-        return np.asarray(keys[1:][keys[1:] == keys[:-1]])
+        if len(keys) < 2:
+            return keys[:0]
+        # No key of the first half is then above one of the second, so each is sorted by itself.
+        middle = len(keys) // 2
+        keys.partition(middle)
+        halves = keys[:middle], keys[middle:]
+        list(self._in_threads(lambda index: halves[index].sort(), range(2)))
+        pieces = (
+            keys[at : at + _COMPARED_AT_ONCE + 1] for at in range(0, len(keys), _COMPARED_AT_ONCE)
+        )
+        return np.concatenate([piece[1:][piece[1:] == piece[:-1]] for piece in pieces])
 
     def example_rows(self, repeats: Array, dense: int | None) -> list[int]:
         """Returns the rows of the repeated keys in the buckets from which DuckDB takes samples.
@@ -151,7 +161,10 @@ class PackedKeys:
         starts = [0, *accumulate(block.rows for block in self._blocks)]
 
         def rows_in(index: int) -> Array:
-            return starts[index] + np.flatnonzero(np.isin(self._packed(index), repeats[is_chosen]))
+            is_wanted = is_among(self._packed(index), repeats[is_chosen].tolist())
+            return starts[index] + np.flatnonzero(
+                np.broadcast_to(is_wanted, self._blocks[index].rows)
+            )
 
         found = np.concatenate(list(self._in_threads(rows_in, range(len(self._blocks)))))
         return list(found.tolist())

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -12,7 +12,8 @@ from dqgate.sql import literals
 
 # Below this size, importing pyarrow and NumPy takes longer than the single pass saves.
 LEAST_BYTES = 48_000_000
-_READ_BUFFER = 1 << 20  # Without one, a column of a row group would be read whole.
+_READ_WHOLE = 32 << 20  # If the wanted columns of a row group take more, they are read in pieces.
+_READ_BUFFER = 1 << 20
 _MOST_BYTES_PER_CODE = 4  # A column that takes more for each value is not stored as a dictionary.
 
 
@@ -44,10 +45,11 @@ class ParquetBlocks(Blocks):
             self._rows[path] = footer.num_rows
             leaves = {footer.schema.column(leaf).path: leaf for leaf in range(footer.num_columns)}
             for group in range(footer.num_row_groups):
-                chunks = footer.row_group(group)
-                _refuse_old_timestamps(chunks, (leaves.get(name) for name in names.values()))
-                coded = [n for n in names.values() if _is_coded_text(chunks, leaves.get(n))]
-                yield partial(_decode, path, footer, group, names, coded)
+                row_group = footer.row_group(group)
+                chunks = {name: row_group.column(leaves[name]) for name in names.values()}
+                _refuse_old_timestamps(chunks.values())
+                options = _reading_options(chunks)
+                yield partial(_decode, path, footer, group, names, options)
 
     def count_rows(self) -> int:
         return sum(self._rows.values())
@@ -64,29 +66,31 @@ class ParquetBlocks(Blocks):
         return f"(SELECT *, file_index FROM {self.relation} WHERE {wanted} {order}) AS few"
 
 
-def _refuse_old_timestamps(row_group: Any, leaves: Iterable[int | None]) -> None:
+def _refuse_old_timestamps(chunks: Iterable[Any]) -> None:
     """Raises for INT96, which pyarrow reads as nanoseconds that wrap around after the year 2262."""
-    if any(row_group.column(at).physical_type == "INT96" for at in leaves if at is not None):
+    if any(chunk.physical_type == "INT96" for chunk in chunks):
         raise OSError("a column has timestamps of the type INT96")
 
 
-def _is_coded_text(row_group: Any, leaf: int | None) -> bool:
-    """Returns whether a column is best read as a dictionary. That changes only the speed."""
-    if leaf is None:
-        return False
-    chunk = row_group.column(leaf)
-    is_small = chunk.total_uncompressed_size <= _MOST_BYTES_PER_CODE * chunk.num_values
-    return bool(chunk.physical_type == "BYTE_ARRAY" and is_small)
+def _reading_options(chunks: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns how pyarrow best reads these columns of a row group. That changes no value."""
+    coded = [
+        name
+        for name, chunk in chunks.items()
+        if chunk.physical_type == "BYTE_ARRAY"
+        and chunk.total_uncompressed_size <= _MOST_BYTES_PER_CODE * chunk.num_values
+    ]
+    is_large = sum(chunk.total_compressed_size for chunk in chunks.values()) > _READ_WHOLE
+    return {"read_dictionary": coded, "buffer_size": _READ_BUFFER if is_large else 0}
 
 
 def _decode(
-    path: str, footer: Any, group: int, names: dict[int, str], coded: list[str]
+    path: str, footer: Any, group: int, names: dict[int, str], options: dict[str, Any]
 ) -> Iterator[Block]:
     import pyarrow.parquet as pq
 
-    options = {"read_dictionary": coded, "buffer_size": _READ_BUFFER, "pre_buffer": False}
     rows = 0
-    with pq.ParquetFile(path, metadata=footer, **options) as file:
+    with pq.ParquetFile(path, metadata=footer, pre_buffer=False, **options) as file:
         size = rows_per_block(len(names))
         for batch in file.iter_batches(size, [group], list(names.values()), use_threads=False):
             rows += batch.num_rows

@@ -2,6 +2,7 @@
 
 A footer is a struct in Thrift's compact encoding, which starts with the format's version, the
 schema and the number of rows. Nothing here proves a file whole; only DuckDB does that.
+pyarrow would parse each whole footer, which takes several times as long.
 """
 
 import os

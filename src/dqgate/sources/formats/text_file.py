@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self, TextIO
@@ -12,6 +13,7 @@ from dqgate.sources.model import Reader
 from dqgate.wording import read_flag, read_setting
 
 _BLOCK = 1 << 20
+_WORTH_NUMPY = 64 << 20  # bytes, from which importing it takes less time than it saves
 ANOTHER_ENCODING = f"read.encoding (such as {read_flag('encoding', 'gbk')})"
 _BINARY = (
     "it is binary, not a table. dqgate reads delimited text, JSON, Parquet, xlsx, Arrow, ORC and "
@@ -91,6 +93,7 @@ def _scan(path: Path) -> _Scan:
     has_nul = has_escaped_quote = False
     line_ends = Counter[str]()
     unbroken = longest = lines = 0
+    count = _count_with_numpy if path.stat().st_size >= _WORTH_NUMPY else _count
     with path.open("rb") as stream:
         while block := stream.read(_BLOCK):
             # A block must end neither within a character nor between CR and LF.
@@ -105,25 +108,33 @@ def _scan(path: Path) -> _Scan:
                 has_escaped_quote = bool(_ESCAPED_QUOTE.search(block))
             unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
             longest = max(longest, unbroken)
-            line_ends += _line_ends(block)
+            line_ends += _line_ends(block, count)
             if text := block.rstrip(b"\r\n"):
-                trailing_ends = _line_ends(block[len(text) :]).total()
+                trailing_ends = _line_ends(block[len(text) :], count).total()
                 lines = line_ends.total() - trailing_ends + 1
     return _Scan(sample, set(line_ends), has_nul, longest, lines, has_escaped_quote)
 
 
-def _line_ends(block: bytes) -> Counter[str]:
+def _line_ends(block: bytes, count: Callable[[bytes, bytes], int]) -> Counter[str]:
     """Returns how many line ends of each kind there are."""
-    feeds = _count(b"\n", block)
+    feeds = count(b"\n", block)
     if b"\r" not in block:
         return Counter(LF=feeds)
-    both = block.count(b"\r\n")
-    return Counter(CRLF=both, CR=_count(b"\r", block) - both, LF=feeds - both)
+    both = count(b"\r\n", block)
+    return Counter(CRLF=both, CR=count(b"\r", block) - both, LF=feeds - both)
 
 
-def _count(byte: bytes, block: bytes) -> int:
-    # `replace` searches with memchr, which makes this over twice as fast as `count`.
-    return len(block) - len(block.replace(byte, b""))
+def _count(end: bytes, block: bytes) -> int:
+    return block.count(end)
+
+
+def _count_with_numpy(end: bytes, block: bytes) -> int:
+    """Counts a line end of one or two bytes, several times as fast as `_count`."""
+    import numpy as np
+
+    data = np.frombuffer(block, np.uint8)
+    found = data == end[0] if len(end) == 1 else (data[:-1] == end[0]) & (data[1:] == end[1])
+    return int(np.count_nonzero(found))
 
 
 def _advise_on_encoding(sample: bytes, reader: Reader) -> None:

@@ -62,12 +62,13 @@ def split(lines: bytes, delimiter: str, width: int, positions: Sequence[int]) ->
     if any(lines.find(b"\n", at, at + half) < 0 for at in range(0, len(lines) - half, half)):
         raise Irregular
     has_quotes = _require_plain_quotes(lines, delimiter)
+    quote = '"' if has_quotes else False
     names = [str(position) for position in range(width)]
     read = [names[position] for position in positions]
     table = csv.read_csv(
         pa.BufferReader(lines),
         csv.ReadOptions(use_threads=False, block_size=_PARSED_AT_ONCE, column_names=names),
-        csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes),
+        csv.ParseOptions(delimiter=delimiter, quote_char=quote, newlines_in_values=has_quotes),
         csv.ConvertOptions(
             include_columns=read,
             column_types=dict.fromkeys(read, pa.string()),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dqgate.errors import SuiteError
 from dqgate.suite import document
-from dqgate.suite.simple_yaml import simple_tree
+from dqgate.suite.quick_yaml import quick_tree
 
 ROOT = Path(__file__).parents[2]
 PLAIN = [
@@ -24,24 +24,26 @@ PLAIN = [
     "a: 1\na: 2\n",
     "<<: {a: 1}\nb: 2\n",
     "<<:\nb: 2\n",
-]
-NOT_PLAIN = [
-    "",
     "- a",
-    "a: &x 1\nb: *x",
-    "a: !!str 1",
-    "a: |\n  b",
     "a: b\n  c",
     "a: 'b\n  c'",
-    "a:\tb",
     "a: [b\n  c]",
     "a: [b: c]",
     "a: {b}",
-    "a: b: c",
     "a:\n  -\n  - b",
-    "a:\n    b: 1\n  c: 2",
     'a: "\\u00e9"',
     "a: 'b'#c",
+]
+NOT_PLAIN = [
+    "a: [? ]",
+    "%YAML 1.1\n---\na: 1",
+    "",
+    "a: &x 1\nb: *x",
+    "a: !!str 1",
+    "a: |\n  b",
+    "a:\tb",
+    "a: b: c",
+    "a:\n    b: 1\n  c: 2",
     "a: 1\n---\nb: 2",
     "\ufeffa: 1",
     "a: b\u2028c",
@@ -73,13 +75,13 @@ def assert_as_ruamel(text):
 
 @pytest.mark.parametrize("text", PLAIN)
 def test_plain_yaml_is_read_as_ruamel_reads_it(text):
-    assert simple_tree(text.encode())
+    assert quick_tree(text.encode())
     assert_as_ruamel(text.encode())
 
 
 @pytest.mark.parametrize("text", NOT_PLAIN, ids=lambda text: ascii(text[:20]))
 def test_other_yaml_is_declined(text):
-    assert simple_tree(text.encode()) is None
+    assert quick_tree(text.encode()) is None
 
 
 def test_the_built_in_suites_are_read_as_ruamel_reads_them():
@@ -96,3 +98,8 @@ def test_an_edited_text_is_read_as_ruamel_reads_it(text, edits):
         position %= len(text) + 1
         text = text[:position] + added + text[position + removed :]
         assert_as_ruamel(text.encode())
+
+
+def test_a_badly_indented_block_of_text_is_an_error_with_its_place():
+    with pytest.raises(SuiteError, match=r"s\.yaml:3:.*more indented"):
+        document.parse_yaml(b">\n  \n    - b\n", "s.yaml")
