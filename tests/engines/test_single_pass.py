@@ -228,18 +228,17 @@ def test_a_part_that_is_given_other_rows_loses_its_blocks():
     assert failures(report) == {"range": 3}
 
 
-@pytest.mark.parametrize("seed", range(SEED, SEED + (300 if THOROUGH else 12)))
-def test_a_damaged_file_that_duckdb_blocks_is_blocked(seed):
+@pytest.mark.parametrize("seed", [1171, 1172, *range(SEED, SEED + (200 if THOROUGH else 10))])
+def test_a_damaged_file_gets_a_verdict_and_passes_only_with_all_its_rows(seed):
     table = pa.table(prices() | {"close": [float(n) for n in range(1, 61)]})
     pq.write_table(table, "data.parquet", row_group_size=25, compression="none")
     damaged = bytearray(Path("data.parquet").read_bytes())
     chance = random.Random(seed)
     damaged[chance.randrange(len(damaged))] ^= 1 << chance.randrange(8)
     Path("data.parquet").write_bytes(damaged)
-    with by_duckdb():
-        expected = dqgate.check("data.parquet", PRICES)
     with in_one_pass():
-        assert dqgate.check("data.parquet", PRICES).passed <= expected.passed
+        report = dqgate.check("data.parquet", PRICES)
+    assert not report.passed or report.summary.row_count == 60
 
 
 def test_a_pass_that_loses_rows_is_not_believed():

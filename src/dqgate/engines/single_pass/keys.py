@@ -130,9 +130,9 @@ class PackedKeys:
         keys.partition(middle)
         halves = keys[:middle], keys[middle:]
         list(self._in_threads(lambda index: halves[index].sort(), range(2)))
-        pieces = (
-            keys[at : at + _COMPARED_AT_ONCE + 1] for at in range(0, len(keys), _COMPARED_AT_ONCE)
-        )
+        # In pieces, the comparison needs no mask as long as all the keys.
+        step = _COMPARED_AT_ONCE
+        pieces = (keys[at : at + step + 1] for at in range(0, len(keys), step))
         return np.concatenate([piece[1:][piece[1:] == piece[:-1]] for piece in pieces])
 
     def example_rows(self, repeats: Array, dense: int | None) -> list[int]:
@@ -162,9 +162,8 @@ class PackedKeys:
 
         def rows_in(index: int) -> Array:
             is_wanted = is_among(self._packed(index), repeats[is_chosen].tolist())
-            return starts[index] + np.flatnonzero(
-                np.broadcast_to(is_wanted, self._blocks[index].rows)
-            )
+            in_block = np.flatnonzero(np.broadcast_to(is_wanted, self._blocks[index].rows))
+            return starts[index] + in_block
 
         found = np.concatenate(list(self._in_threads(rows_in, range(len(self._blocks)))))
         return list(found.tolist())

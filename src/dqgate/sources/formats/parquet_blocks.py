@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -14,7 +14,8 @@ from dqgate.sql import literals
 LEAST_BYTES = 48_000_000
 _READ_WHOLE = 32 << 20  # If the wanted columns of a row group take more, they are read in pieces.
 _READ_BUFFER = 1 << 20
-_MOST_BYTES_PER_CODE = 4  # A column that takes more for each value is not stored as a dictionary.
+# A dictionary grows through the blocks of a row group, and each block judges all of it.
+_MOST_ROWS_IN_A_DICTIONARY = 1 << 20
 
 
 def blocks_of(paths: Sequence[str], names: Sequence[str], relation: str) -> Blocks | None:
@@ -43,12 +44,9 @@ class ParquetBlocks(Blocks):
         for path in self._paths:
             footer = pq.read_metadata(path)
             self._rows[path] = footer.num_rows
-            leaves = {footer.schema.column(leaf).path: leaf for leaf in range(footer.num_columns)}
+            texts = _text_columns(footer.schema, names.values())
             for group in range(footer.num_row_groups):
-                row_group = footer.row_group(group)
-                chunks = {name: row_group.column(leaves[name]) for name in names.values()}
-                _refuse_old_timestamps(chunks.values())
-                options = _reading_options(chunks)
+                options = _reading_options(footer.row_group(group), texts, len(names))
                 yield partial(_decode, path, footer, group, names, options)
 
     def count_rows(self) -> int:
@@ -66,22 +64,25 @@ class ParquetBlocks(Blocks):
         return f"(SELECT *, file_index FROM {self.relation} WHERE {wanted} {order}) AS few"
 
 
-def _refuse_old_timestamps(chunks: Iterable[Any]) -> None:
-    """Raises for INT96, which pyarrow reads as nanoseconds that wrap around after the year 2262."""
-    if any(chunk.physical_type == "INT96" for chunk in chunks):
-        raise OSError("a column has timestamps of the type INT96")
+def _text_columns(schema: Any, names: Collection[str]) -> list[str]:
+    """Returns those of the columns that hold text. Raises `OSError` for an old kind of timestamp."""
+    leaves = (schema.column(index) for index in range(len(schema)))
+    types = {leaf.path: leaf.physical_type for leaf in leaves}
+    if any(types[name] == "INT96" for name in names):
+        raise OSError("pyarrow reads INT96 as nanoseconds, which wrap around after the year 2262")
+    return [name for name in names if types[name] == "BYTE_ARRAY"]
 
 
-def _reading_options(chunks: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns how pyarrow best reads these columns of a row group. That changes no value."""
-    coded = [
-        name
-        for name, chunk in chunks.items()
-        if chunk.physical_type == "BYTE_ARRAY"
-        and chunk.total_uncompressed_size <= _MOST_BYTES_PER_CODE * chunk.num_values
-    ]
-    is_large = sum(chunk.total_compressed_size for chunk in chunks.values()) > _READ_WHOLE
-    return {"read_dictionary": coded, "buffer_size": _READ_BUFFER if is_large else 0}
+def _reading_options(row_group: Any, texts: list[str], columns: int) -> dict[str, Any]:
+    """Returns how pyarrow best reads so many columns of a row group. That changes no value.
+
+    It must not ask for `row_group.column`, which aborts the process where the footer is damaged.
+    """
+    is_large = row_group.total_byte_size * columns > _READ_WHOLE * row_group.num_columns
+    return {
+        "read_dictionary": texts if row_group.num_rows <= _MOST_ROWS_IN_A_DICTIONARY else [],
+        "buffer_size": _READ_BUFFER if is_large else 0,
+    }
 
 
 def _decode(
