@@ -15,6 +15,8 @@ from pathlib import Path
 
 import workload as w
 
+WARM_UP_ROWS = 250_000  # enough for a tool to take the path that it takes on the whole frame
+
 
 def load(path, kind):
     """The frame, and its size in bytes."""
@@ -51,7 +53,7 @@ def main():
     path, kind, module, variant, seconds = sys.argv[1:]
     frame, size = load(path, kind)
     count = import_module(module).count
-    count(frame.head(100), variant)  # finishes the imports that a tool puts off
+    count(frame.head(WARM_UP_ROWS), variant)  # finishes the imports that a tool puts off
     before = settled_mb()
     signal.setitimer(signal.ITIMER_REAL, float(seconds))
     start = time.perf_counter()

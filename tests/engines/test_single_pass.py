@@ -20,7 +20,7 @@ import dqgate
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.single_pass import conditions, one_pass
 from dqgate.evaluation.rows import failed_row_cache
-from executors import by_duckdb, check_with_both, in_one_pass, passes_in
+from executors import check_with_both, in_one_pass, passes_in
 from support import SEED, THOROUGH, counts, failures, rule, suite
 
 DAY_0 = datetime(1970, 1, 1)
@@ -176,13 +176,15 @@ def test_a_key_that_is_too_large_is_counted_by_duckdb_and_the_rules_are_not(limi
     if limit == "memory":
         monkeypatch.setattr(DuckEngine, "memory_for_blocks", lambda _: 300)
     else:
-        monkeypatch.setattr("dqgate.engines.single_pass.keys._FEW_WORDS", 1)
+        monkeypatch.setattr("dqgate.engines.single_pass.arrays._FEW_WORDS", 3)
     table = pa.concat_tables([pa.table(prices()), pa.table(prices(3))])
     queries = []
     report = check_with_both(table, PRICES | {"causes": False}, explain=queries.append)
     assert failures(report) == {"unique_key": 3, "close_positive": 7}
     assert any("HAVING" in query and "_dq_batch" in query for query in queries)
-    assert not any("count_if" in query for query in set(queries) - set(passes_in(queries)))
+    assert not any(
+        '("close" >' in query for query in queries if "count_if" in query and "FROM" in query
+    )
 
 
 def test_a_wide_table_is_read_in_several_passes():
@@ -228,7 +230,8 @@ def test_a_part_that_is_given_other_rows_loses_its_blocks():
     assert failures(report) == {"range": 3}
 
 
-@pytest.mark.parametrize("seed", [1171, 1172, *range(SEED, SEED + (200 if THOROUGH else 10))])
+# With the first seed, pyarrow aborts the process if it is asked about the damaged column.
+@pytest.mark.parametrize("seed", [389, *range(SEED, SEED + (200 if THOROUGH else 10))])
 def test_a_damaged_file_gets_a_verdict_and_passes_only_with_all_its_rows(seed):
     table = pa.table(prices() | {"close": [float(n) for n in range(1, 61)]})
     pq.write_table(table, "data.parquet", row_group_size=25, compression="none")

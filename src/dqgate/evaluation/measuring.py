@@ -54,7 +54,8 @@ class Measurer:
         progress("checking", 0, 1)
         wanted = self._not_yet_taken(requests)
         if self.single_pass:
-            self._measure_in_one_pass(wanted, self.single_pass)
+            run = partial(self._run, executor=self.single_pass.executor, results=self.results)
+            self.single_pass.measure(wanted, self.rules, run)
             wanted = self._not_yet_taken(wanted)
         self._find_few_valued_columns(wanted)
         if self._is_first_call:
@@ -83,16 +84,6 @@ class Measurer:
 
         executor = SinglePassExecutor(self.engine, self.table, self._memory, vectors)
         return SinglePass(executor, self._facts)
-
-    def _measure_in_one_pass(self, requests: list[Request], single_pass: "SinglePass") -> None:
-        """Takes those that the single pass understands. If it fails, DuckDB takes the rest."""
-        try:
-            for step in single_pass.plan(requests, self.rules):
-                self._run(step, single_pass.executor, self.results)
-                single_pass.note_done(step)
-        except QueryError:
-            # The error is not logged, as it may quote data. The plain scans will report it.
-            log.debug("the single pass failed, so its measures are planned again")
 
     def _not_yet_taken(self, requests: Iterable[Request]) -> list[Request]:
         wanted: dict[Request, None] = {}

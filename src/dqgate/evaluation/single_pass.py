@@ -1,18 +1,21 @@
 """Chooses the measures that the single-pass executor takes, and finds their first bad rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from dqgate import expr
 from dqgate.checks.measures import Query, Repeats, Rows
+from dqgate.engines.base import QueryError
 from dqgate.engines.execution.executor import Executor
-from dqgate.engines.single_pass.executor import SinglePassExecutor
+from dqgate.engines.single_pass.executor import PlanAgain, SinglePassExecutor
 from dqgate.expr import Expr
 from dqgate.expr.inspect import columns_read
 from dqgate.plan.planner import Facts, PlannerRule, key_scan, plan_scans
 from dqgate.plan.scans import AggregateScan, rows_that_break
 from dqgate.plan.steps import Request, RuleAnswer, Step
 
+log = logging.getLogger(__name__)
 # A wide table is read in several passes, each on its own columns, so that a block stays small.
 _MOST_MEASURES = 40
 
@@ -31,17 +34,33 @@ class SinglePass:
     def __contains__(self, request: Request) -> bool:
         return request in self._steps
 
-    def plan(self, requests: Sequence[Request], rules: frozenset[PlannerRule]) -> list[Step]:
-        """Returns the steps for those requests that it takes. The others are left to DuckDB."""
+    def measure(
+        self,
+        requests: Sequence[Request],
+        rules: frozenset[PlannerRule],
+        run: Callable[[Step], None],
+    ) -> None:
+        """Calls `run` with the steps for the requests that it takes, and leaves the others."""
+        while True:
+            try:
+                for step in self._plan([one for one in requests if one not in self], rules):
+                    run(step)
+                    self._steps |= dict.fromkeys(step.answers, step)
+            except PlanAgain:
+                continue
+            except QueryError:
+                # The error is not logged, as it may quote data. The plain scans will report it.
+                log.debug("DuckDB failed on a key that the single pass left to it")
+            break
+        self.executor.release_memory()
+
+    def _plan(self, requests: Sequence[Request], rules: frozenset[PlannerRule]) -> list[Step]:
         taken = dict.fromkeys(filter(self._understands, requests))
         others = [request for request in requests if request not in taken]
         has_key = any(isinstance(measure, Repeats) for measure, _ in taken)
         if not has_key and self._positions_read(taken) <= self._positions_read(others):
             return []  # DuckDB decodes those columns anyway.
         return plan_scans(taken, self.facts, rules)
-
-    def note_done(self, step: Step) -> None:
-        self._steps |= dict.fromkeys(step.answers, step)
 
     def on_first_bad_rows(
         self, most_rows: Mapping[Request, int], values: Iterable[Expr]

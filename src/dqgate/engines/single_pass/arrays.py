@@ -19,6 +19,7 @@ Mask = Array | bool
 _PER_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _DAYS = range(-719_162, 2_932_897)  # from the year 1 to 9999, counted from 1970
 _FEW_COMPARISONS = 16
+_FEW_WORDS = 20_000
 _LARGEST = 2**63 - 1  # DuckDB reads a timestamp of this size as infinite.
 
 
@@ -137,6 +138,10 @@ def texts_as_arrow(texts: Sequence[str]) -> Any:
     ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+
+
+def has_many_words(words: Any, rows: int) -> bool:
+    return len(words) > max(_FEW_WORDS, rows // 2)
 
 
 def words_matching(words: Any, regex: str) -> Mask:

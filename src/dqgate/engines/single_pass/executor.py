@@ -4,6 +4,7 @@ The pass notes the first rows of which each condition is true. Samples and cause
 from just those rows, by DuckDB, so they are what DuckDB would find in the whole table.
 """
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,24 +13,29 @@ import pyarrow as pa
 from dqgate import expr
 from dqgate.blocks import Vectors
 from dqgate.columns import Relation
-from dqgate.engines.base import QueryError, dense_column
+from dqgate.engines.base import dense_column
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.duckdb.executor import DuckDbExecutor
 from dqgate.engines.execution.executor import Executor, MemoryBudget, Row
 from dqgate.engines.single_pass.arrays import NotUnderstood
-from dqgate.engines.single_pass.conditions import is_understood
+from dqgate.engines.single_pass.conditions import Views, is_understood
 from dqgate.engines.single_pass.keys import PackedKeys, TooManyValues
-from dqgate.engines.single_pass.one_pass import Pass, Tally
+from dqgate.engines.single_pass.one_pass import ManyWords, Pass, Tally
 from dqgate.engines.single_pass.threads import Threads
 from dqgate.expr import TRUE, Expr
 from dqgate.plan.scans import AggregateScan, Count, KeyScan, RowScan, RowSource, Scan, every_view
 from dqgate.plan.scope import Group
 from dqgate.sql import INTERNAL
 
+log = logging.getLogger(__name__)
 _MOST_KEY_BYTES = 2 * 10**9  # Ctrl-C has to wait for a sort, so it is kept short.
 _MOST_ROWS_FETCHED = 20_000
 # What a damaged file can raise. DuckDB then reads it, and reports the damage in its usual words.
 _DECODING_ERRORS = (NotUnderstood, pa.ArrowException, OSError, LookupError, UnicodeError)
+
+
+class PlanAgain(Exception):
+    """A scan met data that DuckDB has to read. The executor now understands fewer columns."""
 
 
 class SinglePassExecutor(DuckDbExecutor):
@@ -41,12 +47,11 @@ class SinglePassExecutor(DuckDbExecutor):
         super().__init__(engine, table, memory)
         self._vectors = vectors
         self._threads = Threads(engine)
-        self._has_failed = False
         self._first_rows: dict[AggregateScan, dict[int, list[int]]] = {}
         self._repeated_rows: dict[KeyScan, list[int]] = {}
 
     def understands(self, condition: Expr) -> bool:
-        return not self._has_failed and is_understood(condition, self._vectors.views)
+        return is_understood(condition, self._vectors.views)
 
     def understands_key(self, scan: KeyScan) -> bool:
         views = [self._vectors.views.get(column.sql) for column in scan.key]
@@ -64,8 +69,13 @@ class SinglePassExecutor(DuckDbExecutor):
         if isinstance(scan, KeyScan):
             scan = AggregateScan(RowSource(), (), (scan,))
         assert isinstance(scan, AggregateScan) and scan.source == RowSource() and not scan.by
-        positions = sorted(self.positions_of(scan.columns or ()))
-        return {(): self._in_one_pass(scan, positions)} if positions else super().run(scan)
+        known = self._vectors.views
+        views = {name: known[name] for name in scan.columns or () if name in known}
+        return {(): self._in_one_pass(scan, views)} if views else super().run(scan)
+
+    def release_memory(self) -> None:
+        """Gives the memory of the decoded blocks back to the system."""
+        pa.default_memory_pool().release_unused()
 
     def first_rows(self, scan: AggregateScan, output: int) -> list[int] | None:
         """Returns the numbers of the first rows that an output counted, if the pass noted them."""
@@ -102,20 +112,27 @@ class SinglePassExecutor(DuckDbExecutor):
             return few.fetch_repeated_rows(scan, group, values, limit)
         return super().fetch_repeated_rows(scan, group, values, limit)
 
-    def _in_one_pass(self, scan: AggregateScan, positions: Sequence[int]) -> Row:
+    def _in_one_pass(self, scan: AggregateScan, views: Views) -> Row:
         places = [place for place, one in enumerate(scan.outputs) if isinstance(one, Count)]
         conditions = [one.condition for one in scan.outputs if isinstance(one, Count)]
         self._explain(conditions, scan.key)
         memory = min(self.engine.memory_for_blocks(), _MOST_KEY_BYTES)
-        one = Pass(self._vectors, conditions, dict(scan.computed), scan.key, memory, self._threads)
+        blocks = self._vectors.blocks
+        one = Pass(blocks, views, conditions, dict(scan.computed), scan.key, memory, self._threads)
         try:
-            tally = one.run(positions)
-            if tally.rows != self._vectors.blocks.count_rows():
+            tally = one.run()
+            if tally.rows != blocks.count_rows():
                 raise NotUnderstood
+        except ManyWords as many:
+            known = self._vectors.views.items()
+            others = {name: view for name, view in known if view.position not in many.positions}
+            self._vectors = self._vectors._replace(views=others)
+            raise PlanAgain from None
         except _DECODING_ERRORS as error:
-            self._has_failed = True
-            cause = f"a block could not be judged ({type(error).__name__})"
-            raise QueryError(cause, may_quote_data=False) from None
+            # The message is not logged, as it may quote data.
+            log.debug("the single pass ended in a %s, so DuckDB scans", type(error).__name__)
+            self._vectors = self._vectors._replace(views={})
+            raise PlanAgain from None
         self._rows_counted = tally.rows
         self._first_rows[scan] = dict(zip(places, tally.first_rows, strict=True))
         outputs = tally.counts.copy()
@@ -125,7 +142,7 @@ class SinglePassExecutor(DuckDbExecutor):
 
     def _extra_rows(self, scan: KeyScan, tally: Tally) -> int:
         """Returns the rows minus the distinct keys. DuckDB counts a key that cannot be packed."""
-        pa.default_memory_pool().release_unused()  # The blocks make room for the sorted keys.
+        self.release_memory()  # The blocks make room for the sorted keys.
         try:
             keys = PackedKeys(tally.keys, self._threads.map) if tally.keys else None
         except TooManyValues:

@@ -15,11 +15,18 @@ import pyarrow.compute as pc
 
 from dqgate.engines.duckdb.engine import BUCKET_WIDTH
 from dqgate.engines.execution.keys import EXAMPLES_PER_GROUP
-from dqgate.engines.single_pass.arrays import Array, Mask, Values, as_arrow, is_among, numbers_in
+from dqgate.engines.single_pass.arrays import (
+    Array,
+    Mask,
+    Values,
+    as_arrow,
+    has_many_words,
+    is_among,
+    numbers_in,
+)
 
 InThreads = Callable[[Callable[[int], Any], range], Iterable[Any]]  # as `map` is
 _COMPARED_AT_ONCE = 1 << 18
-_FEW_WORDS = 20_000  # With more, and most of them distinct, DuckDB's hashes of the key are faster.
 
 
 class TooManyValues(Exception):
@@ -68,8 +75,8 @@ def _codes_of(values: Values, is_number: bool) -> _Codes:
     if words is None:
         encoded = as_arrow(numbers.astype(np.int64, copy=False), pa.int64()).dictionary_encode()
         numbers, words = numbers_in(encoded.indices, "int32"), encoded.dictionary
-    if len(words) > max(_FEW_WORDS, len(numbers) // 2):
-        raise TooManyValues
+        if has_many_words(words, len(numbers)):
+            raise TooManyValues
     return _Codes(numbers.astype(np.min_scalar_type(len(words))), present, words=words)
 
 

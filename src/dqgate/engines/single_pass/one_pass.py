@@ -5,12 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dqgate.blocks import ROWS_NOTED, Task, Vectors
-from dqgate.engines.single_pass.conditions import BlockConditions
+from dqgate.blocks import ROWS_NOTED, Blocks, Task
+from dqgate.engines.single_pass.arrays import has_many_words
+from dqgate.engines.single_pass.conditions import BlockConditions, Views
 from dqgate.engines.single_pass.keys import KeyBlock, TooManyValues
 from dqgate.engines.single_pass.threads import Threads
 from dqgate.expr import Expr
 from dqgate.plan.scans import KeyScan
+
+
+class ManyWords(Exception):
+    """Some columns of text seldom repeat a value. DuckDB is faster on those."""
+
+    def __init__(self, positions: set[int]) -> None:
+        self.positions = positions
 
 
 @dataclass
@@ -40,7 +48,8 @@ class Tally:
 class Pass:
     """Decodes each block once. `key` becomes None if its values do not fit `key_memory`."""
 
-    vectors: Vectors
+    blocks: Blocks
+    views: Views  # those that the conditions and the key read
     conditions: Sequence[Expr]
     computed: Mapping[str, Expr]
     key: KeyScan | None
@@ -49,10 +58,12 @@ class Pass:
 
     def __post_init__(self) -> None:
         self._total = Tally.empty(len(self.conditions))
+        self._texts = {name: one.position for name, one in self.views.items() if one.kind == "text"}
 
-    def run(self, positions: Sequence[int]) -> Tally:
-        """Reads the columns at these positions, and returns the tally of all rows."""
-        for tally in self.threads.map(self._tally_of, self.vectors.blocks.tasks(positions)):
+    def run(self) -> Tally:
+        """Returns the tally of all rows."""
+        positions = sorted({view.position for view in self.views.values()})
+        for tally in self.threads.map(self._tally_of, self.blocks.tasks(positions)):
             self._total.extend(tally)
             if not self.key:
                 self._total.keys.clear()
@@ -63,12 +74,19 @@ class Pass:
         for block in task():
             if self.threads.is_stopping.is_set():
                 break
-            judged = BlockConditions(block, self.vectors.views, self.computed)
+            judged = BlockConditions(block, self.views, self.computed)
             if judged.rows:
+                self._require_few_words(judged)
                 self._count(judged, tally)
                 self._keep_key(judged, tally)
                 tally.rows += judged.rows
         return tally
+
+    def _require_few_words(self, block: BlockConditions) -> None:
+        texts = self._texts.items()
+        many = {at for name, at in texts if has_many_words(block.values(name).words, block.rows)}
+        if many:
+            raise ManyWords(many)
 
     def _count(self, block: BlockConditions, tally: Tally) -> None:
         for index, condition in enumerate(self.conditions):

@@ -65,7 +65,7 @@ class ParquetBlocks(Blocks):
 
 
 def _text_columns(schema: Any, names: Collection[str]) -> list[str]:
-    """Returns those of the columns that hold text. Raises `OSError` for an old kind of timestamp."""
+    """Returns those of the columns that hold text. Raises `OSError` for old timestamps."""
     leaves = (schema.column(index) for index in range(len(schema)))
     types = {leaf.path: leaf.physical_type for leaf in leaves}
     if any(types[name] == "INT96" for name in names):
