@@ -11,6 +11,7 @@ from race import Entrant, race
 from works import LARGE, TEN_CHECKS, dqgate_on, slices, suite_options, uuids
 
 TARGET = 12
+CSV_ROWS = 3_000_000
 
 
 def many_rows(args):
@@ -18,6 +19,21 @@ def many_rows(args):
     name = f"{small[0].stem}_x10"
     large = generated(args.work, name, "make_parts.py", small[0], "--copies", 10)
     return f"{args.rows:,} rows of Parquet, {args.state}", TEN_CHECKS, small, large
+
+
+def many_rows_of_csv(args):
+    source, _ = prices(args.work, min(args.rows, CSV_ROWS), state=args.state)
+
+    def copies(count):
+        options = [source, "--copies", count, "--format", "csv"]
+        return generated(args.work, f"{source.stem}_x{count}_csv", "make_parts.py", *options)
+
+    return (
+        f"{min(args.rows, CSV_ROWS):,} rows of CSV, {args.state}",
+        TEN_CHECKS,
+        copies(1),
+        copies(10),
+    )
 
 
 def many_files(args, suffix):
@@ -33,6 +49,7 @@ def many_uuids(args):
 
 WORKS = {
     "rows": many_rows,
+    "csv": many_rows_of_csv,
     "parquet-files": partial(many_files, suffix="parquet"),
     "csv-files": partial(many_files, suffix="csv"),
     "uuid": many_uuids,

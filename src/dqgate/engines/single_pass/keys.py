@@ -54,11 +54,12 @@ class KeyBlock:
 
     @property
     def memory(self) -> int:
-        """The most bytes that it takes, with its share of the sorted keys and of their masks."""
-        words = sum(part.words.nbytes * 4 for part in self.parts if part.words is not None)
-        return int(
-            words + sum(part.codes.nbytes + self.rows for part in self.parts) + self.rows * 9
-        )
+        """The most bytes that it takes, with its share of the sorted keys."""
+        arrays = [self.counted, *(one for part in self.parts for one in (part.codes, part.present))]
+        own = sum(array.nbytes for array in arrays if not isinstance(array, bool))
+        # Ranking the words of all blocks takes several copies of them.
+        words = sum(4 * part.words.nbytes for part in self.parts if part.words is not None)
+        return int(own + words + 8 * self.rows)
 
 
 def _codes_of(values: Values, is_number: bool) -> _Codes:
