@@ -18,23 +18,25 @@ from peers.workload import LAST_DATE
 from truth import read_truth, write_truth
 
 
-def write_copies(table, folder, copies):
+def write(rows, path):
+    if path.suffix == ".csv":
+        pv.write_csv(rows, path, pv.WriteOptions(quoting_style="none", quoting_header="none"))
+    else:
+        pq.write_table(rows, path, CHUNK, compression="snappy")
+
+
+def write_copies(table, folder, copies, suffix):
     dates, last = table["date"].to_numpy(), np.datetime64(LAST_DATE)
     step = np.where(dates > last, 1, -1) * (np.abs(dates - last).max() + np.timedelta64(1, "D"))
     for i in range(copies):
         moved = table.set_column(SCHEMA.get_field_index("date"), "date", pa.array(dates + i * step))
-        pq.write_table(moved, folder / f"part_{i}.parquet", CHUNK, compression="snappy")
+        write(moved, folder / f"part_{i}.{suffix}")
 
 
 def write_slices(table, folder, slices, suffix):
-    bare = pv.WriteOptions(quoting_style="none", quoting_header="none")
     for i in range(slices):
         rows = table[len(table) * i // slices : len(table) * (i + 1) // slices]
-        path = folder / f"part_{i:05}.{suffix}"
-        if suffix == "csv":
-            pv.write_csv(rows, path, bare)
-        else:
-            pq.write_table(rows, path, compression="snappy")
+        write(rows, folder / f"part_{i:05}.{suffix}")
 
 
 def main():
@@ -44,12 +46,12 @@ def main():
     how = parser.add_mutually_exclusive_group(required=True)
     how.add_argument("--copies", type=int)
     how.add_argument("--slices", type=int)
-    parser.add_argument("--format", choices=["parquet", "csv"], default="parquet", help="of slices")
+    parser.add_argument("--format", choices=["parquet", "csv"], default="parquet")
     args = parser.parse_args()
     table, times = pq.read_table(args.source), args.copies or 1
     args.out.mkdir(parents=True, exist_ok=True)
     if args.copies:
-        write_copies(table, args.out, args.copies)
+        write_copies(table, args.out, args.copies, args.format)
     else:
         write_slices(table, args.out, args.slices, args.format)
     counts = read_truth(args.source)["violations"]
