@@ -103,7 +103,9 @@ def test_both_executors_give_the_same_report(records, checks, data):
     scoped = [check | data.draw(st.sampled_from(SCOPES)) for check in checks]
     given = suite(*numbered(scoped), **data.draw(st.sampled_from(SETTINGS)))
     batch = stored(pa.Table.from_pylist(records, SCHEMA), data.draw(st.sampled_from(FORMS)))
-    check_with_both(batch, given, as_of="1970-01-10")
+    memory = data.draw(st.sampled_from([10**9, 10**9, 60]))  # With little, keys go to disk.
+    with patch.object(DuckEngine, "memory_for_blocks", lambda _: memory):
+        check_with_both(batch, given, as_of="1970-01-10")
 
 
 def random_table(size=300):
@@ -171,10 +173,23 @@ def test_a_key_at_the_limits_of_packing_has_its_one_repeat(key):
     assert counts(report["unique_key"]) == (1, 4)
 
 
-@pytest.mark.parametrize("limit", ["memory", "words"])
-def test_a_key_that_is_too_large_is_counted_by_duckdb_and_the_rules_are_not(limit, monkeypatch):
-    if limit == "memory":
-        monkeypatch.setattr(DuckEngine, "memory_for_blocks", lambda _: 300)
+@pytest.mark.parametrize("largest", [40, 2**40], ids=["32 bits", "64 bits"])
+def test_a_key_that_does_not_fit_in_memory_is_sorted_in_slices(largest, monkeypatch):
+    chance = random.Random(SEED)
+    keys = [(chance.choice([None, 0, 1, largest]), chance.randrange(70)) for _ in range(300)]
+    table = pa.table({"a": [a for a, _ in keys], "b": [b for _, b in keys]})
+    monkeypatch.setattr(DuckEngine, "memory_for_blocks", lambda _: 600)
+    queries = []
+    checks = suite(rule("unique_key", key=["a", "b"]), causes=False)
+    report = check_with_both(table, checks, explain=queries.append)
+    assert counts(report["unique_key"]) == (300 - len(set(keys)), 300)
+    assert not any("HAVING" in query and "_dq_batch" in query for query in queries)
+
+
+@pytest.mark.parametrize("limit", ["in all", "in a block"])
+def test_a_key_of_many_texts_is_counted_by_duckdb_and_the_rules_are_not(limit, monkeypatch):
+    if limit == "in all":
+        monkeypatch.setattr("dqgate.engines.single_pass.key_blocks._MOST_WORDS", 15)
     else:
         monkeypatch.setattr("dqgate.engines.single_pass.arrays._FEW_WORDS", 3)
     table = pa.concat_tables([pa.table(prices()), pa.table(prices(3))])

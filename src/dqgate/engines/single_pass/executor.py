@@ -6,6 +6,7 @@ from just those rows, by DuckDB, so they are what DuckDB would find in the whole
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import pyarrow as pa
@@ -19,7 +20,9 @@ from dqgate.engines.duckdb.executor import DuckDbExecutor
 from dqgate.engines.execution.executor import Executor, MemoryBudget, Row
 from dqgate.engines.single_pass.arrays import NotUnderstood
 from dqgate.engines.single_pass.conditions import Views, is_understood
-from dqgate.engines.single_pass.keys import PackedKeys, TooManyValues
+from dqgate.engines.single_pass.key_blocks import KeyStore, TooManyValues
+from dqgate.engines.single_pass.key_packing import Packing
+from dqgate.engines.single_pass.keys import MOST_ROWS_FETCHED, RepeatedKeys
 from dqgate.engines.single_pass.one_pass import ManyWords, Pass, Tally
 from dqgate.engines.single_pass.threads import Threads
 from dqgate.expr import TRUE, Expr
@@ -28,8 +31,7 @@ from dqgate.plan.scope import Group
 from dqgate.sql import INTERNAL
 
 log = logging.getLogger(__name__)
-_MOST_KEY_BYTES = 2 * 10**9  # Ctrl-C has to wait for a sort, so it is kept short.
-_MOST_ROWS_FETCHED = 20_000
+_MOST_BYTES_SORTED = 400 * 10**6  # Ctrl-C has to wait for a sort, so it is kept short.
 # What a damaged file can raise. DuckDB then reads it, and reports the damage in its usual words.
 _DECODING_ERRORS = (NotUnderstood, pa.ArrowException, OSError, LookupError, UnicodeError)
 
@@ -47,6 +49,8 @@ class SinglePassExecutor(DuckDbExecutor):
         super().__init__(engine, table, memory)
         self._vectors = vectors
         self._threads = Threads(engine)
+        # A key's codes may take this much, and so may the keys that are sorted at once.
+        self._memory_for_keys = engine.memory_for_blocks() // 2
         self._first_rows: dict[AggregateScan, dict[int, list[int]]] = {}
         self._repeated_rows: dict[KeyScan, list[int]] = {}
 
@@ -93,7 +97,7 @@ class SinglePassExecutor(DuckDbExecutor):
     def on_rows(self, rows: Iterable[int], values: Iterable[Expr]) -> Executor | None:
         """Returns an executor on a copy of these values in these rows, unless they are many."""
         rows = sorted(set(rows))
-        if not 0 < len(rows) <= _MOST_ROWS_FETCHED:
+        if not 0 < len(rows) <= MOST_ROWS_FETCHED:
             return None
         assert self.table.definition
         try:
@@ -116,9 +120,11 @@ class SinglePassExecutor(DuckDbExecutor):
         places = [place for place, one in enumerate(scan.outputs) if isinstance(one, Count)]
         conditions = [one.condition for one in scan.outputs if isinstance(one, Count)]
         self._explain(conditions, scan.key)
-        memory = min(self.engine.memory_for_blocks(), _MOST_KEY_BYTES)
+        store = KeyStore(
+            scan.key.key if scan.key else (), self._memory_for_keys, self.engine.new_file
+        )
         blocks = self._vectors.blocks
-        one = Pass(blocks, views, conditions, dict(scan.computed), scan.key, memory, self._threads)
+        one = Pass(blocks, views, conditions, dict(scan.computed), scan.key, store, self._threads)
         try:
             tally = one.run()
             if tally.rows != blocks.count_rows():
@@ -137,25 +143,24 @@ class SinglePassExecutor(DuckDbExecutor):
         self._first_rows[scan] = dict(zip(places, tally.first_rows, strict=True))
         outputs = tally.counts.copy()
         if scan.key:
-            outputs.insert(scan.outputs.index(scan.key), self._extra_rows(scan.key, tally))
+            outputs.insert(scan.outputs.index(scan.key), self._extra_rows(scan.key, tally, store))
         return tuple(outputs)
 
-    def _extra_rows(self, scan: KeyScan, tally: Tally) -> int:
+    def _extra_rows(self, scan: KeyScan, tally: Tally, store: KeyStore) -> int:
         """Returns the rows minus the distinct keys. DuckDB counts a key that cannot be packed."""
         self.release_memory()  # The blocks make room for the sorted keys.
-        try:
-            keys = PackedKeys(tally.keys, self._threads.map) if tally.keys else None
-        except TooManyValues:
-            keys = None
-        if keys is None:
-            tally.keys.clear()
-            return int(super().run(scan).get((), (0,))[0])
-        repeats = keys.repeats()
-        if len(repeats):
-            dense = dense_column(scan.key)
-            position = scan.key.index(dense) if dense else None
-            self._repeated_rows[scan] = keys.example_rows(repeats, position)
-        return len(repeats)
+        dense = dense_column(scan.key)
+        memory = min(self._memory_for_keys, _MOST_BYTES_SORTED)
+        if tally.keys:
+            with suppress(TooManyValues, OSError):  # DuckDB also words the error of a full disk.
+                packing = Packing(tally.keys, store, scan.key.index(dense) if dense else None)
+                keys = RepeatedKeys(
+                    tally.keys, packing, self._threads, memory, self.engine.new_file
+                )
+                extra_rows, self._repeated_rows[scan] = keys.find()
+                return extra_rows
+        tally.keys.clear()
+        return int(super().run(scan).get((), (0,))[0])
 
     def _explain(self, conditions: Sequence[Expr], key: KeyScan | None) -> None:
         if self.engine.explain:

@@ -8,7 +8,7 @@ import numpy as np
 from dqgate.blocks import ROWS_NOTED, Blocks, Task
 from dqgate.engines.single_pass.arrays import has_many_words
 from dqgate.engines.single_pass.conditions import BlockConditions, Views
-from dqgate.engines.single_pass.keys import KeyBlock, TooManyValues
+from dqgate.engines.single_pass.key_blocks import KeyBlock, KeyStore, TooManyValues
 from dqgate.engines.single_pass.threads import Threads
 from dqgate.expr import Expr
 from dqgate.plan.scans import KeyScan
@@ -46,14 +46,14 @@ class Tally:
 
 @dataclass
 class Pass:
-    """Decodes each block once. `key` becomes None if its values do not fit `key_memory`."""
+    """Decodes each block once. `key` becomes None if it has too many values to be packed."""
 
     blocks: Blocks
     views: Views  # those that the conditions and the key read
     conditions: Sequence[Expr]
     computed: Mapping[str, Expr]
     key: KeyScan | None
-    key_memory: int
+    key_store: KeyStore
     threads: Threads
 
     def __post_init__(self) -> None:
@@ -103,12 +103,8 @@ class Pass:
         if not (key := self.key):
             return
         parts = [block.values(column.sql) for column in key.key]
-        are_numbers = [column.type in ("date", "integer") for column in key.key]
+        counted = block.rows_where(key.scope.where)
         try:
-            tally.keys.append(KeyBlock(parts, are_numbers, block.rows_where(key.scope.where)))
+            tally.keys.append(self.key_store.keep(parts, counted))
         except TooManyValues:
-            self.key = None
-            return
-        self.key_memory -= tally.keys[-1].memory
-        if self.key_memory < 0:
             self.key = None
