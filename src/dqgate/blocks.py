@@ -9,14 +9,19 @@ from typing import Any, Literal, NamedTuple
 
 # The stored values of neighbouring rows: an Arrow array for each position of a column.
 Block = Mapping[int, Any]
-# It decodes some blocks, in any thread. The tasks of a source follow the order of its rows.
-Task = Callable[[], Iterator[Block]]
 # A "whole" is an integer that is stored as a double. A "day" is the date of a stored timestamp.
 Kind = Literal["text", "float", "integer", "whole", "boolean", "date", "timestamp", "day"]
 
 ROWS_NOTED = 2_000  # The pass notes this many of the rows of which a condition is true.
 _MOST_ROWS = 1 << 18
 _MOST_VALUES = 1 << 22
+
+
+class Task(NamedTuple):
+    """Some neighbouring rows of one file. The tasks of a source follow the order of its rows."""
+
+    decode: Callable[[], Iterator[Block]]  # It may be called in any thread.
+    file: int = 0  # the position of the file in its part
 
 
 class Blocks(ABC):
@@ -60,6 +65,7 @@ class Vectors(NamedTuple):
 
     blocks: Blocks
     views: Mapping[str, Vector]
+    files: Sequence[str]  # by their positions, as a query names a row's file
 
 
 def rows_per_block(columns: int) -> int:

@@ -157,6 +157,20 @@ def test_the_cause_is_counted_without_sql_too(large, monkeypatch):
     assert len(passes_in(queries)) == 2
 
 
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_the_counts_of_a_bad_file_come_from_the_first_pass(suffix):
+    files = [f"{n}.{suffix}" for n in range(4)]
+    for n, file in enumerate(files):
+        closes = [None, *[-1.0 if n == 2 else 1.0] * 29]
+        frame = pd.DataFrame({"id": range(30 * n, 30 * n + 30), "close": closes})
+        getattr(frame, f"to_{suffix}")(file, index=False)
+    queries = []
+    checks = suite(rule("unique_key", key="id"), rule("close_positive"))
+    cause = check_with_both(files, checks, explain=queries.append)["close_positive"].details
+    assert cause["concentration"]["message"].startswith(f"all 29 are in the file 2.{suffix} (25%")
+    assert [query for query in queries if "count_if" in query] == passes_in(queries)[:1]
+
+
 @pytest.mark.parametrize(
     "key",
     [

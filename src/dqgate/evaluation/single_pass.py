@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from dqgate import expr
-from dqgate.checks.measures import Query, Repeats, Rows
+from dqgate.checks.measures import Counts, Query, Repeats, Rows
 from dqgate.engines.base import QueryError
 from dqgate.engines.execution.executor import Executor
 from dqgate.engines.single_pass.executor import PlanAgain, SinglePassExecutor
@@ -79,14 +79,29 @@ class SinglePass:
         few = self.executor.on_rows((row for rows in located.values() for row in rows), values)
         return dict.fromkeys(located, few) if few else {}
 
-    def _noted_rows(self, request: Request) -> list[int] | None:
-        step = self._steps.get(request)
-        answer = step.answers[request] if step else None
-        if not (step and isinstance(step.scan, AggregateScan) and isinstance(answer, RuleAnswer)):
+    def counts_in_file(self, request: Request, file: str) -> Counts | None:
+        """Returns a rule's counts within one file of the batch, if the pass has noted them."""
+        if not (found := self._scan_of_rule(request)):
             return None
+        scan, answer = found
+        counts = self.executor.counts_in_file(scan, file)
+        return answer.read(counts) if counts else None
+
+    def _noted_rows(self, request: Request) -> list[int] | None:
+        if not (found := self._scan_of_rule(request)):
+            return None
+        scan, answer = found
         if answer.violations.minus or len(answer.violations.plus) != 1:
             return None  # No output counts just the violations.
-        return self.executor.first_rows(step.scan, answer.violations.plus[0])
+        return self.executor.first_rows(scan, answer.violations.plus[0])
+
+    def _scan_of_rule(self, request: Request) -> tuple[AggregateScan, RuleAnswer] | None:
+        if not (step := self._steps.get(request)):
+            return None
+        scan, answer = step.scan, step.answers[request]
+        if isinstance(scan, AggregateScan) and isinstance(answer, RuleAnswer):
+            return scan, answer
+        return None
 
     def _understands(self, request: Request) -> bool:
         measure, scope = request

@@ -25,7 +25,7 @@ from dqgate.engines.single_pass.key_packing import Packing
 from dqgate.engines.single_pass.keys import MOST_ROWS_FETCHED, RepeatedKeys
 from dqgate.engines.single_pass.one_pass import ManyWords, Pass, Tally
 from dqgate.engines.single_pass.threads import Threads
-from dqgate.expr import TRUE, Expr
+from dqgate.expr import FALSE, TRUE, Expr
 from dqgate.plan.scans import AggregateScan, Count, KeyScan, RowScan, RowSource, Scan, every_view
 from dqgate.plan.scope import Group
 from dqgate.sql import INTERNAL
@@ -51,7 +51,7 @@ class SinglePassExecutor(DuckDbExecutor):
         self._threads = Threads(engine)
         # A key's codes may take this much, and so may the keys that are sorted at once.
         self._memory_for_keys = engine.memory_for_blocks() // 2
-        self._first_rows: dict[AggregateScan, dict[int, list[int]]] = {}
+        self._tallies: dict[AggregateScan, Tally] = {}
         self._repeated_rows: dict[KeyScan, list[int]] = {}
 
     def understands(self, condition: Expr) -> bool:
@@ -83,7 +83,13 @@ class SinglePassExecutor(DuckDbExecutor):
 
     def first_rows(self, scan: AggregateScan, output: int) -> list[int] | None:
         """Returns the numbers of the first rows that an output counted, if the pass noted them."""
-        return self._first_rows.get(scan, {}).get(output)
+        return self._tallies[scan].first_rows[output] if scan in self._tallies else None
+
+    def counts_in_file(self, scan: AggregateScan, file: str) -> list[int] | None:
+        """Returns what each output counted in one file, if the pass noted that."""
+        if scan not in self._tallies or self._vectors.files.count(file) != 1:
+            return None
+        return self._tallies[scan].counts_by_file.get(self._vectors.files.index(file))
 
     def find_first_rows(self, condition: Expr, limit: int) -> list[int] | None:
         """Has DuckDB find the numbers of the first such rows, where that spares it parsing text."""
@@ -117,8 +123,8 @@ class SinglePassExecutor(DuckDbExecutor):
         return super().fetch_repeated_rows(scan, group, values, limit)
 
     def _in_one_pass(self, scan: AggregateScan, views: Views) -> Row:
-        places = [place for place, one in enumerate(scan.outputs) if isinstance(one, Count)]
-        conditions = [one.condition for one in scan.outputs if isinstance(one, Count)]
+        # The key's place is held by a condition that counts nothing.
+        conditions = [one.condition if isinstance(one, Count) else FALSE for one in scan.outputs]
         self._explain(conditions, scan.key)
         store = KeyStore(
             scan.key.key if scan.key else (), self._memory_for_keys, self.engine.new_file
@@ -140,10 +146,10 @@ class SinglePassExecutor(DuckDbExecutor):
             self._vectors = self._vectors._replace(views={})
             raise PlanAgain from None
         self._rows_counted = tally.rows
-        self._first_rows[scan] = dict(zip(places, tally.first_rows, strict=True))
         outputs = tally.counts.copy()
         if scan.key:
-            outputs.insert(scan.outputs.index(scan.key), self._extra_rows(scan.key, tally, store))
+            outputs[scan.outputs.index(scan.key)] = self._extra_rows(scan.key, tally, store)
+        self._tallies[scan] = replace(tally, keys=[])
         return tuple(outputs)
 
     def _extra_rows(self, scan: KeyScan, tally: Tally, store: KeyStore) -> int:
@@ -164,7 +170,7 @@ class SinglePassExecutor(DuckDbExecutor):
 
     def _explain(self, conditions: Sequence[Expr], key: KeyScan | None) -> None:
         if self.engine.explain:
-            counted = [f"count_if({condition})" for condition in conditions]
+            counted = [f"count_if({condition})" for condition in conditions if condition != FALSE]
             if key:
                 counted.append(f"repeats of ({', '.join(column.sql for column in key.key)})")
             self.engine.explain(f"-- in one pass, without SQL\n{', '.join(counted)}")

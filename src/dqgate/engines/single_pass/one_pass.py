@@ -1,5 +1,6 @@
 """One pass over the blocks of a table, which counts conditions and collects a key."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -29,6 +30,7 @@ class Tally:
     first_rows: list[list[int]]  # and the numbers of the first of those
     rows: int = 0
     keys: list[KeyBlock] = field(default_factory=list)
+    counts_by_file: dict[int, list[int]] = field(default_factory=dict)
 
     @classmethod
     def empty(cls, conditions: int) -> "Tally":
@@ -40,6 +42,9 @@ class Tally:
             self.counts[index] += later.counts[index]
             room = ROWS_NOTED - len(noted)
             noted += (self.rows + row for row in later.first_rows[index][:room])
+        for file, counts in later.counts_by_file.items():
+            before = self.counts_by_file.get(file, [0] * len(counts))
+            self.counts_by_file[file] = list(map(operator.add, before, counts))
         self.rows += later.rows
         self.keys += later.keys
 
@@ -71,7 +76,7 @@ class Pass:
 
     def _tally_of(self, task: Task) -> Tally:
         tally = Tally.empty(len(self.conditions))
-        for block in task():
+        for block in task.decode():
             if self.threads.is_stopping.is_set():
                 break
             judged = BlockConditions(block, self.views, self.computed)
@@ -80,6 +85,7 @@ class Pass:
                 self._count(judged, tally)
                 self._keep_key(judged, tally)
                 tally.rows += judged.rows
+        tally.counts_by_file[task.file] = tally.counts
         return tally
 
     def _require_few_words(self, block: BlockConditions) -> None:

@@ -41,13 +41,13 @@ class ParquetBlocks(Blocks):
         import pyarrow.parquet as pq
 
         names = {position: self._names[position] for position in positions}
-        for path in self._paths:
+        for file, path in enumerate(self._paths):
             footer = pq.read_metadata(path)
             self._rows[path] = footer.num_rows
             texts = _text_columns(footer.schema, names.values())
             for group in range(footer.num_row_groups):
                 options = _reading_options(footer.row_group(group), texts, len(names))
-                yield partial(_decode, path, footer, group, names, options)
+                yield Task(partial(_decode, path, footer, group, names, options), file)
 
     def count_rows(self) -> int:
         return sum(self._rows.values())

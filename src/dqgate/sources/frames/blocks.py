@@ -25,7 +25,7 @@ class FrameBlocks(Blocks):
 
     def tasks(self, positions: Sequence[int]) -> Iterator[Task]:
         for start in range(0, len(self._frame), _ROWS_PER_TASK):
-            yield partial(_blocks_in, self._as_arrow, start, positions)
+            yield Task(partial(_blocks_in, self._as_arrow, start, positions))
 
     def count_rows(self) -> int:
         return len(self._frame)

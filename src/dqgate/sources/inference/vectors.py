@@ -42,7 +42,7 @@ def vectors_of(
             views[column.unreadable] = vector._replace(is_unreadable_view=True)
         if column.type == "timestamp" and typed.merged.stored == "timestamp":
             views[column.day] = Vector(vector.position, "day")
-    return Vectors(blocks, views)
+    return Vectors(blocks, views, [str(file) for file in source.parts[0].files])
 
 
 def _vector(column: TypedColumn, part: Part, options: ReadOptions) -> Vector | None:

@@ -84,7 +84,8 @@ class _ParsedBlocks(Blocks):
         self._engine = engine
 
     def tasks(self, positions: Sequence[int]) -> Iterator[Task]:
-        return (partial(_blocks_in, one.kept, positions) for one in self._parsed)
+        for one in self._parsed:
+            yield Task(partial(_blocks_in, one.kept, positions), one.chunk.file)
 
     def count_rows(self) -> int:
         return sum(one.rows for one in self._parsed)
