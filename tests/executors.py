@@ -10,11 +10,13 @@ _THRESHOLDS = [
     "dqgate.sources.formats.parquet_blocks.LEAST_BYTES",
     "dqgate.sources.formats.delimited.reading.PARSED_FROM_BYTES",
     "dqgate.sources.formats.delimited.reading.PARSED_FROM_BYTES_A_FILE",
+    "dqgate.sources.formats.text_file._WORTH_NUMPY",
     "dqgate.sources.frames.blocks.LEAST_ROWS",
 ]
 # With these, a few rows make several tasks, chunks and blocks.
 _SMALL_PIECES = {
     "dqgate.blocks._MOST_ROWS": 5,
+    "dqgate.sources.formats.text_file._COMPARED_AT_ONCE": 997,
     "dqgate.sources.frames.blocks._ROWS_PER_TASK": 11,
     "dqgate.sources.formats.delimited.parsed.chunks.CHUNK_BYTES": 150,
     "dqgate.sources.formats.delimited.parsed.parser._SAMPLED_BYTES": 60,

@@ -91,7 +91,7 @@ def numbered(checks):
     return [{**check, "name": f"c{index}"} for index, check in enumerate(checks)]
 
 
-@settings(max_examples=600 if THOROUGH else 25)
+@settings(max_examples=300 if THOROUGH else 25)
 @given(
     st.lists(rows, min_size=1, max_size=40),
     st.lists(

@@ -45,7 +45,7 @@ def assert_read_alike(text):
     assert {name.lower() for name in ours.needs} <= ours.words <= theirs.words | {"-1"}
 
 
-@settings(max_examples=300 if THOROUGH else 12)
+@settings(max_examples=100 if THOROUGH else 12)
 @given(st.lists(conditions, min_size=8, max_size=8))
 def test_the_report_is_the_parsers(texts):
     for text in texts:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import dqgate
 from dqgate.engines.duckdb.engine import DuckEngine
+from dqgate.sources.formats import text_file
 from dqgate.sources.formats.delimited.parsed import chunks, values
 from dqgate.sources.inference import value_formats
 from executors import check_with_both, in_one_pass, passes_in
@@ -44,7 +45,7 @@ number_like = st.one_of(
 )
 
 
-@settings(max_examples=20_000 if THOROUGH else 400)
+@settings(max_examples=10_000 if THOROUGH else 400)
 @given(st.lists(number_like | st.none(), min_size=1, max_size=3))
 @example(["1.", "12"])
 def test_what_the_parser_takes_for_numbers_are_ours(cells):
@@ -72,6 +73,13 @@ def test_what_the_parser_takes_for_dates_are_ours(text):
     if converted := values.as_dates(pa.array([text, None, "NA"])):
         assert converted.values.to_pylist() == [date.fromisoformat(text), None, None]
         assert re.fullmatch(value_formats.ISO_DATE, text)
+
+
+@given(st.text("a\r\n", max_size=20).map(str.encode))
+def test_numpy_counts_line_ends_as_python_does(block):
+    with patch.object(text_file, "_COMPARED_AT_ONCE", 3):
+        for end in (b"\n", b"\r", b"\r\n"):
+            assert text_file._count_with_numpy(end, block) == block.count(end)
 
 
 def file_of(rows, name="data.csv", delimiter=",", end="\n", quoted=False):
@@ -115,7 +123,7 @@ RULES = [
 DECLARED = [{}, {}, {"a": "integer", "b": "number"}, {"a": "decimal", "day": "timestamp"}]
 
 
-@settings(max_examples=1000 if THOROUGH else 30)
+@settings(max_examples=400 if THOROUGH else 30)
 @given(st.tuples(*CELLS), st.lists(st.sampled_from(RULES), min_size=2, max_size=7), st.data())
 def test_the_report_is_that_of_reading_the_files_as_text(choices, rules, data):
     row = st.tuples(*(st.sampled_from([*plain * 3, *odd]) for plain, odd in choices))

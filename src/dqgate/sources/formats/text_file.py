@@ -13,6 +13,7 @@ from dqgate.sources.model import Reader
 from dqgate.wording import read_flag, read_setting
 
 _BLOCK = 1 << 20
+_COMPARED_AT_ONCE = 1 << 16
 _WORTH_NUMPY = 64 << 20  # bytes, from which importing it takes less time than it saves
 ANOTHER_ENCODING = f"read.encoding (such as {read_flag('encoding', 'gbk')})"
 _BINARY = (
@@ -133,8 +134,13 @@ def _count_with_numpy(end: bytes, block: bytes) -> int:
     import numpy as np
 
     data = np.frombuffer(block, np.uint8)
-    found = data == end[0] if len(end) == 1 else (data[:-1] == end[0]) & (data[1:] == end[1])
-    return int(np.count_nonzero(found))
+    count = 0
+    # Masks as large as the block would be given back to the system and asked for again each time.
+    for start in range(0, len(data), _COMPARED_AT_ONCE):
+        part = data[start : start + _COMPARED_AT_ONCE + len(end) - 1]
+        found = part == end[0] if len(end) == 1 else (part[:-1] == end[0]) & (part[1:] == end[1])
+        count += int(np.count_nonzero(found))
+    return count
 
 
 def _advise_on_encoding(sample: bytes, reader: Reader) -> None:
