@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack, contextmanager
+from operator import ne
 from unittest.mock import patch
 
 import dqgate
@@ -16,6 +17,7 @@ _THRESHOLDS = [
 # With these, a few rows make several tasks, chunks and blocks.
 _SMALL_PIECES = {
     "dqgate.blocks._MOST_ROWS": 5,
+    "dqgate.sources.formats.parquet_blocks.LEAST_ROWS_IN_A_GROUP": 0,
     "dqgate.sources.formats.text_file._COMPARED_AT_ONCE": 997,
     "dqgate.sources.frames.blocks._ROWS_PER_TASK": 11,
     "dqgate.sources.formats.delimited.parsed.chunks.CHUNK_BYTES": 150,
@@ -50,7 +52,8 @@ def check_with_both(data, suite, **keywords):
         expected = dqgate.check(data, suite, **{**keywords, "explain": None})
     with in_one_pass():
         report = dqgate.check(data, suite, **keywords)
-    assert _without_the_time(report) == _without_the_time(expected)
+    different = [pair for pair in zip(report.checks, expected.checks, strict=False) if ne(*pair)]
+    assert _without_the_time(report) == _without_the_time(expected), different[:1]
     return report
 
 

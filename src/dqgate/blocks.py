@@ -31,6 +31,10 @@ class Blocks(ABC):
     # Whether a query on `relation` parses all of the text again, however few rows it keeps.
     is_text: bool = False
 
+    def suits(self, position: int) -> bool:
+        """Returns whether a column can be read in blocks. Long text would make one too large."""
+        return True
+
     @abstractmethod
     def tasks(self, positions: Sequence[int]) -> Iterator[Task]:
         """Yields the tasks that decode the columns at these positions, which are one or more."""

@@ -7,6 +7,7 @@ from decimal import Decimal
 INTERNAL = "_dq_"  # the prefix of dqgate's own tables and columns
 SUITE_MARK = f"{INTERNAL}suite"  # It wraps a user's SQL, which must be portable.
 ESTIMATE_COMMENT = "-- estimate: "  # It starts the line that `--explain` puts above a query.
+ONE_PASS_COMMENT = "-- in one pass, without SQL"  # It is the line above what such a pass counts.
 MOST_DIGITS = 38  # in a DECIMAL
 
 

@@ -226,6 +226,62 @@ def test_a_wide_table_is_read_in_several_passes():
     assert len(passes_in(queries)) > 2
 
 
+@pytest.mark.parametrize("form", ["parquet", "arrow", "pandas", "polars", "objects"])
+def test_long_text_is_never_decoded_into_a_block(form):
+    table = pa.table({"note": [f"{n}" + "x" * 300_000 for n in range(10)], "close": [-1.0] * 10})
+    data = table.to_pandas().astype({"note": object}) if form == "objects" else stored(table, form)
+    queries = []
+    checks = suite(rule("not_null", column="note"), rule("close_positive"))
+    assert failures(check_with_both(data, checks, explain=queries.append)) == {"close_positive": 10}
+    assert '"close"' in passes_in(queries)[0]
+    assert not any('"note"' in query for query in passes_in(queries))
+
+
+def test_small_row_groups_are_left_to_duckdb(monkeypatch):
+    monkeypatch.setattr("dqgate.sources.formats.parquet_blocks.LEAST_BYTES", 1)
+    for rows, passes in [(100, 0), (10_000, 1)]:
+        pq.write_table(pa.table({"close": [1.0] * 20_000}), "data.parquet", row_group_size=rows)
+        queries = []
+        dqgate.check("data.parquet", suite(rule("close_positive")), explain=queries.append)
+        assert len(passes_in(queries)) == passes
+
+
+def test_small_chunks_of_a_frame_are_joined_into_one_block():
+    table = pa.Table.from_batches(pa.table({"close": [1.0] * 200_000}).to_batches(100))
+    count = one_pass.Pass._count
+    with patch.object(one_pass.Pass, "_count", autospec=True, side_effect=count) as spy:
+        assert dqgate.check(table, suite(rule("close_positive"))).passed
+    assert spy.call_count == 1
+
+
+def test_explain_names_the_pass_and_shows_no_sensitive_value():
+    queries = []
+    checks = PRICES | {"columns": {"venue": {"type": "text", "sensitive": True}}}
+    table = pa.table(
+        prices() | {"venue": ["open-sesame" if n % 10 == 0 else "X" for n in range(60)]}
+    )
+    report = check_with_both(table, checks, explain=queries.append)
+    assert passes_in(queries)
+    assert "sesame" not in str([queries, report.to_dict()])
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_duckdbs_samples_are_the_first_bad_rows_even_where_it_joins(large, monkeypatch):
+    if large:
+        monkeypatch.setattr(failed_row_cache, "LARGE_BATCH", 10)
+    pq.write_table(pa.table({"n": range(300)}), "data.parquet", row_group_size=2)
+    checks = suite(
+        rule("allowed_values", column="n", values=list(range(0, 20, 2))),
+        rule("reference", column="n", to="even"),
+    )
+    for _ in range(5):
+        report = dqgate.check(
+            "data.parquet", checks, ref={"even": pa.table({"n": range(0, 20, 2)})}
+        )
+        for check in report.checks:
+            assert [row["n"] for row in check.details["samples"]] == [1, 3, 5, 7, 9]
+
+
 def test_infinite_dates_are_left_to_duckdb():
     duckdb.sql("COPY (FROM (VALUES (DATE 'infinity'), ('2020-01-01')) t(day)) TO 'data.parquet'")
     report = check_with_both("data.parquet", suite(rule("not_in_future", column="day")))

@@ -54,7 +54,7 @@ def plain_way():
     executor = duckdb_executor.DuckDbExecutor
     return {
         "assume finite": patch.object(Measurer, "_try_assuming_finite", lambda *_: None),
-        "column pruning": patch.object(executor, "_pruned", lambda _, select, columns: select),
+        "column pruning": patch.object(executor, "_pruned", lambda _, select, *__, **___: select),
         "hash pre-filter": patch.object(executor, "_prefiltered", lambda *_: None),
         "row cache": patch.object(failed_row_cache, "LARGE_BATCH", 0),
     }

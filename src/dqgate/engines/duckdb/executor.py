@@ -15,13 +15,17 @@ from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.execution.executor import MemoryBudget, Row
 from dqgate.engines.execution.printing import listed
 from dqgate.engines.execution.sql_executor import SqlExecutor
-from dqgate.expr import Expr
-from dqgate.expr.inspect import columns_read
-from dqgate.plan.scans import AggregateScan, KeyScan, Scan, every_view
+from dqgate.expr import Expr, RawSql
+from dqgate.expr.inspect import columns_read, walk
+from dqgate.expr.nodes import In
+from dqgate.plan.scans import AggregateScan, KeyScan, RowScan, Scan, every_view
 from dqgate.plan.scope import Group
+from dqgate.sql import INTERNAL
 
 # With fewer rows, importing NumPy takes longer than the hash pre-filter saves.
 PREFILTER_FROM_ROWS = 500_000
+_POSITION = f"{INTERNAL}row_position"
+_SHORT_LIST = 4  # DuckDB compares a value with each of so many constants, and joins with more.
 
 
 class DuckDbExecutor(SqlExecutor):
@@ -61,17 +65,33 @@ class DuckDbExecutor(SqlExecutor):
         definition = self.table.definition
         names = listed(definition.names(columns)) if definition else "*"
         select = f"SELECT {names or 'NULL'} FROM {self.table.name} AS data WHERE {where}"
-        name = self.engine.scratch_table(self._pruned(select, columns))
+        if definition and _needs_numbers([where], columns):
+            # A join keeps no order, and samples are to be the first bad rows.
+            select = self._pruned(f"{select} ORDER BY {_POSITION}", columns, numbered=True)
+        else:
+            select = self._pruned(select, columns)
+        name = self.engine.scratch_table(select)
         return SqlExecutor(self.engine, replace(self.table, name=name), self.memory)
 
     def _fetch(self, select: str, columns: frozenset[str] | None) -> list[Row]:
         return self.engine.fetch(self._pruned(select, columns)).rows
 
-    def _pruned(self, select: str, columns: frozenset[str] | None) -> str:
-        """Returns the query with the table defined anew: DuckDB binds every column of a view."""
+    def _fetch_first(self, select: str, scan: RowScan) -> list[Row]:
+        numbered = not scan.order_by and _needs_numbers(scan.expressions(), scan.columns)
+        return self.engine.fetch(self._pruned(select, scan.columns, numbered)).rows
+
+    def _pruned(self, select: str, columns: frozenset[str] | None, numbered: bool = False) -> str:
+        """Returns the query with the table defined anew: DuckDB binds every column of a view.
+
+        `numbered` adds each row's position. One thread then reads the rows, so a join gives them
+        in their order.
+        """
         if self.table.definition is None:
             return select
         definition = self.table.definition.select(columns, self._assume_finite)
+        if numbered:  # Without the test, DuckDB would drop a column that the query does not read.
+            position = f"row_number() OVER () AS {_POSITION}"
+            definition = f"SELECT *, {position} FROM ({definition}) QUALIFY {_POSITION} > 0"
         return f"WITH {self.table.name} AS NOT MATERIALIZED ({definition}) {select}"
 
     def _prefiltered(self, scan: KeyScan) -> SqlExecutor | None:
@@ -102,3 +122,14 @@ class DuckDbExecutor(SqlExecutor):
         parts = listed([*scan.scope.keys, *self.engine.buckets(scan.key).group_by])
         bucket = expr.raw_sql(f"hash({parts})", *scan.scope.keys, *map(expr.value, scan.key))
         return bool(self.few_valued([bucket]))
+
+
+def _needs_numbers(expressions: Iterable[Expr], columns: frozenset[str] | None) -> bool:
+    """Returns whether DuckDB may evaluate them by a join, as it does a subquery or a long list."""
+    if columns is None:  # SQL that may read a whole row would see the numbers too.
+        return False
+    nodes = (node for expression in expressions for node in walk(expression))
+    return any(
+        isinstance(node, RawSql) or (isinstance(node, In) and len(node.values) > _SHORT_LIST)
+        for node in nodes
+    )

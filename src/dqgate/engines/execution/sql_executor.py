@@ -78,7 +78,7 @@ class SqlExecutor(Executor):
         if scan.step > 1:
             numbered = f"SELECT *, row_number() OVER () AS place FROM ({select}) AS head"
             select = f"SELECT {listed(names)} FROM ({numbered}) AS n WHERE place % {scan.step} = 0"
-        return self._fetch(select, scan.columns)
+        return self._fetch_first(select, scan)
 
     def fetch_repeated_rows(
         self, scan: KeyScan, group: Group, values: Sequence[Expr], limit: int
@@ -110,6 +110,10 @@ class SqlExecutor(Executor):
     def _fetch(self, select: str, columns: frozenset[str] | None) -> list[Row]:
         """Runs a query that reads only these columns of the table, or any if they are None."""
         return self.engine.fetch(select).rows
+
+    def _fetch_first(self, select: str, scan: RowScan) -> list[Row]:
+        """Runs the query of a scan that wants the first rows."""
+        return self._fetch(select, scan.columns)
 
     def _count_repeats(self, scan: KeyScan) -> dict[Group, int]:
         fetch = partial(self._fetch, columns=scan.columns)

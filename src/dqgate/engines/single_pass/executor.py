@@ -28,7 +28,7 @@ from dqgate.engines.single_pass.threads import Threads
 from dqgate.expr import FALSE, TRUE, Expr
 from dqgate.plan.scans import AggregateScan, Count, KeyScan, RowScan, RowSource, Scan, every_view
 from dqgate.plan.scope import Group
-from dqgate.sql import INTERNAL
+from dqgate.sql import INTERNAL, ONE_PASS_COMMENT
 
 log = logging.getLogger(__name__)
 _MOST_BYTES_SORTED = 400 * 10**6  # Ctrl-C has to wait for a sort, so it is kept short.
@@ -173,4 +173,4 @@ class SinglePassExecutor(DuckDbExecutor):
             counted = [f"count_if({condition})" for condition in conditions if condition != FALSE]
             if key:
                 counted.append(f"repeats of ({', '.join(column.sql for column in key.key)})")
-            self.engine.explain(f"-- in one pass, without SQL\n{', '.join(counted)}")
+            self.engine.explain(f"{ONE_PASS_COMMENT}\n{', '.join(counted)}")

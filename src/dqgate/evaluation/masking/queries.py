@@ -17,7 +17,7 @@ from dqgate.evaluation.job import QUERY_WITHHELD, Job
 from dqgate.evaluation.masking.variables import secret_variables
 from dqgate.evaluation.run_options import ShowQuery
 from dqgate.reports.phrases import HIDDEN
-from dqgate.sql import ESTIMATE_COMMENT, INTERNAL
+from dqgate.sql import ESTIMATE_COMMENT, INTERNAL, ONE_PASS_COMMENT
 
 _NOT_TOKENISED = "-- a query is withheld, as it may hold sensitive data"
 _QUOTES = "'\"`"
@@ -57,9 +57,10 @@ def masked_query(sql: str, known_words: set[str]) -> str:
     """Returns the query with each value hidden that has a word other than the known ones."""
     if sql == QUERY_WITHHELD:
         return sql
-    if sql.startswith(ESTIMATE_COMMENT):  # dqgate wrote this line, and it holds no value.
-        estimate, _, query = sql.partition("\n")
-        return f"{estimate}\n{masked_query(query, known_words)}"
+    # dqgate wrote these lines, and they hold no value.
+    if sql.startswith((ESTIMATE_COMMENT, f"{ONE_PASS_COMMENT}\n")):
+        comment, _, query = sql.partition("\n")
+        return f"{comment}\n{masked_query(query, known_words)}"
     # Engines differ on whether a quote after a backslash ends a text.
     if "\\'" in sql or '\\"' in sql:
         return _NOT_TOKENISED

@@ -65,7 +65,7 @@ def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
         loaded = _loaded(part, group, footers, reader)
         if not loaded:
             in_place.update(group)
-            part.blocks = blocks_of(group, names, relation)
+            part.blocks = blocks_of(group, names, relation, reader.engine)
         reader.source.parts.append(loaded or part)
     # DuckDB has read the whole footer of each file that it has loaded, but not of all the others.
     _require_whole({path: paths[path] for path in footers if path in in_place}, reader)

@@ -2,49 +2,80 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from dqgate.blocks import Block, Blocks, Task, rows_per_block
+from dqgate.engines.base import QueryError
+from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.sql import literals
 
 # Below this size, importing pyarrow and NumPy takes longer than the single pass saves.
 LEAST_BYTES = 48_000_000
 _READ_WHOLE = 32 << 20  # If the wanted columns of a row group take more, they are read in pieces.
 _READ_BUFFER = 1 << 20
-# A dictionary grows through the blocks of a row group, and each block judges all of it.
-_MOST_ROWS_IN_A_DICTIONARY = 1 << 20
+LEAST_ROWS_IN_A_GROUP = 10_000  # on average; each row group costs a task
+# Text that takes more than this for each value is long, or seldom repeats.
+_MOST_BYTES_PER_TEXT = 32
+_FEW_BYTES = 1 << 20
 
 
-def blocks_of(paths: Sequence[str], names: Sequence[str], relation: str) -> Blocks | None:
+def blocks_of(
+    paths: Sequence[str], names: Sequence[str], relation: str, engine: DuckEngine
+) -> Blocks | None:
     """Returns the blocks of files with these columns, if they are large enough to gain by it."""
     # pyarrow picks columns by name, and takes a dot for a path. DuckDB numbers rows under these.
     lowered = {name.lower() for name in names}
     has_clear_names = len(lowered) == len(names) and not lowered & {"file_row_number", "file_index"}
-    if has_clear_names and sum(map(os.path.getsize, paths)) >= LEAST_BYTES:
-        return ParquetBlocks(paths, names, relation)
-    return None
+    if not has_clear_names or sum(map(os.path.getsize, paths)) < LEAST_BYTES:
+        return None
+    # DuckDB is asked, since pyarrow aborts the process if it is asked about a damaged column.
+    most_bytes = f"greatest({_MOST_BYTES_PER_TEXT} * num_values, {_FEW_BYTES})"
+    try:
+        columns = engine.execute(
+            "SELECT path_in_schema, any_value(type), avg(row_group_num_rows),"
+            f" bool_or(total_uncompressed_size > {most_bytes})"
+            f" FROM parquet_metadata([{literals(paths)}]) GROUP BY path_in_schema"
+        ).rows
+    except QueryError:
+        return None
+    if any(rows < LEAST_ROWS_IN_A_GROUP for _, _, rows, _ in columns):
+        return None
+    # pyarrow reads INT96 as nanoseconds, which wrap around after the year 2262.
+    types = {
+        name: stored for name, stored, _, is_long in columns if stored != "INT96" and not is_long
+    }
+    return ParquetBlocks(paths, names, relation, types)
 
 
 class ParquetBlocks(Blocks):
-    """Files of one schema, which `relation` reads in this order."""
+    """Files of one schema, which `relation` reads in this order.
 
-    def __init__(self, paths: Sequence[str], names: Sequence[str], relation: str) -> None:
+    `types` has the physical type of each column that can be read in blocks, by its name.
+    """
+
+    def __init__(
+        self, paths: Sequence[str], names: Sequence[str], relation: str, types: Mapping[str, str]
+    ) -> None:
         self.relation = relation
         self._paths = paths
         self._names = names
+        self._types = types
         self._rows: dict[str, int] = {}  # of each file, as its footer says
+
+    def suits(self, position: int) -> bool:
+        return self._names[position] in self._types
 
     def tasks(self, positions: Sequence[int]) -> Iterator[Task]:
         import pyarrow.parquet as pq
 
         names = {position: self._names[position] for position in positions}
+        texts = [name for name in names.values() if self._types[name] == "BYTE_ARRAY"]
         for file, path in enumerate(self._paths):
             footer = pq.read_metadata(path)
             self._rows[path] = footer.num_rows
-            texts = _text_columns(footer.schema, names.values())
             for group in range(footer.num_row_groups):
                 options = _reading_options(footer.row_group(group), texts, len(names))
                 yield Task(partial(_decode, path, footer, group, names, options), file)
@@ -64,25 +95,10 @@ class ParquetBlocks(Blocks):
         return f"(SELECT *, file_index FROM {self.relation} WHERE {wanted} {order}) AS few"
 
 
-def _text_columns(schema: Any, names: Collection[str]) -> list[str]:
-    """Returns those of the columns that hold text. Raises `OSError` for old timestamps."""
-    leaves = (schema.column(index) for index in range(len(schema)))
-    types = {leaf.path: leaf.physical_type for leaf in leaves}
-    if any(types[name] == "INT96" for name in names):
-        raise OSError("pyarrow reads INT96 as nanoseconds, which wrap around after the year 2262")
-    return [name for name in names if types[name] == "BYTE_ARRAY"]
-
-
 def _reading_options(row_group: Any, texts: list[str], columns: int) -> dict[str, Any]:
-    """Returns how pyarrow best reads so many columns of a row group. That changes no value.
-
-    It must not ask for `row_group.column`, which aborts the process where the footer is damaged.
-    """
+    """Returns how pyarrow best reads so many columns of a row group. That changes no value."""
     is_large = row_group.total_byte_size * columns > _READ_WHOLE * row_group.num_columns
-    return {
-        "read_dictionary": texts if row_group.num_rows <= _MOST_ROWS_IN_A_DICTIONARY else [],
-        "buffer_size": _READ_BUFFER if is_large else 0,
-    }
+    return {"read_dictionary": texts, "buffer_size": _READ_BUFFER if is_large else 0}
 
 
 def _decode(

@@ -13,6 +13,9 @@ from dqgate.sources.formats.duckdb_types import by_position
 
 LEAST_ROWS = 200_000  # With fewer, DuckDB is as fast.
 _ROWS_PER_TASK = 1 << 18
+_MOST_CHUNKS = 8  # in a task; more are joined, since each block has a fixed cost
+_MOST_BYTES_PER_VALUE = 100
+_SAMPLED_OBJECTS = 1000
 
 
 class FrameBlocks(Blocks):
@@ -46,6 +49,9 @@ class FrameBlocks(Blocks):
 
 
 class ArrowBlocks(FrameBlocks):
+    def suits(self, position: int) -> bool:
+        return bool(self._frame.column(position).nbytes <= _MOST_BYTES_PER_VALUE * len(self._frame))
+
     def _as_arrow(self, start: int, positions: Sequence[int]) -> Any:
         return self._frame.select(positions).slice(start, _ROWS_PER_TASK)
 
@@ -63,6 +69,13 @@ class ArrowBlocks(FrameBlocks):
 
 
 class PandasBlocks(FrameBlocks):
+    def suits(self, position: int) -> bool:
+        values = self._frame.iloc[:, position]
+        if values.dtype == object or getattr(values.dtype, "storage", None) == "python":
+            values = values.iloc[:: len(values) // _SAMPLED_OBJECTS + 1]  # Each is asked its size.
+        size = values.memory_usage(index=False, deep=True)
+        return bool(size <= _MOST_BYTES_PER_VALUE * len(values))
+
     def _as_arrow(self, start: int, positions: Sequence[int]) -> Any:
         import pyarrow as pa
 
@@ -83,5 +96,8 @@ class PandasBlocks(FrameBlocks):
 
 
 def _blocks_in(as_arrow: Any, start: int, positions: Sequence[int]) -> Iterator[Block]:
-    for batch in as_arrow(start, positions).to_batches(rows_per_block(len(positions))):
+    table = as_arrow(start, positions)
+    if any(column.num_chunks > _MOST_CHUNKS for column in table.columns):
+        table = table.combine_chunks()
+    for batch in table.to_batches(rows_per_block(len(positions))):
         yield dict(zip(positions, batch.columns, strict=True))

@@ -35,7 +35,7 @@ def vectors_of(
     views: dict[str, Vector] = {}
     for typed, column in columns:
         vector = _vector(typed, source.parts[0], options)
-        if vector is None:
+        if vector is None or not blocks.suits(vector.position):
             continue
         views[column.sql] = vector
         if column.unreadable != "FALSE":
