@@ -63,6 +63,7 @@ test-floors: | $(UV)
 
 bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/targets.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/single_pass.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/scale.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/nested_events.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/ledger.py

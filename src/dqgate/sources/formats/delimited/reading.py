@@ -22,7 +22,7 @@ from dqgate.suite.reading import ReadOptions
 from dqgate.wording import counted
 
 # From this size on, parsing straight to types saves more time than importing pyarrow takes.
-PARSED_FROM_BYTES = 8_000_000
+PARSED_FROM_BYTES = 16_000_000
 PARSED_FROM_BYTES_A_FILE = 200_000  # Smaller files would make blocks of too few rows.
 _FILES_AT_ONCE = 200
 _FAULTS = {
