@@ -28,9 +28,11 @@ NEEDED_BY_NEITHER = {
     *("ruamel", "scipy", "sqlglot", "urllib.request"),
 }
 LISTS_ITS_MODULES = """
-import atexit, json, pathlib, sys
+import atexit, json, pathlib, sys, typer
+of_typer = set(sys.modules)  # An older Typer imports rich itself.
 from dqgate.cli import main
-atexit.register(lambda: pathlib.Path("modules.json").write_text(json.dumps(list(sys.modules))))
+own = lambda: json.dumps(list(sys.modules.keys() - of_typer))
+atexit.register(lambda: pathlib.Path("modules.json").write_text(own()))
 main()
 """
 

@@ -50,7 +50,12 @@ class FrameBlocks(Blocks):
 
 class ArrowBlocks(FrameBlocks):
     def suits(self, position: int) -> bool:
-        return bool(self._frame.column(position).nbytes <= _MOST_BYTES_PER_VALUE * len(self._frame))
+        column = self._frame.column(position)
+        try:
+            size = column.nbytes
+        except TypeError:  # An older pyarrow cannot tell which bytes a column of views uses.
+            size = column.get_total_buffer_size()
+        return bool(size <= _MOST_BYTES_PER_VALUE * len(self._frame))
 
     def _as_arrow(self, start: int, positions: Sequence[int]) -> Any:
         return self._frame.select(positions).slice(start, _ROWS_PER_TASK)
