@@ -65,7 +65,7 @@ class DuckDbExecutor(SqlExecutor):
         definition = self.table.definition
         names = listed(definition.names(columns)) if definition else "*"
         select = f"SELECT {names or 'NULL'} FROM {self.table.name} AS data WHERE {where}"
-        if definition and _needs_numbers([where], columns):
+        if definition and _needs_positions([where], columns):
             # A join keeps no order, and samples are to be the first bad rows.
             select = self._pruned(f"{select} ORDER BY {_POSITION}", columns, numbered=True)
         else:
@@ -77,7 +77,7 @@ class DuckDbExecutor(SqlExecutor):
         return self.engine.fetch(self._pruned(select, columns)).rows
 
     def _fetch_first(self, select: str, scan: RowScan) -> list[Row]:
-        numbered = not scan.order_by and _needs_numbers(scan.expressions(), scan.columns)
+        numbered = not scan.order_by and _needs_positions(scan.expressions(), scan.columns)
         return self.engine.fetch(self._pruned(select, scan.columns, numbered)).rows
 
     def _pruned(self, select: str, columns: frozenset[str] | None, numbered: bool = False) -> str:
@@ -124,9 +124,12 @@ class DuckDbExecutor(SqlExecutor):
         return bool(self.few_valued([bucket]))
 
 
-def _needs_numbers(expressions: Iterable[Expr], columns: frozenset[str] | None) -> bool:
-    """Returns whether DuckDB may evaluate them by a join, as it does a subquery or a long list."""
-    if columns is None:  # SQL that may read a whole row would see the numbers too.
+def _needs_positions(expressions: Iterable[Expr], columns: frozenset[str] | None) -> bool:
+    """Returns whether rows need their positions to stay in order under these expressions.
+
+    DuckDB evaluates a subquery or a long list by a join, which keeps no order.
+    """
+    if columns is None:  # SQL that may read a whole row would see the position too.
         return False
     nodes = (node for expression in expressions for node in walk(expression))
     return any(

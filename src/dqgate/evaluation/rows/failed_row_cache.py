@@ -18,7 +18,7 @@ from dqgate.plan.steps import Request
 log = logging.getLogger(__name__)
 # In a batch of more rows, scans that stop at their first few bad rows beat one whole scan.
 LARGE_BATCH = 2_000_000
-_MOST_BAD_ROWS = ROWS_NOTED
+_MOST_BAD_ROWS = ROWS_NOTED  # The single pass knows the numbers of no more than these.
 _MOST_BAD_ROWS_IF_LARGE = 10
 _MOST_RULES = 100
 _Rules = list[tuple[Rows, BoundCheck]]

@@ -61,10 +61,9 @@ class Parser:
         threads = Threads(self._engine)
         parsed = list(threads.map(self._parse, every))
         # A column that turned out not to parse is read as text in the earlier chunks too.
-        again = [at for at, one in enumerate(parsed) if set(one.found) != set(self._conversions)]
-        for at, one in zip(
-            again, threads.map(self._parse, (every[at] for at in again)), strict=True
-        ):
+        stale = [at for at, one in enumerate(parsed) if set(one.found) != set(self._conversions)]
+        parsed_again = threads.map(self._parse, [every[at] for at in stale])
+        for at, one in zip(stale, parsed_again, strict=True):
             parsed[at] = one
         if any(set(one.found) != set(self._conversions) for one in parsed):
             raise Irregular  # The file has been written to meanwhile.
