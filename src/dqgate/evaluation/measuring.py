@@ -72,6 +72,11 @@ class Measurer:
             return key_scan(request, self.single_pass.facts), self.single_pass.executor
         return key_scan(request, self._facts), self.executor
 
+    def reuse_counts_of_file(self, file: str, in_batch: Request, in_file: Request) -> None:
+        """Answers `in_file` without a scan, if the single pass has counted `in_batch` by file."""
+        if self.single_pass and (counts := self.single_pass.counts_in_file(in_batch, file)):
+            self.results.found[in_file] = {(): counts}
+
     def _single_pass_if_possible(self) -> "SinglePass | None":
         vectors = self.table.definition.vectors if self.table.definition else None
         if not (vectors and isinstance(self.engine, DuckEngine)):

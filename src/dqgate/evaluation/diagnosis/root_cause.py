@@ -92,14 +92,8 @@ class SegmentSearch:
             in_segment = expr.only_if(expr.same(candidates[name], value), expr.as_expr(rule.holds))
             requests[name, value] = replace(rule, holds=in_segment, only=None), check.scope
             if candidates[name] == FILE_OF_ROW:
-                self._take_from_single_pass(requests[name, value], (rule, check.scope), value)
+                self.measurer.reuse_counts_of_file(value, (rule, check.scope), requests[name, value])
         return Proposal(requests, counts, len(candidates))
-
-    def _take_from_single_pass(self, in_file: Request, in_batch: Request, file: str) -> None:
-        """Stores the counts of a file, where the single pass has them. That saves a scan."""
-        single_pass = self.measurer.single_pass
-        if single_pass and (counts := single_pass.counts_in_file(in_batch, file)):
-            self.measurer.results.found[in_file] = {(): counts}
 
     def _rule_and_candidates(self, check: BoundCheck) -> tuple[Rows, Candidates] | None:
         """Returns one row rule that stands for the check, and the columns to look at."""
