@@ -18,12 +18,15 @@ from dqgate.sources.formats.duckdb_types import by_position, native_fields, note
 from dqgate.sources.formats.pandas_metadata import RangeIndex, aliases_of, range_indexes
 from dqgate.sources.formats.parquet_blocks import blocks_of
 from dqgate.sources.formats.parquet_footer import Footer, FooterReader
+from dqgate.sources.formats.parquet_row_counts import first_with_wrong_count
+from dqgate.sources.formats.row_accounting import count_rows
 from dqgate.sources.model import ROUNDED_DECIMAL, Field, Part, Reader
 from dqgate.sql import MOST_DIGITS, literal, literals
 from dqgate.storage.disk import RealPaths
 from dqgate.storage.location import Location
 
 DAMAGED = "it is not a whole Parquet file; it may be cut short, or still being written"
+MISCOUNTED = "its footer has a wrong number of rows for a row group; write the file again"
 ALIASES_KEY = "dqgate_aliases"  # in the metadata of a file that dqgate writes from a frame or sheet
 _FOOTERS_AT_ONCE = 500
 # At least this many files, with at most so many bytes and values on average, are loaded.
@@ -68,7 +71,7 @@ def read_parquet(files: dict[Location, Path], reader: Reader) -> None:
             part.blocks = blocks_of(group, names, relation, reader.engine)
         reader.source.parts.append(loaded or part)
     # DuckDB has read the whole footer of each file that it has loaded, but not of all the others.
-    _require_whole({path: paths[path] for path in footers if path in in_place}, reader)
+    _require_right_counts({path: paths[path] for path in paths if path in in_place}, reader)
     reader.source.scanned += (path for path in paths if path in in_place)
 
 
@@ -147,13 +150,16 @@ def _loaded(
         if all(path in footers for path in paths):
             rows = sum(footers[path].rows for path in paths)
         else:
-            [(rows,)] = reader.engine.execute(f"SELECT count(*) FROM {part.relation}").rows
+            _require_right_counts(dict(zip(paths, part.files, strict=True)), reader)
+            rows = count_rows(part, reader)
         if rows * len(part.fields) > _FEW_VALUES * len(part.files):
             return None
-        reader.engine.execute(
+        [(loaded_rows,)] = reader.engine.execute(
             f"CREATE TABLE {table} AS SELECT *, {part.file_index} AS file FROM {part.relation}"
-        )
+        ).rows
     except QueryError:  # The damage may be in a column that no check reads.
+        return None
+    if loaded_rows != rows:  # Files that are scanned in place have each of their counts checked.
         return None
     return replace(part, relation=table, file_index="file")
 
@@ -208,6 +214,14 @@ def _require_whole(paths: dict[str, Location], reader: Reader) -> None:
     """Raises `Unreadable` for the first of these files whose footer is damaged."""
     for batch in _batches(paths):
         _schemas({path: paths[path] for path in batch}, reader)
+
+
+def _require_right_counts(paths: dict[str, Location], reader: Reader) -> None:
+    """Raises `Unreadable` for the first of these files whose footer is damaged or miscounts."""
+    for batch in _batches(paths):
+        if wrong := first_with_wrong_count(batch, reader.engine):
+            _require_whole({wrong: paths[wrong]}, reader)
+            raise Unreadable(f"{paths[wrong]}: {MISCOUNTED}")
 
 
 def _batches(paths: Collection[str]) -> Iterator[list[str]]:
