@@ -20,8 +20,8 @@ import dqgate
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.single_pass import conditions, one_pass
 from dqgate.evaluation.rows import failed_row_cache
-from executors import check_with_both, in_one_pass, passes_in
-from support import DUCKDB_1, SEED, THOROUGH, counts, failures, rule, suite
+from executors import by_duckdb, check_with_both, in_one_pass, passes_in
+from support import SEED, THOROUGH, counts, failures, rule, suite
 
 DAY_0 = datetime(1970, 1, 1)
 COLUMNS = {  # name: its type, and values on both sides of each bound and of each bucket
@@ -66,8 +66,6 @@ SETTINGS = [
     {"columns": {"at": "date", "n": "number"}, "timezone": "Asia/Tokyo"},
 ]
 FORMS = ["parquet", "files", "arrow", "pandas", "polars"]
-# On an Arrow frame, DuckDB 1.x by itself ends in an error as it fetches the samples of some keys.
-FORMS_FOR_ANY_KEY = ["parquet", "files"] if DUCKDB_1 else FORMS
 
 rows = st.fixed_dictionaries(
     {name: st.sampled_from([*values, None]) for name, (_, values) in COLUMNS.items()}
@@ -104,9 +102,7 @@ def numbered(checks):
 def test_both_executors_give_the_same_report(records, checks, data):
     scoped = [check | data.draw(st.sampled_from(SCOPES)) for check in checks]
     given = suite(*numbered(scoped), **data.draw(st.sampled_from(SETTINGS)))
-    batch = stored(
-        pa.Table.from_pylist(records, SCHEMA), data.draw(st.sampled_from(FORMS_FOR_ANY_KEY))
-    )
+    batch = stored(pa.Table.from_pylist(records, SCHEMA), data.draw(st.sampled_from(FORMS)))
     memory = data.draw(st.sampled_from([10**9, 10**9, 60]))  # With little, keys go to disk.
     with patch.object(DuckEngine, "memory_for_blocks", lambda _: memory):
         check_with_both(batch, given, as_of="1970-01-10")
@@ -118,6 +114,18 @@ def random_table(size=300):
         name: chance.choices([*values, None], k=size) for name, (_, values) in COLUMNS.items()
     }
     return pa.table(columns, SCHEMA)
+
+
+@pytest.mark.parametrize("form", ["arrow", "polars"])
+@pytest.mark.parametrize("column", COLUMNS)
+def test_duckdb_alone_gives_the_samples_of_a_key_in_a_frame_as_in_a_file(form, column):
+    table = pa.concat_tables([random_table(6)] * 2)
+    checks = suite(rule("unique_key", key=[column]))
+    with by_duckdb():
+        in_file = dqgate.check(stored(table, "parquet"), checks)["unique_key"]
+        in_frame = dqgate.check(stored(table, form), checks)["unique_key"]
+    assert in_file.details["samples"]
+    assert in_frame.details == in_file.details
 
 
 @pytest.mark.parametrize("form", FORMS)

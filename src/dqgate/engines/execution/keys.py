@@ -14,7 +14,7 @@ from dqgate.engines.execution.executor import Row
 from dqgate.engines.execution.printing import listed
 from dqgate.plan.scans import KeyScan
 from dqgate.plan.scope import Group
-from dqgate.sql import INTERNAL, all_of, any_of, literal, same
+from dqgate.sql import INTERNAL, all_of, any_of, literal
 
 EXAMPLES_PER_GROUP = 3
 
@@ -79,4 +79,8 @@ def select_repeated_rows(
 
 def _equal(expressions: Sequence[str], values: Row) -> str:
     pairs = zip(expressions, values, strict=True)
-    return all_of(same(sql, literal(value)) for sql, value in pairs)
+    # DuckDB 1.x fails on an Arrow frame if several IS NOT DISTINCT FROM are joined by OR.
+    return all_of(
+        f"({sql}) IS NULL" if value is None else f"({sql}) = {literal(value)}"
+        for sql, value in pairs
+    )

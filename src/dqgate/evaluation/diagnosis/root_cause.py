@@ -90,9 +90,10 @@ class SegmentSearch:
             if check.spec.params.type_traits.reports_missing_values and self._is_blank(value):
                 continue
             in_segment = expr.only_if(expr.same(candidates[name], value), expr.as_expr(rule.holds))
-            requests[name, value] = replace(rule, holds=in_segment, only=None), check.scope
+            request = replace(rule, holds=in_segment, only=None), check.scope
+            requests[name, value] = request
             if candidates[name] == FILE_OF_ROW:
-                self.measurer.reuse_counts_of_file(value, (rule, check.scope), requests[name, value])
+                self.measurer.reuse_counts_of_file(value, (rule, check.scope), request)
         return Proposal(requests, counts, len(candidates))
 
     def _rule_and_candidates(self, check: BoundCheck) -> tuple[Rows, Candidates] | None:
