@@ -1,5 +1,7 @@
 """Several `extends`, and `each_column`."""
 
+from pathlib import Path
+
 import pytest
 
 import dqgate
@@ -48,6 +50,7 @@ def test_a_shared_grandparent_does_not_undo_the_first_parents_change():
         ("\n  - one\n  - loop", "loop.yaml:2:.*child.yaml > loop.yaml > child.yaml"),
         ("\n  - one\n  - absent.yaml", "child.yaml:4:.*no such suite file"),
         ("\n  - one\n  - one.yaml", "child.yaml:4:.*names one.yaml twice"),
+        (r'"one\0"', "child.yaml:2:.*no file name can have"),
         ("[faulty, one]", "faulty.yaml:3:.*unknown parameter 'mni'"),
         ("[]", "child.yaml:2:.*a list of them"),
         ("[[one]]", "child.yaml:2:.*a list of them"),
@@ -59,6 +62,19 @@ def test_a_fault_among_the_parents_has_its_file_and_line(extends, message):
     file("faulty", "{name: row_count, params: {mni: 1}}")
     with pytest.raises(SuiteError, match=message):
         Suite.load(file("child", extends=extends))
+
+
+@pytest.mark.parametrize("name", ["\0", "~\0", "a\0.yaml", "~\ud800"])
+def test_a_name_that_no_file_can_have_is_refused(name):
+    for given in (name, {"suite_version": "1", "extends": name}):
+        with pytest.raises(SuiteError, match="no file name can have"):
+            Suite.load(given)
+
+
+def test_a_parent_that_is_a_link_to_itself_is_not_found():
+    Path("loop.yaml").symlink_to("loop.yaml")
+    with pytest.raises(SuiteError, match=r"child.yaml:2:.*no such suite file"):
+        Suite.load(file("child", extends="loop.yaml"))
 
 
 def test_each_column_is_the_same_as_the_checks_written_out():

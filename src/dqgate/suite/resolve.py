@@ -39,12 +39,14 @@ def find(name: str, extended_by: SuiteFile | None = None, place: Place | None = 
 
     For the value of `extends`, `extended_by` is the file that holds it and `place` its line.
     """
+    if not _can_name_a_file(name):
+        raise SuiteError(f"{name!r} has a character that no file name can have; remove it", place)
     project_suites = project_root() / "dq" / "suites"
     if not name.startswith(_PREFIX):
-        for path in _candidates(name, extended_by, project_suites):
+        for path in filter(os.path.isfile, _candidates(name, extended_by, project_suites)):
             # dq/suites/eod_prices.yaml may extend `eod_prices`, and then means the built-in one.
             is_itself = extended_by and path.resolve() == extended_by.path.resolve()
-            if os.path.isfile(path) and not (is_itself and name in built_in_names()):
+            if not (is_itself and name in built_in_names()):
                 return SuiteFile(path, name if path == Path(name) else os.path.relpath(path))
     short = name.removeprefix(_PREFIX)
     if short in built_in_names():
@@ -53,6 +55,13 @@ def find(name: str, extended_by: SuiteFile | None = None, place: Place | None = 
         raise SuiteError(f"no such suite file: {name}", place)
     known = [*built_in_names(), *(path.stem for path in project_suites.glob("*.y*ml"))]
     raise SuiteError(f"no suite named {name!r}. {closest(short, known)}", place)
+
+
+def _can_name_a_file(name: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(name)
+    except UnicodeEncodeError:
+        return False
 
 
 def _candidates(name: str, extended_by: SuiteFile | None, project_suites: Path) -> list[Path]:
