@@ -8,12 +8,13 @@ import sys
 
 import pytest
 
+import dqgate
 from differential.case import Case
 from differential.comparison import compare, differences
 from differential.generated_cases import FORMS, generated_case
-from differential.intended_changes import without_true_values
+from differential.intended_changes import report_without_advice, without_true_values
 from dqgate.checks.registry import BUILT_IN
-from support import ROOT, SEED, THOROUGH, rule, suite, write
+from support import ROOT, SEED, THOROUGH, csv, rule, suite, write
 
 # The last commit before evaluation was rebuilt around a query plan. Move it to a later commit only
 # when a change of behaviour is intended, and the differences that this test prints are that change.
@@ -88,3 +89,13 @@ def test_only_the_true_values_are_taken_out_of_exported_rows():
     assert without_true_values(rows) == 'id,dq_failed_checks\n"a,""\n",x\n"",y\n'
     other = rows.replace("truth.v", "v")
     assert without_true_values(other) == other
+
+
+def test_advice_is_taken_out_of_the_message_of_each_group():
+    checks = suite(rule("valid_values") | {"by": "venue"}, columns={"close": "number"})
+    report = dqgate.check(csv("venue,close / A,$5 / A,6"), checks)
+    assert "read.currency" in report["valid_values"].details["groups"][0]["message"]
+
+    (group,) = report_without_advice(report)["valid_values"].details["groups"]
+
+    assert group["message"] == "1 unreadable value: 1 in close (not a number) (50% of 2)"

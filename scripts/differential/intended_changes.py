@@ -26,11 +26,20 @@ def without_advice(text: str) -> str:
 
 def report_without_advice(report: Any) -> Any:
     """Returns the report without advice on settings, and with any note on a rule last."""
-    checks = [replace(check, message=without_advice(check.message)) for check in report.checks]
+    checks = [_check_without_advice(check) for check in report.checks]
     notes = [note for note in report.notes if "(--read " not in note]
     # Earlier versions note a dashed rule before the header. All other notes keep their order.
     notes.sort(key=lambda note: "the dashed rule" in note)
     return replace(report, checks=type(report.checks)(checks), notes=type(report.notes)(notes))
+
+
+def _check_without_advice(check: Any) -> Any:
+    details = dict(check.details)
+    if "groups" in details:  # With `by`, each group has a message of its own.
+        details["groups"] = [
+            group | {"message": without_advice(group["message"])} for group in details["groups"]
+        ]
+    return replace(check, message=without_advice(check.message), details=details)
 
 
 def drop_true_values_from_samples(report: Any) -> None:
