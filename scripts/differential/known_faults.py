@@ -23,6 +23,12 @@ KNOWN_FAULTS = [
         corrected='any(s.where != "TRUE" and (not isinstance(m, Rows) or m.helpers)'
         " for m, s in requests))",
     ),
+    KnownFault(
+        description="the samples of the rows that `reconcile` misses came in no certain order",
+        file="dqgate/checks/referential.py",
+        faulty="Query(lost, of_batch=False)",
+        corrected='Query(f"{lost} ORDER BY ALL", of_batch=False)',
+    ),
 ]
 
 

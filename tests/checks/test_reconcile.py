@@ -130,6 +130,19 @@ def test_samples_show_the_true_value_of_different_and_of_missing_rows():
     ]
 
 
+@pytest.mark.slow
+def test_missing_rows_are_shown_in_the_order_of_their_keys_and_values(place):
+    true_rows = [(key, value) for key in range(1, 200) for value in (10, 20, 30)]
+    random.Random(1).shuffle(true_rows)
+    keys, values = map(list, zip(*true_rows, strict=True))
+    ref = {"truth": place.put({"id": keys, "v": values})}
+
+    result = judge(place.put({"id": [1], "v": [10]}), reconcile(), ref=ref)
+
+    shown = [(row["id"], row["truth.v"]) for row in result.details["samples"] if "v" not in row]
+    assert shown == [(1, 20), (1, 30), (2, 10), (2, 20)]  # The fifth is the batch's own row.
+
+
 @pytest.mark.parametrize(("copies", "shown"), [("5 7", 7), ("3 5", 3), ("5 ", None)])
 def test_of_several_true_rows_the_one_that_differs_is_shown(copies, shown):
     truth = " / ".join(["id,v", *(f"1,{value}" for value in copies.split(" "))])

@@ -72,6 +72,7 @@ class Query:
 
     sql: str
     of_batch: bool = True  # whether its rows stand for rows of the batch
+    order_by: tuple[str, ...] = ()  # names of its columns, by which the samples are chosen
 
 
 @dataclass(frozen=True)

@@ -148,24 +148,29 @@ class Reconcile(Check):
         return {
             "different": Rows(is_the_same, helpers, lookup=lookup, counterparts=counterparts),
             "extra": Rows(expr.only_if(readable, _has_partner(truth)), helpers, lookup=lookup),
-            "missing": Query(self._missing_rows(context, keys), of_batch=False),
+            "missing": self._missing_rows(context, keys),
         }
 
-    def _missing_rows(self, context: Context, keys: Sequence[Pair]) -> str:
-        """Returns a SELECT of the true rows that have no partner in the batch."""
+    def _missing_rows(self, context: Context, keys: Sequence[Pair]) -> Query:
+        """Returns a query of the true rows that have no partner in the batch."""
         truth = context.refs[self.to.lower()]
+        others = [
+            name
+            for name in self.columns or ()
+            if not (context[name].sensitive or truth.columns[name].sensitive)
+        ]
         columns = {name: truth.columns[name] for name in self.key}
-        for name in self.columns or ():
-            if not (context[name].sensitive or truth.columns[name].sensitive):
-                columns[f"{self.to}.{context[name].name}"] = truth.columns[name]
+        columns |= {f"{self.to}.{context[name].name}": truth.columns[name] for name in others}
         shown = ", ".join(f"{column.sql} AS {quote(name)}" for name, column in columns.items())
-        number = _copy_number(truth, self.key, ())
+        number = _copy_number(truth, self.key, others)
         true_rows = f"SELECT *, {number} AS {_COPY_NUMBER} FROM {truth.name}"
         batch = KeyLookup(context.batch, OURS, [(theirs, ours) for ours, theirs in keys])
-        return (
+        select = (
             f"SELECT {shown} FROM ({true_rows}) AS {THEIRS} {batch.sql()}"
             f" WHERE {expr.not_(_has_partner(batch))}"
         )
+        # The window and the join leave the rows in an order that varies from run to run.
+        return Query(select, of_batch=False, order_by=tuple(columns))
 
     def _counterpart(self, name: str, context: Context, truth: KeyLookup) -> Counterpart:
         """Returns a column's true value, and whether the row differs from it.

@@ -42,8 +42,8 @@ class Executor(ABC):
         """Returns a few rows of a group whose key repeats, in the order of the key."""
 
     @abstractmethod
-    def fetch_query_rows(self, scan: QueryScan, limit: int) -> QueryResult:
-        """Returns the first rows that the query gives."""
+    def fetch_query_rows(self, scan: QueryScan, limit: int, order_by: Sequence[str]) -> QueryResult:
+        """Returns the first rows that the query gives, in the order of these of its columns."""
 
     @abstractmethod
     def few_valued(self, expressions: Iterable[Expr]) -> frozenset[Expr]:

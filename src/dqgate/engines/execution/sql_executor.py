@@ -26,7 +26,7 @@ from dqgate.plan.scans import (
     TopValuesScan,
 )
 from dqgate.plan.scope import Group
-from dqgate.sql import INTERNAL
+from dqgate.sql import INTERNAL, quote
 
 log = logging.getLogger(__name__)
 FIRST_ROWS = 40_000  # These show whether an expression has few values.
@@ -91,8 +91,9 @@ class SqlExecutor(Executor):
         columns = columns_read([*scan.expressions(), *values])
         return self._fetch(f"SELECT {listed(values)} {rows} LIMIT {limit}", columns)
 
-    def fetch_query_rows(self, scan: QueryScan, limit: int) -> QueryResult:
-        return self.engine.fetch(f"{scoped_query(self.table, scan)} LIMIT {limit}")
+    def fetch_query_rows(self, scan: QueryScan, limit: int, order_by: Sequence[str]) -> QueryResult:
+        order = f" ORDER BY {listed(map(quote, order_by))}" if order_by else ""
+        return self.engine.fetch(f"{scoped_query(self.table, scan)}{order} LIMIT {limit}")
 
     def few_valued(self, expressions: Iterable[Expr]) -> frozenset[Expr]:
         asked = dict.fromkeys(expressions)

@@ -108,7 +108,7 @@ class Sampler:
 
     def _returned_rows(self, check: BoundCheck, query: Query) -> list[Sample]:
         scan = QueryScan(query.sql, check.scope.where)
-        found = self.measurer.executor.fetch_query_rows(scan, SAMPLES)
+        found = self.measurer.executor.fetch_query_rows(scan, SAMPLES, query.order_by)
         columns = [(name, False) for name in found.columns]  # with whether each is sensitive
         context = check.context
         if has_secrets(context):
