@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import dqgate
@@ -144,3 +146,22 @@ def test_rows_of_files_with_different_layouts_are_parted_alike_each_time(cli, at
     assert done.code == 0, done.err
     assert Path("bad.csv").read_text().split() == ["id,v,dq_failed_checks", "6,-1,range"]
     assert Path("good.csv").read_text().split() == ["id,v", "1,5", "2,6", "3,7", "4,8", "5,9"]
+
+
+def test_two_checks_of_one_column_mark_the_right_rows_of_files_with_different_types(cli):
+    # DuckDB 1.5 would read the column once for both checks, and lose the order of the files.
+    Path("batch").mkdir()
+    for name, ids, values in [
+        ("a", [1, 2], [1.0, 2.0]),
+        ("b", [3, 4], ["99", "abc"]),
+        ("c", [5, 6, 7], [5, 6, 7]),
+    ]:
+        pq.write_table(pa.table({"id": ids, "v": values}), f"batch/{name}.parquet")
+    checks = suite(rule("condition", sql="v < 50"), columns={"v": "number"})
+    path = write("s.json", json.dumps(checks))
+
+    done = cli("rows", "batch", "--suite", path, "--output", "bad.csv", "--good", "good.csv")
+
+    assert done.code == 0, done.err
+    assert Path("bad.csv").read_text().split()[1:] == ["3,99,condition", "4,abc,valid_values"]
+    assert [line[0] for line in Path("good.csv").read_text().split()[1:]] == list("12567")

@@ -9,6 +9,13 @@ import duckdb
 
 from dqgate.errors import RunError
 
+_DISABLED_OPTIMIZERS = (
+    # DuckDB would trust a file's statistics, which can be wrong, as a NaN maximum is.
+    "statistics_propagation",
+    # What two parts of a query read would be copied in any order, which changes the rows' numbers.
+    "common_subplan",
+)
+
 
 class Started(NamedTuple):
     connection: duckdb.DuckDBPyConnection
@@ -58,8 +65,7 @@ def _start() -> Started:
             "autoload_known_extensions": False,
             "allow_community_extensions": False,
             "python_enable_replacements": False,
-            # DuckDB would trust a file's statistics, which can be wrong, as a NaN maximum is.
-            "disabled_optimizers": "statistics_propagation",
+            "disabled_optimizers": ",".join(_DISABLED_OPTIMIZERS),
             "temp_directory": scratch.name,
         }
     )
