@@ -27,7 +27,13 @@ KNOWN_FAULTS = [
         description="the samples of the rows that `reconcile` misses came in no certain order",
         file="dqgate/checks/referential.py",
         faulty="Query(lost, of_batch=False)",
-        corrected='Query(f"{lost} ORDER BY ALL", of_batch=False)',
+        corrected='Query(lost + " ORDER BY " + ", ".join(map(quote, self.key)), of_batch=False)',
+    ),
+    KnownFault(
+        description="DuckDB could change the order of rows that two parts of a query read",
+        file="dqgate/engines/duck.py",
+        faulty="statistics_propagation",
+        corrected="statistics_propagation,common_subplan",
     ),
 ]
 
