@@ -123,6 +123,17 @@ def _configure(folder):
     write(folder / "server.pem", pair)
 
 
+def _can_read_a_table(folder):
+    """Returns whether a scan finds a node. It may not for some seconds after the start."""
+    from trino.exceptions import TrinoQueryError
+
+    try:
+        place = TrinoPlace(folder)
+        return place.execute("CREATE TABLE ready AS SELECT 1 AS n", "SELECT n FROM ready") == [[1]]
+    except TrinoQueryError:
+        return False
+
+
 def start(folder):
     """Starts a server in an empty folder, and returns its process once it is ready."""
     program("launcher", _HOME / "bin")
@@ -138,7 +149,7 @@ def start(folder):
     with log.open("w") as output:
         process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
     give_up = time.monotonic() + _SECONDS_TO_START
-    while "SERVER STARTED" not in log.read_text():
+    while "SERVER STARTED" not in log.read_text() or not _can_read_a_table(folder):
         if process.poll() is not None or time.monotonic() > give_up:
             process.kill()
             raise RuntimeError(f"Trino did not start:\n{log.read_text()[-3000:]}")
