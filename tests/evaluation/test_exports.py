@@ -164,4 +164,5 @@ def test_two_checks_of_one_column_mark_the_right_rows_of_files_with_different_ty
 
     assert done.code == 0, done.err
     assert Path("bad.csv").read_text().split()[1:] == ["3,99,condition", "4,abc,valid_values"]
-    assert [line[0] for line in Path("good.csv").read_text().split()[1:]] == list("12567")
+    good_ids = [line.split(",")[0] for line in Path("good.csv").read_text().split()[1:]]
+    assert good_ids == ["1", "2", "5", "6", "7"]

@@ -154,15 +154,16 @@ class Reconcile(Check):
     def _missing_rows(self, context: Context, keys: Sequence[Pair]) -> Query:
         """Returns a query of the true rows that have no partner in the batch."""
         truth = context.refs[self.to.lower()]
-        others = [
+        not_sensitive = [
             name
             for name in self.columns or ()
             if not (context[name].sensitive or truth.columns[name].sensitive)
         ]
         columns = {name: truth.columns[name] for name in self.key}
-        columns |= {f"{self.to}.{context[name].name}": truth.columns[name] for name in others}
+        for name in not_sensitive:
+            columns[f"{self.to}.{context[name].name}"] = truth.columns[name]
         shown = ", ".join(f"{column.sql} AS {quote(name)}" for name, column in columns.items())
-        number = _copy_number(truth, self.key, others)
+        number = _copy_number(truth, self.key, not_sensitive)
         true_rows = f"SELECT *, {number} AS {_COPY_NUMBER} FROM {truth.name}"
         batch = KeyLookup(context.batch, OURS, [(theirs, ours) for ours, theirs in keys])
         select = (

@@ -12,7 +12,7 @@ from dqgate.errors import RunError
 _DISABLED_OPTIMIZERS = (
     # DuckDB would trust a file's statistics, which can be wrong, as a NaN maximum is.
     "statistics_propagation",
-    # What two parts of a query read would be copied in any order, which changes the rows' numbers.
+    # DuckDB would share one scan between two parts of a query, and lose the order of its rows.
     "common_subplan",
 )
 

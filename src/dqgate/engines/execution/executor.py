@@ -43,7 +43,7 @@ class Executor(ABC):
 
     @abstractmethod
     def fetch_query_rows(self, scan: QueryScan, limit: int, order_by: Sequence[str]) -> QueryResult:
-        """Returns the first rows that the query gives, in the order of these of its columns."""
+        """Returns the first rows that the query gives, sorted by the columns in `order_by`."""
 
     @abstractmethod
     def few_valued(self, expressions: Iterable[Expr]) -> frozenset[Expr]:
