@@ -200,6 +200,8 @@ class EarlierSummary:
     age: int = 0  # in days; 0 where it is not known
     failed: bool = False  # whether this check failed on it
     as_of_time: datetime | None = None  # the start, in UTC, of a period shorter than a day
+    # Whether a person has marked this check's alarm on it as expected. `failed` stays true.
+    accepted: Literal["once", "new normal"] | None = None
 
 
 class HistoryCheck(Check):
