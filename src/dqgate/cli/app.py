@@ -29,7 +29,7 @@ COMMANDS = {
     "rebind": "prune",
     "notify": "prune",
     "catalog": "catalog",
-    "init": "suggest",
+    "init": "init",
     "suggest": "suggest",
     "profile": "profile",
     "drift": "profile",

@@ -1,4 +1,4 @@
-"""`dqgate suggest` and `init`."""
+"""`dqgate suggest`."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from dqgate.wording import counted, printable
 if TYPE_CHECKING:
     from dqgate.authoring.suggest.model import Suggestion
 
-_DATA_HELP = "Healthy partitions, oldest first: files, a glob or a folder. Or a table."
+DATA_HELP = "Healthy partitions, oldest first: files, a glob or a folder. Or a table."
 ReadAs = Annotated[
     str | None,
     Option("--suite", metavar="NAME", help="Read as this suite does. It may hold `read` alone."),
@@ -34,7 +34,7 @@ Last = Annotated[
 
 @with_run_flags(judges_a_suite=False, one_budget=True)
 def suggest(
-    data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=_DATA_HELP)] = None,
+    data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=DATA_HELP)] = None,
     output: Annotated[str | None, Option(metavar="FILE", help="A .yaml file to write.")] = None,
     false_alarms: Annotated[
         str, Option(metavar="SHARE", help="How many sound partitions may fail any rule.")
@@ -95,7 +95,7 @@ def suggest(
             reading = found.reading(suite, sensitive or ())
         made = learning.suggest(batches, reading, budget, progress, run_options)
     made.notes += notes
-    result = _result(made, path)
+    result = result_document(made, path)
     if path:
         write_text(path, result["text"])
     if json:
@@ -103,80 +103,10 @@ def suggest(
     elif path:
         for note in made.notes:
             screen.warn(note)
-        screen.show(_summary(result))
+        screen.show(summary_line(result))
     else:
         with screen.row_stream() as stream:  # in UTF-8 whatever the locale, as a suite must be
             stream.write(result["text"].encode())
-
-
-@with_run_flags(judges_a_suite=False, one_budget=True)
-def init(
-    data: Annotated[list[str], Argument(metavar="DATA...", help=_DATA_HELP)],
-    dataset: Annotated[
-        str | None, Option(metavar="ID", help="The dataset's name. By default, from the data's.")
-    ] = None,
-    suite: ReadAs = None,
-    sensitive: Sensitive = None,
-    partition_column: options.SplitBy = None,
-    last: Last = None,
-    run_options: RunOptions = NO_OPTIONS,
-    json: options.Json = False,
-) -> None:
-    """Add a dataset to dqgate.yaml in this folder, with a suite suggested from the data.
-
-    It starts the file if there is none, and never replaces a dataset or a suite.
-
-    Example: dqgate init orders.csv
-    """
-    from dqgate.authoring.new_dataset.data_setting import path_mask
-    from dqgate.authoring.new_dataset.entry import TODAY, entry_for, name_of, next_command
-    from dqgate.authoring.new_dataset.files import PROJECT, new_suite_path, project_with, write_both
-    from dqgate.authoring.suggest import learning, partitions
-    from dqgate.gate.partition import dataset_id
-    from dqgate.suite.resolve import project_root
-
-    reading = partitions.reading_from(suite, sensitive or ())
-    found = partitions.find_partitions(data, reading, run_options, partition_column, last)
-    name = dataset_id(name_of(found) if dataset is None else dataset)
-    path = new_suite_path(name)
-    mask = path_mask(found.batches, reading)
-    entry = entry_for(found, name, run_options.where, mask)
-    template = entry.settings.get("data")
-    settings = entry.settings | {"suite": path.as_posix()}
-    project_with(name, settings)  # What cannot be added is refused before the data is read.
-    if os.path.lexists(path):
-        raise UsageError(f"{path} is already there. Give the dataset another name: --dataset ID")
-    if (root := project_root()) != Path.cwd():
-        screen.warn(f"this starts a project within that of {root}; to add to that, run init there")
-
-    with screen.progress_bar() as progress:
-        made = learning.suggest(found.batches, reading, progress=progress, options=run_options)
-        made.notes += found.notes
-        result = _result(made, path)
-    done = f"added {name} to {PROJECT}" if PROJECT.exists() else f"wrote {PROJECT}"
-    write_both(name, settings, path, result["text"])
-
-    command = mask(next_command(data, found, name, entry, run_options.where))
-    if template is None:
-        screen.warn(
-            f"no one path can be written for this data, so set `data` for {name} in {PROJECT}"
-        )
-    if entry.unset_variable:
-        screen.warn(
-            f"{PROJECT} is to hold no password, so set the environment variable "
-            f"{entry.unset_variable} to the database's URL"
-        )
-    if json:
-        added = {"project": str(PROJECT), "dataset": name, "data": template, "next": command}
-        screen.show_json(result | added)
-        return
-    for note in found.notes:
-        screen.warn(note)
-    screen.show(f"{done}\n{_summary(result)}\n\nRead the suite, then gate a batch:")
-    screen.show(f"  {printable(command)}")
-    if template:
-        screen.show(f"Or gate each dataset of the project; this one reads {printable(template)}:")
-        screen.show(f"  dqgate run --all --as-of {entry.day or TODAY}")
 
 
 def _budget(share: str) -> float:
@@ -186,7 +116,7 @@ def _budget(share: str) -> float:
     return float(found[1]) / 100
 
 
-def _result(made: "Suggestion", path: Path | None) -> dict[str, Any]:
+def result_document(made: "Suggestion", path: Path | None) -> dict[str, Any]:
     """Returns the document that `--json` prints."""
     from dqgate.authoring.suggest.writing import suite_text
 
@@ -202,7 +132,7 @@ def _result(made: "Suggestion", path: Path | None) -> dict[str, Any]:
     }
 
 
-def _summary(result: dict[str, Any]) -> str:
+def summary_line(result: dict[str, Any]) -> str:
     return printable(
         f"wrote {result['path']}: {counted(result['checks'], 'check')}, {result['critical']} "
         f"CRITICAL, from {counted(result['rows'], 'row')} in "
