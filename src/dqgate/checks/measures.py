@@ -100,17 +100,31 @@ class Ranges:
     sql: Sql
 
 
+class TextShapes(NamedTuple):
+    """The lengths of all values of a text, and how many rows each pattern is found in."""
+
+    shortest: int
+    longest: int
+    total_length: int
+    matching: tuple[int, ...]
+
+
 class Top(NamedTuple):
     counts: list[tuple[Any, int]]  # the most common first
     rows: int  # that have a value
     distinct: int
+    shapes: TextShapes | None = None
 
 
 @dataclass(frozen=True)
 class TopValues:
-    """Gives a `Top`, with the `MOST_TOP_VALUES` most common values."""
+    """Gives a `Top`, with the `MOST_TOP_VALUES` most common values.
+
+    With `patterns`, the values must be text, and the `Top` also has their shapes.
+    """
 
     sql: Sql
+    patterns: tuple[str, ...] = ()
 
 
 Measure = Rows | Repeats | Query | Aggregate | Values | Ranges | TopValues

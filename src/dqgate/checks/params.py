@@ -88,6 +88,12 @@ def _points(value: object) -> str:
     return _part(f"{points}%")
 
 
+def _rate(value: object) -> object:
+    if isinstance(value, str) and "%" in value:
+        return float(fraction(value.replace(" ", "")))
+    return value
+
+
 def allowance(value: object) -> int | str:
     """Returns a count or a share. Raises `ValueError`."""
     if str(value).isdecimal():
@@ -145,6 +151,7 @@ Bound = Annotated[
 ]
 Share = Annotated[str, BeforeValidator(_share)]
 Part = Annotated[str, BeforeValidator(_part)]  # a share of at most 100%
+Rate = Annotated[float, Field(gt=0, le=0.5), BeforeValidator(_rate)]  # as `1%` or 0.01
 Points = Annotated[str, BeforeValidator(_points, json_schema_input_type=float | str)]
 Allowance = Annotated[int | str, BeforeValidator(allowance)]  # a count or a share
 Distance = Annotated[str, BeforeValidator(_distance, json_schema_input_type=float | str)]

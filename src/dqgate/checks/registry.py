@@ -24,9 +24,10 @@ _LISTED_FIRST = (
     "history",
     "drift",
     "anomaly",
+    "monitor",
 )
 # These names were free when plugins could first be written, so a plugin's type wins over them.
-_PLUGIN_WINS = ("change_from_previous", "unchanged")
+_PLUGIN_WINS = ("change_from_previous", "unchanged", "monitor")
 
 
 def _built_in_classes() -> Iterator[type[Check]]:

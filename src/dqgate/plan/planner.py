@@ -247,8 +247,8 @@ class _Planner:
                 return DistinctScan(scope, expr.as_expr(value), most)
             case Ranges(sql=value):
                 return RangesScan(scope, expr.as_expr(value))
-            case TopValues(sql=value):
-                return TopValuesScan(scope, expr.as_expr(value))
+            case TopValues(sql=value, patterns=patterns):
+                return TopValuesScan(scope, expr.as_expr(value), patterns)
             case Query(sql=select):
                 return QueryScan(select, scope.where)
         raise TypeError(f"{type(measure).__name__} is not a kind of measure")

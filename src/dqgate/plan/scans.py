@@ -137,6 +137,8 @@ class RangesScan(ValueScan):
 class TopValuesScan(ValueScan):
     """Gives each group's most common values, as the measure `TopValues` describes them."""
 
+    patterns: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True)
 class QueryScan(Scan):

@@ -1,31 +1,31 @@
 """Summarises one value in each group, in SQL. A summary is the same on every run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from dqgate.checks.measures import MOST_TOP_VALUES, RESOLUTION, Top
+from dqgate.checks.measures import MOST_TOP_VALUES, RESOLUTION, TextShapes, Top
 from dqgate.engines.execution.aggregates import Fetch
 from dqgate.engines.execution.printing import listed
 from dqgate.plan.scans import DistinctScan, RangesScan, TopValuesScan, ValueScan
 from dqgate.plan.scope import Group
-from dqgate.sql import INTERNAL, literals
+from dqgate.sql import INTERNAL, literal, literals
 
 Range = list[Any]  # low, high, count
-_VALUE = f"{INTERNAL}x"
-_COUNT = f"{INTERNAL}n"
+VALUE = f"{INTERNAL}x"
+COUNT = f"{INTERNAL}n"
 _BUCKET = f"{INTERNAL}bucket"
 # Buckets are 0.2% wide, on both sides of 0. No logarithm of a double is below -750.
-_MAGNITUDE = f"CAST(floor(ln(abs({_VALUE})) * 500) + 400000 AS INTEGER)"
+_MAGNITUDE = f"CAST(floor(ln(abs({VALUE})) * 500) + 400000 AS INTEGER)"
 _BUCKET_OF_VALUE = (
-    f"CASE WHEN {_VALUE} > 0 THEN {_MAGNITUDE} WHEN {_VALUE} < 0 THEN -{_MAGNITUDE} ELSE 0 END"
+    f"CASE WHEN {VALUE} > 0 THEN {_MAGNITUDE} WHEN {VALUE} < 0 THEN -{_MAGNITUDE} ELSE 0 END"
 )
 
 
 def distinct_values(scan: DistinctScan, table: str, fetch: Fetch) -> dict[Group, list[Any]] | None:
     """Returns each group's distinct values in order, or None if there are too many."""
     _, source = _present_values(scan, table, f"{scan.value}", "SELECT DISTINCT")
-    rows = fetch(f"SELECT * {source} ORDER BY {_VALUE} LIMIT {scan.most + 1}")
+    rows = fetch(f"SELECT * {source} ORDER BY {VALUE} LIMIT {scan.most + 1}")
     if len(rows) > scan.most:
         return None
     found: dict[Group, list[Any]] = {} if scan.scope.by else {(): []}
@@ -37,23 +37,51 @@ def distinct_values(scan: DistinctScan, table: str, fetch: Fetch) -> dict[Group,
 def top_values(scan: TopValuesScan, table: str, fetch: Fetch) -> dict[Group, Top]:
     """Returns each group's most common values, with its numbers of rows and distinct values."""
     keys, source = _present_values(scan, table, f"{scan.value}")
-    by_value = listed([*keys, _VALUE])
-    counts = f"SELECT {by_value}, count(*) AS {_COUNT} {source} GROUP BY {by_value}"
+    by_value = listed([*keys, VALUE])
+    counts = f"SELECT {by_value}, count(*) AS {COUNT} {source} GROUP BY {by_value}"
+    return top_of_counts(counts, keys, scan.patterns, fetch)
+
+
+def top_of_counts(
+    counts: str, keys: list[str], patterns: Sequence[str], fetch: Fetch
+) -> dict[Group, Top]:
+    """Returns each group's `Top`, from a SELECT of the keys, each value and its count."""
     per_group = f"PARTITION BY {listed(keys)}" if keys else ""
-    order = f"ORDER BY {_COUNT} DESC, {_VALUE}"
-    select = (
-        f"SELECT *, sum({_COUNT}) OVER ({per_group}), count(*) OVER ({per_group})"
-        f" FROM ({counts}) AS c"
-    )
+    order = f"ORDER BY {COUNT} DESC, {VALUE}"
+    totals = [f"sum({COUNT})", "count(*)", *_shape_totals(patterns)]
+    windows = (f"{total} OVER ({per_group})" for total in totals)
+    select = f"SELECT *, {listed(windows)} FROM ({counts}) AS c"
     if keys:
         select += f" QUALIFY row_number() OVER ({per_group} {order}) <= {MOST_TOP_VALUES} {order}"
     else:
         select += f" {order} LIMIT {MOST_TOP_VALUES}"
     found: dict[Group, Top] = {}
-    for *group, value, count, rows, distinct in fetch(select):
-        top = found.setdefault(tuple(group), Top([], int(rows), distinct))
-        top.counts.append((value, count))
+    for row in fetch(select):
+        group = tuple(row[: len(keys)])
+        value, count, rows, distinct, *of_shapes = row[len(keys) :]
+        if group not in found:
+            found[group] = Top([], int(rows), distinct, _shapes(of_shapes))
+        found[group].counts.append((value, count))
     return found
+
+
+def _shape_totals(patterns: Sequence[str]) -> list[str]:
+    """Returns the aggregates behind `TextShapes`. They test each distinct value only once."""
+    if not patterns:
+        return []
+    length = f"length({VALUE})"
+    matching = (
+        f"sum(CASE WHEN regexp_matches({VALUE}, {literal(pattern)}) THEN {COUNT} ELSE 0 END)"
+        for pattern in patterns
+    )
+    return [f"min({length})", f"max({length})", f"sum({length} * {COUNT})", *matching]
+
+
+def _shapes(totals: Sequence[Any]) -> TextShapes | None:
+    if not totals:
+        return None
+    shortest, longest, total_length, *matching = map(int, totals)
+    return TextShapes(shortest, longest, total_length, tuple(matching))
 
 
 def ranges(scan: RangesScan, table: str, fetch: Fetch) -> dict[Group, list[Range]]:
@@ -65,7 +93,7 @@ def ranges(scan: RangesScan, table: str, fetch: Fetch) -> dict[Group, list[Range
     keys_and_bucket = listed([*keys, f"{_BUCKET_OF_VALUE} AS {_BUCKET}"])
     buckets: dict[Group, dict[int, list[Range]]] = defaultdict(dict)
     for *group, bucket, low, high, count in fetch(
-        f"SELECT {keys_and_bucket}, min({_VALUE}), max({_VALUE}), count(*) {source}"
+        f"SELECT {keys_and_bucket}, min({VALUE}), max({VALUE}), count(*) {source}"
         f" GROUP BY {listed([*keys, _BUCKET])}"
     ):
         buckets[tuple(group)][bucket] = [[low, high, count]]
@@ -96,9 +124,9 @@ def _present_values(
     """Returns names for a group's keys, and FROM and WHERE for the values that are not NULL."""
     names = [f"{INTERNAL}key{index}" for index in range(len(scan.scope.by))]
     columns = [f"{key} AS {name}" for key, name in zip(scan.scope.keys, names, strict=True)]
-    columns.append(f"{value} AS {_VALUE}")
+    columns.append(f"{value} AS {VALUE}")
     rows = f"{select} {listed(columns)} FROM {table} AS data WHERE {scan.scope.where}"
-    return names, f"FROM ({rows}) AS data WHERE {_VALUE} IS NOT NULL"
+    return names, f"FROM ({rows}) AS data WHERE {VALUE} IS NOT NULL"
 
 
 def _split_buckets(keys: list[str], source: str, buckets: Iterable[int]) -> str:
@@ -106,18 +134,18 @@ def _split_buckets(keys: list[str], source: str, buckets: Iterable[int]) -> str:
     by_bucket = listed([*keys, _BUCKET])
     keys_and_bucket = listed([*keys, f"{_BUCKET_OF_VALUE} AS {_BUCKET}"])
     counts = (
-        f"SELECT {keys_and_bucket}, {_VALUE}, count(*) AS {_COUNT} {source}"
-        f" AND {_BUCKET_OF_VALUE} IN ({literals(sorted(buckets))}) GROUP BY {by_bucket}, {_VALUE}"
+        f"SELECT {keys_and_bucket}, {VALUE}, count(*) AS {COUNT} {source}"
+        f" AND {_BUCKET_OF_VALUE} IN ({literals(sorted(buckets))}) GROUP BY {by_bucket}, {VALUE}"
     )
     ranked = (
-        f"SELECT *, sum({_COUNT}) OVER (PARTITION BY {by_bucket} ORDER BY {_VALUE}"
+        f"SELECT *, sum({COUNT}) OVER (PARTITION BY {by_bucket} ORDER BY {VALUE}"
         " ROWS UNBOUNDED PRECEDING) AS reached,"
-        f" greatest(floor(sum({_COUNT}) OVER (PARTITION BY {by_bucket}) / {RESOLUTION}), 1) AS step"
+        f" greatest(floor(sum({COUNT}) OVER (PARTITION BY {by_bucket}) / {RESOLUTION}), 1) AS step"
         f" FROM ({counts}) AS counts"
     )
     return (
-        f"SELECT {by_bucket}, min({_VALUE}), max({_VALUE}), sum({_COUNT}) FROM ({ranked}) AS ranked"
-        f" GROUP BY {by_bucket}, floor((reached - {_COUNT}) / step), floor((reached - 1) / step)"
+        f"SELECT {by_bucket}, min({VALUE}), max({VALUE}), sum({COUNT}) FROM ({ranked}) AS ranked"
+        f" GROUP BY {by_bucket}, floor((reached - {COUNT}) / step), floor((reached - 1) / step)"
     )
 
 

@@ -1,0 +1,37 @@
+"""What a column's name says about its values."""
+
+import re
+
+from dqgate.columns import loose
+
+_ID = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|num|number|code|uuid|seq|line|cik))$|[a-z]I[dD]$")
+_PERSONAL = re.compile(
+    r"passw|secret|token|apikey|ssn|e-?mail|phone|iban|birth|(first|last|full|user|sur)name"
+)
+_CALENDAR_PARTS = (
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "weekday",
+    "dayofweek",
+    "hour",
+    "minute",
+)
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID.search(name))
+
+
+def is_named_as_personal(name: str) -> bool:
+    return bool(_PERSONAL.search(loose(name)))
+
+
+def calendar_part(name: str) -> str | None:
+    """Returns the part of a date or time that a column is named as, such as `month`."""
+    words = re.split(r"[\W_]+", name.lower())
+    if "per" in words:  # `sales_per_day` is an amount.
+        return None
+    return next((word for word in (loose(name), words[-1]) if word in _CALENDAR_PARTS), None)
