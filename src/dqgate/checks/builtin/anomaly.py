@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from statistics import median
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field, field_validator
 
+from dqgate.calendars import Calendar
 from dqgate.checks.base import Context, EarlierSummary, HistoryCheck, Skip, Verdict, from_suite
 from dqgate.checks.builtin.custom import SqlCheck
 from dqgate.checks.by_period import BatchPeriod, chart_date
@@ -26,6 +29,7 @@ _TREND_DAYS = 28
 # In a dataset's first days, so many periods up to the batch's time of day share their spread.
 _FIRST_DAYS = 13
 _PERIODS_POOLED = 12
+_DAYS_FOR_A_SHIFT = 3  # the earlier days against which a period's new normal is measured
 
 
 class _Forecast(NamedTuple):
@@ -45,8 +49,9 @@ class Anomaly(HistoryCheck, SqlCheck):
     """An aggregate lies in the band that earlier partitions predict.
 
     The band follows trend and weekday over the last 91 partitions, and passes over closed days and
-    earlier anomalies. It is skipped until there are 10 to learn from. A period shorter than a day
-    is compared with the same time on earlier days. See
+    earlier anomalies. It learns month ends and the day after a holiday, and follows
+    [accepted alarms](monitoring.md#accepting-an-alarm). It is skipped until there are 10 partitions
+    to learn from. A period shorter than a day is compared with the same time on earlier days. See
     [anomalies](monitoring.md#anomalies).
     """
 
@@ -95,9 +100,9 @@ class Anomaly(HistoryCheck, SqlCheck):
         ]
         period = BatchPeriod.of(context.periods, context.as_of_time)
         if period:
-            forecast = _by_time_of_day(known, period, self.false_alarm_rate)
+            forecast = _by_time_of_day(known, period, context.calendar, self.false_alarm_rate)
         else:
-            forecast = _by_day(known, today, self.false_alarm_rate)
+            forecast = _by_day(known, today, context.calendar, self.false_alarm_rate)
         band = forecast.bands[-1]
         assert band
         passed = current is not None and band.low <= current <= band.high
@@ -124,21 +129,32 @@ class Anomaly(HistoryCheck, SqlCheck):
         return {"false_alarm_rate": f"{rate / 100:f}%"}
 
 
-def _by_day(known: Sequence[EarlierSummary], today: date, false_alarm_rate: float) -> _Forecast:
+def _by_day(
+    known: Sequence[EarlierSummary], today: date, calendar: Calendar, false_alarm_rate: float
+) -> _Forecast:
     """Returns the forecast from a series with one value a day, oldest first. Raises `Skip`."""
     from dqgate.statistics import bands
+    from dqgate.statistics.special_days import special_days
 
-    points = [bands.Point(past.as_of, past.memory, past.failed) for past in known if past.as_of]
+    days = [past.as_of for past in known if past.as_of]
+    *kinds, kinds_today = special_days([*days, today], calendar)
+    points = [
+        bands.Point(day, past.memory, past.failed, past.accepted, special)
+        for day, past, special in zip(days, known, kinds, strict=True)
+    ]
     points = bands.since_new_normal(points)
     sound = sum(not point.alarmed for point in points)
     if sound < bands.FEWEST:
         raise Skip(f"not enough history: {sound} of {bands.FEWEST} partitions")
-    expected = bands.expected_bands(points, today, false_alarm_rate)
+    expected = bands.expected_bands(points, today, false_alarm_rate, kinds_today)
     return _Forecast(known[-len(points) :], expected, counted(sound, "partition"))
 
 
 def _by_time_of_day(
-    known: Sequence[EarlierSummary], period: BatchPeriod, false_alarm_rate: float
+    known: Sequence[EarlierSummary],
+    period: BatchPeriod,
+    calendar: Calendar,
+    false_alarm_rate: float,
 ) -> _Forecast:
     """Returns the forecast from the same clock time on earlier days. Raises `Skip`."""
     if not period.has_usual_length(period.own.start):
@@ -152,11 +168,80 @@ def _by_time_of_day(
     }
     by_day.pop(period.own.day, None)
     same_time = list(reversed(by_day.values()))
+    # A new normal holds at every time of day, from the period in which it was accepted.
+    shifts = [past for past in usual if past.accepted == "new normal"]
     try:
-        forecast = _by_day(same_time, period.own.day, false_alarm_rate)
+        forecast = _by_day(
+            _with_steps(same_time, shifts), period.own.day, calendar, false_alarm_rate
+        )
+        if shifts and _is_before(same_time[-1], shifts[-1]):
+            forecast = _scaled(forecast, _ratio_of(shifts[-1], usual, period))
     except Skip:
-        forecast = _in_the_first_days(usual, same_time, period, false_alarm_rate)
+        levelled = _at_the_level_of(shifts[-1], usual, period) if shifts else usual
+        forecast = _in_the_first_days(levelled, same_time, period, false_alarm_rate)
     return forecast._replace(basis=f"{forecast.basis} at {period.clock(period.own.start):%H:%M}")
+
+
+def _is_before(past: EarlierSummary, other: EarlierSummary) -> bool:
+    return bool(past.as_of_time and other.as_of_time and past.as_of_time < other.as_of_time)
+
+
+def _with_steps(
+    same_time: Sequence[EarlierSummary], shifts: Sequence[EarlierSummary]
+) -> list[EarlierSummary]:
+    """Returns one time of day's series, in which the first value from each shift on is a step."""
+    series = list(same_time)
+    for shift in shifts:
+        for place, past in enumerate(series):
+            if not _is_before(past, shift) and past.accepted != "once":
+                series[place] = replace(past, accepted="new normal")
+                break
+    return series
+
+
+def _ratio_of(shift: EarlierSummary, known: Sequence[EarlierSummary], period: BatchPeriod) -> float:
+    """Returns a period's value over that of its time on the days before, or 1 if none is known."""
+
+    def place_of(past: EarlierSummary) -> object:
+        assert past.as_of and past.as_of_time
+        return period.clock(past.as_of_time).time(), past.as_of.weekday() > 4
+
+    before = [
+        past.memory
+        for past in known
+        if _is_before(past, shift) and _is_sound(past) and place_of(past) == place_of(shift)
+    ]
+    usual = median(before[-_DAYS_FOR_A_SHIFT:]) if before else 0
+    return float(shift.memory / usual) if usual * shift.memory > 0 else 1
+
+
+def _is_sound(past: EarlierSummary) -> bool:
+    return not past.failed or past.accepted == "new normal"
+
+
+def _scaled(forecast: _Forecast, ratio: float) -> _Forecast:
+    """Returns the forecast for a time of day that has not come round since the level changed."""
+    *earlier, band = forecast.bands
+    assert band
+    if ratio == 1:
+        return forecast
+    # The ratio comes from a single value, which is as uncertain as the one to be judged.
+    low, high = (
+        band.expected + math.sqrt(2) * (end - band.expected) for end in (band.low, band.high)
+    )
+    band = band._replace(low=ratio * low, expected=ratio * band.expected, high=ratio * high)
+    return forecast._replace(bands=[*earlier, band])
+
+
+def _at_the_level_of(
+    shift: EarlierSummary, known: Sequence[EarlierSummary], period: BatchPeriod
+) -> list[EarlierSummary]:
+    """Returns the periods with those before a new normal brought to its level."""
+    ratio = _ratio_of(shift, known, period)
+    return [
+        replace(past, memory=ratio * past.memory) if _is_before(past, shift) else past
+        for past in known
+    ]
 
 
 def _in_the_first_days(
@@ -171,7 +256,7 @@ def _in_the_first_days(
     is_weekend = period.own.day.weekday() > 4
 
     def is_alike(past: EarlierSummary) -> bool:
-        return bool(past.as_of and (past.as_of.weekday() > 4) == is_weekend and not past.failed)
+        return bool(past.as_of and (past.as_of.weekday() > 4) == is_weekend and _is_sound(past))
 
     readings = [
         first_days.Reading(past.as_of, period.clock(past.as_of_time).time(), past.memory)
