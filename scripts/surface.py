@@ -14,7 +14,8 @@ from dqgate.cli.app import build
 MODULES = ["dqgate", "dqgate.checks", "dqgate.quality_metrics", "dqgate.testing"]
 METHODS = {
     "Gate": "run verify require approve reject revoke status show backfill prune notify "
-    "setup_catalog sync_catalog waive waivers audit",
+    "setup_catalog sync_catalog waive waivers audit accept",
+    "Acceptance": "to_dict",
     "Waiver": "to_dict",
     "Run": "raise_if_blocked to_dict",
     "Runs": "raise_if_blocked to_dict",

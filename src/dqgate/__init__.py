@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dqgate.gate.audit.entries import Audit, AuditEntry
     from dqgate.gate.commands.decide import PlannedChange
     from dqgate.gate.gate import Gate, Run
+    from dqgate.gate.ledger.acceptance import Acceptance
     from dqgate.gate.ledger.records import Decision
     from dqgate.gate.pipeline.results import RunResult, Runs
     from dqgate.gate.views.status import PartitionStatus
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from dqgate.suite.model import Suite
 
 __all__ = [
+    "Acceptance",
     "Audit",
     "AuditEntry",
     "Blocked",
@@ -50,6 +52,7 @@ _HOMES = {
     "Run": "dqgate.gate.gate",
     "RunResult": "dqgate.gate.pipeline.results",
     "Runs": "dqgate.gate.pipeline.results",
+    "Acceptance": "dqgate.gate.ledger.acceptance",
     "Decision": "dqgate.gate.ledger.records",
     "PartitionStatus": "dqgate.gate.views.status",
     "PlannedChange": "dqgate.gate.commands.decide",

@@ -20,6 +20,7 @@ COMMANDS = {
     "approve": "decide",
     "reject": "decide",
     "revoke": "decide",
+    "accept": "accept",
     "waive": "waive",
     "audit": "audit",
     "serve": "serve",

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from dqgate.checks.base import EarlierSummary, HistoryCheck
 from dqgate.columns import loose
@@ -21,6 +21,7 @@ from dqgate.sources.base import Source
 from dqgate.suite.model import CheckSpec
 
 Memory = dict[str, Any]  # one check's summary of each group, under the group as JSON
+Accepted = Literal["once", "new normal"]  # how a person has marked an alarm as expected
 FAILED = "failed"  # in a memory: the groups that failed, by the name of each check that shares it
 
 
@@ -33,15 +34,18 @@ class Earlier:
     failed_groups: Collection[Group] | None = None  # None: all of them, where the check failed
 
     def by_group(self) -> dict[Group, EarlierSummary]:
-        failed = self.failed_groups
-        return {
-            group: replace(
-                self.past,
-                memory=kept,
-                failed=self.past.failed if failed is None else group in failed,
-            )
-            for group, kept in groups_in(self.past.memory).items()
-        }
+        """Returns each group's summary. An acceptance holds only for the groups that failed."""
+        found = {}
+        for group, kept in groups_in(self.past.memory).items():
+            failed = self.past.failed if self.failed_groups is None else group in self.failed_groups
+            accepted = self.past.accepted if failed else None
+            found[group] = replace(self.past, memory=kept, failed=failed, accepted=accepted)
+        return found
+
+
+def is_passed_over(past: EarlierSummary, check: CheckSpec) -> bool:
+    """Returns whether `baseline: last_passed` looks beyond a batch. It takes an accepted one."""
+    return check.baseline == "last_passed" and past.failed and not past.accepted
 
 
 def groups_in(memory: Memory) -> dict[Group, Any]:
@@ -49,7 +53,12 @@ def groups_in(memory: Memory) -> dict[Group, Any]:
     return {tuple(json.loads(key)): kept for key, kept in memory.items() if key != FAILED}
 
 
-def failed_groups(memory: Memory, name: str) -> set[Group] | None:
+def checks_sharing(memory: Mapping[str, Any]) -> Collection[str]:
+    """Returns the names that the checks with this memory had in its run."""
+    return list(memory.get(FAILED, ()))
+
+
+def failed_groups(memory: Mapping[str, Any], name: str) -> set[Group] | None:
     """Returns the groups in which the named check failed, or None if that was not stored.
 
     If the check had another name then, those of every check that shares the memory count.
@@ -66,7 +75,7 @@ class History(Protocol):
     def earlier(self, check: CheckSpec, as_of: date | None) -> list[Earlier]:
         """Returns as many earlier batches as the check looks at, the newest first.
 
-        With `last_passed`, those in which the check failed do not count towards that number.
+        With `last_passed`, those that it passes over do not count towards that number.
         For a period, the check's `further_periods` follow those.
         """
 
@@ -139,17 +148,18 @@ def earlier_day(
     as_of: date | None,
     failed: bool,
     forgiven: bool = False,
+    accepted: Accepted | None = None,
 ) -> Earlier:
     """Returns a recorded day as history.
 
     `failed` says whether the check failed then, for a memory that does not list the groups. With
-    `forgiven`, a person made that day the new baseline, so no group counts as failed.
+    `forgiven`, a person made that day the new baseline, so no group counts as failed. An alarm
+    that was `accepted` says more about that day, and stays a failure.
     """
-    groups = set() if forgiven else failed_groups(memory, check.name)
+    groups = set() if forgiven and not accepted else failed_groups(memory, check.name)
     age = (as_of - day).days if as_of else None
-    past = EarlierSummary(
-        memory, f"on {day}", day, age or 0, failed if groups is None else bool(groups)
-    )
+    failed = failed if groups is None else bool(groups)
+    past = EarlierSummary(memory, f"on {day}", day, age or 0, failed, accepted=accepted)
     return Earlier(past, {"as_of_date": day.isoformat(), "age_days": age}, groups)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from dqgate.gate import policy, transitions
+from dqgate.gate import acceptances, policy, transitions
 from dqgate.gate.ledger.records import Decision, Record, Revocation, timestamp
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.ledger.waiver import WaiverRecord
@@ -72,6 +72,8 @@ def _finish(transaction: Transaction, run: CheckedRun, forgotten: Sequence[Revoc
     transaction.runs.finish(record)
     transaction.dependencies.add(record)
     transaction.baselines.save_metrics(record, run.metrics)
+    for other in acceptances.with_same_data(record, others):
+        acceptances.carry_over(transaction, other, record)
     if inherited:
         transitions.apply(transaction, inherited, record)
     for waiver in waivers:

@@ -6,6 +6,7 @@ from typing import Any
 
 from dqgate.evaluation.run_options import RunOptions, ShowQuery
 from dqgate.gate.audit.entries import Audit
+from dqgate.gate.commands.accept import AcceptanceRequest
 from dqgate.gate.commands.choosing import Choice
 from dqgate.gate.commands.decide import DecisionRequest
 from dqgate.gate.commands.rebind import Rebound
@@ -256,6 +257,24 @@ class Gate:
             return self._service.preview(choice, asked)
         runs = self._service.decide_each(choice, asked)
         return runs[0] if is_one else runs
+
+    def accept(
+        self,
+        gate_id: str,
+        check: str,
+        reason: str | None = None,
+        *,
+        new_baseline: bool = False,
+        by: str | None = None,
+    ) -> Run:
+        """Marks a check's alarm as expected: once, or with `new_baseline` as the new normal.
+
+        It is for checks that learn from history. It changes no verdict, and releases nothing.
+        """
+        asked = AcceptanceRequest(
+            gate_id=gate_id, check=check, reason=reason, by=by, new_baseline=new_baseline
+        )
+        return self._service.accept(asked).run
 
     def waive(
         self,

@@ -36,6 +36,15 @@ class CommandHints:
             commands["keep it"] = self._decision("approve", run.gate_id)
         return commands or {"details": self._command("show", run.gate_id)}
 
+    def accept(self, gate_id: str, checks: list[str]) -> dict[str, str]:
+        """Returns the command that accepts the alarm of each of these checks."""
+        return {
+            f"accept {'the alarm' if len(checks) == 1 else check}": self._decision(
+                "accept", gate_id, check
+            )
+            for check in checks
+        }
+
     def about_waiver(self, waiver_id: str) -> dict[str, str]:
         return {"end it": self._decision("revoke", waiver_id)}
 
@@ -47,13 +56,18 @@ class CommandHints:
         command = self._command("waive", dataset, check)
         return f'{command} --where {where} --until DATE --reason "..."'
 
-    def _decision(self, verb: str, subject: str) -> str:
-        return self._command(verb, subject) + ' --reason "..."'
+    def _decision(self, verb: str, *arguments: str) -> str:
+        return self._command(verb, *arguments) + ' --reason "..."'
 
     def _command(self, verb: str, *arguments: str) -> str:
-        words = ["dqgate", verb, *arguments]
+        return shlex.join(["dqgate", verb, *arguments, *self.flags])
+
+    @property
+    def flags(self) -> list[str]:
+        """The words that make a command use the same store and ledger."""
+        words = []
         if self.store is not None:
             words += ["--store", os.fspath(self.store)]
         if self.has_ledger_flag:
             words += ["--ledger", "..."]  # The URL is left out, since it may hold a password.
-        return shlex.join(words)
+        return words

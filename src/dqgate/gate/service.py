@@ -8,7 +8,7 @@ Every consumer starts `verify`, so a method that needs the checks or DuckDB impo
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import wraps
@@ -21,8 +21,10 @@ from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate import outputs, recovery
 from dqgate.gate.audit.entries import SUFFIXES, Audit, is_audit_file, save_entries
+from dqgate.gate.commands.accept import AcceptanceRequest, Accepted, accept, open_alarms
 from dqgate.gate.commands.choosing import Choice, chosen_runs
 from dqgate.gate.commands.decide import DecisionRequest, PlannedChange, decide, preview
+from dqgate.gate.commands.keep_summaries import keep_summaries
 from dqgate.gate.commands.rebind import Rebound, rebind
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
@@ -30,6 +32,7 @@ from dqgate.gate.evidence.contract import ContractLike, local_file, read_contrac
 from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.hints import CommandHints
 from dqgate.gate.layout import partition_of_contract, partition_to_read
+from dqgate.gate.ledger.queries.summaries import Summary
 from dqgate.gate.ledger.records import AWAITING, Record, State
 from dqgate.gate.notify.channels import NoticeChannels
 from dqgate.gate.notify.destination import Destination
@@ -183,7 +186,8 @@ class GateService:
                 else ""
             )
             raise Blocked(f"the data is not what run {record.gate_id} checked{held}")
-        return self._view(record)
+        # Finding its alarms would import their check types, which a consumer should not wait for.
+        return view_of(self.context, record, self._next_commands(record))
 
     @_on_one_connection
     def require(self, dataset: str, as_of: date | str, *, part: str | None = None) -> str | None:
@@ -224,6 +228,15 @@ class GateService:
         if choice.dataset:
             self.repair(dataset_id(choice.dataset))
         return chosen_runs(self.context, choice, asked.state)
+
+    @_on_one_connection
+    def accept(self, asked: AcceptanceRequest) -> Accepted:
+        """Marks a check's alarm in a run as expected. Raises `UsageError` where it cannot be."""
+        self.repair(self.context.ledger.run(asked.gate_id).dataset)
+        is_new = accept(self.context, asked)
+        run = self._view(self.context.ledger.run(asked.gate_id))
+        newest = [one for one in run.acceptances if one.check == asked.check][-1]
+        return Accepted(run, newest, is_new)
 
     def waive(self, asked: "WaiverRequest") -> "Waiver":
         """Grants a waiver, and returns it."""
@@ -295,6 +308,10 @@ class GateService:
         self.repair(dataset and dataset_id(dataset))
         self._send_queued(set())
         return status(self.context, dataset, last, parse_clock(now, UTC))
+
+    def keep_summaries(self, dataset: str, oldest_first: Sequence[Summary]) -> None:
+        """Gives a new dataset's checks a history to learn from. It records no run."""
+        keep_summaries(self.context, dataset_id(dataset), oldest_first)
 
     def prune(self, older_than: str | timedelta, dry_run: bool) -> list[str]:
         from dqgate.gate.commands.prune import parse_age, prune
@@ -386,7 +403,9 @@ class GateService:
         return paths
 
     def _view(self, record: Record) -> Run:
-        return view_of(self.context, record, self._next_commands(record))
+        commands = self._next_commands(record)
+        commands |= self._hints.accept(record.gate_id, open_alarms(self.context, record))
+        return view_of(self.context, record, commands)
 
     def _next_commands(self, record: Record) -> dict[str, str]:
         """Returns what to type next. For a remainder, that is about its held rows."""

@@ -16,6 +16,7 @@ import dqgate
 from dqgate.gate.ledger import schema, tables
 from excepting import hold
 from gating import DAY, path_of
+from learning import deliver, earlier
 from support import ROOT
 
 STORES = ROOT / "tests/stores"
@@ -65,7 +66,9 @@ def open_store(ledger):
     return opened
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_1_published/store", "format_2"])
+@pytest.mark.parametrize(
+    "name", ["format_1", "format_1_published/store", "format_2", "format_3/store"]
+)
 def test_a_migration_builds_todays_tables_and_keeps_every_value(open_store, name):
     gate = open_store(name)
     described, before = read_sqlite(STORES / name / LEDGER.name)
@@ -78,8 +81,9 @@ def test_a_migration_builds_todays_tables_and_keeps_every_value(open_store, name
     assert after == before | {tables.VERSION_TABLE: [{"version_num": tables.REVISION}]}
     assert runs
     for run in runs:
-        assert (run.waived, run.remarks, run.rows_held) == ([], [], None)
-        if name != "format_2":
+        if not name.startswith("format_3"):
+            assert (run.waived, run.remarks, run.rows_held) == ([], [], None)
+        if name.startswith("format_1"):
             assert (run.template_hash, run.upstream, run.stale_causes) == (run.suite_hash, [], [])
 
 
@@ -140,6 +144,17 @@ def test_the_store_of_format_3_opens_whole(cli, open_store):
     later = hold(gate, "2026-02-13", checks, A=0, B=1000)
     assert (later.waiver_ids, later.rows_held) == ([waiver.waiver_id], 1)
     assert gate.approve(line.held_gate_id, "a later release decides").may_flow
+
+
+def test_the_store_of_format_4_opens_whole(open_store):
+    """Never rebuild this fixture. It has summaries of about 100 until 12 March, and two alarms."""
+    gate = open_store("format_4")
+    runs = [gate.show(line.gate_id) for line in gate.status("d")]
+    assert [one.reason for run in runs for one in run.acceptances] == ["a sale", "a new shop"]
+    assert gate.audit(start="2026-03-01", end="2026-03-31").faults == []
+    accepted = [one.past.accepted for one in earlier(gate, 15)]
+    assert accepted == ["new normal", "once", *[None] * 12]
+    assert [deliver(gate, 15, value).report.status for value in (201, 100)] == ["PASS", "WARN"]
 
 
 def test_a_reader_who_cannot_upgrade_the_ledger_is_told_what_to_do(cli):

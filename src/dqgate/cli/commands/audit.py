@@ -52,6 +52,8 @@ def audit(
 def _summary(trail: "Audit", output: str | None) -> list[str]:
     kinds = Counter(entry.kind for entry in trail.entries)
     counts = [counted(kinds[kind], kind) for kind in ("run", "decision", "waiver")]
+    if kinds["acceptance"]:
+        counts.append(counted(kinds["acceptance"], "accepted alarm"))
     deliveries = [entry for entry in trail.entries if entry.remainder_gate_id]
     if deliveries:
         counts.append(f"rows held in {counted(len(deliveries), 'run')}")

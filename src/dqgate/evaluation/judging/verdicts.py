@@ -10,7 +10,7 @@ from dqgate.checks.base import EarlierSummary, HistoryCheck, Skip, Verdict
 from dqgate.checks.measures import EVERY_ROW, Counts, Repeats, Rows, of_nothing
 from dqgate.checks.params import exceeds
 from dqgate.evaluation.bound_checks import BoundCheck
-from dqgate.evaluation.history import Earlier, Memory, groups_in
+from dqgate.evaluation.history import Earlier, Memory, groups_in, is_passed_over
 from dqgate.evaluation.judging.coverage import Coverage
 from dqgate.evaluation.judging.results import Judgement, Ruling, combine
 from dqgate.evaluation.measurements import Measurements
@@ -108,7 +108,7 @@ def _history_by_group(
     """
 
     def counts_as_baseline(past: EarlierSummary) -> bool:
-        return not (spec.baseline == "last_passed" and past.failed)
+        return not is_passed_over(past, spec)
 
     usable = (index for index, batch in enumerate(earlier) if counts_as_baseline(batch.past))
     baseline_index = next(usable, len(earlier))

@@ -11,7 +11,7 @@ from typing import Any, Literal, TextIO
 from dqgate.reports.files import replacing
 from dqgate.wording import printable
 
-Kind = Literal["run", "decision", "waiver", "waiver revocation"]
+Kind = Literal["run", "decision", "acceptance", "waiver", "waiver revocation"]
 SOUND = "ok"
 SUFFIXES = (".csv", ".jsonl")
 _START_OF_AN_AUDIT = re.compile(rb'\Z|kind,at,dataset_id,|{"kind": .*, "at": .*, "dataset_id": ')

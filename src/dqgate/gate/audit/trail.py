@@ -12,6 +12,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.evidence.waiver_files import WaiverFiles
 from dqgate.gate.layout import Layout, Span, present_layout
+from dqgate.gate.ledger.acceptance import Acceptance
 from dqgate.gate.ledger.records import Decision, Record
 from dqgate.gate.partition import PartitionKey, dataset_id, day_of, fields_of
 from dqgate.gate.views.waivers import waivers_of
@@ -56,12 +57,18 @@ def _of_runs(
     with context.ledger.reading() as transaction:
         runs = transaction.runs.between(dataset, span.first, span.last)[::-1]
         decisions = [transaction.decisions.on(run.gate_id) for run in runs]
+        accepted = {
+            run.gate_id: transaction.acceptances.on(run.gate_id)
+            for run in runs
+            if run.failed_checks
+        }
         unfinished = transaction.runs.unfinished_between(dataset, span.first, span.last)
         starts = [transaction.runs.started_at(stub) for stub in unfinished]
     for done, (run, made) in enumerate(zip(runs, decisions, strict=True)):
         progress(f"auditing {dataset}", done, len(runs))
         yield _run_entry(run, "; ".join(faults_of(context, run, made)) or SOUND)
         yield from (_decision_entry(run, decision) for decision in made)
+        yield from (_acceptance_entry(run, one) for one in accepted.get(run.gate_id, ()))
     for stub, started_at in zip(unfinished, starts, strict=True):
         yield replace(_entry_on(stub.partition, stub.gate_id), at=started_at, state="unfinished")
 
@@ -112,6 +119,21 @@ def _decision_entry(run: Record, decision: Decision) -> AuditEntry:
         new_baseline=decision.new_baseline,
         waiver_ids=[decision.waiver_id] if decision.waiver_id else None,
         dq_report_uri=decision.dq_report_uri,
+    )
+
+
+def _acceptance_entry(run: Record, acceptance: Acceptance) -> AuditEntry:
+    return replace(
+        _entry_on(run.partition, run.gate_id),
+        kind="acceptance",
+        at=acceptance.at,
+        run_id=run.run_id,
+        by=acceptance.by,
+        reason=acceptance.reason,
+        inherited_from=acceptance.inherited_from,
+        new_baseline=acceptance.new_baseline,
+        check=acceptance.check,
+        dq_report_uri=run.report_uri,
     )
 
 

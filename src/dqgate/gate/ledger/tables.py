@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "3"  # the store's format
+REVISION = "4"  # the store's format
 VERSION_TABLE = "dqgate_version"  # not Alembic's own name, which Airflow's database has too
 metadata = MetaData()
 
@@ -138,6 +138,33 @@ memories = Table(
     Column("run", Integer, primary_key=True),
     Column("key", Text, primary_key=True),
     Column("memory", JSON, nullable=False),
+)
+
+# The same metrics of the partitions that `init` has learned from, which have no run.
+summaries = Table(
+    "dqgate_summaries",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),  # the oldest partition has the lowest
+    Column("as_of", Text),  # NULL where the partition has no date
+    Column("memory", JSON, nullable=False),
+)
+
+# The alarms that people have marked as expected.
+acceptances = Table(
+    "dqgate_acceptances",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("gate_id", Text, nullable=False),
+    Column("check_name", Text, nullable=False),
+    Column("key", Text, nullable=False),  # of the check's memory in that run
+    Column("new_baseline", Boolean, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("at", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("inherited_from", Text),
+    Index("dqgate_acceptances_run", "gate_id"),
 )
 
 datasets = Table("dqgate_datasets", metadata, Column("dataset", Text, primary_key=True))

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.engine import Connection
 
+from dqgate.gate.ledger.queries.acceptances import AcceptanceQueries
 from dqgate.gate.ledger.queries.baselines import BaselineQueries
 from dqgate.gate.ledger.queries.decisions import DecisionQueries
 from dqgate.gate.ledger.queries.dependencies import DependencyQueries
@@ -14,6 +15,7 @@ from dqgate.gate.ledger.queries.messages import OutboxQueries
 from dqgate.gate.ledger.queries.partitions import PartitionQueries
 from dqgate.gate.ledger.queries.runs import RunQueries
 from dqgate.gate.ledger.queries.snapshots import SnapshotQueries
+from dqgate.gate.ledger.queries.summaries import SummaryQueries
 from dqgate.gate.ledger.queries.targets import TargetQueries
 from dqgate.gate.ledger.queries.waivers import WaiverQueries
 from dqgate.gate.ledger.tables import identity
@@ -29,10 +31,12 @@ class Transaction:
         self.runs = RunQueries(connection)
         self.decisions = DecisionQueries(connection)
         self.waivers = WaiverQueries(connection)
+        self.acceptances = AcceptanceQueries(connection)
         self.partitions = PartitionQueries(connection)
         self.dependencies = DependencyQueries(connection)
         self.layouts = LayoutQueries(connection)
         self.baselines = BaselineQueries(connection)
+        self.summaries = SummaryQueries(connection)
         self.earlier = EarlierQueries(connection)
         self.snapshots = SnapshotQueries(connection)
         self.targets = TargetQueries(connection)

@@ -11,6 +11,7 @@ from dqgate.gate.evidence import files
 from dqgate.gate.evidence.content import Content
 from dqgate.gate.evidence.contract import STALE, WAIVER_IDS
 from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.ledger.acceptance import Acceptance
 from dqgate.gate.ledger.records import FLOWING, Decision, Record, State
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.reports.model import Report
@@ -40,7 +41,8 @@ class Run:
     rows_held: int = 0
     held_gate_id: str | None = None
     remainder_gate_id: str | None = None
-    remarks: list[str] = field(default_factory=list)  # on waivers and held rows, as sentences
+    remarks: list[str] = field(default_factory=list)  # sentences on its exceptions and acceptances
+    acceptances: list[Acceptance] = field(default_factory=list)  # of its alarms, oldest first
 
     @property
     def stale(self) -> bool:
@@ -105,6 +107,8 @@ def document_of(run: Run) -> dict[str, Any]:
     document = run.to_dict() | {"report": run.report.to_dict(), "decisions": decisions}
     if run.remainder_gate_id:
         document["remainder_gate_id"] = run.remainder_gate_id
+    if run.acceptances:
+        document["acceptances"] = [acceptance.to_dict() for acceptance in run.acceptances]
     if run.remarks:
         document["remarks"] = run.remarks
     return document
@@ -118,6 +122,7 @@ def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> R
         is_revoked = record.state == "revoked"
         taken_along = transaction.dependencies.revoked_with(record) if is_revoked else []
         remarks = remarks_on(transaction, record)
+        acceptances = transaction.acceptances.on(record.gate_id) if record.failed_checks else []
     return Run(
         gate_id=record.gate_id,
         state=record.state,
@@ -134,11 +139,12 @@ def view_of(context: GateContext, record: Record, commands: dict[str, str]) -> R
         held_gate_id=record.held_gate_id,
         remainder_gate_id=record.remainder_gate_id,
         remarks=remarks,
+        acceptances=acceptances,
     )
 
 
 def remarks_on(transaction: Transaction, run: Record) -> list[str]:
-    """Returns sentences on what is waived or held of a run, and on what was not."""
+    """Returns sentences on what is waived, held or accepted of a run, and on what was not."""
     remarks = []
     for waiver in transaction.waivers.with_ids(run.waiver_ids) if run.waived else ():
         rows = " in some rows" if waiver.condition else ""
@@ -157,7 +163,10 @@ def remarks_on(transaction: Transaction, run: Record) -> list[str]:
             remarks.append(
                 f"Its delivery, run {delivery.gate_id}, has since been {delivery.state}."
             )
-    return remarks + [f"{remark[0].upper()}{remark[1:]}." for remark in recorded]
+    remarks += [f"{remark[0].upper()}{remark[1:]}." for remark in recorded]
+    if run.failed_checks:
+        remarks += map(str, transaction.acceptances.on(run.gate_id))
+    return remarks
 
 
 def is_data_of(context: GateContext, record: Record, data: Any) -> bool:

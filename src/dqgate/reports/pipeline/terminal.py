@@ -144,11 +144,11 @@ class _Screen:
         return lines
 
     def _commands(self, entry: Entry, most: int, suffix: str = "") -> list[str]:
-        """Returns the first commands about bad rows. None is wrapped, so each can be copied."""
-        shown = (
-            list(entry.commands.items())[:most] if entry.is_failure or entry.has_held_rows else []
-        )
-        return [printable(f"{self._indent}{what}{suffix}: {line}") for what, line in shown]
+        """Returns the first commands that are of use. None is wrapped, so each can be copied."""
+        shown = list(entry.commands.items())
+        if not (entry.is_failure or entry.has_held_rows):  # A warning may be an alarm to accept.
+            shown = [(what, line) for what, line in shown if what.startswith("accept ")]
+        return [printable(f"{self._indent}{what}{suffix}: {line}") for what, line in shown[:most]]
 
 
 def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import exists, insert, select
 
 from dqgate.gate.ledger.queries.base import CURRENT, Queries, of_periods
-from dqgate.gate.ledger.records import FailedCheck, Record
-from dqgate.gate.ledger.tables import decisions, memories, partitions, runs, waivers
+from dqgate.gate.ledger.records import REFUSED, FailedCheck, Record
+from dqgate.gate.ledger.tables import acceptances, decisions, memories, partitions, runs, waivers
 
 
 class Series(NamedTuple):
@@ -52,6 +52,29 @@ class BaselineQueries(Queries):
         query = _baselines(series, before=None).where(partitions.c.as_of.in_(as_ofs))
         return self._for_check(query, metrics_key)
 
+    def accepted(
+        self, series: Series, before: str | None, metrics_key: str, limit: int
+    ) -> list[BaselineRun]:
+        """Returns the runs with an accepted alarm before an `as_of`, newest first.
+
+        Each is its partition's latest or current run. It need not be a baseline, as where it is
+        quarantined, but nobody has rejected or revoked it.
+        """
+        stands = (partitions.c.latest == runs.c.number) | (partitions.c.current == runs.c.number)
+        of_run = (
+            (partitions.c.dataset == runs.c.dataset)
+            & (partitions.c.part == runs.c.part)
+            & (partitions.c.as_of == runs.c.as_of)
+        )
+        query = (
+            select(runs.c.number)
+            .select_from(runs.join(partitions, of_run))
+            .where(runs.c.gate_id.in_(select(acceptances.c.gate_id)))
+            .where(stands, runs.c.state.not_in(REFUSED))
+        )
+        # A partition may have two such runs.
+        return self._for_check(_of_series(query, series, before).limit(2 * limit), metrics_key)
+
     def _for_check(self, baselines: Any, metrics_key: str) -> list[BaselineRun]:
         has_metrics = exists().where(memories.c.run == runs.c.number, memories.c.key == metrics_key)
         query = baselines.add_columns(
@@ -71,6 +94,11 @@ class BaselineQueries(Queries):
         query = select(memories).where(memories.c.run.in_(numbers), memories.c.key.in_(keys))
         return {(row.run, row.key): row.memory for row in self._connection.execute(query)}
 
+    def metrics_of(self, run: Record) -> dict[str, Any]:
+        """Returns all that the checks of a run have stored, by each check's key."""
+        query = select(memories).where(memories.c.run == run.number)
+        return {row.key: row.memory for row in self._connection.execute(query)}
+
     def save_metrics(self, run: Record, metrics: Mapping[str, Any]) -> None:
         for key, value in metrics.items():
             self._connection.execute(insert(memories).values(run=run.number, key=key, memory=value))
@@ -78,20 +106,23 @@ class BaselineQueries(Queries):
 
 def _baselines(series: Series, before: str | None) -> Any:
     """Returns a query for the numbers of the baselines, newest date first."""
-    dataset, part, minutes, check = series
+    check = series.check
     by_a_waiver = exists().where(
         decisions.c.gate_id == runs.c.gate_id, decisions.c.waiver_id == waivers.c.waiver_id
     )
     is_baseline = (runs.c.state == "released") | runs.c.new_baseline
     if check is not None:  # A waived run is a baseline for each check but the waived one.
         is_baseline |= by_a_waiver & ~by_a_waiver.where(waivers.c.check_name == check)
-    query = (
-        select(runs.c.number)
-        .select_from(CURRENT)
-        .where(partitions.c.dataset == dataset, partitions.c.part == part, ~runs.c.closed_day)
-        .where(is_baseline)
-        .order_by(partitions.c.as_of.desc())
-    )
+    query = select(runs.c.number).select_from(CURRENT).where(is_baseline)
+    return _of_series(query, series, before)
+
+
+def _of_series(query: Any, series: Series, before: str | None) -> Any:
+    """Narrows a query on partitions and their runs to a series, newest date first."""
+    dataset, part, minutes, _ = series
+    query = query.where(
+        partitions.c.dataset == dataset, partitions.c.part == part, ~runs.c.closed_day
+    ).order_by(partitions.c.as_of.desc())
     if minutes is None:
         query = query.where(~of_periods(partitions))
     else:

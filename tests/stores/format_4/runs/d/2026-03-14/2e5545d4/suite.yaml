@@ -1,0 +1,12 @@
+{
+  "suite_version": "1",
+  "checks": [
+    {
+      "name": "total",
+      "type": "anomaly",
+      "params": {
+        "sql": "sum(v)"
+      }
+    }
+  ]
+}
