@@ -198,9 +198,9 @@ def test_days_can_be_chosen(cli):
 
 
 def test_a_statistic_that_the_database_lacks_is_named(cli, monkeypatch):
-    monkeypatch.delitem(FUNCTIONS, "quantile_cont(float,float)")
+    monkeypatch.delitem(FUNCTIONS, "avg(float)")
     made = document(cli, "suggest", *in_sqlite(orders().select(["day", "net"])), *BY_DAY)
-    assert "could not compute: median of net" in made["text"] and "median(" not in made["text"]
+    assert "could not compute: mean of net" in made["text"]
 
 
 def test_suggest_fetches_no_more_than_a_sample(cli, monkeypatch):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 import dqgate
 from dqgate.authoring.suggest.learning import suggest
@@ -15,35 +16,52 @@ from dqgate.authoring.suggest.partitions import given
 from dqgate.authoring.suggest.writing import suite_text
 from support import csv, failures, write
 
-DAYS = [date(2025, 1, 24) + timedelta(n) for n in range(9)]
+DAYS = [date(2024, 12, 25) + timedelta(n) for n in range(9)]
+NEXT_DAY = DAYS[8]  # in a new month and a new year
 
 
-def orders(day, rows=300):
+def flights(day, rows=300):
+    """Returns a day of flights. Carriers share flight numbers, and cancelled flights have gaps."""
     rng = np.random.default_rng(day.toordinal())
-    net = rng.lognormal(3, 0.5, rows).round(2)
-    tax = (net * rng.uniform(0.05, 0.2, rows)).round(2)
+    pairs = rng.choice(6 * 200, rows, replace=False)
+    hour = rng.integers(5, 24, rows)
+    fare = rng.lognormal(4, 0.5, rows).round(2)
+    tax = (fare * rng.uniform(0.05, 0.2, rows)).round(2)
+    seats = rng.integers(50, 200, rows)
     return pd.DataFrame(
         {
-            "order_id": day.toordinal() * 1000 + np.arange(rows),
-            "placed": day.isoformat(),
+            "year": day.year,
             "month": day.month,
-            "status": rng.choice(["new", "paid", "sent"], rows),
-            "sku": [f"AB-{n:04}" for n in rng.integers(0, 9999, rows)],
-            "net": net,
+            "day": day.day,
+            "dep_time": hour * 100 + rng.integers(0, 60, rows),
+            "delay": np.where(rng.random(rows) < 0.03, np.nan, rng.integers(-20, 90, rows)),
+            "carrier": np.array(["AA", "B6", "DL", "EV", "UA", "WN"])[pairs % 6],
+            "flight": pairs // 6 + 1,
+            "origin": rng.choice(["EWR", "JFK", "LGA"], rows),
+            "dest": [f"A{chr(65 + n % 26)}{chr(65 + n // 26)}" for n in rng.integers(0, 60, rows)],
+            "pilot": rng.choice(
+                ["Ann", "Bob", "Eve", "Kim", "Rare"], rows, p=[0.249] * 4 + [0.004]
+            ),
+            "season": "Winter",
+            "temp_in": rng.normal(24, 1, rows),
+            "temp_out": rng.normal(12, 1, rows),
+            "seats": seats,
+            "taken": (seats * rng.uniform(0.5, 1.1, rows)).clip(max=seats).astype(int),
+            "price": fare,
             "tax": tax,
-            "total": (net + tax).round(2),
-            "weight": rng.uniform(1, 9, rows).round(1),
+            "total": (fare + tax).round(2),
+            "time_hour": pd.Timestamp(day) + pd.to_timedelta(hour + 5, unit="h"),
         }
     )
 
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("orders")
-    for day in DAYS[:8]:
-        orders(day).to_parquet(folder / f"{day}.parquet")
-    made = suggest(given([folder]))
-    return made, dqgate.Suite.load(write(folder / "suite.yaml", suite_text(made)))
+    """Returns the file of the suite that a week of flights gives."""
+    folder = tmp_path_factory.mktemp("flights")
+    for day in DAYS[:7]:
+        flights(day).to_parquet(folder / f"{day}.parquet")
+    return Path(write(folder / "suite.yaml", suite_text(suggest(given([folder])))))
 
 
 def suggested(cli, *arguments):
@@ -52,48 +70,115 @@ def suggested(cli, *arguments):
     return Path("s.yaml").read_text()
 
 
-def test_only_the_schema_and_the_key_are_critical_and_the_budget_holds(learned):
-    made, suite = learned
-    assert {r.name for r in made.rules if r.critical} == {"columns", "key", "order_id_present"}
-    assert 0 < made.risk <= 0.01
-    assert all(rule.evidence for rule in made.rules)
-    for day in (DAYS[0], DAYS[8]):  # the second is in a new month
-        assert failures(dqgate.check(orders(day), suite, as_of=day)) == {}
+def rules_from(*frames, days=DAYS):
+    """Returns the suggested rules by name, once the suite has passed the first partition."""
+    files = [f"{day}.csv" for day in days[: len(frames)]]
+    for frame, name in zip(frames, files, strict=True):
+        pd.DataFrame(frame).to_csv(name, index=False)
+    made = suggest(given(files))
+    assert failures(dqgate.check(files[0], write("s.yaml", suite_text(made)), as_of=days[0])) == {}
+    return {rule.name: rule for rule in made.rules}
+
+
+def test_the_suite_for_flights_has_the_rules_that_made_the_data_and_no_others(learned):
+    entries = {entry["name"]: entry for entry in YAML(typ="safe").load(learned)["checks"]}
+    warnings = {name for name, entry in entries.items() if entry.get("severity") == "WARNING"}
+    assert warnings == {
+        "no_new_columns",
+        "delay_mostly_complete",
+        "time_hour_near_as_of_date",
+        "taken_le_seats",
+        "origin_values",
+        "dest_pattern",
+    }
+    others = ["columns", "key", "complete", "date_parts", "not_negative", "total_formula"]
+    assert [name for name in entries if name not in warnings] == [*others, "monitor"]
+    assert entries["key"]["params"]["key"] == [
+        "carrier",
+        "flight",
+        "origin",
+        "year",
+        "month",
+        "day",
+    ]
+    assert entries["monitor"] == {"name": "monitor"}
+    assert max(map(len, learned.read_text().splitlines()[1:])) <= 100
+
+
+def test_a_new_year_a_new_season_and_a_bad_day_pass(learned):
+    later = flights(NEXT_DAY)
+    later = later.assign(season="Spring", temp_out=-5.0, delay=later.delay.mask(later.index < 150))
+    later.loc[0, ["carrier", "pilot"]] = "OO", "Mary Jo"
+    assert failures(dqgate.check(later, learned, as_of=NEXT_DAY)) == {}
 
 
 @pytest.mark.parametrize(
-    ("fault", "check"),
+    ("fault", "expected"),
     [
-        (lambda f: pd.concat([f, f.head(1)]), "key"),
-        (lambda f: f.head(150), "rows"),
-        (lambda f: f.assign(status=f.status.str.upper()), "status_values"),
-        (lambda f: f.assign(sku=f.sku.str[:-1]), "sku_pattern"),
-        (lambda f: f.assign(total=f.net), "total_formula"),
-        (lambda f: f.assign(weight=f.weight * 2.2), "weight_"),
-        (lambda f: f.assign(weight=f.weight.mask(f.index < 3)), "weight_present"),
-        (lambda f: f.assign(placed="2025-01-01"), "placed_matches_partition"),
+        (lambda f: pd.concat([f, f.head(1)]), {"key": 1}),
+        (lambda f: f.assign(dest=f.dest.mask(f.index < 3)), {"complete_dest": 3}),
+        (
+            lambda f: f.assign(delay=np.where(f.index < 270, np.nan, 1)),
+            {"delay_mostly_complete": 270},
+        ),
+        (lambda f: flights(DAYS[5]), {"date_parts": 300, "time_hour_near_as_of_date": 300}),
+        (lambda f: f.assign(origin=f.origin.str.lower()), {"origin_values": 300}),
+        (lambda f: f.assign(total=f.price), {"total_formula": 300}),
+        (lambda f: f.assign(taken=f.seats + (f.index < 2)), {"taken_le_seats": 2}),
     ],
 )
-def test_a_fault_fails_the_rule_about_it(learned, fault, check):
-    failed = failures(dqgate.check(fault(orders(DAYS[8])), learned[1], as_of=DAYS[8]))
-    assert any(name.startswith(check) for name in failed)
+def test_a_fault_fails_the_rule_about_it(learned, fault, expected):
+    assert failures(dqgate.check(fault(flights(NEXT_DAY)), learned, as_of=NEXT_DAY)) == expected
+
+
+def test_numbers_that_are_distinct_by_chance_are_no_key():
+    chance = np.random.default_rng(0)
+    rules = rules_from({"cases": chance.choice(10**6, 50, replace=False), "kind": ["a", "b"] * 25})
+    assert "key" not in rules
+    assert rules["no_repeated_rows"].params == {"key": ["cases", "kind"]}
+
+
+def test_a_key_grows_when_a_later_partition_repeats_it():
+    first = {"order_id": range(40), "line": 1}
+    second = {"order_id": np.arange(200) // 4, "line": np.arange(200) % 4}
+    assert rules_from(first, second)["key"].params == {"key": ["order_id", "line"]}
+
+
+@pytest.mark.parametrize(
+    ("step", "offsets", "name", "params"),
+    [
+        (1, [0], "on_as_of_date", {}),
+        (7, [0, 1, 4], "at_near_as_of_date", {"sql": '"at" BETWEEN $as_of AND $as_of + 6'}),
+        (1, [0] * 39 + [-4000], "on_as_of_date", {}),
+        (1, [-90, -1], "up_to_date", {"rows": "newest", "max_lag": 1}),
+    ],
+)
+def test_an_old_file_fails_however_the_dates_lie_around_the_partition(step, offsets, name, params):
+    days = [DAYS[0], DAYS[0] + timedelta(step)]
+    frames = ({"at": [day + timedelta(n) for n in offsets * 10]} for day in days)
+    assert rules_from(*frames, days=days)[name].params == params
+    assert failures(dqgate.check(f"{days[0]}.csv", "s.yaml", as_of=days[0] + timedelta(3)))
+
+
+def test_a_window_fits_times_that_are_written_with_an_offset():
+    times = [f"2024-12-{25 + hour // 24}T{hour % 24:02}:00:00+09:00" for hour in range(26)]
+    assert "t_near_as_of_date" in rules_from({"t": times})
 
 
 def test_healthy_prices_teach_it_to_flag_a_swapped_close(cli, real):
-    text = suggested(cli, real / "eod/djia_2017.csv")
-    assert "Low <= Close" in text
-    assert "Close <= High" in text
-    assert "<= Volume" not in text
+    text = suggested(cli, real / "eod/djia_2017.csv", "--false-alarms", "0.2%")
+    assert "Close BETWEEN Low AND High" in text and "<= Volume" not in text
+    assert "{name: monitor, params: {false_alarm_rate: 0.2%}}" in text
     swapped = pd.read_csv(path := real / "eod/yahoo_BAS.DE.csv")
-    below = (swapped["Close"] < swapped["Low"]).sum()
-    assert failures(dqgate.check(path, "s.yaml"))["low_le_close"] == below > 3000
+    outside = ((swapped["Close"] < swapped["Low"]) | (swapped["Close"] > swapped["High"])).sum()
+    assert failures(dqgate.check(path, "s.yaml"))["close_from_low_to_high"] == outside > 3000
 
 
 def test_awkward_names_values_and_changing_types_pass_their_own_suite(cli):
     header = 'order,"a ""b"": #c",null,code,empty'
     values = ["NO", "it's", "1e3", "a: b # c", "\x1b[0m é"]
     for name, code in (("a", "12"), ("b", "X1")):
-        rows = (f"{n},{values[n % 5]},{n + 1},{code}{n}," for n in range(60))
+        rows = (f"{n},{values[n % 5]},{n + n % 3},{code}{n}," for n in range(60))
         csv(" / ".join([header, *rows]), f"{name}.csv")
     text = suggested(cli, "a.csv", "b.csv")
     assert "code: text" in text

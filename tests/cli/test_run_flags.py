@@ -237,7 +237,8 @@ def test_suggest_refuses_what_it_cannot_put_in_the_suite(call, flags, message):
 
 @pytest.mark.parametrize("marked", ["name", "who"])
 def test_suggest_keeps_a_renamed_column_sensitive(call, marked):
-    csv(" / ".join(["id,who", *(f"{n},annabel" for n in range(400))]), FILE)
+    rows = (f"{n},{['annabel', 'bob'][n % 2]}" for n in range(400))
+    csv(" / ".join(["id,who", *rows]), FILE)
     assert "annabel" in call("suggest", "--column", "name=who").out
     code, out, _ = call("suggest", "--column", "name=who", "--sensitive", marked)
     assert code == 0 and "annabel" not in out

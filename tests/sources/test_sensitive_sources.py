@@ -89,11 +89,11 @@ def test_suggest_from_the_ledger_heeds_a_mark_that_no_run_has_used(cli):
     write("dqgate.yaml", json.dumps({"datasets": {"people": {"suite": "suite.yaml"}}}))
     suite_file(rule("not_empty"), columns={})
     rows = (f" / {n},{['asthma', 'gout'][n % 2]}" for n in range(400))
-    cli("run", csv("id,ssn" + "".join(rows)), *DAY)
-    assert "ssn_pattern" in cli("suggest", *DAY[:2]).out  # It is learned from the values.
-    suite_file(rule("not_empty"))
+    cli("run", csv("id,illness" + "".join(rows)), *DAY)
+    assert "asthma" in cli("suggest", *DAY[:2]).out
+    suite_file(rule("not_empty"), columns={"illness": {"sensitive": True}})
     done = cli("suggest", *DAY[:2])
-    assert (done.code, "ssn_pattern" in done.out) == (0, False)
+    assert (done.code, "asthma" in done.out) == (0, False)
 
 
 def test_an_export_keeps_the_values_and_the_header(cli):

@@ -1,28 +1,25 @@
-"""A suite from healthy data: what held of its rows, and bands on what catches most faults."""
+"""A suite from healthy data: a few rules that have held, and `monitor` for the rest."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dqgate.authoring.suggest.budget import rules_within_budget
-from dqgate.authoring.suggest.column_rules import is_sparse
+from dqgate.authoring.suggest.completeness_rules import mostly_empty_columns
 from dqgate.authoring.suggest.model import Observations, Suggestion
 from dqgate.authoring.suggest.observing import observe
 from dqgate.authoring.suggest.partitions import Batch
-from dqgate.authoring.suggest.rules import declarations, learning_volume, row_rules
-from dqgate.authoring.suggest.signals import signals
+from dqgate.authoring.suggest.rules import DEFAULT_FALSE_ALARMS, all_rules, declarations
 from dqgate.errors import UsageError
 from dqgate.evaluation.overrides import declared_name, with_read
 from dqgate.evaluation.progress import Progress, quiet
 from dqgate.evaluation.run_options import NO_OPTIONS, RunOptions
 from dqgate.suite.reading import Reading
-
-DEFAULT_BUDGET = 0.01
+from dqgate.wording import some
 
 
 def suggest(
     batches: Sequence[Batch],
     reading: dict[str, Any] | None = None,
-    false_alarms: float = DEFAULT_BUDGET,
+    false_alarms: float = DEFAULT_FALSE_ALARMS,
     progress: Progress = quiet,
     options: RunOptions = NO_OPTIONS,
 ) -> Suggestion:
@@ -38,20 +35,14 @@ def suggest(
     seen = observe(batches, reading, options, progress)
     declared = _with_origins(reading.get("columns", {}), options, seen)
     progress("choosing rules", 0, 1)
-    rules = row_rules(seen)
-    if seen.has_history:
-        rules = rules_within_budget(false_alarms, rules, signals(seen, rules), len(seen.rows))
-    else:
-        rules.append(learning_volume(false_alarms))
-    for rule in rules:
-        if rule.column and rule.type != "not_null":
-            rule.if_present = is_sparse(seen, rule.column)
+    if empty := mostly_empty_columns(seen):
+        seen.notes.append(f"Too often empty for a rule on completeness: {some(empty, 9)}")
     return Suggestion(
         settings=reading | {"columns": declarations(seen, declared)},
-        rules=rules,
+        rules=all_rules(seen, false_alarms),
         partitions=seen.labels,
         rows=sum(seen.rows),
-        budget=false_alarms if seen.has_history else None,
+        false_alarms=false_alarms,
         notes=seen.notes,
     )
 

@@ -3,11 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from dqgate.authoring.suggest.patterns import TextPattern
-
-FEWEST_FOR_BANDS = 7  # partitions: a week, so that a weekend is no surprise
 
 
 @dataclass
@@ -47,6 +45,16 @@ class ColumnHistory:
         return sum(self.known("count"))
 
     @property
+    def extremes(self) -> tuple[Any, Any]:
+        """The lowest and the highest value of all partitions, or 0 if there is none."""
+        return min(self.known("min"), default=0), max(self.known("max"), default=0)
+
+    @property
+    def most_distinct(self) -> int:
+        """The highest number of distinct values in one partition."""
+        return int(max(self.known("distinct"), default=0))
+
+    @property
     def is_partition_label(self) -> bool:
         """Whether it has one value in each partition, as the partition's own month does."""
         return self.known("min") == self.known("max") and self.count > len(self.figures)
@@ -56,11 +64,19 @@ class ColumnHistory:
 class Relationship:
     """A condition on several columns that has held so far, in nearly all rows."""
 
+    kind: Literal["order", "formula"]  # `a <= b`, or a sum or product
     sql: str
     columns: tuple[str, ...]
-    is_order: bool  # whether it is `a <= b`, and not a sum or product
     violations: list[int] = field(default_factory=list)
     evaluated: list[int] = field(default_factory=list)
+
+
+@dataclass
+class CandidateKey:
+    """Columns that have told the rows of each partition apart so far, or nearly all of them."""
+
+    columns: tuple[str, ...]
+    repeats: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -72,32 +88,32 @@ class Observations:
     rows: list[int] = field(default_factory=list)
     columns: dict[str, ColumnHistory] = field(default_factory=dict)  # those in every partition
     not_in_all: list[str] = field(default_factory=list)  # the other columns
-    key: list[str] | None = field(default_factory=list)  # None if no few columns are a key
-    repeats: list[int] = field(default_factory=list)  # of the key, or of whole rows
+    # The search starts with no column, and adds columns when rows repeat.
+    keys: list[CandidateKey] = field(default_factory=lambda: [CandidateKey(())])
+    repeated_rows: list[int] = field(default_factory=list)
     relationships: list[Relationship] = field(default_factory=list)
     sample: list[dict[str, Any]] = field(default_factory=list)  # numbers and times, as arrays
     unmeasured: set[str] = field(default_factory=set)  # the figures that a database refused
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def has_history(self) -> bool:
-        return len(self.rows) >= FEWEST_FOR_BANDS
+    def missing(self, name: str) -> list[int]:
+        """Returns how many values of a column each partition lacks."""
+        pairs = zip(self.rows, self.columns[name].figures, strict=True)
+        return [rows - own["count"] - (own["unreadable"] or 0) for rows, own in pairs]
 
 
 @dataclass
 class Rule:
-    """One suggested check."""
+    """One entry under a suite's `checks`."""
 
     name: str
     type: str
     params: dict[str, Any]
     evidence: str
-    column: str = ""  # "" for a rule about the batch or several columns
+    each_column: list[str] = field(default_factory=list)
     critical: bool = False
     if_present: bool = False
     tolerance: int | str | None = None
-    risk: float = 0.0  # the estimated chance that it fails a sound partition
-    exact: bool = False  # a row rule that was never broken, and tolerates nothing
 
 
 @dataclass
@@ -108,9 +124,5 @@ class Suggestion:
     rules: list[Rule]
     partitions: list[str]
     rows: int
-    budget: float | None  # None where the history is too short to share one out
+    false_alarms: float  # the `false_alarm_rate` of its `monitor`
     notes: list[str]
-
-    @property
-    def risk(self) -> float | None:
-        return None if self.budget is None else sum(rule.risk for rule in self.rules)

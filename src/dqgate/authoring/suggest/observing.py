@@ -7,9 +7,9 @@ from typing import Any
 
 from dqgate.authoring.open_dataset import opened, reading_job, spelled
 from dqgate.authoring.suggest.figures import figures_to_measure, fit_pattern, list_values
-from dqgate.authoring.suggest.keys import update_key
+from dqgate.authoring.suggest.key_search import update_keys
 from dqgate.authoring.suggest.measuring import has_failed, measured
-from dqgate.authoring.suggest.model import FEWEST_FOR_BANDS, ColumnHistory, Observations
+from dqgate.authoring.suggest.model import ColumnHistory, Observations
 from dqgate.authoring.suggest.partitions import Batch, reading_suite
 from dqgate.authoring.suggest.relationships import counting_sql, take_sample, update_relationships
 from dqgate.columns import NUMERIC, Column, loose
@@ -67,7 +67,7 @@ def _read_all(
         job = reading_job(batch.data, suite, options, as_of=as_of)
         with opened(job) as measurer:
             mask = path_mask(job, [measurer.table])
-            if _add_partition(seen, batch, measurer, len(batches) >= FEWEST_FOR_BANDS):
+            if _add_partition(seen, batch, measurer):
                 seen.labels.append(mask(batch.data.short_label))
             else:
                 empty.append(mask(batch.data.label))
@@ -98,7 +98,7 @@ def _read_all(
     return seen
 
 
-def _add_partition(seen: Observations, batch: Batch, measurer: Measurer, for_bands: bool) -> bool:
+def _add_partition(seen: Observations, batch: Batch, measurer: Measurer) -> bool:
     """Measures a partition and adds it to what was seen. Returns false if it has no rows."""
     engine = measurer.engine
     [(rows,)] = engine.fetch(f"SELECT count(*) FROM {measurer.table.name}").rows
@@ -116,7 +116,7 @@ def _add_partition(seen: Observations, batch: Batch, measurer: Measurer, for_ban
     take_sample(seen, engine, table.name)
 
     wanted = {
-        name: figures_to_measure(seen.columns[name], column, for_bands)
+        name: figures_to_measure(seen.columns[name], column, batch.day)
         for name, column in columns.items()
     }
     counts = [counting_sql(relationship) for relationship in seen.relationships]
@@ -136,7 +136,7 @@ def _add_partition(seen: Observations, batch: Batch, measurer: Measurer, for_ban
         if history.types[-1] == "text":
             fit_pattern(history, engine, table.name)
     update_relationships(seen, [(found[broken], found[evaluated]) for broken, evaluated in counts])
-    update_key(seen, engine, table.name)
+    update_keys(seen, engine, table.name)
     return True
 
 

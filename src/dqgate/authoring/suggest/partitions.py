@@ -96,7 +96,7 @@ def given(items: Sequence[Any], options: RunOptions = NO_OPTIONS) -> list[Batch]
         data = find_source(as_table(item, options.table, options.query) or item)
         several = len(data.files) > 1 and (len(items) == 1 or not Path(item).is_dir())
         batches += [Batch(one, _day_of(one)) for one in (_split(data) if several else [data])]
-    if all(batch.day for batch in batches):  # bands and --last rest on the order
+    if all(batch.day for batch in batches):  # History and --last rest on the order.
         batches.sort(key=lambda batch: str(batch.day))
     return batches
 

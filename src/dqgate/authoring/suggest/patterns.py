@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-TRIMMED = r"(?s)\S(.*\S)?"
 _RUN = re.compile(r"([A-Z]+)|([a-z]+)|([0-9]+)|.", re.DOTALL)
 _CLASSES = ("A-Z", "a-z", "0-9")
 _MOST_RUNS = 9
@@ -52,10 +51,15 @@ class TextPattern:
                 f"[{kind}]{_times(length)}" if kind in _CLASSES else _escaped(kind)
                 for kind, length in self.runs
             )
+        length = min(self.lengths) if len(self.lengths) == 1 else None
+        return self.characters + _times(length)
+
+    @property
+    def characters(self) -> str:
+        """The class of all the characters seen, such as `[A-Z0-9]`."""
         known = [kind for kind in _CLASSES if kind in self.classes]
         marks = map(re.escape, sorted(self.classes.difference(_CLASSES)))
-        length = min(self.lengths) if len(self.lengths) == 1 else None
-        return f"[{''.join([*known, *marks])}]{_times(length)}"
+        return f"[{''.join([*known, *marks])}]"
 
 
 def _escaped(mark: str) -> str:

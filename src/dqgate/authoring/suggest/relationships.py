@@ -1,4 +1,4 @@
-"""Relationships between columns: orders such as low <= high, sums and products."""
+"""Proposes and counts relationships between columns: orders, sums and products."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dqgate.authoring.suggest.model import Observations, Relationship
+from dqgate.checks.column_names import calendar_part, is_named_as_id
 from dqgate.columns import NUMERIC, TEMPORAL
 from dqgate.engines.base import Engine
 from dqgate.sql import quote
@@ -15,19 +16,21 @@ from dqgate.sql import quote
 _SAMPLE = 400  # rows of each partition
 _MOST_COLUMNS = 40
 _MOST_RELATIONSHIPS = 400
-_STRAYS = 0.005  # the share of violations that does not refute a relationship
-_REFUTED = 0.1  # the share of violations at which it is not counted any further
-# This share of values paired at random must break an order, or it only reflects their sizes.
-_BY_CHANCE = 0.15
-_FEWEST_ROWS = 30
+_REFUTED = 0.05  # the share of violations at which it is not counted any further
 _CENT = 0.011  # how far a sum or product may be off
 
 
 def take_sample(seen: Observations, engine: Engine, table: str) -> None:
     """Keeps a few rows of the newest partition. Those of the first propose the relationships."""
-    histories = [t for t in seen.columns.values() if t.types[-1] in (*NUMERIC, *TEMPORAL)]
+    histories = [
+        history
+        for history in seen.columns.values()
+        if history.types[-1] in TEMPORAL
+        or (history.types[-1] in NUMERIC and _is_a_quantity(history.name))
+    ]
     histories = [history for history in histories if not history.sensitive][:_MOST_COLUMNS]
-    if len(histories) > 1:
+    seen.sample.append({})
+    if histories:
         values = [
             f"CAST({quote(t.name)} AS DOUBLE)"
             if t.types[-1] in NUMERIC
@@ -39,15 +42,19 @@ def take_sample(seen: Observations, engine: Engine, table: str) -> None:
             f"SELECT {', '.join(values)} FROM {table} QUALIFY row_number() OVER () % {step} = 0"
         )
         cells = np.array(engine.fetch(select).rows, dtype=float).reshape(-1, len(histories))
-        seen.sample.append({history.name: cells[:, at] for at, history in enumerate(histories)})
-    if len(seen.rows) == 1 and seen.sample:
+        seen.sample[-1] = {history.name: cells[:, at] for at, history in enumerate(histories)}
+    if len(seen.rows) == 1:
         with np.errstate(all="ignore"):
-            seen.relationships = [*_orders(seen), *_formulas(seen)][:_MOST_RELATIONSHIPS]
+            seen.relationships = [*_formulas(seen), *_orders(seen)][:_MOST_RELATIONSHIPS]
     seen.relationships = [
         relationship
         for relationship in seen.relationships
         if seen.columns.keys() >= set(relationship.columns)
     ]
+
+
+def _is_a_quantity(name: str) -> bool:
+    return not is_named_as_id(name) and not calendar_part(name)
 
 
 def _orders(seen: Observations) -> Iterator[Relationship]:
@@ -56,7 +63,10 @@ def _orders(seen: Observations) -> Iterator[Relationship]:
     for low, high in permutations((seen.columns[name] for name in cells), 2):
         alike = low.type == high.type or {low.type, high.type} == set(NUMERIC)
         if alike and np.mean(cells[low.name] > cells[high.name]) <= _REFUTED:
-            yield Relationship(f"{low.sql} <= {high.sql}", (low.name, high.name), is_order=True)
+            order = Relationship("order", f"{low.sql} <= {high.sql}", (low.name, high.name))
+            # Columns whose values lie far apart are not worth counting in every partition.
+            if low.type in TEMPORAL or seen.rows[0] < 200 or broken_by_chance(seen, order):
+                yield order
 
 
 def _formulas(seen: Observations) -> Iterator[Relationship]:
@@ -69,11 +79,12 @@ def _formulas(seen: Observations) -> Iterator[Relationship]:
             trivial = max(np.mean(~(np.abs(result - cells[part]) > _CENT)) for part in (a, b))
             for c in (name for name in varied if name not in (a, b) and trivial < 0.9):
                 errors = np.abs(result - cells[c])
-                if np.sum(errors <= _CENT) > 10 * np.sum(errors > _CENT):
+                # Numbers that are all below a few cents meet any formula.
+                is_large = np.mean(np.abs(cells[c]) > 20 * _CENT) > 0.1
+                if is_large and np.sum(errors <= _CENT) > 10 * np.sum(errors > _CENT):
                     x, y, z = (seen.columns[name].sql for name in (a, b, c))
-                    yield Relationship(
-                        f"abs({x} {sign} {y} - {z}) <= {_CENT}", (c, a, b), is_order=False
-                    )
+                    sql = f"abs({x} {sign} {y} - {z}) <= {_CENT}"
+                    yield Relationship("formula", sql, (c, a, b))
 
 
 def counting_sql(relationship: Relationship) -> tuple[str, str]:
@@ -88,40 +99,14 @@ def update_relationships(seen: Observations, found: Sequence[tuple[Any, Any]]) -
         if evaluated is not None and violations is not None:
             relationship.violations.append(violations)
             relationship.evaluated.append(evaluated)
-            refuted = sum(relationship.violations) > _REFUTED * sum(relationship.evaluated) + 3
-            by_size = (
-                relationship.is_order
-                and sum(seen.rows) > 50_000
-                and _by_chance(seen, relationship) < 0.01
-            )
-            if not (refuted or by_size):
+            if sum(relationship.violations) <= _REFUTED * sum(relationship.evaluated) + 3:
                 standing.append(relationship)
     seen.relationships = standing
 
 
-def informative_relationships(seen: Observations) -> list[Relationship]:
-    """Returns those that held, unless by the columns' sizes alone or as a result of two others."""
-    held = [
-        relationship
-        for relationship in seen.relationships
-        if sum(relationship.evaluated) >= _FEWEST_ROWS
-        and sum(relationship.violations) <= _STRAYS * sum(relationship.evaluated)
-        and all(seen.columns[name].type in (*NUMERIC, *TEMPORAL) for name in relationship.columns)
-        and (not relationship.is_order or _by_chance(seen, relationship) >= _BY_CHANCE)
-    ]
-    orders = {relationship.columns for relationship in held if relationship.is_order}
-    strict = {pair for pair in orders if pair[::-1] not in orders}
-    implied = {(a, c) for a, b in strict for other, c in strict if b == other}
-    return [relationship for relationship in held if relationship.columns not in implied]
-
-
-def _by_chance(seen: Observations, relationship: Relationship) -> float:
+def broken_by_chance(seen: Observations, order: Relationship) -> float:
     """Returns the share of values, paired at random, that would break `low <= high`."""
-    if seen.columns[relationship.columns[0]].type in TEMPORAL:
-        return 1.0  # That one event follows another is a rule, however far apart they are.
-    low, high = (
-        np.concatenate([own.get(n, []) for own in seen.sample]) for n in relationship.columns
-    )
+    low, high = (np.concatenate([own.get(n, []) for own in seen.sample]) for n in order.columns)
     low = low[~np.isnan(low)]
     high = np.sort(high[~np.isnan(high)])
     return float(np.searchsorted(high, low).mean() / len(high)) if len(low) and len(high) else 0.0

@@ -37,7 +37,7 @@ def suggest(
     data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=DATA_HELP)] = None,
     output: Annotated[str | None, Option(metavar="FILE", help="A .yaml file to write.")] = None,
     false_alarms: Annotated[
-        str, Option(metavar="SHARE", help="How many sound partitions may fail any rule.")
+        str, Option(metavar="SHARE", help="How many sound partitions `monitor` may warn of.")
     ] = "1%",
     suite: ReadAs = None,
     sensitive: Sensitive = None,
@@ -55,7 +55,7 @@ def suggest(
 ) -> None:
     """Write a suite from healthy data, with the evidence for each rule.
 
-    From 7 partitions on, it also puts bands on the statistics that catch the most faults.
+    It writes a few rules that have always held, and `monitor` to watch the rest.
 
     Example: dqgate suggest prices/*.csv --output dq/suites/prices.yaml
     """
@@ -63,7 +63,7 @@ def suggest(
     from dqgate.authoring.suggest import learning, partitions
     from dqgate.reports.files import output_path, write_text
 
-    budget = _budget(false_alarms)
+    rate = _rate(false_alarms)
     if bool(data) == (dataset is not None):
         raise UsageError("give either DATA or --dataset ID, as in: dqgate suggest prices/*.csv")
     if part is not None and dataset is None:
@@ -93,7 +93,7 @@ def suggest(
             )
             batches, notes = found.batches, found.notes
             reading = found.reading(suite, sensitive or ())
-        made = learning.suggest(batches, reading, budget, progress, run_options)
+        made = learning.suggest(batches, reading, rate, progress, run_options)
     made.notes += notes
     result = result_document(made, path)
     if path:
@@ -109,7 +109,7 @@ def suggest(
             stream.write(result["text"].encode())
 
 
-def _budget(share: str) -> float:
+def _rate(share: str) -> float:
     found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", share, re.ASCII)
     if not found or not 0.01 <= float(found[1]) <= 50:
         raise UsageError(f"--false-alarms takes a share from 0.01% to 50%, not {share!r}")
@@ -126,7 +126,7 @@ def result_document(made: "Suggestion", path: Path | None) -> dict[str, Any]:
         "rows": made.rows,
         "checks": len(made.rules),
         "critical": sum(rule.critical for rule in made.rules),
-        "estimated_false_alarms": made.risk,
+        "estimated_false_alarms": made.false_alarms,
         "notes": made.notes,
         "text": suite_text(made),
     }
