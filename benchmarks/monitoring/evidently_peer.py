@@ -29,9 +29,10 @@ os.environ.update(
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from datasets import DATASETS, HALVES, LEARNED
 from evidently import DataDefinition, Dataset, Report
 from evidently.presets import DataDriftPreset
+
+from datasets import DATASETS, HALVES, LEARNED
 
 
 def read(paths, dataset):

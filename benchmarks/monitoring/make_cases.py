@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
+
 from datasets import DATASETS, HALVES, LEARNED, partitions
 from faults import groups
 from unforeseen_faults import unforeseen

@@ -8,6 +8,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pyarrow as pa
+
 from faults import columns, dates, in_random_rows, on_values, pick, texts, with_values
 
 

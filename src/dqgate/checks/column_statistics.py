@@ -13,12 +13,11 @@ LARGEST_SUMMED = 1e100  # The square of a larger number could overflow in a sum.
 
 
 def number_aggregates(column: Column) -> dict[str, Expr]:
-    """Returns the aggregates of a numeric column by name. They take its values as doubles."""
+    """Returns the aggregates of a numeric column by name."""
     value = expr.cast(expr.value(column), "DOUBLE")
     size = expr.call("abs", value, type="number")
     summed = expr.only_if(expr.compare(size, "<", LARGEST_SUMMED), value)
-    log_size = expr.call("ln", expr.only_if(expr.compare(size, ">", 0), size), type="number")
-    distinct = expr.aggregate("count", value, type="integer", distinct=True)
+    distinct = expr.aggregate("count", expr.value(column), type="integer", distinct=True)
     is_whole = expr.compare(value, "=", expr.call("floor", value, type="number"))
     return {
         "count": _count(expr.value(column)),
@@ -30,8 +29,6 @@ def number_aggregates(column: Column) -> dict[str, Expr]:
         "max": expr.aggregate("max", value, type="number"),
         "mean": expr.aggregate("avg", summed, type="number"),
         "spread": expr.aggregate("stddev_pop", summed, type="number"),
-        "log_mean": expr.aggregate("avg", log_size, type="number"),
-        "log_spread": expr.aggregate("stddev_pop", log_size, type="number"),
     }
 
 

@@ -51,6 +51,8 @@ class TypeTraits:
     further_periods: Callable[[BatchPeriod], Iterable[datetime]] | None = None
     # Its message and details hold counts, and never a value of the data.
     gives_only_counts: bool = False
+    # Its message and details may hold values of any column that was not sensitive when it ran.
+    quotes_any_column: bool = False
     # Its message and details name the source's headers, and never a value below them.
     names_headers: bool = False
     # The details that must be equal for a rerun to inherit an approval. Stored fingerprints are

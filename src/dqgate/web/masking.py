@@ -174,6 +174,8 @@ class _Masker:
             return False
         if not is_built_in(check.type) or any(map(self._is_masked, spec.by or ())):
             return True
+        if spec.params.type_traits.quotes_any_column:
+            return True
         if spec.params.type_traits.names_headers:
             return self.in_doubt
         if isinstance(spec.params, RowCheck) or spec.params.type_traits.gives_only_counts:

@@ -80,7 +80,10 @@ def column_summary(column: Column, values: Mapping[str, Any], zone: tzinfo | Non
     summary = {"kind": kind, "missing": values["missing"].violations}
     match kind:
         case "number" if values["count"]:
-            return summary | {name: _rounded(values[name]) for name in number_aggregates(column)}
+            numbers = {name: _rounded(values[name]) for name in number_aggregates(column)}
+            if values["min"] == values["max"]:  # Some engines leave a rounding error here.
+                numbers["spread"] = 0
+            return summary | numbers
         case "time" if values["min"] is not None:
             return summary | {name: days_since_1970(values[name], zone) for name in ("min", "max")}
         case "boolean" if values["false"].evaluated:

@@ -1,0 +1,75 @@
+"""A statistic that lies outside its band, in words and as the details of a report."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from fractions import Fraction
+from typing import Any
+
+from dqgate.checks.monitoring.series import Series
+from dqgate.statistics.bands import Band
+from dqgate.wording import counted, percent, short, some
+
+_SHARE_DIGITS = 6
+
+
+@dataclass(frozen=True)
+class Departure:
+    series: Series
+    band: Band
+    score: float
+    day: date | None  # of the batch
+
+    @property
+    def value(self) -> float:
+        return float(self.series.values[-1])
+
+    def __str__(self) -> str:
+        series = self.series
+        if series.unit == "flag":
+            return f"{series.column} {series.statistic}"
+        value, expected = self._shown(self.value), self._shown(self.band.expected)
+        if self.value > self.band.high:
+            limit = f"at most {self._shown(self.band.high)}"
+        else:
+            limit = f"at least {self._shown(self.band.low)}"
+        if series.column is None:
+            seen = counted(int(self.value), "row")
+        elif series.unit == "share":
+            seen = f"{series.column}: {value} {series.statistic}"
+        else:
+            seen = f"{series.column}: {series.statistic} {value}"
+        if series.examples:
+            seen += f" ({some([repr(example) for example in series.examples])})"
+        return f"{seen}, expected {expected} and {limit}"
+
+    def details(self) -> dict[str, Any]:
+        numbers = {"value": self.value, **self.band._asdict()}
+        return {
+            "column": self.series.column,
+            "statistic": self.series.statistic,
+            "unit": self.series.unit,
+            **{name: rounded(number) for name, number in numbers.items()},
+            "score": round(self.score, 1),
+            "message": str(self),
+        }
+
+    def _shown(self, number: float) -> str:
+        if self.series.unit == "share":
+            return percent(Fraction(f"{number:.{_SHARE_DIGITS}f}"))
+        if self.series.unit == "days" and self.day:
+            return _moment(self.day, number)
+        is_count = self.series.column is None or self.series.statistic == "distinct values"
+        return short(round(number) if is_count else float(f"{number:.4g}"))
+
+
+def rounded(number: float) -> float:
+    return float(f"{number:.6g}")
+
+
+def _moment(day: date, days_later: float) -> str:
+    """Returns a time to the minute, or just its date if that is midnight."""
+    try:
+        moment = datetime.combine(day, time()) + timedelta(minutes=round(days_later * 24 * 60))
+    except OverflowError:
+        return f"{short(days_later)} days from {day}"
+    return moment.isoformat(" ", "minutes").removesuffix(" 00:00")

@@ -1,0 +1,67 @@
+"""Follows the level of many series at once. The arrays are laid out as in `replay.py`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+
+LASTING = 7  # departures in a row, after which a series has a new level
+_SMOOTHING = np.array([[0.03], [0.25], [0.8]])  # the weights that a new value may get
+_FAR = 5  # usual steps, beyond which a value of a partition that alarmed is not learned
+_MOVED = 3  # usual steps, beyond which a value that was accepted as the new normal is the level
+
+
+class Partition(NamedTuple):
+    """What is known of a partition besides its values."""
+
+    weekday: int | None = None
+    special: frozenset[str] = frozenset()  # such as "month end"
+    alarmed: bool = False
+    accepted: str | None = None  # "once" or "new normal"
+
+
+def levels(
+    values: Array, usual_step: Array, has_level: Array, partitions: Sequence[Partition]
+) -> tuple[Array, Array]:
+    """Returns each value's forecast from those before it, and whether it was learned from.
+
+    The level is a moving average, with the smoothing that has forecast its series best. Of a
+    partition that alarmed, it passes over the values that lie far out, until they have lasted.
+    """
+    width = values.shape[1]
+    level = np.full((len(_SMOOTHING), width), np.nan)
+    forecasts = np.empty((len(values), *level.shape))
+    is_learned = np.zeros(values.shape, dtype=bool)
+    seen = np.zeros(width)  # the values since the level began
+    streak = np.zeros(width)
+    for at, partition in enumerate(partitions[:-1]):
+        forecasts[at] = level
+        value = values[at]
+        is_new_normal = partition.accepted == "new normal"
+        if partition.accepted == "once" or (partition.special and not is_new_normal):
+            continue
+        steps = np.abs(value - level).min(axis=0) / usual_step[at]
+        is_far = partition.alarmed & (steps > (_MOVED if is_new_normal else _FAR))
+        streak = np.where(is_far, streak + 1, 0)
+        begins_level = is_far & has_level & (is_new_normal | (streak >= LASTING))
+        is_taken = np.isfinite(value) & (~is_far | begins_level)
+        is_learned[at] = is_taken & ~begins_level & (seen > 0)
+        seen = np.where(begins_level, 0, seen) + is_taken
+        streak[begins_level] = 0
+        weight = np.maximum(_SMOOTHING, 1 / np.maximum(seen, 1))
+        moved = np.where(seen == 1, value, level + weight * (value - level))
+        level = np.where(is_taken, moved, level)
+    forecasts[-1] = level
+    errors = np.abs(values[:, None] - forecasts) / usual_step[:, None]
+    best = np.where(is_learned[:, None], errors, 0).sum(axis=0).argmin(axis=0)
+    return forecasts[:, best, np.arange(width)], is_learned
+
+
+def mean_of_others(values: Array) -> Array:
+    """Returns, for each value, the mean of the others in its series, or NaN if there is none."""
+    is_known = np.isfinite(values)
+    own = np.where(is_known, values, 0)
+    others = is_known.sum(axis=0) - is_known
+    return np.asarray((own.sum(axis=0) - own) / np.where(others > 0, others, np.nan))

@@ -1,0 +1,120 @@
+"""Forecasts many series at once, and scores how far each value departs from its forecast.
+
+Every array has a row for each partition, oldest first, and a column for each series. The last row
+is the batch that is being judged. NaN stands for a value that is not known.
+
+Each earlier partition is scored just as the batch is, without its own help. So the earlier scores
+show how high that of a sound batch can be, and `alarm_limit` is taken from them.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dqgate.statistics.levels import Array, Partition, levels, mean_of_others
+from dqgate.statistics.seasons import special_effects, weekday_effects
+
+_FEWEST_ERRORS = 5  # of a series, below which it is not judged
+_SHARE_OF_LARGEST = 0.4  # An error as large as the largest so far is at most 2.5 spreads.
+_LEAST_RANK = 3  # So two bad partitions in the history do not set the limit.
+_LEAST_SCORE = 2.5
+# On real data, a score that is ten times as rare is about 10 ** 0.25 times as high.
+_TAIL = 0.25
+
+
+@dataclass(frozen=True)
+class Table:
+    """The series, on scales on which they vary about evenly."""
+
+    values: Array
+    noise: Array  # the least spread of each value, such as that of sampling
+    least: Array  # the same, where the series has never varied
+    widening: Array  # how much more than usual a value varies, as in a small partition
+    # These three have one entry for each series.
+    allowance: Array  # what its spread is multiplied by
+    direction: Array  # 1 if only a rise is a departure, -1 if only a fall, and 0 for both
+    has_level: Array  # whether a lasting change becomes its level
+
+
+class Replay(NamedTuple):
+    low: Array  # The value is expected from `low` to `high`, which differ only on a special day.
+    high: Array
+    spread: Array  # NaN where a series has too little history
+    scores: Array  # the distance from the forecast in spreads, or 0 where nothing is judged
+    sound_scores: Array  # the highest score of each earlier partition that was sound
+
+
+def replay(table: Table, partitions: Sequence[Partition]) -> Replay:
+    """Returns the forecast and the score of every value."""
+    values = table.values
+    is_sound = np.array([not (one.alarmed or one.special) for one in partitions])
+    is_sound[-1] = False
+    weekly = weekday_effects(values, partitions, is_sound)
+    step = np.maximum(_usual_step((values - weekly)[is_sound]) * table.widening, table.least)
+    level, is_learned = levels(values - weekly, step * table.allowance, table.has_level, partitions)
+
+    def errors_of(expected: Array) -> Array:
+        return np.where(is_learned, (values - expected) / table.widening, np.nan)
+
+    expected = level + weekly
+    expected += _lag(errors_of(expected))
+    spread = _spreads(errors_of(expected), table) * table.allowance
+    below, above = special_effects(values - expected, spread, partitions)
+    low, high = expected + below, expected + above
+    rise = np.where(table.direction >= 0, values - high, 0)
+    fall = np.where(table.direction <= 0, low - values, 0)
+    scores = np.nan_to_num(np.maximum(np.maximum(rise, fall), 0) / spread)
+    # An alarm that was a near miss must count, or each one would lower the limit.
+    has_alarmed = np.array([one.alarmed for one in partitions])
+    is_incident = has_alarmed & ((scores > 0) & ~is_learned).any(axis=1)
+    counted = is_learned.any(axis=1) & ~is_incident
+    sound_scores = np.where(is_learned, scores, 0).max(axis=1)[counted]
+    return Replay(low, high, spread, scores, sound_scores)
+
+
+def alarm_limit(sound_scores: Array, false_alarm_rate: float) -> float:
+    """Returns the score that this share of sound partitions exceeds.
+
+    A new score exceeds the k-th highest of n earlier ones with a chance of k in n + 1, whatever
+    their distribution. Where the history is too short for that to be enough, the limit is raised.
+    """
+    places = len(sound_scores) + 1
+    rank = max(math.floor(false_alarm_rate * places), _LEAST_RANK)
+    score = np.sort(np.append(sound_scores, [_LEAST_SCORE] * rank))[-rank]
+    return float(score * max(rank / places / false_alarm_rate, 1) ** _TAIL)
+
+
+def _usual_step(values: Array) -> Array:
+    """Returns the mean distance between neighbouring values of each series, or 0."""
+    steps = np.abs(np.diff(values, axis=0))
+    return np.asarray(np.nansum(steps, axis=0) / np.maximum(np.isfinite(steps).sum(axis=0), 1))
+
+
+def _lag(errors: Array) -> Array:
+    """Returns how far the level lags behind a series that rises or falls steadily, or else 0."""
+    count = np.isfinite(errors).sum(axis=0)
+    total = np.nansum(errors, axis=0)
+    # The mean error must be three times what chance gives, or nearly all errors have one sign.
+    is_steady = total**2 > np.minimum(3**2, count / 2) * np.nansum(errors**2, axis=0)
+    return np.where(is_steady, np.nan_to_num(mean_of_others(errors)), 0)
+
+
+def _spreads(errors: Array, table: Table) -> Array:
+    """Returns the spread for each value, from the errors of the other values of its series."""
+    root_mean_square = np.sqrt(np.maximum(mean_of_others(errors**2), 0))
+    largest = _largest_of_others(np.abs(errors))
+    spread = np.maximum(root_mean_square, _SHARE_OF_LARGEST * largest) * table.widening
+    learned = np.where(np.isfinite(errors), table.values, np.nan)
+    has_varied = _largest_of_others(learned) > -_largest_of_others(-learned)
+    floor = np.where(has_varied, table.noise, table.least)
+    has_enough = np.isfinite(errors).sum(axis=0) >= _FEWEST_ERRORS
+    return np.where(has_enough, np.maximum(spread, floor), np.nan)
+
+
+def _largest_of_others(values: Array) -> Array:
+    """Returns, for each value, the largest of the others in its series."""
+    second, first = np.sort(np.where(np.isnan(values), -np.inf, values), axis=0)[-2:]
+    return np.where(values >= first, second, first)
