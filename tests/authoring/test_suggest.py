@@ -112,23 +112,27 @@ def test_a_new_year_a_new_season_and_a_bad_day_pass(learned):
     assert failures(dqgate.check(later, learned, as_of=NEXT_DAY)) == {}
 
 
-@pytest.mark.parametrize(
-    ("fault", "expected"),
-    [
-        (lambda f: pd.concat([f, f.head(1)]), {"key": 1}),
-        (lambda f: f.assign(dest=f.dest.mask(f.index < 3)), {"complete_dest": 3}),
-        (
-            lambda f: f.assign(delay=np.where(f.index < 270, np.nan, 1)),
-            {"delay_mostly_complete": 270},
-        ),
-        (lambda f: flights(DAYS[5]), {"date_parts": 300, "time_hour_near_as_of_date": 300}),
-        (lambda f: f.assign(origin=f.origin.str.lower()), {"origin_values": 300}),
-        (lambda f: f.assign(total=f.price), {"total_formula": 300}),
-        (lambda f: f.assign(taken=f.seats + (f.index < 2)), {"taken_le_seats": 2}),
-    ],
-)
-def test_a_fault_fails_the_rule_about_it(learned, fault, expected):
-    assert failures(dqgate.check(fault(flights(NEXT_DAY)), learned, as_of=NEXT_DAY)) == expected
+def test_each_fault_fails_the_rule_about_it(learned):
+    bad = flights(NEXT_DAY)
+    bad["delay"] = np.where(bad.index < 270, np.nan, 1)
+    bad.loc[:2, "dest"] = None
+    bad.loc[:3, "origin"] = "ewr"
+    bad.loc[:4, "total"] += 1
+    bad.loc[:5, "taken"] = bad.seats + 1
+    assert failures(dqgate.check(pd.concat([bad, bad.tail(1)]), learned, as_of=NEXT_DAY)) == {
+        "key": 1,
+        "delay_mostly_complete": 270,
+        "complete_dest": 3,
+        "origin_values": 4,
+        "total_formula": 5,
+        "taken_le_seats": 6,
+    }
+
+
+def test_a_file_that_is_three_days_old_fails(learned):
+    report = dqgate.check(flights(NEXT_DAY - timedelta(3)), learned, as_of=NEXT_DAY)
+    assert report.status == "FAIL"
+    assert failures(report) == {"date_parts": 300, "time_hour_near_as_of_date": 300}
 
 
 def test_numbers_that_are_distinct_by_chance_are_no_key():
@@ -147,14 +151,14 @@ def test_a_key_grows_when_a_later_partition_repeats_it():
 @pytest.mark.parametrize(
     ("step", "offsets", "name", "params"),
     [
-        (1, [0], "on_as_of_date", {}),
+        (0, [0], "on_as_of_date", {}),
         (7, [0, 1, 4], "at_near_as_of_date", {"sql": '"at" BETWEEN $as_of AND $as_of + 6'}),
-        (1, [0] * 39 + [-4000], "on_as_of_date", {}),
-        (1, [-90, -1], "up_to_date", {"rows": "newest", "max_lag": 1}),
+        (0, [0] * 39 + [-4000], "on_as_of_date", {}),
+        (0, [-90, -1], "up_to_date", {"rows": "newest", "max_lag": 1}),
     ],
 )
 def test_an_old_file_fails_however_the_dates_lie_around_the_partition(step, offsets, name, params):
-    days = [DAYS[0], DAYS[0] + timedelta(step)]
+    days = sorted({DAYS[0], DAYS[0] + timedelta(step)})
     frames = ({"at": [day + timedelta(n) for n in offsets * 10]} for day in days)
     assert rules_from(*frames, days=days)[name].params == params
     assert failures(dqgate.check(f"{days[0]}.csv", "s.yaml", as_of=days[0] + timedelta(3)))
@@ -196,7 +200,7 @@ def test_init_then_run_then_suggest_from_the_ledger_without_sensitive_values(cli
     assert cli(*shlex.split(made["next"])[1:]).code == 0
     csv("id,illness,pay / 1,gout,1 / 1,gout,1", "bad.csv")
     assert cli("run", "bad.csv", "--dataset", "staff", "--as-of", "2025-03-02").code == 1
-    again = json.loads(cli("suggest", "--dataset", "staff", "--json").out)
+    again = json.loads(cli("suggest", "--dataset", "staff", "--fresh", "--json").out)
     assert (again["partitions"], again["rows"]) == (1, 60)
     for text in (made["text"], again["text"]):
         assert text.count("sensitive: true") == 2

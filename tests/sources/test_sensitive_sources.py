@@ -90,9 +90,9 @@ def test_suggest_from_the_ledger_heeds_a_mark_that_no_run_has_used(cli):
     suite_file(rule("not_empty"), columns={})
     rows = (f" / {n},{['asthma', 'gout'][n % 2]}" for n in range(400))
     cli("run", csv("id,illness" + "".join(rows)), *DAY)
-    assert "asthma" in cli("suggest", *DAY[:2]).out
+    assert "asthma" in cli("suggest", *DAY[:2], "--fresh").out
     suite_file(rule("not_empty"), columns={"illness": {"sensitive": True}})
-    done = cli("suggest", *DAY[:2])
+    done = cli("suggest", *DAY[:2], "--fresh")
     assert (done.code, "asthma" in done.out) == (0, False)
 
 

@@ -25,20 +25,8 @@ class Released:
     marked: list[str]  # as sensitive by the dataset's current suite, which no run may have used
 
     def reading(self, suite: SuiteLike | None, sensitive: Sequence[str]) -> dict[str, Any]:
-        """Returns how the newest run read its data. What was sensitive stays so under any suite."""
-        recorded = reading_from(self.newest.json(SUITE))["columns"]
-        hidden = [name for name, spec in recorded.items() if spec.get("sensitive")]
-        hidden += self.marked
-        reading = reading_from(suite or self.newest.json(SUITE), [*hidden, *sensitive])
-        options = self.newest.report().options
-        if "read" in options:
-            reading["read"] = reading.get("read", {}) | options["read"]
-        columns = reading["columns"]
-        for name, source in options.get("column", {}).items():
-            columns[name] = columns.get(name, {}) | {"from": source}
-        for name, value in options.get("constant", {}).items():
-            columns[name] = columns.get(name, {}) | {"value": value}
-        return reading
+        """Returns how the newest run read its data, or how the given suite would."""
+        return reading_of_run(self.newest, suite, [*self.marked, *sensitive])
 
 
 def released(
@@ -60,18 +48,44 @@ def released(
     for run in sorted(found, key=lambda run: run.partition):
         kept = Evidence(context.store, run)
         try:
-            if kept.is_filtered():
-                raise UsageError(f"run {run.gate_id} checked only some rows, with --where")
-            data = replace(kept.data(scratch), label=str(run.partition))
+            batches.append(batch_of(kept, scratch))
         except UsageError as error:
             lost.append(str(error))
             continue
-        batches.append(Batch(data, run.partition.day))
         evidence.append(kept)
     if not batches:
         raise UsageError(f"no partition of {dataset} can be read again: {lost[-1]}")
     notes = [f"{counted(len(lost), 'partition')} left out, such as: {lost[-1]}"] if lost else []
+    return Released(batches, evidence[-1], notes, marked_columns(current_marks(context, dataset)))
+
+
+def batch_of(kept: Evidence, scratch: Path) -> Batch:
+    """Returns the data of a run. Raises `UsageError` if it cannot be read again."""
+    if kept.is_filtered():
+        raise UsageError(f"run {kept.run.gate_id} checked only some rows, with --where")
+    partition = kept.run.partition
+    return Batch(replace(kept.data(scratch), label=str(partition)), partition.day)
+
+
+def marked_columns(marks: Marks | None) -> list[str]:
+    """Returns the columns that the dataset's current suite marks as sensitive."""
     # A suite that cannot be loaded may be the very reason why a new one is asked for.
-    marks = current_marks(context, dataset) or Marks()
-    marked = [name for name, spec in marks.columns.items() if not spec.optional]
-    return Released(batches, evidence[-1], notes, marked)
+    return [name for name, spec in (marks or Marks()).columns.items() if not spec.optional]
+
+
+def reading_of_run(
+    kept: Evidence, suite: SuiteLike | None, sensitive: Sequence[str]
+) -> dict[str, Any]:
+    """Returns how a run read its data. What was sensitive stays so under any suite."""
+    recorded = reading_from(kept.json(SUITE))["columns"]
+    hidden = [name for name, spec in recorded.items() if spec.get("sensitive")]
+    reading = reading_from(suite or kept.json(SUITE), [*hidden, *sensitive])
+    options = kept.report().options
+    if "read" in options:
+        reading["read"] = reading.get("read", {}) | options["read"]
+    columns = reading["columns"]
+    for name, source in options.get("column", {}).items():
+        columns[name] = columns.get(name, {}) | {"from": source}
+    for name, value in options.get("constant", {}).items():
+        columns[name] = columns.get(name, {}) | {"value": value}
+    return reading

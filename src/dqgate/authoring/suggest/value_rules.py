@@ -15,7 +15,7 @@ from dqgate.authoring.suggest.evidence import (
 from dqgate.authoring.suggest.figures import named_format
 from dqgate.authoring.suggest.model import ColumnHistory, Observations, Rule
 from dqgate.checks.column_names import calendar_part, is_named_as_id, is_named_as_personal
-from dqgate.columns import NUMERIC
+from dqgate.columns import NUMERIC, loose
 from dqgate.wording import counted
 
 _RAREST = 0.01  # the share of the rarest value in a closed set
@@ -29,9 +29,10 @@ _MAY_BE_NEGATIVE = re.compile(
     r"|balance|profit|income|margin|return|adjustment|pnl"
 )
 _NEVER_NEGATIVE = re.compile(
-    r"price|open|high|low|close|volume|count|quantity|qty|age|distance|duration|length|size"
+    r"price|open|close|volume|count|quantity|qty|age|distance|duration|length|size"
     r"|weight|speed|population"
 )
+_PRICES_BESIDE_A_CLOSE = ("high", "low")  # Elsewhere, these may be temperatures.
 
 
 def text_rules(seen: Observations, in_key: Collection[str]) -> list[Rule]:
@@ -63,7 +64,7 @@ def text_rules(seen: Observations, in_key: Collection[str]) -> list[Rule]:
 def sign_rules(seen: Observations, in_key: Collection[str]) -> Iterator[Rule]:
     """Yields one rule for all the numbers that cannot be negative."""
     others = (history for history in seen.columns.values() if history.name not in in_key)
-    if names := [history.name for history in others if _has_a_floor_of_0(history)]:
+    if names := [history.name for history in others if _has_a_floor_of_0(seen, history)]:
         why = f"never negative in {counted(sum(seen.rows), 'row')}"
         rule = Rule("not_negative", "range", {"min": 0}, why, names, critical=is_ample(seen))
         rule.if_present = may_be_empty(seen, names)
@@ -104,7 +105,7 @@ def _pattern(history: ColumnHistory) -> dict[str, Any] | None:
     return None
 
 
-def _has_a_floor_of_0(history: ColumnHistory) -> bool:
+def _has_a_floor_of_0(seen: Observations, history: ColumnHistory) -> bool:
     """Returns whether 0 is a hard limit of a number, and not just below the values seen so far."""
     name = history.name
     if history.type not in NUMERIC or history.sensitive or history.count < FEWEST_VALUES:
@@ -117,6 +118,8 @@ def _has_a_floor_of_0(history: ColumnHistory) -> bool:
         return False
     if any(map(_NEVER_NEGATIVE.fullmatch, words)):
         return True
+    if loose(name) in _PRICES_BESIDE_A_CLOSE:
+        return "close" in map(loose, seen.columns)
     lowest = history.known("min")
     if lowest.count(0) > len(lowest) / 2:  # The values keep reaching 0, and never cross it.
         return True

@@ -1,0 +1,1 @@
+"""Proposes changes to the suite of a dataset from its recent runs, for `suggest --dataset`."""

@@ -1,0 +1,92 @@
+"""Proposes a tolerance or a bound for a check whose failures keep being let through."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dqgate.authoring.flow_style import flow
+from dqgate.authoring.revise.draft import Change, Draft
+from dqgate.authoring.revise.recent_runs import Failure, described
+from dqgate.checks.hints import Alarms, rounded_limit
+from dqgate.checks.params import as_number
+from dqgate.suite.model import CheckSpec
+
+_APPROVALS = 2
+_WARNINGS = 3
+_FEW = 10  # violations, up to which a count reads better than a share
+_MOST = 0.5  # of the rows; a wider tolerance would leave nothing of the check
+_LEARNS_ITS_BAND = ("monitor", "anomaly")
+
+
+def keeps_failing(failures: Sequence[Failure]) -> bool:
+    approvals = sum(failure.was_approved for failure in failures)
+    return approvals >= _APPROVALS or len(failures) >= _WARNINGS
+
+
+def loosen(
+    draft: Draft,
+    check: CheckSpec,
+    failures: Sequence[Failure],
+    refusals: Sequence[Failure],
+    reads_a_secret: bool,
+) -> None:
+    """Gives the check the setting under which its failures would have passed, or notes why not."""
+    evidence = described(failures)
+    takes_a_tolerance = "tolerance" in check.params.options
+    setting = _setting(check, failures)
+    if check.type in _LEARNS_ITS_BAND:
+        obstacle = "`dqgate accept` marks its alarms as expected"
+    elif reads_a_secret and not takes_a_tolerance:
+        obstacle = "a new bound could show a sensitive value"
+    elif not setting:
+        obstacle = "no tolerance or bound would pass those and leave it of use"
+    elif passed := [one for one in refusals if _would_pass(check, failures, one)]:
+        run = passed[0].run
+        obstacle = f"what would pass those would also pass the {run.state} run {run.gate_id}"
+    else:
+        summary = ", ".join(f"{key}: {flow(value)}" for key, value in setting.items())
+        with draft.changing(Change("looser_check", check.name, summary, evidence)):
+            for key, value in setting.items():
+                path = [key] if takes_a_tolerance else ["params", key]
+                draft.set_in_check(check.name, path, value)
+        return
+    draft.notes.append(f"{check.name}: {evidence}, but {obstacle}")
+
+
+def _setting(check: CheckSpec, failures: Sequence[Failure]) -> dict[str, Any]:
+    """Returns a tolerance, or else parameters, under which all these failures would pass."""
+    findings = [finding for failure in failures for finding in failure.findings]
+    if "tolerance" in check.params.options:
+        return _tolerance(check, findings)
+    looser = check.params.loosened_params(Alarms(findings, {}))
+    return {
+        key: _as_written(value)
+        for key, value in looser.items()
+        if value is not None or getattr(check.params, key, None) is not None
+    }
+
+
+def _would_pass(check: CheckSpec, failures: Sequence[Failure], refusal: Failure) -> bool:
+    """Returns whether the setting for these failures would also let a refused run through."""
+    others = (one for one in refusal.run.failed_checks if one["name"] != check.name)
+    if any(one["severity"] == "CRITICAL" for one in others):
+        return False
+    return _setting(check, [*failures, refusal]) == _setting(check, failures)
+
+
+def _tolerance(check: CheckSpec, findings: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    if not all(finding.get("violations") and finding.get("evaluated") for finding in findings):
+        return {}
+    most = max(finding["violations"] for finding in findings)
+    share = max(finding["violations"] / finding["evaluated"] for finding in findings)
+    if share > _MOST:
+        return {}
+    # A count in place of a share, or the reverse, could fail batches that pass today.
+    if isinstance(check.tolerance, str) or (most > _FEW and not check.tolerance):
+        return {"tolerance": f"{rounded_limit(100 * share)}%"}
+    return {"tolerance": most}
+
+
+def _as_written(value: Any) -> Any:
+    """Returns a number that is given as text as a number, so that it is written without quotes."""
+    number = as_number(value) if isinstance(value, str) else None
+    return value if number is None else number
