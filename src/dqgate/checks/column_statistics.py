@@ -1,6 +1,6 @@
 """The aggregates that describe a column of numbers or times.
 
-The single pass computes the same ones from blocks, so `engines/single_pass/column_totals.py`
+The single pass computes those of numbers from blocks, so `engines/single_pass/number_totals.py`
 changes together with this file.
 """
 

@@ -110,7 +110,8 @@ class Measurer:
         Otherwise nothing is kept.
         """
         proofs = self.table.definition.proofs if self.table.definition else ()
-        if not proofs or not requests:
+        # After the single pass, the proofs would decode its columns a second time.
+        if not proofs or not requests or (self.single_pass and self.single_pass.has_measured):
             return
         asked: list[Request] = [
             (Aggregate(RawSql(proof.sql, reads=frozenset([proof.column.written]))), Scope())

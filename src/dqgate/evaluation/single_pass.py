@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from dqgate import expr
-from dqgate.checks.measures import Counts, Query, Repeats, Rows
+from dqgate.checks.measures import Aggregate, Counts, Query, Repeats, Rows, TopValues
 from dqgate.engines.base import QueryError
 from dqgate.engines.execution.executor import Executor
 from dqgate.engines.single_pass.executor import PlanAgain, SinglePassExecutor
@@ -13,6 +13,7 @@ from dqgate.expr import Expr
 from dqgate.expr.inspect import columns_read
 from dqgate.plan.planner import Facts, PlannerRule, key_scan, plan_scans
 from dqgate.plan.scans import AggregateScan, rows_that_break
+from dqgate.plan.scope import Scope
 from dqgate.plan.steps import Request, RuleAnswer, Step
 
 log = logging.getLogger(__name__)
@@ -26,13 +27,20 @@ class SinglePass:
     def __init__(self, executor: SinglePassExecutor, facts: Facts) -> None:
         self.executor = executor
         capabilities = replace(
-            facts.capabilities, shares_scan_with_key=True, max_measures_per_scan=_MOST_MEASURES
+            facts.capabilities,
+            shares_scan_with_key=True,
+            shares_distinct_aggregates=True,
+            max_measures_per_scan=_MOST_MEASURES,
         )
         self.facts = Facts(facts.columns, capabilities)
         self._steps: dict[Request, Step] = {}
 
     def __contains__(self, request: Request) -> bool:
         return request in self._steps
+
+    @property
+    def has_measured(self) -> bool:
+        return bool(self._steps)
 
     def measure(
         self,
@@ -107,6 +115,11 @@ class SinglePass:
         measure, scope = request
         if isinstance(measure, Repeats):
             return self.executor.understands_key(key_scan(request, self.facts))
+        if isinstance(measure, Aggregate) and scope == Scope():
+            return self.executor.understands_aggregate(expr.as_expr(measure.sql))
+        if isinstance(measure, TopValues) and scope == Scope():
+            value = expr.as_expr(measure.sql)
+            return self.executor.understands_top_values(value, measure.patterns)
         if not isinstance(measure, Rows) or measure.helpers or scope.by:
             return False
         return all(map(self.executor.understands, [expr.as_expr(measure.holds), scope.where]))

@@ -117,4 +117,4 @@ def _spreads(errors: Array, table: Table) -> Array:
 def _largest_of_others(values: Array) -> Array:
     """Returns, for each value, the largest of the others in its series."""
     second, first = np.sort(np.where(np.isnan(values), -np.inf, values), axis=0)[-2:]
-    return np.where(values >= first, second, first)
+    return np.asarray(np.where(values >= first, second, first))

@@ -12,20 +12,20 @@ from dqgate.plan.scope import Group
 from dqgate.sql import INTERNAL, literal, literals
 
 Range = list[Any]  # low, high, count
-VALUE = f"{INTERNAL}x"
-COUNT = f"{INTERNAL}n"
+_VALUE = f"{INTERNAL}x"
+_COUNT = f"{INTERNAL}n"
 _BUCKET = f"{INTERNAL}bucket"
 # Buckets are 0.2% wide, on both sides of 0. No logarithm of a double is below -750.
-_MAGNITUDE = f"CAST(floor(ln(abs({VALUE})) * 500) + 400000 AS INTEGER)"
+_MAGNITUDE = f"CAST(floor(ln(abs({_VALUE})) * 500) + 400000 AS INTEGER)"
 _BUCKET_OF_VALUE = (
-    f"CASE WHEN {VALUE} > 0 THEN {_MAGNITUDE} WHEN {VALUE} < 0 THEN -{_MAGNITUDE} ELSE 0 END"
+    f"CASE WHEN {_VALUE} > 0 THEN {_MAGNITUDE} WHEN {_VALUE} < 0 THEN -{_MAGNITUDE} ELSE 0 END"
 )
 
 
 def distinct_values(scan: DistinctScan, table: str, fetch: Fetch) -> dict[Group, list[Any]] | None:
     """Returns each group's distinct values in order, or None if there are too many."""
     _, source = _present_values(scan, table, f"{scan.value}", "SELECT DISTINCT")
-    rows = fetch(f"SELECT * {source} ORDER BY {VALUE} LIMIT {scan.most + 1}")
+    rows = fetch(f"SELECT * {source} ORDER BY {_VALUE} LIMIT {scan.most + 1}")
     if len(rows) > scan.most:
         return None
     found: dict[Group, list[Any]] = {} if scan.scope.by else {(): []}
@@ -37,18 +37,11 @@ def distinct_values(scan: DistinctScan, table: str, fetch: Fetch) -> dict[Group,
 def top_values(scan: TopValuesScan, table: str, fetch: Fetch) -> dict[Group, Top]:
     """Returns each group's most common values, with its numbers of rows and distinct values."""
     keys, source = _present_values(scan, table, f"{scan.value}")
-    by_value = listed([*keys, VALUE])
-    counts = f"SELECT {by_value}, count(*) AS {COUNT} {source} GROUP BY {by_value}"
-    return top_of_counts(counts, keys, scan.patterns, fetch)
-
-
-def top_of_counts(
-    counts: str, keys: list[str], patterns: Sequence[str], fetch: Fetch
-) -> dict[Group, Top]:
-    """Returns each group's `Top`, from a SELECT of the keys, each value and its count."""
+    by_value = listed([*keys, _VALUE])
+    counts = f"SELECT {by_value}, count(*) AS {_COUNT} {source} GROUP BY {by_value}"
     per_group = f"PARTITION BY {listed(keys)}" if keys else ""
-    order = f"ORDER BY {COUNT} DESC, {VALUE}"
-    totals = [f"sum({COUNT})", "count(*)", *_shape_totals(patterns)]
+    order = f"ORDER BY {_COUNT} DESC, {_VALUE}"
+    totals = [f"sum({_COUNT})", "count(*)", *_shape_totals(scan.patterns)]
     windows = (f"{total} OVER ({per_group})" for total in totals)
     select = f"SELECT *, {listed(windows)} FROM ({counts}) AS c"
     if keys:
@@ -69,12 +62,12 @@ def _shape_totals(patterns: Sequence[str]) -> list[str]:
     """Returns the aggregates behind `TextShapes`. They test each distinct value only once."""
     if not patterns:
         return []
-    length = f"length({VALUE})"
+    length = f"length({_VALUE})"
     matching = (
-        f"sum(CASE WHEN regexp_matches({VALUE}, {literal(pattern)}) THEN {COUNT} ELSE 0 END)"
+        f"sum(CASE WHEN regexp_matches({_VALUE}, {literal(pattern)}) THEN {_COUNT} ELSE 0 END)"
         for pattern in patterns
     )
-    return [f"min({length})", f"max({length})", f"sum({length} * {COUNT})", *matching]
+    return [f"min({length})", f"max({length})", f"sum({length} * {_COUNT})", *matching]
 
 
 def _shapes(totals: Sequence[Any]) -> TextShapes | None:
@@ -93,7 +86,7 @@ def ranges(scan: RangesScan, table: str, fetch: Fetch) -> dict[Group, list[Range
     keys_and_bucket = listed([*keys, f"{_BUCKET_OF_VALUE} AS {_BUCKET}"])
     buckets: dict[Group, dict[int, list[Range]]] = defaultdict(dict)
     for *group, bucket, low, high, count in fetch(
-        f"SELECT {keys_and_bucket}, min({VALUE}), max({VALUE}), count(*) {source}"
+        f"SELECT {keys_and_bucket}, min({_VALUE}), max({_VALUE}), count(*) {source}"
         f" GROUP BY {listed([*keys, _BUCKET])}"
     ):
         buckets[tuple(group)][bucket] = [[low, high, count]]
@@ -124,9 +117,9 @@ def _present_values(
     """Returns names for a group's keys, and FROM and WHERE for the values that are not NULL."""
     names = [f"{INTERNAL}key{index}" for index in range(len(scan.scope.by))]
     columns = [f"{key} AS {name}" for key, name in zip(scan.scope.keys, names, strict=True)]
-    columns.append(f"{value} AS {VALUE}")
+    columns.append(f"{value} AS {_VALUE}")
     rows = f"{select} {listed(columns)} FROM {table} AS data WHERE {scan.scope.where}"
-    return names, f"FROM ({rows}) AS data WHERE {VALUE} IS NOT NULL"
+    return names, f"FROM ({rows}) AS data WHERE {_VALUE} IS NOT NULL"
 
 
 def _split_buckets(keys: list[str], source: str, buckets: Iterable[int]) -> str:
@@ -134,18 +127,18 @@ def _split_buckets(keys: list[str], source: str, buckets: Iterable[int]) -> str:
     by_bucket = listed([*keys, _BUCKET])
     keys_and_bucket = listed([*keys, f"{_BUCKET_OF_VALUE} AS {_BUCKET}"])
     counts = (
-        f"SELECT {keys_and_bucket}, {VALUE}, count(*) AS {COUNT} {source}"
-        f" AND {_BUCKET_OF_VALUE} IN ({literals(sorted(buckets))}) GROUP BY {by_bucket}, {VALUE}"
+        f"SELECT {keys_and_bucket}, {_VALUE}, count(*) AS {_COUNT} {source}"
+        f" AND {_BUCKET_OF_VALUE} IN ({literals(sorted(buckets))}) GROUP BY {by_bucket}, {_VALUE}"
     )
     ranked = (
-        f"SELECT *, sum({COUNT}) OVER (PARTITION BY {by_bucket} ORDER BY {VALUE}"
+        f"SELECT *, sum({_COUNT}) OVER (PARTITION BY {by_bucket} ORDER BY {_VALUE}"
         " ROWS UNBOUNDED PRECEDING) AS reached,"
-        f" greatest(floor(sum({COUNT}) OVER (PARTITION BY {by_bucket}) / {RESOLUTION}), 1) AS step"
+        f" greatest(floor(sum({_COUNT}) OVER (PARTITION BY {by_bucket}) / {RESOLUTION}), 1) AS step"
         f" FROM ({counts}) AS counts"
     )
     return (
-        f"SELECT {by_bucket}, min({VALUE}), max({VALUE}), sum({COUNT}) FROM ({ranked}) AS ranked"
-        f" GROUP BY {by_bucket}, floor((reached - {COUNT}) / step), floor((reached - 1) / step)"
+        f"SELECT {by_bucket}, min({_VALUE}), max({_VALUE}), sum({_COUNT}) FROM ({ranked}) AS ranked"
+        f" GROUP BY {by_bucket}, floor((reached - {_COUNT}) / step), floor((reached - 1) / step)"
     )
 
 

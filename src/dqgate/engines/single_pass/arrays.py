@@ -35,6 +35,12 @@ class Values(NamedTuple):
     unreadable: Mask = False
     words: Any = None  # the Arrow array of a text's distinct values
 
+    def where_present(self) -> Array:
+        """Returns `numbers` in just the rows that have a value."""
+        if isinstance(self.present, bool):
+            return self.numbers if self.present else self.numbers[:0]
+        return np.asarray(self.numbers[self.present])
+
     def per_row(self, of_words: Mask) -> Mask:
         """Returns, for each row, what the mask says of the row's word."""
         if isinstance(of_words, bool):

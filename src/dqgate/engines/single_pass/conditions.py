@@ -56,8 +56,12 @@ def is_understood(condition: Expr, views: Views) -> bool:
         case In(operand=Name(sql=name), values=values):
             return all(isinstance(v, Constant) and _fits(v.value, name, views) for v in values)
         case Call("regexp_full_match", (Name(sql=name), Constant(value=str(regex)))):
-            return _type(name, views) is str and not _DIFFERS_BY_VERSION.search(regex)
+            return _type(name, views) is str and is_pattern_understood(regex)
     return False
+
+
+def is_pattern_understood(regex: str) -> bool:
+    return not _DIFFERS_BY_VERSION.search(regex)
 
 
 def _type(name: str, views: Views) -> type | None:

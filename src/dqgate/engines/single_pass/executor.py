@@ -8,25 +8,40 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
 from dqgate import expr
 from dqgate.blocks import Vectors
-from dqgate.columns import Relation
+from dqgate.checks.column_statistics import number_aggregates
+from dqgate.checks.measures import Top
+from dqgate.columns import NUMERIC, Relation
 from dqgate.engines.base import dense_column
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.engines.duckdb.executor import DuckDbExecutor
 from dqgate.engines.execution.executor import Executor, MemoryBudget, Row
 from dqgate.engines.single_pass.arrays import NotUnderstood
-from dqgate.engines.single_pass.conditions import Views, is_understood
+from dqgate.engines.single_pass.conditions import Views, is_pattern_understood, is_understood
 from dqgate.engines.single_pass.key_blocks import KeyStore, TooManyValues
 from dqgate.engines.single_pass.key_packing import Packing
 from dqgate.engines.single_pass.keys import MOST_ROWS_FETCHED, RepeatedKeys
+from dqgate.engines.single_pass.number_totals import aggregates_of
 from dqgate.engines.single_pass.one_pass import ManyWords, Pass, Tally
 from dqgate.engines.single_pass.threads import Threads
-from dqgate.expr import FALSE, TRUE, Expr
-from dqgate.plan.scans import AggregateScan, Count, KeyScan, RowScan, RowSource, Scan, every_view
+from dqgate.engines.single_pass.word_counts import top_of
+from dqgate.expr import FALSE, TRUE, Expr, Name
+from dqgate.plan.scans import (
+    AggregateScan,
+    Count,
+    KeyScan,
+    RowScan,
+    RowSource,
+    Scan,
+    TopValuesScan,
+    every_view,
+)
 from dqgate.plan.scope import Group
 from dqgate.sql import INTERNAL, ONE_PASS_COMMENT
 
@@ -41,7 +56,7 @@ class PlanAgain(Exception):
 
 
 class SinglePassExecutor(DuckDbExecutor):
-    """Takes scans that count rows, and perhaps the repeats of a key, over the whole table."""
+    """Takes scans of the whole table that count rows, repeats of a key, or a column's values."""
 
     def __init__(
         self, engine: DuckEngine, table: Relation, memory: MemoryBudget, vectors: Vectors
@@ -63,6 +78,24 @@ class SinglePassExecutor(DuckDbExecutor):
         can_pack = can_pack and all(column.type != "number" for column in scan.key)
         return can_pack and not scan.scope.by and self.understands(scan.scope.where)
 
+    def understands_aggregate(self, aggregate: Expr) -> bool:
+        view = self._totals[aggregate][0] if aggregate in self._totals else None
+        return view in self._vectors.views
+
+    def understands_top_values(self, value: Expr, patterns: Sequence[str]) -> bool:
+        view = self._vectors.views.get(value.sql) if isinstance(value, Name) else None
+        return bool(view and view.kind == "text") and all(map(is_pattern_understood, patterns))
+
+    @cached_property
+    def _totals(self) -> dict[Expr, tuple[str, str]]:
+        """The aggregates that `NumberTotals` has, each with its view and its name there."""
+        return {
+            aggregate: (column.sql, name)
+            for column in self.table.layout
+            if column.type in NUMERIC
+            for name, aggregate in number_aggregates(column).items()
+        }
+
     def positions_of(self, names: Iterable[str]) -> set[int]:
         """Returns the positions of the stored columns behind those views that it can compute."""
         views = self._vectors.views
@@ -70,6 +103,8 @@ class SinglePassExecutor(DuckDbExecutor):
 
     def run(self, scan: Scan) -> Mapping[Group, Row]:
         """Runs a scan whose conditions and key it understands, on all rows and without groups."""
+        if isinstance(scan, TopValuesScan):
+            return {(): (self._top_values(scan),)}
         if isinstance(scan, KeyScan):
             scan = AggregateScan(RowSource(), (), (scan,))
         assert isinstance(scan, AggregateScan) and scan.source == RowSource() and not scan.by
@@ -123,17 +158,47 @@ class SinglePassExecutor(DuckDbExecutor):
         return super().fetch_repeated_rows(scan, group, values, limit)
 
     def _in_one_pass(self, scan: AggregateScan, views: Views) -> Row:
-        # The key's place is held by a condition that counts nothing.
+        # The place of the key or of an aggregate is held by a condition that counts nothing.
         conditions = [one.condition if isinstance(one, Count) else FALSE for one in scan.outputs]
-        self._explain(conditions, scan.key)
-        store = KeyStore(
-            scan.key.key if scan.key else (), self._memory_for_keys, self.engine.new_file
-        )
-        blocks = self._vectors.blocks
-        one = Pass(blocks, views, conditions, dict(scan.computed), scan.key, store, self._threads)
+        aggregates = [one for one in scan.outputs if isinstance(one, Expr)]
+        numbers = list(dict.fromkeys(self._totals[one][0] for one in aggregates))
+        counted = [f"count_if({condition})" for condition in conditions if condition != FALSE]
+        if scan.key:
+            counted.append(f"repeats of ({', '.join(column.sql for column in scan.key.key)})")
+        self._explain([*counted, *map(str, aggregates)])
+        one = self._pass(views, conditions, dict(scan.computed), scan.key)
+        tally = self._tally_of(replace(one, numbers=numbers))
+        outputs: list[Any] = list(tally.counts)
+        for aggregate in aggregates:
+            view, name = self._totals[aggregate]
+            outputs[scan.outputs.index(aggregate)] = aggregates_of(tally.totals.get(view))[name]
+        if scan.key:
+            extra_rows = self._extra_rows(scan.key, tally, one.key_store)
+            outputs[scan.outputs.index(scan.key)] = extra_rows
+        self._tallies[scan] = replace(tally, keys=[], totals={})
+        return tuple(outputs)
+
+    def _top_values(self, scan: TopValuesScan) -> Top:
+        name = str(scan.value)
+        self._explain([f"values of {name}"])
+        one = self._pass({name: self._vectors.views[name]}, (), {}, None)
+        return top_of(self._tally_of(replace(one, text=name)).words, scan.patterns)
+
+    def _pass(
+        self,
+        views: Views,
+        conditions: Sequence[Expr],
+        computed: Mapping[str, Expr],
+        key: KeyScan | None,
+    ) -> Pass:
+        store = KeyStore(key.key if key else (), self._memory_for_keys, self.engine.new_file)
+        return Pass(self._vectors.blocks, views, conditions, computed, key, store, self._threads)
+
+    def _tally_of(self, one: Pass) -> Tally:
+        """Runs a pass. Raises `PlanAgain` if it meets what DuckDB has to read."""
         try:
             tally = one.run()
-            if tally.rows != blocks.count_rows():
+            if tally.rows != one.blocks.count_rows():
                 raise NotUnderstood
         except ManyWords as many:
             known = self._vectors.views.items()
@@ -146,11 +211,7 @@ class SinglePassExecutor(DuckDbExecutor):
             self._vectors = self._vectors._replace(views={})
             raise PlanAgain from None
         self._rows_counted = tally.rows
-        outputs = tally.counts.copy()
-        if scan.key:
-            outputs[scan.outputs.index(scan.key)] = self._extra_rows(scan.key, tally, store)
-        self._tallies[scan] = replace(tally, keys=[])
-        return tuple(outputs)
+        return tally
 
     def _extra_rows(self, scan: KeyScan, tally: Tally, store: KeyStore) -> int:
         """Returns the rows minus the distinct keys. DuckDB counts a key that cannot be packed."""
@@ -168,9 +229,6 @@ class SinglePassExecutor(DuckDbExecutor):
         tally.keys.clear()
         return int(super().run(scan).get((), (0,))[0])
 
-    def _explain(self, conditions: Sequence[Expr], key: KeyScan | None) -> None:
+    def _explain(self, counted: Sequence[str]) -> None:
         if self.engine.explain:
-            counted = [f"count_if({condition})" for condition in conditions if condition != FALSE]
-            if key:
-                counted.append(f"repeats of ({', '.join(column.sql for column in key.key)})")
             self.engine.explain(f"{ONE_PASS_COMMENT}\n{', '.join(counted)}")

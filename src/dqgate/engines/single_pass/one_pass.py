@@ -1,4 +1,4 @@
-"""One pass over the blocks of a table, which counts conditions and collects a key."""
+"""One pass over the blocks of a table, which counts conditions, and collects a key and totals."""
 
 import operator
 from collections.abc import Mapping, Sequence
@@ -10,9 +10,13 @@ from dqgate.blocks import ROWS_NOTED, Blocks, Task
 from dqgate.engines.single_pass.arrays import has_many_words
 from dqgate.engines.single_pass.conditions import BlockConditions, Views
 from dqgate.engines.single_pass.key_blocks import KeyBlock, KeyStore, TooManyValues
+from dqgate.engines.single_pass.number_totals import NumberTotals
 from dqgate.engines.single_pass.threads import Threads
+from dqgate.engines.single_pass.word_counts import WordCounts
 from dqgate.expr import Expr
 from dqgate.plan.scans import KeyScan
+
+_MOST_WORDS = 1_000_000  # that are held at once, while a text's values are counted
 
 
 class ManyWords(Exception):
@@ -31,6 +35,8 @@ class Tally:
     rows: int = 0
     keys: list[KeyBlock] = field(default_factory=list)
     counts_by_file: dict[int, list[int]] = field(default_factory=dict)
+    totals: dict[str, NumberTotals] = field(default_factory=dict)  # by the name of a view
+    words: list[WordCounts] = field(default_factory=list)
 
     @classmethod
     def empty(cls, conditions: int) -> "Tally":
@@ -45,8 +51,14 @@ class Tally:
         for file, counts in later.counts_by_file.items():
             before = self.counts_by_file.get(file, [0] * len(counts))
             self.counts_by_file[file] = list(map(operator.add, before, counts))
+        for name, totals in later.totals.items():
+            self.add_totals(name, totals)
         self.rows += later.rows
         self.keys += later.keys
+        self.words += later.words
+
+    def add_totals(self, name: str, totals: NumberTotals) -> None:
+        self.totals[name] = self.totals[name] + totals if name in self.totals else totals
 
 
 @dataclass
@@ -60,6 +72,8 @@ class Pass:
     key: KeyScan | None
     key_store: KeyStore
     threads: Threads
+    numbers: Sequence[str] = ()  # the views whose totals it takes
+    text: str | None = None  # the view whose values it counts
 
     def __post_init__(self) -> None:
         self._total = Tally.empty(len(self.conditions))
@@ -72,6 +86,8 @@ class Pass:
             self._total.extend(tally)
             if not self.key:
                 self._total.keys.clear()
+            if self.text and sum(len(one.words) for one in self._total.words) > _MOST_WORDS:
+                self._merge_words(self.text)
         return self._total
 
     def _tally_of(self, task: Task) -> Tally:
@@ -84,6 +100,7 @@ class Pass:
                 self._require_few_words(judged)
                 self._count(judged, tally)
                 self._keep_key(judged, tally)
+                self._describe(judged, tally)
                 tally.rows += judged.rows
         tally.counts_by_file[task.file] = tally.counts
         return tally
@@ -104,6 +121,21 @@ class Pass:
             if count and room > 0:
                 rows = np.arange(min(count, room)) if mask is True else np.flatnonzero(mask)[:room]
                 tally.first_rows[index] += (rows + tally.rows).tolist()
+
+    def _describe(self, block: BlockConditions, tally: Tally) -> None:
+        for name in self.numbers:
+            so_far = self._total.totals.get(name)
+            needs_distinct = so_far is None or so_far.distinct is not None
+            if totals := NumberTotals.of(block.values(name), needs_distinct):
+                tally.add_totals(name, totals)
+        if self.text:
+            tally.words.append(WordCounts.of(block.values(self.text)))
+
+    def _merge_words(self, name: str) -> None:
+        merged = WordCounts.merged(self._total.words)
+        if len(merged.words) > _MOST_WORDS / 2:
+            raise ManyWords({self.views[name].position})
+        self._total.words = [merged]
 
     def _keep_key(self, block: BlockConditions, tally: Tally) -> None:
         if not (key := self.key):
