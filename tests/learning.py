@@ -1,9 +1,12 @@
-"""What the tests of `init`'s summaries and of accepted alarms share."""
+"""What the tests of `monitor`, of `init`'s summaries and of accepted alarms share."""
 
 from datetime import date, timedelta
 
 import dqgate
+from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.history import memory_key
+from dqgate.evaluation.preparing import prepare_job
+from dqgate.evaluation.run_options import RunOptions
 from dqgate.gate.ledger.queries.summaries import Summary
 from dqgate.gate.runs.history import LedgerHistory
 from support import csv, rule, suite
@@ -16,6 +19,14 @@ def march(day):
 def watching(name="total", **options):
     """A suite that watches the sum of `v`."""
     return suite(rule("anomaly", name, options, sql="sum(v)"))
+
+
+def summary_of(data, **keywords):
+    """What `monitor` stores of a batch."""
+    with evaluate(prepare_job(data, suite(rule("monitor")), RunOptions(**keywords))) as evaluation:
+        assert evaluation.report["monitor"].outcome != "error", evaluation.report
+        [memory] = evaluation.memories.values()
+    return memory["[]"]
 
 
 def first_check(checks):

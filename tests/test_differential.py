@@ -19,7 +19,7 @@ from support import ROOT, SEED, THOROUGH, csv, rule, suite, write
 # The last commit before evaluation was rebuilt around a query plan. Move it to a later commit only
 # when a change of behaviour is intended, and the differences that this test prints are that change.
 REFERENCE_COMMIT = "03ea1d5"
-LATER_TYPES = {"change_from_previous", "unchanged"}  # The reference commit lacks these.
+LATER_TYPES = {"change_from_previous", "unchanged", "monitor"}  # The reference commit lacks these.
 CASES = 1000 if THOROUGH else 4 * len(FORMS)
 
 

@@ -59,6 +59,7 @@ def test_the_other_types_are_shown_failing():
         *({"name": guard} for guard in ("readable", "not_empty", "valid_values", "all_checks_ran")),
         *({"name": kind} for kind in ("volume_change", "null_rate_change", "schema_drift")),
         {"name": "anomaly"},
+        {"name": "monitor"},
         rule("distribution_drift", column="size"),
         rule("row_count", options={"where": "size < 0"}, max=0),
         rule("metric", sql="avg(size)", max=100),

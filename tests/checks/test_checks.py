@@ -35,6 +35,7 @@ def test_every_type_has_a_case_in_which_it_fails():
     with_own_test = {"schema_required_columns", "reference", "reconcile", "coverage_drop"}
     with_own_test |= {"volume_change", "null_rate_change", "schema_drift"}  # in test_history.py
     with_own_test |= {"distribution_drift", "anomaly"}  # in test_drift.py and test_anomaly.py
+    with_own_test |= {"monitor"}  # in test_monitor.py
     with_own_test |= {"change_from_previous", "unchanged"}  # in test_against_previous.py
     assert failing | with_own_test | {guard.type for guard in GUARDS} == set(BUILT_IN)
 

@@ -79,7 +79,7 @@ def test_the_single_pass_gives_the_known_answers_on_columns_of_text(place):
 
 def test_the_cases_cover_every_type():
     covered = {case.check["type"] for group in TOPICS["check types"] for case in group.cases}
-    in_test_every_engine = {"not_empty", "anomaly", "distribution_drift"}
+    in_test_every_engine = {"not_empty", "anomaly", "distribution_drift", "monitor"}
     guards = {guard.type for guard in FIXED_GUARDS}
     assert covered | in_test_every_engine | guards == set(BUILT_IN)
 

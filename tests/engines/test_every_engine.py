@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from statistics import pstdev
 
 import pyarrow as pa
 import pytest
@@ -10,6 +11,7 @@ import dqgate
 from databases import elsewhere
 from dqgate.authoring.open_dataset import reading_job
 from dqgate.authoring.profile import profile
+from learning import summary_of
 from support import rule, suite
 
 
@@ -36,6 +38,34 @@ def test_drift_and_profile_are_those_of_the_file(place):
 
     assert (there := seen(place.put)) == seen(pa.table)
     assert there[0][1][0] == "failed"
+
+
+def test_the_monitor_summarises_a_table_alike_everywhere(place):
+    table = {
+        "x": [-1.5, 0.0, 2.0, 3.5, 1e200, None],
+        "n": [7, 7, 7, 7, 7, 7],
+        "code": ["AB1", "AB1", "ab1 ", "é-x\n", "aB", None],
+        "day": [date(1970, 1, 3), date(1970, 1, 11), *[None] * 4],
+        "flag": [True, True, False, None, None, None],
+    }
+    columns = summary_of(place.put(table))["columns"]
+    # The mean and the spread pass over 1e200, whose square would overflow.
+    assert columns["x"] == {
+        **{"kind": "number", "missing": 1, "count": 5, "zero": 1, "negative": 1, "whole": 3},
+        **{"distinct": 5, "min": -1.5, "max": 1e200, "mean": 1},
+        "spread": pytest.approx(pstdev([-1.5, 0, 2, 3.5])),
+    }
+    assert [columns["n"][name] for name in ("distinct", "mean", "spread")] == [1, 7, 0]
+    assert columns["day"] == {"kind": "time", "missing": 4, "min": 2, "max": 10}
+    assert columns["flag"] == {"kind": "boolean", "missing": 3, "count": 3, "true": 2}
+    code = columns["code"]
+    assert [code[name] for name in ("distinct", "shortest", "longest", "length")] == [4, 2, 4, 3.2]
+    assert code["counts"] == [2, 1, 1, 1]
+    assert code["shapes"] == {
+        **{"capital": 3, "small": 3, "digit": 3, "space": 1, "sign": 1, "other": 1, "padded": 1},
+        **{"first_capital": 2, "first_small": 2, "last_digit": 2},
+        **{"letter_digit": 1, "inner_capital": 1},
+    }
 
 
 def test_history_and_anomalies_through_the_gate(place):

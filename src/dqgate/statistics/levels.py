@@ -10,6 +10,7 @@ Array = np.ndarray[Any, Any]
 LASTING = 7  # departures in a row, after which a series has a new level
 _SMOOTHING = np.array([[0.03], [0.25], [0.8]])  # the weights that a new value may get
 _FAR = 5  # usual steps, beyond which a value of a partition that alarmed is not learned
+_LEAP = 8  # usual steps, beyond which a sound value that the next one confirms is a new level
 _MOVED = 3  # usual steps, beyond which a value that was accepted as the new normal is the level
 
 
@@ -36,6 +37,7 @@ def levels(
     is_learned = np.zeros(values.shape, dtype=bool)
     seen = np.zeros(width)  # the values since the level began
     streak = np.zeros(width)
+    stays = _stays(values)
     for at, partition in enumerate(partitions[:-1]):
         forecasts[at] = level
         value = values[at]
@@ -45,7 +47,10 @@ def levels(
         steps = np.abs(value - level).min(axis=0) / usual_step[at]
         is_far = partition.alarmed & (steps > (_MOVED if is_new_normal else _FAR))
         streak = np.where(is_far, streak + 1, 0)
-        begins_level = is_far & has_level & (is_new_normal | (streak >= LASTING))
+        has_lasted = is_far & (is_new_normal | (streak >= LASTING))
+        # A leap that raised no alarm, as in the first days, would make the series look wild.
+        has_leapt = (not partition.alarmed) & (steps > _LEAP) & stays[at]
+        begins_level = has_level & (has_lasted | has_leapt)
         is_taken = np.isfinite(value) & (~is_far | begins_level)
         is_learned[at] = is_taken & ~begins_level & (seen > 0)
         seen = np.where(begins_level, 0, seen) + is_taken
@@ -57,6 +62,14 @@ def levels(
     errors = np.abs(values[:, None] - forecasts) / usual_step[:, None]
     best = np.where(is_learned[:, None], errors, 0).sum(axis=0).argmin(axis=0)
     return forecasts[:, best, np.arange(width)], is_learned
+
+
+def _stays(values: Array) -> Array:
+    """Returns whether each earlier value lies much nearer to the next one than to the last."""
+    steps = np.abs(np.diff(values[:-1], axis=0))
+    stays = np.zeros(values.shape, dtype=bool)
+    stays[1:-2] = steps[1:] < steps[:-1] / 4
+    return stays
 
 
 def mean_of_others(values: Array) -> Array:

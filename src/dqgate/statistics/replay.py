@@ -21,6 +21,7 @@ _FEWEST_ERRORS = 5  # of a series, below which it is not judged
 _SHARE_OF_LARGEST = 0.4  # An error as large as the largest so far is at most 2.5 spreads.
 _LEAST_RANK = 3  # So two bad partitions in the history do not set the limit.
 _LEAST_SCORE = 2.5
+_NEAR_MISS = 2  # times the limit
 # On real data, a score that is ten times as rare is about 10 ** 0.25 times as high.
 _TAIL = 0.25
 
@@ -44,7 +45,7 @@ class Replay(NamedTuple):
     high: Array
     spread: Array  # NaN where a series has too little history
     scores: Array  # the distance from the forecast in spreads, or 0 where nothing is judged
-    sound_scores: Array  # the highest score of each earlier partition that was sound
+    is_learned: Array  # whether the value has a part in the spread
 
 
 def replay(table: Table, partitions: Sequence[Partition]) -> Replay:
@@ -67,24 +68,37 @@ def replay(table: Table, partitions: Sequence[Partition]) -> Replay:
     rise = np.where(table.direction >= 0, values - high, 0)
     fall = np.where(table.direction <= 0, low - values, 0)
     scores = np.nan_to_num(np.maximum(np.maximum(rise, fall), 0) / spread)
-    # An alarm that was a near miss must count, or each one would lower the limit.
-    has_alarmed = np.array([one.alarmed for one in partitions])
-    is_incident = has_alarmed & ((scores > 0) & ~is_learned).any(axis=1)
-    counted = is_learned.any(axis=1) & ~is_incident
-    sound_scores = np.where(is_learned, scores, 0).max(axis=1)[counted]
-    return Replay(low, high, spread, scores, sound_scores)
+    return Replay(low, high, spread, scores, is_learned)
 
 
-def alarm_limit(sound_scores: Array, false_alarm_rate: float) -> float:
-    """Returns the score that this share of sound partitions exceeds.
+def alarm_limit(
+    replayed: Replay, partitions: Sequence[Partition], false_alarm_rate: float
+) -> float:
+    """Returns the score that this share of sound partitions exceeds."""
+    has_alarmed = np.array([one.alarmed for one in partitions[:-1]])
+    # Of a sound partition, a new level or the first month end says nothing of the usual scores.
+    counts = replayed.is_learned[:-1] | has_alarmed[:, None]
+    scores = np.where(counts, replayed.scores[:-1], 0).max(axis=1)
+    is_accepted = np.array([bool(one.accepted) for one in partitions[:-1]])
+    is_sound = ~has_alarmed & counts.any(axis=1)
+    limit = _exceeded_by(scores[is_sound], false_alarm_rate)
+    # Some alarms were false, and without those the limit would be too low. So a lone near miss
+    # counts as sound, but an alarm that goes on from the day before does not.
+    is_lone = has_alarmed & ~np.append(False, has_alarmed[:-1]) & ~is_accepted
+    is_sound |= is_lone & (scores < _NEAR_MISS * limit)
+    return _exceeded_by(scores[is_sound], false_alarm_rate)
 
-    A new score exceeds the k-th highest of n earlier ones with a chance of k in n + 1, whatever
-    their distribution. Where the history is too short for that to be enough, the limit is raised.
+
+def _exceeded_by(scores: Array, rate: float) -> float:
+    """Returns the score that a new one exceeds at this rate.
+
+    It exceeds the k-th highest of n earlier ones with a chance of k in n + 1, whatever their
+    distribution. Where there are too few for that to be enough, the limit is raised.
     """
-    places = len(sound_scores) + 1
-    rank = max(math.floor(false_alarm_rate * places), _LEAST_RANK)
-    score = np.sort(np.append(sound_scores, [_LEAST_SCORE] * rank))[-rank]
-    return float(score * max(rank / places / false_alarm_rate, 1) ** _TAIL)
+    places = len(scores) + 1
+    rank = max(math.floor(rate * places), _LEAST_RANK)
+    score = np.sort(np.append(scores, [_LEAST_SCORE] * rank))[-rank]
+    return float(score * max(rank / places / rate, 1) ** _TAIL)
 
 
 def _usual_step(values: Array) -> Array:

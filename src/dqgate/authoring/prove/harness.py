@@ -46,11 +46,11 @@ class _HealthyHistory:
             return []
         label = "in the healthy data"
         facts = {"source": "the healthy data"}
-        if not check.params.type_traits.learns_from_history or as_of is None:
+        if not check.params.type_traits.learns_from_history:
             return [Earlier(EarlierSummary(memory, label), facts)]
         ages = range(1, STEADY_DAYS + 1)
         return [
-            Earlier(EarlierSummary(memory, label, as_of - timedelta(age), age), facts)
+            Earlier(EarlierSummary(memory, label, as_of and as_of - timedelta(age), age), facts)
             for age in ages
         ]
 

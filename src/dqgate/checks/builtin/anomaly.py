@@ -8,7 +8,7 @@ from decimal import Decimal
 from statistics import median
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from dqgate.calendars import Calendar
 from dqgate.checks.base import Context, EarlierSummary, HistoryCheck, Skip, Verdict, from_suite
@@ -17,7 +17,7 @@ from dqgate.checks.by_period import BatchPeriod, chart_date
 from dqgate.checks.hints import Alarms, ProofContext, ProofHints
 from dqgate.checks.measures import Aggregate, Measure
 from dqgate.checks.mutations import LoseRows, RepeatRows
-from dqgate.checks.params import Name, fraction
+from dqgate.checks.params import Name, Rate
 from dqgate.checks.traits import TypeTraits
 from dqgate.wording import counted, short
 
@@ -62,16 +62,9 @@ class Anomaly(HistoryCheck, SqlCheck):
     type_traits = TypeTraits(learns_from_history=True, further_periods=_periods_to_learn_from)
 
     sql: Name = Field("count(*)", description="The aggregate.")
-    false_alarm_rate: float = Field(
-        0.001, gt=0, le=0.5, description="How often a sound batch may fail, such as `0.1%`."
+    false_alarm_rate: Rate = Field(
+        0.001, description="How often a sound batch may fail, such as `0.1%`."
     )
-
-    @field_validator("false_alarm_rate", mode="before")
-    @classmethod
-    def _as_a_share(cls, rate: object) -> object:
-        if isinstance(rate, str) and "%" in rate:
-            return float(fraction(rate.replace(" ", "")))
-        return rate
 
     def subject(self) -> object:
         return self.sql

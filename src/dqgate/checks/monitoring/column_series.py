@@ -17,6 +17,7 @@ from dqgate.statistics.levels import Array, Partition
 
 _KINDS = {"number": "numbers", "text": "text", "boolean": "true or false", "time": "dates"}
 _EXTREMES = {"min": "minimum", "max": "maximum"}
+_VARIED = 10  # values, from which a column is not expected to have just one by chance
 _NONE: Summary = {}
 _NO_SHAPES = dict.fromkeys(SHAPES, 0)
 
@@ -82,14 +83,18 @@ def _of_values(
         yield series.share(name, "true", column["true"], column["count"], allowance=1.2)
 
 
-def _distinct(column: _Column, most: float = np.inf) -> Series:
-    """Returns the repeats of a column whose values mostly differ, and else its distinct values."""
+def _distinct(column: _Column, most: float = np.inf) -> Iterator[Series]:
+    """Yields the repeats of a column whose values mostly differ, and else its distinct values."""
     rows = column["count"]
     distinct = np.where(column["distinct"] < most, column["distinct"], np.nan)
     if typical(distinct / rows) > 0.5:
         repeats = rows - distinct
-        return series.share(column.name, "repeating a value", repeats, rows, tolerates_strays=True)
-    return series.count(column.name, "distinct values", distinct, rows)
+        yield series.share(column.name, "repeating a value", repeats, rows, tolerates_strays=True)
+    else:
+        yield series.count(column.name, "distinct values", distinct, rows)
+    if typical(column["distinct"]) >= _VARIED:
+        is_stuck = np.where(rows >= _VARIED, distinct == 1, np.nan)
+        yield series.flag(column.name, "has the same value in every row", is_stuck)
 
 
 def _of_numbers(column: _Column, days: Sequence[date | None]) -> Iterator[Series]:
@@ -101,15 +106,18 @@ def _of_numbers(column: _Column, days: Sequence[date | None]) -> Iterator[Series
     )
     if column.is_label and (of_its_date := _part_of_own_date(column, days)):
         yield of_its_date
-    elif _follows_calendar(column):
+        return
+    # A column that comes near 0, as a temperature does, may hit it by chance.
+    is_clear_of_zero = typical(column["min"]) >= 1 and typical(fractions) == 0
+    yield series.share(name, "zero", column["zero"], rows, allowance=1 if is_clear_of_zero else 1.3)
+    if _follows_calendar(column):
         yield _order_of_magnitude(column, "max", noise=0.45, direction=RISE)
+        return
+    yield from _distinct(column, MOST_DISTINCT)
+    if is_named_as_id(name) or _counts_up(column):
+        yield from (_order_of_magnitude(column, field, noise=0.2) for field in _EXTREMES)
     else:
-        yield series.share(name, "zero", column["zero"], rows, allowance=1.3)
-        yield _distinct(column, MOST_DISTINCT)
-        if is_named_as_id(name) or _counts_up(column):
-            yield from (_order_of_magnitude(column, field, noise=0.2) for field in _EXTREMES)
-        else:
-            yield from _of_amounts(column)
+        yield from _of_amounts(column)
 
 
 def _order_of_magnitude(
@@ -184,12 +192,12 @@ def _counts_up(column: _Column) -> bool:
 
 def _of_text(column: _Column, partitions: Sequence[Partition]) -> Iterator[Series]:
     name, rows = column.name, column["count"]
-    yield _distinct(column)
+    yield from _distinct(column)
     shapes = _Column(name, [one and _NO_SHAPES | one["shapes"] for one in column.summaries])
     # A title or a name may start with anything now and then, which a code does not.
     is_free_text = typical(shapes["space"]) > 0 and typical(column["distinct"] / rows) > 0.2
     for shape, (_, words) in SHAPES.items():
-        allowance = 2 if is_free_text and shape != "padded" else 1
+        allowance = 1.6 if is_free_text and shape != "padded" else 1
         yield series.share(name, words, shapes[shape], rows, allowance=allowance, is_of_form=True)
     if column.is_label and _names_its_partition(column):
         return
@@ -229,6 +237,5 @@ def _of_times(column: _Column, days: Sequence[date | None]) -> Iterator[Series]:
             values=column[field] - own,
             unit="days",
             noise=max(0.08 * typical(column["max"] - column["min"]), 0.01),
-            rows=column["count"],
             allowance=1.1,
         )

@@ -50,7 +50,7 @@ def judge(
         replayed = replay(as_table(series), partitions)
         if np.isnan(replayed.spread[-1, 0]):
             raise Skip(f"not enough history: fewer than {FEWEST} ordinary partitions")
-        limit = alarm_limit(replayed.sound_scores, false_alarm_rate)
+        limit = alarm_limit(replayed, partitions, false_alarm_rate)
         scores = replayed.scores[-1]
         departing = [at for at in np.argsort(-scores, kind="stable") if scores[at] > limit]
         departures = [

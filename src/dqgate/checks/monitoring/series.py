@@ -120,7 +120,7 @@ def count(column: str | None, statistic: str, values: Array, rows: Array | None 
         values=values,
         linear_below=1,
         noise=max(0.01, 1 / usual),
-        least=max(0.005, 0.2 / usual),
+        least=max(0.005, 0.2 / np.hypot(usual, 1)),
         rows=rows,
         allowance=1 if column is None else 1.1,
     )

@@ -1,5 +1,6 @@
 """Computes the aggregates of `checks/column_statistics.py` from the blocks of a numeric column."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from dqgate.checks.column_statistics import LARGEST_SUMMED, MOST_DISTINCT
 from dqgate.engines.single_pass.arrays import Array, NotUnderstood, Values, as_arrow, numbers_in
 
 _FIRST_ROWS = 2 * MOST_DISTINCT  # These often show that a block has too many distinct values.
+_of_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -30,26 +32,28 @@ class NumberTotals:
     @classmethod
     def of(cls, values: Values, needs_distinct: bool) -> Self | None:
         """Returns the totals of one block, or None if it has no value."""
-        stored = values.where_present()
-        if not len(stored):
+        numbers = values.where_present()
+        if not len(numbers):
             return None
-        numbers = stored.astype(np.float64, copy=False)
         low, high = float(numbers.min()), float(numbers.max())
         if max(-low, high) >= LARGEST_SUMMED:
             raise NotUnderstood
+        scratch = _scratch(len(numbers))
+        whole = len(numbers)
+        if numbers.dtype.kind == "f":
+            whole = _how_many(numbers == np.floor(numbers, out=scratch))
         mean = float(numbers.mean())
-        distances = numbers - mean
-        is_integer = stored.dtype.kind == "i"
+        distances = np.subtract(numbers, mean, out=scratch)
         return cls(
             count=len(numbers),
             zero=_how_many(numbers == 0) if low <= 0 <= high else 0,
             negative=_how_many(numbers < 0) if low < 0 else 0,
-            whole=len(numbers) if is_integer else _how_many(numbers == np.floor(numbers)),
+            whole=whole,
             low=low,
             high=high,
             mean=mean,
             squares=float(np.einsum("i,i", distances, distances)),
-            distinct=_distinct(stored) if needs_distinct else None,
+            distinct=_distinct(numbers) if needs_distinct else None,
         )
 
     def __add__(self, other: "NumberTotals") -> "NumberTotals":
@@ -87,6 +91,13 @@ def aggregates_of(totals: NumberTotals | None) -> dict[str, Any]:
         "mean": totals.mean,
         "spread": (totals.squares / totals.count) ** 0.5,
     }
+
+
+def _scratch(size: int) -> Array:
+    """Returns room for doubles. A thread keeps it, as new memory costs more than the arithmetic."""
+    if len(getattr(_of_thread, "scratch", ())) < size:
+        _of_thread.scratch = np.empty(size)
+    return np.asarray(_of_thread.scratch[:size])
 
 
 def _how_many(mask: Array) -> int:

@@ -16,7 +16,11 @@ from dqgate.suite.model import CheckSpec
 from dqgate.wording import counted
 
 _MOST_GROUPS_SHOWN = 10
-_CHART_DETAILS = ("trend", "bins")  # With `by`, only the first failing group keeps these.
+_CHART_DETAILS = (
+    "trend",
+    "trend_of",
+    "bins",
+)  # With `by`, only the first failing group keeps these.
 
 
 @dataclass(frozen=True)
