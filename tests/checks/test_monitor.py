@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import dqgate
@@ -33,6 +34,8 @@ def orders(day, rows=400):
             "seq_at_source": first_id + n,
             "month": day.month,
             "week": day.isocalendar().week,
+            "opened": date(2019, 5, 1),
+            "billed": day.replace(day=1),
             "period": f"{day:%Y-%m}",
             "at": datetime(day.year, day.month, day.day) + timedelta(minutes=rng.randrange(1440)),
             "country": rng.choice(["DE", "FR", "US", "US"]),
@@ -93,6 +96,9 @@ FAULTS = {
     "repeating a value": changed("sku", lambda _: "K000001", every=10),
     "paid: 0% true": changed("paid", lambda _: False),
     "at: latest 2026-03-29 23:": changed("at", lambda at: at - timedelta(3)),
+    "opened: earliest 1970-01-01, expected 2019-05-01 and not before": changed(
+        "opened", lambda _: date(1970, 1, 1), every=500
+    ),
     "month is not the partition's month": changed("month", lambda _: 3),
     "seq_at_source: m": changed("seq_at_source", lambda number: number * 100),
     "coupon is absent": without("coupon"),
@@ -197,6 +203,19 @@ def test_through_the_gate_it_is_skipped_for_a_week_and_keeps_secrets():
     assert run.report["monitor"].message.endswith("no column to ignore: typo")
     stored = b"".join(path.read_bytes() for path in Path(".dqgate").rglob("*") if path.is_file())
     assert b"secret1" not in stored
+
+
+def test_it_calls_no_row_bad(cli):
+    gate = dqgate.Gate()
+    sound = [{"n": n if n % 2 else None, "flag": n % 3 == 0} for n in range(60)]
+    for day in range(10, 17):
+        deliver(gate, f"2026-03-{day}", sound)
+    pq.write_table(pa.Table.from_pylist(sound[:20]), "short.parquet")
+    run = deliver(gate, "2026-03-17", "short.parquet")
+    assert run.report.status == "WARN"
+    assert "samples" not in run.report["monitor"].details
+    cli("rows", run.gate_id, "--good", "good.parquet", "--output", "bad.csv")
+    assert pq.read_metadata("good.parquet").num_rows == 20
 
 
 def test_a_group_that_is_gone_raises_an_alarm():

@@ -72,6 +72,11 @@ def test_it_learns_a_trend():
     assert (dataset.passes(1000 * 1.05**40), dataset.passes(1000 * 1.05**32)) == (True, False)
 
 
+def test_a_steep_trend_goes_on_over_a_month_end():
+    dataset = Dataset().learn_until(date(2026, 2, 1), lambda day: 1000 * 1.3 ** (day - START).days)
+    assert (dataset.passes(1000 * 1.3**27), dataset.passes(1000 * 1.3**26)) == (True, False)
+
+
 def test_one_month_end_lets_its_level_pass_on_the_next_and_on_no_other_day():
     dataset = Dataset().learn_until(date(2026, 2, 27), tripled_at_month_end)
     assert not dataset.passes(3000)

@@ -1,8 +1,9 @@
 """Tells whether what a check measures may be a value of a sensitive column."""
 
 from dqgate.checks.base import Context
-from dqgate.checks.measures import ViolationMeasure
+from dqgate.checks.measures import Aggregate, Measure, ViolationMeasure
 from dqgate.evaluation.bound_checks import BoundCheck
+from dqgate.expr.nodes import AggregateCall
 
 
 def has_secrets(context: Context) -> bool:
@@ -16,12 +17,19 @@ def measures_a_secret(check: BoundCheck) -> bool:
         return False
     from dqgate.suite_sql.exposure import of_expression
 
+    measures = check.measures.values()
     values = (
-        measure for measure in check.measures.values() if not isinstance(measure, ViolationMeasure)
+        one for one in measures if not isinstance(one, ViolationMeasure) and not _counts_rows(one)
     )
     return any(
         of_expression(str(one.sql), context.batch, context.refs).has_secrets for one in values
     )
+
+
+def _counts_rows(measure: Measure) -> bool:
+    """Returns whether a built-in check asks for a count, which tells no more than a row rule."""
+    sql = measure.sql if isinstance(measure, Aggregate) else None
+    return isinstance(sql, AggregateCall) and sql.function == "count_if"
 
 
 def reveals(check: BoundCheck) -> bool:

@@ -168,6 +168,11 @@ def aggregate(function: str, *arguments: Expr, type: Type, distinct: bool = Fals
     return AggregateCall(function, arguments, type, distinct)
 
 
+def count_if(condition: Expr) -> AggregateCall:
+    """The number of rows in which the condition is true. It may be NULL in place of 0."""
+    return aggregate("count_if", condition, type="integer")
+
+
 def raw_sql(sql: str, *used: Expr, type: Type = "other") -> Expr:
     """SQL that no node can express, such as a subquery.
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dqgate import expr
 from dqgate.expr import FALSE, TRUE, Expr, Name
 from dqgate.expr.inspect import cannot_fail, conditions_for_a_value
+from dqgate.expr.nodes import AggregateCall
 from dqgate.expr.simplify import simplified
 from dqgate.plan.scans import Count, KeyScan, Output
 from dqgate.plan.steps import RuleAnswer, Total, ValueAnswer
@@ -32,6 +33,9 @@ class Outputs:
         return tuple((name.sql, value) for value, name in self._computed.items())
 
     def add_aggregate(self, aggregate: Expr) -> ValueAnswer:
+        match aggregate:
+            case AggregateCall("count_if", (condition,)):
+                return ValueAnswer(self._position(Count(condition)))
         return ValueAnswer(self._position(aggregate))
 
     def add_rule(self, rule: Expr, where: Expr) -> RuleAnswer:

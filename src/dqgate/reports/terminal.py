@@ -117,6 +117,8 @@ def _remarks(report: ReportContent) -> list[str]:
     """Returns the sentences under the failures: what passed or was skipped, notes and warnings."""
     passed = [check for check in report.checks if check.outcome == "passed"]
     lines = [_totals(report, len(passed))]
+    # Tolerated rows are there every day, so other remarks come first.
+    passed.sort(key=lambda check: "violations" in check.details)
     with_remarks = [f"{check.name} ({remark(check)})" for check in passed if remark(check)]
     if with_remarks:
         lines.append(f"Passed with remarks: {some(with_remarks, 1 if report.failures else 4)}.")

@@ -53,14 +53,15 @@ def replay(table: Table, partitions: Sequence[Partition]) -> Replay:
     values = table.values
     is_sound = np.array([not (one.alarmed or one.special) for one in partitions])
     is_sound[-1] = False
-    weekly = weekday_effects(values, partitions, is_sound)
-    step = np.maximum(_usual_step((values - weekly)[is_sound]) * table.widening, table.least)
-    level, is_learned = levels(values - weekly, step * table.allowance, table.has_level, partitions)
+    trend = _trend(values[:-1], len(values))
+    known = trend + weekday_effects(values - trend, partitions, is_sound)
+    step = np.maximum(_usual_step((values - known)[is_sound]) * table.widening, table.least)
+    level, is_learned = levels(values - known, step * table.allowance, table.has_level, partitions)
 
     def errors_of(expected: Array) -> Array:
         return np.where(is_learned, (values - expected) / table.widening, np.nan)
 
-    expected = level + weekly
+    expected = level + known
     expected += _lag(errors_of(expected))
     spread = _spreads(errors_of(expected), table) * table.allowance
     below, above = special_effects(values - expected, spread, partitions)
@@ -99,6 +100,20 @@ def _exceeded_by(scores: Array, rate: float) -> float:
     rank = max(math.floor(rate * places), _LEAST_RANK)
     score = np.sort(np.append(scores, [_LEAST_SCORE] * rank))[-rank]
     return float(score * max(rank / places / rate, 1) ** _TAIL)
+
+
+def _trend(values: Array, length: int) -> Array:
+    """Returns the line along which each series rises or falls with almost every step, or else 0.
+
+    It goes on over the partitions that the level passes over. A weaker trend is left to `_lag`.
+    """
+    steps = np.sort(np.diff(values, axis=0), axis=0)  # NaN comes last.
+    count = np.isfinite(steps).sum(axis=0)
+    low, middle, high = (
+        np.take_along_axis(steps, (count * share).astype(int)[None], axis=0)[0]
+        for share in (0.1, 0.5, 0.9)
+    )
+    return np.asarray(np.arange(length)[:, None] * np.where(low * high > 0, middle, 0))
 
 
 def _usual_step(values: Array) -> Array:

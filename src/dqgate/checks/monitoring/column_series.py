@@ -11,7 +11,7 @@ from dqgate.checks.column_statistics import MOST_DISTINCT
 from dqgate.checks.monitoring import series
 from dqgate.checks.monitoring.categories import category_series
 from dqgate.checks.monitoring.series import EITHER, FALL, RISE, Series, typical
-from dqgate.checks.monitoring.summary import SHAPES, Summary, days_since_1970
+from dqgate.checks.monitoring.summary import SHAPES, Summary
 from dqgate.columns import loose
 from dqgate.statistics.levels import Array, Partition
 
@@ -228,14 +228,39 @@ def _names_its_partition(column: _Column) -> bool:
 
 
 def _of_times(column: _Column, days: Sequence[date | None]) -> Iterator[Series]:
-    """Yields how far the earliest and the latest time lie from the partition's date."""
-    own = np.array([day and days_since_1970(day, None) for day in days], dtype=float)
+    """Yields the earliest and the latest time, each counted from the date that it moves with."""
     for field, words in (("min", "earliest"), ("max", "latest")):
+        times = column[field]
+        origin = _origin(times, days)
         yield Series(
             column=column.name,
             statistic=words,
-            values=column[field] - own,
+            values=times - origin,
             unit="days",
+            origin=origin[-1],
             noise=max(0.08 * typical(column["max"] - column["min"]), 0.01),
             allowance=1.1,
         )
+
+
+def _origin(times: Array, days: Sequence[date | None]) -> Array:
+    """Returns the dates that the times move with, as days since 1970.
+
+    Those are the partitions' dates, or the first or last of their months. A time that stays where
+    it is, as the first date of a file with all of history does, is counted from its usual value.
+    """
+    own = np.array(days, dtype="datetime64[D]")
+    month = own.astype("datetime64[M]")
+
+    def numbers(dates: Array) -> Array:
+        return np.where(np.isnat(dates), np.nan, dates.astype("datetime64[D]").astype(float))
+
+    def usual_step(origin: Array) -> float:
+        return typical(np.abs(np.diff(times - origin)))
+
+    for edge in (numbers(month), numbers(month + 1) - 1):
+        if np.mean(times[:-1] == edge[:-1]) > 0.8:
+            return edge
+    fixed = np.full(len(times), typical(times))
+    has_dates = np.isfinite(numbers(own)[:-1]).sum() > 2
+    return fixed if has_dates and usual_step(fixed) < usual_step(numbers(own)) / 2 else numbers(own)

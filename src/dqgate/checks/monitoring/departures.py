@@ -1,9 +1,10 @@
 """A statistic that lies outside its band, in words and as the details of a report."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
 from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from dqgate.checks.monitoring.series import Series
 from dqgate.statistics.bands import Band
@@ -17,7 +18,6 @@ class Departure:
     series: Series
     band: Band
     score: float
-    day: date | None  # of the batch
 
     @property
     def value(self) -> float:
@@ -28,10 +28,11 @@ class Departure:
         if series.unit == "flag":
             return f"{series.column} {series.statistic}"
         value, expected = self._shown(self.value), self._shown(self.band.expected)
+        is_time = series.unit == "days"
         if self.value > self.band.high:
-            limit = f"at most {self._shown(self.band.high)}"
+            limit = f"{'not after' if is_time else 'at most'} {self._shown(self.band.high)}"
         else:
-            limit = f"at least {self._shown(self.band.low)}"
+            limit = f"{'not before' if is_time else 'at least'} {self._shown(self.band.low)}"
         if series.column is None:
             seen = counted(int(self.value), "row")
         elif series.unit == "share":
@@ -56,8 +57,8 @@ class Departure:
     def _shown(self, number: float) -> str:
         if self.series.unit == "share":
             return percent(Fraction(f"{number:.{_SHARE_DIGITS}f}"))
-        if self.series.unit == "days" and self.day:
-            return _moment(self.day, number)
+        if self.series.unit == "days":
+            return _moment(self.series.origin + number)
         is_count = self.series.column is None or self.series.statistic == "distinct values"
         return short(round(number) if is_count else float(f"{number:.4g}"))
 
@@ -66,10 +67,7 @@ def rounded(number: float) -> float:
     return float(f"{number:.6g}")
 
 
-def _moment(day: date, days_later: float) -> str:
+def _moment(days_since_1970: float) -> str:
     """Returns a time to the minute, or just its date if that is midnight."""
-    try:
-        moment = datetime.combine(day, time()) + timedelta(minutes=round(days_later * 24 * 60))
-    except OverflowError:
-        return f"{short(days_later)} days from {day}"
-    return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
+    minute = np.datetime64(round(days_since_1970 * 24 * 60), "m")
+    return str(minute).replace("T", " ").removesuffix(" 00:00")

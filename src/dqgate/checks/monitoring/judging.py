@@ -54,7 +54,7 @@ def judge(
         scores = replayed.scores[-1]
         departing = [at for at in np.argsort(-scores, kind="stable") if scores[at] > limit]
         departures = [
-            Departure(series[at], _band(series[at], replayed, at, limit), scores[at], days[-1])
+            Departure(series[at], _band(series[at], replayed, at, limit), scores[at])
             for at in departing
         ]
         charted = next((at for at in departing if series[at].unit != "flag"), 0)
@@ -158,6 +158,6 @@ def _chart(
                 band = _band(series, replayed, place, limit, at)
                 point |= {"low": rounded(band.low), "high": rounded(band.high)}
             trend.append(point)
-    units = {"share": "share of rows ", "days": "days from the partition's date to the "}
+    units = {"share": "share of rows ", "days": "days to the "}
     words = units.get(series.unit, "") + series.statistic
     return {"trend": trend, "trend_of": f"{series.column}: {words}" if series.column else words}

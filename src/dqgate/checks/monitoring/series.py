@@ -13,7 +13,7 @@ from dqgate.statistics.levels import Array
 from dqgate.statistics.replay import Table
 
 RISE, FALL, EITHER = 1, -1, 0
-# A "flag" is 1 where its statement is true. "days" are counted from the partition's own date.
+# A "flag" is 1 where its statement is true. "days" are counted from the series' `origin`.
 Unit = Literal["number", "share", "flag", "days"]
 _LARGEST_EXPONENT = 700
 
@@ -26,6 +26,7 @@ class Series:
     statistic: str  # words such as "mean", or for a share "with a digit"
     values: Array
     unit: Unit = "number"
+    origin: float = 0  # for the batch, in days since 1970
     # A number is judged by its ratio to the forecast, and by the difference where it is below this.
     linear_below: float | None = None
     noise: Array | float  # On that scale, its spread is never taken to be less than this.

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from dqgate import expr
 from dqgate.checks.column_names import is_named_as_personal
 from dqgate.checks.column_statistics import number_aggregates, time_aggregates
-from dqgate.checks.measures import Aggregate, Measure, Rows, Top, TopValues
+from dqgate.checks.measures import Aggregate, Measure, Top, TopValues
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 
 Kind = Literal["number", "text", "boolean", "time", "other"]
@@ -60,15 +60,17 @@ def kind_of(column: Column) -> Kind:
 def column_measures(column: Column) -> dict[str, Measure]:
     """Returns the measures behind one column's summary."""
     value = expr.value(column)
-    has_a_value = expr.any_of([expr.is_not_null(value), expr.is_unreadable(column)])
-    measures: dict[str, Measure] = {"missing": Rows(has_a_value)}
+    is_missing = expr.all_of([expr.is_null(value), expr.not_(expr.is_unreadable(column))])
+    # These are no row rules, as those would make samples and exports call the rows bad.
+    measures: dict[str, Measure] = {"missing": Aggregate(expr.count_if(is_missing))}
     match kind_of(column):
         case "number":
             measures |= {name: Aggregate(sql) for name, sql in number_aggregates(column).items()}
         case "time":
             measures |= {name: Aggregate(sql) for name, sql in time_aggregates(column).items()}
         case "boolean":
-            measures["false"] = Rows(value)
+            measures["true"] = Aggregate(expr.count_if(value))
+            measures["count"] = Aggregate(expr.count_if(expr.is_not_null(value)))
         case "text":
             measures["top"] = TopValues(value, _PATTERNS)
     return measures
@@ -77,7 +79,7 @@ def column_measures(column: Column) -> dict[str, Measure]:
 def column_summary(column: Column, values: Mapping[str, Any], zone: tzinfo | None) -> Summary:
     """Returns a column's summary, from the values of its `column_measures`."""
     kind = kind_of(column)
-    summary = {"kind": kind, "missing": values["missing"].violations}
+    summary = {"kind": kind, "missing": int(values["missing"] or 0)}
     match kind:
         case "number" if values["count"]:
             numbers = {name: _rounded(values[name]) for name in number_aggregates(column)}
@@ -85,16 +87,15 @@ def column_summary(column: Column, values: Mapping[str, Any], zone: tzinfo | Non
                 numbers["spread"] = 0
             return summary | numbers
         case "time" if values["min"] is not None:
-            return summary | {name: days_since_1970(values[name], zone) for name in ("min", "max")}
-        case "boolean" if values["false"].evaluated:
-            false, count = values["false"]
-            return summary | {"count": count, "true": count - false}
+            return summary | {name: _days_since_1970(values[name], zone) for name in ("min", "max")}
+        case "boolean" if values["count"]:
+            return summary | {name: int(values[name] or 0) for name in ("count", "true")}
         case "text" if values["top"].rows:
             return summary | _of_text(values["top"], column.name)
     return summary | {"kind": "other"}
 
 
-def days_since_1970(moment: date, zone: tzinfo | None) -> float:
+def _days_since_1970(moment: date, zone: tzinfo | None) -> float:
     """Returns a date, or a time on the suite's clock, as a number of days."""
     if not isinstance(moment, datetime):
         moment = datetime.combine(moment, time())

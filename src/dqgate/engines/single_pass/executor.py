@@ -32,6 +32,7 @@ from dqgate.engines.single_pass.one_pass import ManyWords, Pass, Tally
 from dqgate.engines.single_pass.threads import Threads
 from dqgate.engines.single_pass.word_counts import top_of
 from dqgate.expr import FALSE, TRUE, Expr, Name
+from dqgate.expr.nodes import AggregateCall
 from dqgate.plan.scans import (
     AggregateScan,
     Count,
@@ -79,6 +80,9 @@ class SinglePassExecutor(DuckDbExecutor):
         return can_pack and not scan.scope.by and self.understands(scan.scope.where)
 
     def understands_aggregate(self, aggregate: Expr) -> bool:
+        match aggregate:
+            case AggregateCall("count_if", (condition,)):
+                return self.understands(condition)
         view = self._totals[aggregate][0] if aggregate in self._totals else None
         return view in self._vectors.views
 
