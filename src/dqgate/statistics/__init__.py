@@ -1,4 +1,4 @@
 """Statistics on summaries of the data.
 
-Import these modules only where they are used: all but `concentration` load NumPy and SciPy.
+Import these modules only where they are used: most of them load NumPy, and some SciPy.
 """

@@ -10,18 +10,18 @@ special day is learned apart from it, by `day_effects.py`.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
+from dqgate.statistics.alarms import Band, weekly_alarms
 from dqgate.statistics.day_effects import Departure, Effect, effect_of
 
 FEWEST = 10  # points without an alarm, below which there is no band
 _FEWEST_FOR_WEEKDAYS = 14
 _NEW_NORMAL = 14  # alarms in a row, after which the series starts afresh
-_NEW_WEEKDAY = 4  # alarms in a row on one weekday
 _MOST_SPECIAL = 1 / 4  # A kind of day that is more common, as in a monthly series, is ordinary.
 _OUTLIER_CHANCE = 1e-6  # that a normal value lies as far out as an outlier
 _MAD_TO_SIGMA = 1.4826  # the standard deviation of a normal distribution, in median errors
@@ -35,12 +35,6 @@ class Point(NamedTuple):
     alarmed: bool  # whether the check failed on that day
     accepted: Literal["once", "new normal"] | None = None  # what a person said of that alarm
     special: frozenset[str] = frozenset()  # its kinds of special day
-
-
-class Band(NamedTuple):
-    low: float
-    expected: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -107,15 +101,9 @@ def since_new_normal(points: Sequence[Point]) -> list[Point]:
 
 
 def _with_new_weekdays(points: list[Point]) -> list[Point]:
-    """Returns the points without the alarms that one weekday has raised week after week.
-
-    A weekday that was once taken for an outlier would otherwise alarm for ever.
-    """
+    """Returns the points without the alarms that one weekday has raised week after week."""
     alarmed = {point.day for point in points if point.alarmed and not point.accepted}
-    if len(alarmed) > len(points) / 3:
-        return points
-    streaks = ({day - timedelta(weeks=n) for n in range(_NEW_WEEKDAY)} for day in alarmed)
-    usual = {day for streak in streaks if streak <= alarmed for day in streak}
+    usual = weekly_alarms(alarmed, len(points))
     return [point._replace(alarmed=False) if point.day in usual else point for point in points]
 
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from dqgate.statistics.bands import LARGEST_EXPONENT, Band, least_spread
+from dqgate.statistics.alarms import Band
+from dqgate.statistics.bands import LARGEST_EXPONENT, least_spread
 
 FEWEST_DAYS = 3
 

@@ -22,7 +22,7 @@ from dqgate.checks.traits import TypeTraits
 from dqgate.wording import counted, short
 
 if TYPE_CHECKING:
-    from dqgate.statistics.bands import Band
+    from dqgate.statistics.alarms import Band
 
 _DEPTH = 91
 _TREND_DAYS = 28

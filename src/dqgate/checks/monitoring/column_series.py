@@ -17,7 +17,8 @@ from dqgate.statistics.levels import Array, Partition
 
 _KINDS = {"number": "numbers", "text": "text", "boolean": "true or false", "time": "dates"}
 _EXTREMES = {"min": "minimum", "max": "maximum"}
-_VARIED = 10  # values, from which a column is not expected to have just one by chance
+# A column that has always had half as many distinct values in so many rows never has just one.
+_VARIED = 10
 _NONE: Summary = {}
 _NO_SHAPES = dict.fromkeys(SHAPES, 0)
 
@@ -92,7 +93,8 @@ def _distinct(column: _Column, most: float = np.inf) -> Iterator[Series]:
         yield series.share(column.name, "repeating a value", repeats, rows, tolerates_strays=True)
     else:
         yield series.count(column.name, "distinct values", distinct, rows)
-    if typical(column["distinct"]) >= _VARIED:
+    earlier = column["distinct"][:-1][rows[:-1] >= _VARIED]
+    if len(earlier) and earlier.min() >= _VARIED / 2:
         is_stuck = np.where(rows >= _VARIED, distinct == 1, np.nan)
         yield series.flag(column.name, "has the same value in every row", is_stuck)
 

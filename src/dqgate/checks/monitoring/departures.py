@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dqgate.checks.monitoring.series import Series
-from dqgate.statistics.bands import Band
+from dqgate.statistics.alarms import Band
 from dqgate.wording import counted, percent, short, some
 
 _SHARE_DIGITS = 6

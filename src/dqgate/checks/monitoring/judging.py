@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from datetime import date, timedelta
+from datetime import date
 from fractions import Fraction
 from itertools import pairwise
 from statistics import median
@@ -17,14 +17,13 @@ from dqgate.checks.monitoring.column_series import all_series
 from dqgate.checks.monitoring.departures import Departure, rounded
 from dqgate.checks.monitoring.series import Series, as_table
 from dqgate.columns import overlaps
-from dqgate.statistics.bands import Band
+from dqgate.statistics.alarms import Band, weekly_alarms
 from dqgate.statistics.levels import Partition
 from dqgate.statistics.replay import Replay, alarm_limit, replay
 from dqgate.statistics.special_days import special_days
 from dqgate.wording import counted, percent, some
 
 FEWEST = 7  # partitions: a week, so that a weekend is no surprise
-_NEW_WEEKDAY = 4  # alarms in a row on one weekday, after which they count as sound
 _MOST_IN_MESSAGE = 3
 _MOST_IN_DETAILS = 20
 _TREND_DAYS = 28
@@ -50,7 +49,9 @@ def judge(
         replayed = replay(as_table(series), partitions)
         if np.isnan(replayed.spread[-1, 0]):
             raise Skip(f"not enough history: fewer than {FEWEST} ordinary partitions")
-        limit = alarm_limit(replayed, partitions, false_alarm_rate)
+        # A flag's score only says yes or no, and so must not set the limit.
+        graded = replayed._replace(scores=replayed.scores * [one.unit != "flag" for one in series])
+        limit = alarm_limit(graded, partitions, false_alarm_rate)
         scores = replayed.scores[-1]
         departing = [at for at in np.argsort(-scores, kind="stable") if scores[at] > limit]
         departures = [
@@ -84,7 +85,8 @@ def _partitions(batches: Sequence[EarlierSummary], calendar: Calendar) -> list[P
     # In monthly data every partition may be a month's end, and none is special for that.
     is_daily = bool(gaps) and median(gaps) == 1
     special = dict(zip(days, special_days(days, calendar), strict=True)) if is_daily else {}
-    usual = _weekly_alarms({b.as_of for b in batches if b.as_of and b.failed}, len(batches))
+    alarmed = {one.as_of for one in batches if one.as_of and one.failed and not one.accepted}
+    usual = weekly_alarms(alarmed, len(batches))
     return [
         Partition(
             weekday=batch.as_of.weekday() if batch.as_of else None,
@@ -94,14 +96,6 @@ def _partitions(batches: Sequence[EarlierSummary], calendar: Calendar) -> list[P
         )
         for batch in batches
     ]
-
-
-def _weekly_alarms(alarmed: set[date], partitions: int) -> set[date]:
-    """Returns the alarms that one weekday has raised week after week, and would for ever."""
-    if len(alarmed) > partitions / 3:
-        return set()
-    streaks = ({day - timedelta(weeks=n) for n in range(_NEW_WEEKDAY)} for day in alarmed)
-    return {day for streak in streaks if streak <= alarmed for day in streak}
 
 
 def _band(series: Series, replayed: Replay, place: int, limit: float, at: int = -1) -> Band:

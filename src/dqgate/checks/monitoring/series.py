@@ -15,7 +15,7 @@ from dqgate.statistics.replay import Table
 RISE, FALL, EITHER = 1, -1, 0
 # A "flag" is 1 where its statement is true. "days" are counted from the series' `origin`.
 Unit = Literal["number", "share", "flag", "days"]
-_LARGEST_EXPONENT = 700
+_LARGEST_EXPONENT = 700  # whose `sinh` is still a finite double
 
 
 @dataclass(frozen=True, kw_only=True)
