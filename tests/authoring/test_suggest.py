@@ -135,6 +135,12 @@ def test_a_file_that_is_three_days_old_fails(learned):
     assert failures(report) == {"date_parts": 300, "time_hour_near_as_of_date": 300}
 
 
+def test_yesterdays_year_and_month_are_not_taken_for_the_partitions():
+    days = [date(2026, 3, 10) + timedelta(n) for n in range(8)]
+    frames = [flights(day - timedelta(1), rows=30) for day in days]
+    assert "date_parts" not in rules_from(*frames, days=days)
+
+
 def test_numbers_that_are_distinct_by_chance_are_no_key():
     chance = np.random.default_rng(0)
     rules = rules_from({"cases": chance.choice(10**6, 50, replace=False), "kind": ["a", "b"] * 25})

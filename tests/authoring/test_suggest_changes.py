@@ -63,7 +63,7 @@ def test_the_diff_follows_the_decisions_and_leaves_the_rest_of_the_file(cli):
     runs = {
         gate(1, missing=1, negative=1, states=["NEW"]): "approve",
         gate(2, missing=9, states=["bogus"]): "reject",
-        gate(3, missing=2, negative=2, states=["held"] * 6 + ["sent"], shop=True): "approve",
+        gate(3, missing=2, negative=1, states=["held"] * 6 + ["sent"], shop=True): "approve",
         gate(4, negative=1, shop=True): "reject",
     }
     gate(5, states=["once"], shop=True)
@@ -135,3 +135,32 @@ def test_an_edit_keeps_the_layout(edit, path, value, before, after):
 def test_a_list_that_an_alias_shares_is_not_edited():
     with pytest.raises(CannotEdit):
         with_item("a: &both [x]\nb: *both\n", ["a"], "y")
+
+
+def test_a_suite_that_does_not_load_is_replaced_only_with_fresh(cli):
+    write("s.yaml", BEFORE)
+    gate(1)
+    broken = write("s.yaml", BEFORE.replace("type: range", "type: rnage")).read_text()
+    command = ["suggest", "--dataset", "orders", "--output", "s.yaml", "--force"]
+    refused = cli(*command)
+    assert refused.code == 2 and "s.yaml does not load" in refused.err
+    assert Path("s.yaml").read_text() == broken
+    assert cli(*command, "--fresh").code == 0
+    assert "rnage" not in Path("s.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("missing", "words"),
+    [
+        ((1, 1, 9), "filled_net: tolerance: 1 "),
+        ((1, 9), "no two of those were alike"),
+        ((8, 9), "no tolerance or bound would pass those"),
+    ],
+)
+def test_one_bad_day_or_a_large_share_loosens_nothing(cli, missing, words):
+    write("s.yaml", BEFORE)
+    for day, rows in enumerate(missing, 1):
+        cli("approve", gate(day, missing=rows), "--reason", "looked", "--by", "ann")
+    printed = cli("suggest", "--dataset", "orders").out
+    assert words in printed
+    assert "known lists values of a sensitive column" in printed

@@ -89,6 +89,7 @@ SOUND, ALARM, ONCE = (False, None), (True, None), (True, "once")
         ((2, *ALARM), (2, *ALARM), {2}),
         ((1, *SOUND), (2, *ONCE), {1, 2}),  # Seen once, it may or may not come again.
         ((1, *SOUND), (2, *ALARM), {1}),
+        ((0.5, *ALARM), (0.025, *ALARM), {1}),  # Two outages are no effect.
         ((0.5, *ALARM), (2, *ALARM), {1}),
         ((2, *ONCE), (1, *SOUND), {1}),
         ((0, *ONCE), (0, *SOUND), {0}),

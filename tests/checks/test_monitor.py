@@ -73,9 +73,7 @@ def without(column):
 def test_a_sound_batch_passes_though_ids_weeks_and_months_move_on():
     found = verdict(orders(TODAY))
     assert found.passed
-    assert found.message == (
-        "a history of 28 partitions is too short to promise 1% false alarms, which takes 99"
-    )
+    assert found.message == "too little history to promise 1% false alarms: 28 of 99 partitions"
 
 
 FAULTS = {
@@ -87,6 +85,7 @@ FAULTS = {
     "zero, expected 0%": changed("amount", lambda _: 0.0, every=20),
     "amount: 0% with a fraction": changed("amount", round),
     "amount has the same value in every row": changed("amount", lambda _: 22.5),
+    "amount: 100% unreadable": changed("amount", lambda _: float("inf")),
     "amount now holds text": changed("amount", lambda amount: f"EUR {amount}"),
     "with a new value ('XX'), expected 0%": changed("country", lambda _: "XX", every=20),
     "country: 0% that are 'FR'": changed("country", lambda code: code.replace("FR", "DE")),
@@ -96,10 +95,11 @@ FAULTS = {
     "repeating a value": changed("sku", lambda _: "K000001", every=10),
     "paid: 0% true": changed("paid", lambda _: False),
     "at: latest 2026-03-29 23:": changed("at", lambda at: at - timedelta(3)),
+    "at: latest 2026-04-01 17:": [row for row in orders(TODAY, 530) if row["at"].hour < 18],
     "opened: earliest 1970-01-01, expected 2019-05-01 and not before": changed(
         "opened", lambda _: date(1970, 1, 1), every=500
     ),
-    "month is not the partition's month": changed("month", lambda _: 3),
+    "month is not the partition's month": changed("month", lambda _: 2),
     "seq_at_source: m": changed("seq_at_source", lambda number: number * 100),
     "coupon is absent": without("coupon"),
 }
@@ -142,6 +142,17 @@ def test_a_new_category_is_learned_only_as_the_new_normal(accepted, passes):
     alarm = EarlierSummary(summary, "", TODAY, failed=True, accepted=accepted)
     tomorrow = TODAY + timedelta(1)
     assert verdict(with_spain(tomorrow), [*history(), alarm], day=tomorrow).passed is passes
+
+
+def test_the_parts_of_yesterdays_date_pass_the_turn_of_the_year():
+    def summary(day):
+        of = day - timedelta(1)
+        row = {"year": of.year, "month": of.month, "nth": int(f"{of:%j}"), "mon": f"{of:%b}"}
+        return EarlierSummary(summary_of(pa.Table.from_pylist([row] * 20)), "", day)
+
+    batches = [summary(date(2026, 12, 22) + timedelta(n)) for n in range(13)]
+    for end in range(10, 14):
+        assert judge(batches[:end], Calendar(), 0.01, ()).passed
 
 
 def test_partitions_without_dates_are_a_history_too():

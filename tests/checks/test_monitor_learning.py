@@ -122,6 +122,12 @@ def test_the_band_follows_an_accepted_alarm(accepted, at_new, at_old):
     assert (dataset.passes(1500), dataset.passes(1000)) == (at_new, at_old)
 
 
+def test_a_week_of_unlike_alarms_sets_no_level():
+    dataset = Dataset().learn(30)
+    assert not any(dataset.deliver(rows) for rows in (9000, 10, 9000, 90_000, 1, 9000, 4000))
+    assert dataset.passes(1000)
+
+
 def test_a_leap_within_a_sound_history_does_not_blind_it():
     dataset = Dataset().learn(15).learn(20, lambda day: 10_000)
     assert (dataset.passes(10_000), dataset.passes(7000)) == (True, False)
@@ -141,7 +147,7 @@ def test_it_says_when_the_history_is_too_short_for_the_rate():
         dataset = Dataset(rate=rate).learn(days)
         return dataset.verdict(replace(dataset.history[-1], as_of=dataset.day)).message
 
-    assert "too short to promise 1% false alarms, which takes 99" in remark(98, 0.01)
+    assert "to promise 1% false alarms: 98 of 99 partitions" in remark(98, 0.01)
     assert remark(99, 0.01) == remark(19, 0.05) == ""
 
 

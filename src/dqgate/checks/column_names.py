@@ -8,17 +8,19 @@ _ID = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|num|number|code|uuid|seq|line|cik)
 _PERSONAL = re.compile(
     r"passw|secret|token|apikey|ssn|e-?mail|phone|iban|birth|(first|last|full|user|sur)name"
 )
-_CALENDAR_PARTS = (
-    "year",
-    "quarter",
-    "month",
-    "week",
-    "day",
-    "weekday",
-    "dayofweek",
-    "hour",
-    "minute",
-)
+# Each part of a date or time, with the other names that it goes by.
+_CALENDAR_PARTS = {
+    "year": ("yr",),
+    "quarter": ("qtr",),
+    "month": ("mon", "mth", "monthname"),
+    "week": ("wk", "isoweek", "weekofyear"),
+    "day": ("dayofmonth",),
+    "dayofyear": ("doy", "yday"),
+    "weekday": ("dayofweek", "dow", "wday", "dayname"),
+    "hour": (),
+    "minute": (),
+}
+_PART_BY_NAME = {name: part for part, more in _CALENDAR_PARTS.items() for name in (part, *more)}
 
 
 def is_named_as_id(name: str) -> bool:
@@ -34,4 +36,4 @@ def calendar_part(name: str) -> str | None:
     words = re.split(r"[\W_]+", name.lower())
     if "per" in words:  # `sales_per_day` is an amount.
         return None
-    return next((word for word in (loose(name), words[-1]) if word in _CALENDAR_PARTS), None)
+    return _PART_BY_NAME.get(loose(name)) or _PART_BY_NAME.get(words[-1])

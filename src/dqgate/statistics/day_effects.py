@@ -60,11 +60,19 @@ def _teachers(departures: Sequence[Departure]) -> list[Departure]:
             alarm = None
             continue
         expected = teachers[-1].size if teachers else 0
-        if alarm and (alarm.size > expected) == (day.size > expected):
+        if alarm and _are_alike(alarm, day, expected):
             teachers, alarm = [alarm, day], None
         else:
             alarm = day
     return teachers
+
+
+def _are_alike(first: Departure, second: Departure, expected: float) -> bool:
+    """Returns whether two alarms differ only by chance, or by a fifth of their surprise."""
+    by_chance = _NOTABLE * math.hypot(first.error, second.error)
+    surprise = min(abs(first.size - expected), abs(second.size - expected))
+    is_same_side = (first.size > expected) == (second.size > expected)
+    return is_same_side and abs(first.size - second.size) <= max(by_chance, surprise / 5)
 
 
 def _newest_that_agree(days: Sequence[Departure]) -> Sequence[Departure]:

@@ -37,6 +37,7 @@ def levels(
     is_learned = np.zeros(values.shape, dtype=bool)
     seen = np.zeros(width)  # the values since the level began
     streak = np.zeros(width)
+    last = values[0]
     stays = _stays(values)
     for at, partition in enumerate(partitions[:-1]):
         forecasts[at] = level
@@ -46,7 +47,10 @@ def levels(
             continue
         steps = np.abs(value - level).min(axis=0) / usual_step[at]
         is_far = partition.alarmed & (steps > (_MOVED if is_new_normal else _FAR))
-        streak = np.where(is_far, streak + 1, 0)
+        # Departures make a streak only while each lies nearer to the last than to the level.
+        is_alike = np.abs(value - last) < np.abs(value - level[0]) / 2
+        streak = np.where(is_far, np.where(is_alike, streak + 1, 1), 0)
+        last = value
         has_lasted = is_far & (is_new_normal | (streak >= LASTING))
         # A leap that raised no alarm, as in the first days, would make the series look wild.
         has_leapt = (not partition.alarmed) & (steps > _LEAP) & stays[at]

@@ -8,7 +8,6 @@ from typing import Literal
 from dqgate.calendars import DAY, Calendar, UnknownDays
 
 SpecialDay = Literal["month end", "day after a holiday"]
-SPECIAL_DAYS: tuple[SpecialDay, ...] = ("month end", "day after a holiday")
 _WEEKEND = (5, 6)
 _WEEKS_SAMPLED = 9  # of a calendar, to tell its weekends from its holidays
 

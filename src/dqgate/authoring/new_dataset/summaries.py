@@ -39,7 +39,8 @@ def summaries_of(
         if report.summary.row_count == 0:  # The suite was not learned from it either.
             continue
         if not evaluation.memories:
-            cause = next((check.message for check in report.failures), "nothing was measured")
+            errors = [check for check in report.failures if check.outcome == "error"]
+            cause = next((one.message for one in errors or report.failures), "nothing was measured")
             raise RunError(f"cannot summarise {report.source}: {cause}")
         summaries.append(Summary(batch.day, evaluation.memories))
     return summaries

@@ -13,8 +13,9 @@ from dqgate.suite.model import CheckSpec
 _APPROVALS = 2
 _WARNINGS = 3
 _FEW = 10  # violations, up to which a count reads better than a share
-_MOST = 0.5  # of the rows; a wider tolerance would leave nothing of the check
-_LEARNS_ITS_BAND = ("monitor", "anomaly")
+# A wider tolerance would leave little of a check, and is for a person to write.
+_WIDEST = {"CRITICAL": 0.1, "WARNING": 0.25}
+_ALIKE = 3  # the largest ratio between two failures that confirm each other
 
 
 def keeps_failing(failures: Sequence[Failure]) -> bool:
@@ -32,11 +33,18 @@ def loosen(
     """Gives the check the setting under which its failures would have passed, or notes why not."""
     evidence = described(failures)
     takes_a_tolerance = "tolerance" in check.params.options
-    setting = _setting(check, failures)
-    if check.type in _LEARNS_ITS_BAND:
-        obstacle = "`dqgate accept` marks its alarms as expected"
-    elif reads_a_secret and not takes_a_tolerance:
-        obstacle = "a new bound could show a sensitive value"
+    newest = failures[-1].run.gate_id
+    failures = _confirmed(failures)
+    setting = _setting(check, failures) if failures else {}
+    if check.params.type_traits.learns_from_history:
+        command = f"dqgate accept {newest} {check.name} --reason TEXT"
+        obstacle = f"it is never loosened. If an alarm was expected, run: {command}"
+    elif check.params.dimension == "timeliness":
+        obstacle = "late runs and backfills fail it too, so it is never loosened"
+    elif reads_a_secret and (not takes_a_tolerance or check.type == "allowed_values"):
+        obstacle = "a new bound or value could show a sensitive value"
+    elif not failures:
+        obstacle = "no two of those were alike"
     elif not setting:
         obstacle = "no tolerance or bound would pass those and leave it of use"
     elif passed := [one for one in refusals if _would_pass(check, failures, one)]:
@@ -50,6 +58,27 @@ def loosen(
                 draft.set_in_check(check.name, path, value)
         return
     draft.notes.append(f"{check.name}: {evidence}, but {obstacle}")
+
+
+def _confirmed(failures: Sequence[Failure]) -> list[Failure]:
+    """Returns the failures that another one is like, so that one bad day sets no limit."""
+    sizes = list(map(_size, failures))
+
+    def is_alike(first: float, second: float) -> bool:
+        small, large = sorted((abs(first), abs(second)))
+        return first * second >= 0 and large <= _ALIKE * small
+
+    return [
+        failure
+        for failure, size in zip(failures, sizes, strict=True)
+        if sum(is_alike(size, other) for other in sizes) > 1
+    ]
+
+
+def _size(failure: Failure) -> float:
+    """Returns a failure's violations, or else the number that its check judged."""
+    number = failure.details.get("violations", failure.details.get("value"))
+    return number if isinstance(number, int | float) else 0
 
 
 def _setting(check: CheckSpec, failures: Sequence[Failure]) -> dict[str, Any]:
@@ -78,7 +107,7 @@ def _tolerance(check: CheckSpec, findings: Sequence[dict[str, Any]]) -> dict[str
         return {}
     most = max(finding["violations"] for finding in findings)
     share = max(finding["violations"] / finding["evaluated"] for finding in findings)
-    if share > _MOST:
+    if share > _WIDEST[check.severity or check.params.severity]:
         return {}
     # A count in place of a share, or the reverse, could fail batches that pass today.
     if isinstance(check.tolerance, str) or (most > _FEW and not check.tolerance):

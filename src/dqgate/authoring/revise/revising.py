@@ -26,13 +26,17 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.partition import dataset_id, part_id
 from dqgate.gate.views.sensitive_columns import current_marks
 from dqgate.suite.model import CheckSpec
-from dqgate.suite.resolve import find
+from dqgate.suite.resolve import SuiteFile, find
 
 _SCHEMA_TYPES = ("schema_required_columns", "schema_drift")
 
 
 class NoSuiteFile(Exception):
     """The dataset has no suite file that can be edited. The message says why."""
+
+    def __init__(self, reason: str, path: Path | None = None) -> None:
+        super().__init__(reason)
+        self.path = path  # of the suite, if it is a file all the same
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,14 @@ def revise(
     runs = None
     if context.ledger.exists():
         runs = RecentRuns.of(context, dataset, part_id(part), last, scratch)
+    file = _suite_file(context, dataset, runs)
     if not runs or not runs.flowing:
-        raise NoSuiteFile("none of the newest partitions was released")
-    draft = _draft_of(context, dataset, runs)
+        raise NoSuiteFile("none of the newest partitions was released", file.path)
+    try:
+        draft = Draft(file)
+    except (DqgateError, UnicodeError):
+        reason = f"{file.label} does not load, for a reason that `dqgate lint` gives"
+        raise NoSuiteFile(reason, file.path) from None
     marks = current_marks(context, dataset)
     marked = marked_columns(marks)
     reading = reading_of_run(runs.flowing[-1], draft.suite, [*marked, *sensitive])
@@ -78,6 +87,9 @@ def revise(
         draft.notes.append(f"New columns were not looked for: {error}")
     for name in sensitive:
         _mark_as_sensitive(draft, name)
+    for check in draft.suite.checks:
+        if check.type == "allowed_values" and _reads_any(check, secrets):
+            draft.notes.append(f"{check.name} lists values of a sensitive column, for all to read")
     _add_monitor(draft, false_alarms)
     if draft.changes:
         _raise_version(draft, context, dataset)
@@ -85,18 +97,20 @@ def revise(
     return Revision(draft, len(runs.flowing), rows)
 
 
-def _draft_of(context: GateContext, dataset: str, runs: RecentRuns) -> Draft:
+def _suite_file(context: GateContext, dataset: str, runs: RecentRuns | None) -> SuiteFile:
     """Returns the suite that the project names, or else the file that the newest run used."""
     try:
         if context.project.dataset(dataset).suite:
             file = find(context.project.suite_of(dataset))
-        else:
+        elif runs and runs.flowing:
             file = find(runs.flowing[-1].report().suite)
-        if file.is_built_in:
-            raise NoSuiteFile(f"{file.label} is built in")
-        return Draft(file)
-    except (DqgateError, UnicodeError):
-        raise NoSuiteFile("the dataset's suite is not a file here that loads") from None
+        else:
+            raise NoSuiteFile("none of the newest partitions was released")
+    except DqgateError:
+        raise NoSuiteFile("the dataset's suite is not a file here") from None
+    if file.is_built_in:
+        raise NoSuiteFile(f"{file.label} is built in")
+    return file
 
 
 def _mark_as_sensitive(draft: Draft, name: str) -> None:

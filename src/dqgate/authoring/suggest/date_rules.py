@@ -66,7 +66,9 @@ def _date_parts(seen: Observations, days: Sequence[date]) -> Iterator[Rule]:
             if history.each("min") == history.each("max") == expected:
                 parts.setdefault(part, history)
     # A `day` alone may count the days of a study, and a `year` alone may be a fiscal one.
-    if "month" in parts and len(parts) > 1:
+    # Files of yesterday's rows have the as-of date's month too, on all days but the first.
+    is_confirmed = "day" in parts or any(day.day == 1 for day in days)
+    if "month" in parts and len(parts) > 1 and is_confirmed:
         sql = " AND ".join(f"{history.sql} = {part}($as_of)" for part, history in parts.items())
         why = f"the partition's date, in {_all_partitions(seen)}"
         yield Rule("date_parts", "condition", {"sql": sql}, why, critical=len(days) >= WEEK)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 
@@ -19,6 +19,9 @@ _KINDS = {"number": "numbers", "text": "text", "boolean": "true or false", "time
 _EXTREMES = {"min": "minimum", "max": "maximum"}
 # A column that has always had half as many distinct values in so many rows never has just one.
 _VARIED = 10
+_DAYS_IN_A_YEAR = 366
+# A partition may hold the rows of last month or of next week, and so their year or month.
+_DAYS_AROUND = {"year": (-100, 0, 7), "month": (-31, -15, 0, 7), "day": (0,)}
 _NONE: Summary = {}
 _NO_SHAPES = dict.fromkeys(SHAPES, 0)
 
@@ -55,6 +58,8 @@ def all_series(
         found = [columns.get(key, _NONE) for columns in by_name]
         if found[-1]:
             yield series.share(name, "missing", _Column(name, found)["missing"], rows)
+            unreadable = [one.get("unreadable", 0) if one else None for one in found]
+            yield series.share(name, "unreadable", np.array(unreadable, dtype=float), rows)
             yield from _of_values(name, found, days, partitions)
         else:
             first = next(at for at, one in enumerate(found) if one)
@@ -167,21 +172,31 @@ def _of_amounts(column: _Column) -> Iterator[Series]:
 
 def _part_of_own_date(column: _Column, days: Sequence[date | None]) -> Series | None:
     """Returns whether a column differs from the part of the as-of date that it usually equals."""
-    for part in ("year", "month", "day"):
-        parts = np.array([day and getattr(day, part) for day in days], dtype=float)
-        differs = (column["min"] != parts) | (column["max"] != parts)
+    for part, window in _DAYS_AROUND.items():
+        parts = [day and getattr(day, part) for day in days]
+        is_equal = (column["min"] == parts) & (column["max"] == parts)
         # A constant 1 equals the month throughout January, and is no month for that.
         is_no_accident = part in ("year", calendar_part(column.name)) or len(set(parts[:-1])) > 1
-        if days[-1] and differs[:-1].mean() < 0.2 and is_no_accident:
-            is_true = np.where(np.isnan(column["min"] + parts), np.nan, differs)
-            return series.flag(column.name, f"is not the partition's {part}", is_true)
+        if days[-1] and is_equal[:-1].mean() > 0.8 and is_no_accident:
+            near = [{getattr(day + timedelta(n), part) for n in window if day} for day in days]
+            differs = [
+                not {one["min"], one["max"]} <= allowed if one and allowed else None
+                for one, allowed in zip(column.summaries, near, strict=True)
+            ]
+            return series.flag(column.name, f"is not the partition's {part}", differs)
     return None
 
 
 def _follows_calendar(column: _Column) -> bool:
-    """Returns whether a column is named as a part of a date, and has few values at a time."""
-    part = calendar_part(column.name)
-    return part not in (None, "hour", "minute") and typical(column["distinct"]) <= 2
+    """Returns whether a column is a part of a date that has few values at a time, as a week is.
+
+    One that counts up will start again, at the turn of the year if not before.
+    """
+    is_named = calendar_part(column.name) not in (None, "hour", "minute")
+    is_counter = (
+        column.is_label and typical(column["max"]) <= _DAYS_IN_A_YEAR and _counts_up(column)
+    )
+    return is_counter or (is_named and typical(column["distinct"]) <= 2)
 
 
 def _counts_up(column: _Column) -> bool:
@@ -231,6 +246,9 @@ def _names_its_partition(column: _Column) -> bool:
 
 def _of_times(column: _Column, days: Sequence[date | None]) -> Iterator[Series]:
     """Yields the earliest and the latest time, each counted from the date that it moves with."""
+    span = typical(column["max"] - column["min"])
+    # A change of the clock moves a time by an hour, and a holiday the ends of a week by a day.
+    noise = max(0.02 * span, 0.3 if span >= 2 else 0.015)
     for field, words in (("min", "earliest"), ("max", "latest")):
         times = column[field]
         origin = _origin(times, days)
@@ -240,7 +258,7 @@ def _of_times(column: _Column, days: Sequence[date | None]) -> Iterator[Series]:
             values=times - origin,
             unit="days",
             origin=origin[-1],
-            noise=max(0.08 * typical(column["max"] - column["min"]), 0.01),
+            noise=noise,
             allowance=1.1,
         )
 

@@ -1,5 +1,6 @@
 """A statistic that lies outside its band, in words and as the details of a report."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -60,11 +61,17 @@ class Departure:
         if self.series.unit == "days":
             return _moment(self.series.origin + number)
         is_count = self.series.column is None or self.series.statistic == "distinct values"
-        return short(round(number) if is_count else float(f"{number:.4g}"))
+        if is_count:
+            return short(round(number))
+        # It takes as many digits as tell the ends of the band from its middle.
+        room = min(self.band.high - self.band.expected, self.band.expected - self.band.low)
+        digits = 2 + math.log10(abs(number) / room) if number and 0 < room < math.inf else 0
+        shown = float(f"{number:.{min(max(math.ceil(digits), 4), 15)}g}")
+        return short(shown) if digits <= 4 else f"{shown:,.15g}"
 
 
 def rounded(number: float) -> float:
-    return float(f"{number:.6g}")
+    return float(f"{number:.10g}")
 
 
 def _moment(days_since_1970: float) -> str:

@@ -21,7 +21,7 @@ from dqgate.statistics.alarms import Band, weekly_alarms
 from dqgate.statistics.levels import Partition
 from dqgate.statistics.replay import Replay, alarm_limit, replay
 from dqgate.statistics.special_days import special_days
-from dqgate.wording import counted, percent, some
+from dqgate.wording import percent, some
 
 FEWEST = 7  # partitions: a week, so that a weekend is no surprise
 _MOST_IN_MESSAGE = 3
@@ -120,10 +120,7 @@ def _in_words(departures: Sequence[Departure]) -> str:
 
 def _on_short_history(history: int, needed: int, false_alarm_rate: float) -> str:
     rate = percent(Fraction(f"{false_alarm_rate:.12f}"))
-    return (
-        f"a history of {counted(history, 'partition')} is too short to promise {rate} false "
-        f"alarms, which takes {needed:,}"
-    )
+    return f"too little history to promise {rate} false alarms: {history} of {needed:,} partitions"
 
 
 def _without_history(series: Sequence[Series], replayed: Replay) -> list[str]:

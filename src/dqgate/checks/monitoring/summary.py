@@ -63,6 +63,7 @@ def column_measures(column: Column) -> dict[str, Measure]:
     is_missing = expr.all_of([expr.is_null(value), expr.not_(expr.is_unreadable(column))])
     # These are no row rules, as those would make samples and exports call the rows bad.
     measures: dict[str, Measure] = {"missing": Aggregate(expr.count_if(is_missing))}
+    measures["unreadable"] = Aggregate(expr.count_if(expr.is_unreadable(column)))
     match kind_of(column):
         case "number":
             measures |= {name: Aggregate(sql) for name, sql in number_aggregates(column).items()}
@@ -79,7 +80,9 @@ def column_measures(column: Column) -> dict[str, Measure]:
 def column_summary(column: Column, values: Mapping[str, Any], zone: tzinfo | None) -> Summary:
     """Returns a column's summary, from the values of its `column_measures`."""
     kind = kind_of(column)
-    summary = {"kind": kind, "missing": int(values["missing"] or 0)}
+    summary: dict[str, Any] = {"kind": kind, "missing": int(values["missing"] or 0)}
+    if values["unreadable"]:
+        summary["unreadable"] = int(values["unreadable"])
     match kind:
         case "number" if values["count"]:
             numbers = {name: _rounded(values[name]) for name in number_aggregates(column)}
@@ -125,7 +128,8 @@ def _of_text(top: Top, name: str) -> dict[str, Any]:
     digests = b"".join(_digest(value) for value, _ in common)
     # Values that recur are categories. Any others may be names or free text, and are not kept.
     is_categorical = top.distinct <= min(MOST_VALUES, top.rows / 3)
-    is_shown = is_categorical and not is_named_as_personal(name)
+    fewest_rows = 1 if is_categorical else max(5, top.rows / 100)
+    shown = [value for value, rows in common if rows >= fewest_rows]
     return {
         "count": top.rows,
         "distinct": top.distinct,
@@ -135,7 +139,7 @@ def _of_text(top: Top, name: str) -> dict[str, Any]:
         "shapes": {shape: n for shape, n in zip(SHAPES, top.shapes.matching, strict=True) if n},
         "digests": base64.b64encode(digests).decode(),
         "counts": [count for _, count in common],
-        "labels": _labels(value for value, _ in common) if is_shown else [],
+        "labels": [] if is_named_as_personal(name) else _labels(shown),
     }
 
 

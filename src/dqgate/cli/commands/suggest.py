@@ -109,6 +109,11 @@ def suggest(
                         progress=progress,
                     )
                 except NoSuiteFile as reason:
+                    if path and reason.path and path.resolve() == reason.path.resolve():
+                        raise UsageError(
+                            f"cannot update the suite, since {reason}. "
+                            f"Add --fresh to replace it with a new one"
+                        ) from None
                     notes.append(f"This is a new suite, since {reason}")
                 else:
                     stack.close()  # The progress bar must be gone before the output.
