@@ -155,6 +155,20 @@ def test_the_parts_of_yesterdays_date_pass_the_turn_of_the_year():
         assert judge(batches[:end], Calendar(), 0.01, ()).passed
 
 
+def test_a_first_frost_and_two_equal_prices_are_no_alarm():
+    rng = random.Random(1)
+
+    def summary(age, level, prices):
+        temperatures = [level + rng.uniform(-3, 3) for _ in prices]
+        table = pa.table({"temperature": temperatures, "price": prices})
+        return EarlierSummary(summary_of(table), "", TODAY - timedelta(age))
+
+    prices = [100.5 + n for n in range(30)]
+    earlier = [summary(age, 4 + age % 5 * 3, prices) for age in range(14, 0, -1)]
+    assert judge([*earlier, summary(0, 1, [101.5, *prices[1:]])], Calendar(), 0.01, ()).passed
+    assert not judge([*earlier, summary(0, 8, [-100.5, *prices[1:]])], Calendar(), 0.01, ()).passed
+
+
 def test_partitions_without_dates_are_a_history_too():
     undated = [replace(past, as_of=None) for past in history()]
     assert verdict(orders(TODAY), undated).passed

@@ -1,6 +1,6 @@
 """A statistic of each partition, with the scale on which it varies about evenly.
 
-The constants here and in `column_series.py` were chosen on the development half of the benchmark.
+The constants in this package were chosen on public data, and not on the benchmark's held-out half.
 """
 
 from collections.abc import Sequence
