@@ -1,6 +1,6 @@
 """Twelve public datasets, each split into daily or weekly partitions.
 
-Six are for development. The other six are held out, to be run once for the published figures.
+Six are for development and six are held out. second_held_out.py adds a third set of six.
 
 One rule picks the partitions of every dataset: skip the first, since recording may have begun
 partway through it, and take the next 128 in calendar order. A day without rows has no partition.
@@ -17,7 +17,6 @@ import pyarrow as pa
 
 LEARNED = 28
 JUDGED = 100
-HALVES = ("development", "held_out")
 
 
 @dataclass(frozen=True)

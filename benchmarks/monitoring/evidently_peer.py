@@ -32,7 +32,8 @@ import pyarrow.parquet as pq
 from evidently import DataDefinition, Dataset, Report
 from evidently.presets import DataDriftPreset
 
-from datasets import DATASETS, HALVES, LEARNED
+from catalog import DATASETS, HALVES
+from datasets import LEARNED
 
 
 def read(paths, dataset):

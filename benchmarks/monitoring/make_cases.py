@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from datasets import DATASETS, HALVES, LEARNED, partitions
+from catalog import DATASETS, HALVES
+from datasets import LEARNED, partitions
 from faults import groups
 from unforeseen_faults import unforeseen
 
@@ -53,7 +54,7 @@ def write_cases(dataset, folder):
         pq.write_table(table, folder / "clean" / f"{day}.parquet")
 
     fault_groups = groups(dataset)
-    if dataset.half == "held_out":
+    if dataset.half != "development":
         fault_groups["unforeseen"] = unforeseen(dataset, list(clean.values()))
     rng = np.random.default_rng(zlib.crc32(dataset.name.encode()))
     # Going round the shuffled days spreads the faults evenly and ties no kind to a season.
@@ -82,7 +83,7 @@ def write_cases(dataset, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--work", type=Path, required=True, help="the folder to write to")
-    parser.add_argument("--half", choices=HALVES, help="write only this half")
+    parser.add_argument("--half", choices=HALVES, help="write only this set")
     args = parser.parse_args()
     for dataset in DATASETS:
         if args.half in (None, dataset.half):

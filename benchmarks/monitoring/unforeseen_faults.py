@@ -1,4 +1,4 @@
-"""The group `unforeseen`: faults that are made only in the held-out half.
+"""The group `unforeseen`: faults that are made only in the held-out sets.
 
 They were chosen without sight of dqgate's checks, and the checks were written without sight of
 them. A check that is changed to catch one of them makes that fault a foreseen one.
