@@ -24,6 +24,7 @@ from dqgate.evaluation.run_options import NO_OPTIONS
 from intervals import bootstrap, wilson
 
 LEARNED = 28
+HALVES = ["development", "held_out", "second_held_out"]
 
 
 class History:
@@ -125,7 +126,7 @@ def print_tables(folders):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True, help="as for make_cases.py")
-    parser.add_argument("--half", choices=["development", "held_out"], default="development")
+    parser.add_argument("--half", choices=HALVES, default="development")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--print-only", action="store_true", help="use the last run's results")
     args = parser.parse_args()

@@ -144,6 +144,28 @@ def test_a_new_category_is_learned_only_as_the_new_normal(accepted, passes):
     assert verdict(with_spain(tomorrow), [*history(), alarm], day=tomorrow).passed is passes
 
 
+def test_a_new_category_raises_two_alarms_and_no_more():
+    batches = list(history())
+    for day in (TODAY + timedelta(n) for n in range(9)):
+        rows = changed("country", lambda _: "ES", every=20, day=day)
+        batch = EarlierSummary(summary_of(pa.Table.from_pylist(rows)), "", day)
+        found = judge([*batches, batch], Calendar(), 0.01, ())
+        batches.append(replace(batch, failed=not found.passed))
+    assert [batch.failed for batch in batches[28:]] == [True] * 2 + [False] * 7
+
+
+@pytest.mark.parametrize(("every", "fourth_passes"), [(500, True), (2, False)])
+def test_a_gap_that_comes_and_goes_is_learned_only_if_it_is_small(every, fourth_passes):
+    def with_gap(day):
+        return changed("amount", lambda _: None, every, day)
+
+    batches = list(history())
+    for at in (15, 19, 23):
+        summary = summary_of(pa.Table.from_pylist(with_gap(batches[at].as_of)))
+        batches[at] = replace(batches[at], memory=summary, failed=True)
+    assert verdict(with_gap(TODAY), batches).passed is fourth_passes
+
+
 def test_the_parts_of_yesterdays_date_pass_the_turn_of_the_year():
     def summary(day):
         of = day - timedelta(1)

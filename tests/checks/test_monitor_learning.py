@@ -128,6 +128,11 @@ def test_a_week_of_unlike_alarms_sets_no_level():
     assert dataset.passes(1000)
 
 
+def test_one_holiday_in_the_history_does_not_let_half_of_the_rows_go():
+    dataset = Dataset().learn(30, lambda day: 100 if day == date(2026, 1, 19) else 1000)
+    assert (dataset.passes(1000), dataset.passes(500)) == (True, False)
+
+
 def test_a_leap_within_a_sound_history_does_not_blind_it():
     dataset = Dataset().learn(15).learn(20, lambda day: 10_000)
     assert (dataset.passes(10_000), dataset.passes(7000)) == (True, False)

@@ -4,7 +4,9 @@ import re
 
 from dqgate.columns import loose
 
-_ID = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|num|number|code|uuid|seq|line|cik))$|[a-z]I[dD]$")
+_ID = re.compile(
+    r"(?i:(^|[\W_])(id|key|no|nr|num|number|code|uuid|seq|line|cik))$|[a-z]I[dD]$|^id[A-Z_]"
+)
 _PERSONAL = re.compile(
     r"passw|secret|token|apikey|ssn|e-?mail|phone|iban|birth|(first|last|full|user|sur)name"
 )

@@ -7,10 +7,11 @@ import numpy as np
 
 Array = np.ndarray[Any, Any]
 
-LASTING = 7  # departures in a row, after which a series has a new level
+_LASTING = 7  # departures in a row, after which a series has a new level
 _SMOOTHING = np.array([[0.03], [0.25], [0.8]])  # the weights that a new value may get
 _FAR = 5  # usual steps, beyond which a value of a partition that alarmed is not learned
 _LEAP = 8  # usual steps, beyond which a sound value that the next one confirms is a new level
+_MODERATE = 15  # usual steps, below which a departure that keeps coming back is learned
 _MOVED = 3  # usual steps, beyond which a value that was accepted as the new normal is the level
 
 
@@ -29,7 +30,8 @@ def levels(
     """Returns each value's forecast from those before it, and whether it was learned from.
 
     The level is a moving average, with the smoothing that has forecast its series best. Of a
-    partition that alarmed, it passes over the values that lie far out, until they have lasted.
+    partition that alarmed, it passes over the values that lie far out, until they have lasted or
+    have come for the third time.
     """
     width = values.shape[1]
     level = np.full((len(_SMOOTHING), width), np.nan)
@@ -37,7 +39,8 @@ def levels(
     is_learned = np.zeros(values.shape, dtype=bool)
     seen = np.zeros(width)  # the values since the level began
     streak = np.zeros(width)
-    last = values[0]
+    last = np.full(width, np.nan)  # the newest value that lay far out
+    comebacks = np.zeros(width)
     stays = _stays(values)
     for at, partition in enumerate(partitions[:-1]):
         forecasts[at] = level
@@ -49,9 +52,12 @@ def levels(
         is_far = partition.alarmed & (steps > (_MOVED if is_new_normal else _FAR))
         # Departures make a streak only while each lies nearer to the last than to the level.
         is_alike = np.abs(value - last) < np.abs(value - level[0]) / 2
+        comes_back = is_far & is_alike & (streak == 0)
+        comebacks += comes_back
+        last = np.where(is_far, value, last)
+        is_far &= ~(comes_back & (comebacks >= 2) & (steps < _MODERATE))
         streak = np.where(is_far, np.where(is_alike, streak + 1, 1), 0)
-        last = value
-        has_lasted = is_far & (is_new_normal | (streak >= LASTING))
+        has_lasted = is_far & (is_new_normal | (streak >= _LASTING))
         # A leap that raised no alarm, as in the first days, would make the series look wild.
         has_leapt = (not partition.alarmed) & (steps > _LEAP) & stays[at]
         begins_level = has_level & (has_lasted | has_leapt)

@@ -1,10 +1,11 @@
 """Forecasts many series at once, and scores how far each value departs from its forecast.
 
 Every array has a row for each partition, oldest first, and a column for each series. The last row
-is the batch that is being judged. NaN stands for a value that is not known.
+is the batch that is being judged, and the first series is the number of rows.
+NaN stands for a value that is not known.
 
 Each earlier partition is scored just as the batch is, without its own help. So the earlier scores
-show how high that of a sound batch can be, and `alarm_limit` is taken from them.
+show how high that of a sound batch can be, and `alarm_limits` are taken from them.
 """
 
 import math
@@ -20,7 +21,10 @@ from dqgate.statistics.seasons import special_effects, weekday_effects
 _FEWEST_ERRORS = 5  # of a series, below which it is not judged
 _SHARE_OF_LARGEST = 0.4  # An error as large as the largest so far is at most 2.5 spreads.
 _LEAST_RANK = 3  # So two bad partitions in the history do not set the limit.
+# A calm history is taken to have scores this high: over many series, and of a single one.
 _LEAST_SCORE = 2.5
+_LEAST_SCORE_OF_ONE = 1.8
+_LARGE_CHANGE = 0.35  # of the logarithm of the rows, which is 30% fewer or 42% more
 _NEAR_MISS = 2  # times the limit
 # On real data, a score that is ten times as rare is about 10 ** 0.25 times as high.
 _TAIL = 0.25
@@ -72,25 +76,39 @@ def replay(table: Table, partitions: Sequence[Partition]) -> Replay:
     return Replay(low, high, spread, scores, is_learned)
 
 
-def alarm_limit(
-    replayed: Replay, partitions: Sequence[Partition], false_alarm_rate: float
-) -> float:
-    """Returns the score that this share of sound partitions exceeds."""
+def alarm_limits(
+    replayed: Replay, partitions: Sequence[Partition], is_graded: Array, false_alarm_rate: float
+) -> Array:
+    """Returns the score above which each series departs. Only those that are graded set it.
+
+    The first series, which is the number of rows, matters too much to share a limit that a wild
+    column has raised. So a large change of it has a limit of its own, at half of the rate.
+    """
+    limits = np.full(len(is_graded), _limit(replayed, partitions, is_graded, false_alarm_rate))
+    is_first = np.arange(len(is_graded)) == 0
+    own = _limit(replayed, partitions, is_first, false_alarm_rate / 2)
+    limits[0] = min(limits[0], max(own, _LARGE_CHANGE / replayed.spread[-1, 0]))
+    return limits
+
+
+def _limit(replayed: Replay, partitions: Sequence[Partition], chosen: Array, rate: float) -> float:
+    """Returns the score that this share of sound partitions exceeds in any of the chosen series."""
+    least = _LEAST_SCORE if chosen.sum() > 1 else _LEAST_SCORE_OF_ONE
     has_alarmed = np.array([one.alarmed for one in partitions[:-1]])
     # Of a sound partition, a new level or the first month end says nothing of the usual scores.
     counts = replayed.is_learned[:-1] | has_alarmed[:, None]
-    scores = np.where(counts, replayed.scores[:-1], 0).max(axis=1)
+    scores = np.where(counts & chosen, replayed.scores[:-1], 0).max(axis=1)
     is_accepted = np.array([bool(one.accepted) for one in partitions[:-1]])
     is_sound = ~has_alarmed & counts.any(axis=1)
-    limit = _exceeded_by(scores[is_sound], false_alarm_rate)
+    limit = _exceeded_by(scores[is_sound], rate, least)
     # Some alarms were false, and without those the limit would be too low. So a lone near miss
     # counts as sound, but an alarm that goes on from the day before does not.
     is_lone = has_alarmed & ~np.append(False, has_alarmed[:-1]) & ~is_accepted
     is_sound |= is_lone & (scores < _NEAR_MISS * limit)
-    return _exceeded_by(scores[is_sound], false_alarm_rate)
+    return _exceeded_by(scores[is_sound], rate, least)
 
 
-def _exceeded_by(scores: Array, rate: float) -> float:
+def _exceeded_by(scores: Array, rate: float, least: float) -> float:
     """Returns the score that a new one exceeds at this rate.
 
     It exceeds the k-th highest of n earlier ones with a chance of k in n + 1, whatever their
@@ -98,7 +116,7 @@ def _exceeded_by(scores: Array, rate: float) -> float:
     """
     places = len(scores) + 1
     rank = max(math.floor(rate * places), _LEAST_RANK)
-    score = np.sort(np.append(scores, [_LEAST_SCORE] * rank))[-rank]
+    score = np.sort(np.append(scores, [least] * rank))[-rank]
     return float(score * max(rank / places / rate, 1) ** _TAIL)
 
 
@@ -133,8 +151,13 @@ def _lag(errors: Array) -> Array:
 
 def _spreads(errors: Array, table: Table) -> Array:
     """Returns the spread for each value, from the errors of the other values of its series."""
-    root_mean_square = np.sqrt(np.maximum(mean_of_others(errors**2), 0))
-    largest = _largest_of_others(np.abs(errors))
+    sizes = np.abs(errors)
+    # One holiday in the history must not let half of the rows go missing on any other day.
+    if len(of_rows := sizes[np.isfinite(sizes[:, 0]), 0]):
+        most = max(2 * np.quantile(of_rows, 0.75), _LARGE_CHANGE)
+        sizes[:, 0] = np.minimum(sizes[:, 0], most)
+    root_mean_square = np.sqrt(np.maximum(mean_of_others(sizes**2), 0))
+    largest = _largest_of_others(sizes)
     spread = np.maximum(root_mean_square, _SHARE_OF_LARGEST * largest) * table.widening
     learned = np.where(np.isfinite(errors), table.values, np.nan)
     has_varied = _largest_of_others(learned) > -_largest_of_others(-learned)

@@ -9,11 +9,13 @@ import numpy as np
 from dqgate.checks.monitoring import series
 from dqgate.checks.monitoring.series import RISE, Series
 from dqgate.checks.monitoring.summary import Summary, value_counts, value_labels
-from dqgate.statistics.levels import LASTING, Partition
+from dqgate.statistics.levels import Partition
 
 _Counts = dict[bytes, int]  # the rows of each value, under its digest
 _COMMON = 0.02  # the share of rows from which a value has a series of its own
 _RARE = 0.01  # the share of rows below which a new value is learned even from an alarm
+_ALARMS = 2  # that a new value raises before it is learned
+_FIRST = 7  # partitions, which any history has
 _RECENT = 28  # partitions, which show what is common
 
 
@@ -34,15 +36,20 @@ def _new_values(
     labels: dict[bytes, str],
     partitions: Sequence[Partition],
 ) -> Series:
-    """Returns the share of each partition's rows whose value no other partition has taught."""
+    """Returns the share of each partition's rows whose value the earlier ones have not taught."""
     evidence = [*map(_evidence, counts[:-1], partitions), {}]
-    total: Counter[bytes] = Counter()
-    for own in evidence:
-        total.update(own)
-    new = [
-        {value: rows for value, rows in own.items() if total[value] - given.get(value, 0) < LASTING}
-        for own, given in zip(counts, evidence, strict=True)
-    ]
+    taught: Counter[bytes] = Counter()
+    new = []
+    for own, given in zip(counts, evidence, strict=True):
+        new.append({value: rows for value, rows in own.items() if taught[value] < _ALARMS})
+        taught.update(given)
+    # At first every value is new, so those partitions are held against all the others instead.
+    for at in range(max(len(counts) // 4, _FIRST)):
+        new[at] = {
+            value: rows
+            for value, rows in counts[at].items()
+            if taught[value] - evidence[at].get(value, 0) < _ALARMS
+        }
     new_rows, rows = (np.array([sum(own.values()) for own in side]) for side in (new, counts))
     found = series.share(
         column, "with a new value", new_rows, rows, allowance=1.4, tolerates_strays=True
@@ -52,13 +59,13 @@ def _new_values(
 
 
 def _evidence(counts: _Counts, partition: Partition) -> _Counts:
-    """Returns how far a partition vouches for each of its values. It takes `LASTING` in all."""
+    """Returns how far a partition vouches for each of its values. It takes `_ALARMS` in all."""
     if partition.accepted == "once":
         return {}
     if not partition.alarmed or partition.accepted:
-        return dict.fromkeys(counts, LASTING)
+        return dict.fromkeys(counts, _ALARMS)
     few = _RARE * sum(counts.values())
-    return {value: LASTING if rows < few else 1 for value, rows in counts.items()}
+    return {value: _ALARMS if rows < few else 1 for value, rows in counts.items()}
 
 
 def _common_values(
@@ -75,5 +82,6 @@ def _common_values(
         if total < least:
             return
         words = f"that are {labels[value]!r}" if value in labels else f"with its value no. {rank}"
-        hits = np.array([own.get(value, 0) for own in counts])
+        hits = np.array([own.get(value, 0) for own in counts], dtype=float)
+        hits[: np.argmax(hits > 0)] = np.nan  # Its arrival was for `_new_values` to report.
         yield series.share(column, words, hits, rows, allowance=1.2, tolerates_strays=True)

@@ -16,6 +16,7 @@ from dqgate.columns import loose
 from dqgate.statistics.levels import Array, Partition
 
 _KINDS = {"number": "numbers", "text": "text", "boolean": "true or false", "time": "dates"}
+_FEW_WORDS = 10  # distinct values, up to which a text with spaces is a fixed list
 _NONE: Summary = {}
 _NO_SHAPES = dict.fromkeys(SHAPES, 0)
 
@@ -67,8 +68,8 @@ def _of_text(column: ColumnSummaries, partitions: Sequence[Partition]) -> Iterat
     name, rows = column.name, column["count"]
     yield from distinct_series(column)
     shapes = ColumnSummaries(name, [one and _NO_SHAPES | one["shapes"] for one in column.summaries])
-    # A title or a name may start with anything now and then, which a code does not.
-    is_free_text = typical(shapes["space"]) > 0 and typical(column["distinct"] / rows) > 0.2
+    # A title or a name may hold anything now and then, which a code does not.
+    is_free_text = typical(shapes["space"]) > 0 and typical(column["distinct"]) > _FEW_WORDS
     for shape, (_, words) in SHAPES.items():
         allowance = 1.6 if is_free_text and shape != "padded" else 1
         yield series.share(name, words, shapes[shape], rows, allowance=allowance, is_of_form=True)

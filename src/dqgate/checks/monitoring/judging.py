@@ -19,7 +19,7 @@ from dqgate.checks.monitoring.series import Series, as_table
 from dqgate.columns import overlaps
 from dqgate.statistics.alarms import Band, weekly_alarms
 from dqgate.statistics.levels import Partition
-from dqgate.statistics.replay import Replay, alarm_limit, replay
+from dqgate.statistics.replay import Replay, alarm_limits, replay
 from dqgate.statistics.special_days import special_days
 from dqgate.wording import percent, some
 
@@ -50,16 +50,17 @@ def judge(
         if np.isnan(replayed.spread[-1, 0]):
             raise Skip(f"not enough history: fewer than {FEWEST} ordinary partitions")
         # A flag's score only says yes or no, and so must not set the limit.
-        graded = replayed._replace(scores=replayed.scores * [one.unit != "flag" for one in series])
-        limit = alarm_limit(graded, partitions, false_alarm_rate)
+        is_graded = np.array([one.unit != "flag" for one in series])
+        limits = alarm_limits(replayed, partitions, is_graded, false_alarm_rate)
         scores = replayed.scores[-1]
-        departing = [at for at in np.argsort(-scores, kind="stable") if scores[at] > limit]
+        in_order = np.argsort(-scores / limits, kind="stable")
+        departing = [at for at in in_order if scores[at] > limits[at]]
         departures = [
-            Departure(series[at], _band(series[at], replayed, at, limit), scores[at])
+            Departure(series[at], _band(series[at], replayed, at, limits[at]), scores[at])
             for at in departing
         ]
-        charted = next((at for at in departing if series[at].unit != "flag"), 0)
-        chart = _chart(batches, series[charted], replayed, charted, limit)
+        charted = next((at for at in departing if is_graded[at]), 0)
+        chart = _chart(batches, series[charted], replayed, charted, limits[charted])
 
     history = len(batches) - 1
     needed = math.ceil(round(1 / false_alarm_rate, 6)) - 1
@@ -69,8 +70,8 @@ def judge(
     if unjudged := _without_history(series, replayed):
         remarks.append(f"too new to judge: {some(unjudged)}")
     details = {
-        "value": round(float(scores.max()), 1),
-        "limit": round(limit, 1),
+        "value": round(float(scores[in_order[0]]), 1),
+        "limit": round(float(limits[in_order[0]]), 1),
         "partitions": history,
         "is_history_short": history < needed,
         "departures": [one.details() for one in departures[:_MOST_IN_DETAILS]],

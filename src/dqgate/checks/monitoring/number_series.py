@@ -10,7 +10,7 @@ from dqgate.checks.column_names import calendar_part, is_named_as_id
 from dqgate.checks.column_statistics import MOST_DISTINCT
 from dqgate.checks.monitoring import series
 from dqgate.checks.monitoring.column_summaries import ColumnSummaries, distinct_series
-from dqgate.checks.monitoring.series import EITHER, FALL, RISE, Series, typical
+from dqgate.checks.monitoring.series import FALL, RISE, Series, typical
 
 _EXTREMES = {"min": "minimum", "max": "maximum"}
 _DAYS_IN_A_YEAR = 366
@@ -32,11 +32,11 @@ def number_series(column: ColumnSummaries, days: Sequence[date | None]) -> Itera
         yield of_its_date
         return
     if _follows_calendar(column):
-        yield _order_of_magnitude(column, "max", noise=0.45, direction=RISE)
+        yield _order_of_magnitude(column, "max", noise=0.45)
         return
     yield from distinct_series(column, MOST_DISTINCT)
     if is_named_as_id(name) or _counts_up(column):
-        yield from (_order_of_magnitude(column, field, noise=0.2) for field in _EXTREMES)
+        yield from (_order_of_magnitude(column, field, noise=0.3) for field in _EXTREMES)
     else:
         yield from _of_amounts(column)
 
@@ -56,10 +56,8 @@ def _may_cross_zero(column: ColumnSummaries) -> bool:
     return bool(moves and lows.min() < 3 * lows.std() and not is_crowded)
 
 
-def _order_of_magnitude(
-    column: ColumnSummaries, field: str, noise: float, direction: int = EITHER
-) -> Series:
-    """Returns an extreme that departs only where it changes severalfold."""
+def _order_of_magnitude(column: ColumnSummaries, field: str, noise: float) -> Series:
+    """Returns an extreme that departs only where it rises severalfold."""
     return Series(
         column=column.name,
         statistic=_EXTREMES[field],
@@ -67,7 +65,7 @@ def _order_of_magnitude(
         linear_below=1,
         noise=noise,
         allowance=1.3,
-        direction=direction,
+        direction=RISE,
     )
 
 
