@@ -2,6 +2,7 @@
 
 import datasets
 import second_held_out
+import third_held_out
 
-DATASETS = datasets.DATASETS + second_held_out.DATASETS
+DATASETS = datasets.DATASETS + second_held_out.DATASETS + third_held_out.DATASETS
 HALVES = tuple(dict.fromkeys(dataset.half for dataset in DATASETS))

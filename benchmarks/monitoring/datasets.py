@@ -1,10 +1,12 @@
 """Twelve public datasets, each split into daily or weekly partitions.
 
-Six are for development and six are held out. second_held_out.py adds a third set of six.
+Six are for development and six are held out. second_held_out.py and third_held_out.py each add
+six more.
 
 One rule picks the partitions of every dataset: skip the first, since recording may have begun
 partway through it, and take the next 128 in calendar order. A day without rows has no partition.
-No partition is left out for being unusual, and no value is corrected.
+No partition is left out for being unusual, and no value is corrected. A dataset marked `from_end`
+follows the rule backwards: skip the last partition and take the 128 before it.
 """
 
 import importlib.util
@@ -34,6 +36,8 @@ class Dataset:
     # The columns whose values divide the rows into segments, such as carriers or countries.
     categories: tuple[str, ...] = ()
     weekly: bool = False
+    # Take the latest partitions, for a table whose early years hold almost no rows.
+    from_end: bool = False
 
 
 def packaged(package, name):
@@ -275,5 +279,5 @@ def partitions(dataset):
         days -= pd.to_timedelta(days.dt.weekday, unit="D")
     table = pa.table({name: typed(frame[name]) for name in frame})
     rows = frame.groupby(days).indices
-    chosen = sorted(rows)[1 : 1 + LEARNED + JUDGED]
+    chosen = sorted(sorted(rows, reverse=dataset.from_end)[1 : 1 + LEARNED + JUDGED])
     return {f"{pd.Timestamp(day):%Y-%m-%d}": table.take(rows[day]) for day in chosen}
