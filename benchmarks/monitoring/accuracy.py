@@ -11,6 +11,7 @@ import json
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 
 import dqgate
@@ -24,7 +25,7 @@ from dqgate.evaluation.run_options import NO_OPTIONS
 from intervals import bootstrap, wilson
 
 LEARNED = 28
-HALVES = ["development", "held_out", "second_held_out"]
+HALVES = ["development", "held_out", "second_held_out", "third_held_out"]
 
 
 class History:
@@ -113,11 +114,14 @@ def print_tables(folders):
     for label, groups in rows.items():
         cells = " | ".join(cell(groups, tool) for tool in tools)
         print(f"| {label} | {counts(every, groups, 'dqgate')[1]} | {cells} |")
-    print("\n| Dataset | Clean | Alarms | Faults | Caught |\n|---|--:|--:|--:|--:|")
+    print("\n| Dataset | Clean | Alarms | Episodes | Faults | Caught |\n|---|--:|--:|--:|--:|--:|")
     for name, cases in by_dataset.items():
         alarms, clean = counts(cases, ["clean"], "dqgate")
         caught, faulty = counts(cases, faults, "dqgate")
-        print(f"| {name} | {clean} | {alarms} | {faulty} | {caught / faulty:.1%} |")
+        # An episode is a series of alarms on neighbouring partitions.
+        in_order = (by_tool["dqgate"] for group, by_tool in cases if group == "clean")
+        episodes = sum(alarmed for alarmed, _ in groupby(in_order))
+        print(f"| {name} | {clean} | {alarms} | {episodes} | {faulty} | {caught / faulty:.1%} |")
     for label, groups in (("False alarms", ["clean"]), ("Caught", faults)):
         low, high = bootstrap([counts(cases, groups, "dqgate") for cases in by_dataset.values()])
         print(f"\n{label}, resampling whole datasets: {low:.1%} to {high:.1%}")

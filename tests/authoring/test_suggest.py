@@ -141,6 +141,16 @@ def test_yesterdays_year_and_month_are_not_taken_for_the_partitions():
     assert "date_parts" not in rules_from(*frames, days=days)
 
 
+def test_columns_that_are_0_together_have_no_order_for_that():
+    sun = np.maximum(np.sin(np.linspace(-3, 3, 48)), 0) > 0.3
+    rng = np.random.default_rng(1)
+    frames = [
+        {"diffuse": sun * rng.uniform(50, 90, 48), "direct": sun * rng.uniform(500, 900, 48)}
+        for _ in range(7)
+    ]
+    assert "diffuse_le_direct" not in rules_from(*frames)
+
+
 def test_numbers_that_are_distinct_by_chance_are_no_key():
     chance = np.random.default_rng(0)
     rules = rules_from({"cases": chance.choice(10**6, 50, replace=False), "kind": ["a", "b"] * 25})

@@ -144,14 +144,20 @@ def test_a_new_category_is_learned_only_as_the_new_normal(accepted, passes):
     assert verdict(with_spain(tomorrow), [*history(), alarm], day=tomorrow).passed is passes
 
 
-def test_a_new_category_raises_two_alarms_and_no_more():
+def alarms_on(column, value, steps):
+    """Returns which of the days from today on alarm, with the value in every so many rows."""
     batches = list(history())
-    for day in (TODAY + timedelta(n) for n in range(9)):
-        rows = changed("country", lambda _: "ES", every=20, day=day)
+    for n, every in enumerate(steps):
+        day = TODAY + timedelta(n)
+        rows = changed(column, lambda _: value, every, day)
         batch = EarlierSummary(summary_of(pa.Table.from_pylist(rows)), "", day)
         found = judge([*batches, batch], Calendar(), 0.01, ())
         batches.append(replace(batch, failed=not found.passed))
-    assert [batch.failed for batch in batches[28:]] == [True] * 2 + [False] * 7
+    return [batch.failed for batch in batches[-len(steps) :]]
+
+
+def test_a_new_category_raises_two_alarms_and_no_more():
+    assert alarms_on("country", "ES", [20] * 9) == [True] * 2 + [False] * 7
 
 
 @pytest.mark.parametrize(("every", "fourth_passes"), [(500, True), (2, False)])
@@ -164,6 +170,11 @@ def test_a_gap_that_comes_and_goes_is_learned_only_if_it_is_small(every, fourth_
         summary = summary_of(pa.Table.from_pylist(with_gap(batches[at].as_of)))
         batches[at] = replace(batches[at], memory=summary, failed=True)
     assert verdict(with_gap(TODAY), batches).passed is fourth_passes
+
+
+def test_a_week_of_unlike_alarms_on_one_side_widens_the_band():
+    alarms = alarms_on("amount", None, [3, 40, 4, 30, 2, 50, 3, 25, 4, 1000])
+    assert alarms == [True] * 7 + [False] * 3
 
 
 def test_the_parts_of_yesterdays_date_pass_the_turn_of_the_year():

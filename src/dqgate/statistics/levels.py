@@ -40,7 +40,8 @@ def levels(
     seen = np.zeros(width)  # the values since the level began
     streak = np.zeros(width)
     last = np.full(width, np.nan)  # the newest value that lay far out
-    comebacks = np.zeros(width)
+    comebacks = np.zeros(width)  # how often such a value has come again after a sound one
+    unlike = np.zeros(width)  # the values of the streak that were not like the one before
     stays = _stays(values)
     for at, partition in enumerate(partitions[:-1]):
         forecasts[at] = level
@@ -50,13 +51,18 @@ def levels(
             continue
         steps = np.abs(value - level).min(axis=0) / usual_step[at]
         is_far = partition.alarmed & (steps > (_MOVED if is_new_normal else _FAR))
-        # Departures make a streak only while each lies nearer to the last than to the level.
         is_alike = np.abs(value - last) < np.abs(value - level[0]) / 2
+        is_same_side = (value > level[0]) == (last > level[0])
+        last = np.where(is_far, value, last)
         comes_back = is_far & is_alike & (streak == 0)
         comebacks += comes_back
-        last = np.where(is_far, value, last)
-        is_far &= ~(comes_back & (comebacks >= 2) & (steps < _MODERATE))
-        streak = np.where(is_far, np.where(is_alike, streak + 1, 1), 0)
+        unlike = np.where(streak > 0, unlike + ~is_alike, 0)
+        streak = np.where(is_far, np.where(is_same_side, streak + 1, 1), 0)
+        # What keeps coming back, or has lasted without settling, is how the series varies now.
+        varies = comes_back & (comebacks >= 2) & (steps < _MODERATE)
+        varies |= (streak >= _LASTING) & (unlike > 0) & (not is_new_normal)
+        is_far &= ~varies
+        streak[varies] = 0
         has_lasted = is_far & (is_new_normal | (streak >= _LASTING))
         # A leap that raised no alarm, as in the first days, would make the series look wild.
         has_leapt = (not partition.alarmed) & (steps > _LEAP) & stays[at]

@@ -102,7 +102,9 @@ def _is_a_law(seen: Observations, order: Relationship) -> bool:
         return not (seen.columns[low].is_partition_label or seen.columns[high].is_partition_label)
     if broken_by_chance(seen, order) < _BY_CHANCE:
         return False
-    gaps = [own[high] - own[low] for own in seen.sample if low in own and high in own]
+    pairs = [(own[low], own[high]) for own in seen.sample if low in own and high in own]
+    # Two columns that are both 0, as sunlight is at night, are not close for any law.
+    gaps = [np.where((lows == 0) & (highs == 0), np.nan, highs - lows) for lows, highs in pairs]
     pooled = np.concatenate(gaps)
     pooled = pooled[np.isfinite(pooled)]
     apart = pooled[pooled > 0]

@@ -77,7 +77,9 @@ def _of_text(column: ColumnSummaries, partitions: Sequence[Partition]) -> Iterat
         return
     spread = max(typical(column["longest"] - column["shortest"]) / 4, 0.05)
     error = column.sampling_error(spread)
-    yield series.amount(name, "mean length", column["length"], rows, linear_below=1, noise=error)
+    yield series.amount(
+        name, "mean length", column["length"], rows, linear_below=1, noise=error, allowance=1.3
+    )
     step = max(spread / 2, 0.5)
     for field, direction in (("shortest", FALL), ("longest", RISE)):
         yield series.amount(

@@ -24,16 +24,23 @@ class Departure:
     def value(self) -> float:
         return float(self.series.values[-1])
 
+    @property
+    def _is_count(self) -> bool:
+        return self.series.column is None or self.series.statistic == "distinct values"
+
     def __str__(self) -> str:
         series = self.series
         if series.unit == "flag":
             return f"{series.column} {series.statistic}"
         value, expected = self._shown(self.value), self._shown(self.band.expected)
         is_time = series.unit == "days"
-        if self.value > self.band.high:
-            limit = f"{'not after' if is_time else 'at most'} {self._shown(self.band.high)}"
+        low, _, high = self.band
+        if self._is_count:  # Rounding inwards lets the same whole numbers pass.
+            low, high = math.ceil(low), math.floor(high)
+        if self.value > high:
+            limit = f"{'not after' if is_time else 'at most'} {self._shown(high)}"
         else:
-            limit = f"{'not before' if is_time else 'at least'} {self._shown(self.band.low)}"
+            limit = f"{'not before' if is_time else 'at least'} {self._shown(low)}"
         if series.column is None:
             seen = counted(int(self.value), "row")
         elif series.unit == "share":
@@ -60,8 +67,7 @@ class Departure:
             return percent(Fraction(f"{number:.{_SHARE_DIGITS}f}"))
         if self.series.unit == "days":
             return _moment(self.series.origin + number)
-        is_count = self.series.column is None or self.series.statistic == "distinct values"
-        if is_count:
+        if self._is_count:
             return short(round(number))
         # It takes as many digits as tell the ends of the band from its middle.
         room = min(self.band.high - self.band.expected, self.band.expected - self.band.low)

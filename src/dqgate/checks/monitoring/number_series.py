@@ -84,13 +84,20 @@ def _of_amounts(column: ColumnSummaries) -> Iterator[Series]:
     yield series.amount(
         name, "spread", column["spread"], rows, linear_below=spread / 10, noise=error, allowance=2.2
     )
+    # A count that was never above 1 may well be 2.
+    step = 0.3 if typical(column["whole"] / rows) == 1 else 0
     for field, outwards in (("min", FALL), ("max", RISE)):
         extreme = partial(
             series.amount, name, _EXTREMES[field], column[field], rows, linear_below=size
         )
-        yield extreme(noise=spread / 5, least=spread / 10, allowance=1.5, direction=outwards)
+        yield extreme(
+            noise=max(spread / 5, step),
+            least=max(spread / 10, step),
+            allowance=1.5,
+            direction=outwards,
+        )
         # An extreme may be that of one usual row, which a sound batch can lack.
-        yield extreme(noise=spread / 2, allowance=1.5, direction=-outwards)
+        yield extreme(noise=max(spread / 2, step), allowance=1.5, direction=-outwards)
 
 
 def _part_of_own_date(column: ColumnSummaries, days: Sequence[date | None]) -> Series | None:
