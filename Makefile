@@ -73,6 +73,7 @@ bench: .venv/.dev .venv-airflow/.ready
 	$(BIN)/python benchmarks/web.py
 	$(BIN)/python benchmarks/drift.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/suggest_speed.py --work $(BENCH_DIR)
+	$(BIN)/python benchmarks/monitor_speed.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/prove.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/in_postgres.py --work $(BENCH_DIR)
 	$(BIN)/python benchmarks/in_mysql.py --work $(BENCH_DIR)

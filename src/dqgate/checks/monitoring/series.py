@@ -1,6 +1,6 @@
 """A statistic of each partition, with the scale on which it varies about evenly.
 
-The constants in this package were chosen on public data, and not on the benchmark's held-out half.
+The constants in this package were chosen on public data, and `benchmarks/monitoring/` tests them.
 """
 
 from collections.abc import Sequence
