@@ -78,6 +78,7 @@ def test_the_dataset_is_added_even_if_no_summary_can_be_kept(cli, monkeypatch, t
     if trouble == "store":
         write(".dqgate", "a file")
     elif trouble == "ledger":
+        pytest.importorskip("psycopg")  # Without the driver, the URL is refused at once.
         flags = ["--ledger", f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db"]
     else:
         monkeypatch.setattr(summaries, "evaluate", time_out)
