@@ -24,6 +24,33 @@ class Partition(NamedTuple):
     accepted: str | None = None  # "once" or "new normal"
 
 
+class _Streaks:
+    """Follows, for each series, the values that alarmed and lay far from the level."""
+
+    def __init__(self, width: int) -> None:
+        self.length = np.zeros(width)  # how many of them in a row lay on one side
+        self._last = np.full(width, np.nan)  # the newest of them
+        self._unlike = np.zeros(width)  # those of the streak that were not like the one before
+        self._comebacks = np.zeros(width)  # how often one has come again after a sound value
+
+    def add(self, value: Array, level: Array, is_far: Array) -> tuple[Array, Array]:
+        """Adds a partition, and returns two masks of its series.
+
+        The first is of the values that have come back for the third time or more. The second is
+        of the streaks that have lasted, but whose values were not alike.
+        """
+        is_alike = np.abs(value - self._last) < np.abs(value - level) / 2
+        is_same_side = (value > level) == (self._last > level)
+        comes_back = is_far & is_alike & (self.length == 0)
+        self._last = np.where(is_far, value, self._last)
+        self._comebacks += comes_back
+        self._unlike = np.where(self.length > 0, self._unlike + ~is_alike, 0)
+        self.length = np.where(is_far, np.where(is_same_side, self.length + 1, 1), 0)
+        keeps_coming_back = comes_back & (self._comebacks >= 2)
+        is_unsettled = (self.length >= _LASTING) & (self._unlike > 0)
+        return keeps_coming_back, is_unsettled
+
+
 def levels(
     values: Array, usual_step: Array, has_level: Array, partitions: Sequence[Partition]
 ) -> tuple[Array, Array]:
@@ -38,10 +65,7 @@ def levels(
     forecasts = np.empty((len(values), *level.shape))
     is_learned = np.zeros(values.shape, dtype=bool)
     seen = np.zeros(width)  # the values since the level began
-    streak = np.zeros(width)
-    last = np.full(width, np.nan)  # the newest value that lay far out
-    comebacks = np.zeros(width)  # how often such a value has come again after a sound one
-    unlike = np.zeros(width)  # the values of the streak that were not like the one before
+    streaks = _Streaks(width)
     stays = _stays(values)
     for at, partition in enumerate(partitions[:-1]):
         forecasts[at] = level
@@ -51,26 +75,18 @@ def levels(
             continue
         steps = np.abs(value - level).min(axis=0) / usual_step[at]
         is_far = partition.alarmed & (steps > (_MOVED if is_new_normal else _FAR))
-        is_alike = np.abs(value - last) < np.abs(value - level[0]) / 2
-        is_same_side = (value > level[0]) == (last > level[0])
-        last = np.where(is_far, value, last)
-        comes_back = is_far & is_alike & (streak == 0)
-        comebacks += comes_back
-        unlike = np.where(streak > 0, unlike + ~is_alike, 0)
-        streak = np.where(is_far, np.where(is_same_side, streak + 1, 1), 0)
+        keeps_coming_back, is_unsettled = streaks.add(value, level[0], is_far)
         # What keeps coming back, or has lasted without settling, is how the series varies now.
-        varies = comes_back & (comebacks >= 2) & (steps < _MODERATE)
-        varies |= (streak >= _LASTING) & (unlike > 0) & (not is_new_normal)
+        varies = (keeps_coming_back & (steps < _MODERATE)) | (is_unsettled & (not is_new_normal))
         is_far &= ~varies
-        streak[varies] = 0
-        has_lasted = is_far & (is_new_normal | (streak >= _LASTING))
+        has_lasted = is_far & (is_new_normal | (streaks.length >= _LASTING))
         # A leap that raised no alarm, as in the first days, would make the series look wild.
         has_leapt = (not partition.alarmed) & (steps > _LEAP) & stays[at]
         begins_level = has_level & (has_lasted | has_leapt)
         is_taken = np.isfinite(value) & (~is_far | begins_level)
         is_learned[at] = is_taken & ~begins_level & (seen > 0)
         seen = np.where(begins_level, 0, seen) + is_taken
-        streak[begins_level] = 0
+        streaks.length[varies | begins_level] = 0
         weight = np.maximum(_SMOOTHING, 1 / np.maximum(seen, 1))
         moved = np.where(seen == 1, value, level + weight * (value - level))
         level = np.where(is_taken, moved, level)

@@ -58,14 +58,15 @@ def replay(table: Table, partitions: Sequence[Partition]) -> Replay:
     is_sound = np.array([not (one.alarmed or one.special) for one in partitions])
     is_sound[-1] = False
     trend = _trend(values[:-1], len(values))
-    known = trend + weekday_effects(values - trend, partitions, is_sound)
-    step = np.maximum(_usual_step((values - known)[is_sound]) * table.widening, table.least)
-    level, is_learned = levels(values - known, step * table.allowance, table.has_level, partitions)
+    trend_and_weekday = trend + weekday_effects(values - trend, partitions, is_sound)
+    adjusted = values - trend_and_weekday
+    step = np.maximum(_usual_step(adjusted[is_sound]) * table.widening, table.least)
+    level, is_learned = levels(adjusted, step * table.allowance, table.has_level, partitions)
 
     def errors_of(expected: Array) -> Array:
         return np.where(is_learned, (values - expected) / table.widening, np.nan)
 
-    expected = level + known
+    expected = level + trend_and_weekday
     expected += _lag(errors_of(expected))
     spread = _spreads(errors_of(expected), table) * table.allowance
     below, above = special_effects(values - expected, spread, partitions)
@@ -81,12 +82,12 @@ def alarm_limits(
 ) -> Array:
     """Returns the score above which each series departs. Only those that are graded set it.
 
-    The first series, which is the number of rows, matters too much to share a limit that a wild
+    The first series, which is the number of rows, matters too much to share a limit that an erratic
     column has raised. So a large change of it has a limit of its own, at half of the rate.
     """
     limits = np.full(len(is_graded), _limit(replayed, partitions, is_graded, false_alarm_rate))
-    is_first = np.arange(len(is_graded)) == 0
-    own = _limit(replayed, partitions, is_first, false_alarm_rate / 2)
+    is_row_count = np.arange(len(is_graded)) == 0
+    own = _limit(replayed, partitions, is_row_count, false_alarm_rate / 2)
     limits[0] = min(limits[0], max(own, _LARGE_CHANGE / replayed.spread[-1, 0]))
     return limits
 
@@ -96,10 +97,10 @@ def _limit(replayed: Replay, partitions: Sequence[Partition], chosen: Array, rat
     least = _LEAST_SCORE if chosen.sum() > 1 else _LEAST_SCORE_OF_ONE
     has_alarmed = np.array([one.alarmed for one in partitions[:-1]])
     # Of a sound partition, a new level or the first month end says nothing of the usual scores.
-    counts = replayed.is_learned[:-1] | has_alarmed[:, None]
-    scores = np.where(counts & chosen, replayed.scores[:-1], 0).max(axis=1)
+    is_scored = replayed.is_learned[:-1] | has_alarmed[:, None]
+    scores = np.where(is_scored & chosen, replayed.scores[:-1], 0).max(axis=1)
     is_accepted = np.array([bool(one.accepted) for one in partitions[:-1]])
-    is_sound = ~has_alarmed & counts.any(axis=1)
+    is_sound = ~has_alarmed & is_scored.any(axis=1)
     limit = _exceeded_by(scores[is_sound], rate, least)
     # Some alarms were false, and without those the limit would be too low. So a lone near miss
     # counts as sound, but an alarm that goes on from the day before does not.

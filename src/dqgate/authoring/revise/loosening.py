@@ -33,21 +33,20 @@ def loosen(
     """Gives the check the setting under which its failures would have passed, or notes why not."""
     evidence = described(failures)
     takes_a_tolerance = "tolerance" in check.params.options
-    newest = failures[-1].run.gate_id
-    failures = _confirmed(failures)
-    setting = _setting(check, failures) if failures else {}
+    confirmed = _confirmed(failures)
+    setting = _setting(check, confirmed) if confirmed else {}
     if check.params.type_traits.learns_from_history:
-        command = f"dqgate accept {newest} {check.name} --reason TEXT"
+        command = f"dqgate accept {failures[-1].run.gate_id} {check.name} --reason TEXT"
         obstacle = f"it is never loosened. If an alarm was expected, run: {command}"
     elif check.params.dimension == "timeliness":
         obstacle = "late runs and backfills fail it too, so it is never loosened"
     elif reads_a_secret and (not takes_a_tolerance or check.type == "allowed_values"):
         obstacle = "a new bound or value could show a sensitive value"
-    elif not failures:
+    elif not confirmed:
         obstacle = "no two of those were alike"
     elif not setting:
         obstacle = "no tolerance or bound would pass those and leave it of use"
-    elif passed := [one for one in refusals if _would_pass(check, failures, one)]:
+    elif passed := [one for one in refusals if _would_pass(check, confirmed, one)]:
         run = passed[0].run
         obstacle = f"what would pass those would also pass the {run.state} run {run.gate_id}"
     else:

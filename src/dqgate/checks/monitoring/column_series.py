@@ -67,12 +67,16 @@ def _of_values(
 def _of_text(column: ColumnSummaries, partitions: Sequence[Partition]) -> Iterator[Series]:
     name, rows = column.name, column["count"]
     yield from distinct_series(column)
-    shapes = ColumnSummaries(name, [one and _NO_SHAPES | one["shapes"] for one in column.summaries])
+    # A summary leaves out the shapes that no row has.
+    of_shapes = [_NO_SHAPES | one["shapes"] if one else _NONE for one in column.summaries]
+    shapes = ColumnSummaries(name, of_shapes)
     # A title or a name may hold anything now and then, which a code does not.
     is_free_text = typical(shapes["space"]) > 0 and typical(column["distinct"]) > _FEW_WORDS
     for shape, (_, words) in SHAPES.items():
         allowance = 1.6 if is_free_text and shape != "padded" else 1
-        yield series.share(name, words, shapes[shape], rows, allowance=allowance, is_of_form=True)
+        yield series.share(
+            name, words, shapes[shape], rows, allowance=allowance, is_text_shape=True
+        )
     if column.is_label and _names_its_partition(column):
         return
     spread = max(typical(column["longest"] - column["shortest"]) / 4, 0.05)

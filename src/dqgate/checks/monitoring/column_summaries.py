@@ -29,6 +29,11 @@ class ColumnSummaries:
         """Whether it usually has one value in a partition, as a month or a load's id has."""
         return typical(self["distinct"]) == 1
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether a partition usually has nothing but whole numbers in it."""
+        return typical(self["whole"] / self["count"]) == 1
+
     def sampling_error(self, spread: float) -> float:
         """Returns the error of a mean, but at least a hundredth of the spread."""
         return spread * max(max(typical(self["count"]), 1) ** -0.5, 0.01)
@@ -41,7 +46,7 @@ def distinct_series(column: ColumnSummaries, most: float = np.inf) -> Iterator[S
     if typical(distinct / rows) > 0.5:
         repeats = rows - distinct
         # Two prices can be equal by chance, as two codes or ids cannot.
-        is_amount = typical(column["whole"] / rows) < 1 and "whole" in column.summaries[-1]
+        is_amount = column.summaries[-1]["kind"] == "number" and not column.is_whole
         yield series.share(
             column.name,
             "repeating a value",

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Sequence
-from datetime import date
 from fractions import Fraction
 from itertools import pairwise
 from statistics import median
@@ -87,12 +86,12 @@ def _partitions(batches: Sequence[EarlierSummary], calendar: Calendar) -> list[P
     is_daily = bool(gaps) and median(gaps) == 1
     special = dict(zip(days, special_days(days, calendar), strict=True)) if is_daily else {}
     alarmed = {one.as_of for one in batches if one.as_of and one.failed and not one.accepted}
-    usual = weekly_alarms(alarmed, len(batches))
+    weekly = weekly_alarms(alarmed, len(batches))
     return [
         Partition(
             weekday=batch.as_of.weekday() if batch.as_of else None,
-            special=special.get(batch.as_of or date.min, frozenset()),
-            alarmed=batch.failed and not (is_daily and batch.as_of in usual),
+            special=special[batch.as_of] if is_daily and batch.as_of else frozenset(),
+            alarmed=batch.failed and not (is_daily and batch.as_of in weekly),
             accepted=batch.accepted,
         )
         for batch in batches

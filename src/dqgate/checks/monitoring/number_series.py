@@ -48,7 +48,7 @@ def _may_cross_zero(column: ColumnSummaries) -> bool:
     """
     lows, means, highs = (column[field][:-1] for field in ("min", "mean", "max"))
     is_known = np.isfinite(lows + means)
-    if not is_known.any() or typical(column["whole"] / column["count"]) == 1:
+    if not is_known.any() or column.is_whole:
         return False
     lows, means, highs = lows[is_known], means[is_known], highs[is_known]
     moves = means.std() > typical(column["spread"]) / 2
@@ -85,7 +85,7 @@ def _of_amounts(column: ColumnSummaries) -> Iterator[Series]:
         name, "spread", column["spread"], rows, linear_below=spread / 10, noise=error, allowance=2.2
     )
     # A count that was never above 1 may well be 2.
-    step = 0.3 if typical(column["whole"] / rows) == 1 else 0
+    step = 0.3 if column.is_whole else 0
     for field, outwards in (("min", FALL), ("max", RISE)):
         extreme = partial(
             series.amount, name, _EXTREMES[field], column[field], rows, linear_below=size
@@ -132,6 +132,5 @@ def _follows_calendar(column: ColumnSummaries) -> bool:
 def _counts_up(column: ColumnSummaries) -> bool:
     """Returns whether each partition's whole numbers have begun where the last one's ended."""
     lows, highs = column["min"][:-1], column["max"][:-1]
-    is_whole = typical(column["whole"] / column["count"]) == 1
     has_risen = (lows[1:] > lows[:-1]).any()
-    return bool(is_whole and has_risen and np.mean(lows[1:] < highs[:-1]) <= 0.1)
+    return bool(column.is_whole and has_risen and np.mean(lows[1:] < highs[:-1]) <= 0.1)

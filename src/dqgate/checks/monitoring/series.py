@@ -90,16 +90,16 @@ def share(
     *,
     allowance: float = 1,
     tolerates_strays: bool = False,
-    is_of_form: bool = False,
+    is_text_shape: bool = False,
 ) -> Series:
     """Returns the series of a share of rows.
 
     Where the share has always been 0, one row departs, or about three with `tolerates_strays`.
-    In a large batch it takes about 1 row in 10,000, or 1 in 1,000 with `is_of_form`.
+    In a large batch it takes about 1 row in 10,000, or 1 in 1,000 with `is_text_shape`.
     """
     rows = np.where(rows > 0, rows, np.nan)
     sampling = 1 / np.sqrt(rows)
-    smallest = 0.015 if is_of_form else 0.005
+    smallest = 0.015 if is_text_shape else 0.005
     return Series(
         column=column,
         statistic=statistic,
