@@ -1,20 +1,16 @@
 """The review site, walked through in Chromium. A page there is slow, so the rest reads HTML."""
 
 import csv
-import html
 import io
 import json
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import threading
-import time
 from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -22,161 +18,32 @@ import duckdb
 import pytest
 
 import dqgate
-from browsing import PHONE, chromium, page  # noqa: F401
-from dqgate.cli import run as command
+from browsing import PHONE
 from dqgate.reports import charts
-from support import rule, suite, write
-
-# ruff: noqa: F811 (the fixture `page` is imported)
-pytestmark = pytest.mark.long
-
-TOKEN, SECRET = "a-token-for-these-tests", "ada@secret.example"
-MARKED = """x"'></textarea><img src=x.png><b id=injected>&amp;; y"""
-LONG = "a_long_name_without_a_space" * 3
-TODAY = datetime.now(UTC).date()
-BAD_DAY = TODAY - timedelta(2)
-SUITE = suite(
-    rule("range", "positive", column="amount", above=0),
-    rule("pattern", MARKED, column="email", regex="u.*"),
-    rule("coverage_drop", column="id"),
-    columns={"email": {"type": "text", "sensitive": True}},
+from reviewing import (
+    BAD_DAY,
+    LONG,
+    MARKED,
+    SUITE,
+    TODAY,
+    TOKEN,
+    assert_sound,
+    batch,
+    buttons,
+    click,
+    press,
+    signed_in,
+    tab_to,
+    verifies,
+    words,
 )
-PROJECT = {
-    "datasets": {
-        "orders": {"suite": "own.yaml", "cadence": "daily", "publish_to": "lake"},
-        "awaited": {"cadence": "daily"},
-        LONG: {"suite": "own.yaml", "approvers": ["grace"]},
-    }
-}
+from support import write
 
-
-def batch(bad=False, size=200):
-    """In a bad one, rows 1 to 120 are negative and rows 111 to 130 have a wrong address."""
-    rows = [
-        {
-            "id": n,
-            "desk": "north" if n <= 120 else "south",
-            "amount": -n if bad and n <= 120 else n,
-            "email": SECRET if bad and 110 < n <= 130 else f"u{n}@secret.example",
-            "note": {1: MARKED, 2: "=1+1"}.get(n, LONG),
-        }
-        for n in range(1, size + 1)
-    ]
-    return write("batch.json", json.dumps(rows))
-
-
-@pytest.fixture(scope="module")
-def recorded(tmp_path_factory):
-    """Of the last days of `orders`: two pass, one is missing, one warns and one fails."""
-    folder = tmp_path_factory.mktemp("review")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        for name in [name for name in os.environ if name.startswith("DQGATE_")]:
-            patch.delenv(name)
-        write("own.yaml", json.dumps(SUITE))
-        write("dqgate.yaml", json.dumps(PROJECT))
-        gate = dqgate.Gate()
-        for age, size in ((6, 240), (5, 240), (3, 200)):
-            gate.run(batch(size=size), dataset="orders", as_of=TODAY - timedelta(age))
-        bad = gate.run(batch(bad=True), dataset="orders", as_of=BAD_DAY)
-    return folder, bad.gate_id
-
-
-def application():
-    pytest.importorskip("fastapi")
-    from dqgate.web.access import Access
-    from dqgate.web.app import create_app
-
-    return create_app(dqgate.Gate()._service, Access(token=TOKEN, name="ada"))
-
-
-def signed_in():
-    app = application()
-    from fastapi.testclient import TestClient
-
-    return TestClient(app, "http://localhost", headers={"Authorization": f"Bearer {TOKEN}"})
-
-
-@pytest.fixture
-def url(gate_id, page):
-    uvicorn = pytest.importorskip("uvicorn")
-    server = uvicorn.Server(uvicorn.Config(application(), log_level="error"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            while thread.is_alive() and not server.started:
-                time.sleep(0.01)
-            assert server.started
-            url, faults = f"http://127.0.0.1:{listener.getsockname()[1]}", []
-            page.set_default_timeout(15_000)
-            page.on("console", lambda said: "Security" in said.text and faults.append(said.text))
-            page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
-            page.goto(f"{url}/?token={TOKEN}")
-            yield url
-            assert faults == []
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
-@pytest.fixture
-def gate_id(recorded, tmp_path, monkeypatch):
-    """Of the quarantined run, in a copy of the project that is the test's own."""
-    shutil.copytree(recorded[0], tmp_path / "project")
-    monkeypatch.chdir(tmp_path / "project")
-    return recorded[1]
-
-
-@pytest.fixture
-def client(gate_id):
-    with signed_in() as made:
-        yield made
-
-
-def words(answer):
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", answer.text)).split())
-
-
-def buttons(answer):
-    return re.findall("<button[^>]*>([^<]*)", answer.text)
-
-
-def verifies():
-    return command(["verify", "--dataset", "orders", "--as-of", str(BAD_DAY)]) == 0
+pytestmark = pytest.mark.long
 
 
 def row_numbers(page):
     return [int(text) for text in page.locator("tbody th").all_inner_texts()]
-
-
-def assert_sound(page):
-    wide, source = page.evaluate(
-        "[document.body.scrollWidth > innerWidth, document.body.innerHTML]"
-    )
-    assert not wide, page.url
-    assert not re.search("<img|<b id|secret.example", re.sub('="[^"]*"', "", source))
-
-
-def click(page, role, name):
-    page.get_by_role(role, name=name).first.click()
-    page.wait_for_load_state()
-
-
-def tab_to(page, role, name):
-    wanted = page.get_by_role(role, name=name).first.element_handle()
-    for _ in range(40):
-        page.keyboard.press("Tab")
-        if wanted.evaluate("element => element === document.activeElement"):
-            assert wanted.evaluate("element => getComputedStyle(element).outlineStyle") == "solid"
-            return
-    pytest.fail(f"Tab does not reach {name}")
-
-
-def press(page, role, name):
-    tab_to(page, role, name)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
 
 
 @pytest.mark.parametrize("how", ["mouse", "keyboard", "phone"])

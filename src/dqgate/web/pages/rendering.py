@@ -21,6 +21,7 @@ from dqgate.gate.partition import label_of
 from dqgate.gate.views.overview import kind_of
 from dqgate.reports.html import template_environment
 from dqgate.web.lookups import Refused
+from dqgate.web.pages.links import DatasetLinks, url
 from dqgate.wording import counted, some
 
 Item = TypeVar("Item")
@@ -78,8 +79,12 @@ def _ago(moment: str) -> str:
 
 @cache
 def _style() -> str:
-    sheets = zip(_PACKAGES, ("style.css", "site.css"), strict=True)
-    return "".join((files(home) / "templates" / name).read_text("utf-8") for home, name in sheets)
+    """Returns the report's style sheet, the site's own, and then those of single pages."""
+    folder = files("dqgate.web") / "styles"
+    of_pages = sorted(sheet.name for sheet in folder.iterdir() if sheet.name != "site.css")
+    sheets = [files("dqgate.reports") / "templates" / "style.css", folder / "site.css"]
+    sheets += [folder / name for name in of_pages]
+    return "".join(sheet.read_text("utf-8") for sheet in sheets)
 
 
 @cache
@@ -100,7 +105,12 @@ def _environment() -> Environment:
         "when": label_of,
     }
     version = hashlib.sha256(_style().encode()).hexdigest()[:12]
-    environment.globals = environment.globals | {"style": _style(), "style_version": version}
+    environment.globals = environment.globals | {
+        "style": _style(),
+        "style_version": version,
+        "url": url,
+        "links_of": DatasetLinks,
+    }
     return environment
 
 
