@@ -23,6 +23,7 @@ class Identity:
     name: str
     may_decide: bool
     csrf: str = field(repr=False)
+    may_sign_out: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +80,7 @@ class Access:
             if secrets_equal(
                 signature, self._signed("session", ends, hashed)
             ) and time.time() < int(ends):
-                return Identity(*holder, csrf=self._signed("csrf", session))
+                return Identity(*holder, csrf=self._signed("csrf", session), may_sign_out=True)
         return None
 
     def by_proxy(self, peer: str, names: Sequence[str]) -> Identity | None:
