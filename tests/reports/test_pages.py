@@ -148,7 +148,7 @@ def test_trends_mark_the_day_outside_the_band(page, visit):
     assert len(trends) == 2
     for chart in trends:
         assert chart.locator("circle").count() == DAYS + 1
-        assert chart.locator(".outside").text_content().startswith("2026-02-16")
+        assert chart.locator("circle").last.get_attribute("class") == "outside"
         band, dot = (chart.locator(part).bounding_box() for part in ("polygon", ".outside"))
         assert dot["y"] > band["y"] + band["height"]
 

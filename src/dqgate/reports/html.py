@@ -40,6 +40,11 @@ def _numeric_columns(rows: Iterable[Mapping[str, Any]]) -> set[str]:
     return {name for row in rows for name, value in row.items() if type(value) in (int, float)}
 
 
+def _linked(days: list[charts.DayValues], links: Any) -> list[charts.DayValues]:
+    """Returns the days of a trend, each with the address of its run if there are `links`."""
+    return [{**day, "url": links.date(day["date"])} for day in days] if links else days
+
+
 @cache
 def template_environment() -> Environment:
     """Returns the Jinja environment of these pages, with their filters."""
@@ -67,6 +72,7 @@ def template_environment() -> Environment:
         "prose": lambda text: " ".join(str(text).split()),
         "folder_and_name": _folder_and_name,
         "trend": charts.trend,
+        "linked": _linked,
         "age": phrases.baseline_age,
         "columns_of": phrases.column_names,
         "numeric_columns": _numeric_columns,
