@@ -13,8 +13,10 @@ from dqgate.gate.ledger.queries.layouts import LayoutQueries
 from dqgate.gate.ledger.queries.listings import ListingQueries
 from dqgate.gate.ledger.queries.messages import OutboxQueries
 from dqgate.gate.ledger.queries.partitions import PartitionQueries
+from dqgate.gate.ledger.queries.run_search import RunSearchQueries
 from dqgate.gate.ledger.queries.runs import RunQueries
 from dqgate.gate.ledger.queries.snapshots import SnapshotQueries
+from dqgate.gate.ledger.queries.standings import StandingQueries
 from dqgate.gate.ledger.queries.summaries import SummaryQueries
 from dqgate.gate.ledger.queries.targets import TargetQueries
 from dqgate.gate.ledger.queries.waivers import WaiverQueries
@@ -43,6 +45,8 @@ class Transaction:
         self.incidents = IncidentQueries(connection)
         self.outbox = OutboxQueries(connection)
         self.listings = ListingQueries(connection)
+        self.standings = StandingQueries(connection)
+        self.run_search = RunSearchQueries(connection)
 
     def ledger_id(self) -> str | None:
         """Returns the random id that this ledger got when it was created."""
