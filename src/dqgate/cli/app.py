@@ -30,6 +30,7 @@ COMMANDS = {
     "rebind": "prune",
     "notify": "prune",
     "catalog": "catalog",
+    "demo": "demo",
     "init": "init",
     "suggest": "suggest",
     "profile": "profile",
