@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from dqgate.reports import characters
 from dqgate.reports.content import CheckResult, ReportContent
 from dqgate.wording import clipped, counted
 
@@ -39,7 +40,8 @@ def value_text(value: Any) -> str:
         return repr(value).removesuffix(".0")
     text = clipped(str(value), 60)
     is_word = text.split() == [text] and text.lower() != "null"
-    return repr(text) if isinstance(value, str) and not is_word else text
+    is_plain = is_word and not characters.unseen_positions(text)
+    return characters.quoted(text) if isinstance(value, str) and not is_plain else text
 
 
 def row_text(row: Mapping[str, Any], quoted: Collection[str] = ()) -> str:
@@ -47,7 +49,7 @@ def row_text(row: Mapping[str, Any], quoted: Collection[str] = ()) -> str:
     cells = []
     for name, value in row.items():
         if name in quoted and isinstance(value, str):
-            cells.append(f"{name}={clipped(value, 60)!r}")
+            cells.append(f"{name}={characters.quoted(clipped(value, 60))}")
         else:
             cells.append(f"{name}={value_text(value)}")
     return "  ".join(cells)
