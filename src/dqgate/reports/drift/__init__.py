@@ -1,0 +1,1 @@
+"""A batch against its baseline, in the words that every rendering uses."""
