@@ -23,7 +23,7 @@ class ReadOptions(Model):
         None, description="By default, told from the file's first bytes and its name."
     )
     encoding: Name | None = Field(
-        None, description="By default UTF-8, UTF-16 with a BOM, or Windows-1252."
+        None, description="By default UTF-8, UTF-16 or UTF-32 with a BOM, or Windows-1252."
     )
     delimiter: Name | None = Field(
         None, description="One character, or `tab`. By default a comma, semicolon, tab or `|`."

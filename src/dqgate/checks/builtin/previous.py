@@ -156,7 +156,9 @@ class Unchanged(_ByKey):
     dimension = "timeliness"
 
     columns: Names = Field(description="The columns of which at least one must change.")
-    partitions: int = Field(3, ge=2, le=_MOST_IN_A_ROW, description="How many in a row fail.")
+    partitions: int = Field(
+        3, ge=2, le=_MOST_IN_A_ROW, description="How many in a row fail, at most 30."
+    )
 
     def needs(self) -> Mapping[str, Need]:
         return dict.fromkeys((*self.key, *self.columns), Need.ANY)
