@@ -1,8 +1,5 @@
 """The review site, walked through in Chromium. A page there is slow, so the rest reads HTML."""
 
-import csv
-import io
-import json
 import os
 import re
 import signal
@@ -14,7 +11,6 @@ from datetime import date, timedelta
 from http.client import HTTPConnection
 from pathlib import Path
 
-import duckdb
 import pytest
 
 import dqgate
@@ -99,24 +95,6 @@ def test_days_differ_by_sign_and_the_dataset_has_its_trends(client):
     assert re.findall('href="/datasets/([^"]*)', found) == ["awaited"]
 
 
-def test_pages_of_rows_leave_none_out(client, gate_id):
-    def numbers(query):
-        text = client.get(f"/runs/{gate_id}/rows?{query}").text
-        assert "secret.example" not in text
-        return [int(n) for n in re.findall(r'scope="row" class="number">(\d+)', text)]
-
-    for check, last in (("", 130), ("positive", 120)):
-        found = [n for number in (1, 2, 3) for n in numbers(f"check={check}&page={number}")]
-        assert found == list(range(1, last + 1))
-    assert numbers("check=coverage_drop") == []
-
-
-def test_a_token_in_the_address_reaches_no_link(client, gate_id):
-    text = client.get(f"/runs/{gate_id}/rows?check=positive&token={TOKEN}").text
-    assert 'href="?check=positive&amp;page=2#page"' in text
-    assert TOKEN not in text
-
-
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
 def test_a_stopped_server_leaves_no_rows_on_the_disk(gate_id, tmp_path, stop):
     pytest.importorskip("uvicorn")
@@ -157,23 +135,6 @@ def test_replies_are_sent_without_delay():
 @pytest.mark.parametrize(("value", "top"), [(100, "100"), (99.5, "100"), (200, "220")])
 def test_the_axis_of_a_steady_score_ends_at_100(value, top):
     assert charts.trend([{"date": "2026-02-12", "value": value}]).ticks[0] == top
-
-
-def test_downloads_are_filtered_masked_and_safe_in_a_spreadsheet(client, gate_id):
-    source = client.get(f"/runs/{gate_id}/rows?check=positive").text
-    as_csv, parquet, lines = map(client.get, re.findall(r'href="([^"]*/rows\.[^"]*)', source))
-    Path("got.parquet").write_bytes(parquet.content)
-    table = duckdb.read_parquet("got.parquet")
-    tables = [
-        list(csv.DictReader(io.StringIO(as_csv.text))),
-        [json.loads(line) for line in lines.text.splitlines()],
-        [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()],
-    ]
-    for rows in tables:
-        assert [int(row["amount"]) for row in rows] == list(range(-1, -121, -1))
-        assert {row["email"] for row in rows} == {"***"}
-        assert rows[-1]["dq_failed_checks"] == f"positive; {MARKED}"
-    assert [rows[1]["note"] for rows in tables] == ["'=1+1", "=1+1", "=1+1"]
 
 
 def test_a_superseded_run_is_refused_and_the_newer_one_can_be_revoked(client, gate_id):

@@ -157,8 +157,8 @@ def test_the_other_sides_value_is_shown_until_either_side_is_marked(marks):
     ref = {"truth": csv(ROWS, "truth.csv")}
     run = run_of(gate := dqgate.Gate(), csv("ssn,name,amount / 5,ann,7"), path, ref=ref)
     visit, rows = Visit(gate), f"/runs/{run.gate_id}/rows"
-    header = "ssn,name,amount,dq_failed_checks,truth.ssn,truth.amount"
-    assert visit.text(f"{rows}.csv") == f"{header}\n5,ann,7,reconcile,{SECRETS[0]},-1\n"
+    header = "dq_row,ssn,name,amount,dq_failed_checks,truth.ssn,truth.amount"
+    assert visit.text(f"{rows}.csv") == f"{header}\n1,5,ann,7,reconcile,{SECRETS[0]},-1\n"
     assert "truth.ssn" in visit.text(rows) and leaks(visit.text(rows))
 
     suite_file(check, **{"columns": {}} | marks)

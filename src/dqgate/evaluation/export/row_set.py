@@ -4,9 +4,11 @@ Both `dqgate rows` and the review site get their rows from here. The result is t
 in the run's own DuckDB:
 
 - `NUMBERED` has the rows with a number, `ROW`. Of a database table it has only the bad ones.
-- `BROKEN` has a row's number and a check's `position`, for each check that the row broke.
-- `BAD` has each bad row's number once, the names of those checks in `REASONS`, and a column for
-  each value of another table that a check compared the row with.
+- `BROKEN` has a row's number, a check's `position` and the index of one of its trace's measures,
+  for each `measure` that the row broke.
+- `BAD` has each bad row's number once, the names of those checks in `REASONS`, and a `measure_flag`
+  for each measure. Each value of another table that a check compared the row with has a column
+  there, and a `differs_flag`.
 """
 
 from collections import Counter
@@ -14,6 +16,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from dqgate import expr
 from dqgate.checks.measures import Counterpart, Query, Repeats, Rows
 from dqgate.columns import Relation
 from dqgate.engines.duckdb.engine import DuckEngine
@@ -51,6 +54,7 @@ class _Compared(NamedTuple):
         for name, one in self.counterparts.items():
             value = masked_value(str(one.value)) if one.sensitive else one.value
             columns.append(f"{value} AS {name}")
+            columns.append(f"{expr.if_else(one.differs, 1, 0)} AS {name}_differs")
         return listed(columns)
 
 
@@ -127,12 +131,27 @@ def find_bad_rows(
         if trace.rows
     ]
     reasons = f"concat_ws('; ', {', '.join(names) or 'NULL'}) AS {REASONS}"
+    flags = [
+        f"bool_or(position = {position} AND measure = {index}) AS {measure_flag(position, index)}"
+        for position, trace in enumerate(traces)
+        for index in range(len(trace.rows))
+    ]
     joins = "".join(f" LEFT JOIN {table} USING ({ROW})" for table in beside)
-    bad_rows = f"(SELECT {ROW}, {reasons} FROM {BROKEN} GROUP BY 1)"
+    bad_rows = f"(SELECT {listed([ROW, reasons, *flags])} FROM {BROKEN} GROUP BY 1)"
     local.execute(f"CREATE TABLE {BAD} AS SELECT * FROM {bad_rows}{joins}")
     [(bad,)] = local.fetch(f"SELECT count(*) FROM {BAD}").rows
     good = measurer.results.rows() - bad
     return RowSet(local, traces, bad, good, _export_names(compared), is_cut)
+
+
+def measure_flag(position: int, index: int) -> str:
+    """Returns the column of `BAD` that says whether a row broke this measure of a check's trace."""
+    return f"{INTERNAL}broke{position}_{index}"
+
+
+def differs_flag(counterpart: str) -> str:
+    """Returns SQL on `BAD` that is true where a row differs from its value in this column."""
+    return f"{counterpart}_differs = 1"
 
 
 def masked_value(sql: str) -> str:
@@ -176,10 +195,11 @@ def _export_names(compared: list[_Compared]) -> list[CounterpartColumn]:
 
 def _mark_in_place(local: DuckEngine, traces: list[Trace]) -> None:
     """Creates `BROKEN` from the rows of `NUMBERED`."""
-    selects = [f"SELECT 0 AS {ROW}, 0 AS position WHERE FALSE"]
+    selects = [f"SELECT 0 AS {ROW}, 0 AS position, 0 AS measure WHERE FALSE"]
     for position, trace in enumerate(traces):
-        for rows in trace.rows:
-            selects.append(f"SELECT {ROW}, {position} FROM (SELECT {ROW} {rows}) AS offenders")
+        for index, rows in enumerate(trace.rows):
+            offenders = f"(SELECT {ROW} {rows}) AS offenders"
+            selects.append(f"SELECT {ROW}, {position}, {index} FROM {offenders}")
     local.execute(
         f"CREATE TABLE {BROKEN} AS SELECT DISTINCT * FROM ({' UNION ALL '.join(selects)})"
     )
@@ -206,7 +226,7 @@ def _keep_first(local: DuckEngine, most: int) -> bool:
 
 def _fair_share(most: int) -> str:
     """Returns SQL for so many numbers from `BROKEN`, to which the checks add a row in turn."""
-    turn = f"row_number() OVER (PARTITION BY position ORDER BY {ROW})"
+    turn = f"dense_rank() OVER (PARTITION BY position ORDER BY {ROW})"
     turns = f"SELECT {ROW}, {turn} AS turn FROM {BROKEN}"
     return f"SELECT {ROW} FROM ({turns}) GROUP BY 1 ORDER BY min(turn), 1 LIMIT {most}"
 
@@ -225,23 +245,26 @@ def _fetch_and_mark(
     broken = []
     for position, trace in enumerate(traces):
         copies: Counter[str] = Counter()
+        by_measure = []
         for rows in trace.rows:
             select = f"SELECT {written} {rows} LIMIT {(most or MOST_FETCHED_ROWS) + 1}"
             found = measurer.engine.fetch(select).rows
             texts = list(map(_as_text, found))
             values.update(zip(texts, found, strict=True))
-            copies |= Counter(texts)  # Two measures may find one row, so the larger count holds.
+            by_measure.append(Counter(texts))
+            copies |= by_measure[-1]  # Two measures may find one row, so the larger count holds.
         for text, count in copies.items():
             for copy in range(count):
-                number = numbers.setdefault((text, copy), len(numbers))
-                broken.append((number, position))
+                number = numbers.setdefault((text, copy), len(numbers) + 1)
+                indexes = (index for index, own in enumerate(by_measure) if copy < own[text])
+                broken += [(number, position, index) for index in indexes]
         if not most and len(numbers) > MOST_FETCHED_ROWS:
             raise UsageError(
                 f"more than {MOST_FETCHED_ROWS:,} rows are bad; narrow them with --where"
             )
     numbered = [(number, *values[text]) for (text, _), number in numbers.items()]
     like_numbered = f"(SELECT 0 AS {ROW}, {written} FROM {measurer.table.name})"
-    like_broken = f"(SELECT 0 AS {ROW}, 0 AS position)"
+    like_broken = f"(SELECT 0 AS {ROW}, 0 AS position, 0 AS measure)"
     local.define(NUMBERED, f"FROM {local.hold(numbered, like_numbered)}")
     local.execute(f"CREATE TABLE {BROKEN} AS FROM {local.hold(broken, like_broken)}")
     return numbers

@@ -22,6 +22,7 @@ class Trace:
 
     check: str
     rows: list[str] = field(default_factory=list)  # Each is what follows SELECT for some of them.
+    measures: list[str] = field(default_factory=list)  # the name of the measure behind each of them
     complete: bool = True  # whether no violation can be left among the other rows
     # The rules that show what a row was compared with, by their entry in `rows`.
     comparing: dict[str, Rows] = field(default_factory=dict)
@@ -59,12 +60,12 @@ class Tracer:
         broken = list(self._broken_measures(check))
         # A plugin may count its violations with an aggregate, which points at no row.
         reported = judgement.result.details.get("violations", 0)
-        if judgement.fails_without_rows or reported > sum(count for _, count in broken):
+        if judgement.fails_without_rows or reported > sum(count for _, _, count in broken):
             params = check.spec.params
             trace.complete = (
                 isinstance(params, HistoryCheck) or params.type_traits.judges_whole_batch
             )
-        for measure, violations in broken:
+        for name, measure, violations in broken:
             if isinstance(measure, Query) and not measure.of_batch:
                 continue
             rows = self._bad_rows(measure, check.scope, self._table, waived)
@@ -72,6 +73,7 @@ class Tracer:
                 trace.complete = False
                 continue
             trace.rows.append(rows)
+            trace.measures.append(name)
             if isinstance(measure, Rows) and measure.counterparts:
                 trace.comparing[rows] = measure
             is_verified = isinstance(measure, self._verify)
@@ -79,13 +81,13 @@ class Tracer:
                 trace.complete = False
         return trace
 
-    def _broken_measures(self, check: BoundCheck) -> Iterator[tuple[ViolationMeasure, int]]:
-        """Yields the measures that found violations, with how many."""
-        for measure in check.measures.values():
+    def _broken_measures(self, check: BoundCheck) -> Iterator[tuple[str, ViolationMeasure, int]]:
+        """Yields the measures that found violations, each with its name and how many."""
+        for name, measure in check.measures.items():
             if isinstance(measure, ViolationMeasure):
                 violations = self._measurer.results.violations((measure, check.scope))
                 if violations:
-                    yield measure, violations
+                    yield name, measure, violations
 
     def _bad_rows(
         self, measure: ViolationMeasure, scope: Scope, table: str, waived: Expr = FALSE

@@ -1,7 +1,8 @@
 """A run's bad rows, masked and stored in files, so that any page of them costs the same."""
 
 import shutil
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
@@ -10,6 +11,7 @@ from dqgate.columns import NUMERIC, overlaps
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation
+from dqgate.evaluation.export.faults import FaultFinder, FaultRule, Standing
 from dqgate.evaluation.export.row_set import (
     BAD,
     BROKEN,
@@ -24,22 +26,29 @@ from dqgate.evaluation.export.row_set import (
 from dqgate.evaluation.export.writing import write_rows
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.columns import named_in
+from dqgate.gate.views.row_faults import FAULTS, Fault, RowCounts, count_rows, faults_column
 from dqgate.gate.views.sensitive_columns import Marks
 from dqgate.sources.inference.sensitivity import masked
 from dqgate.sql import literal
+from dqgate.suite_sql import SuiteSql
 
 _ANY_CHECK = -1  # the position under which every bad row is listed
-_INDEX = f"(SELECT {ROW}, position FROM {BROKEN} UNION ALL SELECT {ROW}, {_ANY_CHECK} FROM {BAD})"
+_INDEX = (
+    f"(SELECT DISTINCT {ROW}, position FROM {BROKEN}"
+    f" UNION ALL SELECT {ROW}, {_ANY_CHECK} FROM {BAD})"
+)
 # A page reads only the row groups that it is in, so they are small.
 _FILE_OPTIONS = "FORMAT parquet, ROW_GROUP_SIZE 8192"
 _LONGEST_CELL = 500
+_NUMBER_COLUMN = "dq_row"
 FILES = ("rows", "places")
 
 
 class BadRow(NamedTuple):
     number: int  # in the batch, from 1
-    reasons: str
-    cells: list[str | None]
+    faults: list[Fault]
+    cells: list[str | None]  # A long one is cut.
+    left_out: list[int]  # how many characters were cut off each cell
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,10 @@ class BadRows:
     marked_later: list[str]  # as sensitive, by the dataset's current suite
     places: dict[str | None, range]  # each check's lines of `places`; None stands for any check
     unrun: list[str]  # checks that could not run
+    faults: list[Fault]  # A row lists its own by their positions here.
+    key: list[int]  # the positions of the columns that a `unique_key` check names
+    undecided: list[str]  # failed checks that may excuse some rows, of which it is not known which
+    counts: dict[str | None, RowCounts] = field(default_factory=dict)  # set by `counted`
     is_cut: bool = False  # whether `keep_rows` left further bad rows out
     hidden_on_reading: frozenset[int] = frozenset()  # the columns that `rows` has unmasked
 
@@ -67,28 +80,71 @@ class BadRows:
         places = self.places.get(check, range(0))[skip : skip + most]
         if not places:
             return []
-        cells = [f"left(CAST(c{n} AS VARCHAR), {_LONGEST_CELL})" for n in range(len(self.columns))]
+        texts = [f"CAST(c{n} AS VARCHAR)" for n in range(len(self.columns))]
+        cells = ", ".join(f"left({text}, {_LONGEST_CELL})" for text in texts)
+        left_out = ", ".join(f"greatest(length({text}) - {_LONGEST_CELL}, 0)" for text in texts)
         with DuckEngine(self.zone) as engine:
             numbers = [number for (number,) in engine.fetch(self._numbers(places)).rows]
             found = engine.fetch(
-                f"SELECT {', '.join([ROW, REASONS, *cells])} FROM {self._rows}"
+                f"SELECT {ROW}, {FAULTS}, [{cells}], [{left_out}] FROM {self._rows}"
                 f" WHERE {ROW} BETWEEN {min(numbers)} AND {max(numbers)}"
                 f" AND {ROW} IN ({', '.join(map(str, numbers))}) ORDER BY {ROW}"
             )
-        return [BadRow(number, reasons, rest) for number, reasons, *rest in found.rows]
+        return [
+            BadRow(number, [self.faults[int(n)] for n in faults.split()], *of_cells)
+            for number, faults, *of_cells in found.rows
+        ]
 
-    def write(self, target: BinaryIO, suffix: str, check: str | None) -> None:
-        """Writes the rows as `dqgate rows` does, but masked as the pages are."""
+    def counted(self, waived: Collection[str]) -> "BadRows":
+        """Returns the same rows with their `counts`. The checks in `waived` are waived whole."""
+        faults = [
+            fault._replace(standing="waived") if fault.check in waived else fault
+            for fault in self.faults
+        ]
+        with DuckEngine(self.zone) as engine:
+            counts = count_rows(engine, self._rows, faults)
+        undecided = [check for check in self.undecided if check not in waived]
+        return replace(self, faults=faults, counts=counts, undecided=undecided)
+
+    def with_a_fault_for_each_check(self, failed: Collection[str]) -> "BadRows":
+        """Returns rows that an earlier dqgate kept without faults. No cell of them is marked."""
+        rules = []
+        for check, places in self.places.items():
+            if check is not None:
+                standing: Standing = "broken" if check in failed else "tolerated"
+                rules.append(FaultRule(check, standing, [], f"{ROW} IN ({self._numbers(places)})"))
+        select = f"SELECT *, {faults_column(rules)} FROM {self._file('rows')} ORDER BY {ROW}"
+        with DuckEngine(self.zone) as engine:
+            _write_file(engine, select, Path(self.folder.name, "rows"))
+        return replace(self, faults=[Fault.of(rule, {}) for rule in rules])
+
+    def write(
+        self, target: BinaryIO, suffix: str, check: str | None, numbered: bool = False
+    ) -> None:
+        """Writes the rows as `dqgate rows` does, but masked as the pages are.
+
+        With `numbered`, the first column holds each row's number.
+        """
         places = self.places.get(check, range(0))
         columns = [(name, f"c{n}") for n, name in enumerate(self.columns)]
         own = dict(columns[: self.own_columns])
         others = dict(columns[self.own_columns :])
+        if numbered:
+            own = {self._number_column: ROW, **own}
         with DuckEngine(self.zone) as engine:
             engine.define(NUMBERED, f"SELECT * FROM {self._rows}")
             engine.define(BAD, self._numbers(places))
             write_rows(
                 engine, own, target, suffix, good=False, expected=len(places), counterparts=others
             )
+
+    @property
+    def _number_column(self) -> str:
+        name = _NUMBER_COLUMN
+        taken = {column.lower() for column in self.columns}
+        while name in taken:  # A download may itself have been checked.
+            name += "_"
+        return name
 
     @property
     def _rows(self) -> str:
@@ -111,11 +167,13 @@ def store_bad_rows(
     held: list[int] | None,
     most: int | None = None,
     keeps_values: bool = False,
+    waived: Mapping[str, Sequence[SuiteSql]] | None = None,
 ) -> BadRows:
     """Finds the bad rows and stores them. `current` adds what has been marked sensitive since.
 
     Where a run has `held` rows, only those are stored, and with `most` no more than so many. With
-    `keeps_values`, masking is left to whoever reads them.
+    `keeps_values`, masking is left to whoever reads them. `waived` has the conditions of the
+    waivers that cover some rows, by check.
     """
     if evaluation.measurer is None:
         why = "the data could not be read" if current else evaluation.report.failures[0].message
@@ -139,8 +197,11 @@ def store_bad_rows(
     for position, (_, sql) in enumerate(columns):
         shown = masked_value(sql) if sql in secret and not keeps_values else sql
         cells.append(f"{shown} AS c{position}")
+    positions = {sql: position for position, (_, sql) in enumerate(columns)}
+    finder = FaultFinder(evaluation, found, waived or {})
+    rules = list(finder.rules())
     return BadRows(
-        _write_files(found.engine, cells),
+        _write_files(found.engine, [faults_column(rules), *cells]),
         str(job.suite.zone),
         columns=[name for name, _ in columns],
         own_columns=len(own),
@@ -149,8 +210,19 @@ def store_bad_rows(
         marked_later=current.beyond(Marks.of(job.suite)),
         places=_places(found),
         unrun=[check.name for check in evaluation.report.checks if check.outcome == "error"],
+        faults=[Fault.of(rule, positions) for rule in rules],
+        key=[positions[sql] for sql in _key_of(evaluation) if sql in positions],
+        undecided=finder.undecided(),
         is_cut=found.is_cut,
     )
+
+
+def _key_of(evaluation: Evaluation) -> list[str]:
+    """Returns the SQL of the columns of the first check that says what identifies a row."""
+    for check in evaluation.judgements:
+        if check.spec.params.type_traits.identifies_rows and not check.error:
+            return [column.written for column in check.columns]
+    return []
 
 
 def _write_files(engine: DuckEngine, cells: list[str]) -> TemporaryDirectory[str]:
@@ -164,10 +236,14 @@ def _write_files(engine: DuckEngine, cells: list[str]) -> TemporaryDirectory[str
     )
     folder = TemporaryDirectory(prefix="dqgate-rows-")
     for name, select in zip(FILES, (rows, places), strict=True):
-        written = engine.new_file()  # The engine may write nowhere else.
-        engine.execute(f"COPY ({select}) TO {literal(str(written))} ({_FILE_OPTIONS})")
-        shutil.move(written, Path(folder.name, name))
+        _write_file(engine, select, Path(folder.name, name))
     return folder
+
+
+def _write_file(engine: DuckEngine, select: str, path: Path) -> None:
+    written = engine.new_file()  # The engine may write nowhere else.
+    engine.execute(f"COPY ({select}) TO {literal(str(written))} ({_FILE_OPTIONS})")
+    shutil.move(written, path)
 
 
 def _places(found: RowSet) -> dict[str | None, range]:

@@ -11,6 +11,7 @@ from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
 from dqgate.gate.evidence.files import KEPT_ROWS, SUITE, Evidence
 from dqgate.gate.views.bad_row_pages import FILES, BadRows, store_bad_rows
+from dqgate.gate.views.row_faults import Fault
 from dqgate.gate.views.sensitive_columns import Marks
 from dqgate.sources.base import Source
 from dqgate.sources.files import FileSource
@@ -35,6 +36,9 @@ def save_bad_rows(evaluation: Evaluation, job: Job, most: int, folder: Path) -> 
         "places": [[check, lines.start, lines.stop] for check, lines in rows.places.items()],
         "unrun": rows.unrun,
         "is_cut": rows.is_cut,
+        "faults": rows.faults,
+        "key": rows.key,
+        "undecided": rows.undecided,
     }
     (folder / _DESCRIPTION).write_text(json.dumps(description))
     return FileSource.of_paths("the bad rows", [folder / name for name in (*FILES, _DESCRIPTION)])
@@ -58,6 +62,9 @@ def kept_rows(evidence: Evidence) -> BadRows:
         marked_later=[],
         places={check: range(start, stop) for check, start, stop in saved["places"]},
         unrun=saved["unrun"],
+        faults=[Fault(*fault) for fault in saved.get("faults", ())],
+        key=saved.get("key", []),
+        undecided=saved.get("undecided", []),
         is_cut=saved["is_cut"],
     )
 
@@ -65,6 +72,8 @@ def kept_rows(evidence: Evidence) -> BadRows:
 def masked_kept_rows(evidence: Evidence, current: Marks) -> BadRows:
     """Returns the same rows, masked for the run's own suite and for the dataset's current one."""
     rows = kept_rows(evidence)
+    if not rows.faults:
+        rows = rows.with_a_fault_for_each_check(evidence.run.failed_check_names)
     suite = Suite.load(evidence.json(SUITE))
     marked_later = current.beyond(Marks.of(suite))
     masked = set(rows.masked)

@@ -1,0 +1,117 @@
+"""Lays out the table of bad rows: the order of its columns, and what each cell shows."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from markupsafe import Markup, escape
+
+from dqgate.evaluation.export.faults import Standing
+from dqgate.gate.views.bad_row_pages import BadRow, BadRows
+from dqgate.gate.views.row_faults import STANDINGS, Fault
+from dqgate.reports.characters import escape_of, unseen_positions
+
+_LEADING_COLUMNS = 2  # at least so many, by which to recognise a row
+_LONGEST_ON_ONE_LINE = 32
+_ODD_SPACES = re.compile(r"\A +| {2,}|(?<=\n) +| +(?=[\r\n])")
+_SIGNS = {" ": "␣", "\t": "→", "\n": "↵"}
+
+
+class Heading(NamedTuple):
+    position: int
+    name: str
+    is_leading: bool  # whether a narrow screen shows it even where it is not at fault
+    is_number: bool
+
+
+class Cell(NamedTuple):
+    heading: Heading
+    html: Markup | None  # None for a missing value
+    standing: Standing | None  # of the worst fault that blames it
+    left_out: int  # characters
+    wraps: bool
+
+    @property
+    def classes(self) -> str:
+        names = {
+            "number": self.heading.is_number,
+            "wraps": self.wraps,
+            "leading": self.heading.is_leading,
+            f"fault {self.standing}": self.standing is not None,
+        }
+        return " ".join(name for name, applies in names.items() if applies)
+
+
+class Line(NamedTuple):
+    number: int
+    checks: dict[str, Standing]
+    cells: list[Cell]
+
+
+def headings_of(bad: BadRows, check: str | None) -> list[Heading]:
+    """Returns the columns that identify a row, then those that can be at fault, then the rest."""
+    faults = sorted(bad.faults, key=lambda fault: fault.check != check)
+    blamed = [position for fault in faults for position in fault.columns]
+    masked = set(bad.masked)
+    telling = [n for n in range(bad.own_columns) if bad.columns[n] not in masked]
+    leading = [position for position in bad.key if position in telling]
+    # Rows with a repeated key, or with a bad one, need further columns to be told apart.
+    lacking = _LEADING_COLUMNS - len(set(leading).difference(blamed))
+    leading += [n for n in telling if n not in leading and n not in blamed][: max(lacking, 0)]
+    order = dict.fromkeys([*sorted(leading), *blamed, *range(len(bad.columns))])
+    return [Heading(n, bad.columns[n], n in leading, n in bad.numeric) for n in order]
+
+
+def line_of(row: BadRow, headings: list[Heading]) -> Line:
+    checks: dict[str, Standing] = {}
+    blamed: dict[int, Standing] = {}
+    for fault in sorted(row.faults, key=_mildness):
+        checks.setdefault(fault.check, fault.standing)
+        for position in fault.columns:
+            blamed.setdefault(position, fault.standing)
+    cells = []
+    for heading in headings:
+        text, left_out = row.cells[heading.position], row.left_out[heading.position]
+        html = None if text is None else visible(text, is_cut=left_out > 0)
+        wraps = len(text or "") > _LONGEST_ON_ONE_LINE
+        cells.append(Cell(heading, html, blamed.get(heading.position), left_out, wraps))
+    return Line(row.number, checks, cells)
+
+
+def _mildness(fault: Fault) -> int:
+    return STANDINGS.index(fault.standing)
+
+
+def visible(text: str, is_cut: bool = False) -> Markup:
+    """Returns a value as HTML, in which odd spaces and invisible characters can be seen.
+
+    White space stays in the text, and the style sheet draws its sign, so a copy gives the value.
+    Other invisible characters are replaced by their escapes, since some would reorder the text.
+    """
+    odd = unseen_positions(text)
+    for found in _ODD_SPACES.finditer(text):
+        odd.update(range(*found.span()))
+    if not is_cut:
+        odd.update(range(len(text.rstrip(" ")), len(text)))
+    return Markup().join(_pieces(text, odd)) if odd else escape(text)
+
+
+def _pieces(text: str, odd: set[int]) -> Iterator[str]:
+    def kind_of(position: int) -> str:
+        if position not in odd:
+            return "plain"
+        # HTML would turn a carriage return into a line feed, and takes no other control character.
+        character = text[position]
+        is_space = character in _SIGNS or (character.isspace() and character > "\x9f")
+        return "space" if is_space and character not in "\u2028\u2029" else "escape"
+
+    for kind, positions in groupby(range(len(text)), kind_of):
+        piece = "".join(text[position] for position in positions)
+        signs = "".join(_SIGNS.get(character) or escape_of(character) for character in piece)
+        if kind == "plain":
+            yield piece
+        elif kind == "space":
+            yield Markup('<span class="odd" data-sign="{}">{}</span>').format(signs, piece)
+        else:
+            yield Markup('<span class="escape" dir="ltr">{}</span>').format(signs)
