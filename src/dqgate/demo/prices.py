@@ -10,7 +10,7 @@ from dqgate.demo.history import History, Row, as_csv
 from dqgate.demo.market import features_of, sound_prices
 from dqgate.gate.gate import Run
 
-_DAYS = 22
+_DAYS = 19
 _DAYS_WITH_FEATURES = 5
 _HALTED_ROW = 57
 _WAIVED_FOR = timedelta(days=14)
@@ -21,15 +21,16 @@ def steps(history: History, now: datetime) -> Iterator[Callable[[], object]]:
     today = now.astimezone(ZoneInfo("America/New_York")).date()
     days = list(Calendar("XNYS").open_days(today - 3 * _DAYS * DAY, today - DAY))[-_DAYS:]
     # `total_volume` has a band only after ten sound days, so what it must notice comes after those.
+    # From 14 on it would fit weekdays, and holidays could then bring an alarm that is not planned.
     incidents: dict[int, Callable[[History, list[Row]], object]] = {
-        6: _reject_unreadable_file,
-        8: _deliver_nothing,
+        4: _reject_unreadable_file,
+        7: _deliver_nothing,
         10: _approve_swapped_values,
-        14: _lose_symbols,
-        16: _raise_alarm,
-        18: _restate,
-        20: partial(_waive_halted_symbol, until=today + _WAIVED_FOR),
-        21: _deliver_bad_cells,
+        13: _lose_symbols,
+        15: _raise_alarm,
+        16: _restate,
+        17: partial(_waive_halted_symbol, until=today + _WAIVED_FOR),
+        18: _deliver_bad_cells,
     }
     for number, rows in enumerate(sound_prices(days)):
         is_recent = number >= _DAYS - _DAYS_WITH_FEATURES
@@ -84,6 +85,7 @@ def _raise_alarm(history: History, rows: list[Row]) -> None:
     for row in rows:
         row["volume"] *= 2
     history.notable["alarm"] = _deliver_prices(history, rows).gate_id
+    _deliver_features(history, rows)
 
 
 def _restate(history: History, rows: list[Row]) -> None:
