@@ -1,4 +1,4 @@
-"""Installed outside the checkout, with no extra, it runs the main job."""
+"""Installed outside the checkout, with no extra, it runs the main job and the demo."""
 
 import shutil
 import subprocess
@@ -38,3 +38,13 @@ def test_a_clean_install_gives_a_verdict(origin):
         ["env/bin/dqgate", "check", data, "--suite", "eod_history"], capture_output=True, text=True
     )
     assert (done.returncode, "close=-3.2" in done.stdout) == (1, True), done.stderr
+    if origin == "wheel":
+        check_the_demo(Path("env/bin/dqgate").absolute())
+
+
+def check_the_demo(dqgate):
+    """The demo's settings and suites are in the wheel, and it says which extra `serve` needs."""
+    done = subprocess.run([dqgate, "demo"], capture_output=True, text=True)
+    assert (done.returncode, "pip install '.[web]'" in done.stdout) == (0, True), done.stderr
+    status = subprocess.run([dqgate, "status"], cwd="dqgate-demo", capture_output=True, text=True)
+    assert status.stdout.count("session_present") == 24
