@@ -260,6 +260,28 @@ def test_held_rows_lead_to_their_decision_from_the_remainder_too():
     assert "held back" not in text
 
 
+def test_a_held_row_shows_which_of_its_violations_is_waived():
+    rows = "status,amount / OK,1 / bad,-1 / OK,-1"
+    run_of(rows, IS_OK, POSITIVE, day=EARLIER)
+    waive("positive")
+    answer = get(run_of(rows, IS_OK, POSITIVE, publish_to="lake", hold_rows=1))
+    assert (marks(answer), marks(answer, "waived")) == ({2: {"status"}}, {2: {"amount"}})
+    assert "counts 2 violations. Only the held rows are listed" in words(answer)
+
+
+def test_without_a_key_the_columns_that_group_and_order_rows_come_first():
+    check = rule("step_change", options={"by": "firm"}, column="close", order_by="n", max_change=1)
+    answer = get(run_of("high,low,close,n,firm / 1,1,1,1,a / 1,1,9,2,a", check))
+    assert re.findall("<bdi>([^<]*)</bdi></th>", answer.text) == [
+        "n",
+        "firm",
+        "close",
+        "high",
+        "low",
+    ]
+    assert marks(answer) == {2: {"close"}}
+
+
 def test_the_number_in_a_download_takes_no_name_of_the_data():
     run = run_of("DQ_ROW,dq_row_,amount / x,y,1 / x,y,-1", POSITIVE)
     assert json.loads(get(run, ".jsonl").text) == {

@@ -20,6 +20,7 @@ from dqgate.suite_sql import SuiteSql
 Standing = Literal["broken", "waived", "tolerated"]  # from the worst to the mildest
 # These parameters of built-in checks pair or order the rows, so their cells are not at fault.
 _LOCATING_PARAMETERS = ("key", "order_by", "company")
+_MOST_LOCATING_COLUMNS = 4
 
 
 class FaultRule(NamedTuple):
@@ -65,6 +66,18 @@ class FaultFinder:
             for check, judgement in self._evaluation.judgements.items()
             if _may_tolerate_groups(check, judgement) and not self._knows_failing_groups(judgement)
         ]
+
+    def key(self) -> list[str]:
+        """Returns the SQL of the cells by which a person finds a row, as far as the suite says.
+
+        Those are a unique key, or else the columns by which its checks group, pair or order rows.
+        """
+        checks = [check for check in self._checks.values() if not check.error]
+        for check in checks:
+            if check.spec.params.type_traits.identifies_rows:
+                return self._exported(check.columns)
+        locating = [c for one in checks for c in (*one.scope.by, *self._locating_columns(one))]
+        return self._exported(locating[:_MOST_LOCATING_COLUMNS])
 
     def _standings(self, check: BoundCheck) -> dict[str, dict[Standing, str]]:
         """Returns for each measure of a check the SQL that tells its rows of each standing."""

@@ -14,7 +14,6 @@ from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.export.faults import FaultFinder, FaultRule, Standing
 from dqgate.evaluation.export.row_set import (
     BAD,
-    BROKEN,
     NUMBERED,
     REASONS,
     ROW,
@@ -22,6 +21,7 @@ from dqgate.evaluation.export.row_set import (
     exported_columns,
     find_bad_rows,
     masked_value,
+    measure_flag,
 )
 from dqgate.evaluation.export.writing import write_rows
 from dqgate.evaluation.job import Job
@@ -29,14 +29,10 @@ from dqgate.evaluation.masking.columns import named_in
 from dqgate.gate.views.row_faults import FAULTS, Fault, RowCounts, count_rows, faults_column
 from dqgate.gate.views.sensitive_columns import Marks
 from dqgate.sources.inference.sensitivity import masked
-from dqgate.sql import literal
+from dqgate.sql import any_of, literal
 from dqgate.suite_sql import SuiteSql
 
 _ANY_CHECK = -1  # the position under which every bad row is listed
-_INDEX = (
-    f"(SELECT DISTINCT {ROW}, position FROM {BROKEN}"
-    f" UNION ALL SELECT {ROW}, {_ANY_CHECK} FROM {BAD})"
-)
 # A page reads only the row groups that it is in, so they are small.
 _FILE_OPTIONS = "FORMAT parquet, ROW_GROUP_SIZE 8192"
 _LONGEST_CELL = 500
@@ -69,7 +65,7 @@ class BadRows:
     places: dict[str | None, range]  # each check's lines of `places`; None stands for any check
     unrun: list[str]  # checks that could not run
     faults: list[Fault]  # A row lists its own by their positions here.
-    key: list[int]  # the positions of the columns that a `unique_key` check names
+    key: list[int]  # the positions of the columns by which the suite tells rows apart
     undecided: list[str]  # failed checks that may excuse some rows, of which it is not known which
     counts: dict[str | None, RowCounts] = field(default_factory=dict)  # set by `counted`
     is_cut: bool = False  # whether `keep_rows` left further bad rows out
@@ -201,7 +197,7 @@ def store_bad_rows(
     finder = FaultFinder(evaluation, found, waived or {})
     rules = list(finder.rules())
     return BadRows(
-        _write_files(found.engine, [faults_column(rules), *cells]),
+        _write_files(found, [faults_column(rules), *cells]),
         str(job.suite.zone),
         columns=[name for name, _ in columns],
         own_columns=len(own),
@@ -211,32 +207,24 @@ def store_bad_rows(
         places=_places(found),
         unrun=[check.name for check in evaluation.report.checks if check.outcome == "error"],
         faults=[Fault.of(rule, positions) for rule in rules],
-        key=[positions[sql] for sql in _key_of(evaluation) if sql in positions],
+        key=[positions[sql] for sql in finder.key() if sql in positions],
         undecided=finder.undecided(),
         is_cut=found.is_cut,
     )
 
 
-def _key_of(evaluation: Evaluation) -> list[str]:
-    """Returns the SQL of the columns of the first check that says what identifies a row."""
-    for check in evaluation.judgements:
-        if check.spec.params.type_traits.identifies_rows and not check.error:
-            return [column.written for column in check.columns]
-    return []
-
-
-def _write_files(engine: DuckEngine, cells: list[str]) -> TemporaryDirectory[str]:
+def _write_files(found: RowSet, cells: list[str]) -> TemporaryDirectory[str]:
     rows = (
         f"SELECT {', '.join([ROW, REASONS, *cells])}"
         f" FROM {NUMBERED} JOIN {BAD} USING ({ROW}) ORDER BY {ROW}"
     )
     places = (
         f"SELECT row_number() OVER (ORDER BY position, {ROW}) - 1 AS place, {ROW}"
-        f" FROM {_INDEX} ORDER BY place"
+        f" FROM {_index(found)} ORDER BY place"
     )
     folder = TemporaryDirectory(prefix="dqgate-rows-")
     for name, select in zip(FILES, (rows, places), strict=True):
-        _write_file(engine, select, Path(folder.name, name))
+        _write_file(found.engine, select, Path(folder.name, name))
     return folder
 
 
@@ -246,12 +234,21 @@ def _write_file(engine: DuckEngine, select: str, path: Path) -> None:
     shutil.move(written, path)
 
 
+def _index(found: RowSet) -> str:
+    """Returns SQL for each bad row's number, once with the position of each check that it broke."""
+    selects = [f"SELECT {ROW}, {_ANY_CHECK} AS position FROM {BAD}"]
+    for position, trace in enumerate(found.traces):
+        if flags := [measure_flag(position, index) for index in range(len(trace.rows))]:
+            selects.append(f"SELECT {ROW}, {position} FROM {BAD} WHERE {any_of(flags)}")
+    return f"({' UNION ALL '.join(selects)})"
+
+
 def _places(found: RowSet) -> dict[str | None, range]:
     """Returns the lines of the file `places` that belong to each check."""
     places: dict[str | None, range] = {None: range(0)}
     start = 0
-    counts = found.engine.fetch(f"SELECT position, count(*) FROM {_INDEX} GROUP BY 1 ORDER BY 1")
-    for position, count in counts.rows:
+    counts = f"SELECT position, count(*) FROM {_index(found)} GROUP BY 1 ORDER BY 1"
+    for position, count in found.engine.fetch(counts).rows:
         check = None if position == _ANY_CHECK else found.traces[position].check
         places[check] = range(start, start + count)
         start += count

@@ -19,6 +19,9 @@ def waivers_used_by(context: GateContext, run: Record) -> list[WaiverRecord]:
     with context.ledger.reading() as transaction:
         if run.waived:
             return transaction.waivers.with_ids(run.waiver_ids)
+        # No waiver is applied to a run that inherits a decision.
+        if any(decision.inherited_from for decision in transaction.decisions.on(run.gate_id)):
+            return []
         waivers = transaction.waivers.of(run.dataset)
     if run.unjudged or any(remark.startswith("no waiver") for remark in run.remarks):
         return []
