@@ -1,6 +1,5 @@
 """Who gets in, on every route, and the command that starts the server."""
 
-import hashlib
 import json
 import re
 import signal
@@ -15,42 +14,10 @@ import pytest
 
 import dqgate
 from gating import Receiver, current, project, run
+from signing_in import OWN, PROXY, REVIEWER, VIEWER, bearer, client_of, line
 from support import write
 
 pytestmark = pytest.mark.long
-
-OWN, VIEWER, REVIEWER = "the-single-token-0123", "a-viewers-token", "a-reviewers-token"
-PROXY = {"user_header": "X-User", "proxies": ["10.0.0.0/24"], "reviewers": ["desk"]}
-
-
-def line(token, role, name):
-    return f"sha256:{hashlib.sha256(token.encode()).hexdigest()} {role} {name}\n"
-
-
-def bearer(token):
-    return {"Authorization": f"Bearer {token}"}
-
-
-def client_of(gate=None, peer="127.0.0.1", url="http://localhost", **access):
-    """In this process: `peer` and `url` are only what the app is told."""
-    from fastapi import Request
-    from fastapi.testclient import TestClient
-
-    from dqgate.web.access import Access
-    from dqgate.web.app import create_app
-
-    write("tokens.txt", line(VIEWER, "viewer", "auditor") + line(REVIEWER, "reviewer", "risk desk"))
-    app = create_app(
-        (gate or dqgate.Gate())._service, Access(token=OWN, tokens=Path("tokens.txt"), **access)
-    )
-
-    @app.api_route("/probe", methods=["GET", "POST"], include_in_schema=False)
-    async def probe(request: Request):
-        if "crash" in request.query_params:
-            raise KeyError("a secret value")
-        return vars(request.state.identity) | {"body": (await request.body()).decode()}
-
-    return TestClient(app, base_url=url, client=(peer, 50000), follow_redirects=False)
 
 
 def routes_of(app, gate_id, waiver_id="w00000000"):
@@ -81,7 +48,8 @@ def filled(name, gate_id):
     [{}, bearer("wrong"), {"Cookie": f"dqgate_session={OWN}"}, {"X-User": "desk"}],
     ids=["none", "wrong", "a token for a session", "a name from no proxy"],
 )
-def test_every_route_but_health_needs_a_token(headers):
+def test_every_route_but_health_needs_a_token(headers, monkeypatch):
+    monkeypatch.setattr("dqgate.web.attempts.MOST_FAILURES", 1000)  # or the answers turn to 429
     gate = dqgate.Gate()
     gate_id, client = run(gate, close=-1).gate_id, client_of(gate, **PROXY)
     for method, path in [*routes_of(client.app, gate_id), ("GET", "/nowhere"), ("POST", "/health")]:
@@ -263,7 +231,8 @@ def test_serving_needs_the_extra(cli, monkeypatch):
     assert done.code == 2 and "dqgate[web]" in done.err
 
 
-def test_the_command_prints_a_link_that_signs_in():
+def test_the_command_prints_a_link_that_signs_in(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     gate = dqgate.Gate()
     gate_id = run(gate, close=-1).gate_id
     command = [sys.executable, "-m", "dqgate", "serve", "--port", "0", "--by", "desk"]

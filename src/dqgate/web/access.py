@@ -2,17 +2,16 @@
 
 import hmac
 import re
-import secrets
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 
 from dqgate.errors import UsageError
+from dqgate.web.sessions import Sessions
 from dqgate.web.tokens import Holder, digest, is_name, read_tokens
 
-SESSION_SECONDS = 12 * 3600
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?|([0-9a-f:.]+)", re.ASCII)
 
 
@@ -31,13 +30,14 @@ class Access:
     """The ways to sign in. `token` is one reviewer's, and `name` goes on their decisions."""
 
     token: str | None = field(default=None, repr=False)
+    token_is_made_at_start: bool = False
     name: str = "reviewer"
     tokens: Path | None = None
     user_header: str | None = None
     proxies: Sequence[str] = ()
     reviewers: Sequence[str] = ()  # among the proxy's users
     hosts: Sequence[str] = ()  # besides loopback and the base URL's
-    _key: bytes = field(default_factory=secrets.token_bytes, init=False, repr=False)
+    state_folder: Path | None = None  # Without one, sessions end with the process.
 
     def __post_init__(self) -> None:
         if bool(self.user_header) != bool(self.proxies):
@@ -62,26 +62,40 @@ class Access:
             raise UsageError("the token cannot be empty")
         self._holders()  # This reads the tokens, so that a fault in their file shows at once.
 
+    @cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self.state_folder)
+
+    @property
+    def takes_tokens(self) -> bool:
+        return bool(self.token or self.tokens)
+
     def by_token(self, token: str) -> Identity | None:
         holder = self._holders().get(digest(token))
         return Identity(holder.name, holder.may_decide, csrf="") if holder else None
 
     def session_for(self, token: str) -> str:
-        """Returns the value of a session cookie.
+        """Starts a session, and returns the value of its cookie.
 
         It does not hold the token, since a browser sends its cookies to every port of a host.
         """
-        ends = int(time.time()) + SESSION_SECONDS
-        return f"{ends}.{self._signed('session', str(ends), digest(token))}"
+        return self.sessions.start(self._session_owner(digest(token)))
 
     def by_session(self, session: str) -> Identity | None:
-        ends, _, signature = session.partition(".")
+        owner = self.sessions.owner_of(session)
+        if not owner:
+            return None
         for hashed, holder in self._holders().items():
-            if secrets_equal(
-                signature, self._signed("session", ends, hashed)
-            ) and time.time() < int(ends):
-                return Identity(*holder, csrf=self._signed("csrf", session), may_sign_out=True)
+            if self._session_owner(hashed) == owner:
+                return Identity(*holder, csrf=self.csrf_for(owner), may_sign_out=True)
         return None
+
+    def csrf_for(self, owner: str) -> str:
+        """Returns what the forms of a token's sessions must send.
+
+        It is the same for all of them, so that a form stays valid when its user signs in again.
+        """
+        return self.sessions.signed("csrf", owner)
 
     def by_proxy(self, peer: str, names: Sequence[str]) -> Identity | None:
         """Returns the user whom a trusted proxy names in its header."""
@@ -89,7 +103,7 @@ class Access:
         if len(names) != 1 or not is_name(names[0]) or not self._trusts(peer):
             return None
         [name] = names
-        return Identity(name, name in self.reviewers, csrf=self._signed("proxy", name))
+        return Identity(name, name in self.reviewers, csrf=self.sessions.signed("proxy", name))
 
     def _trusts(self, peer: str) -> bool:
         try:
@@ -104,8 +118,12 @@ class Access:
         own = {digest(self.token): Holder(self.name, True)} if self.token else {}
         return own | (read_tokens(self.tokens) if self.tokens else {})
 
-    def _signed(self, *parts: str) -> str:
-        return hmac.new(self._key, repr(parts).encode(), "sha256").hexdigest()
+    def _session_owner(self, hashed: str) -> str:
+        """Returns what ties a session to its token."""
+        if self.token_is_made_at_start and hashed == digest(self.token or ""):
+            # Each start makes another token, so its sessions go by its holder's name.
+            return self.sessions.signed("made at start", self.name)
+        return self.sessions.signed("token", hashed)
 
 
 def host_name(host: str) -> str | None:

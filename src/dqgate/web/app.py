@@ -24,6 +24,7 @@ def create_app(gate: GateService, access: Access) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.gate = gate
+    app.state.access = access
     app.state.bad_rows = BadRowCache(gate.context)
     for router in (api.router, waivers_api.router, monitoring.router, pages.router):
         app.include_router(router)

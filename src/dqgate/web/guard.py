@@ -2,22 +2,21 @@
 
 import logging
 import os
-import re
 import traceback
-from collections.abc import Callable
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
-from fastapi import Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dqgate.errors import UsageError
-from dqgate.web.access import SESSION_SECONDS, Access, Identity, host_name, secrets_equal
+from dqgate.web.access import Access, host_name
+from dqgate.web.callers import Callers
+from dqgate.web.forms import PostedForm, is_from_another_site, require_own_form
 from dqgate.web.lookups import Refused
 from dqgate.web.pages.rendering import style_hash
 from dqgate.web.refusals import refusal
+from dqgate.web.sign_in import SignIn
 
 HEALTH = "/health"
 LARGEST_BODY = 128 * 1024  # the longest reason fits, however it is escaped
@@ -29,9 +28,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_RUN_PAGE = re.compile(r"/runs/([0-9a-f]{1,32})")
-_RETURN_SECONDS = 900  # for how long a sign-in leads back to the run that was asked for
-_SIGN_IN = "Open your sign-in link, or send a token in the header `Authorization: Bearer TOKEN`."
 
 log = logging.getLogger("dqgate")
 
@@ -41,10 +37,10 @@ class Guard:
 
     def __init__(self, app: ASGIApp, access: Access, base_url: str | None) -> None:
         self.app = app
-        self.access = access
         public = urlsplit(base_url or "")
         self.hosts = {*_LOOPBACK, public.hostname, *map(host_name, access.hosts)} - {None}
-        self.https_host = public.hostname if public.scheme == "https" else None
+        self.callers = Callers(access)
+        self.sign_in = SignIn(self.callers, public)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -86,112 +82,44 @@ class Guard:
         reads = request.method in ("GET", "HEAD")
         if reads and scope["path"] == HEALTH:  # A probe has no token, and calls by address.
             return await self.app(scope, receive, send)
-        cookie = self._cookie_for_host(request)
-        if reads and scope["path"] == "/" and "token" in request.query_params:
-            return await self._sign_in(request, cookie)(scope, receive, send)
+        if not reads:  # The form is read first, so that every refusal can show what was typed.
+            receive = _replaying(await _read_form(request), receive)
+        if host_name(request.headers.get("host", "")) not in self.hosts:
+            raise Refused(400, "This server does not go by that name. Start it with --allow-host.")
+        if response := self.sign_in.answer(request):
+            return await response(scope, receive, send)
         try:
-            identity = request.state.identity = self._identify(request, cookie)
+            identity = request.state.identity = self.callers.identify(request)
         except Refused as error:
-            linked = _RUN_PAGE.fullmatch(scope["path"])
-            if not (reads and linked):
-                raise
-            # A cookie remembers the run, so that signing in leads back to it.
             response = refusal(request, error)
-            response.set_cookie(f"{cookie}_run", linked[1], _RETURN_SECONDS, httponly=True)
+            self.sign_in.remember_run(request, response)
             return await response(scope, receive, send)
         if not reads:
             if not identity.may_decide:
                 raise Refused(403, f"{identity.name} is a viewer, and may not decide.")
-            body = await _body_of(request)
-            _require_own_form(identity, body)
-            receive = _replaying(body, receive)
+            # A bearer token needs no CSRF token, since a browser never sends one by itself.
+            if identity.csrf:
+                require_own_form(request, identity.csrf)
+        request.state.reached_route = True
         return await self.app(scope, receive, send)
 
-    def _cookie_for_host(self, request: Request) -> str:
-        """Refuses an unknown host, and returns the name of the session's cookie.
 
-        The name has the port, so that two servers on one host keep their sessions apart.
-        """
-        host = request.headers.get("host", "")
-        if host_name(host) not in self.hosts:
-            raise Refused(400, "This server does not go by that name. Start it with --allow-host.")
-        port = host.rpartition(":")[2]
-        return f"dqgate_session_{port}" if port.isdecimal() else "dqgate_session"
-
-    def _sign_in(self, request: Request, cookie: str) -> Response:
-        """Exchanges the token in a sign-in link for a session's cookie."""
-        # A + in a token that was pasted into the link arrives as a space.
-        token = request.query_params["token"].strip().replace(" ", "+")
-        if not self._look_up(self.access.by_token, token):
-            raise Refused(401, f"That token is not valid. {_SIGN_IN}")
-        linked = _RUN_PAGE.fullmatch(f"/runs/{request.cookies.get(f'{cookie}_run', '')}")
-        response = RedirectResponse(linked[0] if linked else "/", 303)
-        if linked:
-            response.delete_cookie(f"{cookie}_run")
-        session = self.access.session_for(token)
-        secure = host_name(request.headers["host"]) == self.https_host
-        # The cookie is lax, so that the link in a notice opens signed in.
-        response.set_cookie(
-            cookie, session, SESSION_SECONDS, httponly=True, samesite="lax", secure=secure
-        )
-        return response
-
-    def _identify(self, request: Request, cookie: str) -> Identity:
-        """Returns the caller, by a bearer token, a proxy's header or a session's cookie."""
-        access = self.access
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        bearer = scheme.lower() == "bearer"
-        identity = None
-        if bearer:
-            identity = self._look_up(access.by_token, token.strip())
-        # A proxy may pass on a bearer token of its own.
-        if not identity and access.user_header and request.client:
-            names = map(_as_utf8, request.headers.getlist(access.user_header))
-            identity = access.by_proxy(request.client.host, list(names))
-        if not (identity or bearer) and cookie in request.cookies:
-            identity = self._look_up(access.by_session, request.cookies[cookie])
-        if not identity:
-            raise Refused(401, f"That token is not valid. {_SIGN_IN}" if bearer else _SIGN_IN)
-        return identity
-
-    @staticmethod
-    def _look_up(look_up: Callable[[str], Identity | None], secret: str) -> Identity | None:
-        try:
-            return look_up(secret)
-        except UsageError as error:
-            log.error("%s", error)
-            raise Refused(503, "The server cannot read its tokens. Its log says why.") from None
-
-
-def _as_utf8(header: str) -> str:
-    try:
-        return header.encode("latin-1").decode()
-    except UnicodeError:
-        return header
-
-
-async def _body_of(request: Request) -> bytes:
+async def _read_form(request: Request) -> bytes:
+    """Returns the request's body, and keeps its fields as `request.state.form`."""
     body = b""
     async for chunk in request.stream():
         body += chunk
         if len(body) > LARGEST_BODY:
-            raise Refused(413, f"A request may hold at most {LARGEST_BODY // 1024} KiB.")
+            break
+    if is_from_another_site(request):  # No page shows its text as if the user had typed it.
+        request.state.form = PostedForm()
+    elif len(body) > LARGEST_BODY:
+        request.state.form = PostedForm.reason_only(body[:LARGEST_BODY])
+    else:
+        request.state.form = PostedForm.parse(body)
+    if len(body) > LARGEST_BODY:
+        raise Refused(413, f"A request may hold at most {LARGEST_BODY // 1024} KiB.")
     return body
-
-
-def _require_own_form(identity: Identity, body: bytes) -> None:
-    """Refuses a form that lacks the caller's CSRF token.
-
-    A caller with a bearer token needs none, since a browser never sends such a token by itself.
-    """
-    if identity.csrf:
-        sent = parse_qs(body.decode("latin-1")).get("csrf", [""])[0]
-        if not secrets_equal(sent, identity.csrf):
-            raise Refused(
-                403,
-                "This form is out of date, or came from another site. Reload the page and try "
-                "again. A program needs a bearer token.",
-            )
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

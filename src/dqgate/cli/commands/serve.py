@@ -49,21 +49,25 @@ def serve(
     from dqgate.web import server
     from dqgate.web.access import Access
     from dqgate.web.app import create_app
+    from dqgate.web.sessions import state_folder
 
     given = _token_from_environment()
     made = None if given or tokens or user_header else new_token()
     if not host:
         raise UsageError("--host takes an address, such as 127.0.0.1")
+    gate = options.gate(store, ledger)
     access = Access(
         token=given or made,
+        token_is_made_at_start=bool(made),
         name=_holder(by) if given or made else "",
         tokens=tokens,
         user_header=user_header,
         proxies=trust_proxy or (),
         reviewers=reviewer or (),
         hosts=[host, *(allow_host or ())],
+        state_folder=state_folder(gate.context.store.uri),
     )
-    app = create_app(options.gate(store, ledger), access)
+    app = create_app(gate, access)
     with server.listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not ip_address(address).is_loopback:
@@ -76,7 +80,7 @@ def serve(
         if made:
             screen.show(f"Sign in as {access.name}: {url}/?token={made}")
         elif given or tokens:
-            screen.show(f"Sign in with your token: {url}/?token=...")
+            screen.show(f"Sign in with your token: {url}/sign-in")
         server.run(app, listener)
 
 
