@@ -20,9 +20,7 @@ _STORY = """\
 
 
 def demo(
-    folder: Annotated[
-        str, Argument(metavar="[DIR]", help="A new or empty folder.")
-    ] = "dqgate-demo",
+    folder: Annotated[str, Argument(metavar="DIR", help="A new or empty folder.")] = "dqgate-demo",
     json: options.Json = False,
 ) -> None:
     """Write a sample project with a few weeks of history, to try the review site on.
