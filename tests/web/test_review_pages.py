@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
-from datetime import date, timedelta
+from datetime import date
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -21,7 +21,6 @@ from reviewing import (
     LONG,
     MARKED,
     SUITE,
-    TODAY,
     TOKEN,
     assert_sound,
     batch,
@@ -79,20 +78,6 @@ def test_from_the_overview_through_the_rows_to_an_approval(page, url, gate_id, h
         page.context.clear_cookies()
         assert page.reload().status == 401
         assert page.evaluate("getComputedStyle(document.querySelector('h1')).display") == "flex"
-
-
-def test_days_differ_by_sign_and_the_dataset_has_its_trends(client):
-    answer = client.get("/datasets/orders")
-    days = re.findall(r'class="day [^>]* title="[-\d]+: ([a-z ]+)">(.?)<', answer.text)[-8:]
-    kinds, missing = [kind for kind, _ in days], "never arrived"
-    assert kinds == ["no run", "pass", "pass", missing, "warn", "quarantined", missing, "due"]
-    assert len({sign for _, sign in days}) == len(set(kinds))
-    dots = re.findall(r"<title>[-\d]+: ([\d.]+)", answer.text)
-    assert dots[:8] == ["240", "240", "200", "200"] * 2  # rows, then coverage
-    assert "positive1 of 4" in words(answer)
-    assert "No runs yet" in words(client.get("/datasets/awaited"))
-    found = client.get("/?find=AWAIT").text
-    assert re.findall('href="/datasets/([^"]*)', found) == ["awaited"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
@@ -206,17 +191,3 @@ def test_an_empty_store_says_how_to_begin_and_stays_empty(tmp_path, monkeypatch)
     assert refused.status_code == 401
     assert "style.css" not in refused.text
     assert not Path(".dqgate").exists()
-
-
-def test_a_band_needs_ten_sound_runs_and_a_score_band_ends_at_100():
-    pytest.importorskip("fastapi")
-    from dqgate.statistics.bands import Point
-    from dqgate.web.pages.trends import _with_bands
-
-    values = [100, 99] * 5 + [60]
-    points = tuple(Point(TODAY + timedelta(n), value, False) for n, value in enumerate(values))
-    assert not any("low" in day for day in _with_bands(points[1:], 100))
-    days = _with_bands(points, 100)
-    assert [day["low"] <= day["value"] <= day["high"] <= 100 for day in days] == [True] * 10 + [
-        False
-    ]

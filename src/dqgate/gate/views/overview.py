@@ -2,39 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from dqgate.errors import UsageError
-from dqgate.gate.layout import Layout
-from dqgate.gate.ledger.records import FLOWING
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import as_of_text, day_of, last_as_of_text, time_of
 from dqgate.gate.settings.dataset import Dataset
-from dqgate.gate.views.absences import CLOSED, DUE, MISSING, Arrival, absences, first_expected
+from dqgate.gate.views.day_cells import Arrivals, Cell, by_date, cell_of_day, kind_of, worst
 
-NO_RUN = "no run"  # and none was expected
-_WORST_FIRST = (
-    "quarantined",
-    "revoked",
-    "rejected",
-    MISSING,
-    "stale",
-    DUE,
-    "approved",
-    "warn",
-    "pass",
-    CLOSED,
-)
-
-
-class Cell(NamedTuple):
-    """How one date or period ended. Of several periods or parts, the worst stands for it."""
-
-    as_of: str
-    kind: str
-    gate_id: str | None = None
-    partitions: int = 0
+__all__ = ["Strip", "days_of_parts", "kind_of", "strip"]
 
 
 class Strip(NamedTuple):
@@ -47,69 +25,67 @@ class Strip(NamedTuple):
     trouble: str = ""  # why its calendar cannot tell which days are missing
 
 
-def kind_of(state: str, status: str, closed_day: bool, has_stale_causes: bool) -> str:
-    """Returns one word for a run: its state, or "stale", "pass", "warn" or "closed" if it flows."""
-    if has_stale_causes and state in FLOWING:
-        return "stale"
-    if state != "released":
-        return state
-    return CLOSED if closed_day else status.lower()
-
-
 def strip(
-    transaction: Transaction | None, dataset: str, settings: Dataset, length: int, now: datetime
+    transaction: Transaction | None,
+    dataset: str,
+    settings: Dataset,
+    length: int,
+    now: datetime,
+    until: date = date.max,
 ) -> Strip:
     """Returns the days up to today, or without a cadence, up to the dataset's newest date.
 
-    `transaction` is None where nothing has been recorded yet.
+    `transaction` is None where nothing has been recorded yet. `until` makes them end earlier.
     """
     schedule = settings.schedule
-    oldest, newest = transaction.listings.date_range(dataset) if transaction else (None, None)
+    newest = transaction.listings.date_range(dataset)[1] if transaction else None
     today = now.astimezone(schedule.zone).date() if schedule else now.date()
     last = day_of(newest) if newest else today
     if schedule:
         last = max(last, today)
+    last = min(last, until)
     length = min(length, last.toordinal())  # No date lies before the year 1.
     dates = [last - timedelta(days) for days in reversed(range(length))]
-    first, end = as_of_text(dates[0]), last_as_of_text(last)
 
-    cells = []
-    arrivals: Sequence[Arrival] = []
+    cells: list[Cell] = []
     if transaction and newest:
-        for outcome in transaction.listings.outcomes(dataset, first, end):
-            kind = kind_of(
-                outcome.state, outcome.status, outcome.closed_day, outcome.has_stale_causes
-            )
-            cells.append(Cell(outcome.as_of, kind, outcome.gate_id, outcome.parts))
-        newest_layout = Layout.recorded_in(transaction.layouts.of_newest_date(dataset) or {})
-        # A dataset may have thousands of parts a day, which are read only if some are expected.
-        each_part = bool(settings.parts or newest_layout.parts)
-        arrivals = transaction.listings.arrivals(dataset, first, end, each_part)
+        span = as_of_text(dates[0]), last_as_of_text(last)
+        cells += map(Cell.of, transaction.standings.outcomes(dataset, *span))
     trouble = ""
     try:
-        since = max(first_expected(settings, oldest, now), first)
-        for absence in absences(settings, arrivals, since, now):
-            cells.append(Cell(absence.as_of, absence.state, partitions=1))
+        for absence in Arrivals(transaction, dataset, settings, dates[0], last).absences(now):
+            cells.append(Cell.of_absence(absence))
     except UsageError as error:
         trouble = str(error)
 
-    by_date = _by_date(cells)
-    days = [_day(day, by_date[day]) for day in dates]
-    periods = {as_of_text(day): found for day in dates if (found := _periods(by_date[day]))}
+    of_date = by_date(cells)
+    days = [cell_of_day(day, of_date[day]) for day in dates]
+    periods = {as_of_text(day): found for day in dates if (found := _periods(of_date[day]))}
     return Strip(dataset, days, periods, newest, trouble)
 
 
-def _by_date(cells: list[Cell]) -> defaultdict[date, list[Cell]]:
-    by_date = defaultdict(list)
-    for cell in cells:
-        by_date[day_of(cell.as_of)].append(cell)
-    return by_date
-
-
-def _day(day: date, cells: list[Cell]) -> Cell:
-    # Today always has a period that is due, which must not hide how the others ended.
-    ended = [cell for cell in cells if not (cell.kind == DUE and time_of(cell.as_of))]
-    return _worst(as_of_text(day), ended or cells)
+def days_of_parts(
+    transaction: Transaction | None,
+    days: Strip,
+    settings: Dataset,
+    parts: Sequence[str],
+    now: datetime,
+) -> dict[str, list[Cell]]:
+    """Returns the days of a strip for each of some parts."""
+    dates = [day_of(cell.as_of) for cell in days.days]
+    cells: dict[str, list[Cell]] = {part: [] for part in parts}
+    if transaction:
+        span = as_of_text(dates[0]), last_as_of_text(dates[-1])
+        for outcome in transaction.standings.outcomes_by_part(days.dataset, *span, parts):
+            cells[outcome.part].append(Cell.of(outcome))
+    arrivals = Arrivals(transaction, days.dataset, settings, dates[0], dates[-1])
+    with suppress(UsageError):  # The strip tells of trouble with the calendar.
+        for absence in arrivals.absences(now):
+            # An absence without a part is that of a whole date or period.
+            for part in cells.keys() & {absence.part} if absence.part else parts:
+                cells[part].append(Cell.of_absence(absence)._replace(part=part))
+    of_dates = {part: by_date(own) for part, own in cells.items()}
+    return {part: [cell_of_day(day, own[day]) for day in dates] for part, own in of_dates.items()}
 
 
 def _periods(cells: list[Cell]) -> list[Cell]:
@@ -118,11 +94,4 @@ def _periods(cells: list[Cell]) -> list[Cell]:
     for cell in cells:
         if time_of(cell.as_of):
             by_period[cell.as_of].append(cell)
-    return [_worst(as_of, own) for as_of, own in sorted(by_period.items())]
-
-
-def _worst(as_of: str, cells: list[Cell]) -> Cell:
-    if not cells:
-        return Cell(as_of, NO_RUN)
-    worst = min(cells, key=lambda cell: _WORST_FIRST.index(cell.kind))
-    return worst._replace(as_of=as_of, partitions=sum(cell.partitions for cell in cells))
+    return [worst(as_of, own) for as_of, own in sorted(by_period.items())]

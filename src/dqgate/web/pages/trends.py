@@ -1,18 +1,26 @@
 """A dataset's rows, coverage and score over time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from dqgate.errors import Blocked
+from dqgate.errors import Blocked, DqgateError
+from dqgate.evaluation.history import groups_in, memory_key
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.partition import day_of, label_of, time_of
-from dqgate.periods import when_text
+from dqgate.gate.evidence.files import MEASURES, SUITE, Evidence
+from dqgate.gate.ledger.transaction import MOST_PARAMETERS
+from dqgate.gate.partition import day_of
+from dqgate.gate.views.day_cells import Cell
+from dqgate.gate.views.series import Series, Slot
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
+from dqgate.suite.model import Suite
+
+# Why a point has no value.
+DAMAGED = "report damaged"
+NOT_MEASURED = "not measured"
 
 _FALSE_ALARM_RATE = 0.01
 _MOST_CACHED = 20_000
@@ -25,7 +33,6 @@ class Figures(NamedTuple):
     score: float | None
     coverage: int | None
     covered_before: int | None  # in its baseline
-    baseline: str | None  # the date or period of that, as `--as-of` takes it
 
 
 # The figures of the reports that were read, by gate id, for each store.
@@ -33,17 +40,15 @@ _CACHE: WeakKeyDictionary[GateContext, dict[str, Figures]] = WeakKeyDictionary()
 
 
 class Trends(NamedTuple):
-    charts: dict[str, Days]
+    charts: dict[str, Days]  # A chart is empty if no date has a value.
     damaged: list[str]  # the runs whose reports are missing or altered
 
 
 def figures_in(report: Report) -> Figures:
     measured = (c.details for c in report.checks if c.type == "coverage_drop")
-    found = next((details for details in measured if "value" in details), {})
-    facts = found.get("baseline", {})
-    baseline = when_text(facts.get("as_of_date"), facts.get("as_of_time"))
-    score = report.scorecard.get("overall")
-    return Figures(score, found.get("value"), found.get("baseline_value"), baseline)
+    # With `by`, the value is only that of one group.
+    found = next((one for one in measured if "value" in one and "groups_total" not in one), {})
+    return Figures(report.scorecard.get("overall"), found.get("value"), found.get("baseline_value"))
 
 
 def _figures(context: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
@@ -51,43 +56,87 @@ def _figures(context: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
     read = _CACHE.setdefault(context, {})
     found = {gate_id: known for gate_id in gate_ids if (known := read.get(gate_id))}
     if unread := [gate_id for gate_id in gate_ids if gate_id not in found]:
+        records = []
         with context.ledger.reading() as transaction:
-            records = transaction.runs.with_ids(unread)
+            for start in range(0, len(unread), MOST_PARAMETERS):
+                records += transaction.runs.with_ids(unread[start : start + MOST_PARAMETERS])
         for record in records:
             with suppress(Blocked):
-                found[record.gate_id] = figures_in(Evidence(context.store, record).report())
+                found[record.gate_id] = _figures_of(Evidence(context.store, record))
         if len(read) > _MOST_CACHED:
             read.clear()
         read |= found
     return found
 
 
-def trends(context: GateContext, runs: Sequence[Any]) -> Trends:
-    """Returns a chart each for the rows, the coverage and the score of these runs."""
-    found = _figures(context, [run.gate_id for run in runs])
-    by_when = {label_of(run.as_of): run for run in runs}
-    figures = {when: found[run.gate_id] for when, run in by_when.items() if run.gate_id in found}
-    # A first day is compared with nothing, so only the next day's report has its coverage.
-    coverage = {one.baseline: one.covered_before for one in figures.values()}
-    coverage |= {day: one.coverage for day, one in figures.items() if one.coverage is not None}
-    values: dict[str, dict[Any, Any]] = {
-        "Rows": {when: run.row_count for when, run in by_when.items()},
-        "Coverage": coverage,
-        "Score": {day: one.score for day, one in figures.items()},
+def _figures_of(kept: Evidence) -> Figures:
+    report = kept.report()
+    figures = figures_in(report)
+    skipped = (check.type for check in report.checks if check.outcome == "skipped")
+    if figures.coverage is None and "coverage_drop" in skipped:
+        return figures._replace(coverage=_remembered_coverage(kept))
+    return figures
+
+
+def _remembered_coverage(kept: Evidence) -> int | None:
+    """Returns the count that a run kept for later ones. Without a baseline, its report has none."""
+    try:
+        suite = Suite.load(kept.json(SUITE))
+        memories = kept.json(MEASURES).get("history", {})
+    except DqgateError:
+        return None
+    for spec in suite.checks:
+        if spec.enabled and spec.type == "coverage_drop" and not spec.by:
+            of_whole_batch = groups_in(memories.get(memory_key(spec), {})).get(())
+            return int(of_whole_batch["count"]) if of_whole_batch else None
+    return None
+
+
+def chart_point(slot: Slot, value: float | None, why_none: str = "") -> dict[str, Any]:
+    """Returns a chart's point, with a link to its run, and a note unless that simply passed."""
+    if not slot.run:
+        return {"date": slot.when, "value": None, "note": slot.absence}
+    point = {"date": slot.when, "value": value, "url": f"/runs/{slot.run.gate_id}"}
+    if slot.run.row_count is None:
+        return point | {"value": None, "note": "unreadable"}
+    if value is None:
+        return point | {"note": why_none}
+    kind = Cell.of(slot.run).kind
+    return point if kind == "pass" else point | {"note": kind}
+
+
+def trends(context: GateContext, series: Series) -> Trends:
+    """Returns a chart each for the rows, the coverage and the score."""
+    found = _figures(context, [run.gate_id for run in series.runs])
+    damaged = [run.gate_id for run in series.runs if run.gate_id not in found]
+    values: dict[str, dict[str, Any]] = {
+        "Rows": {run.gate_id: run.row_count for run in series.runs},
+        "Coverage": {gate_id: one.coverage for gate_id, one in found.items()},
+        "Score": {gate_id: one.score for gate_id, one in found.items()},
     }
-    charts = {}
-    for name, by_day in values.items():
-        measured = {when: run for when, run in by_when.items() if by_day.get(when) is not None}
-        if any(time_of(run.as_of) for run in runs):
-            # The charted periods span too few days to show what is usual at each time of day.
-            charts[name] = [{"date": when, "value": by_day[when]} for when in measured]
-            continue
-        points = tuple(
-            Point(day_of(run.as_of), by_day[when], run.status == "FAIL")
-            for when, run in measured.items()
-        )
-        charts[name] = _with_bands(points, 100 if name == "Score" else float("inf"))
-    return Trends(charts, [run.gate_id for run in runs if run.gate_id not in found])
+    charts = {
+        name: _chart(series, by_run, 100 if name == "Score" else float("inf"))
+        for name, by_run in values.items()
+    }
+    return Trends(charts, damaged)
+
+
+def _chart(series: Series, by_run: Mapping[str, float | None], most: float) -> Days:
+    days = []
+    points = []
+    for slot in series.slots:
+        run = slot.run
+        value = by_run.get(run.gate_id) if run else None
+        why_none = NOT_MEASURED if run and run.gate_id in by_run else DAMAGED
+        days.append(chart_point(slot, value, why_none))
+        if run and value is not None:
+            points.append(Point(day_of(slot.as_of), value, run.status == "FAIL"))
+    if not points:
+        return []
+    if series.by_period:  # Periods span too few days to show what is usual at each time of day.
+        return days
+    banded = {day["date"]: day for day in _with_bands(tuple(points), most)}
+    return [day | banded.get(day["date"], {}) for day in days]
 
 
 @lru_cache(maxsize=1_000)

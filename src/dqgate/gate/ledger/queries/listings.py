@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
-from dqgate.gate.ledger.queries.base import HAS_STALE_CAUSES, LATEST, Queries, of_periods, within
-from dqgate.gate.ledger.records import STARTED, FailedCheck
-from dqgate.gate.ledger.tables import decisions, partitions, runs
+from dqgate.gate.ledger.queries.base import IS_HELD, Queries, within
+from dqgate.gate.ledger.records import STARTED
+from dqgate.gate.ledger.tables import decisions, dependencies, incidents, partitions, runs
 from dqgate.gate.partition import PartitionKey
 
 Rows = Sequence[Any]  # each row has the selected columns as attributes
@@ -19,12 +19,6 @@ _SUMMARY = [
     runs.c[name]
     for name in ("gate_id", "as_of", "part", "state", "status", "closed_day", "row_count")
 ]
-_NEWEST = (
-    select(*_SUMMARY, runs.c.failed_checks, runs.c.stale_causes)
-    .select_from(LATEST)
-    .where(_OF_DATASET)
-    .order_by(partitions.c.as_of.desc(), partitions.c.part)
-)
 _SUITES = (
     select(
         runs.c.number,
@@ -48,46 +42,49 @@ _DECISIONS = (
     .order_by(decisions.c.number.desc())
 )
 _IN_RANGE = partitions.c.as_of.between(bindparam("first"), bindparam("last"))
-_ARRIVAL = (runs.c.number, runs.c.as_of, runs.c.part, runs.c.settings)
-_ARRIVALS = select(*_ARRIVAL).select_from(LATEST).where(_OF_DATASET, _IN_RANGE)
-_LAST_ARRIVALS = select(*_ARRIVAL).where(
+_PARTITIONS = select(partitions.c.latest, partitions.c.as_of, partitions.c.part).where(
+    _OF_DATASET, _IN_RANGE
+)
+_LAST_ARRIVALS = select(
+    runs.c.number, runs.c.as_of, runs.c.part, runs.c.settings, runs.c.closed_day
+).where(
     runs.c.number.in_(
         select(func.max(partitions.c.latest))
         .where(_OF_DATASET, _IN_RANGE)
         .group_by(partitions.c.as_of)
     )
 )
-_OUTCOME = (partitions.c.as_of, runs.c.state, runs.c.status, runs.c.closed_day)
-_OUTCOMES = (
-    select(*_OUTCOME, HAS_STALE_CAUSES, func.min(runs.c.gate_id), func.count())
-    .select_from(LATEST)
-    .where(_OF_DATASET, _IN_RANGE)
-    .group_by(*_OUTCOME, HAS_STALE_CAUSES)
-)
 # In a subquery of its own, each end is one step in an index.
 _DATE_RANGE = select(
     select(func.min(partitions.c.as_of)).where(_OF_DATASET).scalar_subquery(),
     select(func.max(partitions.c.as_of)).where(_OF_DATASET).scalar_subquery(),
 )
+# Each step finds the next part in the index, and so passes over all the dates of the one before.
+_FIRST_PART = select(func.min(partitions.c.part).label("part")).where(_OF_DATASET)
+_part = _FIRST_PART.cte("parts", recursive=True)
+_NEXT_PART = _FIRST_PART.where(partitions.c.part > _part.c.part).scalar_subquery()
+_parts = _part.union_all(select(_NEXT_PART).where(_part.c.part.is_not(None)))
+_PARTS = select(_parts.c.part).where(_parts.c.part.is_not(None))
+_WAITING = select(
+    select(func.count())
+    .where(incidents.c.dataset == _DATASET, incidents.c.closed_at.is_(None))
+    .scalar_subquery()
+    # The concatenation keeps the database off an index that lists all the dataset's runs.
+    + select(func.count()).where(IS_HELD, runs.c.dataset.concat("") == _DATASET).scalar_subquery()
+)
 
 
-class DateOutcome(NamedTuple):
-    """The parts of one date or period whose latest runs ended alike."""
+class LatestRun(NamedTuple):
+    """A partition's latest run. The last two fields are of the last run of its date or period."""
 
+    number: int
     as_of: str
-    state: str
-    status: str
+    part: str
+    settings: dict[str, Any]
     closed_day: bool
-    has_stale_causes: bool
-    gate_id: str  # of one of those runs
-    parts: int
 
 
 class ListingQueries(Queries):
-    def newest_partitions(self, dataset: str, skip: int, limit: int) -> Rows:
-        """Returns the latest run of each partition, newest date first."""
-        return self._page(_NEWEST, dataset, skip, limit)
-
     def suite_changes(self, dataset: str, skip: int, limit: int) -> Rows:
         """Returns the runs whose suite was not that of the run before, newest first."""
         return self._page(_SUITE_CHANGES, dataset, skip, limit)
@@ -95,19 +92,6 @@ class ListingQueries(Queries):
     def decisions(self, dataset: str, skip: int, limit: int) -> Rows:
         """Returns the decisions, newest first, each with its run's date and part."""
         return self._page(_DECISIONS, dataset, skip, limit)
-
-    def recent_failures(self, dataset: str, limit: int) -> list[list[FailedCheck]]:
-        """Returns the failed checks of each of the newest partitions."""
-        query = _NEWEST.with_only_columns(runs.c.failed_checks)
-        return [row.failed_checks for row in self._page(query, dataset, 0, limit)]
-
-    def row_counts(self, dataset: str, part: str, limit: int, by_period: bool) -> Rows:
-        """Returns one part's newest days, or periods, that have rows to count, oldest first."""
-        query = _NEWEST.with_only_columns(
-            runs.c.gate_id, runs.c.as_of, runs.c.status, runs.c.row_count
-        ).where(partitions.c.part == part, ~runs.c.closed_day, runs.c.row_count.is_not(None))
-        query = query.where(of_periods(partitions) == by_period)
-        return list(reversed(self._page(query, dataset, 0, limit)))
 
     def reruns(self, partition: PartitionKey, limit: int) -> Rows:
         """Returns the partition's finished runs, newest first."""
@@ -120,15 +104,31 @@ class ListingQueries(Queries):
         oldest, newest = self._connection.execute(_DATE_RANGE, {"dataset": dataset}).one()
         return oldest, newest
 
-    def outcomes(self, dataset: str, first: str, last: str) -> list[DateOutcome]:
-        """Returns how the dates from `first` to `last` ended."""
-        values = {"dataset": dataset, "first": first, "last": last}
-        return [DateOutcome(*row) for row in self._connection.execute(_OUTCOMES, values)]
-
-    def arrivals(self, dataset: str, first: str, last: str, each_part: bool) -> Rows:
+    def arrivals(self, dataset: str, first: str, last: str, each_part: bool) -> list[LatestRun]:
         """Returns the latest run of each partition in a range, or only of each `as_of`."""
         values = {"dataset": dataset, "first": first, "last": last}
-        return self._connection.execute(_ARRIVALS if each_part else _LAST_ARRIVALS, values).all()
+        newest = [LatestRun(*row) for row in self._connection.execute(_LAST_ARRIVALS, values)]
+        if not each_part:
+            return newest
+        # A run's settings list all the parts, so they are read only once for each `as_of`.
+        of_date = {run.as_of: run for run in newest}
+        return [
+            LatestRun(number, as_of, part, of_date[as_of].settings, of_date[as_of].closed_day)
+            for number, as_of, part in self._connection.execute(_PARTITIONS, values)
+            if as_of in of_date  # Another run may have finished between the two queries.
+        ]
+
+    def parts(self, dataset: str) -> list[str]:
+        """Returns the parts that have a run. "" stands for dates that are not divided."""
+        return list(self._connection.scalars(_PARTS, {"dataset": dataset}))
+
+    def count_waiting(self, dataset: str) -> int:
+        """Returns how many of the dataset's runs await a decision, on all rows or on held ones."""
+        return self._connection.scalar(_WAITING, {"dataset": dataset}) or 0
+
+    def dependencies(self) -> list[tuple[str, str]]:
+        """Returns each dataset with each one that any of its runs is directly built on."""
+        return [tuple(row) for row in self._connection.execute(select(dependencies))]
 
     def _page(self, query: Any, dataset: str, skip: int, limit: int) -> Rows:
         return self._connection.execute(query.offset(skip).limit(limit), {"dataset": dataset}).all()
