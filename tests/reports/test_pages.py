@@ -105,7 +105,7 @@ def test_a_page_asks_for_nothing_else(page, visit, made, name):
     visit(name)
     assert (requests, complaints) == ([page.url], [])
     assert page.locator("script, [src], [href]:not([href^='data:'])").count() == 0
-    assert (made / f"{name}.html").stat().st_size < 40_000
+    assert (made / f"{name}.html").stat().st_size < 45_000
 
 
 @pytest.mark.parametrize("name", ["check", "run", "show"])

@@ -11,6 +11,7 @@ from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.job import Job
 from dqgate.evaluation.progress import Progress
 from dqgate.evaluation.run_options import RunOptions
+from dqgate.reports.drift.comparison import DRIFT_SUITE
 from dqgate.reports.model import Report
 from dqgate.sources.table import as_table, kind_of, names_a_table
 from dqgate.suite.model import Suite, SuiteLike
@@ -46,7 +47,7 @@ def drift_job(
                 {"name": f"{column.name} drift", "type": "distribution_drift", "params": params}
             )
     compared = Suite.load(reading_of(suite, *checks))
-    compared._origin = "dqgate drift"
+    compared._origin = DRIFT_SUITE
     return replace(job, suite=compared)
 
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dqgate.periods import when_text
 from dqgate.reports import charts, phrases
 from dqgate.reports.content import CheckResult, ReportContent, skipped_critical
+from dqgate.reports.drift.comparison import LEFT_OUT, Comparison, is_drift_report
 from dqgate.reports.scorecard import check_score, means, shown
 from dqgate.wording import counted, percent, printable, short
 
@@ -73,6 +75,8 @@ def template_environment() -> Environment:
         "folder_and_name": _folder_and_name,
         "trend": charts.trend,
         "linked": _linked,
+        "comparison": Comparison.of,
+        "baseline_date": lambda facts: when_text(facts.get("as_of_date"), facts.get("as_of_time")),
         "age": phrases.baseline_age,
         "columns_of": phrases.column_names,
         "numeric_columns": _numeric_columns,
@@ -82,6 +86,9 @@ def template_environment() -> Environment:
 
 def render(report: ReportContent, run: Any = None) -> str:
     """Returns the report's page. `run` adds the state and the decisions of a recorded run."""
+    if is_drift_report(report):
+        page = template_environment().get_template("drift.html")
+        return page.render(report=report, comparison=Comparison.of(report), left_out=LEFT_OUT)
     page = template_environment().get_template("report.html")
     return page.render(report=report, run=run, size=phrases.size(report))
 

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from dqgate.reports.content import CheckResult, ReportContent
-from dqgate.reports.phrases import label, remark, size, value_text
-from dqgate.reports.terminal import Paint
+from dqgate.reports.content import ReportContent
+from dqgate.reports.drift.columns import ColumnChange
+from dqgate.reports.drift.comparison import LEFT_OUT, Comparison
+from dqgate.reports.phrases import label, size, value_text
+from dqgate.reports.terminal import Paint, wrapped
 from dqgate.wording import clipped, counted, percent, printable, short
 
-_GUARDS = ("not_empty", "valid_values")
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
@@ -72,40 +73,51 @@ def _values(column: Mapping[str, Any], total: int) -> str:
     return ("sensitive" if column.get("sensitive") else ", ".join(top)) + unreadable
 
 
-def drift_text(report: ReportContent, paint: Paint) -> str:
-    """Returns what `dqgate drift` prints: the checks of the whole batch, then each column's."""
-    of_columns = [check for check in report.checks if check.type == "distribution_drift"]
-    of_the_batch = [
-        check
-        for check in report.checks
-        if check.type != "distribution_drift" and not (check.passed and check.type in _GUARDS)
-    ]
-    lines = _aligned([[label(check), check.name, remark(check)] for check in of_the_batch])
-    if of_columns:
-        of_columns.sort(key=lambda check: (check.passed, -check.details.get("psi", -1)))
-        header = ["", "column", "PSI", "band", "p", "before", "now", ""]
-        lines += ["", *_aligned([header, *map(_drift_row, of_columns)], right=(2, 4))]
-    lines += ["", "  Dates, sensitive columns and columns that changed type get no line."]
-    painted = [_with_painted_label(line, paint) for line in lines]
+def drift_text(report: ReportContent, paint: Paint, width: int) -> str:
+    """Returns what `dqgate drift` prints: a summary, the whole batch, and then each column."""
+    comparison = Comparison.of(report)
     title = f"{report.source} against {report.options['baseline']}  {size(report)}"
-    return "\n".join([f"{paint(report.status, report.status)}  {printable(title)}", "", *painted])
+    lines = [f"{paint(report.status, report.status)}  {printable(title)}", ""]
+    lines += wrapped(comparison.opening, "  ", "  ", width)
+    lines += [*wrapped(f"The baseline is {comparison.baseline}.", "  ", "  ", width), ""]
+    of_the_batch = [
+        [label(check), check.name, text] for check, _, text in comparison.batch_findings
+    ]
+    lines += [_with_painted_label(line, paint) for line in _aligned(of_the_batch)]
+    if comparison.columns:
+        lines += ["", *_column_lines(comparison.columns, paint, width)]
+    lines.append("")
+    for term, text in comparison.terms.items():
+        lines += wrapped(f"{term}: {text}", "  ", "    ", width)
+    return "\n".join([*lines, *wrapped(LEFT_OUT, "  ", "    ", width)])
 
 
-def _drift_row(check: CheckResult) -> list[str]:
-    details = check.details
-    name = clipped(check.name.removesuffix(" drift"), 28)
-    if "psi" not in details:
+def _column_lines(columns: Sequence[ColumnChange], paint: Paint, width: int) -> list[str]:
+    """Returns a line for each column, with sentences below those whose PSI is not green."""
+    header = ["", "column", "PSI", "band", "p", "before", "now", ""]
+    first, *rows = _aligned([header, *map(_drift_row, columns)], right=(2, 4))
+    lines = [first]
+    for column, row in zip(columns, rows, strict=True):
+        lines.append(_with_painted_label(row, paint))
+        if column.statistics and column.rating != "green":
+            lines += wrapped(f"{column.main_change} {column.reason}", " " * 10, " " * 10, width)
+    return lines
+
+
+def _drift_row(column: ColumnChange) -> list[str]:
+    check = column.check
+    name = clipped(column.name, 28)
+    if not column.statistics:
         return [label(check), name, "", "", "", "", "", check.message]
-    bins = details["bins"][:10]  # each is a label, the baseline's share and the batch's
+    bins = column.bins[:10]  # each is a label, the baseline's share and the batch's
     before = [one[1] for one in bins]
     now = [one[2] for one in bins]
     top = max(before + now)
-    p_value = "<0.001" if details["p_value"] < 0.001 else f"{details['p_value']:.3f}"
-    band = details["psi_alert"]
     # The message of a failure starts with the PSI and its band, which have columns here.
+    band = check.details["psi_alert"]
     rest = check.message if check.passed else check.message.partition(f"({band}); ")[2]
-    psi = f"{details['psi']:.2f}"
-    return [label(check), name, psi, band, p_value, _bars(before, top), _bars(now, top), rest]
+    figures = [f"{check.details['psi']:.2f}", column.rating, column.p_value]
+    return [label(check), name, *figures, _bars(before, top), _bars(now, top), rest]
 
 
 def _with_painted_label(line: str, paint: Paint) -> str:

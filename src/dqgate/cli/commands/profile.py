@@ -119,7 +119,8 @@ def drift(
         verdict = replace(drift_report(job), strict=strict)
     for path in paths:
         write_report(verdict, path)
-    screen.show(verdict.to_json() if json else drift_text(verdict, screen.painter()))
+    width = screen.style()["width"]
+    screen.show(verdict.to_json() if json else drift_text(verdict, screen.painter(), width))
     raise typer.Exit(0 if verdict.passed else 1)
 
 

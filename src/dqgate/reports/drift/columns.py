@@ -101,9 +101,11 @@ class ColumnChange:
             scarce = "rows" if figures["test"] == "ks" else "rows for each value"
             return f"It passes because there are too few {scarce} to tell this from chance."
         if self.allowed:
-            return "The change is large, and passes because the suite gives this check wider limits."
+            return (
+                "The change is large, and passes because the suite gives this check wider limits."
+            )
         if not self.changed:
-            return "The change is too small to count."
+            return "This is within the check's limits."
         if self._is_large:
             return "The change is large, and more than chance would give."
         if figures.get("outside_range", 0) >= _FAILING_SHARE_OUTSIDE:

@@ -130,11 +130,11 @@ class Comparison:
             place = f"{most.name}, for {most.group}" if most.group else most.name
             lead = "The largest change is in" if len(changed) > 1 else "The change is in"
             sentences = [
-                f"The values of {len(changed):,} of {total} changed.",
+                f"The values changed in {len(changed):,} of {total}.",
                 f"{lead} {place}: {most.main_change}",
             ]
         elif compared:
-            sentences = [f"No change counts in the values of the {total} compared."]
+            sentences = [f"No column's values changed beyond the limits ({total} compared)."]
         else:
             return "No column's values could be compared."
         if unsure := sum(column.unsure for column in compared):
@@ -168,7 +168,9 @@ class Comparison:
 def _finding_text(check: CheckResult) -> str:
     """Returns what a check of the whole batch found, or an empty text for a guard that passed."""
     if check.outcome != "passed":
-        return f"{check.message}." if check.outcome == "failed" else f"Not compared: {check.message}."
+        return (
+            f"{check.message}." if check.outcome == "failed" else f"Not compared: {check.message}."
+        )
     if check.type != "volume_change":
         return _WHEN_PASSED.get(check.type, "")
     now, before = check.details["value"], check.details["baseline_value"]

@@ -38,7 +38,8 @@ def largest_move(details: Mapping[str, Any]) -> str:
         return _share_sentence(most._replace(label=name))
     sides = _sides_of_each_cut(bins)
     widest = max(sides, key=lambda side: side.change)
-    if widest.change >= abs(most.change) - _ROUNDING:
+    # A move up or down says more than one bin does, unless that bin changed far more.
+    if widest.change >= 0.8 * abs(most.change):
         return _share_sentence(widest)
     is_span = most.label.count(" ") == 2 and not most.label.startswith("up to")
     return _share_sentence(most._replace(label=f"in the range {most.label}") if is_span else most)
@@ -48,11 +49,13 @@ def _sides_of_each_cut(bins: Sequence[Share]) -> list[Share]:
     """Returns the shares below and above each point at which two bins of numbers meet."""
     befores = accumulate(one.before for one in bins)
     nows = accumulate(one.now for one in bins)
-    sides = []
+    sides: list[Share] = []
     for lower, upper, before, now in zip(bins, bins[1:], befores, nows, strict=False):
         cut = lower.label.split()[-1]
         if upper.label == cut:  # The value at the cut has a bin of its own.
             below, above = f"below {cut}", f"{cut} or more"
+        elif lower.label == cut and not sides:  # No value lies below it.
+            below, above = cut, f"above {cut}"
         else:
             below, above = f"{cut} or less", f"above {cut}"
         sides += [Share(below, before, now), Share(above, 1 - before, 1 - now)]
@@ -86,7 +89,7 @@ def _span(low: float, high: float) -> str:
 
 
 def _quoted(category: str) -> str:
-    return f"'{clipped(category, 60)}'"
+    return f"'{clipped(category, 100)}'"
 
 
 def _percent(share: float) -> str:

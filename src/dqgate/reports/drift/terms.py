@@ -25,8 +25,8 @@ _TESTS = {
     ),
 }
 _RATINGS = {
-    "unsure": "With few rows, or values that seldom recur, the PSI is high by chance alone. Such "
-    "a column gets no band, and passes.",
+    "unsure": "With few rows, or values that seldom recur, the PSI can be high by chance alone. "
+    "Such a column gets no band, and passes.",
     "allowed": "The PSI is large, but within the limits that the suite gives this check.",
     "small": "The PSI is small, and the column counts as changed for another reason.",
 }
@@ -42,5 +42,7 @@ def terms_used(columns: Sequence[ColumnChange]) -> dict[str, str]:
     terms = dict(_OF_EVERY_COLUMN)
     terms.update(term for test, term in _TESTS.items() if test in tests)
     terms.update((word.capitalize(), text) for word, text in _RATINGS.items() if word in ratings)
-    terms["Shares"] = "They are of the rows that have a value in the column."
+    terms["Shares"] = (
+        "A percentage of the values leaves out the rows in which the value is missing."
+    )
     return terms
