@@ -111,6 +111,9 @@ def test_held_rows_are_marked_until_they_are_decided(any_ledger, capsys):
     text = words(signed_in(gate).get("/datasets/eod"))
     assert "1 run awaits a decision" in text
     assert "Without 1 held row, awaiting a decision" in text
+    assert "close_positive1 of 1" in text
+    history = signed_in(gate).get("/datasets/eod/check?name=close_positive")
+    assert f"/runs/{line['held_gate_id']}/rows?check=close_positive" in history.text
     gate.reject(line["held_gate_id"], reason="it is wrong")
     assert cell_of_the_day(gate) == ("warn", remainder)
 
@@ -186,7 +189,7 @@ def test_the_grid_of_periods_follows_the_clock_of_the_dataset(day, hours, page):
         assert cell.get_attribute("href") == f"/runs/{late}"
         click(page, "link", re.compile(f"^{day}$"))
         assert_sound(page)
-        assert page.locator(".cells .day").count() == hours
+        assert page.locator(".day-grid .day").count() == hours
         page.goto(f"{url}/datasets/eod/date?when={day}T22:59")
         assert page.url == f"{url}/runs/{late}"
 

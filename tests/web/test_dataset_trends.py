@@ -76,7 +76,7 @@ def test_a_point_and_a_failing_check_lead_on(page, url, gate_id):
     assert page.inner_text("h1") == MARKED
     page.set_viewport_size(PHONE)
     assert_sound(page)
-    assert "20 rows have" in page.locator(".results tbody tr").first.inner_text()
+    assert "20 rows have" in page.locator(".check-history tbody tr").first.inner_text()
     click(page, "button", "Show")
     assert page.inner_text("h1") == MARKED
     click(page, "link", "Bad rows")

@@ -59,7 +59,7 @@ def test_a_check_is_matched_by_its_exact_name(gate):
         assert listed(client.get("/runs", params={"check": name})) == []
 
 
-def test_filters_agree_with_the_runs_own_states_and_say_what_consumers_get(gate):
+def test_filters_agree_with_the_runs_own_states_and_say_what_consumers_get(gate, monkeypatch):
     steps = [(-1, "09"), (-2, "09"), (1, "10"), (-1, "10"), (-1, "11"), (1, "12"), (2, "12")]
     runs = [run(gate, close, f"2026-02-{day}").gate_id for close, day in steps]
     other = run(gate, dataset="other", part="us").gate_id
@@ -76,6 +76,9 @@ def test_filters_agree_with_the_runs_own_states_and_say_what_consumers_get(gate)
     assert listed(client.get(f"/runs?from={DAY}&state=released")) == [other, runs[5]]
     assert listed(client.get("/runs?to=2026-02-09&state=quarantined")) == [runs[1]]
     assert listed(client.get("/runs?part=us")) == [other]
+    monkeypatch.setattr("dqgate.gate.ledger.queries.run_search._FEW_PARTITIONS", 1)
+    for query in ("from=2026-02-10&to=2026-02-11", "from=2026-02-10&to=2026-02-11&dataset=eod"):
+        assert listed(client.get(f"/runs?{query}")) == runs[4:1:-1]
     rows = client.get("/runs?dataset=eod").text.split('class="subject"')[1:]
     flowing = {re.search(r"/runs/(\w+)", row)[1] for row in rows if "get this run" in row}
     assert flowing == {current(gate, f"2026-02-{day}") for _, day in steps} - {None}

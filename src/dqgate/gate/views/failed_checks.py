@@ -23,11 +23,13 @@ def failed_names(failed_checks: Sequence[FailedCheck], row_count: int | None) ->
 def partitions_by_failure(partitions: Iterable[Standing]) -> dict[str, list[Standing]]:
     """Returns the partitions in which each check failed, the commonest failure first.
 
-    A partition counts by the run that consumers get, and by a newer one that awaits a decision.
+    A partition counts by the run that consumers get, by the delivery of which that is the
+    remainder, and by a newer run that awaits a decision.
     """
     found = defaultdict(list)
     for one in partitions:
         names = failed_names(one.failed_checks, one.row_count)
+        names += [check["name"] for check in one.held_failed_checks or ()]
         if one.newer_state == "quarantined":
             names += failed_names(one.newer_failed_checks or [], one.newer_row_count)
         for name in dict.fromkeys(names):

@@ -1,10 +1,11 @@
 """The filtered list of runs on the review site."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Text, cast, func, select
+from sqlalchemy import Text, and_, cast, func, select, tuple_
 
 from dqgate.gate.ledger.queries.base import HAS_STALE_CAUSES, IS_HELD, Queries
 from dqgate.gate.ledger.records import FLOWING, REFUSED, STARTED, FailedCheck
@@ -12,11 +13,10 @@ from dqgate.gate.ledger.tables import datasets, decisions, incidents, partitions
 
 STALE = "stale"  # It can be asked for like a state.
 
-_OF_RUN = (
-    (partitions.c.dataset == runs.c.dataset)
-    & (partitions.c.part == runs.c.part)
-    & (partitions.c.as_of == runs.c.as_of)
-)
+_FEW_PARTITIONS = 5_000
+_DATASETS = select(datasets.c.dataset)
+_KEY = ("dataset", "part", "as_of")
+_OF_RUN = and_(*(partitions.c[name] == runs.c[name] for name in _KEY))
 _LINES = (
     select(runs.c.number, runs.c.gate_id, runs.c.dataset, runs.c.as_of, runs.c.part)
     .add_columns(runs.c.state, runs.c.status, runs.c.closed_day, runs.c.stale_causes)
@@ -56,65 +56,63 @@ class RunLine(NamedTuple):
 
 
 class RunSearchQueries(Queries):
-    """Runs come in the order in which they started, newest first. `before` is a run's number."""
+    """Runs come in the order in which they started, newest first."""
 
-    def lines(
-        self, sought: RunFilter, before: int | None, after: int | None, limit: int
-    ) -> list[RunLine]:
-        """Returns the runs that match, among those that lie between two numbers."""
-        numbers = _candidates(sought, before).where(*_unindexed(sought))
-        if after is not None:
-            numbers = numbers.where(runs.c.number > after)
-        query = _LINES.where(runs.c.number.in_(numbers.limit(limit).correlate(None)))
+    def candidates(self, sought: RunFilter, before: int | None, limit: int) -> list[int]:
+        """Returns the numbers below `before` of the runs that may match, by the indexes alone."""
+        query = select(runs.c.number).where(*_of_state(sought.state))
+        if sought.dataset is not None:
+            query = query.where(runs.c.dataset == sought.dataset)
+        elif sought.part is not None:  # The index of the parts begins with the dataset.
+            query = query.where(runs.c.dataset.in_(_DATASETS))
+        if sought.part is not None:
+            query = query.where(runs.c.part == sought.part)
+        if sought.dates:
+            query = query.where(self._of_dates(sought, *sought.dates))
+        if before is not None:
+            query = query.where(runs.c.number < before)
+        return list(self._connection.scalars(query.order_by(runs.c.number.desc()).limit(limit)))
+
+    def matching(self, sought: RunFilter, candidates: Sequence[int]) -> list[RunLine]:
+        """Returns those of the candidates that match."""
+        query = _LINES.where(runs.c.number.in_(candidates), *_unindexed(sought))
         return [RunLine(*row) for row in self._connection.execute(query)]
-
-    def first_beyond(self, sought: RunFilter, before: int | None, count: int) -> int | None:
-        """Returns the number of the run that a search would look at after `count` others."""
-        query = _candidates(sought, before).offset(count).limit(1)
-        found: int | None = self._connection.scalar(query)
-        return found
 
     def recent_failures(self, limit: int) -> list[FailedCheck]:
         """Returns the failed checks of the newest runs of all datasets."""
-        newest = _candidates(RunFilter(), None).limit(limit).correlate(None)
-        query = select(runs.c.failed_checks).where(
-            runs.c.number.in_(newest), runs.c.status != "PASS"
-        )
-        return [check for checks in self._connection.scalars(query) for check in checks]
+        query = select(runs.c.failed_checks).order_by(runs.c.number.desc()).limit(limit)
+        return [check for checks in self._connection.scalars(query) for check in checks or ()]
+
+    def _of_dates(self, sought: RunFilter, first: str, last: str) -> Any:
+        """Returns the condition that a run's `as_of` lies in a range."""
+        if sought.dataset is None and sought.part is None:
+            # Only the partitions have an index by date. It is the quicker way to few runs.
+            in_range = partitions.c.dataset.in_(_DATASETS) & partitions.c.as_of.between(first, last)
+            beyond_few = select(partitions.c.as_of).where(in_range).offset(_FEW_PARTITIONS).limit(1)
+            if self._connection.scalar(beyond_few) is None:
+                keys = select(*(partitions.c[name] for name in _KEY)).where(in_range)
+                return tuple_(*(runs.c[name] for name in _KEY)).in_(keys)
+        return runs.c.as_of.between(first, last)
 
 
-def _candidates(sought: RunFilter, before: int | None) -> Any:
-    """Returns a query for the numbers of the runs that may match, as far as an index can tell."""
-    query = select(runs.c.number).order_by(runs.c.number.desc())
-    if sought.dataset is not None:
-        query = query.where(runs.c.dataset == sought.dataset)
-    if sought.part is not None:
-        query = query.where(runs.c.part == sought.part)
-    if before is not None:
-        query = query.where(runs.c.number < before)
-    if sought.dates:
-        # Only the partitions have an index by date, and it begins with the dataset.
-        names = [sought.dataset] if sought.dataset else select(datasets.c.dataset)
-        query = query.join(partitions, _OF_RUN).where(
-            partitions.c.dataset.in_(names), partitions.c.as_of.between(*sought.dates)
-        )
-    if sought.state == "held":
-        return query.where(IS_HELD)
-    if sought.state in ("approved", *REFUSED):
-        decided = select(decisions.c.gate_id).where(decisions.c.state == sought.state)
-        return query.where(runs.c.gate_id.in_(decided))
-    if sought.state == "quarantined":
-        return query.where(runs.c.number.in_(_with_an_open_incident()))
-    return query
+def _of_state(state: str | None) -> list[Any]:
+    """Returns the conditions by which a small table or index leads to the runs of a rare state."""
+    if state == "held":
+        return [IS_HELD]
+    if state in ("approved", *REFUSED):
+        return [runs.c.gate_id.in_(select(decisions.c.gate_id).where(decisions.c.state == state))]
+    if state == "quarantined":
+        return [runs.c.number.in_(_with_an_open_incident())]
+    return []
 
 
 def _with_an_open_incident() -> Any:
     """Returns a query for the numbers of the runs whose partition awaits a decision."""
     waiting = partitions.alias("waiting")
     return select(waiting.c.latest).where(
-        incidents.c.dataset.in_(select(datasets.c.dataset)),
+        incidents.c.dataset.in_(_DATASETS),
         incidents.c.closed_at.is_(None),
-        *(waiting.c[name] == incidents.c[name] for name in ("dataset", "part", "as_of")),
+        *(waiting.c[name] == incidents.c[name] for name in _KEY),
     )
 
 

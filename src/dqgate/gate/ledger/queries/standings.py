@@ -44,7 +44,7 @@ _STANDINGS = (
     select(*_ALIKE, runs.c.gate_id, partitions.c.part)
     .add_columns(runs.c.row_count, runs.c.failed_checks, runs.c.stale_causes)
     .add_columns(_newer.c.gate_id, _newer.c.row_count, _newer.c.failed_checks)
-    .add_columns(_delivery.c.gate_id, runs.c.rows_held)
+    .add_columns(_delivery.c.gate_id, _delivery.c.failed_checks, runs.c.rows_held)
     .select_from(_JOINED)
     .where(_OF_DATASET)
     .order_by(partitions.c.as_of.desc(), partitions.c.part)
@@ -87,6 +87,7 @@ class Standing(NamedTuple):
     newer_row_count: int | None
     newer_failed_checks: list[FailedCheck] | None
     held_gate_id: str | None
+    held_failed_checks: list[FailedCheck] | None
     rows_held: int | None
 
 

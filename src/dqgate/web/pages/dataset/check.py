@@ -27,6 +27,8 @@ _DATES_ON_A_PAGE = 30
 # A report lists these only where they fail.
 _GUARDS = {*(guard.type for guard in GUARDS), *GATE_GUARDS, HELD_GUARD}
 _NOTES = {"": "not checked", "SKIP": "skipped", "ERROR": "could not run"}
+_RERUN = "A rerun. Consumers get the earlier run."
+_DELIVERY = "As delivered. Consumers get it without the held rows."
 
 router = APIRouter()
 
@@ -38,7 +40,7 @@ class _Line(NamedTuple):
     cell: Cell
     finding: Finding | None = None  # None without a run, and where its report is damaged
     was_read: bool = False
-    is_newer: bool = False  # It awaits a decision, while consumers get an earlier run.
+    aside: str = ""  # why it is listed, where consumers get another run of its date
 
 
 @router.get("/datasets/{dataset}/check")
@@ -75,6 +77,7 @@ def check(
         is_guard=name in _GUARDS,
         last_failure=None if is_known else _last_failure(context, dataset, name),
         newest=_newest(context, listing, name),
+        statistic=_charted_statistic(context, listing, name),
         measure=measure,
         points=points,
         failed=len({line.as_of for line in lines if _has_failed(line)}),
@@ -95,7 +98,10 @@ def _lines(context: GateContext, series: Series, name: str) -> list[_Line]:
         cell = Cell.of(run)
         if cell.newer_run_waits:
             newer = Cell(as_of, "quarantined", run.newer_gate_id)
-            lines.append(_Line(as_of, newer, None, run.newer_row_count is not None, is_newer=True))
+            lines.append(_Line(as_of, newer, None, run.newer_row_count is not None, _RERUN))
+        if run.held_state:
+            delivery = Cell(as_of, run.held_state, run.held_gate_id)
+            lines.append(_Line(as_of, delivery, None, True, _DELIVERY))
         lines.append(_Line(as_of, cell, None, run.row_count is not None))
     gate_ids = [line.cell.gate_id for line in lines if line.cell.gate_id]
     found = findings(context, series.dataset, name, gate_ids)
@@ -109,7 +115,7 @@ def _has_failed(line: _Line) -> bool:
 
 def _chart(series: Series, lines: list[_Line]) -> tuple[str, Days]:
     """Returns the name of what the check measured last, and its value on each date."""
-    own = {line.as_of: line.finding for line in lines if not line.is_newer}
+    own = {line.as_of: line.finding for line in lines if not line.aside}
     measures = (finding.measure for finding in own.values() if finding)
     newest = next(filter(None, measures), None)
     if not newest:
@@ -133,7 +139,21 @@ def _newest(context: GateContext, listing: list[_Line], name: str) -> dict[str, 
         return None
     record = context.ledger.run(str(listing[0].cell.gate_id))
     result = result_to_show(context, record, name)
-    return {"run": record, "result": result, "rule": rule_of(context, record, name)}
+    return {"result": result, "rule": rule_of(context, record, name)}
+
+
+def _charted_statistic(
+    context: GateContext, listing: list[_Line], name: str
+) -> dict[str, Any] | None:
+    """Returns the last alarm's run and result, if the check charted one of its many statistics."""
+    line = next(filter(_has_failed, listing), None) or next(iter(listing), None)
+    if not line:
+        return None
+    record = context.ledger.run(str(line.cell.gate_id))
+    result = result_to_show(context, record, name)
+    if not (result and result.details.get("trend_of") and result.details.get("trend")):
+        return None
+    return {"run": record, "result": result}
 
 
 def _last_failure(context: GateContext, dataset: str, name: str) -> RunLine | None:

@@ -91,5 +91,6 @@ def _limits(spec: CheckSpec, suite: Suite, result: CheckResult) -> _Band:
 def _tolerated(spec: CheckSpec, result: CheckResult) -> float | None:
     """Returns how many violations the check's tolerance allows, if it has one."""
     if isinstance(spec.tolerance, str):
-        return math.floor(fraction(spec.tolerance) * result.details.get("evaluated", 0))
+        evaluated: int = result.details.get("evaluated", 0)
+        return math.floor(fraction(spec.tolerance) * evaluated)
     return spec.tolerance
