@@ -130,7 +130,8 @@ def _point(slot: Slot, finding: Finding | None, charted: str) -> dict[str, Any]:
     if not measure or measure.name != charted:
         return chart_point(slot, None, _NOTES.get(finding.label, NOT_MEASURED))
     point = chart_point(slot, measure.value) | {"low": measure.low, "high": measure.high}
-    return point if finding.label == "PASS" else point | {"note": finding.label}
+    # The note is the check's own outcome, as that of the whole run would be mistaken for it.
+    return point | {"note": "" if finding.label == "PASS" else finding.label}
 
 
 def _newest(context: GateContext, listing: list[_Line], name: str) -> dict[str, Any] | None:
