@@ -19,6 +19,16 @@ from support import write
 
 pytestmark = pytest.mark.long
 
+# The query that a route needs and the status that it then gives, by the last part of its path.
+READ_WITH = {
+    "verify": ("?dataset=eod&as_of=2026-02-12", 409),
+    "check": ("?name=close_positive", 200),
+    "date": ("?when=2026-02-12", 303),
+    "lost": ("?check=close_positive", 404),  # That check loses no values.
+    "lost.csv": ("?check=close_positive", 404),
+    "new": ("?dataset=eod", 200),
+}
+
 
 def routes_of(app, gate_id, waiver_id="w00000000"):
     from fastapi.routing import iter_route_contexts
@@ -65,9 +75,9 @@ def test_a_viewer_reads_every_route_and_posts_to_none():
     gate_id, client = run(gate, close=-1).gate_id, client_of(gate)
     waiver = gate.waive("eod", "close_positive", until="2026-02-13", reason="known")
     for method, path in routes_of(client.app, gate_id, waiver.waiver_id):
-        query = "?dataset=eod&as_of=2026-02-12" * (path == "/api/verify")
+        query, status = READ_WITH.get(path.rpartition("/")[2], ("", 200))
         reply = client.request(method, path + query, headers=bearer(VIEWER), json={"reason": "Ok"})
-        expected = 403 if method == "POST" else 409 if path.endswith("/verify") else 200
+        expected = 403 if method == "POST" else status
         assert reply.status_code == expected, path
         assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
     assert gate.show(gate_id).state == "quarantined"

@@ -181,7 +181,7 @@ def test_a_form_that_is_too_large_shows_its_reason_and_offers_no_part_of_itself(
 def test_what_another_sites_form_sent_is_not_shown():
     reply = post(client_of(), "/probe", FIELDS, **{"Sec-Fetch-Site": "cross-site"})
     assert reply.status_code == 401
-    assert "vendor" not in reply.text and "queue" not in reply.text
+    assert "vendor" not in reply.text and "dataset=eod" not in reply.text
 
 
 SHOWING = ["/", "/?page=2", "/runs/7f3a2c91", "/queue", "/waivers/new?a=b", "/waivers/w0123abcd"]

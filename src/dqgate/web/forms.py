@@ -18,7 +18,7 @@ _NOT_CARRIED = ("csrf", "token", "after_sign_in")
 
 
 @dataclass(frozen=True)
-class PostedForm:
+class FormFields:
     """The fields of a form, in their order. A name may repeat."""
 
     fields: tuple[tuple[str, str], ...] = field(default=(), repr=False)
@@ -65,7 +65,7 @@ def local_address(text: str) -> str | None:
     return f"{path}?{query}" if query else path
 
 
-def page_after_sign_in(request: Request, form: PostedForm) -> str:
+def page_after_sign_in(request: Request, form: FormFields) -> str:
     """Returns the page to which a sign-in leads: the one that was asked for, or the overview."""
     if request.method not in ("GET", "HEAD"):
         return local_address(form.get("after_sign_in")) or "/"

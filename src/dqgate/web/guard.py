@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dqgate.web.access import Access, host_name
 from dqgate.web.callers import Callers
-from dqgate.web.forms import PostedForm, is_from_another_site, require_own_form
+from dqgate.web.forms import FormFields, is_from_another_site, require_own_form
 from dqgate.web.lookups import Refused
 from dqgate.web.pages.rendering import style_hash
 from dqgate.web.refusals import refusal
@@ -112,11 +112,11 @@ async def _read_form(request: Request) -> bytes:
         if len(body) > LARGEST_BODY:
             break
     if is_from_another_site(request):  # No page shows its text as if the user had typed it.
-        request.state.form = PostedForm()
+        request.state.form = FormFields()
     elif len(body) > LARGEST_BODY:
-        request.state.form = PostedForm.reason_only(body[:LARGEST_BODY])
+        request.state.form = FormFields.reason_only(body[:LARGEST_BODY])
     else:
-        request.state.form = PostedForm.parse(body)
+        request.state.form = FormFields.parse(body)
     if len(body) > LARGEST_BODY:
         raise Refused(413, f"A request may hold at most {LARGEST_BODY // 1024} KiB.")
     return body

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from dqgate.errors import DqgateError
 from dqgate.web import pages
-from dqgate.web.forms import PostedForm, page_after_sign_in
+from dqgate.web.forms import FormFields, page_after_sign_in
 from dqgate.web.pages.rendering import page
 from dqgate.wording import clipped, printable
 
@@ -42,7 +42,7 @@ def is_for_programs(request: Request) -> bool:
 def _error_page(request: Request, status: int, message: str) -> Response:
     """Returns an error's page, with what was typed into a refused form, and the way on."""
     identity = getattr(request.state, "identity", None)
-    form: PostedForm = getattr(request.state, "form", PostedForm())
+    form: FormFields = getattr(request.state, "form", FormFields())
     needs_sign_in = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)
     is_viewer = bool(identity and not identity.may_decide)
     # A token cannot give a proxy's user another role, since the proxy's header comes first.

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from dqgate.web.access import host_name
 from dqgate.web.callers import Callers, cookie_name, session_of
-from dqgate.web.forms import PostedForm, is_from_another_site, page_after_sign_in, require_own_form
+from dqgate.web.forms import FormFields, is_from_another_site, page_after_sign_in, require_own_form
 from dqgate.web.lookups import Refused
 from dqgate.web.pages.rendering import page
 from dqgate.web.sessions import SESSION_SECONDS
@@ -68,7 +68,7 @@ class SignIn:
 
     def _by_form(self, request: Request) -> Response:
         self._require_own_page(request)
-        form: PostedForm = request.state.form
+        form: FormFields = request.state.form
         _, _, token = form.get("token").rpartition("/?token=")  # A whole link may be pasted.
         session = self._start(request, token.strip())
         if not form.carried:
