@@ -12,6 +12,7 @@ import pytest
 
 import dqgate
 from browsing import PHONE
+from dqgate.cli import run as command
 from dqgate.gate.views.replaced_runs import replaced_run
 from reviewing import MARKED, assert_sound, click, opened, signed_in, words
 from support import DUCKDB_1, csv, rule, suite, write
@@ -68,7 +69,7 @@ def test_a_restated_day_shows_each_changed_cell_with_its_old_and_new_value(page)
         text = " ".join(page.inner_text("main").split())
         assert f"with run {first}, which it replaces if it is approved" in text
         assert "2 rows were changed, 1 row was added, 1 row was removed, and 1 stayed" in text
-        assert "The verdict went from PASS to FAIL, and 1 check ended otherwise" in text
+        assert "The verdict went from PASS to FAIL, and the outcome of 1 check changed" in text
         assert "positive PASS to FAIL" in text
         assert page.locator("del").all_inner_texts() == ["20", "b", "5"]
         assert page.locator("ins").all_inner_texts() == ["-20", "x", "6"]
@@ -198,6 +199,13 @@ def test_one_stray_word_changes_one_cell(columns):
     assert table(changes(run("id,amount / 1,1.50 / 2,2.0 / 3,oops"))) == [["3", "3 → oops"]]
 
 
+def test_a_word_for_missing_is_no_change_where_the_column_becomes_text():
+    project(KEY)
+    run("id,amount,offer / 1,n/a,none / 2,5,none")
+    later = run("id,amount,offer / 1,n/a,none / 2,five,half")
+    assert table(changes(later)) == [["2", "5 → five", "none → half"]]
+
+
 def test_one_stray_word_among_times_changes_one_cell():
     project(KEY)
     run(
@@ -250,7 +258,7 @@ def test_changed_columns_and_a_changed_suite_are_named():
     assert "Columns added: region." in text
     assert "Columns removed: desk." in text
     assert "from version 1 to 2. Checks added: row_count. Checks removed: not_null." in text
-    assert "Checks defined otherwise: positive. Settings changed: timezone." in text
+    assert "Checks redefined: positive. Settings changed: timezone." in text
 
 
 @pytest.mark.parametrize("marked_in", ["old", "new", "today"])
@@ -278,6 +286,21 @@ def test_a_column_that_any_suite_marks_is_masked(marked_in):
         [["2", "***", "1"]],
     ]
     assert not any("secret.example" in answer.text for answer in answers)
+
+
+def test_a_message_of_one_run_does_not_quote_what_the_other_marks():
+    coverage = rule("coverage_drop", column="email")
+    project(coverage)
+    run("email / a@secret.example / b@secret.example", "2026-02-09")
+    first = run("email / b@secret.example")
+    assert "gone: a@secret.example" in words(changes(first, against=run("email / x / y")))
+    project(coverage, columns=SECRETS, suite_version="2")
+    marked = run("email / x / y")
+    project(coverage)
+    run("email / x / y", "2026-02-11")
+    answer = changes(marked, against=first)
+    assert "coverage_drop WARN to PASS" in words(answer)
+    assert "secret.example" not in answer.text
 
 
 def test_the_order_of_rows_tells_nothing_of_a_sensitive_key():
@@ -326,6 +349,16 @@ def test_reports_are_still_compared_where_the_input_was_overwritten():
     assert "PASS released, 1 row" in text
     assert "FAIL quarantined, 2 rows" in text
     assert "positive PASS to FAIL" in text
+
+
+def test_pruned_rows_are_no_longer_shown():
+    project(KEY)
+    first, second = run("id,n / 1,1"), run("id,n / 1,2")
+    with signed_in() as client:
+        assert table(client.get(f"/runs/{second}/changes")) == [["1", "1 → 2"]]
+        assert command(["prune", "--older-than", "0d"]) == 0
+        text = words(client.get(f"/runs/{second}/changes"))
+    assert f"no copy of the data of run {first} (it was pruned)" in text
 
 
 def test_runs_on_a_table_and_unreadable_data_say_why_they_have_no_rows():

@@ -6,11 +6,15 @@ The two may come from different file formats, and so have different types. No ty
 
 from dqgate.checks.exact import Operand, has_nanoseconds, nanosecond, whole_microseconds
 from dqgate.columns import NUMERIC, TEMPORAL, Column
+from dqgate.sources.inference.casting.text_sql import is_missing
+from dqgate.sources.inference.value_formats import PAD
 from dqgate.sql import literal, matches, only_if, replaced
 
 _DIGITS_IN_A_DOUBLE = 15
 _DECIMAL = r"-?(?:0|[1-9]\d*)\.\d+"
-_DATE_AND_T = r"^(\d{4}-\d\d-\d\d)T"
+_FRACTION = r"\.\d+"
+_ISO_TIME = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
+_OFFSET = r"(?:Z|[+-]\d\d(?::?\d\d)?)"
 
 
 def comparable_text(column: Column, other: Column, as_doubles: bool) -> str:
@@ -19,7 +23,10 @@ def comparable_text(column: Column, other: Column, as_doubles: bool) -> str:
     It is NULL for a missing value, and an unreadable one stays as it is written. `as_doubles`
     says that either side stores binary floats, which have no digits beyond those of a double.
     """
-    if column.nested_type:
+    if column.void and other.type == "text" and not other.void:
+        # A word such as "none" is missing where it stands alone, and a value among other text.
+        text = only_if(f"NOT {matches(_written(column), PAD)}", _written(column))
+    elif column.nested_type:
         text = _nested(column)
     elif column.type in NUMERIC and as_doubles:
         text = _number(column, as_doubles)
@@ -47,13 +54,34 @@ def _written(column: Column) -> str:
 
 
 def _as_written(column: Column, other: Column) -> str:
-    """Returns the text of a value whose two columns differ in kind, as after one stray word."""
+    """Returns the text of a value whose two columns differ in kind.
+
+    One stray word makes a column text, and so does JSON's lack of a type for times.
+    """
     text = column.text
+    if column.type == "text":  # The other side reads a word such as "n/a" as missing.
+        text = only_if(f"NOT ({is_missing(text, ())})", text)
     if column.type in NUMERIC or other.type in NUMERIC:
         return f"CASE WHEN {matches(text, _DECIMAL)} THEN {_trimmed(text)} ELSE {text} END"
-    if "timestamp" in (column.type, other.type):  # A stored time is printed without the T.
-        return f"regexp_replace({text}, {literal(_DATE_AND_T)}, '\\1 ')"
+    if column.type in TEMPORAL or other.type in TEMPORAL:
+        return _iso_time(text, column if column.type in TEMPORAL else other)
     return text
+
+
+def _iso_time(text: str, typed: Column) -> str:
+    """Returns text in one spelling where it is an ISO time. `typed` is the side that has times."""
+    fraction = _trimmed(f"regexp_extract({text}, {literal(_FRACTION)})")
+    seconds = replaced(text, _FRACTION)
+    in_utc = f"CAST(timezone('UTC', TRY_CAST({seconds} AS TIMESTAMPTZ)) AS VARCHAR)"
+    on_the_clock = f"CAST(TRY_CAST({seconds} AS TIMESTAMP) AS VARCHAR) || {fraction}"
+    zoned = f"{in_utc} || {fraction} || 'Z'"
+    if typed.type == "date":
+        on_the_clock = replaced(on_the_clock, " 00:00:00$")
+    without_offset = zoned if "TZ" in typed.sql_type else on_the_clock
+    return (
+        f"coalesce(CASE WHEN {matches(text, _ISO_TIME)} THEN {without_offset}"
+        f" WHEN {matches(text, _ISO_TIME + _OFFSET)} THEN {zoned} END, {text})"
+    )
 
 
 def _nested(column: Column) -> str:

@@ -9,7 +9,7 @@ from dqgate.reports.phrases import label
 
 
 class OutcomeChange(NamedTuple):
-    """A check that ended otherwise. A side is None where that run did not have the check."""
+    """A check whose outcome changed. A side is None where that run did not have the check."""
 
     name: str
     old: CheckResult | None

@@ -102,6 +102,7 @@ class ChangeCache:
 
 def _compare(context: GateContext, old: Record, new: Record, current: Marks) -> StoredChanges:
     """Reads both runs' data again. No error quotes it, since any part of it may be sensitive."""
+    marks = current
     try:
         with ExitStack() as stack:
             jobs = [stack.enter_context(recorded_batch(context, run)) for run in (old, new)]
@@ -111,8 +112,10 @@ def _compare(context: GateContext, old: Record, new: Record, current: Marks) -> 
             return StoredChanges(folder, store_changes(old_batch, new_batch, Path(folder.name)))
     except (Unreadable, QueryError, UsageError):
         raise Blocked("some of the data cannot be decoded") from None
+    except RunError as error:  # Its message may name a file, whose path may hold a value.
+        raise Blocked("the comparison failed" if marks else str(error)) from None
     except OSError as error:
-        raise RunError(f"cannot set the changed rows aside: {error.strerror}") from None
+        raise Blocked(f"cannot set the changed rows aside: {error.strerror}") from None
 
 
 def _marks_of(jobs: Sequence[Job], current: Marks) -> Marks:

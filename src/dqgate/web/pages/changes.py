@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, FastAPI, Request, Response
 
-from dqgate.errors import Blocked, DqgateError, RunError
+from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.changes.row_changes import KINDS, Kind, RowChanges
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
@@ -103,7 +103,7 @@ def _of_rows(request: Request, old: Record, new: Record, rows: str, column: str)
     cache = _caches.setdefault(request.app, ChangeCache(context_of(request)))
     try:
         stored = cache.between(old, new)
-    except (Blocked, RunError) as reason:
+    except Blocked as reason:
         return {"found": None, "why_no_rows": str(reason)}
     found = stored.found
     position = _position_of(column, found, rows)
