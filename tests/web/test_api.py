@@ -313,7 +313,7 @@ def test_held_rows_are_listed_counted_and_decided():
     assert "/approve" in api.client.get(f"/runs/{line['gate_id']}").text
     for gate_id in (remainder.gate_id, line["gate_id"]):
         assert api.client.get(f"/runs/{gate_id}/rows.csv").text.splitlines()[1:] == [
-            "S0,-1,close_positive"
+            "1,S0,-1,close_positive"
         ]
     assert api.decide("approve", line["gate_id"])[1]["state"] == "approved"
     assert 'dqgate_dataset_held_rows{dataset="eod"} 0' in api.get("/metrics")[1]

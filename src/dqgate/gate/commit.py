@@ -29,6 +29,14 @@ log = logging.getLogger("dqgate")
 
 
 @dataclass(frozen=True)
+class Preview:
+    """The runs and the partitions that some decisions would touch, each before and after."""
+
+    runs: list[tuple[Record, Record]]
+    partitions: list[tuple[PartitionState, PartitionState]]
+
+
+@dataclass(frozen=True)
 class Committer:
     """`forgotten` are the revocations that the store's journal has and the ledger lacks."""
 
@@ -95,8 +103,8 @@ class Committer:
                 self._record(transaction, run, partial(transitions.decide, decision=decision))
             return transaction.partitions.state(run.partition)
 
-    def preview(self, decisions: Sequence[Decision]) -> list[tuple[Record, Record]]:
-        """Returns each run that the decisions would touch, before and after. It changes nothing."""
+    def preview(self, decisions: Sequence[Decision]) -> Preview:
+        """Returns what the decisions would touch, before and after. It changes nothing."""
         with self.context.ledger.rehearsing() as transaction:
             last_number = transaction.decisions.last_number()
             stale = []
@@ -108,8 +116,13 @@ class Committer:
             decided = transaction.decisions.gate_ids_after(last_number)
             gate_ids = dict.fromkeys([*decided, *(run.gate_id for run in stale)])
             after = [transaction.runs.get(gate_id) for gate_id in gate_ids]
+            partitions = dict.fromkeys(run.partition for run in after)
+            states = {partition: _state_of(transaction, partition) for partition in partitions}
         with self.context.ledger.reading() as transaction:
-            return [(transaction.runs.get(run.gate_id), run) for run in after]
+            return Preview(
+                runs=[(transaction.runs.get(run.gate_id), run) for run in after],
+                partitions=[(_state_of(transaction, key), state) for key, state in states.items()],
+            )
 
     def commit_forgotten_revocation(self, revocation: Revocation) -> None:
         """Records a revocation from the store's journal, if it applies to any run."""

@@ -57,6 +57,7 @@ from dqgate.suite.resolve import PROJECT_FILE
 
 if TYPE_CHECKING:
     from dqgate.evaluation.job import Job
+    from dqgate.gate.commands.consequences import Consequences
     from dqgate.gate.commands.waive import WaiverRequest
     from dqgate.gate.runs.jobs import Batch
     from dqgate.gate.views.bad_row_pages import BadRows
@@ -223,6 +224,13 @@ class GateService:
     def preview(self, choice: Choice, asked: DecisionRequest) -> list[PlannedChange]:
         """Returns what `decide_each` would do to the chosen runs and to others."""
         return preview(self._committer, self._chosen(choice, asked), asked)
+
+    @_on_one_connection
+    def consequences(self, gate_ids: Sequence[str], asked: DecisionRequest) -> "Consequences":
+        """Returns what consumers would get after the decision, and which runs cannot take it."""
+        from dqgate.gate.commands.consequences import consequences_of
+
+        return consequences_of(self._committer, gate_ids, asked)
 
     def _chosen(self, choice: Choice, asked: DecisionRequest) -> list[str]:
         if choice.dataset:

@@ -8,7 +8,10 @@ from starlette.exceptions import HTTPException
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Record, UnknownRun
 from dqgate.gate.ledger.transaction import Transaction
+from dqgate.gate.ledger.waiver import UnknownWaiver
+from dqgate.gate.partition import dataset_id
 from dqgate.gate.service import GateService
+from dqgate.gate.views.waivers import Waiver, waiver_with_id
 
 
 class Refused(HTTPException):
@@ -30,6 +33,27 @@ def record_of(request: Request, gate_id: str) -> Record:
         return context_of(request).ledger.run(gate_id)
     except UnknownRun as error:
         raise Refused(404, str(error)) from None
+
+
+def waiver_of(request: Request, waiver_id: str) -> Waiver:
+    """Returns the waiver with this id, or refuses the request with 404."""
+    try:
+        return waiver_with_id(context_of(request), waiver_id)
+    except UnknownWaiver as error:
+        raise Refused(404, str(error)) from None
+
+
+def require_dataset(request: Request, dataset: str) -> None:
+    """Refuses the request with 404 unless the project or the ledger has this dataset."""
+    if not context_of(request).has_dataset(dataset_id(dataset)):
+        raise Refused(404, "this store has no dataset of that name")
+
+
+def dataset_names(context: GateContext) -> list[str]:
+    """Returns the datasets of the project and of the ledger, in alphabetical order."""
+    with reading_if_recorded(context) as transaction:
+        recorded = transaction.partitions.datasets() if transaction else []
+    return sorted({*context.project.datasets, *recorded}, key=lambda name: (name.casefold(), name))
 
 
 def reading_if_recorded(context: GateContext) -> AbstractContextManager[Transaction | None]:

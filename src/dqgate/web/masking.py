@@ -15,7 +15,6 @@ from dqgate.evaluation.diagnosis.segments import IN_FILE
 from dqgate.evaluation.masking.reports import with_mask
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
-from dqgate.gate.ledger.queries.incidents import WaitingRun
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.recorded import Run
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
@@ -37,16 +36,14 @@ def masked_run(context: GateContext, run: Run) -> Run:
     return replace(run, report=report, contract=contract_to_show(run.contract, report))
 
 
-def masked_line(context: GateContext, line: WaitingRun) -> WaitingRun:
-    """Returns a listed run with the messages of its masked report."""
-    record = context.ledger.run(line.gate_id)
+def masked_messages(context: GateContext, gate_id: str) -> dict[str, str]:
+    """Returns the message of each of a run's failed checks, as its masked report has it."""
+    record = context.ledger.run(gate_id)
     try:
         report = report_to_show(context, record, Evidence(context.store, record).report())
-        messages = {check.name: check.message for check in report.checks}
     except Blocked as damage:
-        messages = dict.fromkeys((check["name"] for check in line.failed_checks), str(damage))
-    failed = [check | {"message": messages[check["name"]]} for check in line.failed_checks]
-    return line._replace(failed_checks=failed)
+        return dict.fromkeys(record.failed_check_names, str(damage))
+    return {check.name: check.message for check in report.failures}
 
 
 def contract_to_show(contract: dict[str, Any], shown: Report) -> dict[str, Any]:

@@ -35,6 +35,19 @@ class DecisionRequest:
     by: str | None = None
     new_baseline: bool = False
 
+    def on(self, run: Record) -> Decision:
+        """Returns this decision as it is recorded on a run."""
+        return Decision(
+            run.gate_id,
+            self.state,
+            name_of(self.by),
+            timestamp(),
+            self.reason or "",
+            run.run_id,
+            run.report_uri,
+            self.new_baseline,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class PlannedChange:
@@ -89,7 +102,7 @@ def preview(
             failed_checks=before.failed_check_names,
             rows_held=before.rows_held,
         )
-        for before, after in committer.preview(decisions)
+        for before, after in committer.preview(decisions).runs
     ]
 
 
@@ -98,25 +111,15 @@ def _planned(
 ) -> list[tuple[Record, Decision]]:
     """Returns each run with its decision, after all that can be tested without changing a file."""
     context = committer.context
-    reason = reason_of(asked.reason)
-    by = name_of(asked.by)
+    asked = replace(asked, reason=reason_of(asked.reason), by=name_of(asked.by))
     for dataset in dict.fromkeys(context.ledger.run(gate_id).dataset for gate_id in gate_ids):
         recovery.repair(committer, dataset)
     planned = []
     for gate_id in gate_ids:
         run = context.ledger.run(gate_id)  # The repair may have revoked it.
-        decision = Decision(
-            gate_id,
-            asked.state,
-            by,
-            timestamp(),
-            reason,
-            run.run_id,
-            run.report_uri,
-            asked.new_baseline,
-        )
+        decision = asked.on(run)
         try:
-            _require_possible(context, run, decision)
+            require_possible(context, run, decision)
         except DqgateError as error:
             if len(gate_ids) > 1:
                 error.args = (f"{run.partition}: {error}. No run was {asked.state}",)
@@ -137,7 +140,8 @@ def _require_possible_in_turn(committer: Committer, decisions: list[Decision]) -
         ) from None
 
 
-def _require_possible(context: GateContext, run: Record, decision: Decision) -> None:
+def require_possible(context: GateContext, run: Record, decision: Decision) -> None:
+    """Raises the error with which the decision would be refused, if there is one."""
     # The commit checks this again. Here it keeps a refused decision from changing any file.
     with context.ledger.reading() as transaction:
         transitions.require_decidable(transaction, run, decision)

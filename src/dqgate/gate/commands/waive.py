@@ -21,7 +21,14 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.check_definition import definition_of
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.evidence.waiver_files import WaiverFiles
-from dqgate.gate.ledger.records import GATE_GUARDS, HELD_GUARD, Record, recordable, timestamp
+from dqgate.gate.ledger.records import (
+    GATE_GUARDS,
+    HELD_GUARD,
+    FailedCheck,
+    Record,
+    recordable,
+    timestamp,
+)
 from dqgate.gate.ledger.waiver import WaiverRecord, new_waiver_id
 from dqgate.gate.notify.incidents import Notifier
 from dqgate.gate.partition import dataset_id, day_of
@@ -85,6 +92,17 @@ def grant(committer: Committer, asked: WaiverRequest) -> str:
     )
     _record(committer, waiver)
     return waiver.waiver_id
+
+
+def can_be_waived(failure: FailedCheck) -> bool:
+    """Returns whether a failure blocks its run, and is of a kind that a waiver can cover."""
+    is_blocking = failure["severity"] == "CRITICAL" and failure["outcome"] == "failed"
+    return is_blocking and failure["type"] not in _NEVER_WAIVED
+
+
+def waivable_checks(context: GateContext, dataset: str) -> list[str]:
+    """Returns the names of the dataset's checks that a waiver can cover."""
+    return _waivable_names(_suite_of_later_runs(context, dataset, _newest_run(context, dataset)))
 
 
 def revoke_waiver(committer: Committer, waiver_id: str, reason: str | None, by: str | None) -> None:
@@ -180,6 +198,10 @@ def _suite_of_later_runs(context: GateContext, dataset: str, newest: Record | No
     return Suite.load(evidence.json(SUITE))
 
 
+def _waivable_names(suite: Suite) -> list[str]:
+    return [check.name for check in checks_to_run(suite) if check.type not in _NEVER_WAIVED]
+
+
 def _waivable(suite: Suite, name: str, condition: str | None) -> CheckSpec:
     """Returns the check of this name. Raises `UsageError` unless it can be waived so."""
     checks = {check.name: check for check in checks_to_run(suite)}
@@ -187,8 +209,8 @@ def _waivable(suite: Suite, name: str, condition: str | None) -> CheckSpec:
     if name in _NEVER_WAIVED or (check and check.type in _NEVER_WAIVED):
         raise UsageError(f"{name} is a guard, and of the guards only valid_values can be waived")
     if check is None:
-        known = [one.name for one in checks.values() if one.type not in _NEVER_WAIVED]
-        raise UsageError(f"the dataset's suite has no check {name!r}. {closest(str(name), known)}")
+        hint = closest(str(name), _waivable_names(suite))
+        raise UsageError(f"the dataset's suite has no check {name!r}. {hint}")
     if check.type == ValidValues.type and condition is None:
         raise UsageError(f"{name} can be waived only in some rows. Say which with --where")
     # The checks that take a tolerance are those that count their violations.

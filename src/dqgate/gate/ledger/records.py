@@ -208,11 +208,16 @@ class Decision:
     inherited_from: str | None = None  # the identical run on which it was made
     waiver_id: str | None = None  # the waiver that made it, whose author and reason it has
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """What was decided, by whom and when."""
         on = f" (on the identical run {self.inherited_from})" if self.inherited_from else ""
         when = f"{self.at[:10]} {self.at[11:16]} UTC"
         who = f"the waiver {self.waiver_id} of {self.by}" if self.waiver_id else self.by
-        return f"{self.state.capitalize()} by {who}, {when}{on}: {self.reason}"
+        return f"{self.state.capitalize()} by {who}, {when}{on}"
+
+    def __str__(self) -> str:
+        return f"{self.summary}: {self.reason}"
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from dqgate.gate.ledger.queries.snapshots import SnapshotQueries
 from dqgate.gate.ledger.queries.standings import StandingQueries
 from dqgate.gate.ledger.queries.summaries import SummaryQueries
 from dqgate.gate.ledger.queries.targets import TargetQueries
+from dqgate.gate.ledger.queries.waiting import WaitingQueries
 from dqgate.gate.ledger.queries.waivers import WaiverQueries
 from dqgate.gate.ledger.tables import identity
 
@@ -43,6 +44,7 @@ class Transaction:
         self.snapshots = SnapshotQueries(connection)
         self.targets = TargetQueries(connection)
         self.incidents = IncidentQueries(connection)
+        self.waiting = WaitingQueries(connection)
         self.outbox = OutboxQueries(connection)
         self.listings = ListingQueries(connection)
         self.standings = StandingQueries(connection)

@@ -1,9 +1,10 @@
 """Reads waivers back, with where each stands and the runs that it has released."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from dqgate.columns import loose, overlaps
@@ -61,19 +62,29 @@ def waivers_of(
     context: GateContext, dataset: str | None, now: datetime, ended_too: bool = False
 ) -> list[Waiver]:
     """Returns the waivers of a dataset or of all, oldest first. A lapsed one has not ended."""
+    return list(each_waiver(context, dataset, now, ended_too))
+
+
+def each_waiver(
+    context: GateContext,
+    dataset: str | None,
+    now: datetime,
+    ended_too: bool = False,
+    newest_first: bool = False,
+) -> Iterator[Waiver]:
+    """Yields what `waivers_of` returns. It reads a dataset's state only when that is needed."""
     if not context.ledger.exists():
-        return []
+        return
     with context.ledger.reading() as transaction:
         records = transaction.waivers.of(dataset)
     if not ended_too:
         records = [one for one in records if not one.revoked_at]
-    standing = {name: _Standing(context, name, now) for name in {one.dataset for one in records}}
     records = WaiverFiles(context.store).with_revocations(records)
-    return [
-        standing[record.dataset].view(record)
-        for record in records
-        if ended_too or not standing[record.dataset].has_ended(record)
-    ]
+    standing_of = cache(lambda name: _Standing(context, name, now))
+    for record in reversed(records) if newest_first else records:
+        standing = standing_of(record.dataset)
+        if ended_too or not standing.has_ended(record):
+            yield standing.view(record)
 
 
 def waiver_with_id(context: GateContext, waiver_id: str) -> Waiver:

@@ -2,11 +2,35 @@
 
 from fastapi import APIRouter
 
-from dqgate.web.pages import changes, dataset, lost, overview, rendering, rows, run, run_list
+from dqgate.web.pages import (
+    changes,
+    dataset,
+    decisions,
+    lost,
+    overview,
+    queue,
+    rendering,
+    rows,
+    run,
+    run_list,
+    waivers,
+)
 from dqgate.web.pages.rendering import error_page, status_of
 
 __all__ = ["error_page", "router", "status_of"]
 
 router = APIRouter(include_in_schema=False)
-for _module in (rendering, overview, dataset, run_list, run, rows, changes, lost):
+for _module in (
+    changes,
+    dataset,
+    decisions,
+    lost,
+    overview,
+    queue,
+    rendering,
+    rows,
+    run,
+    run_list,
+    waivers,
+):
     router.include_router(_module.router)

@@ -5,37 +5,32 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Request, Response
 
 from dqgate.gate.views.overview import strip
-from dqgate.web.lookups import context_of, reading_if_recorded
-from dqgate.web.masking import masked_line
+from dqgate.gate.views.queue import groups_in
+from dqgate.web.lookups import context_of, dataset_names, reading_if_recorded
+from dqgate.web.pages.queue import shown_groups
 from dqgate.web.pages.rendering import Pager, page
 
-_RUNS_ON_A_PAGE = 10
+_CAUSES_SHOWN = 5  # of each queue
+_LAGGING_SHOWN = 10
 _DATASETS_ON_A_PAGE = 10
 _DAYS_IN_STRIP = 28
 
 router = APIRouter()
 
 
-def _alphabetical(name: str) -> tuple[str, str]:
-    return name.casefold(), name
-
-
 @router.get("/")
 def overview(request: Request, find: str = "") -> Response:
     context = context_of(request)
     now = datetime.now(UTC)
+    every = dataset_names(context)
+    blocked, held, lagging = [], [], []
     with reading_if_recorded(context) as transaction:
-        waiting = transaction.incidents.count_open() if transaction else 0
-        queue = Pager(request, "waiting", _RUNS_ON_A_PAGE, waiting)
-        runs = []
-        held = transaction.runs.held()[::-1] if transaction else []
-        holds = Pager(request, "held", _RUNS_ON_A_PAGE, len(held))
-        every = set(context.project.datasets)
         if transaction:
-            runs = transaction.incidents.waiting_runs(queue.skip, queue.size) if waiting else []
-            every.update(transaction.partitions.datasets())
+            blocked = groups_in(transaction, "quarantined")
+            held = groups_in(transaction, "held")
+            lagging = sorted(transaction.partitions.lagging())
         sought = find.strip().casefold()
-        names = sorted((name for name in every if sought in name.casefold()), key=_alphabetical)
+        names = [name for name in every if sought in name.casefold()]
         listing = Pager(request, "datasets", _DATASETS_ON_A_PAGE, len(names))
         strips = [
             strip(transaction, name, context.project.dataset(name), _DAYS_IN_STRIP, now)
@@ -44,10 +39,12 @@ def overview(request: Request, find: str = "") -> Response:
     return page(
         request,
         "overview.html",
-        queue=queue,
-        runs=[masked_line(context, run) for run in runs],
-        holds=holds,
-        held=held[holds.skip : holds.skip + holds.size],
+        blocked=blocked,
+        blocked_shown=shown_groups(context, blocked[:_CAUSES_SHOWN], "quarantined", 0, 1),
+        held=held,
+        held_shown=shown_groups(context, held[:_CAUSES_SHOWN], "held", 0, 1),
+        lagging_count=len(lagging),
+        lagging=[context.ledger.state(partition) for partition in lagging[:_LAGGING_SHOWN]],
         listing=listing,
         strips=strips,
         find=find,

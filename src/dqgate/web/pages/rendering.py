@@ -22,6 +22,7 @@ from dqgate.gate.views.overview import kind_of
 from dqgate.reports.html import template_environment
 from dqgate.web.lookups import Refused
 from dqgate.web.pages.links import DatasetLinks, url
+from dqgate.web.pages.results import take_result
 from dqgate.wording import counted, some
 
 Item = TypeVar("Item")
@@ -116,7 +117,11 @@ def _environment() -> Environment:
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
     identity = getattr(request.state, "identity", None)
-    text = _environment().get_template(template).render(identity=identity, **values)
+    text = (
+        _environment()
+        .get_template(template)
+        .render(identity=identity, result=take_result(request), **values)
+    )
     return HTMLResponse(text, status)
 
 

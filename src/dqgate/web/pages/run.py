@@ -1,113 +1,120 @@
-"""`/runs/GATE_ID`: a run's report, and the forms that decide on it."""
+"""`/runs/GATE_ID`: a run's report, what consumers get, and the forms that decide on it."""
 
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import RedirectResponse
 
-from dqgate.errors import Blocked, DqgateError, UsageError
+from dqgate.errors import Blocked, DqgateError
+from dqgate.gate import policy
+from dqgate.gate.commands.accept import open_alarms
+from dqgate.gate.commands.consequences import Consequences
+from dqgate.gate.commands.decide import DecisionRequest
+from dqgate.gate.commands.waive import can_be_waived
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import CONTRACT, Evidence
-from dqgate.gate.layout import Layout
-from dqgate.gate.ledger.records import Record, State, recordable
-from dqgate.gate.publish.targets import target_with_key
-from dqgate.gate.runs.history import series_of
+from dqgate.gate.ledger.records import PartitionState, Record, State
+from dqgate.gate.views.consumers import ConsumerView, consumer_view
 from dqgate.gate.views.recorded import remarks_on
 from dqgate.reports import phrases
-from dqgate.reports.model import Report
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
 from dqgate.web.masking import contract_to_show, report_to_show
-from dqgate.web.pages.rendering import page, status_of
-from dqgate.web.pages.trends import figures_in
-
-_RERUNS_SHOWN = 20
-_UPSTREAM_SHOWN = 50
+from dqgate.web.pages.comparisons import has_lost_values, lost_values_label
+from dqgate.web.pages.forms import Form, PostedForm
+from dqgate.web.pages.queue import alarm_value
+from dqgate.web.pages.related_runs import beside_baseline, related_runs
+from dqgate.web.pages.rendering import page
+from dqgate.web.pages.results import collected_warnings
 
 router = APIRouter()
 
 
-@router.get("/runs/{gate_id}")
-def run(request: Request, gate_id: str) -> Response:
-    return _run_page(request, gate_id)
+@dataclass(frozen=True)
+class _Offer:
+    """A decision that the run's state allows, with what it would do or why it cannot be made."""
+
+    consequences: Consequences | None
+    why_not: str
+    warnings: list[str]
 
 
-@router.post("/runs/{gate_id}/approve")
-async def approve(request: Request, gate_id: str) -> Response:
-    return await run_in_threadpool(_decide, request, gate_id, "approved", await request.body())
+@router.api_route("/runs/{gate_id}", methods=["GET", "POST"])
+def run(request: Request, gate_id: str, form: PostedForm) -> Response:
+    """Shows a run. A posted form decides nothing, and only fills in the page's own."""
+    return run_page(request, gate_id, form)
 
 
-@router.post("/runs/{gate_id}/reject")
-async def reject(request: Request, gate_id: str) -> Response:
-    return await run_in_threadpool(_decide, request, gate_id, "rejected", await request.body())
-
-
-@router.post("/runs/{gate_id}/revoke")
-async def revoke(request: Request, gate_id: str) -> Response:
-    return await run_in_threadpool(_decide, request, gate_id, "revoked", await request.body())
-
-
-def _decide(request: Request, gate_id: str, state: State, body: bytes) -> Response:
-    """Applies a posted form. A refusal shows the page again, with what was typed."""
-    record_of(request, gate_id)  # This refuses an unknown run.
-    try:
-        form = dict(parse_qsl(body.decode(), errors="strict"))
-    except ValueError:
-        raise Refused(400, "the form is not in UTF-8") from None
-    reason = form.get("reason", "").replace("\r\n", "\n")
-    try:
-        recordable(reason, "the reason")
-    except UsageError as error:
-        return _run_page(request, gate_id, 422, str(error), form)
-    new_baseline = state == "approved" and "new_baseline" in form
-    try:
-        gate_of(request).decide(gate_id, state, reason, request.state.identity.name, new_baseline)
-    except DqgateError as error:
-        return _run_page(request, gate_id, status_of(error), str(error), form)
-    return RedirectResponse(f"/runs/{gate_id}", 303)
-
-
-def _run_page(
-    request: Request,
-    gate_id: str,
-    status: int = 200,
-    refusal: str = "",
-    form: dict[str, str] | None = None,
+def run_page(
+    request: Request, gate_id: str, form: Form, refusal: Refused | None = None
 ) -> Response:
     context = context_of(request)
     record = record_of(request, gate_id)
     with context.ledger.reading() as transaction:
         stands = transaction.partitions.state(record.partition)
-        reruns = transaction.listings.reruns(record.partition, _RERUNS_SHOWN)
+        assert stands  # The run has finished.
         decisions = transaction.decisions.on(gate_id)
         remarks = remarks_on(transaction, record)
-        links = record.links[:_UPSTREAM_SHOWN]
-        used = transaction.runs.with_ids([link.gate_id for link in links if link.gate_id])
-    used_by_partition = {one.partition: one for one in used}
+        related = related_runs(transaction, record)
     try:
         kept = _from_evidence(context, record)
     except Blocked as error:  # The run can still be rejected or revoked.
         kept = {"report": None, "damage": str(error)}
-    target = record.target and target_with_key(context, record.target)
+    with collected_warnings() as target_warnings:
+        consumers = consumer_view(context, stands)
+    may_decide = request.state.identity.may_decide
+    alarms = open_alarms(context, record) if may_decide else []
+    waivable = [check["name"] for check in record.failed_checks if can_be_waived(check)]
     return page(
         request,
         "run.html",
-        status,
+        refusal.status_code if refusal else 200,
         run=record,
+        headline=_headline(record, stands, consumers),
         stands=stands,
-        reruns=reruns,
+        consumers=consumers,
+        target_warnings=target_warnings,
         decisions=decisions,
         remarks=remarks,
-        upstream=[(link.partition, used_by_partition.get(link.partition)) for link in links],
-        destination=target.place_of(record.partition) if target else None,
-        is_table=bool(target and target.is_table),
-        approvers=context.project.review_settings(record.dataset, record.settings)["approvers"],
-        has_rows=record.has_rows_to_show,
-        refusal=refusal,
-        form=form or {},
+        related=related,
+        approval=_offer(request, record, "approved"),
+        revocation=_offer(request, record, "revoked"),
+        alarms={check: alarm_value(gate_id, check) for check in alarms},
+        waivable=waivable if may_decide else [],
+        refusal=refusal.detail if refusal else "",
+        form=form,
         **kept,
     )
+
+
+def _headline(run: Record, stands: PartitionState, consumers: ConsumerView) -> tuple[str, str]:
+    """Returns the word that heads the page, and its tone. Only data that flows gets its verdict."""
+    if run.state == "quarantined":
+        return "FAIL", "FAIL"
+    if not run.may_flow:
+        return run.state.upper(), {"held": "WARN", "superseded": "SKIP"}.get(run.state, "FAIL")
+    if stands.current != run:
+        return "REPLACED", "SKIP"
+    if not consumers.run:
+        return "BLOCKED", "FAIL"
+    if run.stale or run.state == "approved":
+        return "STALE" if run.stale else "APPROVED", "WARN"
+    return run.status, run.status
+
+
+def _offer(request: Request, run: Record, state: State) -> _Offer | None:
+    identity = request.state.identity
+    if not (identity.may_decide and policy.can_be(run, state)):
+        return None
+    asked = DecisionRequest(state=state, reason=None, by=identity.name)
+    with collected_warnings() as warnings:
+        try:
+            consequences = gate_of(request).consequences([run.gate_id], asked)
+        except DqgateError as error:  # The ledger may be read-only.
+            return _Offer(None, str(error), warnings)
+    if consequences.refused:
+        _, why_not = consequences.refused[0]
+        return _Offer(None, why_not, warnings)
+    return _Offer(consequences, "", warnings)
 
 
 def _from_evidence(context: GateContext, record: Record) -> dict[str, Any]:
@@ -118,38 +125,10 @@ def _from_evidence(context: GateContext, record: Record) -> dict[str, Any]:
         "report": report,
         "size": phrases.size(report),
         "contract": contract_to_show(kept.json(CONTRACT), report),
-        "files": kept.content().files,
-        "baseline": _comparison(context, record, report),
+        "lost_values": {
+            check.name: lost_values_label(check)
+            for check in report.checks
+            if has_lost_values(check)
+        },
+        "baseline": beside_baseline(context, record, report),
     }
-
-
-def _comparison(context: GateContext, record: Record, report: Report) -> dict[str, Any] | None:
-    """Returns the run's baseline, and the figures that both of them have."""
-    earlier = _baseline_of(context, record, report)
-    if earlier is None or record.row_count is None:
-        return None
-    try:
-        before = figures_in(Evidence(context.store, earlier).report())
-    except Blocked:
-        return None
-    now = figures_in(report)
-    lines = [
-        ("Rows", earlier.row_count, record.row_count),
-        ("Coverage", now.covered_before or before.coverage, now.coverage),
-        ("Score", before.score, now.score),
-        ("Checks failed", len(earlier.failed_checks), len(record.failed_checks)),
-    ]
-    return {"run": earlier, "lines": [line for line in lines if None not in line]}
-
-
-def _baseline_of(context: GateContext, record: Record, report: Report) -> Record | None:
-    """Returns the run that the checks compared this one with, or else the last baseline before."""
-    named = [check.details.get("baseline", {}).get("gate_id") for check in report.checks]
-    gate_ids = [gate_id for gate_id in named if gate_id]
-    with context.ledger.reading() as transaction:
-        if gate_ids:
-            found = transaction.runs.with_ids(gate_ids[:1])
-        else:
-            series = series_of(record.dataset, record.part, Layout.recorded_in(record.settings))
-            found = transaction.baselines.newest(series, 1, record.as_of)
-    return found[0] if found else None

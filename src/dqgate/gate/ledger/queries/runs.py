@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import delete, func, insert, select, tuple_, update
 
-from dqgate.gate.ledger.queries.base import IS_HELD, Queries, on_date, within
+from dqgate.gate.ledger.queries.base import Queries, on_date, within
 from dqgate.gate.ledger.records import (
     STARTED,
     FailedCheck,
@@ -103,10 +103,6 @@ class RunQueries(Queries):
     def datasets(self) -> list[str]:
         """Returns the datasets of which any run has started."""
         return list(self._connection.scalars(select(runs.c.dataset).distinct()))
-
-    def held(self) -> list[Record]:
-        """Returns the deliveries of all datasets whose held rows await a decision."""
-        return self._find_runs(IS_HELD)
 
     def of_earlier_partitions(self, partition: PartitionKey, count: int) -> list[Record]:
         """Returns the newest run of each of the partitions just before this one, newest first."""
