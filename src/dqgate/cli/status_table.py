@@ -50,7 +50,7 @@ def waiver_line(waiver: Waiver) -> str:
 
 def _is_plainly_released(line: PartitionStatus) -> bool:
     is_whole = line.current_gate_id == line.gate_id and not line.rows_held
-    return line.state == "released" and is_whole and not line.stale
+    return line.state == "released" and is_whole and not (line.stale or line.target_lags)
 
 
 def _stretches(slots: list[Lines]) -> Iterator[Lines]:
@@ -85,21 +85,43 @@ def _shared_row(lines: Lines) -> str:
     if warned := [line for line in lines if line.quality_status == "WARN"]:
         checks = dict.fromkeys(name for line in warned for name in line.failed_checks)
         facts.append(f"WARN in {counted(len(warned), 'run')}: {printable(some(list(checks)))}")
-    return f"  {_when(lines[0])} to {_when(lines[-1])}  {_state(lines[0])} ({'; '.join(facts)})"
+    state = _state(lines[0].state)
+    return f"  {_when(lines[0])} to {_when(lines[-1])}  {state} ({'; '.join(facts)})"
 
 
 def _own_row(line: PartitionStatus, part_width: int) -> str:
+    """Returns a partition's line, which leads with the run that consumers get, if there is one."""
     name = _when(line)
     if part_width:
         name += " " + (line.part or "").ljust(part_width)
-    verdict = screen.painter()((line.quality_status or "-").ljust(4), line.quality_status or "")
-    padding = " " * (len("quarantined") - len(line.state))  # Colour codes take no room.
-    cells = ["", name, verdict, _state(line) + padding, *map(printable, _facts(line))]
-    return "  ".join(cells).rstrip()
+    status = line.current_quality_status or line.quality_status
+    state = line.current_state or line.state
+    padding = " " * (len("quarantined") - len(state))  # Colour codes take no room.
+    cells = [name, _verdict(status), _state(state) + padding, _what_consumers_get(line)]
+    cells += map(printable, _facts(line))
+    return "  " + "  ".join(filter(None, cells)).rstrip()
 
 
-def _state(line: PartitionStatus) -> str:
-    return screen.painter()(line.state, "FAIL" if line.state == MISSING else "")
+def _verdict(status: str | None) -> str:
+    return screen.painter()((status or "-").ljust(4), status or "")
+
+
+def _state(state: str) -> str:
+    return screen.painter()(state, "FAIL" if state == MISSING else "")
+
+
+def _what_consumers_get(line: PartitionStatus) -> str:
+    """Returns a cell that says so where the newest run's state does not, or an empty text."""
+    if line.target_lags:
+        alert = screen.painter()("TARGET OUT OF DATE", "FAIL")
+        if not line.current_gate_id:
+            return f"{alert}: it may still hold blocked data"
+        words = f"{alert}: consumers should get {line.current_gate_id}"
+    else:
+        words = f"consumers get {line.current_gate_id}"
+    if line.current_state:
+        return f"{words}; newest run: {_verdict(line.quality_status)} {line.state}"
+    return words if line.target_lags else ""
 
 
 def _facts(line: PartitionStatus) -> list[str]:
@@ -116,8 +138,6 @@ def _facts(line: PartitionStatus) -> list[str]:
     if line.rows_held:
         fate = "awaiting a decision" if line.held_state == "held" else line.held_state
         facts.append(f"{counted(line.rows_held, 'row')} held in {line.held_gate_id}, {fate}")
-    if line.current_gate_id not in (None, line.gate_id):
-        facts.append(f"(consumers get {line.current_gate_id})")
     if line.stale:
         facts.append(f"stale: {clipped(str(line.stale_reason), 120)}")
     return list(filter(None, facts))

@@ -1,14 +1,16 @@
 """`dqgate status`: where each partition stands, and which ones never arrived."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from dqgate.errors import UsageError
 from dqgate.gate.context import GateContext
+from dqgate.gate.ledger.queries.partitions import RunNumbers
 from dqgate.gate.ledger.records import Decision, Record
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS, Transaction
-from dqgate.gate.partition import as_of_text, fields_of, time_of
+from dqgate.gate.partition import PartitionKey, as_of_text, fields_of, time_of
 from dqgate.gate.views.absences import CLOSED, Absence, absences, first_expected
 from dqgate.gate.views.waivers import Waiver, waivers_of
 from dqgate.wording import closest
@@ -18,6 +20,9 @@ _FEWEST_DATES = 5  # of each dataset
 _MOST_DATES_WITH_PERIODS = 7  # by default
 _ONLY_IF_SET = (
     "as_of_time",
+    "current_quality_status",
+    "current_state",
+    "target_lags",
     "stale_reason",
     "waiver_ids",
     "rows_held",
@@ -39,6 +44,9 @@ class PartitionStatus:
     quality_status: str | None = None
     gate_id: str | None = None
     current_gate_id: str | None = None  # an earlier run, where that is still what consumers get
+    current_quality_status: str | None = None  # of that run, unless it is the newest
+    current_state: str | None = None  # likewise
+    target_lags: bool = False  # the publish target may hold other data than consumers should get
     row_count: int | None = None
     failed_checks: list[str] = field(default_factory=list)
     decision: Decision | None = None
@@ -67,7 +75,7 @@ _NOTHING_RECORDED = _Recorded([], [], None, None)
 def status(
     context: GateContext, dataset: str | None, last: int | None, now: datetime
 ) -> list[PartitionStatus]:
-    """Returns the `last` dates of one dataset or of all, and whatever is undecided or stale."""
+    """Returns the `last` dates of one dataset or of all, and any older unsettled partition."""
     if last is not None and not 0 < last <= 1_000_000:
         raise UsageError("--last takes a number of dates, from 1 to 1,000,000")
     recorded: dict[str, _Recorded] = {}
@@ -76,7 +84,10 @@ def status(
         with context.ledger.reading() as transaction:
             names.update(transaction.partitions.datasets())
             chosen = names if dataset is None else names & {dataset}
-            recorded = {name: _recorded(transaction, name, last, len(chosen)) for name in chosen}
+            lagging = transaction.partitions.lagging()
+            recorded = {
+                name: _recorded(transaction, name, last, len(chosen), lagging) for name in chosen
+            }
     if dataset is not None and dataset not in names:
         hint = (
             closest(dataset, sorted(names)) if names else f"Nothing is recorded in {context.store}."
@@ -112,8 +123,14 @@ def status_document(line: PartitionStatus) -> dict[str, Any]:
     return document
 
 
-def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing: int) -> _Recorded:
-    """Returns the newest dates, and any older partition that awaits a decision or is stale.
+def _recorded(
+    transaction: Transaction,
+    dataset: str,
+    last: int | None,
+    sharing: int,
+    lagging: Collection[PartitionKey],
+) -> _Recorded:
+    """Returns the newest dates, and any older partition that is undecided, stale or `lagging`.
 
     Without `last`, the number of dates depends on how many datasets are `sharing` the screen.
     """
@@ -125,7 +142,9 @@ def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing:
         if time_of(newest):
             last = min(last, _MOST_DATES_WITH_PERIODS)
     dates = transaction.partitions.newest_dates(dataset, last)
-    partitions = transaction.partitions.recent_and_unsettled(dataset, dates[0])
+    older = [one for one in lagging if one.dataset == dataset and one.day < dates[0]]
+    recent = transaction.partitions.recent_and_unsettled(dataset, dates[0])
+    partitions = list({*recent, *_run_numbers(transaction, older)})
     found = _Recorded([], [], oldest, dates[0] if len(dates) == last else None)
     for start in range(0, len(partitions), MOST_PARAMETERS):
         batch = partitions[start : start + MOST_PARAMETERS]
@@ -142,6 +161,8 @@ def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing:
             current_run = runs[current] if current else None
             found.runs.append(run)
             line = _line(run, current_run, newest_decision.get(run.gate_id))
+            if run.partition in lagging:
+                line = replace(line, target_lags=True)
             if current_run and current_run.held_gate_id:
                 line = replace(
                     line,
@@ -153,17 +174,32 @@ def _recorded(transaction: Transaction, dataset: str, last: int | None, sharing:
     return found
 
 
+def _run_numbers(transaction: Transaction, partitions: list[PartitionKey]) -> list[RunNumbers]:
+    states = filter(None, map(transaction.partitions.state, partitions))
+    return [
+        RunNumbers(state.latest.number, state.current.number if state.current else None)
+        for state in states
+    ]
+
+
+def _state_of(run: Record) -> str:
+    return CLOSED if run.closed_day and run.may_flow else run.state
+
+
 def _line(run: Record, current: Record | None, decision: Decision | None) -> PartitionStatus:
     when = fields_of(run.as_of)
+    other = current if current and current.gate_id != run.gate_id else None
     return PartitionStatus(
         dataset_id=run.dataset,
         as_of_date=when["as_of_date"],
         as_of_time=when.get("as_of_time"),
         part=run.part or None,
-        state=CLOSED if run.closed_day and run.may_flow else run.state,
+        state=_state_of(run),
         quality_status=run.status,
         gate_id=run.gate_id,
         current_gate_id=current.gate_id if current else None,
+        current_quality_status=other.status if other else None,
+        current_state=_state_of(other) if other else None,
         row_count=run.row_count,
         failed_checks=run.failed_check_names,
         decision=decision,
