@@ -124,3 +124,58 @@ def test_a_weekday_that_changed_for_good_is_learned():
     level = [100] * 28 + [100, 100, 50, 100, 100, 100, 100] * 7
     found = alarms(level * np.random.default_rng(2).normal(1, 0.02, 77))
     assert (found[20], any(found[-7:])) == (True, False)
+
+
+NEW_MONDAY = date(2026, 3, 2)
+
+
+def tuesdays_to_fridays(levels=(1010,) * 4, weeks=4):
+    """The weeks before `NEW_MONDAY`, with each weekday within 5 of its level."""
+    days = [NEW_MONDAY - timedelta(age) for age in range(7 * weeks, 0, -1)]
+    return {
+        day: levels[day.weekday() - 1] + (day.day * 7) % 11 - 5
+        for day in days
+        if 1 <= day.weekday() <= 4
+    }
+
+
+def band_after(values, today=NEW_MONDAY, **marks):
+    """The band of today. Each of `marks` gives one field of the points by their day."""
+    points = [
+        bands.Point(day, values[day], False)._replace(
+            **{name: by_day[day] for name, by_day in marks.items() if day in by_day}
+        )
+        for day in sorted(values)
+    ]
+    return bands.expected_bands(points, today, 0.001)[-1]
+
+
+@pytest.mark.long
+def test_a_weekday_that_was_never_seen_is_expected_to_be_like_the_others():
+    result = replay(tuesdays_to_fridays() | {NEW_MONDAY: 1010})[NEW_MONDAY]
+    assert result.outcome == "passed", result.message
+    assert 950 < result.details["low"] < result.details["high"] < 1070
+
+
+def test_a_new_weekday_may_differ_as_much_as_the_others_do():
+    band = band_after(tuesdays_to_fridays([900, 1000, 1100, 1000]))
+    assert band.expected == pytest.approx(1000, rel=0.02)
+    assert 500 < band.low < 900 and 1100 < band.high < 2000
+
+
+def test_a_new_weekday_is_not_taken_for_one_that_was_seen_once():
+    band = band_after(tuesdays_to_fridays() | {date(2026, 2, 14): 500})
+    assert band.expected > 800 and band.low < 1010 < band.high
+
+
+def test_a_weekday_that_was_seen_only_at_month_ends_is_new():
+    ends = {date(2026, 1, 31): 3000, date(2026, 2, 28): 3030}
+    special = dict.fromkeys(ends, frozenset({"month end"}))
+    band = band_after(tuesdays_to_fridays(weeks=6) | ends, date(2026, 3, 7), special=special)
+    assert band.expected == pytest.approx(1010, rel=0.02)
+
+
+def test_a_new_normal_on_a_new_weekday_holds_for_the_other_weekdays():
+    values = tuesdays_to_fridays() | {NEW_MONDAY: 2020}
+    band = band_after(values, date(2026, 3, 3), accepted={NEW_MONDAY: "new normal"})
+    assert band.expected == pytest.approx(2020, rel=0.02)

@@ -107,3 +107,15 @@ def test_the_gate_gives_it_the_same_local_time_across_a_clock_change():
     assert failed.message.endswith("after 3 partitions at 09:00")
     starts = [datetime.fromisoformat(point["date"]) for point in failed.details["trend"]]
     assert [start.astimezone(UTC).hour for start in starts] == [8, 8, 8, 7]
+
+
+def test_an_hour_of_a_new_weekday_is_like_that_hour_and_a_new_hour_is_skipped():
+    seen = [one for one in hours_of(28) if 1 <= one.day.weekday() <= 4]
+    history = {
+        one.start: summary(one, usual_rows(one) + one.day.day % 5)
+        for one in seen
+        if one.start.astimezone(HOURS.zone).hour != 10
+    }
+    nine, ten = HOURS.of_day(MONDAY + timedelta(28))[9:11]
+    assert [verdict(Anomaly(), nine, rows, history).passed for rows in (2000, 500)] == [True, False]
+    assert verdict(Anomaly(), ten, 2000, history) is None

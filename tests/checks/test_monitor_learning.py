@@ -67,6 +67,16 @@ def test_it_learns_weekdays():
     assert (dataset.passes(300), dataset.passes(1000)) == (True, False)
 
 
+def test_a_weekday_that_was_never_seen_is_expected_to_be_like_the_others():
+    dataset = Dataset()
+    for _ in range(5):
+        dataset.day += timedelta(1)
+        dataset.learn(4)
+        dataset.day += timedelta(2)
+    assert dataset.day.weekday() == 0
+    assert (dataset.passes(1000), dataset.passes(250)) == (True, False)
+
+
 def test_it_learns_a_trend():
     dataset = Dataset().learn(40, lambda day: 1000 * 1.05 ** (day - START).days)
     assert (dataset.passes(1000 * 1.05**40), dataset.passes(1000 * 1.05**32)) == (True, False)

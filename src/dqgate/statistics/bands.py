@@ -21,6 +21,8 @@ from dqgate.statistics.day_effects import Departure, Effect, effect_of
 
 FEWEST = 10  # points without an alarm, below which there is no band
 _FEWEST_FOR_WEEKDAYS = 14
+_WEEKDAYS = slice(-7, None)  # their columns in the design matrix
+_NEGLIGIBLE = 1e-10  # a singular value, against the largest, that is only a rounding error
 _NEW_NORMAL = 14  # alarms in a row, after which the series starts afresh
 _MOST_SPECIAL = 1 / 4  # A kind of day that is more common, as in a monthly series, is ordinary.
 _OUTLIER_CHANCE = 1e-6  # that a normal value lies as far out as an outlier
@@ -45,10 +47,13 @@ class _Fit:
     degrees_of_freedom: int
     misfit: float  # comparable between a fit of values and one of their logarithms
     in_logs: bool
+    weekday_variances: Any  # what each weekday adds to a prediction's: 0 for one that was fitted
 
     def errors(self, design: Any) -> Any:
         """Returns the standard error of a new value for each row of the design matrix."""
-        return self.spread * np.sqrt(1 + np.einsum("ij,jk,ik->i", design, self.covariance, design))
+        of_fit = np.einsum("ij,jk,ik->i", design, self.covariance, design)
+        of_weekday = design[:, _WEEKDAYS] @ self.weekday_variances
+        return np.hypot(self.spread * np.sqrt(1 + of_fit), np.sqrt(of_weekday))
 
     def bands(self, design: Any, false_alarm_rate: float, effects: Sequence[Effect] = ()) -> Any:
         """Returns the low, the expected value and the high for each row of the design matrix."""
@@ -118,9 +123,7 @@ def expected_bands(
     It needs `FEWEST` points without an alarm.
     """
     usable = np.array([not point.alarmed for point in points])
-    design = np.column_stack(
-        [_design([*(point.day for point in points), today], usable), *_steps(points)]
-    )
+    design = _design([*(point.day for point in points), today], usable, _steps(points))
     series = _Series(points, design[:-1], false_alarm_rate)
     fit, effects = _with_effects(series, special)
     bands = fit.bands(design, false_alarm_rate)
@@ -233,18 +236,20 @@ def least_spread(values: Any) -> float:
     return max(1e-3 * size, 0.3 if (values % 1 == 0).all() else 1e-12)
 
 
-def _design(days: list[date], usable: Any) -> Any:
-    """Returns the design matrix: a constant, the time, and in a daily series the weekdays.
+def _design(days: list[date], usable: Any, steps: Sequence[Any]) -> Any:
+    """Returns the design matrix: a constant, the time, the steps, and last the seven weekdays.
 
-    A weekday gets a column once it has been seen twice.
+    The weekdays' columns are 0 unless the series is daily. Weekdays that were seen just once share
+    a column.
     """
     ages = np.array([(day - days[-1]).days for day in days], dtype=float)
-    columns = [np.ones(len(days)), ages / max(-ages.min(), 1)]
-    weekdays = np.array([day.weekday() for day in days])
+    by_weekday = np.zeros((len(days), 7))
     if usable.sum() >= _FEWEST_FOR_WEEKDAYS and np.median(np.diff(ages)) == 1:
-        seen = np.bincount(weekdays[:-1][usable], minlength=7)
-        columns += [weekdays == weekday for weekday in range(7) if seen[weekday] >= 2]
-    return np.column_stack(columns)
+        weekdays = np.array([day.weekday() for day in days])
+        is_rare = np.bincount(weekdays[:-1][usable], minlength=7) == 1
+        columns = np.where(is_rare[weekdays], is_rare.argmax(), weekdays)
+        by_weekday[np.arange(len(days)), columns] = 1
+    return np.column_stack([np.ones(len(days)), ages / max(-ages.min(), 1), *steps, by_weekday])
 
 
 def _beyond_any_weekday(points: Sequence[Point], values: Any) -> Any:
@@ -297,7 +302,7 @@ def _best_fit(design: Any, values: Any, used: Any, margin: float) -> _Fit:
 def _fit(design: Any, values: Any, in_logs: bool) -> _Fit:
     """Returns the least-squares fit of the values, or of their logarithms."""
     target = np.log(values) if in_logs else values
-    inverse = np.linalg.pinv(design)
+    inverse = _inverse(design)
     coefficients = inverse @ target
     freedom = max(len(values) - int(np.linalg.matrix_rank(design)), 1)
     errors = target - design @ coefficients
@@ -316,4 +321,25 @@ def _fit(design: Any, values: Any, in_logs: bool) -> _Fit:
         degrees_of_freedom=freedom,
         misfit=spread,
         in_logs=in_logs,
+        weekday_variances=_weekday_variances(design, coefficients),
     )
+
+
+def _inverse(design: Any) -> Any:
+    """Returns the matrix that turns values into their least-squares coefficients.
+
+    The weekdays' columns add up to the constant's, so many coefficients fit equally well. This
+    takes those with the smallest weekday effects. They sum to 0, and so a weekday that the fit has
+    not seen, whose effect is 0, is expected at the average of the others.
+    """
+    inverse = np.linalg.pinv(design, rcond=_NEGLIGIBLE)
+    # Adding any mix of this matrix's columns to the coefficients changes no fitted value.
+    free = np.eye(design.shape[1]) - inverse @ design
+    return inverse - free @ np.linalg.pinv(free[_WEEKDAYS], rcond=_NEGLIGIBLE) @ inverse[_WEEKDAYS]
+
+
+def _weekday_variances(design: Any, coefficients: Any) -> Any:
+    """Returns how much the fitted weekdays vary for each other weekday, and 0 for themselves."""
+    is_fitted = design[:, _WEEKDAYS].any(axis=0)
+    effects = coefficients[_WEEKDAYS][is_fitted]
+    return np.where(is_fitted, 0, effects.var(ddof=1) if len(effects) > 1 else 0)
