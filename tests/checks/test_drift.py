@@ -193,6 +193,19 @@ def test_a_day_without_values_hides_no_change():
         assert len(run.report.failures) == day - 1
 
 
+@pytest.mark.parametrize("options", [{}, {"by": ["shop"]}])
+def test_the_report_names_the_baseline_that_was_compared_with(options):
+    check = {"name": "distribution_drift", "params": {"column": "x"}, **options}
+    gate, runs = dqgate.Gate(), []
+    for day, value in enumerate(["a", None, "b"], 1):
+        rows = [{"shop": "s", "x": value}] * 50
+        runs.append(gate.run(rows, suite(check), dataset="d", as_of=f"2026-02-0{day}"))
+    result = runs[-1].report["distribution_drift"]
+    assert "x is not as on 2026-02-01" in result.message
+    named = result.details["baseline"]
+    assert (named["as_of_date"], named["gate_id"]) == ("2026-02-01", runs[0].gate_id)
+
+
 def test_drift_names_unreadable_values(cli):
     checks = csv(json.dumps(suite(rule("not_empty"), columns={"x": "integer"})), "s.yaml")
     shown = cli("drift", csv("x / 1", "old.csv"), csv("x / 1 / abc"), "--suite", checks)

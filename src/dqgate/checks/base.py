@@ -221,6 +221,10 @@ class HistoryCheck(Check):
         """Returns a small summary of one group, as JSON."""
         raise NotImplementedError
 
+    def baseline_index(self, earlier: Sequence[EarlierSummary]) -> int:
+        """Returns which of the summaries that `compare` gets is its baseline."""
+        return 0
+
     def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
         """Returns the verdict on a summary. `earlier` is newest first, from the baseline on."""
         raise NotImplementedError

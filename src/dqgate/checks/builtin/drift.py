@@ -69,10 +69,13 @@ class DistributionDrift(HistoryCheck):
         top = values["top"]
         return {"top": top.counts, "others": top.rows - sum(count for _, count in top.counts)}
 
+    def baseline_index(self, earlier: Sequence[EarlierSummary]) -> int:
+        return next((index for index, past in enumerate(earlier) if _has_values(past.memory)), 0)
+
     def compare(self, current: Any, earlier: Sequence[EarlierSummary], context: Context) -> Verdict:
-        past = next((past for past in earlier if _has_values(past.memory)), None)
-        if not past:
-            raise Skip(f"no {self.column} {earlier[0].label}")
+        past = earlier[self.baseline_index(earlier)]
+        if not _has_values(past.memory):
+            raise Skip(f"no {self.column} {past.label}")
         baseline = past.memory
         label = past.label
         if not _has_values(current):

@@ -90,7 +90,8 @@ def judge_against_history(check: BoundCheck, current: Memory, earlier: list[Earl
     judgement = combine(check, _rulings(baselines, ruling))
     result = judgement.result
     first_group = next(iter(judgement.failing or baselines))
-    result.details["baseline"] = baselines[first_group]
+    compared_with = params.baseline_index(pasts[first_group][:most_batches])
+    result.details["baseline"] = baselines[first_group][compared_with]
     new = [", ".join(map(value_text, group)) for group in present if group not in baselines]
     if new:
         result.details["groups_new"] = len(new)
@@ -101,8 +102,8 @@ def judge_against_history(check: BoundCheck, current: Memory, earlier: list[Earl
 
 def _history_by_group(
     spec: CheckSpec, earlier: list[Earlier], present: dict[Group, Any]
-) -> tuple[dict[Group, list[EarlierSummary]], dict[Group, dict[str, Any]]]:
-    """Returns each group's earlier summaries, and the groups to judge with their baselines.
+) -> tuple[dict[Group, list[EarlierSummary]], dict[Group, list[dict[str, Any]]]]:
+    """Returns each group's earlier summaries, and for the groups to judge the facts of each one.
 
     Those are the groups that are present, and those that the batch's baseline or a later batch had.
     """
@@ -113,13 +114,13 @@ def _history_by_group(
     usable = (index for index, batch in enumerate(earlier) if counts_as_baseline(batch.past))
     baseline_index = next(usable, len(earlier))
     pasts = defaultdict(list)
-    baselines: dict[Group, dict[str, Any]] = {}
+    baselines: dict[Group, list[dict[str, Any]]] = {}
     for index, batch in enumerate(earlier):
         for group, past in batch.by_group().items():
             if counts_as_baseline(past):
                 pasts[group].append(past)
-                if index <= baseline_index or group in present:
-                    baselines.setdefault(group, batch.facts)
+                if index <= baseline_index or group in present or group in baselines:
+                    baselines.setdefault(group, []).append(batch.facts)
     return pasts, baselines
 
 
