@@ -85,6 +85,26 @@ def test_a_one_sided_band_reaches_the_edge_of_the_chart(limit, heights, outside)
     assert [dot.outside for dot in chart.dots] == outside
 
 
+@pytest.mark.parametrize(
+    ("values", "band", "ticks"),
+    [
+        ([0, 0], {}, ["1", "0"]),
+        ([0.0, 0.0], {}, ["1", "0"]),
+        ([3, 3], {}, ["4", "3", "2"]),
+        ([7, 8], {}, ["8", "7"]),
+        ([0, 0], {"low": -1.3, "high": 1.3}, ["2", "1", "0"]),
+        ([5, 5], {"low": 4.4, "high": 5.6}, ["6", "5", "4"]),
+        ([0.0, 0.0], {"high": 0.04}, ["0.04", "0.03", "0.02", "0.01", "0.00"]),
+        ([-1, 1], {}, ["1", "0", "-1"]),
+    ],
+)
+def test_the_axis_of_a_count_has_whole_ticks_and_none_below_zero(values, band, ticks):
+    chart = charts.trend(daily(values, **band))
+    assert chart.ticks == ticks
+    corners = " ".join(chart.bands).split()
+    assert all(0 <= float(corner.split(",")[1]) <= 100 for corner in corners)
+
+
 def test_days_without_a_band_are_left_out_of_it():
     days = daily([1, 2, 3])
     days[0]["high"] = days[2]["high"] = 4

@@ -108,10 +108,9 @@ def trend(days: Sequence[DayValues]) -> Trend:
     """Returns the chart of a series of at least one day, oldest day first."""
     points = _points(days)
     labels = _date_labels(points)
-    numbers = [n for point in points for n in (point.value, point.low, point.high) if n is not None]
     if all(point.value is None for point in points):
         return Trend(points, dots=[], lines=[], bands=[], limits=[], ticks=[], labels=labels)
-    ticks = _ticks(Decimal(str(min(numbers))), Decimal(str(max(numbers))))
+    ticks = _ticks(points)
     axis = _ValueAxis(top=ticks[0], bottom=ticks[-1])
     lows = _stretches(points, lambda point: point.low is not None)
     highs = _stretches(points, lambda point: point.high is not None)
@@ -177,8 +176,15 @@ def _date_labels(points: list[Point]) -> list[DateLabel]:
     return labels
 
 
-def _ticks(low: Decimal, high: Decimal) -> list[Decimal]:
-    """Returns a few round numbers that enclose both, the highest first."""
+def _ticks(points: list[Point]) -> list[Decimal]:
+    """Returns a few round numbers that enclose the values and their bands, the highest first.
+
+    Whole values get whole ticks. If none of them is negative, as with a count, no tick is.
+    """
+    values = [point.value for point in points if point.value is not None]
+    limits = [one for point in points for one in (point.low, point.high) if one is not None]
+    low, high = (Decimal(str(end(values + limits))) for end in (min, max))
+    is_whole = all(value % 1 == 0 for value in values)
     if low == high:
         margin = abs(low) / 10 or 1
         low -= margin
@@ -186,8 +192,14 @@ def _ticks(low: Decimal, high: Decimal) -> list[Decimal]:
         if high <= 100:
             margin = min(margin, 100 - high)
         high += margin
+    if is_whole and min(values) >= 0 and high > 0:
+        low = max(low, Decimal(0))
     # The step is the first of 1, 2 or 5 times a power of ten that covers a quarter of the range.
     least = (high - low) / 4
+    # A share of 0.0 or 1.0 is whole by chance, and its limit needs a finer axis.
+    may_be_share = all(isinstance(value, float) and value in (0, 1) for value in values)
+    if is_whole and not (may_be_share and limits):
+        least = max(least, Decimal(1))
     steps = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
     step = next(step for step in steps if step >= least).normalize()
     multiples = range(math.floor(low / step), math.ceil(high / step) + 1)
@@ -205,7 +217,9 @@ class _ValueAxis:
     bottom: Decimal
 
     def y(self, value: float) -> float:
-        return round(float(100 * (self.top - Decimal(str(value))) / (self.top - self.bottom)), 2)
+        """Returns a value's height. A count's band may reach below 0, and ends at the bottom."""
+        shown = max(Decimal(str(value)), self.bottom)
+        return round(float(100 * (self.top - shown) / (self.top - self.bottom)), 2)
 
 
 def _band_sides(point: Point) -> tuple[bool, bool] | None:
