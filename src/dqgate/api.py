@@ -1,7 +1,6 @@
 """`dqgate.check`, and the steps of it that the commands share."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from dqgate.evaluation.run_options import RunOptions, ShowQuery
 from dqgate.gate.pipeline.selection import Selection
 from dqgate.reports.files import ReportFiles, report_paths, write_report
 from dqgate.reports.model import Report
+from dqgate.storage.store import Store
 from dqgate.suite.model import SuiteLike
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from dqgate.gate.service import GateService
 
 PathLike = str | os.PathLike[str]
-_DATA_FOLDER = re.compile("as_of_date=|/snapshots/|/quarantine/")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -201,11 +200,16 @@ def protect_gate_files(
     outputs: list[Path], store: PathLike | None = None, ledger: str | None = None
 ) -> None:
     """Raises `UsageError` where an output would land among a store's or a target's files."""
-    # Importing the gate is slow, and a new file outside its folders of data can do no harm.
-    if any(path.exists() or _DATA_FOLDER.search(path.resolve().as_posix()) for path in outputs):
+    # Importing the gate is slow, and a new file outside its folders can do no harm.
+    if any(path.exists() or _may_be_in_a_gate_folder(path) for path in outputs):
         from dqgate.gate.outputs import require_unowned
 
         require_unowned(outputs, store, ledger)
+
+
+def _may_be_in_a_gate_folder(path: Path) -> bool:
+    folders = path.resolve().parents
+    return any("as_of_date=" in folder.name or Store.owns(folder) for folder in folders)
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def _require_outside_stores(path: Path) -> None:
     if path.name == PROJECT_FILE and path.exists():
         raise UsageError(f"{path} holds a project's settings; write it elsewhere")
     for folder in _folders_above(path):
-        if folder.name in Store.FOLDERS and (folder.parent / Store.LEDGER_IDS).is_dir():
+        if Store.owns(folder):
             raise UsageError(f"{path} lies among the store's own files; write it elsewhere")
 
 

@@ -24,9 +24,16 @@ class Store(Storage):
         "journal",
         "revocations",
         "waivers",
+        "dependants",
         "published",
         "targets",
+        "ledger.sqlite.leases",  # the lock files of the default ledger
     )
+
+    @classmethod
+    def owns(cls, folder: Path) -> bool:
+        """Returns whether a local folder is one of the top-level folders of any store."""
+        return folder.name in cls.FOLDERS and (folder.parent / cls.LEDGER_IDS).is_dir()
 
     def create(self) -> None:
         """Makes a local store's folder, if it is not there yet."""
