@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -151,3 +153,26 @@ def test_a_sensitive_folder_reaches_neither_the_screen_nor_the_settings(cli):
     done = cli("init", data, "--sensitive", "ssn")
     assert (done.code, "ssn=***" in done.out) == (0, True)
     assert "SECRET77" not in done.out + done.err + Path("dqgate.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_hinted"),
+    [
+        (["all.csv"], True),
+        (["lake/all/2026-02-12.csv"], True),
+        (["all.csv", "--partition-column", "date"], False),
+        (["all.csv", "--where", "id > 1"], False),
+        (["sqlite:///shop.db#orders"], False),
+    ],
+)
+def test_the_dataset_still_runs_with_its_hints_taken(cli, arguments, is_hinted):
+    rows = "id,date / 1,2026-02-11 / 2,2026-02-12 / 3,2026-02-12"
+    csv(rows, "all.csv")
+    csv(rows, "lake/all/2026-02-12.csv")
+    with closing(sqlite3.connect("shop.db")) as shop:
+        shop.executescript("CREATE TABLE orders AS SELECT 1 AS id")
+    assert cli("init", *arguments).code == 0
+    write(PROJECT, re.sub(r"# (publish_to|cadence):", r"\1:", PROJECT.read_text()))
+    done = cli("run", "--all", "--as-of", "2026-02-12")
+    assert done.code == 0, done.out + done.err
+    assert ("publish_to:" in PROJECT.read_text()) is is_hinted

@@ -10,10 +10,6 @@ from dqgate.errors import UsageError
 from dqgate.suite.document import parse_yaml, places_in
 from dqgate.suite.resolve import PROJECT_FILE
 
-_HINTS = (
-    "# publish_to: lake/{name}  # where released data goes",
-    "# cadence: daily  # so that `dqgate status` shows what never arrived",
-)
 _BYTE_ORDER_MARK = "\ufeff"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _KEY = r"""["']?datasets["']?\s*:"""
@@ -79,13 +75,24 @@ def _as_a_block(text: str, content: dict[str, Any], name: str, settings: Mapping
         while end > start and not lines[end - 1].rstrip().startswith(" " * (margin + 1)):
             end -= 1
     own = [f"{key}: {flow(value)}" for key, value in settings.items()]
-    own += [hint.format(name=name) for hint in _HINTS]
+    own += _hints(name, settings)
     added = [f"{flow(name)}:", *(" " * step + line for line in own)]
     entry = "".join(" " * (margin + step) + line + newline for line in added)
     above = "".join(lines[:end])
     if above and not above.endswith(("\r", "\n")):
         above += newline
     return above + heading + entry + "".join(lines[end:])
+
+
+def _hints(name: str, settings: Mapping[str, str]) -> list[str]:
+    """Returns further settings as comments, each of which works once its `#` is taken off."""
+    hints = []
+    # A folder takes whole files, and neither some of their rows nor a database's table.
+    if not settings.keys() & {"where", "table", "query"}:
+        # A target must not hold the data that is still to be checked.
+        folder = "published" if settings.get("data", "").split("/")[0] == "lake" else "lake"
+        hints.append(f"# publish_to: {folder}/{name}  # where released data goes")
+    return [*hints, "# cadence: daily  # so that `dqgate status` shows what never arrived"]
 
 
 def _in_braces(text: str, content: dict[str, Any], name: str, settings: Mapping[str, str]) -> str:
