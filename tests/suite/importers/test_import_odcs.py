@@ -163,6 +163,22 @@ def test_what_is_not_translated_is_listed(cli):
     assert all(f": {rule}: " in Path("s.yaml").read_text() for rule in listed)
 
 
+def test_nested_properties_are_listed_with_what_to_write_instead(cli):
+    city = {"name": "city", "required": True}
+    properties = [
+        {"name": "addr", "logicalType": "object", "properties": [city]},
+        {"name": "stops", "logicalType": "array", "items": {"properties": [city]}},
+        {"name": "opens", "logicalType": "time"},
+    ]
+    done = contract(cli, {"properties": properties}, "--json")
+    reasons = {one["rule"]: one["reason"] for one in json.loads(done.out)["not_translated"]}
+    assert "declare addr as `record`" in reasons["logicalType of addr"]
+    assert "declare stops as `list`" in reasons["logicalType of stops"]
+    assert "write a check on the column addr.city" in reasons["rules of addr.city"]
+    assert "in SQL" in reasons["rules of stops[].city"]
+    assert reasons["logicalType of opens"] == "dqgate has no column type for time"
+
+
 def test_the_standards_own_examples(cli, real):
     examples = real / "general/odcs"
     for file in examples.iterdir():

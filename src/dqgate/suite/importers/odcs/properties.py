@@ -21,6 +21,7 @@ _TYPES = {
     "date": "date",
     "timestamp": "timestamp",
 }
+_NESTED_TYPES = {"object": "record", "array": "list"}
 _SIDES = {
     "minimum": "min",
     "maximum": "max",
@@ -62,7 +63,13 @@ def add_property(draft: Draft, prop: Node, table: Node, contract: Node) -> None:
     for rule in prop["quality"]:
         add_quality(draft, rule, table, prop)
     for path, inner in _nested(prop, column):
-        draft.leave_out(f"rules of {path}", inner, "checks read columns, and not inside them")
+        draft.leave_out(f"rules of {path}", inner, _why_nested_is_left_out(path))
+
+
+def _why_nested_is_left_out(path: str) -> str:
+    if "[]" in path:
+        return "a column's path does not lead into a list or a map; write a `condition` in SQL"
+    return f"nested properties are not imported; write a check on the column {path}"
 
 
 def _enum_values(enum: Node) -> list[str]:
@@ -92,6 +99,10 @@ def _declare_column(draft: Draft, prop: Node) -> None:
         spec["from"] = [column, prop["name"].text]
     if spec:
         draft.columns[column] = spec if "from" in spec else spec["type"]
+    if nested := _NESTED_TYPES.get(logical):
+        raise Untranslatable(
+            f"nested types are not imported; you can declare {column} as `{nested}` under `columns`"
+        )
     if logical and logical not in _TYPES:
         raise Untranslatable(f"dqgate has no column type for {logical}")
 
