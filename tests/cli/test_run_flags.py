@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
@@ -248,3 +250,13 @@ def test_init_repeats_the_filter_in_the_next_command(call):
     made = json.loads(call("init", "--where", "day = $as_of", "--json").out)
     assert made["rows"] == 3
     assert made["next"].endswith(f"--where 'day = $as_of' --as-of {DAY}")
+
+
+@pytest.mark.parametrize("command", [["check", *SUITE], ["profile"]])
+def test_a_command_that_opens_no_gate_marks_its_warnings(command):
+    write("suite.json", json.dumps(suite(rule("not_empty"))))
+    # In this process, an earlier command may have set the logging up.
+    arguments = [sys.executable, "-m", "dqgate", *command, csv("n / 1"), "--max-bytes", "1GB"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    [line] = done.stderr.splitlines()
+    assert line.startswith("warning: --max-bytes caps nothing")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from dqgate.cli import screen
 from dqgate.cli.repeated_flags import Command
 from dqgate.version import __version__
 
@@ -57,6 +58,7 @@ def _dqgate(
     ] = False,
 ) -> None:
     """Check each batch against a suite, and stop failed data before anyone reads it."""
+    screen.show_warnings()
 
 
 def build(arguments: list[str]) -> typer.Typer:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dqgate.cli import screen
 from dqgate.evaluation.progress import Progress, quiet
 
 if TYPE_CHECKING:
@@ -96,8 +95,7 @@ def selection(datasets: list[str] | None, tags: list[str] | None, everything: bo
 
 
 def gate(store: "PathLike | None", ledger: str | None, progress: Progress = quiet) -> "GateService":
-    """Opens the gate that `--store` and `--ledger` name, and has its warnings printed."""
+    """Opens the gate that `--store` and `--ledger` name."""
     from dqgate.gate.service import GateService
 
-    screen.show_warnings()
     return GateService(store, ledger, progress)

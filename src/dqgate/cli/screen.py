@@ -42,7 +42,7 @@ def warn(text: str) -> None:
 
 @cache
 def show_warnings() -> None:
-    """Has the gate's log messages printed as warnings from here on."""
+    """Has dqgate's log messages printed as warnings from here on."""
     import logging
 
     class Warner(logging.Handler):

@@ -33,7 +33,6 @@ def demo(
 
     if not folder:
         raise UsageError("DIR is empty. Name a new or empty folder, or leave it out")
-    screen.show_warnings()
     with screen.progress_bar() as progress:
         made = build(folder, progress=progress)
 
