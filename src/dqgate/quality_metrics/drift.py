@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dqgate.characters import quoted
 from dqgate.checks.builtin.drift import MOST_CODES
 from dqgate.checks.drift_config import DEFAULTS
 from dqgate.errors import UsageError
@@ -104,7 +105,9 @@ def detect_distribution_drift(
     values = {value for side in lists for value in side}
     not_numbers = [value for value in values if not is_quantity(value)]
     if not_numbers and len(values) - len(not_numbers) > MOST_CODES:
-        raise UsageError(f"the numbers are mixed with other values, such as {not_numbers[0]!r}")
+        example = not_numbers[0]
+        shown = quoted(example) if isinstance(example, str) else repr(example)
+        raise UsageError(f"the numbers are mixed with other values, such as {shown}")
     if lists:
         test = "chi2"
         found = detect_categorical_drift(before, now, significance, max_psi=max_psi)

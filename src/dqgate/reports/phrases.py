@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from dqgate.reports import characters
+from dqgate import characters
 from dqgate.reports.content import CheckResult, ReportContent
 from dqgate.wording import clipped, counted
 

@@ -7,6 +7,7 @@ from typing import Any
 from dqgate.authoring.prove.copies import Copy
 from dqgate.authoring.prove.faults import Fault, shifted_dates
 from dqgate.authoring.prove.harness import Harness
+from dqgate.characters import quoted
 from dqgate.checks.mutations import (
     DropColumns,
     LoseRows,
@@ -84,4 +85,4 @@ def _described(column: Column, value: Any) -> str:
     if isinstance(value, float):
         return f"{column.name} = {value:g}"
     text = clipped(str(value), 24)
-    return f"{column.name} = {repr(text) if isinstance(value, str) else text}"
+    return f"{column.name} = {quoted(text) if isinstance(value, str) else text}"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dqgate.authoring.prove.faults import Fault, shifted_dates
 from dqgate.authoring.prove.harness import Harness
+from dqgate.characters import quoted
 from dqgate.checks.moments import shifted
 from dqgate.columns import NUMERIC, TEMPORAL, Column
 from dqgate.reports.phrases import HIDDEN
@@ -123,7 +124,7 @@ def _lost_segments(
         )
         value = Random(harness.seed).choice(values) if few else values[len(values) * 3 // 4]
         sign = "=" if few else ">="
-        shown = HIDDEN if column.sensitive else repr(clipped(value, 24))
+        shown = HIDDEN if column.sensitive else quoted(clipped(value, 24))
         fault = Fault(f"the rows with {column.name} {sign} {shown} lost")
         kept = f"({column.sql} {sign} {literal(value)}) IS NOT TRUE"
         yield RealisticFault("lost segment", (column,), replace(fault, kept=kept))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dqgate.characters import quoted
 from dqgate.checks.monitoring import series
 from dqgate.checks.monitoring.series import RISE, Series
 from dqgate.checks.monitoring.summary import Summary, value_counts, value_labels
@@ -81,7 +82,9 @@ def _common_values(
     for rank, (value, total) in enumerate(totals.most_common(), 1):
         if total < least:
             return
-        words = f"that are {labels[value]!r}" if value in labels else f"with its value no. {rank}"
+        words = f"with its value no. {rank}"
+        if value in labels:
+            words = f"that are {quoted(labels[value])}"
         hits = np.array([own.get(value, 0) for own in counts], dtype=float)
         hits[: np.argmax(hits > 0)] = np.nan  # Its arrival was for `_new_values` to report.
         yield series.share(column, words, hits, rows, allowance=1.2, tolerates_strays=True)

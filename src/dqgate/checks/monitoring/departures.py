@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dqgate.characters import quoted
 from dqgate.checks.monitoring.series import Series
 from dqgate.statistics.alarms import Band
 from dqgate.wording import counted, percent, short, some
@@ -48,7 +49,7 @@ class Departure:
         else:
             seen = f"{series.column}: {series.statistic} {value}"
         if series.examples:
-            seen += f" ({some([repr(example) for example in series.examples])})"
+            seen += f" ({some([quoted(example) for example in series.examples])})"
         return f"{seen}, expected {expected} and {limit}"
 
     def details(self) -> dict[str, Any]:
