@@ -110,7 +110,7 @@ def words(answer):
 
 
 def buttons(answer):
-    return re.findall("<button[^>]*>([^<]*)", answer.text)
+    return re.findall("<button[^>]*>([^<]+)", answer.text)
 
 
 def assert_sound(page):

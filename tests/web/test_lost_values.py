@@ -55,10 +55,9 @@ def downloaded(result, **keywords):
 
 def link_text(result, name=NAME):
     pytest.importorskip("fastapi")
-    from dqgate.web.pages.comparisons import has_lost_values, lost_values_label
+    from dqgate.web.pages.lost import lost_values_label
 
     check = result.report[name]
-    assert has_lost_values(check) == bool(name == NAME and lost_values_label(check))
     return lost_values_label(check)
 
 

@@ -184,7 +184,7 @@ def test_what_another_sites_form_sent_is_not_shown():
     assert "vendor" not in reply.text and "dataset=eod" not in reply.text
 
 
-SHOWING = ["/", "/?page=2", "/runs/7f3a2c91", "/queue", "/waivers/new?a=b", "/waivers/w0123abcd"]
+SHOWING = ["/runs/7f3a2c91", "/queue", "/queue?page=2", "/waivers/new?a=b", "/waivers/w0123abcd"]
 DECIDING_OR_ELSEWHERE = [
     "/runs/7f3a2c91/approve",
     "/runs/7f3a2c91%2Fapprove",

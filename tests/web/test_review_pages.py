@@ -72,8 +72,8 @@ def test_from_the_overview_through_the_rows_to_an_approval(page, url, gate_id, h
     assert verifies()
     assert len(list(Path(f"lake/as_of_date={BAD_DAY}").iterdir())) == 1
     if how == "phone":
-        follow(page, "link", "orders")
-        assert MARKED in page.inner_text("#exceptions + div")
+        page.get_by_label("Breadcrumbs").get_by_role("link", name="orders").click()
+        assert MARKED in page.inner_text(".reason")
         assert_sound(page)
         page.context.clear_cookies()
         assert page.reload().status == 401
@@ -122,6 +122,11 @@ def test_the_axis_of_a_steady_score_ends_at_100(value, top):
     assert charts.trend([{"date": "2026-02-12", "value": value}]).ticks[0] == top
 
 
+def test_a_reason_that_is_not_in_utf8_is_not_recorded(client, gate_id):
+    assert client.post(f"/runs/{gate_id}/approve", content=b"reason=caf%E9").status_code == 400
+    assert not verifies()
+
+
 def test_a_superseded_run_is_refused_and_the_newer_one_can_be_revoked(client, gate_id):
     newer = dqgate.Gate().run(batch(), dataset="orders", as_of=BAD_DAY).gate_id
     answer = client.post(f"/runs/{gate_id}/approve", data={"reason": "it is fine"})
@@ -138,7 +143,7 @@ def test_a_superseded_run_is_refused_and_the_newer_one_can_be_revoked(client, ga
 def test_a_run_with_an_altered_report_can_only_be_rejected_and_with_a_reason(client, gate_id):
     Path(f".dqgate/runs/orders/{BAD_DAY}/{gate_id}/report.json").write_text("{}")
     assert f"left out, for {gate_id}" in words(client.get("/datasets/orders"))
-    assert buttons(client.get(f"/runs/{gate_id}")) == ["Reject"]
+    assert buttons(client.get(f"/runs/{gate_id}")) == ["Reject…"]
     answer = client.post(f"/runs/{gate_id}/reject", data={"reason": " "})
     assert answer.status_code == 422
     assert "cannot be blank" in words(answer)
@@ -154,11 +159,14 @@ def test_parts_unreadable_data_other_approvers_and_changes_of_suite(client, gate
     changed = SUITE | {"suite_version": "second"}
     unread = gate.run(write("cut.json", "[{"), changed, dataset=LONG, as_of=day, part="C").gate_id
     overview = client.get("/").text
-    assert re.findall(r'waiting" href="/runs/(\w+)', overview) == [bad, unread, gate_id]
+    causes = re.findall(r'waiting" href="([^"?]+)', overview)
+    assert causes == ["/queue", f"/runs/{unread}"]
+    waiting = re.findall(r'value="(\w+)" aria-label="Select', client.get("/queue").text)
+    assert waiting == [bad, gate_id, unread]
     assert f"{day}: quarantined, the worst of 3 parts" in overview
-    for run, why in ((bad, "Only grace may approve"), (unread, "cannot be approved")):
+    for run, why in ((bad, "ask grace"), (unread, "could not be read or evaluated")):
         assert why in words(answer := client.get(f"/runs/{run}"))
-        assert buttons(answer) == ["Reject"]
+        assert buttons(answer) == ["Reject…"]
     assert client.get(f"/runs/{unread}/rows").status_code == 409
     text = words(client.get(f"/datasets/{LONG}"))
     assert "became second" in text
@@ -173,7 +181,8 @@ def test_wrong_addresses_get_a_page_that_says_so(client, gate_id):
         "/datasets/orders?part=%00": 400,
         "/datasets/orders?runs=999999999": 200,
         "/?datasets=0": 400,
-        "/?waiting=99&find=%00": 200,
+        "/?find=%00": 200,
+        "/queue?page=99&dataset=%00": 200,
         f"/runs/{gate_id}/rows?page=x": 400,
         f"/runs/{gate_id}/rows?check=nothing": 404,
         f"/runs/{gate_id}/rows.xls": 404,

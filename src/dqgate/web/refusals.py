@@ -8,9 +8,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from dqgate.errors import DqgateError
-from dqgate.web import pages
-from dqgate.web.forms import FormFields, page_after_sign_in
-from dqgate.web.pages.rendering import page
+from dqgate.web.forms import form_of, page_after_sign_in
+from dqgate.web.pages.rendering import page, status_of
 from dqgate.wording import clipped, printable
 
 _STATUS_BY_EXIT_CODE = {1: 409, 2: 400, 3: 503}
@@ -25,7 +24,7 @@ def refusal(request: Request, error: Exception) -> Response:
     if is_for_programs(request):
         response: Response = JSONResponse({"error": message}, status)
     else:
-        status = pages.status_of(error) if isinstance(error, DqgateError) else status
+        status = status_of(error) if isinstance(error, DqgateError) else status
         response = _error_page(request, status, message)
     response.headers.update(getattr(error, "headers", None) or {})
     if status == 401:
@@ -42,7 +41,7 @@ def is_for_programs(request: Request) -> bool:
 def _error_page(request: Request, status: int, message: str) -> Response:
     """Returns an error's page, with what was typed into a refused form, and the way on."""
     identity = getattr(request.state, "identity", None)
-    form: FormFields = getattr(request.state, "form", FormFields())
+    form = form_of(request)
     needs_sign_in = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)
     is_viewer = bool(identity and not identity.may_decide)
     # A token cannot give a proxy's user another role, since the proxy's header comes first.

@@ -15,9 +15,6 @@ from dqgate.web.pages import (
     run_list,
     waivers,
 )
-from dqgate.web.pages.rendering import error_page, status_of
-
-__all__ = ["error_page", "router", "status_of"]
 
 router = APIRouter(include_in_schema=False)
 for _module in (

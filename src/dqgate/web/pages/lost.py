@@ -14,7 +14,7 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.runs.history import LedgerHistory
-from dqgate.gate.views.lost_values import LISTED, LostValues, lost_values
+from dqgate.gate.views.lost_values import LISTED, LostValues, lost_values, reported_losses
 from dqgate.gate.views.missing_days import missing_days
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.reports.model import CheckResult, Report
@@ -24,6 +24,7 @@ from dqgate.web.lookups import Refused, context_of, record_of
 from dqgate.web.masking import report_to_show
 from dqgate.web.pages.rendering import Pager, page
 from dqgate.web.pages.value_html import value_html
+from dqgate.wording import counted
 
 _VALUES_ON_A_PAGE = 300
 
@@ -141,3 +142,15 @@ def _as_csv(names: list[str], rows: list[tuple[object, ...]]) -> bytes:
         columns = dict(zip(names, cells, strict=True))
         write_rows(engine, columns, file, ".csv", good=True, expected=len(rows), counterparts={})
     return file.getvalue()
+
+
+def lost_values_label(check: CheckResult) -> str | None:
+    """Returns the text of a link to a check's lost values or missing days, if it names any."""
+    losses = reported_losses(check) if check.type in LISTED else []
+    if not losses:
+        return None
+    noun = LISTED[check.type].noun
+    if check.details.get("groups_failed", 0) > len(losses):  # The report lacks some counts.
+        return f"All {noun}s"
+    count = sum(loss.count for loss in losses)
+    return f"All {counted(count, noun)}" if count > 1 else f"The {noun}"

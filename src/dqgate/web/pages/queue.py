@@ -14,9 +14,9 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.queries.waiting import WaitingRun
 from dqgate.gate.partition import as_of_text, last_as_of_text
 from dqgate.gate.views.queue import DAYS_OF_ALARMS, Cause, Group, QueueName, groups_in
+from dqgate.web.forms import PostedForm
 from dqgate.web.lookups import Refused, context_of, reading_if_recorded
 from dqgate.web.masking import masked_messages
-from dqgate.web.pages.forms import PostedForm
 from dqgate.web.pages.links import url
 from dqgate.web.pages.rendering import Pager, page
 

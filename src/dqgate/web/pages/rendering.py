@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from http import HTTPStatus
 from importlib.resources import files
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -123,12 +122,6 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
         .render(identity=identity, result=take_result(request), **values)
     )
     return HTMLResponse(text, status)
-
-
-def error_page(request: Request, status: int, message: str) -> Response:
-    """Returns an error's page. Before a sign-in its style is inline, as a link needs a token."""
-    title = "Sign in" if status == HTTPStatus.UNAUTHORIZED else HTTPStatus(status).phrase
-    return page(request, "error.html", status, title=title.capitalize(), message=message)
 
 
 router = APIRouter()

@@ -17,10 +17,10 @@ from dqgate.gate.ledger.records import PartitionState, Record, State
 from dqgate.gate.views.consumers import ConsumerView, consumer_view
 from dqgate.gate.views.recorded import remarks_on
 from dqgate.reports import phrases
+from dqgate.web.forms import FormFields, PostedForm
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
 from dqgate.web.masking import contract_to_show, report_to_show
-from dqgate.web.pages.comparisons import has_lost_values, lost_values_label
-from dqgate.web.pages.forms import Form, PostedForm
+from dqgate.web.pages.lost import lost_values_label
 from dqgate.web.pages.queue import alarm_value
 from dqgate.web.pages.related_runs import beside_baseline, related_runs
 from dqgate.web.pages.rendering import page
@@ -45,7 +45,7 @@ def run(request: Request, gate_id: str, form: PostedForm) -> Response:
 
 
 def run_page(
-    request: Request, gate_id: str, form: Form, refusal: Refused | None = None
+    request: Request, gate_id: str, form: FormFields, refusal: Refused | None = None
 ) -> Response:
     context = context_of(request)
     record = record_of(request, gate_id)
@@ -125,10 +125,6 @@ def _from_evidence(context: GateContext, record: Record) -> dict[str, Any]:
         "report": report,
         "size": phrases.size(report),
         "contract": contract_to_show(kept.json(CONTRACT), report),
-        "lost_values": {
-            check.name: lost_values_label(check)
-            for check in report.checks
-            if has_lost_values(check)
-        },
+        "lost_values": {check.name: lost_values_label(check) for check in report.checks},
         "baseline": beside_baseline(context, record, report),
     }

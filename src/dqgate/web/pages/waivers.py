@@ -1,14 +1,15 @@
 """`/waivers`: the list of waivers, one waiver, and the form for a new one."""
 
 from datetime import UTC, date, datetime, timedelta
-from itertools import islice
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
 from dqgate.errors import DqgateError
 from dqgate.gate.commands.waive import waivable_checks
 from dqgate.gate.views.recurring import recurring_failures
-from dqgate.gate.views.waivers import Waiver, each_waiver
+from dqgate.gate.views.waivers import page_of_waivers
+from dqgate.web.forms import FormFields, PostedForm
 from dqgate.web.lookups import (
     Refused,
     context_of,
@@ -18,7 +19,6 @@ from dqgate.web.lookups import (
     require_dataset,
     waiver_of,
 )
-from dqgate.web.pages.forms import Form, PostedForm
 from dqgate.web.pages.rendering import Pager, page
 
 _WAIVERS_ON_A_PAGE = 10
@@ -33,11 +33,7 @@ def waivers(request: Request, dataset: str = "", ended: bool = False) -> Respons
     context = context_of(request)
     if dataset:
         require_dataset(request, dataset)
-
-    def newest(skip: int, limit: int) -> list[Waiver]:
-        found = each_waiver(context, dataset or None, datetime.now(UTC), ended, newest_first=True)
-        return list(islice(found, skip, skip + limit))
-
+    newest = partial(page_of_waivers, context, dataset or None, datetime.now(UTC), ended)
     pager = Pager(request, "page", _WAIVERS_ON_A_PAGE)
     return page(
         request,
@@ -66,11 +62,11 @@ def new_waiver(
         condition = recurring_failures(context_of(request), record).get(check, "")
     last = min(first, date.max - _SUGGESTED_LENGTH) + _SUGGESTED_LENGTH
     suggested = {"check": check, "from": str(first), "until": str(last), "where": condition}
-    return new_waiver_page(request, dataset, Form(tuple(suggested.items())))
+    return new_waiver_page(request, dataset, FormFields(tuple(suggested.items())))
 
 
 def new_waiver_page(
-    request: Request, dataset: str, form: Form, refusal: Refused | None = None
+    request: Request, dataset: str, form: FormFields, refusal: Refused | None = None
 ) -> Response:
     if not dataset:
         raise Refused(400, "a waiver belongs to one dataset. Choose it on the page of waivers")

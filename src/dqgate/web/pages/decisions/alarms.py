@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 
 from dqgate.errors import DqgateError, UsageError
 from dqgate.gate.commands.accept import AcceptanceRequest
+from dqgate.web.forms import PostedForm
 from dqgate.web.lookups import Refused, gate_of
-from dqgate.web.pages.forms import PostedForm
 from dqgate.web.pages.queue import alarm_named
 from dqgate.web.pages.rendering import status_of
 from dqgate.web.pages.results import Result, redirect_with
@@ -38,7 +38,7 @@ def accept(request: Request, form: PostedForm) -> Response:
         raise Refused(status_of(refusals[0]), str(refusals[0]))
     done = f"Accepted {counted(len(alarms) - len(refusals), 'alarm')}."
     result = Result(done, warnings=[f"Not accepted: {error}" for error in refusals])
-    return redirect_with(result, form.queue_address or f"/runs/{alarms[0][0]}")
+    return redirect_with(result, form.back_to_queue or f"/runs/{alarms[0][0]}")
 
 
 def _accept(request: Request, asked: AcceptanceRequest) -> None:

@@ -14,9 +14,10 @@ from dqgate.gate.commands.decide import DecisionRequest
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import State
 from dqgate.gate.views.queue import cause_of
+from dqgate.web.forms import FormFields, PostedForm
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
 from dqgate.web.masking import masked_messages
-from dqgate.web.pages.forms import Form, PostedForm, one_at_a_time
+from dqgate.web.pages.decisions.repeats import one_at_a_time
 from dqgate.web.pages.rendering import page, status_of
 from dqgate.web.pages.results import Result, collected_warnings, redirect_with
 from dqgate.web.pages.run import run_page
@@ -58,13 +59,13 @@ def confirm(request: Request, verb: Verb, form: PostedForm) -> Response:
         result = _decide(request, gate_ids, verb, form)
     except Refused as refusal:
         return _confirmation_page(request, verb, form, refusal)
-    if not form.queue_address:
+    if not form.back_to_queue:
         return redirect_with(result, f"/runs/{gate_ids[0]}")
     done = f"{_STATES[verb].capitalize()} {counted(len(gate_ids), 'run')}."
-    return redirect_with(Result(done, result.warnings, result.failure), form.queue_address)
+    return redirect_with(Result(done, result.warnings, result.failure), form.back_to_queue)
 
 
-def _selected(request: Request, form: Form) -> list[str]:
+def _selected(request: Request, form: FormFields) -> list[str]:
     gate_ids = form.words("run")
     if not gate_ids:
         raise Refused(422, "no run is selected. Tick the runs that you want to decide on")
@@ -74,7 +75,7 @@ def _selected(request: Request, form: Form) -> list[str]:
     return [run.gate_id for run in sorted(runs, key=lambda run: (run.as_of, run.partition))]
 
 
-def _request_of(request: Request, verb: Verb, form: Form) -> DecisionRequest:
+def _request_of(request: Request, verb: Verb, form: FormFields) -> DecisionRequest:
     return DecisionRequest(
         state=_STATES[verb],
         reason=form.reason.strip(),
@@ -83,7 +84,7 @@ def _request_of(request: Request, verb: Verb, form: Form) -> DecisionRequest:
     )
 
 
-def _decide(request: Request, gate_ids: list[str], verb: Verb, form: Form) -> Result:
+def _decide(request: Request, gate_ids: list[str], verb: Verb, form: FormFields) -> Result:
     """Records the decision on all the runs. Raises `Refused` unless all of them have it then."""
     gate = gate_of(request)
     asked = _request_of(request, verb, form)
@@ -134,7 +135,7 @@ def _require_as_seen(
 
 
 def _confirmation_page(
-    request: Request, verb: Verb, form: Form, refusal: Refused | None = None
+    request: Request, verb: Verb, form: FormFields, refusal: Refused | None = None
 ) -> Response:
     context = context_of(request)
     gate_ids = _selected(request, form)
@@ -154,5 +155,5 @@ def _confirmation_page(
         warnings=warnings,
         refusal=refusal.detail if refusal else "",
         form=form,
-        back=form.queue_address or f"/runs/{gate_ids[0]}",
+        back=form.back_to_queue or f"/runs/{gate_ids[0]}",
     )

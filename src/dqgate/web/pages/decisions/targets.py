@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
+from dqgate.web.forms import PostedForm
 from dqgate.web.lookups import context_of, gate_of, record_of
-from dqgate.web.pages.forms import PostedForm
 from dqgate.web.pages.results import Result, collected_warnings, redirect_with
 
 router = APIRouter()

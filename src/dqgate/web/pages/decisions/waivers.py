@@ -9,14 +9,15 @@ from dqgate.errors import DqgateError, UsageError
 from dqgate.gate.commands.waive import WaiverRequest
 from dqgate.gate.context import GateContext
 from dqgate.gate.views.waivers import waivers_of
+from dqgate.web.forms import PostedForm
 from dqgate.web.lookups import Refused, gate_of, waiver_of
-from dqgate.web.pages.forms import PostedForm, one_at_a_time
+from dqgate.web.pages.decisions.repeats import one_at_a_time
 from dqgate.web.pages.rendering import status_of
 from dqgate.web.pages.results import Result, collected_warnings, redirect_with
 from dqgate.web.pages.waivers import new_waiver_page
 
 # The gate's messages name the command's flags, which are these fields of the form.
-_FIELDS = {"--from": "“From”", "--until": "“Until”", "--where": "“Rows”", "--reason": "the reason"}
+_FIELDS = {"--from": "“From”", "--until": "“Until”", "--where": "“Rows”"}
 _FLAG = re.compile("|".join(_FIELDS))
 
 router = APIRouter()
@@ -31,7 +32,7 @@ def waive(request: Request, form: PostedForm) -> Response:
         start=form.get("from"),
         until=form.get("until"),
         where=form.get("where").strip() or None,
-        reason=form.reason.strip(),
+        reason=form.checked_reason(),
         by=request.state.identity.name,
     )
     with one_at_a_time(form), collected_warnings() as warnings:
