@@ -15,68 +15,17 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, chdir, contextmanager, suppress
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import duckdb
-from sqlalchemy import delete, insert, select
 
 import dqgate
-from dqgate.gate.ledger.tables import datasets, decisions, incidents, partitions, runs
+from dqgate.demo import build
+from large_store import grow
 
 DQGATE = Path(sys.executable).with_name("dqgate")
-EXAMPLES = Path(__file__).parents[1] / "examples"
-DATASET, DATASETS, DAYS, BAD_ROWS = "eod_prices_us", 200, 500, 1_000_000
+BAD_ROWS = 1_000_000
 TOKEN = secrets.token_hex(16)
-
-
-def demo(folder):
-    """The week of `make demo`. Returns Thursday's run, which is left in quarantine."""
-    shutil.copytree(EXAMPLES / "prices", folder / "prices")
-    shutil.copy(EXAMPLES / "dqgate.yaml", folder)
-    with chdir(folder):
-        week = dqgate.Gate().backfill(
-            "prices/{as_of}.csv", dataset=DATASET, start="2026-02-09", end="2026-02-13"
-        )
-    return next(run.gate_id for run in week.values() if not run)
-
-
-def fill(folder):
-    """Copies of the demo's runs, up to today. Of each hundred, one waits and two were approved."""
-    names = [DATASET, *(f"prices_{n:03}" for n in range(1, DATASETS))]
-    with (folder / "dqgate.yaml").open("a") as project:
-        project.writelines(f"  {name}: {{cadence: XNYS}}\n" for name in names[1:])
-    today, evidence = datetime.now(UTC).date(), folder / ".dqgate" / "runs" / DATASET
-    with chdir(folder), dqgate.Gate()._service.context.ledger.connection(write=True) as connection:
-        real = [dict(row) for row in connection.execute(select(runs)).mappings()]
-        taken, number = {run["as_of"] for run in real}, len(real)
-        rows = {table: [] for table in (runs, partitions, incidents, decisions)}
-        for age in reversed(range(DAYS)):
-            for position, name in enumerate(names):
-                key = {"dataset": name, "part": "", "as_of": str(today - timedelta(age))}
-                if name == DATASET and key["as_of"] in taken:
-                    continue
-                number, fate = number + 1, (age + position) % 100
-                run, gate_id = real[3 if fate < 3 else age % 3], f"{number:08x}"
-                state = "approved" if fate in (1, 2) else run["state"]
-                own = {"number": number, "gate_id": gate_id, "state": state}
-                rows[runs].append(run | key | own)
-                stands = {"latest": number, "current": number if fate else None}
-                rows[partitions].append(key | stands | {"published": False, "stale": False})
-                at = f"{key['as_of']}T12:00:00.000000Z"
-                if fate < 3:
-                    times = {"opened_at": at, "closed_at": at if fate else None}
-                    rows[incidents].append(key | times | {"id": gate_id})
-                if fate in (1, 2):
-                    said = dict.fromkeys(("by", "reason", "run_id", "dq_report_uri"), "made up")
-                    rows[decisions].append(own | said | {"at": at, "new_baseline": False})
-                if name == DATASET:  # its page reads the reports
-                    source = evidence / run["as_of"] / run["gate_id"]
-                    shutil.copytree(source, evidence / key["as_of"] / gate_id)
-        connection.execute(delete(datasets))
-        connection.execute(insert(datasets), [{"dataset": name} for name in names])
-        for table, copies in rows.items():
-            connection.execute(insert(table), copies)
 
 
 @contextmanager
@@ -107,17 +56,44 @@ def served(folder):
             server.terminate()
 
 
+def addresses(folder, runs):
+    """Returns each page of the demo, by its name in the table."""
+    with chdir(folder):
+        gate = dqgate.Gate()
+        [waiver] = gate.waivers()
+        outage_date = gate.show(runs["outage_last"]).report.as_of_date
+    return {
+        "Overview": "/",
+        "Queue: quarantine": "/queue",
+        "Queue: held rows": "/queue?show=held",
+        "Queue: alarms": "/queue?show=alarms",
+        "Queue: stale": "/queue?show=stale",
+        "Runs": "/runs",
+        "Runs, by check": "/runs?check=close_positive",
+        "Runs, by state": "/runs?state=rejected",
+        "Runs, by date": f"/runs?from={outage_date}&to={outage_date}",
+        "Dataset: daily": "/datasets/prices",
+        "Dataset: hourly, with parts": "/datasets/events",
+        "Dataset: built on another": "/datasets/features",
+        "Check": "/datasets/prices/check?name=close_positive",
+        "Date": f"/datasets/events/date?when={outage_date}",
+        "Run: quarantined": f"/runs/{runs['quarantined']}",
+        "Run: approved": f"/runs/{runs['approved']}",
+        "Bad rows": f"/runs/{runs['quarantined']}/rows",
+        "Changes": f"/runs/{runs['restated']}/changes",
+        "Lost values": f"/runs/{runs['lost_symbols']}/lost?check=coverage_drop",
+        "Waivers": "/waivers",
+        "Waiver": f"/waivers/{waiver.waiver_id}",
+        "New waiver": "/waivers/new?dataset=prices",
+    }
+
+
 def pages(work, rounds):
     small, large = work / "demo", work / "large"
-    gate_id = demo(small)
+    runs = build(small).runs
     shutil.copytree(small, large)
-    fill(large)
-    paths = {
-        "overview": "/",
-        "dataset": f"/datasets/{DATASET}",
-        "run": f"/runs/{gate_id}",
-        "rows": f"/runs/{gate_id}/rows",
-    }
+    grow(large, runs)
+    paths = addresses(small, runs)
     print("| page | demo, ms | 100,000 runs, ms | ratio | ratio of the first view | target |")
     print("|---|--:|--:|--:|--:|--:|")
     with ExitStack() as stack:

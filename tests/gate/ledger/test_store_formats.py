@@ -14,6 +14,7 @@ from sqlalchemy.pool import NullPool
 
 import dqgate
 from dqgate.gate.ledger import schema, tables
+from dqgate.gate.ledger.queries.base import HAS_STALE_CAUSES
 from excepting import hold
 from gating import DAY, path_of
 from learning import deliver, earlier
@@ -67,7 +68,7 @@ def open_store(ledger):
 
 
 @pytest.mark.parametrize(
-    "name", ["format_1", "format_1_published/store", "format_2", "format_3/store"]
+    "name", ["format_1", "format_1_published/store", "format_2", "format_3/store", "format_4"]
 )
 def test_a_migration_builds_todays_tables_and_keeps_every_value(open_store, name):
     gate = open_store(name)
@@ -81,7 +82,7 @@ def test_a_migration_builds_todays_tables_and_keeps_every_value(open_store, name
     assert after == before | {tables.VERSION_TABLE: [{"version_num": tables.REVISION}]}
     assert runs
     for run in runs:
-        if not name.startswith("format_3"):
+        if name.startswith(("format_1", "format_2")):
             assert (run.waived, run.remarks, run.rows_held) == ([], [], None)
         if name.startswith("format_1"):
             assert (run.template_hash, run.upstream, run.stale_causes) == (run.suite_hash, [], [])
@@ -155,6 +156,26 @@ def test_the_store_of_format_4_opens_whole(open_store):
     accepted = [one.past.accepted for one in earlier(gate, 15)]
     assert accepted == ["new normal", "once", *[None] * 12]
     assert [deliver(gate, 15, value).report.status for value in (201, 100)] == ["PASS", "WARN"]
+
+
+def test_the_store_of_format_5_opens_whole(open_store):
+    """Never rebuild this fixture. Its `sums` is built on prices that were replaced."""
+    gate = open_store("format_5")
+    assert [(line.dataset_id, line.stale) for line in gate.status()] == [
+        ("prices", False),
+        ("sums", True),
+    ]
+    assert gate.audit(start=DAY, end=DAY).faults == []
+
+
+def test_a_migrated_ledger_finds_its_stale_runs_by_an_index(open_store, ledger):
+    query = select(tables.runs.c.dataset).where(HAS_STALE_CAUSES)
+    with open_store("format_4")._service.context.ledger.connection(write=False) as connection:
+        if ledger:  # PostgreSQL would read so small a table whole.
+            connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+        explain = "EXPLAIN" if ledger else "EXPLAIN QUERY PLAN"
+        plan = connection.exec_driver_sql(f"{explain} {query.compile(connection)}").all()
+    assert "dqgate_runs_stale" in str(plan)
 
 
 def test_a_reader_who_cannot_upgrade_the_ledger_is_told_what_to_do(cli):

@@ -11,11 +11,15 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
-REVISION = "4"  # the store's format
+REVISION = "5"  # the store's format
 VERSION_TABLE = "dqgate_version"  # not Alembic's own name, which Airflow's database has too
 metadata = MetaData()
+
+# A database uses a partial index only for the same condition, which is `HAS_STALE_CAUSES`.
+_IS_STALE = text("CAST(stale_causes AS TEXT) != '[]'")
 
 runs = Table(
     "dqgate_runs",
@@ -57,6 +61,7 @@ runs = Table(
     Index("dqgate_runs_template", "dataset", "suite_version", "template_hash"),
     Index("dqgate_runs_revoked_with", "revoked_with"),
     Index("dqgate_runs_deliveries", "remainder_gate_id"),
+    Index("dqgate_runs_stale", "dataset", sqlite_where=_IS_STALE, postgresql_where=_IS_STALE),
 )
 
 partitions = Table(

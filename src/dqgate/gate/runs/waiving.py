@@ -115,7 +115,7 @@ class RunWaivers:
         if not waiver.covers(self._day):
             # Its last date had no run, so the first run after that has to tell.
             with self._context.ledger.reading() as transaction:
-                return bool(transaction.waivers.runs_released_by(waiver.waiver_id))
+                return bool(transaction.waivers.releases([waiver.waiver_id]))
         partition = self._request.partition
         if partition.as_of != self._request.identity.layout.as_of_texts(self._day)[-1]:
             return False

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Literal
 
 from dqgate.checks.registry import type_names
@@ -57,7 +58,10 @@ def _grouped(runs: Iterable[tuple[Cause, WaitingRun]]) -> list[Group]:
 def _open_alarms(transaction: Transaction) -> Iterator[tuple[Cause, WaitingRun]]:
     types = list(filter(learns_from_history, type_names()))
     accepted = transaction.waiting.accepted_alarms()
-    for run in transaction.waiting.recent_failures(types, DAYS_OF_ALARMS):
+    span = timedelta(DAYS_OF_ALARMS - 1)
+    newest = transaction.listings.newest_dates()
+    since = {dataset: max(day, date.min + span) - span for dataset, day in newest.items()}
+    for run in transaction.waiting.recent_failures(types, since):
         for check in run.failed_checks:
             is_alarm = check["type"] in types and check["outcome"] == "failed"
             if is_alarm and (run.gate_id, check["name"]) not in accepted:

@@ -1,10 +1,9 @@
 """Reads waivers back, with where each stands and the runs that it has released."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+import json
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime
-from functools import cache, cached_property
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 from dqgate.columns import loose, overlaps
@@ -15,14 +14,15 @@ from dqgate.gate.evidence.check_definition import has_lapsed
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.evidence.waiver_files import WaiverFiles
 from dqgate.gate.layout import Layout, Span
-from dqgate.gate.ledger.records import AWAITING
+from dqgate.gate.ledger.records import AWAITING, Record
 from dqgate.gate.ledger.waiver import WaiverRecord
-from dqgate.gate.partition import day_of
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.reports.phrases import HIDDEN
 from dqgate.suite.model import Suite
 
 WaiverState = Literal["in force", "lapsed", "expired", "revoked"]
+
+_SUITES_CACHED = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,35 +62,28 @@ def waivers_of(
     context: GateContext, dataset: str | None, now: datetime, ended_too: bool = False
 ) -> list[Waiver]:
     """Returns the waivers of a dataset or of all, oldest first. A lapsed one has not ended."""
-    return list(each_waiver(context, dataset, now, ended_too))
+    records = _listed(context, dataset, now, ended_too)
+    waivers = _views(context, records, now, shows_conditions=True)
+    return [one for one in waivers if ended_too or not one.revoked_at]
 
 
-def each_waiver(
-    context: GateContext,
-    dataset: str | None,
-    now: datetime,
-    ended_too: bool = False,
-    newest_first: bool = False,
-) -> Iterator[Waiver]:
-    """Yields what `waivers_of` returns. It reads a dataset's state only when that is needed."""
-    if not context.ledger.exists():
-        return
-    with context.ledger.reading() as transaction:
-        records = transaction.waivers.of(dataset)
-    if not ended_too:
-        records = [one for one in records if not one.revoked_at]
-    records = WaiverFiles(context.store).with_revocations(records)
-    standing_of = cache(lambda name: _Standing(context, name, now))
-    for record in reversed(records) if newest_first else records:
-        standing = standing_of(record.dataset)
-        if ended_too or not standing.has_ended(record):
-            yield standing.view(record)
+def page_of_waivers(
+    context: GateContext, dataset: str | None, now: datetime, ended_too: bool, skip: int, limit: int
+) -> list[Waiver]:
+    """Returns some waivers, newest first. Only those of one dataset show their conditions.
+
+    Telling whether a condition is sensitive means loading its dataset's suites, which is slow.
+    """
+    newest_first = _listed(context, dataset, now, ended_too)[::-1]
+    on_page = newest_first[skip : skip + limit]
+    return _views(context, on_page, now, shows_conditions=dataset is not None)
 
 
 def waiver_with_id(context: GateContext, waiver_id: str) -> Waiver:
     """Returns one waiver. Raises `UnknownWaiver`."""
-    [record] = WaiverFiles(context.store).with_revocations([context.ledger.waiver(waiver_id)])
-    return _Standing(context, record.dataset, datetime.now(UTC)).view(record)
+    record = context.ledger.waiver(waiver_id)
+    [waiver] = _views(context, [record], datetime.now(UTC), shows_conditions=True)
+    return waiver
 
 
 def runs_that_came_before(context: GateContext, waiver: Waiver) -> list[str]:
@@ -115,48 +108,74 @@ def is_secret(condition: str, marks: Marks | None) -> bool:
     return any(overlaps(name, marks.names) for name in read) or bool(read - marks.named)
 
 
-class _Standing:
-    """What decides the state of a dataset's waivers."""
+def _listed(
+    context: GateContext, dataset: str | None, now: datetime, ended_too: bool
+) -> list[WaiverRecord]:
+    """Returns the ledger's waivers, by default without those that it knows to have ended."""
+    if not context.ledger.exists():
+        return []
+    with context.ledger.reading() as transaction:
+        records = transaction.waivers.of(dataset)
+        if ended_too or not records:
+            return records
+        newest = transaction.listings.newest_dates(None if dataset is None else [dataset])
+    return [one for one in records if not (one.revoked_at or _has_expired(one, newest, now))]
 
-    def __init__(self, context: GateContext, dataset: str, now: datetime) -> None:
-        self._context = context
-        self._dataset = dataset
-        with context.ledger.reading() as transaction:
-            _, newest = transaction.listings.date_range(dataset)
-            self._run = transaction.runs.newest(dataset) if newest else None
-        # A waiver goes by as-of dates, so it is of use until the data has passed its end too.
-        self._today: date = min(now.date(), day_of(newest)) if newest else now.date()
 
-    def has_ended(self, record: WaiverRecord) -> bool:
-        return bool(record.revoked_at) or record.last_date < self._today.isoformat()
+def _has_expired(record: WaiverRecord, newest_dates: dict[str, date], now: datetime) -> bool:
+    # A waiver goes by as-of dates, so it is of use until the data has passed its end too.
+    today = min(now.date(), newest_dates.get(record.dataset, date.max))
+    return record.last_date < today.isoformat()
 
-    def view(self, record: WaiverRecord) -> Waiver:
-        with self._context.ledger.reading() as transaction:
-            released = transaction.waivers.runs_released_by(record.waiver_id)
-        hides = bool(record.condition) and is_secret(str(record.condition), self._marks)
-        return Waiver(
-            **record.to_document(hides_condition=hides),
-            state=self._state(record),
-            released={run.gate_id: str(run.partition) for run in released},
+
+def _views(
+    context: GateContext, records: list[WaiverRecord], now: datetime, shows_conditions: bool
+) -> list[Waiver]:
+    """Returns each waiver with its state and the runs that it has released."""
+    if not records:
+        return []
+    datasets = {record.dataset for record in records}
+    released: dict[str, dict[str, str]] = {record.waiver_id: {} for record in records}
+    with context.ledger.reading() as transaction:
+        newest_dates = transaction.listings.newest_dates(datasets)
+        newest_runs = {run.dataset: run for run in transaction.runs.newest_of_each(datasets)}
+        for waiver_id, gate_id, partition in transaction.waivers.releases(list(released)):
+            released[waiver_id][gate_id] = str(partition)
+
+    @cache
+    def marks_of(dataset: str) -> Marks | None:
+        if not shows_conditions:
+            return None
+        return current_marks(context, dataset) if dataset in newest_runs else Marks()
+
+    views = []
+    for record in WaiverFiles(context.store).with_revocations(records):
+        state: WaiverState = "in force"
+        if record.revoked_at:
+            state = "revoked"
+        elif _has_expired(record, newest_dates, now):
+            state = "expired"
+        elif _has_lapsed(context, record, newest_runs.get(record.dataset)):
+            state = "lapsed"
+        hides = record.condition is not None and is_secret(
+            record.condition, marks_of(record.dataset)
         )
+        document = record.to_document(hides_condition=hides)
+        views.append(Waiver(**document, state=state, released=released[record.waiver_id]))
+    return views
 
-    def _state(self, record: WaiverRecord) -> WaiverState:
-        if self.has_ended(record):
-            return "revoked" if record.revoked_at else "expired"
-        # A run from before the waiver says nothing of how later runs define the check.
-        is_later = self._run is not None and self._run.finished_at > record.at
-        return (
-            "lapsed" if is_later and self._suite and has_lapsed(record, self._suite) else "in force"
-        )
 
-    @cached_property
-    def _marks(self) -> Marks | None:
-        return current_marks(self._context, self._dataset) if self._run else Marks()
+def _has_lapsed(context: GateContext, record: WaiverRecord, newest: Record | None) -> bool:
+    """Returns whether the waived check has changed, as far as the newest run's suite shows."""
+    # A run from before the waiver says nothing of how later runs define the check.
+    if newest is None or newest.finished_at <= record.at:
+        return False
+    try:
+        return has_lapsed(record, _loaded(Evidence(context.store, newest).text(SUITE)))
+    except DqgateError:
+        return False
 
-    @cached_property
-    def _suite(self) -> Suite | None:
-        """The suite of the dataset's newest run, if it can be loaded."""
-        if self._run:
-            with suppress(DqgateError):
-                return Suite.load(Evidence(self._context.store, self._run).json(SUITE))
-        return None
+
+@lru_cache(maxsize=_SUITES_CACHED)
+def _loaded(recorded_suite: bytes) -> Suite:
+    return Suite.load(json.loads(recorded_suite))

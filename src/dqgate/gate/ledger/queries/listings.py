@@ -1,14 +1,15 @@
 """The lists on a dataset's pages. No query reads more than a page shows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
 from dqgate.gate.ledger.queries.base import IS_HELD, Queries, within
 from dqgate.gate.ledger.records import STARTED
-from dqgate.gate.ledger.tables import decisions, dependencies, incidents, partitions, runs
-from dqgate.gate.partition import PartitionKey
+from dqgate.gate.ledger.tables import datasets, decisions, dependencies, incidents, partitions, runs
+from dqgate.gate.partition import PartitionKey, day_of
 
 Rows = Sequence[Any]  # each row has the selected columns as attributes
 
@@ -59,6 +60,12 @@ _DATE_RANGE = select(
     select(func.min(partitions.c.as_of)).where(_OF_DATASET).scalar_subquery(),
     select(func.max(partitions.c.as_of)).where(_OF_DATASET).scalar_subquery(),
 )
+_NEWEST_DATES = select(
+    datasets.c.dataset,
+    select(func.max(partitions.c.as_of))
+    .where(partitions.c.dataset == datasets.c.dataset)
+    .scalar_subquery(),
+)
 # Each step finds the next part in the index, and so passes over all the dates of the one before.
 _FIRST_PART = select(func.min(partitions.c.part).label("part")).where(_OF_DATASET)
 _part = _FIRST_PART.cte("parts", recursive=True)
@@ -103,6 +110,14 @@ class ListingQueries(Queries):
         """Returns the oldest and the newest `as_of` that has a run."""
         oldest, newest = self._connection.execute(_DATE_RANGE, {"dataset": dataset}).one()
         return oldest, newest
+
+    def newest_dates(self, names: Collection[str] | None = None) -> dict[str, date]:
+        """Returns the newest date of each dataset that has a run, or of each of these."""
+        query = (
+            _NEWEST_DATES if names is None else _NEWEST_DATES.where(datasets.c.dataset.in_(names))
+        )
+        rows = self._connection.execute(query)
+        return {dataset: day_of(as_of) for dataset, as_of in rows if as_of}
 
     def arrivals(self, dataset: str, first: str, last: str, each_part: bool) -> list[LatestRun]:
         """Returns the latest run of each partition in a range, or only of each `as_of`."""

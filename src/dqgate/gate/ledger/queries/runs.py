@@ -125,11 +125,15 @@ class RunQueries(Queries):
 
     def newest(self, dataset: str) -> Record:
         """Returns the finished run that started last. The dataset must have one."""
-        number = select(func.max(runs.c.number)).where(
-            runs.c.dataset == dataset, runs.c.state != STARTED
-        )
-        [run] = self._find_runs(runs.c.number == number.correlate(None).scalar_subquery())
+        [run] = self.newest_of_each([dataset])
         return run
+
+    def newest_of_each(self, names: Collection[str]) -> list[Record]:
+        """Returns the finished run that started last, of each of these datasets that has one."""
+        numbers = select(func.max(runs.c.number)).where(
+            runs.c.dataset.in_(names), runs.c.state != STARTED
+        )
+        return self._find_runs(runs.c.number.in_(numbers.group_by(runs.c.dataset).correlate(None)))
 
     def search(
         self,

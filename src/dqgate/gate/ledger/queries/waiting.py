@@ -1,16 +1,16 @@
 """The runs that wait for a person. Each list has the oldest date first."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import date, timedelta
+from collections.abc import Collection, Mapping
+from datetime import date
 from typing import Any, NamedTuple
 
-from sqlalchemy import Text, and_, cast, func, or_, select
+from sqlalchemy import Text, and_, cast, or_, select
 
-from dqgate.gate.ledger.queries.base import CURRENT, HAS_STALE_CAUSES, IS_HELD, Queries
+from dqgate.gate.ledger.queries.base import HAS_STALE_CAUSES, IS_HELD, Queries
 from dqgate.gate.ledger.records import REFUSED, FailedCheck
 from dqgate.gate.ledger.tables import acceptances, datasets, incidents, partitions, runs
-from dqgate.gate.partition import PartitionKey, as_of_text, day_of
+from dqgate.gate.partition import PartitionKey, as_of_text
 
 
 class WaitingRun(NamedTuple):
@@ -40,11 +40,10 @@ _IN_QUARANTINE = select(*_COLUMNS, incidents.c.opened_at).where(
     *(partitions.c[name] == incidents.c[name] for name in ("dataset", "part", "as_of")),
     partitions.c.latest == runs.c.number,
 )
-_NEWEST_DATES = select(
-    datasets.c.dataset,
-    select(func.max(partitions.c.as_of))
-    .where(partitions.c.dataset == datasets.c.dataset)
-    .scalar_subquery(),
+_STALE = _RUNS.where(
+    HAS_STALE_CAUSES,
+    *(partitions.c[name] == runs.c[name] for name in ("dataset", "part", "as_of")),
+    partitions.c.current == runs.c.number,
 )
 
 
@@ -65,18 +64,18 @@ class WaitingQueries(Queries):
 
     def stale(self) -> list[WaitingRun]:
         """Returns the runs that consumers get, and that are built on data that was replaced."""
-        return self._list(_RUNS.select_from(CURRENT).where(HAS_STALE_CAUSES))
+        return self._list(_STALE)
 
-    def recent_failures(self, types: Collection[str], days: int) -> list[WaitingRun]:
-        """Returns the runs that may have failed a check of these types, on a dataset's last days.
+    def recent_failures(
+        self, types: Collection[str], since: Mapping[str, date]
+    ) -> list[WaitingRun]:
+        """Returns the runs that may have failed a check of these types, since a dataset's date.
 
         Only each partition's latest and current run count, unless a person has refused them.
         """
         by_first_date = defaultdict(list)
-        for dataset, newest in self._connection.execute(_NEWEST_DATES):
-            if newest:
-                day = max(day_of(newest), date.min + timedelta(days)) - timedelta(days - 1)
-                by_first_date[as_of_text(day)].append(dataset)
+        for dataset, day in since.items():
+            by_first_date[as_of_text(day)].append(dataset)
         failed_checks = cast(runs.c.failed_checks, Text)
         query = _RUNS.where(
             or_(runs.c.number == partitions.c.latest, runs.c.number == partitions.c.current),

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import insert, select, update
 
 from dqgate.gate.ledger.queries.base import Queries
-from dqgate.gate.ledger.records import RunStub
 from dqgate.gate.ledger.tables import decisions, runs, waivers
 from dqgate.gate.ledger.waiver import WaiverRecord, is_waiver_id, unknown_waiver
+from dqgate.gate.partition import PartitionKey
 
 
 class WaiverQueries(Queries):
@@ -39,10 +39,15 @@ class WaiverQueries(Queries):
     def mark_end_announced(self, waiver: WaiverRecord) -> None:
         self._set(waiver, is_end_announced=True)
 
-    def runs_released_by(self, waiver_id: str) -> list[RunStub]:
-        """Returns the runs that the waiver has approved, oldest first."""
-        gate_ids = select(decisions.c.gate_id).where(decisions.c.waiver_id == waiver_id)
-        return sorted(self._find_stubs(runs.c.gate_id.in_(gate_ids)), key=lambda run: run.number)
+    def releases(self, waiver_ids: Collection[str]) -> list[tuple[str, str, PartitionKey]]:
+        """Returns the waiver's id, the gate id and the partition of each run that they approved."""
+        query = (
+            select(decisions.c.waiver_id, runs.c.gate_id, runs.c.dataset, runs.c.as_of, runs.c.part)
+            .join_from(decisions, runs, decisions.c.gate_id == runs.c.gate_id)
+            .where(decisions.c.waiver_id.in_(waiver_ids))
+        )
+        rows = self._connection.execute(query.order_by(runs.c.number))
+        return [(waiver_id, gate_id, PartitionKey(*key)) for waiver_id, gate_id, *key in rows]
 
     def _set(self, waiver: WaiverRecord, **values: Any) -> None:
         row = update(waivers).where(waivers.c.waiver_id == waiver.waiver_id)
