@@ -1,6 +1,7 @@
 """Keeps the bad rows of the runs that were looked at last, for the review site."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 from dqgate.engines.base import QueryError
@@ -11,7 +12,7 @@ from dqgate.evaluation.job import Job
 from dqgate.evaluation.masking.errors import mask_message
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import Evidence
+from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.ledger.waiver import WaiverRecord
 from dqgate.gate.recorded_job import job_of
@@ -39,6 +40,9 @@ class BadRowCache:
         """Returns the run's bad rows, masked for the dataset's current suite. Raises `Blocked`."""
         current = current_marks(self._context, run.dataset)
         if current is None:
+            # A store that cannot be reached raises its own error here, which names the real cause.
+            with suppress(Blocked):
+                Evidence(self._context.store, run).json(SUITE)
             raise Blocked(f"no row is shown: {UNKNOWN_MARKS}")
         # What `prune` has deleted, or the suite has marked since, is not shown from here either.
         marks = repr(current) if current else ""
