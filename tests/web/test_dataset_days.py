@@ -109,7 +109,7 @@ def test_held_rows_are_marked_until_they_are_decided(any_ledger, capsys):
     remainder = f"/runs/{current(gate)}"
     assert cell_of_the_day(gate) == ("warn; held rows await a decision", remainder)
     text = words(signed_in(gate).get("/datasets/eod"))
-    assert "1 run awaits a decision" in text
+    assert "The held rows of 1 run await a decision" in text
     assert "Without 1 held row, awaiting a decision" in text
     assert "close_positive1 of 1" in text
     history = signed_in(gate).get("/datasets/eod/check?name=close_positive")

@@ -189,6 +189,7 @@ def test_a_check_is_charted_with_the_band_that_it_used_and_its_accepted_alarms()
     assert (address, value) == (f"/runs/{last.gate_id}", "40")
     assert remark == f"outside: WARN, expected {low} to {high}"
     assert [row[3] for row in earlier[:10]] == ["skipped"] * 10
+    assert [row[2] for row in earlier[:4]] == ["100", "102", "99", "101"]
     assert "Accepted once by grace" in words(answer)
     assert "a holiday</bdi><br><bdi>in Japan" in answer.text
 

@@ -180,9 +180,9 @@ def test_held_rows_are_shown_and_released(gate, page):
     run(gate, 0, dataset="few")
     [published] = Path("few").rglob("*.csv")
     assert "A,-1" not in published.read_text()
-    with opened(page):
-        click(page, "link", "Open the queue")
-        click(page, "link", "Held rows")
+    with opened(page) as url:
+        page.goto(f"{url}/datasets/few")
+        click(page, "link", "The held rows of 1 run await a decision")
         click(page, "link", "1 held row")
         assert "-1" in page.inner_text("tbody")
         page.go_back()
@@ -208,6 +208,14 @@ def test_stale_data_is_listed_as_status_lists_it_and_can_be_approved(gate):
             asked, _ = confirm(client, "approve", stale)
             assert "no longer stale" in words(asked)
             assert not gate.verify(dataset="sums", as_of=FIRST).stale
+
+
+def test_a_cause_comes_before_the_runs_that_it_blocks(gate):
+    run(gate, 0, "A,1", dataset="sums")
+    run(gate, 1)
+    with signed_in() as client:
+        causes = re.findall('<h2 class="flush">([^<]*)', client.get("/queue").text)
+    assert causes == ["close_positive", "upstream_released"]
 
 
 def test_an_approval_names_what_it_makes_stale(gate):
@@ -236,6 +244,7 @@ def test_alarms_are_accepted_on_a_run_and_in_the_queue(gate, page):
     first, second = alarming(gate)
     with opened(page) as url:
         page.goto(f"{url}/runs/{first}")
+        assert page.get_by_text("Browse the bad rows").count() == 0  # An alarm names no row.
         page.get_by_text("Accept the alarm").click()
         page.get_by_role("textbox", name="Reason").fill("a holiday")
         click(page, "button", "Accept")
@@ -266,7 +275,7 @@ def test_a_waiver_is_granted_from_a_failure_and_ended(gate, page):
         assert "“Rows” does not fit" in page.get_by_role("alert").inner_text()
         page.get_by_label("Rows").fill("symbol = 'A'")
         click(page, "button", "Grant the waiver")
-        assert "It has not released 1 run" in page.inner_text("main")
+        assert "1 run of its dates failed this check, and still waits" in page.inner_text("main")
         [waiver] = gate.waivers("prices")
         assert (waiver.scope, waiver.by, waiver.reason) == (
             "close_positive where symbol = 'A', 2026-02-01 to 2026-02-08",

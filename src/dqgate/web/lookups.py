@@ -9,7 +9,6 @@ from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Record, UnknownRun
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.ledger.waiver import UnknownWaiver
-from dqgate.gate.partition import dataset_id
 from dqgate.gate.service import GateService
 from dqgate.gate.views.waivers import Waiver, waiver_with_id
 
@@ -43,9 +42,9 @@ def waiver_of(request: Request, waiver_id: str) -> Waiver:
         raise Refused(404, str(error)) from None
 
 
-def require_dataset(request: Request, dataset: str) -> None:
+def require_dataset(context: GateContext, dataset: str) -> None:
     """Refuses the request with 404 unless the project or the ledger has this dataset."""
-    if not context_of(request).has_dataset(dataset_id(dataset)):
+    if not context.has_dataset(dataset):
         raise Refused(404, "this store has no dataset of that name")
 
 

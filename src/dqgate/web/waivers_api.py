@@ -7,11 +7,12 @@ from fastapi import APIRouter, Query, Request, Response
 from dqgate.errors import UsageError
 from dqgate.gate.commands.people import NotAnApprover
 from dqgate.gate.commands.waive import WaiverRequest
+from dqgate.gate.partition import dataset_id
 from dqgate.gate.views.waivers import Waiver
 from dqgate.web import documents
 from dqgate.web.api import BEARER, json_response
 from dqgate.web.documents import errors
-from dqgate.web.lookups import Refused, gate_of, require_dataset, waiver_of
+from dqgate.web.lookups import Refused, context_of, gate_of, require_dataset, waiver_of
 
 router = APIRouter(
     prefix="/api/waivers", dependencies=[BEARER], responses=errors(400, 401, 404, 422, 503)
@@ -26,7 +27,7 @@ def list_waivers(
 ) -> Response:
     """The waivers that have not ended, oldest first."""
     if dataset is not None:
-        require_dataset(request, dataset)
+        require_dataset(context_of(request), dataset_id(dataset))
     waivers = gate_of(request).waivers(dataset, ended_too=all)
     return json_response({"waivers": [waiver.to_dict() for waiver in waivers]})
 
@@ -34,7 +35,7 @@ def list_waivers(
 @router.post("", response_model=Waiver, responses=errors(403, 409, 413))
 def grant_waiver(request: Request, body: documents.NewWaiver) -> Response:
     """Approves a check's failures in later runs, up to a date. Their reports stay FAIL."""
-    require_dataset(request, body.dataset)
+    require_dataset(context_of(request), dataset_id(body.dataset))
     asked = WaiverRequest(**body.model_dump(), by=request.state.identity.name)
     try:
         return json_response(gate_of(request).waive(asked).to_dict())

@@ -188,12 +188,12 @@ def _approve(committer: Committer, run: Record, decision: Decision) -> None:
 
 
 def _require_approvable(context: GateContext, run: Record, by: str) -> None:
-    require_approver(context.project.review_settings(run.dataset, run.settings), run.dataset, by)
     if run.unjudged:
         raise UsageError(
             f"run {run.gate_id} could not be read or evaluated in full, so it cannot be released. "
             "Mend the data or the suite, and run again"
         )
+    require_approver(context.project.review_settings(run.dataset, run.settings), run.dataset, by)
     require_sound_evidence(Evidence(context.store, run))
     Journal(context).require_up_to_date(run)
     if not run.stale:

@@ -9,12 +9,12 @@ from typing import Literal
 from dqgate.checks.registry import type_names
 from dqgate.gate.acceptances import learns_from_history
 from dqgate.gate.ledger.queries.waiting import WaitingRun
-from dqgate.gate.ledger.records import Record
+from dqgate.gate.ledger.records import UPSTREAM_GUARD, Record
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.views.failed_checks import failed_names
 
 QueueName = Literal["quarantined", "held", "alarms", "stale"]
-Cause = tuple[str, ...]  # the names of checks, or for stale data the changes upstream
+Cause = tuple[str, ...]  # the names of checks, or for stale data those of datasets upstream
 
 DAYS_OF_ALARMS = 14  # up to each dataset's newest date
 
@@ -32,12 +32,12 @@ class Group:
 
 
 def groups_in(transaction: Transaction, queue: QueueName) -> list[Group]:
-    """Returns a queue's runs by cause. The group with the oldest date comes first."""
+    """Returns a queue's runs by cause, oldest first. Those that an upstream blocks come last."""
     waiting = transaction.waiting
     if queue == "alarms":
         return _grouped(_open_alarms(transaction))
     if queue == "stale":
-        return _grouped((tuple(run.stale_causes), run) for run in waiting.stale())
+        return _grouped((_replaced_datasets(run), run) for run in waiting.stale())
     runs = waiting.held() if queue == "held" else waiting.in_quarantine()
     return _grouped((cause_of(run), run) for run in runs)
 
@@ -48,11 +48,17 @@ def cause_of(run: Record | WaitingRun) -> Cause:
     return tuple(sorted(failed_names(critical, run.row_count)))
 
 
+def _replaced_datasets(run: WaitingRun) -> Cause:
+    # Each cause begins with the partition that was replaced, and a dataset's id has no space.
+    return tuple(sorted({cause.partition(" ")[0] for cause in run.stale_causes}))
+
+
 def _grouped(runs: Iterable[tuple[Cause, WaitingRun]]) -> list[Group]:
     by_cause = defaultdict(list)
     for cause, run in runs:
         by_cause[cause].append(run)
-    return [Group(cause, own) for cause, own in by_cause.items()]
+    groups = (Group(cause, own) for cause, own in by_cause.items())
+    return sorted(groups, key=lambda group: UPSTREAM_GUARD in group.cause)
 
 
 def _open_alarms(transaction: Transaction) -> Iterator[tuple[Cause, WaitingRun]]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
+from dqgate.characters import escape_of, unseen_positions
 from dqgate.evaluation.export.faults import Standing
 from dqgate.gate.views.bad_row_pages import BadRow, BadRows
 from dqgate.gate.views.row_faults import STANDINGS, Fault
-from dqgate.reports.characters import escape_of, unseen_positions
 
 _LEADING_COLUMNS = 2  # at least so many, by which to recognise a row
 _LONGEST_ON_ONE_LINE = 32

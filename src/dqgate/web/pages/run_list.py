@@ -13,8 +13,8 @@ from dqgate.gate.ledger.records import State
 from dqgate.gate.partition import as_of_text, last_as_of_text
 from dqgate.gate.views.failed_checks import failed_names, partitions_by_failure
 from dqgate.gate.views.run_list import MOST_SEARCHED, RunList, run_list
-from dqgate.web.lookups import Refused, context_of, reading_if_recorded
-from dqgate.web.pages.dataset.parameters import require_dataset, valid_part
+from dqgate.web.lookups import Refused, context_of, reading_if_recorded, require_dataset
+from dqgate.web.pages.dataset.parameters import valid_part
 from dqgate.web.pages.listed_checks import listed_checks
 from dqgate.web.pages.rendering import page
 from dqgate.wording import clipped

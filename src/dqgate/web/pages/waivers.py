@@ -32,7 +32,7 @@ router = APIRouter()
 def waivers(request: Request, dataset: str = "", ended: bool = False) -> Response:
     context = context_of(request)
     if dataset:
-        require_dataset(request, dataset)
+        require_dataset(context, dataset)
     newest = partial(page_of_waivers, context, dataset or None, datetime.now(UTC), ended)
     pager = Pager(request, "page", _WAIVERS_ON_A_PAGE)
     return page(
@@ -70,8 +70,8 @@ def new_waiver_page(
 ) -> Response:
     if not dataset:
         raise Refused(400, "a waiver belongs to one dataset. Choose it on the page of waivers")
-    require_dataset(request, dataset)
     context = context_of(request)
+    require_dataset(context, dataset)
     try:
         checks = waivable_checks(context, dataset)
     except DqgateError as error:

@@ -75,9 +75,9 @@ _PARTS = select(_parts.c.part).where(_parts.c.part.is_not(None))
 _WAITING = select(
     select(func.count())
     .where(incidents.c.dataset == _DATASET, incidents.c.closed_at.is_(None))
-    .scalar_subquery()
+    .scalar_subquery(),
     # The concatenation keeps the database off an index that lists all the dataset's runs.
-    + select(func.count()).where(IS_HELD, runs.c.dataset.concat("") == _DATASET).scalar_subquery()
+    select(func.count()).where(IS_HELD, runs.c.dataset.concat("") == _DATASET).scalar_subquery(),
 )
 
 
@@ -137,9 +137,10 @@ class ListingQueries(Queries):
         """Returns the parts that have a run. "" stands for dates that are not divided."""
         return list(self._connection.scalars(_PARTS, {"dataset": dataset}))
 
-    def count_waiting(self, dataset: str) -> int:
-        """Returns how many of the dataset's runs await a decision, on all rows or on held ones."""
-        return self._connection.scalar(_WAITING, {"dataset": dataset}) or 0
+    def count_waiting(self, dataset: str) -> tuple[int, int]:
+        """Returns how many of the dataset's runs are in quarantine, and how many have held rows."""
+        quarantined, held = self._connection.execute(_WAITING, {"dataset": dataset}).one()
+        return quarantined, held
 
     def dependencies(self) -> list[tuple[str, str]]:
         """Returns each dataset with each one that any of its runs is directly built on."""

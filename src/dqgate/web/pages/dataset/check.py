@@ -16,9 +16,10 @@ from dqgate.gate.views.day_cells import Cell
 from dqgate.gate.views.run_list import run_list
 from dqgate.gate.views.series import Series, Slot
 from dqgate.gate.views.waivers import waivers_of
-from dqgate.web.lookups import Refused, context_of, reading_if_recorded
+from dqgate.reports.model import CheckResult
+from dqgate.web.lookups import Refused, context_of, reading_if_recorded, require_dataset
 from dqgate.web.pages.dataset.check_results import Finding, findings, result_to_show
-from dqgate.web.pages.dataset.parameters import ChartRange, part_to_chart, require_dataset
+from dqgate.web.pages.dataset.parameters import ChartRange, part_to_chart
 from dqgate.web.pages.rendering import Pager, page
 from dqgate.web.pages.trends import DAMAGED, NOT_MEASURED, Days, chart_point
 from dqgate.web.rules import rule_of
@@ -63,7 +64,9 @@ def check(
     has_damage = any(line.cell.gate_id and not line.finding for line in lines)
     is_known = bool(listing) or has_damage or name in _GUARDS
     pager = Pager(request, "dates", _DATES_ON_A_PAGE, len(lines))
-    measure, points = _chart(series, lines)
+    newest = _newest(context, listing, name)
+    learned = _values_learned_from(newest["result"]) if newest else {}
+    measure, points = _chart(series, lines, learned)
     return page(
         request,
         "dataset_check.html",
@@ -76,7 +79,7 @@ def check(
         is_known=is_known,
         is_guard=name in _GUARDS,
         last_failure=None if is_known else _last_failure(context, dataset, name),
-        newest=_newest(context, listing, name),
+        newest=newest,
         statistic=_charted_statistic(context, listing, name),
         measure=measure,
         points=points,
@@ -113,14 +116,28 @@ def _has_failed(line: _Line) -> bool:
     return label in ("FAIL", "WARN") or (label == "ERROR" and line.was_read)
 
 
-def _chart(series: Series, lines: list[_Line]) -> tuple[str, Days]:
+def _values_learned_from(result: CheckResult | None) -> dict[str, float]:
+    """Returns an `anomaly` check's earlier values by date, which a skipped result does not have."""
+    if not result or result.type != "anomaly" or "groups_total" in result.details:
+        return {}
+    return {point["date"]: point["value"] for point in result.details.get("trend", ())}
+
+
+def _chart(series: Series, lines: list[_Line], learned: dict[str, float]) -> tuple[str, Days]:
     """Returns the name of what the check measured last, and its value on each date."""
     own = {line.as_of: line.finding for line in lines if not line.aside}
     measures = (finding.measure for finding in own.values() if finding)
     newest = next(filter(None, measures), None)
     if not newest:
         return "", []
-    return newest.name, [_point(slot, own[slot.as_of], newest.name) for slot in series.slots]
+    points = []
+    for slot in series.slots:
+        finding = own[slot.as_of]
+        point = _point(slot, finding, newest.name)
+        if finding and finding.label == "SKIP":
+            point["value"] = learned.get(point["date"])
+        points.append(point)
+    return newest.name, points
 
 
 def _point(slot: Slot, finding: Finding | None, charted: str) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from dqgate.errors import UsageError
 from dqgate.gate.partition import day_of, label_of, time_of
 from dqgate.gate.views.absences import Absence
 from dqgate.gate.views.day_cells import WORST_FIRST, Arrivals, Cell
-from dqgate.web.lookups import context_of, reading_if_recorded
+from dqgate.web.lookups import context_of, reading_if_recorded, require_dataset
 from dqgate.web.pages.dataset import grids
-from dqgate.web.pages.dataset.parameters import When, require_dataset, valid_part
+from dqgate.web.pages.dataset.parameters import When, valid_part
 from dqgate.web.pages.rendering import Pager, page
 
 _MOST_PARTS_ON_A_PAGE = 50

@@ -18,11 +18,6 @@ _MOST_CHARTED = 1_000
 _LONGEST_TIME = 40
 
 
-def require_dataset(context: GateContext, name: str) -> None:
-    if not context.has_dataset(name):
-        raise Refused(404, "this store has no dataset of that name")
-
-
 def valid_part(text: str) -> str:
     try:
         return part_id(text.strip() or None)

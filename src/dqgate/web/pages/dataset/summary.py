@@ -16,9 +16,9 @@ from dqgate.gate.views.day_cells import Cell
 from dqgate.gate.views.failed_checks import failed_names, partitions_by_failure
 from dqgate.gate.views.overview import Strip, days_of_parts, strip
 from dqgate.gate.views.waivers import waivers_of
-from dqgate.web.lookups import context_of, reading_if_recorded
+from dqgate.web.lookups import context_of, reading_if_recorded, require_dataset
 from dqgate.web.pages.dataset import grids
-from dqgate.web.pages.dataset.parameters import ChartRange, part_to_chart, require_dataset
+from dqgate.web.pages.dataset.parameters import ChartRange, part_to_chart
 from dqgate.web.pages.dataset.related import STALE_SHOWN, related
 from dqgate.web.pages.listed_checks import listed_checks
 from dqgate.web.pages.rendering import Pager, page
@@ -137,9 +137,11 @@ def _history(request: Request, transaction: Transaction, name: str) -> dict[str,
     }
     runs = pagers["runs"].fetch(partial(transaction.standings.newest, name))
     recent = transaction.standings.newest(name, 0, _PARTITIONS_COUNTED)
+    quarantined, held = listings.count_waiting(name)
     return {
         "pagers": pagers,
-        "waiting": listings.count_waiting(name),
+        "waiting": quarantined,
+        "held": held,
         "lagging": sorted(key for key in transaction.partitions.lagging() if key.dataset == name),
         "runs": [
             (run, Cell.of(run), failed_names(run.failed_checks, run.row_count)) for run in runs
