@@ -73,6 +73,7 @@ def test_from_the_overview_through_the_rows_to_an_approval(page, url, gate_id, h
     assert len(list(Path(f"lake/as_of_date={BAD_DAY}").iterdir())) == 1
     if how == "phone":
         page.get_by_label("Breadcrumbs").get_by_role("link", name="orders").click()
+        page.wait_for_url("**/datasets/orders")
         assert MARKED in page.inner_text(".reason")
         assert_sound(page)
         page.context.clear_cookies()
