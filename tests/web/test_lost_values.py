@@ -55,7 +55,7 @@ def downloaded(result, **keywords):
 
 def link_text(result, name=NAME):
     pytest.importorskip("fastapi")
-    from dqgate.web.pages.lost import lost_values_label
+    from dqgate.web.pages.run.lost import lost_values_label
 
     check = result.report[name]
     return lost_values_label(check)

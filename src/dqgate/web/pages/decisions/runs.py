@@ -20,7 +20,7 @@ from dqgate.web.masking import masked_messages
 from dqgate.web.pages.decisions.repeats import one_at_a_time
 from dqgate.web.pages.rendering import page, status_of
 from dqgate.web.pages.results import Result, collected_warnings, redirect_with
-from dqgate.web.pages.run import run_page
+from dqgate.web.pages.run.summary import run_page
 from dqgate.wording import counted
 
 Verb = Literal["approve", "reject", "revoke"]

@@ -14,8 +14,8 @@ from dqgate.gate.views.bad_row_pages import BadRows
 from dqgate.gate.views.bad_rows import BadRowCache
 from dqgate.web.lookups import Refused, context_of, record_of
 from dqgate.web.pages.rendering import Pager, page
-from dqgate.web.pages.row_cells import headings_of, line_of
-from dqgate.web.pages.row_summary import headline, summaries
+from dqgate.web.pages.run.row_cells import headings_of, line_of
+from dqgate.web.pages.run.row_summary import headline, summaries
 from dqgate.web.rules import rules_of
 
 _ROWS_ON_A_PAGE = 50

@@ -20,11 +20,11 @@ from dqgate.reports import phrases
 from dqgate.web.forms import FormFields, PostedForm
 from dqgate.web.lookups import Refused, context_of, gate_of, record_of
 from dqgate.web.masking import contract_to_show, report_to_show
-from dqgate.web.pages.lost import lost_values_label
 from dqgate.web.pages.queue import alarm_value
-from dqgate.web.pages.related_runs import beside_baseline, related_runs
 from dqgate.web.pages.rendering import page
 from dqgate.web.pages.results import collected_warnings
+from dqgate.web.pages.run.lost import lost_values_label
+from dqgate.web.pages.run.related import beside_baseline, related_runs
 
 router = APIRouter()
 

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from dqgate.web.pages.row_cells import visible
+from dqgate.web.pages.run.row_cells import visible
 
 _LONGEST_VALUE = 300
 _BEFORE_A_DIFFERENCE = 40

@@ -23,7 +23,7 @@ from dqgate.suite.model import Suite
 from dqgate.web.lookups import Refused, context_of, record_of
 from dqgate.web.masking import report_to_show
 from dqgate.web.pages.rendering import Pager, page
-from dqgate.web.pages.value_html import value_html
+from dqgate.web.pages.run.value_html import value_html
 from dqgate.wording import counted
 
 _VALUES_ON_A_PAGE = 300
