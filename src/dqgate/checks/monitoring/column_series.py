@@ -141,7 +141,7 @@ def _origin(times: Array, days: Sequence[date | None]) -> Array:
     def usual_step(origin: Array) -> float:
         return typical(np.abs(np.diff(times - origin)))
 
-    for edge in (numbers(month), numbers(month + 1) - 1):
+    for edge in (numbers(month), numbers(month + np.timedelta64(1, "M")) - 1):
         if np.mean(times[:-1] == edge[:-1]) > 0.8:
             return edge
     fixed = np.full(len(times), typical(times))
