@@ -8,7 +8,7 @@ from sqlalchemy import Table, Text, and_, cast, func, literal_column, select
 from sqlalchemy.engine import Connection
 
 from dqgate.gate.ledger.records import STARTED, Record, RunStub
-from dqgate.gate.ledger.tables import partitions, runs
+from dqgate.gate.ledger.tables import datasets, incidents, partitions, runs
 from dqgate.gate.partition import PartitionKey, as_of_text, last_as_of_text
 
 # Each partition joined to its newest run, and to the run that consumers get.
@@ -20,6 +20,17 @@ HAS_STALE_CAUSES = cast(runs.c.stale_causes, Text) != literal_column("'[]'")
 # The run's held rows await a decision. All gate ids are hexadecimal, and so lie from "0" to "g".
 # Unlike IS NOT NULL, that range makes SQLite use the index that has only the few deliveries in it.
 IS_HELD = runs.c.remainder_gate_id.between("0", "g") & (runs.c.state == "held")
+
+KEY_COLUMNS = ("dataset", "part", "as_of")
+# Many indexes begin with the dataset. A query of all datasets can use one if it names them so.
+ALL_DATASETS = select(datasets.c.dataset)
+# These join a partition to each of its runs, and to its open incident.
+RUN_OF_PARTITION = and_(*(partitions.c[name] == runs.c[name] for name in KEY_COLUMNS))
+OPEN_INCIDENT_OF_PARTITION = and_(
+    incidents.c.dataset.in_(ALL_DATASETS),
+    incidents.c.closed_at.is_(None),
+    *(partitions.c[name] == incidents.c[name] for name in KEY_COLUMNS),
+)
 
 
 @dataclass(frozen=True)

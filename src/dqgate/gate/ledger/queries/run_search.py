@@ -5,24 +5,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Text, and_, cast, func, select, tuple_
+from sqlalchemy import Text, cast, func, select, tuple_
 
-from dqgate.gate.ledger.queries.base import HAS_STALE_CAUSES, IS_HELD, Queries
+from dqgate.gate.ledger.queries.base import (
+    ALL_DATASETS,
+    HAS_STALE_CAUSES,
+    IS_HELD,
+    KEY_COLUMNS,
+    OPEN_INCIDENT_OF_PARTITION,
+    RUN_OF_PARTITION,
+    Queries,
+)
 from dqgate.gate.ledger.records import FLOWING, REFUSED, STARTED, FailedCheck
-from dqgate.gate.ledger.tables import datasets, decisions, incidents, partitions, runs
+from dqgate.gate.ledger.tables import decisions, partitions, runs
 
 STALE = "stale"  # It can be asked for like a state.
 
 _FEW_PARTITIONS = 5_000
-_DATASETS = select(datasets.c.dataset)
-_KEY = ("dataset", "part", "as_of")
-_OF_RUN = and_(*(partitions.c[name] == runs.c[name] for name in _KEY))
 _LINES = (
     select(runs.c.number, runs.c.gate_id, runs.c.dataset, runs.c.as_of, runs.c.part)
     .add_columns(runs.c.state, runs.c.status, runs.c.closed_day, runs.c.stale_causes)
     .add_columns(runs.c.row_count, runs.c.failed_checks, runs.c.finished_at)
     .add_columns(partitions.c.current, partitions.c.stale)
-    .select_from(runs.outerjoin(partitions, _OF_RUN))
+    .select_from(runs.outerjoin(partitions, RUN_OF_PARTITION))
     .order_by(runs.c.number.desc())
 )
 
@@ -64,7 +69,7 @@ class RunSearchQueries(Queries):
         if sought.dataset is not None:
             query = query.where(runs.c.dataset == sought.dataset)
         elif sought.part is not None:  # The index of the parts begins with the dataset.
-            query = query.where(runs.c.dataset.in_(_DATASETS))
+            query = query.where(runs.c.dataset.in_(ALL_DATASETS))
         if sought.part is not None:
             query = query.where(runs.c.part == sought.part)
         if sought.dates:
@@ -87,11 +92,12 @@ class RunSearchQueries(Queries):
         """Returns the condition that a run's `as_of` lies in a range."""
         if sought.dataset is None and sought.part is None:
             # Only the partitions have an index by date. It is the quicker way to few runs.
-            in_range = partitions.c.dataset.in_(_DATASETS) & partitions.c.as_of.between(first, last)
+            of_any_dataset = partitions.c.dataset.in_(ALL_DATASETS)
+            in_range = of_any_dataset & partitions.c.as_of.between(first, last)
             beyond_few = select(partitions.c.as_of).where(in_range).offset(_FEW_PARTITIONS).limit(1)
             if self._connection.scalar(beyond_few) is None:
-                keys = select(*(partitions.c[name] for name in _KEY)).where(in_range)
-                return tuple_(*(runs.c[name] for name in _KEY)).in_(keys)
+                keys = select(*(partitions.c[name] for name in KEY_COLUMNS)).where(in_range)
+                return tuple_(*(runs.c[name] for name in KEY_COLUMNS)).in_(keys)
         return runs.c.as_of.between(first, last)
 
 
@@ -102,18 +108,8 @@ def _of_state(state: str | None) -> list[Any]:
     if state in ("approved", *REFUSED):
         return [runs.c.gate_id.in_(select(decisions.c.gate_id).where(decisions.c.state == state))]
     if state == "quarantined":
-        return [runs.c.number.in_(_with_an_open_incident())]
+        return [runs.c.number.in_(select(partitions.c.latest).where(OPEN_INCIDENT_OF_PARTITION))]
     return []
-
-
-def _with_an_open_incident() -> Any:
-    """Returns a query for the numbers of the runs whose partition awaits a decision."""
-    waiting = partitions.alias("waiting")
-    return select(waiting.c.latest).where(
-        incidents.c.dataset.in_(_DATASETS),
-        incidents.c.closed_at.is_(None),
-        *(waiting.c[name] == incidents.c[name] for name in _KEY),
-    )
 
 
 def _unindexed(sought: RunFilter) -> list[Any]:

@@ -23,7 +23,7 @@ _JOINED = (
 )
 _OF_DATASET = partitions.c.dataset == bindparam("dataset")
 _IN_RANGE = partitions.c.as_of.between(bindparam("first"), bindparam("last"))
-_ALIKE = (
+_OUTCOME_COLUMNS = (
     partitions.c.as_of,
     runs.c.state,
     runs.c.status,
@@ -34,14 +34,14 @@ _ALIKE = (
     _delivery.c.state,
 )
 _OUTCOMES = (
-    select(*_ALIKE, func.min(runs.c.gate_id), func.min(partitions.c.part), func.count())
+    select(*_OUTCOME_COLUMNS, func.min(runs.c.gate_id), func.min(partitions.c.part), func.count())
     .select_from(_JOINED)
     .where(_OF_DATASET, _IN_RANGE)
-    .group_by(*_ALIKE)
+    .group_by(*_OUTCOME_COLUMNS)
 )
 _OUTCOMES_BY_PART = _OUTCOMES.group_by(partitions.c.part)
 _STANDINGS = (
-    select(*_ALIKE, runs.c.gate_id, partitions.c.part)
+    select(*_OUTCOME_COLUMNS, runs.c.gate_id, partitions.c.part)
     .add_columns(runs.c.row_count, runs.c.failed_checks, runs.c.stale_causes)
     .add_columns(_newer.c.gate_id, _newer.c.row_count, _newer.c.failed_checks)
     .add_columns(_delivery.c.gate_id, _delivery.c.failed_checks, runs.c.rows_held)
@@ -52,7 +52,7 @@ _STANDINGS = (
 
 
 class Outcome(NamedTuple):
-    """The parts of one date or period that stand alike."""
+    """The parts of one date or period whose runs have the same state and status."""
 
     as_of: str
     state: str  # of the run that consumers get, or else of the latest
@@ -95,13 +95,13 @@ class StandingQueries(Queries):
     """A list of standings has the newest date first."""
 
     def outcomes(self, dataset: str, first: str, last: str) -> list[Outcome]:
-        """Returns how the dates and periods from `first` to `last` stand."""
+        """Returns the outcomes of the dates and periods from `first` to `last`."""
         return self._outcomes(_OUTCOMES, dataset, first, last)
 
     def outcomes_by_part(
         self, dataset: str, first: str, last: str, parts: Collection[str] | None = None
     ) -> list[Outcome]:
-        """Returns how each partition in a range stands, or each of some parts."""
+        """Returns the outcome of each partition in a range, of all parts or only of these."""
         query = _OUTCOMES_BY_PART
         if parts is not None:
             query = query.where(partitions.c.part.in_(parts))

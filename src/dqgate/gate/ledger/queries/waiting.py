@@ -7,9 +7,15 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Text, and_, cast, or_, select
 
-from dqgate.gate.ledger.queries.base import HAS_STALE_CAUSES, IS_HELD, Queries
+from dqgate.gate.ledger.queries.base import (
+    HAS_STALE_CAUSES,
+    IS_HELD,
+    OPEN_INCIDENT_OF_PARTITION,
+    RUN_OF_PARTITION,
+    Queries,
+)
 from dqgate.gate.ledger.records import REFUSED, FailedCheck
-from dqgate.gate.ledger.tables import acceptances, datasets, incidents, partitions, runs
+from dqgate.gate.ledger.tables import acceptances, incidents, partitions, runs
 from dqgate.gate.partition import PartitionKey, as_of_text
 
 
@@ -34,17 +40,9 @@ class WaitingRun(NamedTuple):
 _COLUMNS = [runs.c[name] for name in WaitingRun._fields if name != "since"]
 _RUNS = select(*_COLUMNS, runs.c.finished_at)
 _IN_QUARANTINE = select(*_COLUMNS, incidents.c.opened_at).where(
-    # Naming the datasets lets the index skip the closed incidents.
-    incidents.c.dataset.in_(select(datasets.c.dataset)),
-    incidents.c.closed_at.is_(None),
-    *(partitions.c[name] == incidents.c[name] for name in ("dataset", "part", "as_of")),
-    partitions.c.latest == runs.c.number,
+    OPEN_INCIDENT_OF_PARTITION, partitions.c.latest == runs.c.number
 )
-_STALE = _RUNS.where(
-    HAS_STALE_CAUSES,
-    *(partitions.c[name] == runs.c[name] for name in ("dataset", "part", "as_of")),
-    partitions.c.current == runs.c.number,
-)
+_STALE = _RUNS.where(HAS_STALE_CAUSES, RUN_OF_PARTITION, partitions.c.current == runs.c.number)
 
 
 class WaitingQueries(Queries):
