@@ -1,5 +1,6 @@
 """What a route looks up from its request, and the error with which it refuses one."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from fastapi import Request
@@ -7,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Record, UnknownRun
-from dqgate.gate.ledger.transaction import Transaction
+from dqgate.gate.ledger.transaction import MOST_PARAMETERS, Transaction
 from dqgate.gate.ledger.waiver import UnknownWaiver
 from dqgate.gate.service import GateService
 from dqgate.gate.views.waivers import Waiver, waiver_with_id
@@ -32,6 +33,15 @@ def record_of(request: Request, gate_id: str) -> Record:
         return context_of(request).ledger.run(gate_id)
     except UnknownRun as error:
         raise Refused(404, str(error)) from None
+
+
+def records_of(context: GateContext, gate_ids: Sequence[str]) -> list[Record]:
+    """Returns the finished runs with these ids, which may be more than one query takes."""
+    records = []
+    with context.ledger.reading() as transaction:
+        for start in range(0, len(gate_ids), MOST_PARAMETERS):
+            records += transaction.runs.with_ids(gate_ids[start : start + MOST_PARAMETERS])
+    return records
 
 
 def waiver_of(request: Request, waiver_id: str) -> Waiver:

@@ -1,6 +1,5 @@
 """Keeps the bad rows of the runs that were looked at last, for the review site."""
 
-import threading
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from dqgate.gate.ledger.records import Record
 from dqgate.gate.ledger.waiver import WaiverRecord
 from dqgate.gate.recorded_job import job_of
 from dqgate.gate.views.bad_row_pages import BadRows, store_bad_rows
+from dqgate.gate.views.folder_cache import FolderCache
 from dqgate.gate.views.kept_rows import masked_kept_rows
 from dqgate.gate.views.recorded import held_rows_of
 from dqgate.gate.views.run_waivers import waivers_used_by
@@ -32,9 +32,7 @@ class BadRowCache:
 
     def __init__(self, context: GateContext) -> None:
         self._context = context
-        self._kept: dict[tuple[str, str | None, str], BadRows] = {}
-        # Runs are evaluated one at a time, so that only one batch is in memory.
-        self._evaluating = threading.Lock()
+        self._cache: FolderCache[BadRows] = FolderCache(_RUNS_KEPT)
 
     def rows_of(self, run: Record) -> BadRows:
         """Returns the run's bad rows, masked for the dataset's current suite. Raises `Blocked`."""
@@ -49,21 +47,11 @@ class BadRowCache:
         gate_id, held = held_rows_of(self._context, run)
         run = self._context.ledger.run(gate_id)
         key = (run.gate_id, run.snapshot, marks)
-        if rows := self._kept.get(key):
-            return rows
-        with self._evaluating:
-            if key not in self._kept:
-                self._kept[key] = self._find(run, current, held)
-                if len(self._kept) > _RUNS_KEPT:
-                    oldest = next(iter(self._kept))
-                    del self._kept[oldest]
-            return self._kept[key]
+        return self._cache.get(key, lambda: self._find(run, current, held))
 
     def clear(self) -> None:
         """Deletes the files of all cached rows."""
-        while self._kept:
-            _, rows = self._kept.popitem()
-            rows.folder.cleanup()
+        self._cache.clear()
 
     def _find(self, run: Record, current: Marks, held: list[int] | None) -> BadRows:
         waivers = waivers_used_by(self._context, run)

@@ -1,6 +1,5 @@
 """Compares the rows of two recorded runs, and keeps the result so that each page of it is quick."""
 
-import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from dqgate.evaluation.marked_ref import reading_with
 from dqgate.evaluation.masking.columns import named_in
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Record
+from dqgate.gate.views.folder_cache import FolderCache
 from dqgate.gate.views.recorded_batch import recorded_batch
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
 from dqgate.sources.inference.sensitivity import marked, marked_names, masked, with_sensitive
@@ -73,9 +73,7 @@ class ChangeCache:
 
     def __init__(self, context: GateContext) -> None:
         self._context = context
-        self._kept: dict[tuple[str | None, ...], StoredChanges] = {}
-        # Comparisons are made one at a time, so that their memory does not add up.
-        self._comparing = threading.Lock()
+        self._cache: FolderCache[StoredChanges] = FolderCache(_COMPARISONS_KEPT)
 
     def between(self, old: Record, new: Record) -> StoredChanges:
         """Returns how the rows differ. Raises `Blocked` with the reason if that cannot be told."""
@@ -84,20 +82,11 @@ class ChangeCache:
             raise Blocked(UNKNOWN_MARKS)
         # What `prune` has deleted, or the suite has marked since, is not shown from here either.
         key = (old.gate_id, old.snapshot, new.gate_id, new.snapshot, repr(current))
-        if changes := self._kept.get(key):
-            return changes
-        with self._comparing:
-            if key not in self._kept:
-                self._kept[key] = _compare(self._context, old, new, current)
-                if len(self._kept) > _COMPARISONS_KEPT:
-                    del self._kept[next(iter(self._kept))]
-            return self._kept[key]
+        return self._cache.get(key, lambda: _compare(self._context, old, new, current))
 
     def clear(self) -> None:
         """Deletes the files of all comparisons."""
-        while self._kept:
-            _, changes = self._kept.popitem()
-            changes.folder.cleanup()
+        self._cache.clear()
 
 
 def _compare(context: GateContext, old: Record, new: Record, current: Marks) -> StoredChanges:

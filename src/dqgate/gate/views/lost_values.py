@@ -85,10 +85,10 @@ def lost_values(
     context: GateContext, run: Record, spec: CheckSpec, check: CheckResult, history: History
 ) -> LostValues:
     """Returns all that the check lost, or else what its report names, and why that is all."""
-    return completed(check, lambda: _remembered_losses(context, run, spec, check, history))
+    return complete_losses(check, lambda: _remembered_losses(context, run, spec, check, history))
 
 
-def completed(check: CheckResult, find_all: Callable[[], list[Loss]]) -> LostValues:
+def complete_losses(check: CheckResult, find_all: Callable[[], list[Loss]]) -> LostValues:
     """Returns the full lists if they agree with the report. `find_all` may raise `Blocked`."""
     reported = reported_losses(check)
     is_grouped = "groups_total" in check.details

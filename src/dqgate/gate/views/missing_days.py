@@ -11,14 +11,14 @@ from dqgate.evaluation.group_labels import labels_of
 from dqgate.evaluation.measurements import Measurements
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.views.lost_values import Loss, LostValues, completed
+from dqgate.gate.views.lost_values import Loss, LostValues, complete_losses
 from dqgate.gate.views.recorded_batch import recorded_batch
 from dqgate.reports.model import CheckResult
 
 
 def missing_days(context: GateContext, run: Record, check: CheckResult) -> LostValues:
     """Returns all the missing days, or else those that the report names, and why that is all."""
-    return completed(check, lambda: _gaps(context, run, check))
+    return complete_losses(check, lambda: _gaps(context, run, check))
 
 
 def _gaps(context: GateContext, run: Record, check: CheckResult) -> list[Loss]:

@@ -10,9 +10,7 @@ from dqgate.errors import UsageError
 from dqgate.gate.ledger.transaction import Transaction
 from dqgate.gate.partition import as_of_text, day_of, last_as_of_text, time_of
 from dqgate.gate.settings.dataset import Dataset
-from dqgate.gate.views.day_cells import Arrivals, Cell, by_date, cell_of_day, kind_of, worst
-
-__all__ = ["Strip", "days_of_parts", "kind_of", "strip"]
+from dqgate.gate.views.day_cells import Arrivals, Cell, by_date, cell_of_day, worst
 
 
 class Strip(NamedTuple):

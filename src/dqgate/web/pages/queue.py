@@ -3,21 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Annotated
 from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from dqgate.errors import UsageError
-from dqgate.evaluation.parsing import parse_date
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.queries.waiting import WaitingRun
 from dqgate.gate.partition import as_of_text, last_as_of_text
 from dqgate.gate.views.queue import DAYS_OF_ALARMS, Cause, Group, QueueName, groups_in
 from dqgate.web.forms import PostedForm
-from dqgate.web.lookups import Refused, context_of, reading_if_recorded
+from dqgate.web.lookups import context_of, reading_if_recorded
 from dqgate.web.masking import masked_messages
 from dqgate.web.pages.links import url
+from dqgate.web.pages.parameters import valid_date
 from dqgate.web.pages.rendering import Pager, page
 
 _CAUSES_ON_A_PAGE = 5
@@ -37,7 +37,7 @@ class ShownGroup:
 
     @property
     def key(self) -> str:
-        return key_of(self.whole.cause)
+        return cause_key(self.whole.cause)
 
     @property
     def first(self) -> WaitingRun:
@@ -46,21 +46,21 @@ class ShownGroup:
 
 @dataclass(frozen=True)
 class _Filter:
-    """Which runs are listed. An empty text matches all."""
+    """Which runs are listed. An empty dataset, check or cause matches all."""
 
     dataset: str
     check: str
-    cause: str  # as `key_of` gives it
+    cause: str  # as `cause_key` gives it
     first: str  # an `as_of`
     last: str
 
     def apply(self, groups: list[Group]) -> list[Group]:
-        chosen = (group for group in groups if self.cause in ("", key_of(group.cause)))
+        chosen = (group for group in groups if self.cause in ("", cause_key(group.cause)))
         narrowed = (Group(one.cause, list(filter(self._matches, one.runs))) for one in chosen)
         return [group for group in narrowed if group.runs and self.check in ("", *group.cause)]
 
     def _matches(self, run: WaitingRun) -> bool:
-        return self.dataset in ("", run.dataset) and self.first <= run.as_of <= (self.last or "9")
+        return self.dataset in ("", run.dataset) and self.first <= run.as_of <= self.last
 
 
 @router.api_route("/queue", methods=["GET", "POST"])
@@ -76,11 +76,8 @@ def queue(
 ) -> Response:
     """Shows a queue. A posted form decides nothing, and only fills in the page's own."""
     context = context_of(request)
-    try:
-        first = start and as_of_text(parse_date(start, "From"))
-        last = end and last_as_of_text(parse_date(end, "To"))
-    except UsageError as error:
-        raise Refused(400, str(error)) from None
+    first = as_of_text(valid_date(start, "From", date.min))
+    last = last_as_of_text(valid_date(end, "To", date.max))
     with reading_if_recorded(context) as transaction:
         every = groups_in(transaction, show) if transaction else []
     groups = _Filter(dataset, check, cause, first, last).apply(every)
@@ -128,7 +125,7 @@ def shown_groups(
     return shown
 
 
-def key_of(cause: Cause) -> str:
+def cause_key(cause: Cause) -> str:
     """Returns a short name of a cause, for an address."""
     return hashlib.sha256(ascii(cause).encode()).hexdigest()[:12]
 

@@ -17,7 +17,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from dqgate.errors import DqgateError, RunError
 from dqgate.gate.partition import label_of
-from dqgate.gate.views.overview import kind_of
+from dqgate.gate.views.day_cells import kind_of
 from dqgate.reports.html import template_environment
 from dqgate.web.lookups import Refused
 from dqgate.web.pages.links import DatasetLinks, url

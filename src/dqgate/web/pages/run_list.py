@@ -5,8 +5,6 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
-from dqgate.errors import UsageError
-from dqgate.evaluation.parsing import parse_date
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.queries.run_search import STALE, RunFilter
 from dqgate.gate.ledger.records import State
@@ -14,8 +12,8 @@ from dqgate.gate.partition import as_of_text, last_as_of_text
 from dqgate.gate.views.failed_checks import failed_names, partitions_by_failure
 from dqgate.gate.views.run_list import MOST_SEARCHED, RunList, run_list
 from dqgate.web.lookups import Refused, context_of, reading_if_recorded, require_dataset
-from dqgate.web.pages.dataset.parameters import valid_part
 from dqgate.web.pages.listed_checks import listed_checks
+from dqgate.web.pages.parameters import valid_date, valid_part
 from dqgate.web.pages.rendering import page
 from dqgate.wording import clipped
 
@@ -81,10 +79,7 @@ def _filter_of(context: GateContext, given: dict[str, str]) -> RunFilter:
 
 
 def _date(given: dict[str, str], name: str, default: date) -> date:
-    try:
-        return parse_date(clipped(given[name].strip(), 40) or default, f"the parameter `{name}`")
-    except UsageError as error:
-        raise Refused(400, str(error)) from None
+    return valid_date(clipped(given[name].strip(), 40), f"the parameter `{name}`", default)
 
 
 def _checks_to_offer(context: GateContext, dataset: str | None) -> set[str]:

@@ -10,13 +10,13 @@ from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.history import groups_in, memory_key
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import MEASURES, SUITE, Evidence
-from dqgate.gate.ledger.transaction import MOST_PARAMETERS
 from dqgate.gate.partition import day_of
 from dqgate.gate.views.day_cells import Cell
 from dqgate.gate.views.series import Series, Slot
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
 from dqgate.suite.model import Suite
+from dqgate.web.lookups import records_of
 
 # Why a point has no value.
 DAMAGED = "report damaged"
@@ -53,19 +53,15 @@ def figures_in(report: Report) -> Figures:
 
 def _figures(context: GateContext, gate_ids: list[str]) -> dict[str, Figures]:
     """Returns the figures of these runs. A report never changes, so each is read only once."""
-    read = _CACHE.setdefault(context, {})
-    found = {gate_id: known for gate_id in gate_ids if (known := read.get(gate_id))}
+    cached = _CACHE.setdefault(context, {})
+    found = {gate_id: known for gate_id in gate_ids if (known := cached.get(gate_id))}
     if unread := [gate_id for gate_id in gate_ids if gate_id not in found]:
-        records = []
-        with context.ledger.reading() as transaction:
-            for start in range(0, len(unread), MOST_PARAMETERS):
-                records += transaction.runs.with_ids(unread[start : start + MOST_PARAMETERS])
-        for record in records:
+        for record in records_of(context, unread):
             with suppress(Blocked):
                 found[record.gate_id] = _figures_of(Evidence(context.store, record))
-        if len(read) > _MOST_CACHED:
-            read.clear()
-        read |= found
+        if len(cached) > _MOST_CACHED:
+            cached.clear()
+        cached |= found
     return found
 
 

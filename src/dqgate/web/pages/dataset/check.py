@@ -10,7 +10,7 @@ from dqgate.checks.builtin.guards import GUARDS
 from dqgate.gate.context import GateContext
 from dqgate.gate.ledger.acceptance import Acceptance
 from dqgate.gate.ledger.queries.run_search import RunFilter, RunLine
-from dqgate.gate.ledger.records import GATE_GUARDS, HELD_GUARD
+from dqgate.gate.ledger.records import GATE_GUARDS, HELD_GUARD, Record
 from dqgate.gate.ledger.transaction import MOST_PARAMETERS
 from dqgate.gate.views.day_cells import Cell
 from dqgate.gate.views.run_list import run_list
@@ -44,6 +44,18 @@ class _Line(NamedTuple):
     aside: str = ""  # why it is listed, where consumers get another run of its date
 
 
+class _Newest(NamedTuple):
+    """The check in the newest run whose report lists it."""
+
+    result: CheckResult | None
+    rule: str | None
+
+
+class _ChartedStatistic(NamedTuple):
+    run: Record
+    result: CheckResult
+
+
 @router.get("/datasets/{dataset}/check")
 def check(
     request: Request, dataset: str, name: str = "", part: str = "", to: str = "", last: str = ""
@@ -65,7 +77,7 @@ def check(
     is_known = bool(listing) or has_damage or name in _GUARDS
     pager = Pager(request, "dates", _DATES_ON_A_PAGE, len(lines))
     newest = _newest(context, listing, name)
-    learned = _values_learned_from(newest["result"]) if newest else {}
+    learned = _values_learned_from(newest.result) if newest else {}
     measure, points = _chart(series, lines, learned)
     return page(
         request,
@@ -151,18 +163,18 @@ def _point(slot: Slot, finding: Finding | None, charted: str) -> dict[str, Any]:
     return point | {"note": "" if finding.label == "PASS" else finding.label}
 
 
-def _newest(context: GateContext, listing: list[_Line], name: str) -> dict[str, Any] | None:
+def _newest(context: GateContext, listing: list[_Line], name: str) -> _Newest | None:
     """Returns the check's result and rule in the newest run whose report lists it."""
     if not listing:
         return None
     record = context.ledger.run(str(listing[0].cell.gate_id))
     result = result_to_show(context, record, name)
-    return {"result": result, "rule": rule_of(context, record, name)}
+    return _Newest(result, rule_of(context, record, name))
 
 
 def _charted_statistic(
     context: GateContext, listing: list[_Line], name: str
-) -> dict[str, Any] | None:
+) -> _ChartedStatistic | None:
     """Returns the last alarm's run and result, if the check charted one of its many statistics."""
     line = next(filter(_has_failed, listing), None) or next(iter(listing), None)
     if not line:
@@ -171,7 +183,7 @@ def _charted_statistic(
     result = result_to_show(context, record, name)
     if not (result and result.details.get("trend_of") and result.details.get("trend")):
         return None
-    return {"run": record, "result": result}
+    return _ChartedStatistic(record, result)
 
 
 def _last_failure(context: GateContext, dataset: str, name: str) -> RunLine | None:

@@ -9,11 +9,11 @@ from dqgate.errors import Blocked, DqgateError
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.records import Record
-from dqgate.gate.ledger.transaction import MOST_PARAMETERS
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.reports import phrases
 from dqgate.reports.model import CheckResult, Report
 from dqgate.suite.model import Suite
+from dqgate.web.lookups import records_of
 from dqgate.web.masking import report_to_show
 from dqgate.web.pages.dataset.check_measures import Measure, measure_of
 
@@ -78,10 +78,7 @@ def _result_in(report: Report, check: str) -> CheckResult | None:
 
 
 def _read(context: GateContext, check: str, gate_ids: list[str]) -> dict[str, Finding]:
-    records = []
-    with context.ledger.reading() as transaction:
-        for start in range(0, len(gate_ids), MOST_PARAMETERS):
-            records += transaction.runs.with_ids(gate_ids[start : start + MOST_PARAMETERS])
+    records = records_of(context, gate_ids)
     one_of_each_suite = {record.suite_hash: record for record in records}
     suites = {key: _suite_of(context, record) for key, record in one_of_each_suite.items()}
     found = {}

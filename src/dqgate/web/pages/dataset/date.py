@@ -1,8 +1,8 @@
 """The address `/datasets/ID/date`: it leads to a date's run, or shows that date's partitions."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Request, Response
@@ -14,13 +14,25 @@ from dqgate.gate.views.absences import Absence
 from dqgate.gate.views.day_cells import WORST_FIRST, Arrivals, Cell
 from dqgate.web.lookups import context_of, reading_if_recorded, require_dataset
 from dqgate.web.pages.dataset import grids
-from dqgate.web.pages.dataset.parameters import When, valid_part
+from dqgate.web.pages.dataset.parameters import When
+from dqgate.web.pages.parameters import valid_part
 from dqgate.web.pages.rendering import Pager, page
 
 _MOST_PARTS_ON_A_PAGE = 50
 _CELLS_ON_A_PAGE = 600
 
 router = APIRouter()
+
+
+@dataclass(frozen=True)
+class _Partitions:
+    """A page of the partitions of a date that has several."""
+
+    counts: dict[str, int]  # of all its partitions, by kind
+    parts: int
+    pager: Pager
+    grid: grids.Grid | None  # None where they are all of one time
+    cells: list[Cell]
 
 
 @router.get("/datasets/{name}/date")
@@ -64,7 +76,7 @@ def date(request: Request, name: str, when: str = "", part: str = "", find: str 
         earlier=_neighbour(earlier, sought),
         later=_neighbour(later, sought),
         find=find,
-        several=_several(request, cells, find, zone) if cells[1:] else None,
+        several=_partitions(request, cells, find, zone) if cells[1:] else None,
     )
 
 
@@ -89,8 +101,8 @@ def _is_sought(absence: Absence, when: When, part: str) -> bool:
     return is_of_time and (not part or absence.part in ("", part))
 
 
-def _several(request: Request, cells: list[Cell], find: str, zone: ZoneInfo) -> dict[str, Any]:
-    """Returns the template's values for several partitions. The worst parts come first."""
+def _partitions(request: Request, cells: list[Cell], find: str, zone: ZoneInfo) -> _Partitions:
+    """Returns a page of the parts whose name contains `find`. The worst parts come first."""
     of_part = defaultdict(list)
     for cell in cells:
         of_part[cell.part].append(cell)
@@ -102,10 +114,10 @@ def _several(request: Request, cells: list[Cell], find: str, zone: ZoneInfo) -> 
     pager = Pager(request, "parts", size, len(parts))
     shown = {part: of_part[part] for part in parts[pager.skip : pager.skip + pager.size]}
     counts = Counter(cell.kind for cell in cells)
-    return {
-        "counts": {kind: counts[kind] for kind in WORST_FIRST if counts[kind]},
-        "parts": len(of_part),
-        "pager": pager,
-        "grid": grids.by_periods(shown, zone) if len(times) > 1 else None,
-        "cells": [cell for own in shown.values() for cell in own],
-    }
+    return _Partitions(
+        counts={kind: counts[kind] for kind in WORST_FIRST if counts[kind]},
+        parts=len(of_part),
+        pager=pager,
+        grid=grids.by_periods(shown, zone) if len(times) > 1 else None,
+        cells=[cell for own in shown.values() for cell in own],
+    )

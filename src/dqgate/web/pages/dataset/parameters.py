@@ -8,21 +8,15 @@ from dqgate.errors import UsageError
 from dqgate.gate.context import GateContext
 from dqgate.gate.layout import Layout, present_layout
 from dqgate.gate.ledger.transaction import Transaction
-from dqgate.gate.partition import as_of_text, label_of, last_as_of_text, part_id, time_of
+from dqgate.gate.partition import as_of_text, label_of, last_as_of_text, time_of
 from dqgate.gate.views.series import Series, series
 from dqgate.web.lookups import Refused, reading_if_recorded
+from dqgate.web.pages.parameters import valid_part
 
 _DATES_CHARTED = (30, 90, 365)  # The first is the default, and the form offers all.
 _PERIODS_CHARTED = (72, 168, 720)
 _MOST_CHARTED = 1_000
 _LONGEST_TIME = 40
-
-
-def valid_part(text: str) -> str:
-    try:
-        return part_id(text.strip() or None)
-    except UsageError as error:
-        raise Refused(400, str(error)) from None
 
 
 def part_to_chart(context: GateContext, dataset: str, text: str) -> str:

@@ -1,11 +1,8 @@
 """`/runs/GATE_ID/changes`: what a run changed against the run that it replaced."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.changes.row_changes import KINDS, Kind, RowChanges
@@ -25,20 +22,8 @@ from dqgate.wording import counted
 
 _ROWS_ON_A_PAGE = 50
 _RERUNS_SHOWN = 20
-_caches: WeakKeyDictionary[FastAPI, ChangeCache] = WeakKeyDictionary()
 
-
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    """Clears the cache at the end. A server that ends by a signal runs no finalizer to do so."""
-    try:
-        yield
-    finally:
-        if cache := _caches.pop(app, None):
-            cache.clear()
-
-
-router = APIRouter(lifespan=_lifespan)
+router = APIRouter()
 
 
 @router.get("/runs/{gate_id}/changes")
@@ -100,7 +85,7 @@ def _masks_cover_both(context: GateContext, dataset: str, suites: list[Any]) -> 
 
 def _of_rows(request: Request, old: Record, new: Record, rows: str, column: str) -> dict[str, Any]:
     """Returns the template's values for the rows, or the reason why they cannot be compared."""
-    cache = _caches.setdefault(request.app, ChangeCache(context_of(request)))
+    cache: ChangeCache = request.app.state.changes
     try:
         stored = cache.between(old, new)
     except Blocked as reason:

@@ -1,15 +1,11 @@
 """`/runs/GATE_ID/lost`: all the values that a check lost, by the page or as a file."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from itertools import groupby
 
 from fastapi import APIRouter, Request, Response
 
 from dqgate.columns import overlaps
-from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.evaluation.export.row_set import BAD, NUMBERED, ROW
-from dqgate.evaluation.export.writing import write_rows
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import SUITE, Evidence
 from dqgate.gate.ledger.records import Record
@@ -23,6 +19,7 @@ from dqgate.suite.model import Suite
 from dqgate.web.lookups import Refused, context_of, record_of
 from dqgate.web.masking import report_to_show
 from dqgate.web.pages.rendering import Pager, page
+from dqgate.web.pages.run.downloads import as_csv, attachment_header
 from dqgate.web.pages.run.value_html import value_html
 from dqgate.wording import counted
 
@@ -121,27 +118,10 @@ def download_lost(request: Request, gate_id: str, check: str = "") -> Response:
         raise Refused(409, "there is no list: the check compared no values, or they are sensitive")
     if reason := listing.lost.why_incomplete:  # A short file would pass for the whole list.
         raise Refused(409, f"the full list is not known: {reason}")
-    run = listing.run
-    when = run.partition.when.replace(":", "")  # Some systems allow no colon in a file's name.
-    name = f"{run.dataset}-{when}-{run.gate_id}-{listing.noun.replace(' ', '-')}s.csv"
     rows = [(*loss.group, value) for loss, value in listing.lost.lines()]
-    content = _as_csv([*listing.by, listing.column], rows)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    content = as_csv([*listing.by, listing.column], rows)
+    headers = attachment_header(listing.run, f"{listing.noun.replace(' ', '-')}s.csv")
     return Response(content, media_type="text/csv", headers=headers)
-
-
-def _as_csv(names: list[str], rows: list[tuple[object, ...]]) -> bytes:
-    """Writes rows as the bad rows are written, so that no cell runs in a spreadsheet."""
-    cells = [f"c{n}" for n in range(len(names))]
-    like = f"(SELECT 0 AS {ROW}, {', '.join(f'CAST(NULL AS VARCHAR) AS {c}' for c in cells)})"
-    file = BytesIO()
-    with DuckEngine("UTC") as engine:
-        numbered = engine.hold([(n, *row) for n, row in enumerate(rows)], like)
-        engine.define(NUMBERED, f"FROM {numbered}")
-        engine.define(BAD, f"SELECT 0 AS {ROW} WHERE FALSE")
-        columns = dict(zip(names, cells, strict=True))
-        write_rows(engine, columns, file, ".csv", good=True, expected=len(rows), counterparts={})
-    return file.getvalue()
 
 
 def lost_values_label(check: CheckResult) -> str | None:

@@ -16,7 +16,7 @@ from dqgate.gate.runs.history import series_of
 from dqgate.gate.views.queue import cause_of
 from dqgate.gate.views.replaced_runs import replaced_run
 from dqgate.reports.model import Report
-from dqgate.web.pages.queue import key_of
+from dqgate.web.pages.queue import cause_key
 from dqgate.web.pages.trends import figures_in
 
 _RERUNS_SHOWN = 20
@@ -33,6 +33,12 @@ class RelatedRuns:
     cause: str  # of its failure, as the queue's address names it
     with_same_cause: int  # how many other runs of the dataset are in quarantine for that
     next_waiting: WaitingRun | None  # once this run is decided
+
+
+@dataclass(frozen=True)
+class BaselineFigures:
+    run: Record  # the baseline
+    lines: list[tuple[str, float, float]]  # a figure's name, its value there, and its value now
 
 
 def related_runs(transaction: Transaction, run: Record) -> RelatedRuns:
@@ -57,13 +63,13 @@ def related_runs(transaction: Transaction, run: Record) -> RelatedRuns:
         upstream=[(link.partition, used_by_partition.get(link.partition)) for link in links],
         downstream=[state.current or state.latest for state in states if state],
         downstream_count=len(built_on_it),
-        cause=key_of(cause),
+        cause=cause_key(cause),
         with_same_cause=len(alike),
         next_waiting=following,
     )
 
 
-def beside_baseline(context: GateContext, record: Record, report: Report) -> dict[str, Any] | None:
+def beside_baseline(context: GateContext, record: Record, report: Report) -> BaselineFigures | None:
     """Returns the run's baseline, and the figures that both of them have."""
     earlier = _baseline_of(context, record, report)
     if earlier is None or record.row_count is None:
@@ -73,13 +79,14 @@ def beside_baseline(context: GateContext, record: Record, report: Report) -> dic
     except Blocked:
         return None
     now = figures_in(report)
-    lines = [
+    figures: list[tuple[str, float | None, float | None]] = [
         ("Rows", earlier.row_count, record.row_count),
         ("Coverage", now.covered_before or before.coverage, now.coverage),
         ("Score", before.score, now.score),
         ("Checks failed", len(earlier.failed_checks), len(record.failed_checks)),
     ]
-    return {"run": earlier, "lines": [line for line in lines if None not in line]}
+    lines = [(name, old, new) for name, old, new in figures if old is not None and new is not None]
+    return BaselineFigures(earlier, lines)
 
 
 def _baseline_of(context: GateContext, record: Record, report: Report) -> Record | None:

@@ -1,21 +1,16 @@
 """Lays out the table of bad rows: the order of its columns, and what each cell shows."""
 
-import re
-from collections.abc import Iterator
-from itertools import groupby
 from typing import NamedTuple
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from dqgate.characters import escape_of, unseen_positions
 from dqgate.evaluation.export.faults import Standing
 from dqgate.gate.views.bad_row_pages import BadRow, BadRows
 from dqgate.gate.views.row_faults import STANDINGS, Fault
+from dqgate.web.pages.run.value_html import visible
 
 _LEADING_COLUMNS = 2  # at least so many, by which to recognise a row
 _LONGEST_ON_ONE_LINE = 32
-_ODD_SPACES = re.compile(r"\A +| {2,}|(?<=\n) +| +(?=[\r\n])")
-_SIGNS = {" ": "␣", "\t": "→", "\n": "↵"}
 
 
 class Heading(NamedTuple):
@@ -54,11 +49,11 @@ def headings_of(bad: BadRows, check: str | None) -> list[Heading]:
     faults = sorted(bad.faults, key=lambda fault: fault.check != check)
     blamed = [position for fault in faults for position in fault.columns]
     masked = set(bad.masked)
-    telling = [n for n in range(bad.own_columns) if bad.columns[n] not in masked]
-    leading = [position for position in bad.key if position in telling]
+    unmasked = [n for n in range(bad.own_columns) if bad.columns[n] not in masked]
+    leading = [position for position in bad.key if position in unmasked]
     # Rows with a repeated key, or with a bad one, need further columns to be told apart.
-    lacking = _LEADING_COLUMNS - len(set(leading).difference(blamed))
-    leading += [n for n in telling if n not in leading and n not in blamed][: max(lacking, 0)]
+    needed = _LEADING_COLUMNS - len(set(leading).difference(blamed))
+    leading += [n for n in unmasked if n not in leading and n not in blamed][: max(needed, 0)]
     order = dict.fromkeys([*sorted(leading), *blamed, *range(len(bad.columns))])
     return [Heading(n, bad.columns[n], n in leading, n in bad.numeric) for n in order]
 
@@ -66,7 +61,7 @@ def headings_of(bad: BadRows, check: str | None) -> list[Heading]:
 def line_of(row: BadRow, headings: list[Heading]) -> Line:
     checks: dict[str, Standing] = {}
     blamed: dict[int, Standing] = {}
-    for fault in sorted(row.faults, key=_mildness):
+    for fault in sorted(row.faults, key=_worst_first):
         checks.setdefault(fault.check, fault.standing)
         for position in fault.columns:
             blamed.setdefault(position, fault.standing)
@@ -79,39 +74,5 @@ def line_of(row: BadRow, headings: list[Heading]) -> Line:
     return Line(row.number, checks, cells)
 
 
-def _mildness(fault: Fault) -> int:
+def _worst_first(fault: Fault) -> int:
     return STANDINGS.index(fault.standing)
-
-
-def visible(text: str, is_cut: bool = False) -> Markup:
-    """Returns a value as HTML, in which odd spaces and invisible characters can be seen.
-
-    White space stays in the text, and the style sheet draws its sign, so a copy gives the value.
-    Other invisible characters are replaced by their escapes, since some would reorder the text.
-    """
-    odd = unseen_positions(text)
-    for found in _ODD_SPACES.finditer(text):
-        odd.update(range(*found.span()))
-    if not is_cut:
-        odd.update(range(len(text.rstrip(" ")), len(text)))
-    return Markup().join(_pieces(text, odd)) if odd else escape(text)
-
-
-def _pieces(text: str, odd: set[int]) -> Iterator[str]:
-    def kind_of(position: int) -> str:
-        if position not in odd:
-            return "plain"
-        # HTML would turn a carriage return into a line feed, and takes no other control character.
-        character = text[position]
-        is_space = character in _SIGNS or (character.isspace() and character > "\x9f")
-        return "space" if is_space and character not in "\u2028\u2029" else "escape"
-
-    for kind, positions in groupby(range(len(text)), kind_of):
-        piece = "".join(text[position] for position in positions)
-        signs = "".join(_SIGNS.get(character) or escape_of(character) for character in piece)
-        if kind == "plain":
-            yield piece
-        elif kind == "space":
-            yield Markup('<span class="odd" data-sign="{}">{}</span>').format(signs, piece)
-        else:
-            yield Markup('<span class="escape" dir="ltr">{}</span>').format(signs)

@@ -1,11 +1,11 @@
 """`/runs/GATE_ID/rows`: the bad rows, by the page or as a file."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import BinaryIO, cast
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from dqgate.gate.evidence.files import Evidence
@@ -14,6 +14,7 @@ from dqgate.gate.views.bad_row_pages import BadRows
 from dqgate.gate.views.bad_rows import BadRowCache
 from dqgate.web.lookups import Refused, context_of, record_of
 from dqgate.web.pages.rendering import Pager, page
+from dqgate.web.pages.run.downloads import attachment_header
 from dqgate.web.pages.run.row_cells import headings_of, line_of
 from dqgate.web.pages.run.row_summary import headline, summaries
 from dqgate.web.rules import rules_of
@@ -26,17 +27,7 @@ _MEDIA_TYPES = {
     "jsonl": "application/jsonl",
 }
 
-
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    """Clears the cache at the end. A server that ends by a signal runs no finalizer to do so."""
-    try:
-        yield
-    finally:
-        app.state.bad_rows.clear()
-
-
-router = APIRouter(lifespan=_lifespan)
+router = APIRouter()
 
 
 def _run_with_rows(request: Request, gate_id: str) -> Record:
@@ -91,12 +82,8 @@ def download(request: Request, gate_id: str, suffix: str, check: str = "") -> Re
         file = cast(BinaryIO, stack.enter_context(TemporaryFile()))
         bad.write(file, f".{suffix}", _chosen(run, bad, check), numbered=True)
         stack.pop_all()
-    when = run.partition.when.replace(":", "")  # Some systems allow no colon in a file's name.
-    name = f"{run.dataset}-{when}-{run.gate_id}-bad-rows.{suffix}"
-    headers = {
-        "Content-Disposition": f'attachment; filename="{name}"',
-        "Content-Length": str(file.tell()),
-    }
+    headers = attachment_header(run, f"bad-rows.{suffix}")
+    headers["Content-Length"] = str(file.tell())
     return StreamingResponse(_chunks(file), media_type=_MEDIA_TYPES[suffix], headers=headers)
 
 
