@@ -122,6 +122,7 @@ def test_filters(gate):
         for query, gate_ids in expected.items():
             assert sorted(listed(client.get(f"/queue?{query}"))) == sorted(gate_ids)
         assert client.get("/queue?from=soon").status_code == 400
+        assert client.get("/queue?from=2026-02-03&to=2026-02-02").status_code == 400
         assert client.get("/queue?show=nothing").status_code == 422
 
 

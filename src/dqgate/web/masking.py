@@ -14,7 +14,7 @@ from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.diagnosis.segments import IN_FILE
 from dqgate.evaluation.masking.reports import with_mask
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.recorded import Run
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
@@ -60,7 +60,7 @@ def report_to_show(context: GateContext, record: Record, report: Report) -> Repo
     if not current:
         return report
     try:
-        suite = Suite.load(kept.json(SUITE))
+        suite = kept.suite()
         files = kept.content().files
     except DqgateError:
         return _without_any_value(report, "the run's own suite cannot be loaded")

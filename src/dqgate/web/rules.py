@@ -9,7 +9,7 @@ from dqgate.columns import overlaps
 from dqgate.errors import DqgateError
 from dqgate.evaluation.marked_ref import reading_with
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import INPUTS, REF_MARKS, SUITE, Evidence
+from dqgate.gate.evidence.files import INPUTS, REF_MARKS, Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.reports.phrases import HIDDEN, value_text
@@ -69,7 +69,7 @@ def rules_of(context: GateContext, record: Record) -> dict[str, str]:
     """
     kept = Evidence(context.store, record)
     try:
-        suite = Suite.load(kept.json(SUITE))
+        suite = kept.suite()
         secrets = _Secrets(context, kept, suite)
     except DqgateError:
         return {}

@@ -17,7 +17,7 @@ from dqgate.expr import Expr
 from dqgate.sql import all_of
 from dqgate.suite_sql import SuiteSql
 
-Standing = Literal["broken", "waived", "tolerated"]  # from the worst to the mildest
+FaultKind = Literal["broken", "waived", "tolerated"]  # from the worst to the mildest
 # These parameters of built-in checks pair or order the rows, so their cells are not at fault.
 _LOCATING_PARAMETERS = ("key", "order_by", "company")
 _MOST_LOCATING_COLUMNS = 4
@@ -27,7 +27,7 @@ class FaultRule(NamedTuple):
     """One way in which a row can violate a check."""
 
     check: str
-    standing: Standing
+    kind: FaultKind
     cells: list[str]  # the SQL of the exported columns that are at fault; none if it is not known
     sql: str  # true of the rows of `NUMBERED` and `BAD` that have this fault
 
@@ -52,12 +52,12 @@ class FaultFinder:
     def rules(self) -> Iterator[FaultRule]:
         for position, trace in enumerate(self._found.traces):
             check = self._checks[trace.check]
-            standings = self._standings(check)
+            kinds = self._kinds(check)
             for index, name in enumerate(trace.measures):
                 for cells, is_at_fault in self._cells(check, name):
-                    for standing, applies in standings[name].items():
+                    for kind, applies in kinds[name].items():
                         sql = all_of([measure_flag(position, index), is_at_fault, applies])
-                        yield FaultRule(check.name, standing, cells, sql)
+                        yield FaultRule(check.name, kind, cells, sql)
 
     def undecided(self) -> list[str]:
         """Returns the failed checks that may tolerate some groups, where it is not known which."""
@@ -79,22 +79,22 @@ class FaultFinder:
         locating = [c for one in checks for c in (*one.scope.by, *self._locating_columns(one))]
         return self._exported(locating[:_MOST_LOCATING_COLUMNS])
 
-    def _standings(self, check: BoundCheck) -> dict[str, dict[Standing, str]]:
-        """Returns for each measure of a check the SQL that tells its rows of each standing."""
+    def _kinds(self, check: BoundCheck) -> dict[str, dict[FaultKind, str]]:
+        """Returns for each measure of a check the SQL that tells its rows of each kind."""
         judgement = self._evaluation.judgements[check]
         if judgement.result.passed:
             return {name: {"tolerated": "TRUE"} for name in check.measures}
-        standings: dict[str, dict[Standing, str]] = {n: {"broken": "TRUE"} for n in check.measures}
-        for standing, is_excused in self._excuses(check, judgement):
+        kinds: dict[str, dict[FaultKind, str]] = {n: {"broken": "TRUE"} for n in check.measures}
+        for kind, is_excused in self._excuses(check, judgement):
             left = Tracer(self._evaluation, NUMBERED, verify=()).trace(check, judgement, is_excused)
             for name, rows in zip(left.measures, left.rows, strict=True):
                 is_left = f"{ROW} IN (SELECT {ROW} {rows})"
-                was_broken = standings[name]["broken"]
-                standings[name][standing] = all_of([was_broken, f"NOT ({is_left})"])
-                standings[name]["broken"] = all_of([was_broken, is_left])
-        return standings
+                was_broken = kinds[name]["broken"]
+                kinds[name][kind] = all_of([was_broken, f"NOT ({is_left})"])
+                kinds[name]["broken"] = all_of([was_broken, is_left])
+        return kinds
 
-    def _excuses(self, check: BoundCheck, judgement: Judgement) -> Iterator[tuple[Standing, Expr]]:
+    def _excuses(self, check: BoundCheck, judgement: Judgement) -> Iterator[tuple[FaultKind, Expr]]:
         """Yields the conditions under which a row does not count against a failed check."""
         if conditions := self._waived.get(check.name):
             yield "waived", expr.any_of(bound_condition(check.context, one) for one in conditions)

@@ -19,7 +19,7 @@ from dqgate.gate.commands.people import name_of, reason_of, require_approver
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.check_definition import definition_of
-from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.waiver_files import WaiverFiles
 from dqgate.gate.ledger.records import (
     GATE_GUARDS,
@@ -195,7 +195,7 @@ def _suite_of_later_runs(context: GateContext, dataset: str, newest: Record | No
         is_same_file = PurePath(own.origin).name == PurePath(evidence.report().suite).name
         if is_same_file and own.template_hash != newest.template_hash:
             return own.with_vars(project.dataset(dataset).vars)
-    return Suite.load(evidence.json(SUITE))
+    return evidence.suite()
 
 
 def _waivable_names(suite: Suite) -> list[str]:

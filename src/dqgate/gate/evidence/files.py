@@ -22,6 +22,7 @@ from dqgate.storage.store import Store
 
 if TYPE_CHECKING:
     from dqgate.sources.base import Relocate, Source
+    from dqgate.suite.model import Suite
 
 REPORT = "report.json"
 CONTRACT = "contract.json"
@@ -84,6 +85,12 @@ class Evidence:
 
     def report(self) -> Report:
         return Report.from_dict(self.json(REPORT))
+
+    def suite(self) -> "Suite":
+        """Returns the suite as the run resolved it."""
+        from dqgate.suite.model import Suite
+
+        return Suite.load(self.json(SUITE))
 
     def content(self, role: str = "") -> Content:
         return Content.from_dict(self.json(INPUTS)["inputs"][role])

@@ -11,7 +11,7 @@ from dqgate.columns import NUMERIC, overlaps
 from dqgate.engines.duckdb.engine import DuckEngine
 from dqgate.errors import Blocked
 from dqgate.evaluation.evaluate import Evaluation
-from dqgate.evaluation.export.faults import FaultFinder, FaultRule, Standing
+from dqgate.evaluation.export.faults import FaultFinder, FaultKind, FaultRule
 from dqgate.evaluation.export.row_set import (
     BAD,
     NUMBERED,
@@ -94,7 +94,7 @@ class BadRows:
     def counted(self, waived: Collection[str]) -> "BadRows":
         """Returns the same rows with their `counts`. The checks in `waived` are waived whole."""
         faults = [
-            fault._replace(standing="waived") if fault.check in waived else fault
+            fault._replace(kind="waived") if fault.check in waived else fault
             for fault in self.faults
         ]
         with DuckEngine(self.zone) as engine:
@@ -107,8 +107,8 @@ class BadRows:
         rules = []
         for check, places in self.places.items():
             if check is not None:
-                standing: Standing = "broken" if check in failed else "tolerated"
-                rules.append(FaultRule(check, standing, [], f"{ROW} IN ({self._numbers(places)})"))
+                kind: FaultKind = "broken" if check in failed else "tolerated"
+                rules.append(FaultRule(check, kind, [], f"{ROW} IN ({self._numbers(places)})"))
         select = f"SELECT *, {faults_column(rules)} FROM {self._file('rows')} ORDER BY {ROW}"
         with DuckEngine(self.zone) as engine:
             _write_file(engine, select, Path(self.folder.name, "rows"))

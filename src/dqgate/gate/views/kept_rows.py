@@ -9,13 +9,12 @@ from tempfile import TemporaryDirectory
 from dqgate.columns import loose
 from dqgate.evaluation.evaluate import Evaluation
 from dqgate.evaluation.job import Job
-from dqgate.gate.evidence.files import KEPT_ROWS, SUITE, Evidence
+from dqgate.gate.evidence.files import KEPT_ROWS, Evidence
 from dqgate.gate.views.bad_row_pages import FILES, BadRows, store_bad_rows
 from dqgate.gate.views.row_faults import Fault
 from dqgate.gate.views.sensitive_columns import Marks
 from dqgate.sources.base import Source
 from dqgate.sources.files import FileSource
-from dqgate.suite.model import Suite
 
 _DESCRIPTION = "description.json"
 
@@ -74,7 +73,7 @@ def masked_kept_rows(evidence: Evidence, current: Marks) -> BadRows:
     rows = kept_rows(evidence)
     if not rows.faults:
         rows = rows.with_a_fault_for_each_check(evidence.run.failed_check_names)
-    suite = Suite.load(evidence.json(SUITE))
+    suite = evidence.suite()
     marked_later = current.beyond(Marks.of(suite))
     masked = set(rows.masked)
     if marked_later:

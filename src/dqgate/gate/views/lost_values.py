@@ -19,11 +19,11 @@ from dqgate.evaluation.history import (
     same_measure,
 )
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.plan.scope import Group
 from dqgate.reports.model import CheckResult
-from dqgate.suite.model import CheckSpec, Suite
+from dqgate.suite.model import CheckSpec
 
 _NO_NAMES = (
     f"one of the two runs kept only a count, as it does above {MOST_NAMES_KEPT:,} distinct values "
@@ -179,7 +179,7 @@ def _memory(context: GateContext, run: Record, spec: CheckSpec) -> Memory:
     memory = _stored(context, run, spec)
     if memory is None:
         try:
-            checks = Suite.load(Evidence(context.store, run).json(SUITE)).checks
+            checks = Evidence(context.store, run).suite().checks
         except DqgateError:
             checks = ()
         alike = [other for other in checks if other.enabled and same_measure(spec, other)]

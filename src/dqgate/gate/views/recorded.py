@@ -172,13 +172,12 @@ def remarks_on(transaction: Transaction, run: Record) -> list[str]:
 def is_data_of(context: GateContext, record: Record, data: Any) -> bool:
     """Returns whether this is the data that the run checked, or its published copy."""
     from dqgate.gate.evidence.path_values import folder_keys, path_values
-    from dqgate.suite.model import Suite
 
     if not record.has_files:
         raise UsageError(f"run {record.gate_id} checked a table, which has no hash to compare")
     kept = Evidence(context.store, record)
     checked = kept.content()
-    suite = Suite.load(kept.json(files.SUITE))
+    suite = kept.suite()
     given = _content_of(data, suite)
     if given.hash not in (record.content_hash, checked.hash_of_files):
         return False

@@ -9,14 +9,14 @@ from dqgate.columns import loose
 from dqgate.errors import DqgateError, UsageError
 from dqgate.evaluation.parsing import parse_row_filter
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.sensitive_columns import current_marks
 from dqgate.gate.views.waivers import is_secret
 from dqgate.reports.model import CheckResult
 from dqgate.reports.phrases import HIDDEN
 from dqgate.sql import literal, literals, quote
-from dqgate.suite.model import CheckSpec, Suite, checks_to_run
+from dqgate.suite.model import CheckSpec, checks_to_run
 
 _IN_A_ROW = 3  # partitions
 _LONGEST_VALUE = 100  # A sample cuts a long value short.
@@ -58,7 +58,7 @@ def _critical_names(run: Record) -> set[str]:
 
 def _conditions(context: GateContext, runs: list[Record], names: set[str]) -> dict[str, str]:
     reports = [Evidence(context.store, run).report() for run in runs]
-    checks = checks_to_run(Suite.load(Evidence(context.store, runs[0]).json(SUITE)))
+    checks = checks_to_run(Evidence(context.store, runs[0]).suite())
     found = {}
     for check in checks:
         if check.name in names and "tolerance" in check.params.options:

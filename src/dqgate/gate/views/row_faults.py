@@ -1,28 +1,28 @@
-"""The faults of stored bad rows: how a row lists them, and how many rows have each standing."""
+"""The faults of stored bad rows: how a row lists them, and how many rows have each kind."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self, get_args
 
 from dqgate.engines.duckdb.engine import DuckEngine
-from dqgate.evaluation.export.faults import FaultRule, Standing
+from dqgate.evaluation.export.faults import FaultKind, FaultRule
 from dqgate.sql import INTERNAL, literal, only_if
 
 FAULTS = f"{INTERNAL}faults"  # the column with the numbers of a row's faults, between spaces
-STANDINGS: tuple[Standing, ...] = get_args(Standing)
-RowCounts = dict[Standing, int]  # Each row counts once, under the worst standing of its faults.
+FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
+RowCounts = dict[FaultKind, int]  # Each row counts once, under the worst kind of its faults.
 
 
 class Fault(NamedTuple):
     """One way in which a row violates a check."""
 
     check: str
-    standing: Standing
+    kind: FaultKind
     columns: list[int]  # the positions of the cells at fault; none if they cannot be named
 
     @classmethod
     def of(cls, rule: FaultRule, positions: Mapping[str, int]) -> Self:
         """Returns a rule's fault. `positions` gives the place of each column by its SQL."""
-        return cls(rule.check, rule.standing, [positions[c] for c in rule.cells if c in positions])
+        return cls(rule.check, rule.kind, [positions[c] for c in rule.cells if c in positions])
 
 
 def faults_column(rules: Sequence[FaultRule]) -> str:
@@ -38,7 +38,7 @@ def count_rows(
     if not faults:
         return {}
     known = ", ".join(
-        f"('{number}', {literal(fault.check)}, {STANDINGS.index(fault.standing)})"
+        f"('{number}', {literal(fault.check)}, {FAULT_KINDS.index(fault.kind)})"
         for number, fault in enumerate(faults)
     )
     # Most rows share their list of faults with many others, so each list is taken apart once.
@@ -52,5 +52,5 @@ def count_rows(
     found = engine.fetch(f"SELECT name, rank, sum(size) FROM ({worst}) GROUP BY 1, 2 ORDER BY 2")
     counts: dict[str | None, RowCounts] = {}
     for check, rank, count in found.rows:
-        counts.setdefault(check, {})[STANDINGS[rank]] = int(count)
+        counts.setdefault(check, {})[FAULT_KINDS[rank]] = int(count)
     return counts

@@ -2,10 +2,9 @@
 
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.check_definition import has_lapsed
-from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.ledger.waiver import WaiverRecord
-from dqgate.suite.model import Suite
 
 # A run's remarks name each waiver that was in force and covered nothing, in these words.
 _COVERED_NOTHING = ("does not apply", "is known to lie only in the rows of")
@@ -29,7 +28,7 @@ def waivers_used_by(context: GateContext, run: Record) -> list[WaiverRecord]:
     used = [one for one in waivers if one.check_name in critical and _was_used(one, run)]
     if not used:
         return []
-    suite = Suite.load(Evidence(context.store, run).json(SUITE))
+    suite = Evidence(context.store, run).suite()
     return [waiver for waiver in used if not has_lapsed(waiver, suite)]
 
 

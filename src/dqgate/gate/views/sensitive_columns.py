@@ -9,7 +9,7 @@ from dqgate.columns import overlaps
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.masking.columns import named_by
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import INPUTS, SUITE, Evidence
+from dqgate.gate.evidence.files import INPUTS, Evidence
 from dqgate.sources.inference.binding import names_sought
 from dqgate.sources.inference.sensitivity import marked, marked_names
 from dqgate.sources.path_mask import PathMask
@@ -111,7 +111,7 @@ def current_marks(context: GateContext, dataset: str) -> Marks | None:
         run = transaction.runs.newest(dataset)
     kept = Evidence(context.store, run)
     try:
-        suites = [Suite.load(kept.json(SUITE))]
+        suites = [kept.suite()]
         if context.project.dataset(dataset).suite:
             suites.append(Suite.load(context.project.suite_of(dataset)))
         elif path := _suite_file(kept):

@@ -14,7 +14,7 @@ from dqgate.gate.ledger.queries.waiting import WaitingRun
 from dqgate.gate.partition import as_of_text, last_as_of_text
 from dqgate.gate.views.queue import DAYS_OF_ALARMS, Cause, Group, QueueName, groups_in
 from dqgate.web.forms import PostedForm
-from dqgate.web.lookups import context_of, reading_if_recorded
+from dqgate.web.lookups import Refused, context_of, reading_if_recorded
 from dqgate.web.masking import masked_messages
 from dqgate.web.pages.links import url
 from dqgate.web.pages.parameters import valid_date
@@ -78,6 +78,8 @@ def queue(
     context = context_of(request)
     first = as_of_text(valid_date(start, "From", date.min))
     last = last_as_of_text(valid_date(end, "To", date.max))
+    if first > last:
+        raise Refused(400, "the date under From is later than the one under To")
     with reading_if_recorded(context) as transaction:
         every = groups_in(transaction, show) if transaction else []
     groups = _Filter(dataset, check, cause, first, last).apply(every)

@@ -9,13 +9,12 @@ from weakref import WeakKeyDictionary
 from dqgate.errors import Blocked, DqgateError
 from dqgate.evaluation.history import groups_in, memory_key
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import MEASURES, SUITE, Evidence
+from dqgate.gate.evidence.files import MEASURES, Evidence
 from dqgate.gate.partition import day_of
 from dqgate.gate.views.day_cells import Cell
 from dqgate.gate.views.series import Series, Slot
 from dqgate.reports.model import Report
 from dqgate.statistics.bands import FEWEST, Point, expected_bands
-from dqgate.suite.model import Suite
 from dqgate.web.lookups import records_of
 
 # Why a point has no value.
@@ -77,7 +76,7 @@ def _figures_of(kept: Evidence) -> Figures:
 def _remembered_coverage(kept: Evidence) -> int | None:
     """Returns the count that a run kept for later ones. Without a baseline, its report has none."""
     try:
-        suite = Suite.load(kept.json(SUITE))
+        suite = kept.suite()
         memories = kept.json(MEASURES).get("history", {})
     except DqgateError:
         return None

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from dqgate.errors import Blocked, DqgateError
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.sensitive_columns import Marks, current_marks
 from dqgate.reports import phrases
@@ -90,7 +90,7 @@ def _read(context: GateContext, check: str, gate_ids: list[str]) -> dict[str, Fi
 
 def _suite_of(context: GateContext, record: Record) -> Suite | None:
     try:
-        return Suite.load(Evidence(context.store, record).json(SUITE))
+        return Evidence(context.store, record).suite()
     except DqgateError:
         return None
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from dqgate.columns import overlaps
 from dqgate.gate.context import GateContext
-from dqgate.gate.evidence.files import SUITE, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.runs.history import LedgerHistory
 from dqgate.gate.views.lost_values import LISTED, LostValues, lost_values, reported_losses
@@ -55,7 +55,7 @@ def _listing(request: Request, gate_id: str, name: str) -> _Listing:
     if name not in checks or checks[name].type not in LISTED:
         raise Refused(404, "this run has no `coverage_drop` or `no_gaps` check of that name")
     check = checks[name]
-    suite = Suite.load(kept.json(SUITE))
+    suite = kept.suite()
     spec = next(spec for spec in suite.checks if spec.name == name)
     [column, *_] = spec.params.needs()
     by = tuple(spec.by or ())

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from dqgate.evaluation.export.faults import Standing
+from dqgate.evaluation.export.faults import FaultKind
 from dqgate.gate.views.bad_row_pages import BadRow, BadRows
-from dqgate.gate.views.row_faults import STANDINGS, Fault
+from dqgate.gate.views.row_faults import FAULT_KINDS, Fault
 from dqgate.web.pages.run.value_html import visible
 
 _LEADING_COLUMNS = 2  # at least so many, by which to recognise a row
@@ -23,7 +23,7 @@ class Heading(NamedTuple):
 class Cell(NamedTuple):
     heading: Heading
     html: Markup | None  # None for a missing value
-    standing: Standing | None  # of the worst fault that blames it
+    kind: FaultKind | None  # of the worst fault that blames it
     left_out: int  # characters
     wraps: bool
 
@@ -33,14 +33,14 @@ class Cell(NamedTuple):
             "number": self.heading.is_number,
             "wraps": self.wraps,
             "leading": self.heading.is_leading,
-            f"fault {self.standing}": self.standing is not None,
+            f"fault {self.kind}": self.kind is not None,
         }
         return " ".join(name for name, applies in names.items() if applies)
 
 
 class Line(NamedTuple):
     number: int
-    checks: dict[str, Standing]
+    checks: dict[str, FaultKind]
     cells: list[Cell]
 
 
@@ -59,12 +59,12 @@ def headings_of(bad: BadRows, check: str | None) -> list[Heading]:
 
 
 def line_of(row: BadRow, headings: list[Heading]) -> Line:
-    checks: dict[str, Standing] = {}
-    blamed: dict[int, Standing] = {}
+    checks: dict[str, FaultKind] = {}
+    blamed: dict[int, FaultKind] = {}
     for fault in sorted(row.faults, key=_worst_first):
-        checks.setdefault(fault.check, fault.standing)
+        checks.setdefault(fault.check, fault.kind)
         for position in fault.columns:
-            blamed.setdefault(position, fault.standing)
+            blamed.setdefault(position, fault.kind)
     cells = []
     for heading in headings:
         text, left_out = row.cells[heading.position], row.left_out[heading.position]
@@ -75,4 +75,4 @@ def line_of(row: BadRow, headings: list[Heading]) -> Line:
 
 
 def _worst_first(fault: Fault) -> int:
-    return STANDINGS.index(fault.standing)
+    return FAULT_KINDS.index(fault.kind)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dqgate.checks.registry import is_built_in
-from dqgate.evaluation.export.faults import Standing
+from dqgate.evaluation.export.faults import FaultKind
 from dqgate.gate.ledger.records import Record
 from dqgate.gate.views.bad_row_pages import BadRows
 from dqgate.gate.views.row_faults import RowCounts
@@ -27,9 +27,9 @@ def headline(run: Record, bad: BadRows) -> str:
         return f"{share} {'was' if listed == 1 else 'were'} held."
     counts = bad.counts.get(None) or {"broken": 0}
     if len(counts) == 1:
-        [standing] = counts
-        return f"{share} {_predicate(standing, listed, 'a')}."
-    return f"{share} are listed: {_by_standing(counts, 'a')}."
+        [kind] = counts
+        return f"{share} {_predicate(kind, listed, 'a')}."
+    return f"{share} are listed: {_by_kind(counts, 'a')}."
 
 
 def summaries(
@@ -50,10 +50,10 @@ def _sentences(run: Record, bad: BadRows, check: CheckResult) -> list[str]:
         return [_why_no_rows(run, bad, check)]
     counts = bad.counts[check.name]
     if len(counts) == 1:
-        [standing] = counts
-        sentences = [f"{counted(listed, 'row')} {_predicate(standing, listed, 'this')}."]
+        [kind] = counts
+        sentences = [f"{counted(listed, 'row')} {_predicate(kind, listed, 'this')}."]
     else:
-        sentences = [f"Of {listed:,} rows, {_by_standing(counts, 'this')}."]
+        sentences = [f"Of {listed:,} rows, {_by_kind(counts, 'this')}."]
     if check.name in bad.undecided:
         sentences.append("A waiver or the tolerance may cover them, but it is not known which.")
     if check.details.get("violations", listed) != listed:
@@ -63,17 +63,17 @@ def _sentences(run: Record, bad: BadRows, check: CheckResult) -> list[str]:
     return sentences
 
 
-def _by_standing(counts: RowCounts, article: str) -> str:
-    *first, last = (f"{n:,} {_predicate(standing, n, article)}" for standing, n in counts.items())
+def _by_kind(counts: RowCounts, article: str) -> str:
+    *first, last = (f"{n:,} {_predicate(kind, n, article)}" for kind, n in counts.items())
     return f"{', '.join(first)} and {last}"
 
 
-def _predicate(standing: Standing, rows: int, article: str) -> str:
+def _predicate(kind: FaultKind, rows: int, article: str) -> str:
     """Returns what is true of these rows. `article` is the word before "check"."""
-    if standing == "broken":
+    if kind == "broken":
         return f"broke {article} check"
     verb = "is" if rows == 1 else "are"
-    if standing == "waived":
+    if kind == "waived":
         return f"{verb} covered by a waiver"
     return f"{verb} within the tolerance of {article} check"
 
