@@ -7,7 +7,7 @@ from typing import Any
 from dqgate.errors import Blocked
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.contract import STALE, WAIVER_IDS
-from dqgate.gate.evidence.files import CONTRACT, SUITE, SUITE_TEXT, Evidence
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.records import PartitionState, Record, is_table_key
 from dqgate.gate.ledger.transaction import Transaction
@@ -54,21 +54,9 @@ def released_run(
 
 def require_sound_evidence(evidence: Evidence) -> dict[str, Any]:
     """Returns the run's contract. Raises `Blocked` if its evidence is damaged or inconsistent."""
-    report = evidence.report()
-    contract = evidence.json(CONTRACT)
-    suite = evidence.json(SUITE)
-    evidence.text(SUITE_TEXT)  # Reading a file compares it with its hash.
+    contract = evidence.require_sound_documents()
     evidence.require_snapshot()
-    must_agree = {
-        "status": (report.status, contract["quality_status"], evidence.run.status),
-        "dataset version": (report.dataset_version, contract["dataset_version"]),
-        "suite version": (report.dq_suite_version, suite["suite_version"]),
-        "run": (report.gate_id, evidence.run.gate_id),
-    }
-    for what, values in must_agree.items():
-        if len(set(values)) > 1:
-            raise Blocked(f"the records of run {evidence.run.gate_id} disagree on its {what}")
-    return dict(contract)
+    return contract
 
 
 def _current_run(

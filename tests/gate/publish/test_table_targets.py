@@ -21,7 +21,7 @@ from table_targets import (
 
 import dqgate
 from databases import PASSWORD
-from gating import current, files_in
+from gating import current, files_in, path_of
 from support import rule, suite
 
 YESTERDAY = rows(7, 8, day=DAY_BEFORE)
@@ -79,6 +79,15 @@ def test_a_revocation_empties_the_partition_once_the_earlier_copy_is_pruned(targ
     assert dqgate.Gate().prune("0s") == [first.gate_id]
     dqgate.Gate().revoke(second.gate_id, reason="wrong")
     assert target.read() == []
+
+
+@every_kind
+def test_a_revocation_does_not_bring_back_a_run_whose_report_is_gone(target):
+    first = load(target, rows(1))
+    second = load(target, rows(2))
+    path_of(first.contract["dq_report_uri"]).unlink()
+    dqgate.Gate().revoke(second.gate_id, reason="wrong")
+    assert (target.read(), current(dqgate.Gate())) == ([], None)
 
 
 @every_kind

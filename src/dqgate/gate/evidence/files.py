@@ -205,6 +205,23 @@ class Evidence:
         """Returns whether the run had a `--where`, and so left some rows unchecked."""
         return "where" in self.report().options
 
+    def require_sound_documents(self) -> dict[str, Any]:
+        """Returns the contract. Raises `Blocked` if it, the report or the suite is damaged."""
+        report = self.report()
+        contract = self.json(CONTRACT)
+        suite = self.json(SUITE)
+        self.text(SUITE_TEXT)  # Reading a file compares it with its hash.
+        must_agree = {
+            "status": (report.status, contract["quality_status"], self.run.status),
+            "dataset version": (report.dataset_version, contract["dataset_version"]),
+            "suite version": (report.dq_suite_version, suite["suite_version"]),
+            "run": (report.gate_id, self.run.gate_id),
+        }
+        for what, values in must_agree.items():
+            if len(set(values)) > 1:
+                raise Blocked(f"the records of run {self.run.gate_id} disagree on its {what}")
+        return dict(contract)
+
     def require_snapshot(self) -> None:
         """Raises `Blocked` unless the batch's snapshot, if there is one, is as it was written.
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from dqgate.errors import Blocked, DqgateError, RunError
 from dqgate.gate.context import GateContext
+from dqgate.gate.evidence.files import Evidence
 from dqgate.gate.evidence.journal import Journal
 from dqgate.gate.ledger.lease import lease
 from dqgate.gate.ledger.records import PartitionState, Record
@@ -55,6 +56,17 @@ def require_ledger_up_to_date(context: GateContext, state: PartitionState) -> No
         raise Blocked("the ledger is older than the store; run this partition again")
 
 
+def require_publishable(context: GateContext, state: PartitionState) -> None:
+    """Raises `Blocked` where the release rule would block the run that the target is to get.
+
+    That may be an earlier run, which a revocation has brought back. Its data is checked later,
+    as it is copied.
+    """
+    require_ledger_up_to_date(context, state)
+    if run := run_to_publish(state):
+        Evidence(context.store, run).require_sound_documents()
+
+
 @dataclass(frozen=True)
 class Publisher:
     context: GateContext
@@ -92,7 +104,7 @@ class Publisher:
         run = run_to_publish(state)
         revoked = revoked_runs(self.context, partition)
         try:
-            require_ledger_up_to_date(self.context, state)
+            require_publishable(self.context, state)
             wanted = set(files_of(store, run)) if run else set()
             if run and run.gate_id not in manifest.files:
                 # Files are listed before they are written, so that a crash loses track of none.

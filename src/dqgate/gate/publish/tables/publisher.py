@@ -20,6 +20,7 @@ from dqgate.gate.publish.publisher import (
     NotReplaced,
     clear_lag,
     require_ledger_up_to_date,
+    require_publishable,
     run_to_publish,
 )
 from dqgate.gate.publish.revoked import revoked_runs
@@ -85,7 +86,7 @@ class TablePublisher:
         if revoked & read_digests(self.context.store, self.key).keys():
             self._require_table()
         try:
-            require_ledger_up_to_date(self.context, state)
+            require_publishable(self.context, state)
             self._replace(run)
         except DqgateError as error:
             if not revoked:
