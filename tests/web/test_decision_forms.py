@@ -81,6 +81,7 @@ def test_a_damaged_earlier_run_is_not_promised_to_come_back(client):
     assert "Afterwards, consumers get no data for this date" in words(answer)
     client.post(f"/runs/{second}/revoke", data=fields(answer, "revocation") | {"reason": "r"})
     assert not verifies()
+    assert files_in(FOLDER) == {}
     assert "BLOCKED" in words(client.get(f"/runs/{first}"))
 
 
@@ -257,3 +258,14 @@ def test_looking_at_a_run_records_nothing(client, gate_id):
         dqgate.Gate().audit(start="2000-01-01", end="2100-01-01").entries,
         files_in("lake"),
     ) == before
+
+
+def test_a_damaged_run_that_is_published_is_not_said_to_be_out_of_reach(client):
+    gate_id = run()
+    [published] = FOLDER.iterdir()
+    published.chmod(0o600)
+    published.write_text("[]")
+    text = words(client.get(f"/runs/{gate_id}"))
+    assert not verifies()
+    assert "those who read the target directly may still get data" in text
+    assert "data that was edited in the target stays there" in text

@@ -194,6 +194,7 @@ def test_held_rows_are_shown_and_released(gate, page):
         click(page, "button", "Approve 1 run")
         assert "Nothing is waiting here" in page.inner_text("main")
     assert "A,-1" in published.read_text()
+    assert "It is released with all rows" in str(gate.verify(dataset="few", as_of=FIRST))
 
 
 def test_stale_data_is_listed_as_status_lists_it_and_can_be_approved(gate):
@@ -225,6 +226,19 @@ def test_an_approval_names_what_it_makes_stale(gate):
     with signed_in() as client:
         text = words(client.get(f"/runs/{run(gate, 0).gate_id}"))
     assert f"sums 2026-02-01: still run {built} (3 rows, stale; PASS)" in text
+
+
+def test_an_approval_tells_that_the_upstream_has_been_rejected_since(gate):
+    upstream = run(gate, 0).gate_id
+    built, other = run(gate, 0, "A,1", dataset="sums").gate_id, run(gate, 1).gate_id
+    with signed_in() as client:
+        _, done = confirm(client, "approve", [built], meanwhile=lambda: gate.reject(upstream, "no"))
+        assert done.status_code == 409
+        assert "built on prices 2026-02-01, which is now rejected" in words(done)
+        assert "At the time, prices 2026-02-01" in words(done)
+        asked, _ = confirm(client, "approve", [built, other])
+    assert f"whose run {upstream} is rejected" in words(asked)
+    assert (states(gate), states(gate, "sums")) == (["rejected", "approved"], ["quarantined"])
 
 
 def alarming(gate):
@@ -313,3 +327,35 @@ def test_repeated_forms_for_a_waiver_are_harmless_and_approvers_apply(gate):
         assert "It was ended" in words(client.get("/waivers?ended=true"))
         wrong = ("/waivers/w00000000", "/waivers?dataset=nothing", "/waivers/new?dataset=nothing")
         assert [client.get(path).status_code for path in wrong] == [404] * 3
+
+
+def waiver_form(client):
+    page = client.get("/waivers/new?dataset=prices").text
+    [seen] = re.findall('name="seen" value="([^"]*)"', page)
+    dates = {"from": "2026-02-01", "until": "2026-02-03"}
+    return {"dataset": "prices", "check": "close_positive", "reason": "r", "seen": seen, **dates}
+
+
+def test_a_waiver_form_that_is_out_of_date_grants_nothing(gate):
+    run(gate, 0)
+    with signed_in() as client:
+        form = waiver_form(client)
+        write("prices.yaml", json.dumps(suite(rule("close_positive", min=-1000))))
+        refused = client.post("/decisions/waive", data=form)
+        assert (refused.status_code, gate.waivers()) == (409, [])
+        assert "The suite has been edited since the newest run" in words(refused)
+        form = waiver_form(client)
+        assert client.post("/decisions/waive", data=form).is_success
+        gate.revoke(gate.waivers()[0].waiver_id, "over")
+        assert (client.post("/decisions/waive", data=form).status_code, gate.waivers()) == (409, [])
+
+
+@pytest.mark.parametrize("where", ["symbol = 12345", "symbol::int > 0", "error(symbol)"])
+def test_a_faulty_condition_quotes_no_value_that_was_marked_after_the_run(gate, where):
+    run(gate, 0, "ZQX0,-1")
+    marked = PRICES | {"columns": {"symbol": {"type": "text", "sensitive": True}}}
+    write("prices.yaml", json.dumps(marked))
+    with signed_in() as client:
+        answer = client.post("/decisions/waive", data=waiver_form(client) | {"where": where})
+    assert "does not fit" in words(answer)
+    assert "ZQX0" not in answer.text

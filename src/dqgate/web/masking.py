@@ -15,7 +15,7 @@ from dqgate.evaluation.diagnosis.segments import IN_FILE
 from dqgate.evaluation.masking.reports import with_mask
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.ledger.records import Record
+from dqgate.gate.ledger.records import UPSTREAM_GUARD, Record
 from dqgate.gate.views.recorded import Run
 from dqgate.gate.views.sensitive_columns import UNKNOWN_MARKS, Marks, current_marks
 from dqgate.reports.model import CheckResult, Report
@@ -43,7 +43,11 @@ def masked_messages(context: GateContext, gate_id: str) -> dict[str, str]:
         report = report_to_show(context, record, Evidence(context.store, record).report())
     except Blocked as damage:
         return dict.fromkeys(record.failed_check_names, str(damage))
-    return {check.name: check.message for check in report.failures}
+    # The guard's message has the upstream's state, which may have changed since.
+    return {
+        check.name: ("At the time, " if check.type == UPSTREAM_GUARD else "") + check.message
+        for check in report.failures
+    }
 
 
 def contract_to_show(contract: dict[str, Any], shown: Report) -> dict[str, Any]:

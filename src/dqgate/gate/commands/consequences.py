@@ -9,7 +9,7 @@ from dqgate.gate.commands.decide import DecisionRequest, require_possible
 from dqgate.gate.commit import Committer
 from dqgate.gate.context import GateContext
 from dqgate.gate.evidence.files import Evidence
-from dqgate.gate.ledger.records import PartitionState, Record, State
+from dqgate.gate.ledger.records import REFUSED, PartitionState, Record, State
 from dqgate.gate.partition import PartitionKey
 from dqgate.gate.refusals import known_refusals
 from dqgate.gate.release import require_sound_evidence
@@ -40,6 +40,8 @@ class Consequences:
     refused: list[tuple[Record, str]]  # the others, each with the reason
     also_revoked: list[Record]  # other runs of the chosen runs' partitions
     downstream: list[PartitionChange]  # of the partitions that are built on those
+    # For an approval: the upstream runs that had blocked the chosen ones, as they stand today.
+    upstream: list[Record]
 
     @property
     def digest(self) -> str:
@@ -48,6 +50,7 @@ class Consequences:
         facts = [
             self.state,
             [(run.gate_id, run.state, run.stale_causes) for run, _ in self.chosen],
+            [(run.gate_id, run.state) for run in self.upstream],
             [(_id(one.before), _id(one.after), bool(one.why_blocked)) for one in changes],
         ]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
@@ -69,7 +72,7 @@ def consequences_of(
         except DqgateError as error:
             refused.append((run, str(error)))
     if not possible:
-        return Consequences(asked.state, [], refused, [], [])
+        return Consequences(asked.state, [], refused, [], [], [])
 
     preview = committer.preview([asked.on(run) for run in possible])
     possible_ids = {run.gate_id for run in possible}
@@ -83,12 +86,14 @@ def consequences_of(
         for before, after in preview.runs
         if after.state == "revoked" and after.partition in own and after.gate_id not in possible_ids
     ]
+    upstream = _blocking_upstream(context, possible) if asked.state == "approved" else []
     return Consequences(
         asked.state,
         chosen=[(run, changes[run.partition]) for run in possible],
         refused=refused,
         also_revoked=also_revoked,
         downstream=[change for partition, change in changes.items() if partition not in own],
+        upstream=[run for run in upstream if run.gate_id not in possible_ids],
     )
 
 
@@ -96,6 +101,20 @@ def _require_never_refused(context: GateContext, run: Record) -> None:
     """Keeps a decision on many runs from overriding a person's decision on one of them."""
     if why := known_refusals(context, run.partition, [run.content_hash]).reason:
         raise UsageError(f"{why}. It can be approved only by itself, on its own page")
+    for upstream in _blocking_upstream(context, [run]):
+        if upstream.state in REFUSED:
+            raise UsageError(
+                f"it is built on {upstream.partition}, whose run {upstream.gate_id} is "
+                f"{upstream.state}. It can be approved only by itself, on its own page"
+            )
+
+
+def _blocking_upstream(context: GateContext, runs: list[Record]) -> list[Record]:
+    """Returns the upstream runs that were not released when these runs were checked."""
+    links = (link for run in runs for link in run.links if link.status != "used")
+    gate_ids = dict.fromkeys(link.gate_id for link in links if link.gate_id)
+    with context.ledger.reading() as transaction:
+        return [run for gate_id in gate_ids for run in transaction.runs.with_ids([gate_id])]
 
 
 def _change(

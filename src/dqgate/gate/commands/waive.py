@@ -1,5 +1,6 @@
 """Grants a waiver for `dqgate waive`, and ends one for `dqgate revoke`."""
 
+import hashlib
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from dqgate.errors import DqgateError, RunError, UsageError
 from dqgate.evaluation.errors import cause_of
 from dqgate.evaluation.evaluate import evaluate
 from dqgate.evaluation.export.waived_rows import rows_within
+from dqgate.evaluation.masking.errors import WITHHELD, may_quote_data
 from dqgate.evaluation.parsing import parse_date, parse_row_filter, time_in
 from dqgate.gate import recovery
 from dqgate.gate.commands.people import name_of, reason_of, require_approver
@@ -56,6 +58,15 @@ class WaiverRequest:
     by: str | None = None
 
 
+@dataclass(frozen=True)
+class WaiverTerms:
+    """What a person has to know of a dataset before granting a waiver."""
+
+    checks: list[str]  # the names of those that can be waived
+    is_suite_edited: bool  # since the newest run
+    digest: str  # It changes with the suite, and with each waiver that is granted.
+
+
 def grant(committer: Committer, asked: WaiverRequest) -> str:
     """Records a waiver, and returns its id. Raises `UsageError` for one that cannot be granted."""
     context = committer.context
@@ -75,7 +86,7 @@ def grant(committer: Committer, asked: WaiverRequest) -> str:
     marks = current_marks(context, dataset) if run else Marks.of(suite)
     is_condition_secret = condition is not None and is_secret(condition, marks)
     if condition and run:
-        _try_condition(context, run, condition)
+        _try_condition(context, run, condition, is_condition_secret)
     waiver = WaiverRecord(
         waiver_id=new_waiver_id(),
         dataset=dataset,
@@ -100,9 +111,19 @@ def can_be_waived(failure: FailedCheck) -> bool:
     return is_blocking and failure["type"] not in _NEVER_WAIVED
 
 
-def waivable_checks(context: GateContext, dataset: str) -> list[str]:
-    """Returns the names of the dataset's checks that a waiver can cover."""
-    return _waivable_names(_suite_of_later_runs(context, dataset, _newest_run(context, dataset)))
+def waiver_terms(context: GateContext, dataset: str) -> WaiverTerms:
+    """Returns what a waiver that is granted now would be granted against."""
+    run = _newest_run(context, dataset)
+    suite = _suite_of_later_runs(context, dataset, run)
+    earlier = []
+    if context.ledger.exists():
+        with context.ledger.reading() as transaction:
+            earlier = [one.waiver_id for one in transaction.waivers.of(dataset)]
+    return WaiverTerms(
+        checks=_waivable_names(suite),
+        is_suite_edited=bool(run and run.template_hash != suite.template_hash),
+        digest=hashlib.sha256(repr((suite.hash, earlier)).encode()).hexdigest()[:32],
+    )
 
 
 def revoke_waiver(committer: Committer, waiver_id: str, reason: str | None, by: str | None) -> None:
@@ -221,18 +242,21 @@ def _waivable(suite: Suite, name: str, condition: str | None) -> CheckSpec:
     return check
 
 
-def _try_condition(context: GateContext, run: Record, condition: str) -> None:
+def _try_condition(context: GateContext, run: Record, condition: str, is_sensitive: bool) -> None:
     """Refuses a condition that does not fit the newest run's data, where that can be read."""
     parsed = parse_row_filter(condition)
-    fault = None
+    fault = matching = None
     with suppress(DqgateError), job_of(context, run.gate_id) as job:
         with evaluate(replace(job, also_read=(parsed,))) as evaluation:
             total = evaluation.report.summary.row_count
             try:
                 matching = rows_within(evaluation, parsed) if total else None
-            except (LookupError, Skip, QueryError) as error:
-                fault = cause_of(error, job) if isinstance(error, QueryError) else str(error)
-                matching = None
+            except (LookupError, Skip) as error:
+                fault = str(error)
+            except QueryError as error:
+                # The run's own suite may lack the marks of today's.
+                hides = is_sensitive and may_quote_data(error)
+                fault = f"it could not be evaluated; {WITHHELD}" if hides else cause_of(error, job)
         if matching == 0 or (matching == total and matching and matching > 1):
             share = "every" if matching else "no"
             log.warning("--where is true of %s row of the newest run, %s", share, run.gate_id)

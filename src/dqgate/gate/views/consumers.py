@@ -20,6 +20,12 @@ class ConsumerView:
     target_lags: bool
     left_in_target: str | None  # a phrase on blocked data that is still there
 
+    @property
+    def may_bypass_the_gate(self) -> bool:
+        """Whether the gate blocks consumers, while the target may hold data all the same."""
+        is_damaged = bool(self.why_blocked and self.place)
+        return not self.run and (is_damaged or self.target_lags or bool(self.left_in_target))
+
 
 def consumer_view(context: GateContext, state: PartitionState) -> ConsumerView:
     """Applies the release rule, and looks for blocked data in the target. It repairs nothing."""

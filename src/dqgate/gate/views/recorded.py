@@ -153,7 +153,11 @@ def remarks_on(transaction: Transaction, run: Record) -> list[str]:
         )
     if run.remainder_gate_id:
         held = counted(run.rows_held or 0, "row")
-        remarks.append(f"It was published without {held}, as run {run.remainder_gate_id}.")
+        remainder = f"published without {held}, as run {run.remainder_gate_id}"
+        if run.may_flow:
+            remarks.append(f"It is released with all rows. At first it was {remainder}.")
+        else:
+            remarks.append(f"It was {remainder}.")
     recorded = run.remarks
     if run.held_gate_id:
         delivery = transaction.runs.get(run.held_gate_id)

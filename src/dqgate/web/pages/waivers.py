@@ -6,7 +6,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from dqgate.errors import DqgateError
-from dqgate.gate.commands.waive import waivable_checks
+from dqgate.gate.commands.waive import waiver_terms
 from dqgate.gate.views.recurring import recurring_failures
 from dqgate.gate.views.waivers import page_of_waivers
 from dqgate.web.forms import FormFields, PostedForm
@@ -73,7 +73,7 @@ def new_waiver_page(
     context = context_of(request)
     require_dataset(context, dataset)
     try:
-        checks = waivable_checks(context, dataset)
+        terms = waiver_terms(context, dataset)
     except DqgateError as error:
         raise Refused(409, f"the suite of {dataset} cannot be loaded: {error}") from None
     return page(
@@ -81,7 +81,7 @@ def new_waiver_page(
         "new_waiver.html",
         refusal.status_code if refusal else 200,
         dataset=dataset,
-        checks=checks,
+        terms=terms,
         form=form,
         refusal=refusal.detail if refusal else "",
     )

@@ -82,7 +82,7 @@ def check(
     return page(
         request,
         "dataset_check.html",
-        200 if is_known else 404,
+        200 if is_known or not lines else 404,
         name=dataset,
         check=name,
         part=part,

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Request, Response
 
 from dqgate.errors import DqgateError, UsageError
-from dqgate.gate.commands.waive import WaiverRequest
+from dqgate.gate.commands.waive import WaiverRequest, waiver_terms
 from dqgate.gate.context import GateContext
 from dqgate.gate.views.waivers import waivers_of
 from dqgate.web.forms import PostedForm
-from dqgate.web.lookups import Refused, gate_of, waiver_of
+from dqgate.web.lookups import Refused, gate_of, require_dataset, waiver_of
 from dqgate.web.pages.decisions.repeats import one_at_a_time
 from dqgate.web.pages.rendering import status_of
 from dqgate.web.pages.results import Result, collected_warnings, redirect_with
@@ -35,9 +35,13 @@ def waive(request: Request, form: PostedForm) -> Response:
         reason=form.checked_reason(),
         by=request.state.identity.name,
     )
+    require_dataset(gate.context, asked.dataset)
     with one_at_a_time(form), collected_warnings() as warnings:
         try:
-            waiver_id = _granted_already(gate.context, asked) or gate.waive(asked).waiver_id
+            waiver_id = _granted_already(gate.context, asked)
+            if not waiver_id:
+                _require_as_seen(gate.context, asked.dataset, form.get("seen"))
+                waiver_id = gate.waive(asked).waiver_id
         except DqgateError as error:
             refusal = Refused(status_of(error), _with_field_names(str(error)))
             return new_waiver_page(request, asked.dataset, form, refusal)
@@ -70,6 +74,15 @@ def _granted_already(context: GateContext, asked: WaiverRequest) -> str | None:
             if condition == asked.where:
                 return one.waiver_id
     return None
+
+
+def _require_as_seen(context: GateContext, dataset: str, seen: str) -> None:
+    """Refuses a form that was opened under another suite, or before another waiver was granted."""
+    if seen and seen != waiver_terms(context, dataset).digest:
+        raise UsageError(
+            "the dataset's suite or its waivers have changed since this page was loaded, so "
+            "nothing was recorded. Look at them before you grant this one"
+        )
 
 
 def _with_field_names(message: str) -> str:
