@@ -35,6 +35,13 @@ KNOWN_FAULTS = [
         faulty="statistics_propagation",
         corrected="statistics_propagation,common_subplan",
     ),
+    KnownFault(
+        description="the band of a constant series depended on rounding errors",
+        file="dqgate/statistics/bands.py",
+        faulty="carry = float(np.clip(",
+        corrected="carry = 0.0 if abs(errors).max() <= 1e-10 * abs(target).max()"
+        " else float(np.clip(",
+    ),
 ]
 
 

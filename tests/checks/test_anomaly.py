@@ -179,3 +179,15 @@ def test_a_new_normal_on_a_new_weekday_holds_for_the_other_weekdays():
     values = tuesdays_to_fridays() | {NEW_MONDAY: 2020}
     band = band_after(values, date(2026, 3, 3), accepted={NEW_MONDAY: "new normal"})
     assert band.expected == pytest.approx(2020, rel=0.02)
+
+
+@pytest.mark.parametrize("count", [10, 11, 12, 13])
+def test_the_band_of_a_constant_series_does_not_depend_on_rounding(count):
+    """From 1,000 on, the least spread is a fixed share, so the band only scales with the level."""
+    *days, today = (MONDAY + timedelta(n) for n in range(count + 1))
+    shares = [
+        bands.expected_bands([bands.Point(day, level, False) for day in days], today, 0.001)[-1].low
+        / level
+        for level in (1000, 2300, 2400, 77_777)
+    ]
+    assert shares == pytest.approx([shares[0]] * 4, rel=1e-9)

@@ -22,7 +22,7 @@ from dqgate.statistics.day_effects import Departure, Effect, effect_of
 FEWEST = 10  # points without an alarm, below which there is no band
 _FEWEST_FOR_WEEKDAYS = 14
 _WEEKDAYS = slice(-7, None)  # their columns in the design matrix
-_NEGLIGIBLE = 1e-10  # a singular value, against the largest, that is only a rounding error
+_NEGLIGIBLE = 1e-10  # a number this small, against the largest of its kind, is a rounding error
 _NEW_NORMAL = 14  # alarms in a row, after which the series starts afresh
 _MOST_SPECIAL = 1 / 4  # A kind of day that is more common, as in a monthly series, is ordinary.
 _OUTLIER_CHANCE = 1e-6  # that a normal value lies as far out as an outlier
@@ -311,8 +311,7 @@ def _fit(design: Any, values: Any, in_logs: bool) -> _Fit:
     unit = float(np.exp(target.mean())) if in_logs else 1.0
     spread = max(spread * unit, least_spread(values))
     # Errors that carry over from day to day make the fit less sure than its points suggest.
-    autocorrelation = errors[1:] @ errors[:-1] / max(errors @ errors, 1e-300)
-    autocorrelation = float(np.clip(autocorrelation, 0, 0.9))
+    autocorrelation = _autocorrelation(errors, target)
     inflation = (1 + autocorrelation) / (1 - autocorrelation)
     return _Fit(
         coefficients=coefficients,
@@ -323,6 +322,14 @@ def _fit(design: Any, values: Any, in_logs: bool) -> _Fit:
         in_logs=in_logs,
         weekday_variances=_weekday_variances(design, coefficients),
     )
+
+
+def _autocorrelation(errors: Any, target: Any) -> float:
+    """Returns how much of a fit's error carries over to the next point, from 0 to 0.9."""
+    # The errors of an exact fit are those of rounding, which differ from one machine to another.
+    if np.abs(errors).max() <= _NEGLIGIBLE * np.abs(target).max():
+        return 0.0
+    return float(np.clip(errors[1:] @ errors[:-1] / max(errors @ errors, 1e-300), 0, 0.9))
 
 
 def _inverse(design: Any) -> Any:
