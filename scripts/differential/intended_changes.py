@@ -17,6 +17,32 @@ _ADVICE = re.compile(
     r"|; (to pass over|to read numbers|if '.*' means no value|set read\.date)"
     r".*?(?= \([\d.<]+% of|$)"
 )
+# What is drawn or worded anew in a report's page: its styles, its charts and its section on drift.
+_REDRAWN = re.compile(
+    r"<style>.*?</style>"
+    r'|<figure class="trend">.*?</figure>\s*(<details class="values">.*?</details>\s*)?'
+    r"|<h2>Baseline against current</h2>.*?(?=<h2>)"
+    r"|^## Baseline against current$.*?(?=^## |\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_SAMPLE_TEXT = re.compile(r'<span class="sample" dir="auto">(.*?)</span>', re.DOTALL)
+_BAND = ("low", "expected", "high")
+
+
+def without_redrawn_parts(page: str) -> str:
+    """Returns a report in HTML or Markdown without the parts whose look has changed.
+
+    The numbers behind them are still compared, in the report itself.
+    """
+    return _SAMPLE_TEXT.sub(r"\1", _REDRAWN.sub("", page))
+
+
+def round_bands(fields: dict[str, Any]) -> None:
+    """Rounds `anomaly`'s band to ten digits, as its fit now adds up in another order."""
+    for check in fields["checks"]:
+        details = check["details"]
+        for name in details.keys() & _BAND if check["type"] == "anomaly" else ():
+            details[name] = float(f"{details[name]:.10g}")
 
 
 def without_advice(text: str) -> str:

@@ -19,7 +19,9 @@ from differential.case import NOW, Case
 from differential.intended_changes import (
     drop_true_values_from_samples,
     report_without_advice,
+    round_bands,
     without_advice,
+    without_redrawn_parts,
     without_true_values,
 )
 from dqgate.reports.files import write_report
@@ -91,12 +93,13 @@ def _load_frame(path: str, kind: str) -> Any:
 
 def _steady_fields(report: Any) -> dict[str, Any]:
     fields = json.loads(report.to_json())
+    round_bands(fields)
     return {name: value for name, value in fields.items() if name not in VARYING_FIELDS}
 
 
 def _steady_text(text: str, report: Any) -> str:
     """Returns a rendering of the report without the values of its varying fields."""
-    text = text.replace(report.created_at, "<created_at>")
+    text = without_redrawn_parts(text).replace(report.created_at, "<created_at>")
     return text.replace(f"dqgate {report.dqgate_version}", "dqgate <version>")
 
 
