@@ -130,8 +130,9 @@ class RunQueries(Queries):
 
     def newest_of_each(self, names: Collection[str]) -> list[Record]:
         """Returns the finished run that started last, of each of these datasets that has one."""
+        # Only a finished run has a suite. Unlike the state, its version is in an index.
         numbers = select(func.max(runs.c.number)).where(
-            runs.c.dataset.in_(names), runs.c.state != STARTED
+            runs.c.dataset.in_(names), runs.c.suite_version.is_not(None)
         )
         return self._find_runs(runs.c.number.in_(numbers.group_by(runs.c.dataset).correlate(None)))
 
