@@ -1,8 +1,8 @@
-"""Grows the project of `dqgate demo` to 200 datasets of 500 days, with copies of its runs.
+"""Grows the project of `dqgate demo` to 200 datasets and 100,000 runs, with copies of its runs.
 
-The new datasets are like `prices`, and every fourth is built on the one before it. Of a dataset's
-hundred days, one is in quarantine, two were approved, three have an alarm, and one is stale if the
-dataset is built on another. Each dataset has a waiver. `prices` itself gets 500 days too.
+`prices` gets earlier days, and the new datasets are like it. Each has a waiver, and every fourth is
+built on the one before it. Of a dataset's hundred days, one is in quarantine, two were approved,
+three have an alarm, and one is stale if the dataset is built on another.
 """
 
 import shutil
@@ -15,7 +15,7 @@ from sqlalchemy import insert, select
 import dqgate
 from dqgate.gate.ledger import tables
 
-DATASETS, DAYS = 200, 500
+DATASETS, DAYS = 200, 508  # With the demo's three short datasets, that makes 100,000 runs.
 _FATES = {0: "quarantined", 1: "approved", 2: "approved", 3: "alarm", 4: "alarm", 5: "alarm"}
 _STALE = 6
 _DAYS_WITH_EVIDENCE = 15
