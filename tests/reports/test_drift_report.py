@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import dqgate
+from browsing import chromium, page  # noqa: F401
 from dqgate.reports import html, markdown
 from dqgate.reports.drift.comparison import Comparison
 from support import csv, rule, suite
@@ -79,6 +80,18 @@ def test_a_pass_on_few_rows_is_not_called_severe_and_its_statistics_are_explaine
         assert "2026-02-09.csv" in columns
         terms = ["How often chance alone", "Kolmogorov-Smirnov test", "chi-square test"]
         assert [explanations.count(term) for term in terms] == [1, 1, 1]
+
+
+@pytest.mark.long
+def test_the_page_shows_its_baseline_and_explains_a_pass_on_few_rows(cli, page):  # noqa: F811
+    cli("drift", EXAMPLES / "2026-02-09.csv", EXAMPLES / "2026-02-10.csv", "--report", "drift.html")
+    page.goto(Path("drift.html").resolve().as_uri())
+    columns, _, explanations = page.inner_text("body").partition("The population stability index")
+    assert page.inner_text("h1 .badge") == "PASS"
+    assert "2026-02-09.csv" in columns
+    assert "too few rows to tell" in columns
+    assert "severe" not in columns
+    assert "How often chance alone" in explanations
 
 
 def test_the_report_opens_with_the_largest_change(cli):

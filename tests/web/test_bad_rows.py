@@ -14,7 +14,7 @@ import pytest
 
 import dqgate
 from browsing import PHONE
-from reviewing import MARKED, TOKEN, assert_sound, opened, signed_in, words
+from reviewing import MARKED, TOKEN, assert_sound, click, opened, signed_in, words
 from support import rule, suite, write
 
 pytestmark = pytest.mark.long
@@ -167,6 +167,19 @@ def test_the_rows_of_repeated_keys_are_explained_beside_the_reports_count():
     answer = get(run, "?check=unique_key")
     assert len(marks(answer)) == 20
     assert "The report counts 10, as it leaves out the first row of each key" in words(answer)
+
+
+def test_a_link_from_the_report_explains_repeated_keys_and_tolerated_rows(page):
+    rows = [{"id": n // 2, "amount": -1 if n == 0 else 1} for n in range(20)]
+    run = run_of(rows, rule("unique_key", key="id"), POSITIVE | {"tolerance": 1})
+    with opened(page) as url:
+        page.goto(f"{url}/runs/{run.gate_id}")
+        assert "10 rows have a repeated key" in page.inner_text("main")
+        click(page, "link", "All rows that break unique_key")
+        assert page.locator("tbody tr").count() == 20
+        assert "The report counts 10, as it leaves out the first row" in page.inner_text("main")
+        click(page, "link", "positive 1")
+        assert "1 row is within the tolerance of this check" in page.inner_text("main")
 
 
 def test_a_tolerated_row_is_not_said_to_have_broken_a_check():
