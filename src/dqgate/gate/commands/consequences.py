@@ -72,7 +72,9 @@ def consequences_of(
         except DqgateError as error:
             refused.append((run, str(error)))
     if not possible:
-        return Consequences(asked.state, [], refused, [], [], [])
+        return Consequences(
+            asked.state, chosen=[], refused=refused, also_revoked=[], downstream=[], upstream=[]
+        )
 
     preview = committer.preview([asked.on(run) for run in possible])
     possible_ids = {run.gate_id for run in possible}
@@ -113,6 +115,7 @@ def _blocking_upstream(context: GateContext, runs: list[Record]) -> list[Record]
     """Returns the upstream runs that were not released when these runs were checked."""
     links = (link for run in runs for link in run.links if link.status != "used")
     gate_ids = dict.fromkeys(link.gate_id for link in links if link.gate_id)
+    # A run may have more links than a database takes parameters, so each is looked up by itself.
     with context.ledger.reading() as transaction:
         return [run for gate_id in gate_ids for run in transaction.runs.with_ids([gate_id])]
 

@@ -254,7 +254,7 @@ def _try_condition(context: GateContext, run: Record, condition: str, is_sensiti
             except (LookupError, Skip) as error:
                 fault = str(error)
             except QueryError as error:
-                # The run's own suite may lack the marks of today's.
+                # A column may have been marked as sensitive since, which the run's job cannot know.
                 hides = is_sensitive and may_quote_data(error)
                 fault = f"it could not be evaluated; {WITHHELD}" if hides else cause_of(error, job)
         if matching == 0 or (matching == total and matching and matching > 1):
